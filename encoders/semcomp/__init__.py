@@ -1,0 +1,24 @@
+"""Sentence encoders that build a phrase's meaning from its parts.
+
+Importing this package loads nothing heavy; `load` brings in PyTorch, and nothing here ever imports Ray.
+"""
+
+from __future__ import annotations
+
+from os import PathLike
+from typing import TYPE_CHECKING
+
+from semcomp.errors import UserError
+
+if TYPE_CHECKING:
+    from semcomp.model import Model
+
+__version__ = "0.1.0"
+__all__ = ["UserError", "load"]
+
+
+def load(path: str | PathLike[str], device: str = "cpu") -> Model:
+    """Open a model folder, or the run folder that holds one."""
+    from semcomp.folder import load_model
+
+    return load_model(path).to(device)

@@ -1,0 +1,47 @@
+"""The model card."""
+
+import json
+import re
+
+from semcomp.model import Model
+
+
+def _literal(text: object) -> str:
+    """Users' text as a Markdown code span, so that it can start no markup."""
+    flat = " ".join(str(text).split())
+    fence = "`" * (1 + max(map(len, re.findall("`+", flat)), default=0))
+    return f"{fence} {flat} {fence}" if len(fence) > 1 else f"`{flat}`"
+
+
+def model_card(model: Model) -> str:
+    blueprint, about = model.blueprint, model.about
+    parser = f"the {blueprint.parser['name']} parser" if blueprint.parser else "no parser"
+    lines = [
+        f"# A semcomp {blueprint.encoder['name']} model",
+        "",
+        f"It makes vectors of {model.size} numbers, reads a text's first {model.tokenizer.max_tokens} tokens, and "
+        f"uses {parser}. It has {sum(weight.numel() for weight in model.parameters()):,} weights, words included.",
+        "",
+        "```python",
+        "import semcomp",
+        "",
+        'model = semcomp.load("path/to/this/folder")',
+        "```",
+    ]
+    if blueprint.labels:
+        lines += ["", f"Labels: {', '.join(map(_literal, blueprint.labels))}."]
+    if data := about.get("data"):
+        rows = ", ".join(f"{count:,} {split}" for split, count in data["rows"].items())
+        vectors = _literal(about["vectors"]) if about.get("vectors") else "random numbers"
+        lines += ["", "## Data", "", data["credit"], "", f"Rows: {rows}. Fingerprint: `{data['fingerprint']}`."]
+        lines += [f"The word vectors started from {vectors}."]
+    if metrics := about.get("metrics"):
+        lines += ["", "## Scores", "", "| Split | Metric | Value |", "|---|---|---|"]
+        lines += [
+            f"| {split} | {name} | {value:{'.4f' if isinstance(value, float) else ','}} |"
+            for split, scores in metrics.items()
+            for name, value in scores.items()
+        ]
+    if training := about.get("training"):
+        lines += ["", "## Training", "", "```json", json.dumps(training, indent=2), "```"]
+    return "\n".join(lines) + "\n"

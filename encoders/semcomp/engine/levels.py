@@ -1,0 +1,49 @@
+"""The batched path for any cell: one call a level, under autograd.
+
+Writing every level into one shared buffer would make autograd copy that buffer's gradient at each level, which is
+quadratic on deep trees. Here a level sends each later level just the rows that it needs, so the work is linear.
+"""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from semcomp.engine.cell import Cell
+from semcomp.structure.schedule import Schedule
+from semcomp.structure.trees import Forest, Indices
+
+
+def run_levels(cell: Cell, words: Tensor, leaf_words: Indices, forest: Forest) -> Tensor:
+    schedule = Schedule.of(forest, leaf_words, len(words))
+    levels = schedule.levels
+    depth = len(levels) - 1
+    level_of = np.repeat(np.arange(depth), np.diff(levels))
+
+    # An edge runs from a child to its parent. Edges are numbered as `children` lies in memory.
+    child = schedule.children.ravel()
+    source, target = level_of[child], np.repeat(level_of[len(words) :], 2)
+    sent = np.lexsort((target, source))
+    place = np.argsort(np.lexsort((source, target))) - 2 * (levels[target] - len(words))
+    routes: list[dict[int, int]] = [{} for _ in range(depth)]
+    for pair, count in zip(*np.unique(source * depth + target, return_counts=True), strict=True):
+        routes[pair // depth][pair % depth] = int(count)
+
+    def per_level(indices: Indices, level: Indices) -> tuple[Tensor, ...]:
+        return torch.from_numpy(indices).to(words.device).split(np.bincount(level, minlength=depth).tolist())
+
+    outgoing, incoming = per_level((child - levels[source])[sent], source), per_level(place, target)
+    inboxes: list[list[Tensor]] = [[] for _ in range(depth)]
+    vectors = []
+    for level, route in enumerate(routes):
+        if level == 0:
+            states = cell.leaf(words)
+        else:
+            children = torch.cat(inboxes[level]).index_select(0, incoming[level])
+            states = cell.compose(*children.unflatten(0, (-1, 2)).unbind(1))
+            inboxes[level].clear()
+        vectors.append(states[:, : cell.size])
+        if route:
+            parcels = states.index_select(0, outgoing[level]).split(list(route.values()))
+            for later, parcel in zip(route, parcels, strict=True):
+                inboxes[later].append(parcel)
+    return torch.cat(vectors).index_select(0, torch.from_numpy(schedule.slots).to(words.device))

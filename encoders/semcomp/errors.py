@@ -1,0 +1,28 @@
+"""Failures that a user can mend."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class UserError(ValueError):
+    """A mistake in a file, setting or argument. The message names the place and the remedy."""
+
+
+class Diverged(UserError):
+    """Training met a loss or a weight that is not finite."""
+
+
+def unknown(what: str, name: str, known: Iterable[str]) -> UserError:
+    """The error for a name that is none of `known`."""
+    names = sorted(known)
+    close = get_close_matches(name, names, n=1, cutoff=0.7)
+    remedy = f"did you mean {close[0]!r}?" if close else f"choose one of {', '.join(names)}."
+    return UserError(f"There is no {what} {name!r}; {remedy}")
+
+
+def check_version(found: object, supported: int, where: object) -> None:
+    """Refuse a stored format that this release cannot read."""
+    if not isinstance(found, int):
+        raise UserError(f"{where} has no whole-number format version; point to a file that semcomp wrote.")
+    if not 1 <= found <= supported:
+        raise UserError(f"{where} has format version {found} and this semcomp reads up to {supported}; upgrade it.")

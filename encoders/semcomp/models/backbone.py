@@ -1,0 +1,19 @@
+"""The part of a model that tasks share."""
+
+from torch import nn
+
+from semcomp.models.encoder import Encoded, Encoder
+from semcomp.sentences import Sentences
+from semcomp.text.words import Words
+
+
+class Backbone(nn.Module):
+    """Words, and the encoder over them. A task calls it on whichever sentences it needs."""
+
+    def __init__(self, words: Words, encoder: Encoder) -> None:
+        super().__init__()
+        self.words = words
+        self.encoder = encoder
+
+    def forward(self, sentences: Sentences) -> Encoded:
+        return self.encoder(self.words(sentences.words), sentences)

@@ -1,0 +1,1 @@
+"""Encoders that ignore word order."""

@@ -1,0 +1,28 @@
+"""The mean of word vectors."""
+
+from pydantic import Field
+from torch import Tensor, nn
+
+from semcomp.config import Config
+from semcomp.models.encoder import Encoded, Encoder, beside
+from semcomp.models.pooling import pool
+from semcomp.sentences import Sentences
+
+
+class AverageConfig(Config):
+    dropout: float = Field(0.0, ge=0, lt=1, description="On the word vectors.")
+
+
+class Average(Encoder):
+    """The baseline of Socher et al. (2013), blind to order: v = (x_1 + … + x_n) / n, as wide as the words."""
+
+    Config = AverageConfig
+
+    def __init__(self, config: AverageConfig, width: int) -> None:
+        super().__init__()
+        self.size = width
+        self.dropout = nn.Dropout(config.dropout)
+
+    def forward(self, words: Tensor, sentences: Sentences) -> Encoded:
+        tokens = self.dropout(words).index_select(0, beside(sentences.tokens, words))
+        return Encoded(pool(tokens, sentences.lengths, "mean"), tokens=tokens)

@@ -1,0 +1,1 @@
+"""Encoders that compose along the chain of words."""

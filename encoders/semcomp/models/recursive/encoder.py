@@ -1,0 +1,26 @@
+"""The encoder that any cell makes."""
+
+from torch import Tensor, nn
+
+from semcomp import engine
+from semcomp.models.encoder import Encoded, Encoder, beside
+from semcomp.sentences import Sentences
+
+
+class RecursiveEncoder(Encoder):
+    """Runs a cell up each sentence's tree; the sentence's vector is its root's.
+
+    Each distinct word's leaf is computed once, so all its uses in a batch share one dropout mask.
+    """
+
+    needs_trees = True
+
+    def __init__(self, cell: engine.Cell, dropout: float = 0.0) -> None:
+        super().__init__()
+        self.cell = cell
+        self.size = cell.size
+        self.dropout = nn.Dropout(dropout)
+
+    def forward(self, words: Tensor, sentences: Sentences) -> Encoded:
+        nodes = engine.run(self.cell, self.dropout(words), sentences.tokens, sentences.trees)
+        return Encoded(nodes.index_select(0, beside(sentences.trees.roots, nodes)), nodes=nodes)

@@ -1,0 +1,56 @@
+"""What every parser offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, ClassVar
+
+from semcomp.config import Component
+from semcomp.structure.trees import Forest
+
+_ENDS = frozenset([".", "!", "?", "!!", "!!!", "??", "???", "?!", "!?"])
+_TRAILERS = _ENDS | {"''", "'", ")", "]"}
+
+
+def split_sentences(tokens: Sequence[str]) -> list[Sequence[str]]:
+    """Cut after each full stop, `!` or `?`, and the closing quotes and brackets that follow it."""
+    if _ENDS.isdisjoint(tokens[:-1]):
+        return [tokens]
+    sentences = []
+    start, ended = 0, False
+    for position, token in enumerate(tokens):
+        if ended and token not in _TRAILERS:
+            sentences.append(tokens[start:position])
+            start, ended = position, False
+        ended = ended or token in _ENDS
+    return [*sentences, tokens[start:]]
+
+
+class Parser(Component, ABC):
+    """Gives binary trees over tokens. One that `learns` is fitted to the trees of the training corpus."""
+
+    learns: ClassVar[bool] = False
+
+    def __init__(self, config: Any) -> None:
+        self.config = config
+
+    def fit(self, sentences: Sequence[Sequence[str]], forest: Forest) -> None:
+        raise TypeError(f"{type(self).__name__} learns nothing from trees.")
+
+    def save(self, folder: Path) -> None:
+        """Write what `restore` needs beyond the settings."""
+
+    def restore(self, folder: Path) -> None:
+        """Read what `save` wrote."""
+
+    def start(self) -> None:
+        """Load now whatever the first parse would load."""
+
+    @abstractmethod
+    def parse_sentences(self, sentences: Sequence[Sequence[str]]) -> Forest: ...
+
+    def parse(self, texts: Sequence[Sequence[str]]) -> Forest:
+        """One tree for each text: its sentences are parsed apart, then joined from left to right."""
+        groups = [split_sentences(tokens) for tokens in texts]
+        forest = self.parse_sentences([sentence for group in groups for sentence in group])
+        return forest.joined([len(group) for group in groups])

@@ -1,0 +1,99 @@
+"""The built-in parser."""
+
+import zlib
+from collections import Counter
+from collections.abc import Sequence
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+from pydantic import Field
+from safetensors.numpy import load_file, save_file
+
+from semcomp.config import Config
+from semcomp.files import read_json, write_json
+from semcomp.parsers import chart
+from semcomp.parsers.parser import Parser
+from semcomp.sentences import Sentences
+from semcomp.structure.trees import Forest, Indices
+
+_MARGIN = 60.0
+_COMMON_WORDS = 200
+_REMEMBERED_WORDS = 200_000
+
+
+class SpanParserConfig(Config):
+    epochs: int = Field(6, ge=1)
+    bits: int = Field(15, ge=4, le=22, description="The weights take 40 × 2^bits bytes on disk.")
+    max_trees: int = Field(50_000, ge=1, description="It learns from a sample of this many at most.")
+
+
+class SpanParser(Parser):
+    """An unlabelled chart parser, trained as an averaged perceptron (Collins 2002) with a margin.
+
+    It sees no tags, only each word in lower case, its last three letters, and its kind: the word itself if it is
+    common, else its last two letters. So neither capitals nor a batch's other sentences change a tree.
+    """
+
+    Config = SpanParserConfig
+    learns = True
+
+    def __init__(self, config: SpanParserConfig) -> None:
+        super().__init__(config)
+        self.common: set[str] = set()
+        self.gaps = np.zeros((1 << config.bits, chart.ROLES), np.float32)
+        self.pairs = np.zeros(4 << config.bits, np.float32)
+        self._coded: dict[str, bytes] = {}
+
+    def _code(self, token: str) -> bytes:
+        word = token.lower()
+        kind = word if word in self.common else " 0" if word[0].isdigit() else " " + word[-2:]
+        views = [zlib.crc32(view.encode(errors="replace")) for view in (word, word[-3:], kind)]
+        if len(self._coded) >= _REMEMBERED_WORDS:
+            self._coded.clear()
+        code = self._coded[token] = np.array(views, np.int64).tobytes()
+        return code
+
+    def _codes(self, words: Sequence[str]) -> Indices:
+        known = self._coded.get
+        return np.frombuffer(b"".join([known(word) or self._code(word) for word in words]), np.int64).reshape(-1, 3)
+
+    def fit(self, sentences: Sequence[Sequence[str]], forest: Forest) -> None:
+        counts = Counter(token.lower() for token in chain.from_iterable(sentences))
+        self.common = {word for word, _ in counts.most_common(_COMMON_WORDS)}
+        self._coded.clear()
+        batch = Sentences.of(sentences)
+        codes, offsets = self._codes(batch.words), batch.offsets
+        starts, stops = forest.spans
+        inner = np.flatnonzero(forest.left >= 0)
+        branches = np.stack([starts[inner], stops[forest.left[inner]], stops[inner]], axis=1)
+
+        gaps, pairs = np.zeros_like(self.gaps), np.zeros_like(self.pairs)
+        self.gaps[:] = self.pairs[:] = 0
+        random = np.random.default_rng(0)
+        order = np.concatenate([random.permutation(len(batch)) for _ in range(self.config.epochs)])
+        stretches = np.array_split(order, 50)
+        for stretch in stretches:
+            for i in stretch:
+                gold = branches[offsets[i] - i : offsets[i + 1] - i - 1] - offsets[i]
+                chart.learn(codes, batch.tokens[offsets[i] : offsets[i + 1]], gold, gaps, pairs, _MARGIN)
+            self.gaps += gaps / len(stretches)
+            self.pairs += pairs / len(stretches)
+        # Rounding now, as saving will, keeps the trees the same after a save and a load.
+        self.gaps, self.pairs = (x.astype(np.float16).astype(np.float32) for x in (self.gaps, self.pairs))
+
+    def save(self, folder: Path) -> None:
+        write_json(folder / "common-words.json", sorted(self.common))
+        weights = {"gaps": self.gaps.astype(np.float16), "pairs": self.pairs.astype(np.float16)}
+        save_file(weights, folder / "weights.safetensors")
+
+    def restore(self, folder: Path) -> None:
+        self.common = set(read_json(folder / "common-words.json"))
+        self._coded.clear()
+        weights = load_file(folder / "weights.safetensors")
+        self.gaps[:], self.pairs[:] = weights["gaps"], weights["pairs"]
+
+    def parse_sentences(self, sentences: Sequence[Sequence[str]]) -> Forest:
+        batch = Sentences.of(sentences)
+        left, right = chart.decode(self._codes(batch.words), batch.tokens, batch.offsets, self.gaps, self.pairs)
+        return Forest(left, right, 2 * batch.offsets - np.arange(len(batch) + 1))

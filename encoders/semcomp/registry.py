@@ -1,0 +1,78 @@
+"""Names for the parts of a recipe: the built-in ones, and those that other packages add by entry points."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib.metadata import EntryPoint, entry_points
+from typing import Any
+
+from semcomp.config import checked
+from semcomp.errors import UserError, unknown
+
+Part = dict[str, Any]
+"""A part as recipes and model folders hold it: its `name`, beside its settings."""
+
+
+@dataclass(frozen=True)
+class Registry:
+    """The parts of one kind. A part's module is imported only when the part is used."""
+
+    section: str
+    group: str
+    built_in: Mapping[str, str]
+
+    def _entries(self) -> dict[str, EntryPoint]:
+        added = {entry.name: entry for entry in entry_points(group=self.group)}
+        return added | {name: EntryPoint(name, target, self.group) for name, target in self.built_in.items()}
+
+    def names(self) -> list[str]:
+        return sorted(self._entries())
+
+    def find(self, name: str) -> Any:
+        """The class that goes by `name`."""
+        if name in self.built_in:
+            return EntryPoint(name, self.built_in[name], self.group).load()
+        entries = self._entries()
+        if name not in entries:
+            raise unknown(f"installed {self.section}", name, entries)
+        return entries[name].load()
+
+    def resolve(self, part: object) -> tuple[Any, Any]:
+        """The class and the checked settings of a part, given by its name alone or as a mapping."""
+        if isinstance(part, str):
+            part = {"name": part}
+        if not isinstance(part, Mapping) or not isinstance(part.get("name"), str):
+            raise UserError(f"The setting {self.section!r} needs a name; choose one of {', '.join(self.names())}.")
+        kind = self.find(part["name"])
+        return kind, checked(kind.Config, {key: part[key] for key in part if key != "name"}, self.section)
+
+    def complete(self, part: Any) -> Part:
+        """The part with every default written out, so that a later change of defaults cannot alter it."""
+        _, config = self.resolve(part)
+        return {"name": part if isinstance(part, str) else part["name"], **config.model_dump(mode="json")}
+
+    def build(self, part: object, *arguments: object) -> Any:
+        kind, config = self.resolve(part)
+        return kind(config, *arguments)
+
+
+TOKENIZERS = Registry("tokenizer", "semcomp.tokenizers", {"treebank": "semcomp.text.tokens:TreebankTokenizer"})
+WORDS = Registry("words", "semcomp.words", {"table": "semcomp.text.table:WordTable"})
+ENCODERS = Registry(
+    "encoder",
+    "semcomp.encoders",
+    {
+        "average": "semcomp.models.bag.average:Average",
+        "bilstm": "semcomp.models.recurrent.bilstm:BiLSTM",
+        "tree-lstm": "semcomp.models.recursive.tree_lstm:TreeLSTM",
+    },
+)
+TASKS = Registry("task", "semcomp.tasks", {"classify": "semcomp.tasks.classify:Classify"})
+PARSERS = Registry(
+    "parser",
+    "semcomp.parsers",
+    {
+        "balanced": "semcomp.parsers.balanced:BalancedParser",
+        "built-in": "semcomp.parsers.spans:SpanParser",
+        "stanza": "semcomp.parsers.stanza:StanzaParser",
+    },
+)

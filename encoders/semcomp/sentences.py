@@ -1,0 +1,94 @@
+"""A batch of sentences: the one form in which training, embedding and prediction hand text to an encoder."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from semcomp.structure.trees import Forest, Indices, offsets_of, ranges
+
+BATCH_TOKENS = 4096
+"""The most tokens in a batch that is scored or embedded."""
+
+
+@dataclass(frozen=True, eq=False)
+class Sentences:
+    """Sentences back to back, with no padding.
+
+    words:   the batch's distinct tokens, so that each is looked up or composed once
+    tokens:  [tokens] indices into `words`
+    offsets: [sentences + 1] where each sentence starts in `tokens`
+    forest:  the sentences' trees, if they have any
+    """
+
+    words: list[str]
+    tokens: Indices
+    offsets: Indices
+    forest: Forest | None = None
+
+    @classmethod
+    def of(cls, sentences: Sequence[Sequence[str]], forest: Forest | None = None) -> Sentences:
+        seen: dict[str, int] = {}
+        tokens = [seen.setdefault(token, len(seen)) for token in chain.from_iterable(sentences)]
+        return cls(list(seen), np.array(tokens, np.int64), offsets_of([len(one) for one in sentences]), forest)
+
+    @classmethod
+    def from_rows(cls, rows: pa.Table, prefix: str = "") -> Sentences:
+        """From the `tokens`, `left` and `right` columns of shard rows. A row's other sentences have a `prefix`."""
+        tokens, offsets = flattened(rows[f"{prefix}tokens"])
+        coded = tokens.dictionary_encode()
+        forest = None
+        if f"{prefix}left" in rows.schema.names:
+            (left, nodes), (right, _) = flattened(rows[f"{prefix}left"]), flattened(rows[f"{prefix}right"])
+            forest = Forest.from_local(left.to_numpy(), right.to_numpy(), np.diff(nodes))
+        return cls(coded.dictionary.to_pylist(), coded.indices.to_numpy().astype(np.int64), offsets, forest)
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __getitem__(self, index: int) -> list[str]:
+        return [self.words[token] for token in self.tokens[self.offsets[index] : self.offsets[index + 1]]]
+
+    @property
+    def lengths(self) -> Indices:
+        return np.diff(self.offsets)
+
+    @property
+    def trees(self) -> Forest:
+        if self.forest is None:
+            raise ValueError("These sentences have not been parsed.")
+        return self.forest
+
+    def phrases(self, nodes: Indices) -> Sentences:
+        """The words under each of `nodes`, as sentences of their own."""
+        starts, stops = (ends[nodes] for ends in self.trees.spans)
+        return Sentences(self.words, self.tokens[ranges(starts, stops)], offsets_of(stops - starts))
+
+
+def flattened(column: pa.ChunkedArray) -> tuple[pa.Array, Indices]:
+    """The values of a list column, and where each row starts among them."""
+    lists = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    offsets = lists.offsets.to_numpy().astype(np.int64)
+    return lists.values.slice(offsets[0], offsets[-1] - offsets[0]), offsets - offsets[0]
+
+
+def cut_by_tokens(lengths: Sequence[int] | Indices, budget: int = BATCH_TOKENS) -> Iterator[slice]:
+    """Runs of neighbours that hold at most `budget` tokens; an item over the budget is a run by itself."""
+    offsets = offsets_of(lengths)
+    start = 0
+    while start < len(lengths):
+        stop = max(start + 1, int(np.searchsorted(offsets, offsets[start] + budget, side="right")) - 1)
+        yield slice(start, stop)
+        start = stop
+
+
+def row_batches(rows: pa.Table) -> Iterator[pa.Table]:
+    """Shard rows in order, cut by the tokens of all their sentences."""
+    columns = [name for name in rows.schema.names if name.endswith("tokens")]
+    lengths = np.sum([pc.list_value_length(rows[name]).to_numpy() for name in columns], axis=0)
+    return (rows[run] for run in cut_by_tokens(lengths))

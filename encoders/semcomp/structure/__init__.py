@@ -1,0 +1,1 @@
+"""Trees and DAGs as flat integer arrays, and their schedules."""

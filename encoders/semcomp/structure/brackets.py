@@ -1,0 +1,143 @@
+"""Trees in Penn's bracketed format, `(3 (2 not) (1 bad))`, read and written without recursion."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from semcomp.errors import UserError
+from semcomp.structure.trees import Tree
+
+_BRACKETS = {"LRB": "(", "RRB": ")", "LSB": "[", "RSB": "]", "LCB": "{", "RCB": "}"}
+_NAMES = "|".join(_BRACKETS)
+_ESCAPED = re.compile(rf"\\([/*\\-])|-({_NAMES})-")
+_UNSAFE = re.compile(rf"\\|-(?={_NAMES})|[()]")
+_PIECE = re.compile(r"[()]|[^()\s]+", re.ASCII)
+_FUNCTION_TAGS = re.compile(r"(?<=[A-Z])[-=].+")
+
+
+class LabelledTree(NamedTuple):
+    """Tokens, their binary tree, and each node's label; None where the source gave the node none."""
+
+    tokens: list[str]
+    tree: Tree
+    labels: list[str | None]
+
+
+def unescape(token: str) -> str:
+    return _ESCAPED.sub(lambda match: match[1] or _BRACKETS[match[2]], token)
+
+
+def escape(token: str) -> str:
+    return _UNSAFE.sub(lambda match: {"(": "-LRB-", ")": "-RRB-"}.get(match[0], "\\" + match[0]), token)
+
+
+def split_trees(lines: Iterable[str], file: str) -> Iterator[tuple[int, str]]:
+    """The text of each tree in a file, with the number of its first line."""
+    held: list[str] = []
+    depth = first = 0
+    for number, line in enumerate(lines, 1):
+        start = 0
+        for match in re.finditer(r"[()]", line):
+            if depth == 0:
+                if match[0] == ")" or line[start : match.start()].strip():
+                    raise _stray(file, number)
+                first, start = number, match.start()
+            depth += 1 if match[0] == "(" else -1
+            if depth == 0:
+                yield first, "".join(held) + line[start : match.end()]
+                held, start = [], match.end()
+        if depth:
+            held.append(line[start:])
+        elif line[start:].strip():
+            raise _stray(file, number)
+    if depth:
+        raise UserError(f"{file}, line {first}, opens a bracket that is never closed; add the missing ')'.")
+
+
+def _stray(file: str, line: int) -> UserError:
+    return UserError(
+        f"{file}, line {line}, has text or a ')' outside any tree; remove it, or write a bracket that "
+        "belongs to a token as -LRB- or -RRB-."
+    )
+
+
+@dataclass
+class _Open:
+    label: str | None = None
+    children: list[int] = field(default_factory=list)
+    empty: bool = True
+
+
+def read_tree(text: str, where: str = "The tree", keep_function_tags: bool = False) -> LabelledTree:
+    """Read one tree and make it binary.
+
+    Traces go, with the parents that they leave empty. A unary chain becomes one node under its highest label. Three
+    or more children are joined from the right, by nodes with no label.
+    """
+    result = LabelledTree([], Tree([], []), [])
+
+    def add(left: int, right: int) -> int:
+        result.tree.left.append(left)
+        result.tree.right.append(right)
+        result.labels.append(None)
+        return len(result.labels) - 1
+
+    stack = [_Open()]
+    previous = ""
+    for piece in _PIECE.findall(text):
+        top = stack[-1]
+        if piece == "(":
+            top.empty = False
+            stack.append(_Open())
+        elif top is stack[0]:
+            raise UserError(f"{where} has {piece!r} outside its brackets; remove it.")
+        elif piece == ")":
+            if top.empty:
+                raise UserError(
+                    f"{where} has brackets with no word inside; fill them in, or write a bracket that belongs "
+                    "to a token as -LRB- or -RRB-."
+                )
+            stack.pop()
+            if top.children:
+                node = top.children.pop()
+                while top.children:
+                    node = add(top.children.pop(), node)
+                result.labels[node] = top.label or result.labels[node]
+                stack[-1].children.append(node)
+        elif previous == "(":
+            top.label = piece if keep_function_tags else _FUNCTION_TAGS.sub("", piece)
+        else:
+            top.empty = False
+            if top.label != "-NONE-":
+                result.tokens.append(unescape(piece))
+                top.children.append(add(-1, -1))
+        previous = piece
+    if len(stack) > 1:
+        raise UserError(f"{where} opens a bracket that is never closed; add the missing ')'.")
+    if len(stack[0].children) != 1:
+        raise UserError(f"{where} holds {len(stack[0].children)} trees with words; give exactly one.")
+    return result
+
+
+def write_tree(tokens: Sequence[str], tree: Tree, labels: Sequence[str | None]) -> str:
+    """The inverse of `read_tree`. White space in a label becomes `_`."""
+    words = iter(tokens)
+    pieces: list[str] = []
+    pending: list[int | str] = [len(tree.left) - 1]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, str):
+            pieces.append(node)
+            continue
+        label = re.sub(r"\s+", "_", escape(labels[node] or ""))
+        if tree.left[node] >= 0:
+            pieces.append(f"({label} ")
+            pending += [")", tree.right[node], " ", tree.left[node]]
+        elif label or len(tree.left) == 1:
+            pieces.append(f"({label or 'X'} {escape(next(words))})")
+        else:
+            # A bare word straight after an opening bracket would be read as its label.
+            word = escape(next(words))
+            pieces.append(f"(X {word})" if pieces[-1] == "( " else word)
+    return "".join(pieces)

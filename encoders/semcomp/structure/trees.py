@@ -1,0 +1,122 @@
+"""Binary trees as flat arrays.
+
+Nodes are numbered children first. `left` and `right` hold each node's children, and -1 at a leaf. The k-th leaf is
+the k-th token, and the last node is the root. Trees are kept in post-order, so two are equal when their arrays are.
+The engine asks only that children come before their parents, so it also runs DAGs, whose nodes share children.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+from numpy.typing import ArrayLike, NDArray
+
+Indices = NDArray[np.int64]
+
+
+def offsets_of(lengths: ArrayLike) -> Indices:
+    """Where each of some back-to-back runs starts, and then where the last one ends."""
+    return np.concatenate(([0], np.cumsum(lengths, dtype=np.int64)))
+
+
+def ranges(starts: Indices, stops: Indices) -> Indices:
+    """All of `range(start, stop)` for each pair, back to back."""
+    offsets = offsets_of(stops - starts)
+    return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], stops - starts)
+
+
+class Tree(NamedTuple):
+    """One sentence's structure."""
+
+    left: list[int]
+    right: list[int]
+
+
+def balanced(leaves: int) -> Tree:
+    """The tree that halves every span, with the odd word on the left."""
+    tree = Tree([], [])
+    pending = [leaves]
+    while pending:
+        size = pending.pop()
+        if size > 1:
+            pending += [-(size // 2), size // 2, size - size // 2]
+            continue
+        # A negative entry joins the last two subtrees, and holds the number of leaves in the right one.
+        node = len(tree.left)
+        tree.left.append(-1 if size == 1 else node + 2 * size)
+        tree.right.append(-1 if size == 1 else node - 1)
+    return tree
+
+
+@njit(cache=True)
+def _starts(left: Indices, stops: Indices) -> Indices:
+    starts = stops - 1
+    for node in range(len(left)):
+        if left[node] >= 0:
+            starts[node] = starts[left[node]]
+    return starts
+
+
+@dataclass(frozen=True, eq=False)
+class Forest:
+    """A batch of structures, back to back, with nodes numbered across the batch."""
+
+    left: Indices
+    right: Indices
+    offsets: Indices
+
+    @classmethod
+    def from_local(cls, left: ArrayLike, right: ArrayLike, sizes: ArrayLike) -> Forest:
+        """From children numbered within each structure, as shards hold them."""
+        offsets = offsets_of(sizes)
+        shift = np.repeat(offsets[:-1], np.diff(offsets))
+        lefts, rights = np.asarray(left, np.int64), np.asarray(right, np.int64)
+        return cls(np.where(lefts < 0, -1, lefts + shift), np.where(rights < 0, -1, rights + shift), offsets)
+
+    @classmethod
+    def of(cls, trees: Sequence[Tree]) -> Forest:
+        left = np.fromiter(chain.from_iterable(tree.left for tree in trees), np.int64)
+        right = np.fromiter(chain.from_iterable(tree.right for tree in trees), np.int64)
+        return cls.from_local(left, right, [len(tree.left) for tree in trees])
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __getitem__(self, index: int) -> Tree:
+        start, stop = self.offsets[index], self.offsets[index + 1]
+        return Tree(*(np.maximum(side[start:stop] - start, -1).tolist() for side in (self.left, self.right)))
+
+    @property
+    def roots(self) -> Indices:
+        return self.offsets[1:] - 1
+
+    @cached_property
+    def spans(self) -> tuple[Indices, Indices]:
+        """For each node of post-order trees, its first token and the one after its last, counted across the batch."""
+        stops = np.cumsum(self.left < 0, dtype=np.int64)
+        return _starts(self.left, stops), stops
+
+    def joined(self, groups: Sequence[int]) -> Forest:
+        """One tree for each group of neighbours, joined from left to right; `groups` holds how many are in each."""
+        if len(groups) == len(self):
+            return self
+        first = offsets_of(groups)
+        follows = np.ones(len(self), bool)
+        follows[first[:-1]] = False
+        # Each tree that follows another in its group gains a node just after its root.
+        added = offsets_of(follows)
+        shift = np.repeat(added[:-1], np.diff(self.offsets))
+        offsets = self.offsets + added
+        left, right = (np.full(offsets[-1], -1) for _ in range(2))
+        moved = np.arange(len(shift)) + shift
+        left[moved] = np.where(self.left < 0, -1, self.left + shift)
+        right[moved] = np.where(self.right < 0, -1, self.right + shift)
+        joints = offsets[1:][follows] - 1
+        left[joints], right[joints] = offsets[:-1][follows] - 1, joints - 1
+        return Forest(left, right, offsets[first])

@@ -1,0 +1,55 @@
+"""What every task offers."""
+
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from torch import Tensor, nn
+
+from semcomp.config import Component
+from semcomp.errors import UserError
+from semcomp.models.backbone import Backbone
+from semcomp.sentences import Sentences
+
+Outcomes = dict[str, np.ndarray]
+"""Named arrays with an entry for each row scored. Workers' outcomes are joined before any metric is computed."""
+
+Metrics = dict[str, float]
+Prediction = dict[str, Any]
+
+
+class Loss(NamedTuple):
+    """A sum over `count` items. The loop divides by the count over all workers, so their number changes nothing."""
+
+    total: Tensor
+    count: int
+
+
+class Task(nn.Module, Component, ABC):
+    """A head, its loss and its metrics. It is built as `Task(config, size, labels)`, with the encoder's size.
+
+    A task reads the shard columns that it needs, and names them in `columns`.
+    """
+
+    columns: ClassVar[tuple[str, ...]] = ("tokens",)
+    gives_labels: ClassVar[bool] = False
+
+    @abstractmethod
+    def loss(self, backbone: Backbone, rows: pa.Table) -> Loss: ...
+
+    @abstractmethod
+    def outcomes(self, backbone: Backbone, rows: pa.Table) -> Outcomes: ...
+
+    @abstractmethod
+    def metrics(self, outcomes: Outcomes) -> Metrics:
+        """Scores under plain names, beside `count`. Unless a recipe names another, the first picks the checkpoint."""
+
+    def predict(self, backbone: Backbone, sentences: Sentences) -> list[Prediction]:
+        """A task that `gives_labels` returns a JSON object for each sentence."""
+        raise UserError("This model's task gives no labels; use its vectors, through embed or encode.")
+
+
+def joined(parts: list[Outcomes]) -> Outcomes:
+    parts = [part for part in parts if part]
+    return {name: np.concatenate([part[name] for part in parts]) for name in (parts[0] if parts else ())}

@@ -1,0 +1,75 @@
+"""The word table."""
+
+import logging
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import torch
+from pydantic import Field
+from torch import Tensor, nn
+
+from semcomp.config import Config
+from semcomp.errors import UserError
+from semcomp.files import read_json, write_json
+from semcomp.text.vectors import read_vectors
+from semcomp.text.words import Words
+
+log = logging.getLogger(__name__)
+
+
+class WordTableConfig(Config):
+    size: int | None = Field(None, ge=1, description="By default the pretrained vectors' width, or 300 without any.")
+    lowercase: bool = True
+    min_count: int = Field(1, ge=1, description="A rarer word gets a row only if it has a pretrained vector.")
+    extra: int = Field(50_000, ge=0, description="How many pretrained words to keep that training never sees.")
+    frozen: bool = False
+
+
+class WordTable(Words):
+    """A row for each known word, after row 0, which all unknown words share. Its gradient is sparse."""
+
+    Config = WordTableConfig
+
+    def __init__(self, config: WordTableConfig, vocabulary: Sequence[str], weight: Tensor) -> None:
+        super().__init__()
+        self.lowercase = config.lowercase
+        self.size = weight.shape[1]
+        self.rows = {word: row for row, word in enumerate(vocabulary, 1)}
+        self.table = nn.Embedding.from_pretrained(weight, freeze=config.frozen, sparse=True)
+
+    @classmethod
+    def fit(cls, config: WordTableConfig, counts: Mapping[str, int], vectors: Path | None) -> Self:
+        seen: Counter[str] = Counter()
+        for token, count in counts.items():
+            seen[token.lower() if config.lowercase else token] += count
+        pretrained = read_vectors(vectors, seen, config.extra, config.lowercase) if vectors else {}
+        size = len(next(iter(pretrained.values()))) if pretrained else config.size or 300
+        if config.size not in (None, size):
+            raise UserError(f"{vectors} has vectors of width {size}, not {config.size}; set words.size={size}.")
+
+        kept = [word for word in seen if seen[word] >= config.min_count or word in pretrained]
+        vocabulary = sorted(kept, key=lambda word: (-seen[word], word)) + [w for w in pretrained if w not in seen]
+        weight = torch.empty(len(vocabulary) + 1, size).uniform_(-0.05, 0.05)
+        weight[0] = 0
+        if pretrained:
+            rows = [row for row, word in enumerate(vocabulary, 1) if word in pretrained]
+            weight[rows] = torch.from_numpy(np.stack([pretrained[vocabulary[row - 1]] for row in rows]))
+            covered = sum(count for word, count in seen.items() if word in pretrained) / seen.total()
+            log.info(f"The word vectors cover {covered:.1%} of the training tokens.")
+        return cls(config, vocabulary, weight)
+
+    def save(self, folder: Path) -> None:
+        write_json(folder / "vocabulary.json", {"size": self.size, "words": list(self.rows)})
+
+    @classmethod
+    def load(cls, config: WordTableConfig, folder: Path) -> Self:
+        stored = read_json(folder / "vocabulary.json")
+        return cls(config, stored["words"], torch.empty(len(stored["words"]) + 1, stored["size"]))
+
+    def forward(self, words: Sequence[str]) -> Tensor:
+        row = self.rows.get
+        rows = np.array([row(word, 0) for word in (map(str.lower, words) if self.lowercase else words)], np.int64)
+        return self.table(torch.from_numpy(rows).to(self.table.weight.device, non_blocking=True))

@@ -1,0 +1,33 @@
+"""What turns words into an encoder's input."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+from torch import Tensor, nn
+
+from semcomp.config import Component
+
+
+class Words(nn.Module, Component, ABC):
+    """Gives each distinct word of a batch a vector of `size` numbers. Any encoder runs over any `Words`."""
+
+    size: int
+
+    @classmethod
+    @abstractmethod
+    def fit(cls, config: Any, counts: Mapping[str, int], vectors: Path | None) -> Self:
+        """Start from the counts of the training tokens and, if there is one, a file of pretrained vectors."""
+
+    @abstractmethod
+    def save(self, folder: Path) -> None:
+        """Write what `load` needs. The weights are saved with the rest of the model's."""
+
+    @classmethod
+    @abstractmethod
+    def load(cls, config: Any, folder: Path) -> Self: ...
+
+    @abstractmethod
+    def forward(self, words: Sequence[str]) -> Tensor:
+        """[len(words), size]"""

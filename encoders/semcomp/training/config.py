@@ -1,0 +1,24 @@
+"""The settings of the training loop."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from semcomp.config import Config
+
+
+class TrainConfig(Config):
+    batch_size: int = Field(32, ge=1, description="Rows in a step, over all workers together.")
+    epochs: int = Field(10, ge=1)
+    max_steps: int | None = Field(None, ge=1)
+    optimizer: Literal["adagrad", "adam", "sgd"] = "adam"
+    learning_rate: float = Field(1e-3, gt=0)
+    word_learning_rate: float = Field(0.1, ge=0, description="For tables with sparse gradients, by row-wise AdaGrad.")
+    weight_decay: float = Field(0.0, ge=0)
+    clip: float | None = Field(None, gt=0, description="The largest norm of the dense gradient.")
+    averaging: float = Field(0.0, ge=0, lt=1, description="The decay of a moving average of the dense weights.")
+    evaluate_every: int | None = Field(None, ge=1, description="Steps between dev scores; by default an epoch.")
+    checkpoint_every: int | None = Field(None, ge=1, description="Steps between checkpoints beside those at dev scores.")
+    patience: int | None = Field(3, ge=1, description="Stop after this many dev scores without a better one.")
+    metric: str | None = Field(None, description="The dev metric that picks the weights; by default the task's first.")
+    seed: int = Field(0, ge=0, lt=2**32)

@@ -1,0 +1,174 @@
+"""The one training loop. It needs no Ray; Ray Train runs it on each worker of a process group."""
+
+import math
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import NamedTuple
+
+import pyarrow as pa
+import torch
+from torch import Tensor
+
+from semcomp.errors import Diverged, UserError, unknown
+from semcomp.model import Model
+from semcomp.shards import Split
+from semcomp.tasks.task import Metrics, joined
+from semcomp.training.batches import epoch_batches, steps_per_epoch
+from semcomp.training.checkpoints import Checkpoints, State
+from semcomp.training.config import TrainConfig
+from semcomp.training.curves import Curves
+from semcomp.training.optimizer import Optimizer
+from semcomp.training.team import Team
+
+LOG_EVERY = 25
+"""Steps between points of the loss curve. In between, the host never waits for a GPU's result."""
+
+
+class Progress(NamedTuple):
+    """A point of the curves, with the most steps that the run can take."""
+
+    point: dict
+    total_steps: int
+
+
+def score(model: Model, split: Split) -> Metrics:
+    """The task's metrics, with every row scored once by one worker of the team."""
+    team = Team()
+    mine = joined([model.outcomes(rows) for rows in split.share(team.rank, team.size)])
+    return model.task.metrics(joined(team.gather(mine)))
+
+
+class Stepper:
+    """Takes steps, each on a batch that the workers divide among them."""
+
+    def __init__(self, model: Model, config: TrainConfig) -> None:
+        model.require("gradient")
+        self.model, self.seed = model, config.seed
+        self.team = Team()
+        self.optimizer = Optimizer(model, config)
+        self.device = next(model.parameters()).device
+
+    def __call__(self, rows: pa.Table, number: int) -> Tensor:
+        """Take step `number` and return its mean loss. The model must be in training mode."""
+        team, optimizer = self.team, self.optimizer
+        # Seeding each step anew leaves no random state to save. The CPU generator reads only the low 32 bits.
+        seed = hash((self.seed, number, team.rank)) % 2**32
+        torch.default_generator.manual_seed(seed)
+        if self.device.type == "cuda":
+            torch.cuda.manual_seed(seed)
+
+        mine = rows[len(rows) * team.rank // team.size : len(rows) * (team.rank + 1) // team.size]
+        if len(mine):
+            total, count = self.model.task.loss(self.model.backbone, mine)
+            total.backward()
+        else:
+            total, count = torch.zeros((), device=self.device), 0
+        total = total.detach()
+        if team.size > 1:
+            totals = torch.stack([total, total.new_tensor(count)])
+            total, everyone = team.sum_gradients(optimizer.dense, optimizer.tables, totals)
+            count = int(everyone)
+        optimizer.step(1 / max(count, 1), number)
+        return total / max(count, 1)
+
+
+class Trainer:
+    """Trains from the last checkpoint in `folder`, or from the model's weights if there is none."""
+
+    def __init__(self, model: Model, config: TrainConfig, train: Split, dev: Split, folder: Path) -> None:
+        if not len(train) or not len(dev):
+            raise UserError(f"There are {len(train)} training rows and {len(dev)} dev rows; give some of each.")
+        self.model, self.config, self.train, self.dev, self.folder = model, config, train, dev, folder
+        self.step = Stepper(model, config)
+        self.leader = self.step.team.rank == 0
+        self.checkpoints = Checkpoints(folder / "checkpoints")
+        self.state = self.checkpoints.restore(model, self.step.optimizer)
+        self.epoch_steps = steps_per_epoch(train, config.batch_size)
+        self.total_steps = min(config.epochs * self.epoch_steps, config.max_steps or config.epochs * self.epoch_steps)
+        self._listeners: list[Callable[[dict], None]] = []
+
+    def fit(self, report: Callable[[Progress], None] | None = None) -> State:
+        """Train to the end, and leave the model with the weights that scored best on dev."""
+        state = self.state
+        with ExitStack() as stack:
+            if self.leader:
+                self._listeners = [stack.enter_context(closing(Curves(self.folder, state.curve))).add]
+                if report:
+                    self._listeners.append(lambda point: report(Progress(point, self.total_steps)))
+            stack.callback(self.model.eval)
+            if state.step == 0:
+                self._save()
+            while not self._finished():
+                self._train_epoch()
+            if state.scored_step < state.step:
+                self._score()
+                self._save()
+        self.checkpoints.restore_best(self.model, state)
+        return state
+
+    def _finished(self) -> bool:
+        return self.state.step >= self.total_steps or self.state.stale_scores >= (self.config.patience or math.inf)
+
+    def _train_epoch(self) -> None:
+        config, state = self.config, self.state
+        epoch, done = divmod(state.step, self.epoch_steps)
+        losses, began = [], time.perf_counter()
+        self.model.train()
+        for rows in epoch_batches(self.train, config.batch_size, config.seed, epoch, done):
+            losses.append(self.step(rows, state.step))
+            state.step += 1
+            scoring = state.step % (config.evaluate_every or self.epoch_steps) == 0
+            saving = scoring or state.step % (config.checkpoint_every or math.inf) == 0
+            if saving or state.step % LOG_EVERY == 0 or state.step % self.epoch_steps == 0 or self._finished():
+                loss = torch.stack(losses).mean().item()
+                self._require_finite(math.isfinite(loss))
+                self._record({"train": {"loss": loss}})
+                state.step_seconds += time.perf_counter() - began
+                if scoring:
+                    self._score()
+                if saving:
+                    self._save()
+                if self._finished():
+                    return
+                losses, began = [], time.perf_counter()
+
+    def _require_finite(self, finite: bool) -> None:
+        if not finite:
+            raise Diverged(
+                f"Training stopped at step {self.state.step} because the loss or a weight is NaN or infinite; the "
+                f"last good checkpoint is {self.checkpoints.last}, and a lower train.learning_rate or a train.clip "
+                "should help."
+            )
+
+    def _record(self, values: dict) -> None:
+        point = {"step": self.state.step, "epoch": round(self.state.step / self.epoch_steps, 3), **values}
+        self.state.curve.append(point)
+        for listener in self._listeners:
+            listener(point)
+
+    def _score(self) -> None:
+        state = self.state
+        self.model.eval()
+        with self.step.optimizer.averaged():
+            metrics = score(self.model, self.dev)
+            self._require_finite(math.isfinite(metrics.get("loss", 0)))
+            name = self.config.metric or next(iter(metrics))
+            if name not in metrics:
+                raise unknown("train.metric", name, metrics)
+            value = -metrics[name] if name == "loss" else metrics[name]
+            state.scored_step = state.step
+            state.stale_scores += 1
+            if state.best_score is None or value > state.best_score:
+                state.best_step, state.best_score, state.stale_scores = state.step, value, 0
+                if self.leader:
+                    self.checkpoints.save_best(self.model, state)
+        self._record({"dev": metrics})
+        self.model.train()
+
+    def _save(self) -> None:
+        self._require_finite(all(bool(weight.sum().isfinite()) for weight in self.model.parameters()))
+        if self.leader:
+            self.checkpoints.save(self.model, self.step.optimizer, self.state)
+        self.step.team.gather(None)

@@ -1,0 +1,1 @@
+"""Corpora, shards, training runs and batch embedding on Ray."""

@@ -1,0 +1,1 @@
+"""Readers that turn a corpus's files into examples."""

@@ -1,0 +1,1 @@
+"""Readers of users' own CSV, TSV, JSONL, Parquet and text files."""

@@ -1,0 +1,1 @@
+"""The place of the HTTP service; it has no routes yet."""
