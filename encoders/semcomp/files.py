@@ -2,6 +2,7 @@
 
 import codecs
 import gzip
+import hashlib
 import io
 import json
 import os
@@ -9,7 +10,7 @@ import shutil
 import uuid
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any, cast
@@ -31,13 +32,15 @@ def suffix_of(path: Readable) -> str:
 def _open(path: Readable) -> Iterator[IO[bytes]]:
     try:
         with path.open("rb") as stream:
-            yield cast(IO[bytes], gzip.open(stream)) if path.name.lower().endswith(".gz") else stream
+            yield cast(IO[bytes], gzip.GzipFile(fileobj=stream)) if path.name.lower().endswith(".gz") else stream
     except (OSError, EOFError, zlib.error, zipfile.BadZipFile) as error:
         cause = getattr(error, "strerror", None) or error
         raise UserError(f"{path} cannot be read ({cause}); check the path and that the file is whole.") from None
 
 
-def read_lines(path: Readable, encoding: str = "utf-8", remedy: str = "name its encoding with --encoding") -> Iterator[str]:
+def read_lines(
+    path: Readable, encoding: str = "utf-8", remedy: str = "name its encoding with --encoding"
+) -> Iterator[str]:
     """The lines of a plain or gzipped file, each ending in `\\n` whatever it ended in, without a byte-order mark."""
     try:
         codecs.lookup(encoding)
@@ -81,6 +84,23 @@ def published(target: Path) -> Iterator[Path]:
             shutil.rmtree(draft, ignore_errors=True)
         else:
             draft.unlink(missing_ok=True)
+
+
+def digest(paths: Iterable[Path]) -> str:
+    """A hash of the files' names and contents."""
+    hashes = []
+    for path in sorted(paths):
+        try:
+            with path.open("rb") as stream:
+                hashes.append((path.name, hashlib.file_digest(stream, "sha256").hexdigest()))
+        except OSError as error:
+            raise UserError(f"{path} cannot be read ({error.strerror}); check the path and its permissions.") from None
+    return fingerprint(hashes)
+
+
+def fingerprint(value: object) -> str:
+    """A hash of anything that JSON can hold."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:20]
 
 
 def write_json(path: Path, value: object) -> None:

@@ -80,7 +80,8 @@ class SpanParser(Parser):
             self.gaps += gaps / len(stretches)
             self.pairs += pairs / len(stretches)
         # Rounding now, as saving will, keeps the trees the same after a save and a load.
-        self.gaps, self.pairs = (x.astype(np.float16).astype(np.float32) for x in (self.gaps, self.pairs))
+        for weights in (self.gaps, self.pairs):
+            weights[:] = weights.astype(np.float16)
 
     def save(self, folder: Path) -> None:
         write_json(folder / "common-words.json", sorted(self.common))

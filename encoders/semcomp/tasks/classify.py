@@ -45,6 +45,8 @@ class Classify(Task):
     def _ids(self, labels: pa.Array | pa.ChunkedArray) -> Indices:
         ids = pc.index_in(labels, self.label_set)
         if ids.null_count > labels.null_count:
+            ids = pc.coalesce(ids, pc.index_in(pc.utf8_lower(labels), pc.utf8_lower(self.label_set)))
+        if ids.null_count > labels.null_count:
             stranger = labels.filter(ids.is_null()).drop_null()[0].as_py()
             raise UserError(f"The data has the label {stranger!r}, but the model's are {self.labels}; use those.")
         return np.array(ids.fill_null(-1), np.int64)

@@ -20,10 +20,10 @@ Prediction = dict[str, Any]
 
 
 class Loss(NamedTuple):
-    """A sum over `count` items. The loop divides by the count over all workers, so their number changes nothing."""
+    """A sum over some `items`. The loop divides by the items of all workers, so their number changes nothing."""
 
     total: Tensor
-    count: int
+    items: int
 
 
 class Task(nn.Module, Component, ABC):

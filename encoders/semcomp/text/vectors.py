@@ -48,7 +48,7 @@ def _entries(path: Path) -> Iterator[tuple[int, str, str]]:
         raise UserError(f"{path}, line {first[0]}, is not a word and its numbers; pass GloVe or word2vec text.")
     for number, line in lines:
         *words, numbers = line.split(" ", max(0, line.count(" ") - width + 1))
-        if not words or (len(words) > 1 and (not words[-1] or _is_number(words[-1]) and "." in words[-1])):
+        if not words or (len(words) > 1 and (not words[-1] or (_is_number(words[-1]) and "." in words[-1]))):
             found = len(line.split()) - 1
             raise UserError(
                 f"{path}, line {number}, has {found} numbers or uneven spaces where the file has {width} numbers, "

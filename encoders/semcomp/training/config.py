@@ -18,7 +18,9 @@ class TrainConfig(Config):
     clip: float | None = Field(None, gt=0, description="The largest norm of the dense gradient.")
     averaging: float = Field(0.0, ge=0, lt=1, description="The decay of a moving average of the dense weights.")
     evaluate_every: int | None = Field(None, ge=1, description="Steps between dev scores; by default an epoch.")
-    checkpoint_every: int | None = Field(None, ge=1, description="Steps between checkpoints beside those at dev scores.")
+    checkpoint_every: int | None = Field(
+        None, ge=1, description="Steps between checkpoints beside those at dev scores."
+    )
     patience: int | None = Field(3, ge=1, description="Stop after this many dev scores without a better one.")
     metric: str | None = Field(None, description="The dev metric that picks the weights; by default the task's first.")
     seed: int = Field(0, ge=0, lt=2**32)

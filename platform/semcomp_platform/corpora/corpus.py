@@ -1,0 +1,75 @@
+"""What every corpus offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, ClassVar
+
+import pyarrow as pa
+
+from semcomp.config import Component
+from semcomp.errors import UserError
+from semcomp_platform.places import Download, data_folder, existing
+
+Record = dict[str, Any]
+
+LABELLED_TEXT = pa.schema({"text": pa.string(), "tokens": pa.list_(pa.string()), "label": pa.string()})
+LABELLED_TREES = pa.schema(
+    [
+        *LABELLED_TEXT,
+        ("left", pa.list_(pa.int32())),
+        ("right", pa.list_(pa.int32())),
+        ("phrase_labels", pa.list_(pa.string())),
+    ]
+)
+
+
+class Dropped(Exception):
+    """Leaves a record out. The manifest counts it under the reason given."""
+
+
+class Corpus(Component, ABC):
+    """`records` reads the source in one process; `example` does the costly part of the work, on the cluster.
+
+    credit:   for the model card
+    version:  raise it when the same source would give other shards
+    schema:   the shards' columns
+    labels:   in their order; by default those that the rows hold
+    folder:   where it is looked for under `$SEMCOMP_DATA`
+    download: where it comes from otherwise
+    """
+
+    credit: ClassVar[str] = "The user's own data."
+    version: ClassVar[int] = 1
+    schema: ClassVar[pa.Schema] = LABELLED_TEXT
+    labels: ClassVar[Sequence[str] | None] = None
+    folder: ClassVar[str | None] = None
+    download: ClassVar[Download | None] = None
+
+    made_splits: Sequence[str] = ()
+    """Set by `records` to the splits that it had to cut from the training rows."""
+
+    def __init__(self, config: Any) -> None:
+        self.config = config
+
+    def locate(self, source: str | Path | None) -> Path | None:
+        """The file or folder to read; None for a corpus that reads nothing."""
+        if source is not None:
+            return existing(source, "--source")
+        if self.folder and (found := data_folder(self.folder)):
+            return found
+        if self.download:
+            return self.download.fetch("--source")
+        raise UserError("This corpus has no file of its own; give yours with --source.")
+
+    def files(self, source: Path) -> list[Path]:
+        """The files whose contents decide whether shards can be reused."""
+        return [file for file in source.rglob("*") if file.is_file()] if source.is_dir() else [source]
+
+    @abstractmethod
+    def records(self, source: Any) -> Iterator[tuple[str, Record]]:
+        """Each record, after its split: `train`, `dev` or `test`. All records have the same keys."""
+
+    def example(self, record: Record) -> Record:
+        """The shard row for a record. A `tokens` column that it lacks is filled from its `text`."""
+        return record

@@ -1,0 +1,148 @@
+"""From a corpus to Arrow shards."""
+
+import logging
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from semcomp.errors import UserError, unknown
+from semcomp.files import digest, fingerprint
+from semcomp.registry import TOKENIZERS, Part
+from semcomp.shards import FORMAT_VERSION, MANIFEST, SPLITS, Shards, read_shard
+from semcomp.text.tokens import Tokenizer
+from semcomp_platform.cluster import Cluster
+from semcomp_platform.corpora import CORPORA
+from semcomp_platform.corpora.corpus import Corpus, Dropped, Record
+from semcomp_platform.parts import map_parts, write_part
+from semcomp_platform.shard_folders import describe, reuse_or_build, write_shard
+
+SHARD_ROWS = 10_000
+
+log = logging.getLogger(__name__)
+
+
+def prepare(
+    cluster: Cluster,
+    corpus: Part | str,
+    source: str | Path | None = None,
+    out: str | Path | None = None,
+    tokenizer: Part | str = "treebank",
+) -> Shards:
+    """The corpus as shards, in `out` or else in the cache. A `source` that is already a folder of shards is used."""
+    corpus, tokenizer = CORPORA.complete(corpus), TOKENIZERS.complete(tokenizer)
+    if source is not None and Path(source, MANIFEST).is_file():
+        return _ready_made(Path(source), out, tokenizer)
+    reader: Corpus = CORPORA.build(corpus)
+    path = reader.locate(source)
+    facts = {"corpus": corpus, "tokenizer": tokenizer, "source_digest": path and digest(reader.files(path))}
+
+    def build(folder: Path) -> dict[str, Any]:
+        parts = list(_stage(reader.records(path), folder))
+        if not parts:
+            raise UserError(f"{path} has no rows; give --source a file with some.")
+        results = map_parts(cluster, _MakeShard(reader, TOKENIZERS.build(tokenizer)), parts, "Preparing")
+        for part in parts:
+            part.unlink()
+        labels = reader.labels or sorted({label for result in results for label in result.labels}, key=_natural)
+        splits = {split: _summary(own) for split in SPLITS if (own := [r for r in results if r.split == split])}
+        about = {"credit": reader.credit, "labels": list(labels), "made_splits": list(reader.made_splits)}
+        return facts | about | {"schema": describe(reader.schema), "splits": splits}
+
+    identity = fingerprint([FORMAT_VERSION, reader.version, facts])
+    shards = reuse_or_build(identity, build, Path(out).expanduser() if out else None)
+    for name, split in shards.manifest["splits"].items():
+        dropped = "".join(f", {count:,} dropped ({reason})" for reason, count in split["dropped"].items())
+        cut = f", {split['cut']:,} cut to {tokenizer['max_tokens']} tokens" if split["cut"] else ""
+        log.info(f"{corpus['name']} {name}: {split['kept']:,} rows{dropped}{cut}.")
+    return shards
+
+
+def _ready_made(source: Path, out: str | Path | None, tokenizer: Part) -> Shards:
+    shards = Shards(source)
+    if out is not None:
+        raise UserError(f"{source} holds shards already; pass it to run or evaluate as --source.")
+    if shards.manifest["tokenizer"] != tokenizer:
+        raise UserError(f"{source} was split by the tokenizer {shards.manifest['tokenizer']}; prepare it again.")
+    if not shards.whole():
+        raise UserError(f"A shard in {source} is missing or cut short; prepare it again.")
+    return shards
+
+
+def _natural(label: str) -> tuple[bool, float, str]:
+    numeric = re.fullmatch(r"-?\d+(\.\d+)?", label)
+    return not numeric, float(label) if numeric else 0, label
+
+
+def _stage(records: Iterator[tuple[str, Record]], folder: Path) -> Iterator[Path]:
+    """Write the records where workers can read them, a shard's worth to a file."""
+    held: dict[str, list[Record]] = {split: [] for split in SPLITS}
+    written = Counter[str]()
+
+    def flush(split: str) -> Path:
+        rows, held[split] = held[split], []
+        written[split] += 1
+        return write_part(pa.Table.from_pylist(rows), folder / f"{split}-{written[split] - 1:05}.records")
+
+    for split, record in records:
+        if split not in held:
+            raise unknown("split", split, SPLITS)
+        held[split].append(record)
+        if len(held[split]) == SHARD_ROWS:
+            yield flush(split)
+    yield from (flush(split) for split in SPLITS if held[split])
+
+
+@dataclass(frozen=True)
+class _Made:
+    split: str
+    shard: dict[str, Any] | None
+    dropped: Counter[str]
+    cut: int
+    labels: set[str]
+
+
+@dataclass(frozen=True)
+class _MakeShard:
+    corpus: Corpus
+    tokenizer: Tokenizer
+
+    def __call__(self, part: Path) -> _Made:
+        rows, dropped, cut = [], Counter[str](), 0
+        for record in read_shard(part).to_pylist():
+            try:
+                row = self.corpus.example(record)
+                cut += self._tokenize(row)
+                rows.append(row)
+            except Dropped as reason:
+                dropped[str(reason)] += 1
+        table = pa.Table.from_pylist(rows, self.corpus.schema)
+        shard = write_shard(table, part.with_suffix(".arrow")) if rows else None
+        labels = {row["label"] for row in rows if "label" in row}
+        return _Made(part.name.partition("-")[0], shard, dropped, cut, labels)
+
+    def _tokenize(self, row: Record) -> bool:
+        """Fill in the row's tokens, and say whether any text was over the length limit."""
+        cut = False
+        for column in self.corpus.schema.names:
+            if column.endswith("tokens"):
+                if column not in row:
+                    row[column], over = self.tokenizer(row[column.removesuffix("tokens") + "text"] or "")
+                    cut |= over
+                if not row[column]:
+                    raise Dropped("blank text")
+        return cut
+
+
+def _summary(results: list[_Made]) -> dict[str, Any]:
+    shards = [result.shard for result in results if result.shard]
+    return {
+        "kept": sum(shard["rows"] for shard in shards),
+        "dropped": dict(sum((result.dropped for result in results), Counter[str]())),
+        "cut": sum(result.cut for result in results),
+        "shards": shards,
+    }
