@@ -3,12 +3,15 @@
 import logging
 import os
 import sys
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 
+from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
 from semcomp.errors import UserError
+from semcomp.files import fingerprint
 
 log = logging.getLogger(__name__)
 
@@ -28,6 +31,19 @@ def existing(path: str | Path, flag: str) -> Path:
     if not found.exists():
         raise UserError(f"{path} does not exist; check the path given as {flag}.")
     return found.resolve()
+
+
+def lock_on(folder: Path) -> FileLock:
+    """The lock that writers of `folder` on this machine share. It dies with its holder."""
+    (locks := cache_folder() / "locks").mkdir(parents=True, exist_ok=True)
+    return FileLock(locks / fingerprint(str(folder)))
+
+
+def claimed(folder: Path) -> AbstractContextManager:
+    try:
+        return lock_on(folder).acquire(timeout=0)
+    except Timeout:
+        raise UserError(f"Another command is writing to {folder}; wait for it, or choose another folder.") from None
 
 
 @dataclass(frozen=True)

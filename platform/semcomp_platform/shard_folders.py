@@ -7,13 +7,12 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
-from filelock import FileLock
 
 from semcomp.errors import UserError
-from semcomp.files import fingerprint, published, write_json
+from semcomp.files import published, write_json
 from semcomp.shards import FORMAT_VERSION, MANIFEST, Shards
 from semcomp_platform.parts import write_part
-from semcomp_platform.places import cache_folder
+from semcomp_platform.places import cache_folder, lock_on
 
 
 def write_shard(rows: pa.Table, path: Path) -> dict[str, Any]:
@@ -41,8 +40,7 @@ def _earlier(folder: Path) -> Shards | None:
 def reuse_or_build(identity: str, build: Callable[[Path], dict[str, Any]], folder: Path | None = None) -> Shards:
     """The shards with the fingerprint `identity`. `build` fills a hidden folder and returns the manifest."""
     folder = (folder or cache_folder() / "shards" / identity).resolve()
-    (cache_folder() / "locks").mkdir(parents=True, exist_ok=True)
-    with FileLock(cache_folder() / "locks" / fingerprint(str(folder))):
+    with lock_on(folder):
         shards = _earlier(folder)
         if shards and shards.manifest["fingerprint"] == identity and shards.whole():
             return shards

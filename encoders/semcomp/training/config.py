@@ -24,3 +24,7 @@ class TrainConfig(Config):
     patience: int | None = Field(3, ge=1, description="Stop after this many dev scores without a better one.")
     metric: str | None = Field(None, description="The dev metric that picks the weights; by default the task's first.")
     seed: int = Field(0, ge=0, lt=2**32)
+
+    def total_steps(self, epoch_steps: int) -> int:
+        """The most steps that a run can take."""
+        return min(self.epochs * epoch_steps, self.max_steps or self.epochs * epoch_steps)

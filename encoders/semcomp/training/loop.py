@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from pathlib import Path
-from typing import NamedTuple
 
 import pyarrow as pa
 import torch
@@ -24,13 +23,6 @@ from semcomp.training.team import Team
 
 LOG_EVERY = 25
 """Steps between points of the loss curve. In between, the host never waits for a GPU's result."""
-
-
-class Progress(NamedTuple):
-    """A point of the curves, with the most steps that the run can take."""
-
-    point: dict
-    total_steps: int
 
 
 def score(model: Model, split: Split) -> Metrics:
@@ -86,17 +78,17 @@ class Trainer:
         self.checkpoints = Checkpoints(folder / "checkpoints")
         self.state = self.checkpoints.restore(model, self.step.optimizer)
         self.epoch_steps = steps_per_epoch(train, config.batch_size)
-        self.total_steps = min(config.epochs * self.epoch_steps, config.max_steps or config.epochs * self.epoch_steps)
+        self.total_steps = config.total_steps(self.epoch_steps)
         self._listeners: list[Callable[[dict], None]] = []
 
-    def fit(self, report: Callable[[Progress], None] | None = None) -> State:
-        """Train to the end, and leave the model with the weights that scored best on dev."""
+    def fit(self, report: Callable[[dict], None] | None = None) -> State:
+        """Train to the end, and leave the model with the weights that scored best on dev. `report` gets each point."""
         state = self.state
         with ExitStack() as stack:
             if self.leader:
                 self._listeners = [stack.enter_context(closing(Curves(self.folder, state.curve))).add]
                 if report:
-                    self._listeners.append(lambda point: report(Progress(point, self.total_steps)))
+                    self._listeners.append(report)
             stack.callback(self.model.eval)
             if state.step == 0:
                 self._save()

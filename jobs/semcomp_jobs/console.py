@@ -1,0 +1,52 @@
+"""How every command ends: a result on standard output, or one sentence on standard error."""
+
+import json
+import logging
+import signal
+import sys
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, redirect_stdout
+from typing import Any
+
+import typer
+
+from semcomp.errors import UserError
+from semcomp_jobs.display import plain
+
+
+class _Messages(logging.Handler):
+    """Looks `sys.stderr` up each time, because a progress bar replaces it in order to stay below the messages."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        print(plain(record.getMessage()), file=sys.stderr, flush=True)
+
+
+@contextmanager
+def working(as_json: bool) -> Iterator[None]:
+    """Around a command's work. Whatever libraries print goes to standard error, and a mistake ends in status 2."""
+    for package in ("semcomp", "semcomp_platform", "semcomp_jobs"):
+        logger = logging.getLogger(package)
+        logger.handlers, logger.propagate = [_Messages()], False
+        logger.setLevel(logging.INFO)
+    try:
+        with redirect_stdout(sys.stderr), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", module=r"ray\.")
+            warnings.showwarning = lambda message, *_, **__: logging.getLogger("semcomp").warning(message)
+            yield
+    except (UserError, OSError) as error:
+        if isinstance(error, OSError):
+            if error.filename is None:
+                raise
+            error = UserError(f"{error.filename} cannot be used ({error.strerror}); mend that, or give another path.")
+        print(plain(error), file=sys.stderr)
+        if as_json:
+            print(json.dumps({"error": str(error)}))
+        raise typer.Exit(2) from None
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        raise typer.Exit(128 + signal.SIGINT) from None
+
+
+def show(as_json: bool, result: Mapping[str, Any], lines: Iterable[str]) -> None:
+    print(json.dumps(result) if as_json else "\n".join(lines))

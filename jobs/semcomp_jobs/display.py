@@ -1,0 +1,32 @@
+"""Results as a person reads them in a terminal."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def plain(text: object) -> str:
+    """Users' text with its control characters spelt out, so that it cannot drive the terminal."""
+    return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), str(text))
+
+
+def scores(metrics: Mapping[str, float]) -> str:
+    return ", ".join(f"{name} {value:{'.4f' if isinstance(value, float) else ','}}" for name, value in metrics.items())
+
+
+def prediction(result: Mapping[str, Any]) -> Iterator[str]:
+    """The sentence's label and, from a tree model, the tree with a label at every phrase."""
+    phrases = result.get("phrases") or [{**result, "text": " ".join(result["tokens"]), "start": 0, "stop": 1}]
+    width = max(len(phrase["label"]) for phrase in phrases)
+    pending = [(len(phrases) - 1, "", "")]
+    while pending:
+        node, branch, trunk = pending.pop()
+        phrase = phrases[node]
+        chance = phrase["probabilities"][phrase["label"]]
+        yield plain(f"{phrase['label']:<{width}} {chance:4.0%}  {branch}{phrase['text']}")
+        if phrase["stop"] - phrase["start"] > 1:
+            right = phrases[node - 1]
+            left = node - 2 * (right["stop"] - right["start"])
+            pending += [(node - 1, trunk + "└─ ", trunk + "   "), (left, trunk + "├─ ", trunk + "│  ")]

@@ -1,0 +1,118 @@
+"""Recipes as YAML: the built-in ones in this folder, and users' own files."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from semcomp.errors import UserError, check_version, unknown
+from semcomp.files import read_lines
+from semcomp_platform.recipe import FORMAT_VERSION, Recipe, is_model_path
+
+MAX_CHARACTERS = 1 << 16
+MAX_DEPTH = 16
+
+_FOLDER = Path(__file__).parent
+_VECTOR_WORDS = ("auto", "glove", "none")
+
+
+def recipe_names() -> list[str]:
+    return sorted(file.relative_to(_FOLDER).with_suffix("").as_posix() for file in _FOLDER.glob("*/*.yaml"))
+
+
+def describe(name: str) -> str:
+    return _read(name, Path(), []).get("description", "")
+
+
+def load_recipe(name: str | Path, settings: Sequence[str] = (), **values: Any) -> Recipe:
+    """A built-in recipe or a file, changed by `settings` such as `train.epochs=3`, and then by any `values`."""
+    recipe = _read(str(name), Path(), [])
+    for change in [*map(parse_setting, settings), {key: values[key] for key in values if values[key] is not None}]:
+        recipe = merged(recipe, _anchored(change, Path()))
+    return Recipe.of(recipe)
+
+
+def parse_setting(setting: str) -> dict[str, Any]:
+    """`a.b=1` as `{"a": {"b": 1}}`."""
+    key, equals, text = setting.partition("=")
+    if not equals or not all(key.strip().split(".")):
+        raise UserError(f"--set {setting} is not KEY=VALUE; write it as in --set train.epochs=3.")
+    value = _parse(text, f"--set {setting}")
+    for name in reversed(key.strip().split(".")):
+        value = {name: value}
+    return value
+
+
+def merged(base: Any, change: Any) -> Any:
+    """Mappings merge key by key. A part keeps its settings under its own name, and loses them under another."""
+    if isinstance(change, Mapping) and isinstance(base, str):
+        base = {"name": base}
+    if not isinstance(base, Mapping):
+        return change
+    if "name" in base and change == base["name"]:
+        return base
+    if not isinstance(change, Mapping) or change.get("name", base.get("name")) != base.get("name"):
+        return change
+    return {**base, **{key: merged(base.get(key), change[key]) for key in change}}
+
+
+class _Loader(yaml.SafeLoader):
+    """Refuses a key given twice, and aliases, with which a small file can stand for a vast one."""
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        if self.check_event(yaml.AliasEvent):
+            raise yaml.MarkedYAMLError(problem="aliases are not allowed", problem_mark=self.get_mark())
+        return super().compose_node(parent, index)
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+        seen = set()
+        for key, _ in node.value:
+            if key.tag != "tag:yaml.org,2002:str" or key.value in seen:
+                raise yaml.MarkedYAMLError(problem="a key is repeated or is not a name", problem_mark=key.start_mark)
+            seen.add(key.value)
+        return super().construct_mapping(node, deep)
+
+
+def _parse(text: str, where: object) -> Any:
+    if len(text) > MAX_CHARACTERS:
+        raise UserError(f"{where} is over {MAX_CHARACTERS:,} characters long; give a recipe, not data.")
+    try:
+        return yaml.load(text, _Loader)
+    except (yaml.YAMLError, RecursionError, ValueError) as error:
+        line = f", line {mark.line + 1}," if (mark := getattr(error, "problem_mark", None)) else ""
+        cause = getattr(error, "problem", None) or str(error).splitlines()[0]
+        raise UserError(f"{where}{line} is not valid YAML ({cause}); mend it.") from None
+
+
+def _read(name: str, beside: Path, children: list[Path]) -> dict[str, Any]:
+    path = _FOLDER / f"{name}.yaml" if name in recipe_names() else beside / Path(name).expanduser()
+    if not path.is_file() and path.suffix.lower() not in (".yaml", ".yml"):
+        raise unknown("recipe", name, recipe_names())
+    if (path := path.resolve()) in children or len(children) > MAX_DEPTH:
+        raise UserError(f"{path} extends itself, or lies over {MAX_DEPTH} recipes deep; remove an 'extends'.")
+    text = ""
+    for line in read_lines(path, remedy="save it as UTF-8"):
+        if len(text := text + line) > MAX_CHARACTERS:
+            break
+    values = _parse(text, path)
+    if not isinstance(values, dict):
+        raise UserError(f"{path} is not a recipe; start it with a line such as 'extends: sst/tree-lstm'.")
+    check_version(values.get("format_version", FORMAT_VERSION), FORMAT_VERSION, path)
+    base = _read(str(values.pop("extends")), path.parent, [*children, path]) if "extends" in values else {}
+    return merged(base, _anchored(values, path.parent))
+
+
+def _anchored(values: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """Paths in a recipe file start from that file's folder, and those on the command line from the current one."""
+    result = dict(values)
+    for key, value in values.items():
+        if isinstance(value, str | Path):
+            path = folder / Path(value).expanduser()
+            if key == "parser":
+                is_path = is_model_path(str(value), folder)
+            else:
+                is_path = key == "source" or (key == "vectors" and value not in _VECTOR_WORDS)
+            if is_path:
+                result[key] = str(path.resolve())
+    return result

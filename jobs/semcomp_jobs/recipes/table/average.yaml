@@ -1,0 +1,12 @@
+format_version: 1
+description: The mean of word vectors on a labelled table of your own, given as --source.
+corpus: table
+encoder: {name: average, dropout: 0.3}
+task: {name: classify, dropout: 0.2}
+train:
+  batch_size: 32
+  epochs: 20
+  patience: 5
+  learning_rate: 0.01
+  word_learning_rate: 0.05
+  averaging: 0.99

@@ -1,0 +1,12 @@
+format_version: 1
+description: A bidirectional LSTM on a labelled table of your own, given as --source.
+corpus: table
+encoder: {name: bilstm, dropout: 0.3}
+task: {name: classify, dropout: 0.2}
+train:
+  batch_size: 32
+  epochs: 20
+  patience: 5
+  learning_rate: 0.002
+  word_learning_rate: 0.05
+  averaging: 0.99

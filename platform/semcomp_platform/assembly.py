@@ -1,0 +1,78 @@
+"""The untrained model that a recipe and its shards call for."""
+
+import logging
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import torch
+
+from semcomp.errors import UserError
+from semcomp.folder import load_parser
+from semcomp.model import Blueprint, Model
+from semcomp.parsers.parser import Parser
+from semcomp.registry import ENCODERS, PARSERS, TASKS, WORDS, Part
+from semcomp.sentences import Sentences
+from semcomp.shards import Shards
+from semcomp_platform.recipe import Recipe
+
+log = logging.getLogger(__name__)
+
+
+def assemble(recipe: Recipe, shards: Shards, vectors: Path | None) -> Model:
+    if missing := [name for name in TASKS.find(recipe.task["name"]).columns if name not in shards.columns]:
+        raise UserError(f"The task {recipe.task['name']} needs {missing[0]!r}, which this corpus lacks; use another.")
+    part, parser = _parser(recipe, shards)
+    if vectors:
+        log.info(f"Reading word vectors from {vectors}")
+    else:
+        log.info("Starting from random word vectors; on real text, --vectors glove or --vectors FILE scores better.")
+    kind, settings = WORDS.resolve(recipe.words)
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(recipe.train.seed)
+        words = kind.fit(settings, shards.split("train").token_counts(), vectors)
+        labels = shards.manifest["labels"]
+        return Model(
+            Blueprint(recipe.tokenizer, recipe.words, recipe.encoder, recipe.task, part, labels), words, parser
+        )
+
+
+def _parser(recipe: Recipe, shards: Shards) -> tuple[Part, Parser] | tuple[None, None]:
+    if not ENCODERS.find(recipe.encoder["name"]).needs_trees:
+        if recipe.parser != "auto":
+            log.info(f"The encoder {recipe.encoder['name']} uses no trees, so the parser is left out.")
+        return None, None
+    part, has_trees = recipe.parser, "left" in shards.columns
+    if part == "auto":
+        part = PARSERS.complete("built-in" if has_trees else "balanced")
+        if not has_trees:
+            log.info(
+                "This corpus has no trees and the recipe no parser, so the trees are balanced ones; for real syntax, "
+                "--set parser=stanza or --set parser=MODEL_FOLDER."
+            )
+    elif isinstance(part, str):
+        if (borrowed := load_parser(part)) is None:
+            raise UserError(f"The model in {part} has no parser to lend; set parser to a tree model's folder.")
+        return borrowed
+    parser: Parser = PARSERS.build(part)
+    if parser.learns:
+        if not has_trees:
+            raise UserError(
+                f"The parser {part['name']} learns from a corpus's trees and this one has none; borrow a trained one "
+                "with --set parser=MODEL_FOLDER."
+            )
+        log.info("Training the parser on the corpus's trees.")
+        _fit(parser, shards, part.get("max_trees"), recipe.tokenizer["max_tokens"])
+    elif has_trees and not recipe.reparse:
+        # Nothing else would load it before the model is in use.
+        PARSERS.build(part).start()
+        log.info(f"Training uses the corpus's trees, and raw text the {part['name']} parser's; see the key reparse.")
+    return part, parser
+
+
+def _fit(parser: Parser, shards: Shards, most: int | None, max_tokens: int) -> None:
+    rows = pa.concat_tables(shards.split("train").tables()).select(["tokens", "left", "right"])
+    usable = np.flatnonzero(pc.list_value_length(rows["tokens"]).to_numpy() <= max_tokens)
+    sentences = Sentences.from_rows(rows.take(np.sort(np.random.default_rng(0).permutation(usable)[:most])))
+    parser.fit([sentences[index] for index in range(len(sentences))], sentences.trees)

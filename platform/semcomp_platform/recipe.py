@@ -1,0 +1,62 @@
+"""A recipe: the corpus, the parts of the model, and how to train it."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from semcomp.config import Config, checked
+from semcomp.errors import check_version
+from semcomp.registry import ENCODERS, PARSERS, TASKS, TOKENIZERS, WORDS
+from semcomp.training.config import TrainConfig
+from semcomp_platform.corpora import CORPORA
+
+FORMAT_VERSION = 1
+PARTS = {"corpus": CORPORA, "tokenizer": TOKENIZERS, "words": WORDS, "encoder": ENCODERS, "task": TASKS}
+
+
+class Recipe(Config):
+    """Build one with `Recipe.of`, which checks each part against its own settings and writes out their defaults."""
+
+    format_version: int = FORMAT_VERSION
+    description: str = ""
+    corpus: Any
+    source: str | None = None
+    vectors: str = Field("auto", description="A file, glove, none, or auto for the one under $SEMCOMP_DATA/vectors.")
+    tokenizer: Any = "treebank"
+    words: Any = "table"
+    encoder: Any
+    task: Any = "classify"
+    parser: Any = Field("auto", description="A parser, auto, or the path of a model folder whose parser to borrow.")
+    reparse: bool = Field(False, description="Train on the parser's trees even if the corpus has its own.")
+    train: TrainConfig = TrainConfig()
+
+    @classmethod
+    def of(cls, values: Mapping[str, Any]) -> "Recipe":
+        check_version(values.get("format_version", FORMAT_VERSION), FORMAT_VERSION, "The recipe")
+        train = values.get("train", {})
+        train = checked(TrainConfig, train, "train") if isinstance(train, Mapping) else train
+        recipe = checked(cls, {**values, "train": train})
+        parts = {section: registry.complete(getattr(recipe, section)) for section, registry in PARTS.items()}
+        if recipe.parser != "auto" and not is_model_path(recipe.parser):
+            parts["parser"] = PARSERS.complete(recipe.parser)
+        return recipe.model_copy(update=parts)
+
+    def settings(self) -> dict[str, Any]:
+        """Every setting, under the dotted key that `--set` takes."""
+        return dict(_flattened(self.model_dump(mode="json"), ""))
+
+
+def is_model_path(parser: object, beside: Path = Path()) -> bool:
+    if not isinstance(parser, str) or parser in ("auto", *PARSERS.names()):
+        return False
+    return "/" in parser or (beside / parser).is_dir()
+
+
+def _flattened(values: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
+    for key, value in values.items():
+        if isinstance(value, Mapping):
+            yield from _flattened(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
