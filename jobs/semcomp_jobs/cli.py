@@ -160,9 +160,7 @@ def embed(
 
         with Cluster(address) as cluster:
             result = embed(cluster, model, source, output, column=column, encoding=encoding or "utf-8")
-    show(
-        as_json, result, [f"{result['rows']:,} rows and their vectors are in {display.plain(output)}"]
-    )
+    show(as_json, result, [f"{result['rows']:,} rows and their vectors are in {display.plain(output)}"])
 
 
 @app.command()

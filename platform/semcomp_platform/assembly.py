@@ -32,10 +32,8 @@ def assemble(recipe: Recipe, shards: Shards, vectors: Path | None) -> Model:
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(recipe.train.seed)
         words = kind.fit(settings, shards.split("train").token_counts(), vectors)
-        labels = shards.manifest["labels"]
-        return Model(
-            Blueprint(recipe.tokenizer, recipe.words, recipe.encoder, recipe.task, part, labels), words, parser
-        )
+        parts = recipe.tokenizer, recipe.words, recipe.encoder, recipe.task, part
+        return Model(Blueprint(*parts, shards.manifest["labels"]), words, parser)
 
 
 def _parser(recipe: Recipe, shards: Shards) -> tuple[Part, Parser] | tuple[None, None]:

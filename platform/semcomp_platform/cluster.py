@@ -73,7 +73,9 @@ class Cluster:
     def start(self) -> None:
         if self.started:
             return
-        self._stack.enter_context(_environment(_NO_REPORTS))
+        # Below this level, Ray's core prints a false alarm about every actor pool to the terminal.
+        quiet = {"RAY_BACKEND_LOG_LEVEL": os.environ.get("RAY_BACKEND_LOG_LEVEL", "fatal")}
+        self._stack.enter_context(_environment(_NO_REPORTS | quiet))
         options: dict[str, Any] = {"logging_level": logging.CRITICAL, "log_to_driver": False}
         if self.address:
             self._connect(self.address, options)

@@ -12,6 +12,9 @@ from semcomp.errors import UserError
 from semcomp_platform.cluster import Cluster
 from semcomp_platform.progress import progress_bar
 
+RETRIES = 3
+"""How often a part is tried again after its worker dies. Ray's default would try a part that kills it for ever."""
+
 T = TypeVar("T")
 R = TypeVar("R")
 
@@ -61,11 +64,12 @@ def map_parts(cluster: Cluster, work: Callable[[T], R], parts: Sequence[T], titl
             fn_constructor_args=(work,),
             compute=ray.data.ActorPoolStrategy(size=size, max_tasks_in_flight_per_actor=1),
             num_cpus=cluster.cpus_per_worker(size),
+            max_task_retries=RETRIES,
             batch_size=1,
             batch_format="pyarrow",
         )
     else:
-        dataset = dataset.map_batches(_Worker(work).__call__, batch_size=1, batch_format="pyarrow")
+        dataset = dataset.map_batches(_Worker(work).__call__, max_retries=RETRIES, batch_size=1, batch_format="pyarrow")
     results: dict[int, R] = {}
     with progress_bar(title, len(parts)) as advance_to:
         for batch in dataset.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):

@@ -1,0 +1,35 @@
+# PYTHON:      3.11, 3.12 or 3.13.
+# TORCH_INDEX: where torch comes from, such as https://download.pytorch.org/whl/cpu; by default pip's own index.
+PYTHON ?= python3
+TORCH_INDEX ?=
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: install demo test lint
+
+install: $(VENV)/.installed
+
+$(VENV)/.installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet torch==2.13.0 $(if $(TORCH_INDEX),--index-url $(TORCH_INDEX))
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@
+
+demo: install
+	rm -rf runs/demo
+	$(BIN)/semcomp run synthetic/tree-lstm --out runs/demo/run --set train.epochs=4
+	printf 'The film is good.\nThe film is not good.\n' > runs/demo/texts.txt
+	$(BIN)/semcomp embed runs/demo/run/model runs/demo/texts.txt runs/demo/embeddings
+	$(BIN)/semcomp predict runs/demo/run/model "The plot is very dull but the cast is not bad"
+	@echo
+	@echo "That model learned a small synthetic corpus. For the real Stanford Sentiment Treebank:"
+	@echo "  $(BIN)/semcomp run sst/tree-lstm --vectors glove --out runs/sst"
+
+test: install
+	$(BIN)/pytest
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports

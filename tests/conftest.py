@@ -1,0 +1,73 @@
+"""One Ray cluster, one cache and one trained model serve every test."""
+
+import json
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+from typer.testing import CliRunner
+
+from semcomp_jobs.cli import app
+from semcomp_platform.cluster import Cluster
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, suppress_health_check=HealthCheck)
+settings.load_profile("seeded")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    """CI installs everything but a GPU, so there any other skip is a failure."""
+    report = yield
+    if report.skipped and os.environ.get("SEMCOMP_NO_SKIPS") and "CUDA" not in str(report.longrepr):
+        report.outcome = "failed"
+    return report
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _surroundings(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SEMCOMP_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.delenv("SEMCOMP_DATA", raising=False)
+        # Ray's workers import the tests' helpers and plug-ins too.
+        patch.setenv("PYTHONPATH", str(Path(__file__).parent), prepend=os.pathsep)
+        yield
+
+
+@pytest.fixture(scope="session")
+def cluster(_surroundings):
+    with Cluster() as started:
+        started.start()
+        yield started
+
+
+class Command:
+    """The command line, run in this process so that it finds the shared cluster."""
+
+    def __call__(self, *arguments):
+        return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+
+    def json(self, *arguments):
+        result = self(*arguments, "--json")
+        assert result.exit_code == 0, result.stderr
+        return json.loads(result.stdout)
+
+    def refusal(self, *arguments):
+        """The one sentence with which a mistake ends."""
+        result = self(*arguments)
+        assert result.exit_code == 2, result.output
+        assert "Traceback" not in result.stderr and not result.stdout
+        return result.stderr.splitlines()[-1]
+
+
+@pytest.fixture(scope="session")
+def cli(cluster):
+    return Command()
+
+
+@pytest.fixture(scope="session")
+def trained(cli, tmp_path_factory):
+    """The run folder of a Tree-LSTM that has learned the synthetic corpus."""
+    out = tmp_path_factory.mktemp("trained") / "run"
+    cli.json("run", "synthetic/tree-lstm", "--out", out, "--set", "train.epochs=4")
+    return out

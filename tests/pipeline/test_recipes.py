@@ -1,0 +1,63 @@
+import pytest
+
+from semcomp import UserError
+from semcomp_jobs.recipes import load_recipe
+
+
+def test_a_file_extends_a_recipe_and_its_paths_start_beside_it(tmp_path):
+    (tmp_path / "base.yaml").write_text("extends: sst/tree-lstm\nsource: trees\nencoder: {size: 7}\n")
+    (tmp_path / "mine.yml").write_bytes(b"\xef\xbb\xbfextends: base.yaml\r\ntrain:\r\n  learning_rate: 1e-3\r\n")
+    recipe, base = load_recipe(tmp_path / "mine.yml"), load_recipe("sst/tree-lstm")
+    assert recipe.source == str(tmp_path.resolve() / "trees")
+    assert recipe.encoder == base.encoder | {"size": 7}
+    assert recipe.train == base.train.model_copy(update={"learning_rate": 0.001})
+
+
+def test_another_name_replaces_a_part_and_the_same_name_keeps_it():
+    assert load_recipe("sst/tree-lstm", ["encoder=average"]).encoder == {"name": "average", "dropout": 0}
+    assert load_recipe("sst/tree-lstm", ["encoder.name=bilstm", "encoder.size=3"]).encoder["size"] == 3
+    assert load_recipe("sst/tree-lstm", ["encoder=tree-lstm"]) == load_recipe("sst/tree-lstm")
+
+
+def test_a_runs_recipe_loads_again(trained):
+    assert load_recipe(trained / "recipe.yaml") == load_recipe("synthetic/tree-lstm", ["train.epochs=4"])
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [
+        ("train.epoch=3", "'train.epoch'; did you mean 'train.epochs'"),
+        ("train.epochs=many", "'train.epochs' cannot be 'many'"),
+        ("train.learning_rate=.nan", "'train.learning_rate' cannot be"),
+        ("train=3", "'train' cannot be 3"),
+        ("encoder.size=0", "'encoder.size' cannot be 0"),
+        ("encoder=treelstm", "did you mean 'tree-lstm'"),
+        ("parser=stanze", "did you mean 'stanza'"),
+        ("epochs", "KEY=VALUE"),
+        ("train.epochs=[", "not valid YAML"),
+    ],
+)
+def test_a_bad_setting_is_named(setting, message):
+    with pytest.raises(UserError, match=message):
+        load_recipe("sst/tree-lstm", [setting])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "not a recipe"),
+        ("corpus: sst\n", "'encoder' is missing"),
+        ("corpus: sst\ncorpus: table\n", "line 2.*repeated"),
+        ("corpus: sst\n\tencoder: average\n", "line 2"),
+        ("a: &a [1]\nb: *a\n", "aliases"),
+        ("a: " + "[" * 5000, "not valid YAML"),
+        ("a: " + "x" * 100_000, "characters long"),
+        ("extends: mine.yaml\n", "extends itself"),
+        ("extends: sst/tree-lstm\nformat_version: 2\n", "upgrade"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_a_bad_file_is_refused(tmp_path, text, message):
+    (tmp_path / "mine.yaml").write_text(text)
+    with pytest.raises(UserError, match=message):
+        load_recipe(tmp_path / "mine.yaml")

@@ -1,0 +1,88 @@
+"""Small synthetic inputs, and every recipe at a tiny size."""
+
+import csv
+from pathlib import Path
+
+import pytest
+
+from semcomp.structure.trees import Tree
+from semcomp_jobs.recipes import load_recipe
+from semcomp_platform.assembly import assemble
+from semcomp_platform.corpora import CORPORA
+from semcomp_platform.parsing import parse_shards
+from semcomp_platform.prepare import prepare
+
+SHARED_DATA = Path(__file__).parents[3] / "shared" / "data"
+needs_sst = pytest.mark.skipif(not (SHARED_DATA / "sst").is_dir(), reason="needs SST in ../shared/data/sst")
+
+
+def random_tree(leaves, random):
+    """A tree in post-order, made by shifting and reducing at random."""
+    tree, stack = Tree([], []), []
+    while leaves or len(stack) > 1:
+        if leaves and (len(stack) < 2 or random.random() < 0.5):
+            leaves, right, left = leaves - 1, -1, -1
+        else:
+            right, left = stack.pop(), stack.pop()
+        stack.append(len(tree.left))
+        tree.left.append(left)
+        tree.right.append(right)
+    return tree
+
+
+def chain(leaves):
+    """The deepest tree: each word joins all those before it."""
+    left, right = [-1], [-1]
+    for _ in range(leaves - 1):
+        left, right = [*left, -1, len(left) - 1], [*right, -1, len(left)]
+    return Tree(left, right)
+
+
+def _synthetic(sentences):
+    corpus = CORPORA.build({"name": "synthetic", "sentences": sentences})
+    return [(split, record | corpus.example(record)) for split, record in corpus.records(None)]
+
+
+def write_trees(folder, sentences=120):
+    """Synthetic trees in SST's layout."""
+    folder.mkdir(parents=True, exist_ok=True)
+    rows = _synthetic(sentences)
+    for name in ("train", "dev", "test"):
+        (folder / f"{name}.txt").write_text("".join(row["tree"] + "\n" for split, row in rows if split == name))
+    return folder
+
+
+def write_table(path, sentences=120):
+    with path.open("w", newline="") as stream:
+        csv.writer(stream).writerows([("text", "label"), *((r["text"], r["label"]) for _, r in _synthetic(sentences))])
+    return path
+
+
+SOURCES = {
+    "sst": lambda folder: write_trees(folder / "trees"),
+    "sst-binary": lambda folder: write_trees(folder / "trees"),
+    "synthetic": lambda folder: None,
+    "table": lambda folder: write_table(folder / "table.csv"),
+}
+"""For each corpus, what writes a sample of it. A new corpus needs a line here."""
+
+_TINY = {"corpus.sentences": 120, "words.size": 12, "encoder.size": 10, "encoder.dropout": 0, "task.dropout": 0}
+_TINY |= {"task.phrases": 1, "train.batch_size": 7}
+
+
+def tiny_recipe(name, folder, *settings):
+    """The recipe at a tiny size, with no randomness in a step, on a sample written in `folder`."""
+    full = load_recipe(name)
+    shrunk = [f"{key}={value}" for key, value in _TINY.items() if key in full.settings()]
+    return load_recipe(name, [*shrunk, *settings], source=SOURCES[full.corpus["name"]](folder), vectors="none")
+
+
+def tiny_model(cluster, name, folder, *settings):
+    """The tiny recipe, its untrained model, and shards that the model can read."""
+    recipe = tiny_recipe(name, folder, *settings)
+    shards = prepare(cluster, recipe.corpus, recipe.source)
+    model = assemble(recipe, shards, None)
+    model.save(folder / "start")
+    if model.parser and "left" not in shards.columns:
+        shards = parse_shards(cluster, shards, folder / "start")
+    return recipe, model, shards

@@ -1,0 +1,33 @@
+"""What the contract suite runs on two real workers."""
+
+from dataclasses import dataclass
+
+import torch
+import torch.distributed as dist
+
+import semcomp
+from semcomp.shards import Split
+from semcomp.training.batches import epoch_batches
+from semcomp.training.loop import Stepper, score
+
+
+def take_steps(start, config, shards, device="cpu"):
+    """The weights after some steps, the last on a single row, and the dev scores that they give."""
+    model = semcomp.load(start, device).train()
+    step, train = Stepper(model, config), shards.split("train")
+    batches = list(epoch_batches(train, config.batch_size, config.seed, 0))[:4]
+    for number, rows in enumerate([*batches, batches[0][:1]]):
+        step(rows, number)
+    # Shards of unequal length.
+    dev = shards.split("dev")
+    uneven = Split([*dev.files, *train.files], [*dev.rows, *train.rows])
+    return {"weights": {k: v.cpu() for k, v in model.state_dict().items()}, "scores": score(model.eval(), uneven)}
+
+
+@dataclass
+class StepEveryRecipe:
+    cases: dict
+
+    def __call__(self, device):
+        for start, config, shards in self.cases.values():
+            torch.save(take_steps(start, config, shards, device), start.parent / f"{device.type}-{dist.get_rank()}.pt")

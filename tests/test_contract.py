@@ -1,0 +1,116 @@
+"""What every registered recipe must do, at a tiny size. Where a model's type rules a clause out, it must refuse."""
+
+import numpy as np
+import pytest
+import torch
+
+import semcomp
+from semcomp.training.config import TrainConfig
+from semcomp.training.loop import Stepper
+from semcomp_jobs.recipes import recipe_names
+from semcomp_platform.training import on_workers
+from support.samples import tiny_model
+from support.team_work import StepEveryRecipe, take_steps
+
+TEXTS = ["the film is not good", "good", "This plot was very dull, but the cast is so funny. Unheard-of words!"]
+TEXTS += ["the music is warm and " * 60]
+
+every_recipe = pytest.mark.parametrize("name", recipe_names())
+cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+every_device = pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=cuda)])
+
+
+@pytest.fixture(scope="module")
+def cases(cluster, tmp_path_factory):
+    """For each recipe: the folder of its untrained model, its training settings, and its shards."""
+    made = {}
+    for name in recipe_names():
+        folder = tmp_path_factory.mktemp("contract")
+        recipe, _, shards = tiny_model(cluster, name, folder)
+        # Adam and AdaGrad scale a gradient that is all rounding error up to a full step; SGD shows the gradients.
+        config = recipe.train.model_copy(update={"optimizer": "sgd", "learning_rate": 0.5})
+        made[name] = (folder / "start", config, shards)
+    return made
+
+
+@pytest.fixture(scope="module")
+def two_workers(cluster, cases, tmp_path_factory):
+    """Starts the workers once a device, for all recipes, and gives a recipe's results by rank."""
+    started = set()
+
+    def results(name, device):
+        if device == "cuda" and torch.cuda.device_count() < 2:
+            pytest.skip("needs two CUDA devices")
+        if cluster.resources()["CPU"] < 2:
+            pytest.skip("needs two CPUs")
+        if device not in started:
+            on_workers(cluster, StepEveryRecipe(cases), tmp_path_factory.mktemp("ray"), 2, device == "cuda").result()
+            started.add(device)
+        return [torch.load(cases[name][0].parent / f"{device}-{rank}.pt") for rank in (0, 1)]
+
+    return results
+
+
+def allowed(model, ability, attempt):
+    if ability in model.abilities:
+        return True
+    with pytest.raises(semcomp.UserError, match=model.blueprint.encoder["name"]):
+        attempt()
+    return False
+
+
+@every_recipe
+@every_device
+def test_overfits_one_batch(cases, name, device):
+    start, _, shards = cases[name]
+    model, config = semcomp.load(start, device).train(), TrainConfig(learning_rate=0.05, word_learning_rate=0.3)
+    if allowed(model, "gradient", lambda: Stepper(model, config)):
+        step, rows = Stepper(model, config), next(shards.split("train").tables())[:3]
+        losses = [step(rows, number).item() for number in range(150)]
+        # A bag of words cannot tell all of a sentence's phrases apart, so the loss need not vanish.
+        assert losses[-1] < 0.2 * losses[0]
+
+
+@every_recipe
+@every_device
+def test_a_text_is_the_same_alone_and_in_a_batch(cases, name, device):
+    model = semcomp.load(cases[name][0], device)
+    if allowed(model, "vectors", lambda: model.encode(TEXTS)):
+        together = model.encode(TEXTS)
+        assert together.dtype == np.float32 and together.shape == (len(TEXTS), model.size)
+        assert len(np.unique(together, axis=0)) == len(TEXTS)
+        np.testing.assert_allclose(np.concatenate([model.encode([text]) for text in TEXTS]), together, atol=1e-5)
+        assert model.encode([]).shape == (0, model.size)
+    if allowed(model, "labels", lambda: model.predict(TEXTS)):
+        for text, result in zip(TEXTS, model.predict(TEXTS), strict=True):
+            assert model.predict([text])[0]["probabilities"] == pytest.approx(result["probabilities"], abs=1e-5)
+            assert ("phrases" in result) == ("phrases" in model.abilities)
+
+
+@every_recipe
+@every_device
+def test_save_then_load_gives_the_same_outputs(cases, name, device, tmp_path):
+    start, config, shards = cases[name]
+    model, rows = semcomp.load(start, device), next(shards.split("train").tables())
+    if "gradient" in model.abilities:
+        Stepper(model.train(), config)(rows, 0)
+    model.eval().save(tmp_path / "model")
+    loaded = semcomp.load(tmp_path / "model", device)
+    assert loaded.task.metrics(loaded.outcomes(rows)) == pytest.approx(model.task.metrics(model.outcomes(rows)))
+    if "vectors" in model.abilities:
+        np.testing.assert_allclose(loaded.encode(TEXTS), model.encode(TEXTS), rtol=0, atol=1e-6 * (device == "cuda"))
+
+
+@every_recipe
+@every_device
+def test_two_workers_agree_with_each_other_and_with_one(cases, two_workers, name, device):
+    start, config, shards = cases[name]
+    model = semcomp.load(start)
+    if allowed(model, "gradient", lambda: Stepper(model, config)):
+        first, second = two_workers(name, device)
+        torch.testing.assert_close(first, second, rtol=0, atol=0)
+        alone = take_steps(start, config, shards, device)
+        torch.testing.assert_close(first["weights"], alone["weights"], rtol=1e-4, atol=1e-5)
+        assert not any(torch.equal(weight, alone["weights"][key]) for key, weight in model.named_parameters())
+        assert first["scores"] == pytest.approx(alone["scores"], abs=1e-4)
+        assert first["scores"]["count"] == shards.rows["train"] + shards.rows["dev"]
