@@ -32,6 +32,7 @@ _LOOPBACK_ONLY = {
     "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
     "RAY_worker_niceness": "0",
 }
+_SCRATCH = "SEMCOMP_RAY_SCRATCH"
 _OBJECT_STORE_BYTES = 256 << 20
 """Rows travel between processes as files, so the local object store holds only small results."""
 
@@ -59,6 +60,11 @@ class Cluster:
     def __init__(self, address: str | None = None) -> None:
         self.address = address
         self._stack = ExitStack()
+
+    @property
+    def scratch(self) -> str | None:
+        """A folder that lasts as long as the cluster, if that is a private one."""
+        return os.environ.get(_SCRATCH) if self.started else None
 
     def __enter__(self) -> Cluster:
         return self
@@ -106,6 +112,7 @@ class Cluster:
         # Ray asks cloud metadata addresses for its provider unless this file is in its home folder.
         home = self._stack.enter_context(tempfile.TemporaryDirectory(prefix="semcomp-"))
         Path(home, "ray_bootstrap_config.yaml").write_text("{}\n")
+        self._stack.enter_context(_environment({_SCRATCH: home}))
         workers = {"env_vars": {"HOME": str(Path.home())}}
         others, processes = psutil.Process().children(), list[psutil.Process]()
         self._stack.callback(_stop, processes)

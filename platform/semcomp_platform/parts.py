@@ -2,6 +2,7 @@
 
 import logging
 import pickle
+import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -57,6 +58,8 @@ def map_parts(cluster: Cluster, work: Callable[[T], R], parts: Sequence[T], titl
     logging.getLogger("ray.data").setLevel(logging.CRITICAL)
     items = [{"index": index, "part": pickle.dumps(part)} for index, part in enumerate(parts)]
     dataset = ray.data.from_items(items, override_num_blocks=len(items))
+    # Ray has yet to give the limits on retries the named parameters that it asks for.
+    warnings.filterwarnings("ignore", "`ray_remote_args` is deprecated")
     if pool:
         size = min(len(parts), int(cluster.resources()["CPU"]))
         dataset = dataset.map_batches(

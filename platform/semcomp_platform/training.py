@@ -59,6 +59,8 @@ def on_workers(cluster: Cluster, work: Callable[[torch.device], None], folder: P
     cpus = cluster.cpus_per_worker(workers, gpus)
     import ray.train.torch
 
+    from semcomp_platform.rendezvous import OneMachine
+
     def each_worker() -> None:
         torch.set_num_threads(cpus)
         work(ray.train.torch.get_device())
@@ -67,6 +69,7 @@ def on_workers(cluster: Cluster, work: Callable[[torch.device], None], folder: P
     resources = {"CPU": cpus} | ({"GPU": gpus} if gpus else {})
     trainer = ray.train.torch.TorchTrainer(
         each_worker,
+        torch_config=OneMachine(folder=cluster.scratch) if cluster.scratch else None,
         scaling_config=ray.train.ScalingConfig(num_workers=workers, use_gpu=gpus > 0, resources_per_worker=resources),
         # Under a name that it has seen, Ray Train would take up the old run.
         run_config=ray.train.RunConfig(name=uuid.uuid4().hex, storage_path=str(folder)),

@@ -77,5 +77,5 @@ def test_a_schedule_shares_words_and_sorts_nodes_by_height():
     ("tree", "words"), [(Tree([2, -1, -1], [1, -1, -1]), [0, 0]), (balanced(2), [0]), (balanced(2), [0, 9])]
 )
 def test_a_broken_structure_is_refused_before_any_kernel_reads_it(tree, words):
-    with pytest.raises(ValueError, match="must|range"):
+    with pytest.raises(ValueError, match=r"must|range"):
         engine.run(TreeLSTMCell(3, 2), torch.zeros(1, 3), np.array(words), Forest.of([tree]))

@@ -74,7 +74,8 @@ def test_a_model_refuses_what_its_type_cannot_do(trained, monkeypatch):
 
 def test_a_moved_folder_works_without_ray(trained, model, tmp_path):
     shutil.copytree(trained / "model", tmp_path / "moved")
-    code = "import sys, semcomp; print(semcomp.load('moved').encode(['not bad']).tolist()); assert 'ray' not in sys.modules"
+    code = "import sys, semcomp; print(semcomp.load('moved').encode(['not bad']).tolist())"
+    code += "; assert 'ray' not in sys.modules"
     printed = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path)
     np.testing.assert_allclose(json.loads(printed), model.encode(["not bad"]), atol=1e-6)
     assert {file.suffix for file in (tmp_path / "moved").rglob("*.*")} == {".json", ".safetensors", ".md"}
@@ -97,7 +98,7 @@ def test_a_damaged_folder_is_refused(trained, tmp_path, file):
 
 def test_a_later_format_is_refused(tmp_path):
     (tmp_path / "config.json").write_text('{"format_version": 99}')
-    with pytest.raises(semcomp.UserError, match="version 99.*upgrade"):
+    with pytest.raises(semcomp.UserError, match=r"version 99.*upgrade"):
         semcomp.load(tmp_path)
 
 

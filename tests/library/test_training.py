@@ -84,7 +84,7 @@ def test_a_nan_stops_the_run_and_keeps_the_last_good_checkpoint(setting, tmp_pat
         if "dev" in point:
             run.model.task.output.register_forward_hook(lambda module, inputs, output: output * float("nan"))
 
-    with pytest.raises(Diverged, match="NaN.*last.safetensors"):
+    with pytest.raises(Diverged, match=r"NaN.*last.safetensors"):
         run.fit(poison)
     model = semcomp.load(setting[0])
     assert Checkpoints(tmp_path / "checkpoints").restore(model, Optimizer(model, run.config)).step == run.epoch_steps

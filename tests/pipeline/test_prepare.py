@@ -138,7 +138,7 @@ def test_a_corpus_that_is_not_at_hand_is_downloaded_once(cluster, publish, tmp_p
     assert len(downloaded) == 120 and rows_of(prepare(cluster, "sst")) == downloaded
 
     shutil.rmtree(tmp_path / "cache")
-    with pytest.raises(UserError, match="could not be downloaded.*--source"):
+    with pytest.raises(UserError, match=r"could not be downloaded.*--source"):
         prepare(cluster, "sst")
     monkeypatch.setenv("SEMCOMP_DATA", str(tmp_path / "data"))
     assert rows_of(prepare(cluster, "sst")) == downloaded

@@ -44,7 +44,7 @@ def file(tmp_path):
 FORMS = {
     "clean.csv": saved(),
     "excel.CSV": "\ufeff" + saved(lineterminator="\r\n"),
-    "old mac.csv": saved(lineterminator="\r"),
+    "old mac.csv": saved().replace("\n", "\r"),
     "semicolons.csv": saved(delimiter=";"),
     "hinted.csv": "sep=;\n" + saved(delimiter=";"),
     "pipes.txt": saved(delimiter="|"),

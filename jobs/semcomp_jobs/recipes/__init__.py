@@ -14,6 +14,7 @@ MAX_CHARACTERS = 1 << 16
 MAX_DEPTH = 16
 
 _FOLDER = Path(__file__).parent
+_DEFAULTS = {part: Recipe.model_fields[part].default for part in ("tokenizer", "words", "task")}
 _VECTOR_WORDS = ("auto", "glove", "none")
 
 
@@ -99,7 +100,7 @@ def _read(name: str, beside: Path, children: list[Path]) -> dict[str, Any]:
     if not isinstance(values, dict):
         raise UserError(f"{path} is not a recipe; start it with a line such as 'extends: sst/tree-lstm'.")
     check_version(values.get("format_version", FORMAT_VERSION), FORMAT_VERSION, path)
-    base = _read(str(values.pop("extends")), path.parent, [*children, path]) if "extends" in values else {}
+    base = _read(str(values.pop("extends")), path.parent, [*children, path]) if "extends" in values else _DEFAULTS
     return merged(base, _anchored(values, path.parent))
 
 

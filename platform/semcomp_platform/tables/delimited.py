@@ -70,6 +70,7 @@ def read_delimited(path: Path, wanted: Mapping[str, str], encoding: str) -> Iter
     mark = re.escape(separator)
     cell = rf'[^"{mark}]*+' if records.loose else rf'(?:"(?:[^"]++|"")*+"|[^"{mark}]*+)'
     regular = re.compile(rf"{cell}(?:{mark}{cell}){{{len(names) - 1}}}")
+    empty = re.compile(rf'(?: *+(?:"")? *+{mark})*+ *+(?:"")? *+')
 
     def parsed(rows: list[str]) -> pl.DataFrame:
         text = "\n".join([separator.join(map(str, range(len(names)))), *rows, ""])
@@ -79,9 +80,7 @@ def read_delimited(path: Path, wanted: Mapping[str, str], encoding: str) -> Iter
     rows: list[str] = []
     size = chunks = 0
     for number, line in records:
-        if line == header.line and len(names) > 1:
-            continue
-        if not line.replace(header.separator, "").strip() or (len(names) > 1 and not line.strip(f'" {separator}')):
+        if not line.strip() or (len(names) > 1 and (line == header.line or empty.fullmatch(line))):
             continue
         if not regular.fullmatch(line):
             cells = records.cells(number, line)
