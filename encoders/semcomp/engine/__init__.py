@@ -1,12 +1,26 @@
 """Runs a cell over a batch of trees or DAGs."""
 
+import os
+from importlib.util import find_spec
+
+import torch
 from torch import Tensor
 
-from semcomp.engine.cell import Cell
+from semcomp.engine.cell import Cell, FusedCell, Kernels
+from semcomp.engine.cpu.batch import CpuBatch
+from semcomp.engine.cpu.tiles import HAS_BFLOAT16
+from semcomp.engine.fused import run_fused
 from semcomp.engine.levels import run_levels
 from semcomp.structure.trees import Forest, Indices
 
-__all__ = ["Cell", "run"]
+__all__ = ["Cell", "FusedCell", "Kernels", "has_bfloat16", "run"]
+
+
+def has_bfloat16(device: torch.device) -> bool:
+    """Whether the device multiplies bfloat16 itself. Where it does not, bfloat16 is far slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.get_device_capability(device)[0] >= 8
+    return device.type == "cpu" and HAS_BFLOAT16
 
 
 def run(cell: Cell, words: Tensor, leaf_words: Indices, forest: Forest) -> Tensor:
@@ -14,5 +28,22 @@ def run(cell: Cell, words: Tensor, leaf_words: Indices, forest: Forest) -> Tenso
 
     words:      [distinct words, width] the input vectors
     leaf_words: [leaves] the row of `words` for each leaf
+
+    Under `torch.autocast` to bfloat16, the fused path uses it for its products if the device has it.
+    `SEMCOMP_ENGINE=levels` turns the fused path off.
     """
-    return run_levels(cell, words, leaf_words, forest)
+    if not isinstance(cell, FusedCell) or (kind := _fused_batch(cell, words)) is None:
+        return run_levels(cell, words, leaf_words, forest)
+    device = words.device
+    asked = torch.is_autocast_enabled(device.type) and torch.get_autocast_dtype(device.type) == torch.bfloat16
+    return run_fused(kind, cell, words.float(), leaf_words, forest, asked and has_bfloat16(device))
+
+
+def _fused_batch(cell: FusedCell, words: Tensor) -> type | None:
+    if not cell.kernels or cell.from_word.weight.dtype != torch.float32 or os.environ.get("SEMCOMP_ENGINE") == "levels":
+        return None
+    if words.is_cuda and find_spec("triton"):
+        from semcomp.engine.cuda.batch import CudaBatch
+
+        return CudaBatch
+    return CpuBatch if words.is_cpu else None

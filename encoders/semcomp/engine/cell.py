@@ -1,6 +1,8 @@
 """What a recursive model has to define."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import ClassVar, NamedTuple
 
 from torch import Tensor, nn
 
@@ -21,3 +23,41 @@ class Cell(nn.Module, ABC):
     @abstractmethod
     def compose(self, left: Tensor, right: Tensor) -> Tensor:
         """[n, state width] twice → [n, state width]"""
+
+
+class Kernels(NamedTuple):
+    """What a fused cell does after its matrix products, for some columns `at` of each block of a row.
+
+    Each is written once, in the operations of `semcomp.engine.kernel`, and compiled for the CPU and for CUDA.
+
+    leaf(gates, state, at)
+    compose(gates, left, right, state, at)
+        Put the state, from the output of the product.
+    leaf_gradient(gates, state, d_state, at)
+    compose_gradient(gates, left, right, state, d_state, d_left, d_right, at)
+        Overwrite `gates` with the gradient of the product's output, and add to `d_left` and `d_right` whatever
+        reaches the children other than through the product.
+    """
+
+    leaf: Callable[..., None]
+    compose: Callable[..., None]
+    leaf_gradient: Callable[..., None]
+    compose_gradient: Callable[..., None]
+
+
+class FusedCell(Cell):
+    """A cell whose leaf and parent are each one linear layer and then `kernels`, which must agree with its methods.
+
+    A state is `blocks` blocks of `size` numbers. `from_children` reads the start of the left child's state beside
+    that of the right's: as much of each as half its width.
+    """
+
+    kernels: ClassVar[Kernels | None]
+    blocks: ClassVar[int]
+    from_word: nn.Linear
+    from_children: nn.Linear
+
+    def __init_subclass__(cls) -> None:
+        """A subclass that changes the equations does not inherit the kernels for the old ones."""
+        if "kernels" not in vars(cls) and vars(cls).keys() & {"leaf", "compose"}:
+            cls.kernels = None
