@@ -34,7 +34,7 @@ class SentimentTrees(Corpus):
         return columns | tree._asdict()
 
 
-def _split_files(source: Path) -> dict[str, Readable]:
+def split_files(source: Path) -> dict[str, Readable]:
     root: Readable = zipfile.Path(source) if zipfile.is_zipfile(source) else source
     if root.is_dir():
         for folder in (root, root / "trees"):
@@ -63,10 +63,10 @@ class SST(SentimentTrees):
         return found / _ZIP if found and (found / _ZIP).is_file() else found
 
     def files(self, source: Path) -> list[Path]:
-        return [file if isinstance(file, Path) else source for file in _split_files(source).values()]
+        return [file if isinstance(file, Path) else source for file in split_files(source).values()]
 
     def records(self, source: Path) -> Iterator[tuple[str, Record]]:
-        for split, file in _split_files(source).items():
+        for split, file in split_files(source).items():
             name = str(file)
             for line, tree in split_trees(read_lines(file, remedy="save it as UTF-8, as SST is"), name):
                 yield split, {"tree": tree, "where": f"{name}, line {line},"}

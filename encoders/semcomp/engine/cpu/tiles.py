@@ -25,13 +25,20 @@ HAS_BFLOAT16 = "avx512bf16" in FEATURES
 _ARGUMENTS = types.UniTuple(types.int64, 11)
 
 
+class _BFloat(ir.types.Type):
+    """LLVM's type, which llvmlite lacks."""
+
+    def _to_string(self) -> str:
+        return "bfloat"
+
+
+_HALVES = ir.VectorType(_BFloat(), 2 * LANES)
+
+
 def _multiply_add_pairs(builder: Any, a: Any, b: Any, total: Any) -> Any:
     """Each lane of `a` and `b` holds two bfloat16 numbers, and both products go into its float32 total."""
-    halves = ir.VectorType(ir.IntType(16), 2 * LANES)
-    kind = ir.FunctionType(FLOATS, [FLOATS, halves, halves])
-    # llvmlite cannot spell the bfloat type that LLVM's own intrinsic takes.
-    instruction = ir.InlineAsm(kind, "vdpbf16ps $3, $2, $0", "=v,0,v,v")
-    return builder.call(instruction, [total, builder.bitcast(a, halves), builder.bitcast(b, halves)])
+    halves = (builder.bitcast(pairs, _HALVES) for pairs in (a, b))
+    return lanes.llvm_call(builder, "llvm.x86.avx512bf16.dpbf16ps.512", FLOATS, total, *halves)
 
 
 def _emit_shape(builder: Any, arguments: list[Any], height: int, vectors: int, multiply_add: Any) -> None:
