@@ -1,6 +1,6 @@
 """Trees a second for one Tree-LSTM, 300 to 150, in semcomp and its peers. docs/speed.md gives the method.
 
-    python benchmarks/trees.py [--threads 2] [--device cuda] [--json]
+python benchmarks/trees.py [--threads 2] [--device cuda] [--json]
 """
 
 import argparse

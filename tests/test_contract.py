@@ -6,7 +6,7 @@ import torch
 
 import semcomp
 from semcomp.training.config import TrainConfig
-from semcomp.training.loop import Stepper
+from semcomp.training.step import Stepper
 from semcomp_jobs.recipes import recipe_names
 from semcomp_platform.training import on_workers
 from support.samples import tiny_model

@@ -52,7 +52,9 @@ class NumPyLimit:
 
     def learn(self, plan: Any) -> None:
         self.infer(plan)
-        for sizes, (weight, inputs, gates), (d_weight, d_inputs, _) in zip(plan, self.arrays, self.outputs, strict=True):
+        for sizes, (weight, inputs, gates), (d_weight, d_inputs, _) in zip(
+            plan, self.arrays, self.outputs, strict=True
+        ):
             for rows in sizes:
                 np.matmul(gates[:rows], weight, out=d_inputs[:rows])
             np.matmul(gates[: sum(sizes)].T, inputs[: sum(sizes)], out=d_weight)

@@ -78,7 +78,7 @@ class SemcompStep(Semcomp):
 
     def step(self, batch: list[Example]) -> None:
         self.learn(batch)
-        self.optimizer.step(1 / sum(len(example.labels) for example in batch), 0)
+        self.optimizer.step(1, 0)
 
 
 class Recursive(Contender):

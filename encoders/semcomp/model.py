@@ -104,7 +104,7 @@ class Model(nn.Module):
     @torch.inference_mode()
     def outcomes(self, rows: pa.Table) -> Outcomes:
         """Score shard rows; `task.metrics` sums the result up."""
-        return joined([self.task.outcomes(self.backbone, batch) for batch in row_batches(rows)])
+        return joined([self.task.outcomes(self.backbone, self.task.read(batch)) for batch in row_batches(rows)])
 
     def save(self, folder: str | Path) -> None:
         """Write a model folder that `semcomp.load` opens."""

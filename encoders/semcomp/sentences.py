@@ -42,11 +42,12 @@ class Sentences:
         """From the `tokens`, `left` and `right` columns of shard rows. A row's other sentences have a `prefix`."""
         tokens, offsets = flattened(rows[f"{prefix}tokens"])
         coded = tokens.dictionary_encode()
+        words = coded.dictionary.to_numpy(zero_copy_only=False).tolist()
         forest = None
         if f"{prefix}left" in rows.schema.names:
             (left, nodes), (right, _) = flattened(rows[f"{prefix}left"]), flattened(rows[f"{prefix}right"])
             forest = Forest.from_local(left.to_numpy(), right.to_numpy(), np.diff(nodes))
-        return cls(coded.dictionary.to_pylist(), coded.indices.to_numpy().astype(np.int64), offsets, forest)
+        return cls(words, coded.indices.to_numpy().astype(np.int64), offsets, forest)
 
     def __len__(self) -> int:
         return len(self.offsets) - 1

@@ -42,7 +42,9 @@ def check(path, kind, forest):
     torch.testing.assert_close(results(path, kind, forest), results(run_reference, kind, forest), rtol=1e-4, atol=1e-4)
 
 
-every_path = pytest.mark.parametrize(("path", "kind"), [(engine.run, PlainCell), (run_levels, TreeLSTMCell), (engine.run, TreeLSTMCell)])
+every_path = pytest.mark.parametrize(
+    ("path", "kind"), [(engine.run, PlainCell), (run_levels, TreeLSTMCell), (engine.run, TreeLSTMCell)]
+)
 
 
 @every_path

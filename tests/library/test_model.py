@@ -11,7 +11,7 @@ import pytest
 import semcomp
 from semcomp.structure.brackets import read_tree
 from semcomp.training.config import TrainConfig
-from semcomp.training.loop import Stepper
+from semcomp.training.step import Stepper
 
 
 @pytest.fixture(scope="module")

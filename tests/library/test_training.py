@@ -132,4 +132,5 @@ def test_the_metrics_are_those_of_the_predictions(cluster, tmp_path, name):
     assert metrics["root_accuracy"] == pytest.approx(accuracy_score(gold, said))
     assert metrics["macro_f1"] == pytest.approx(f1_score(gold, said, average="macro"))
     labelled = sum(label is not None for row in rows for label in row["phrase_labels"])
-    assert metrics["phrase_count"] == labelled == model.task.loss(model.backbone, pa.Table.from_pylist(rows)).items
+    batch = model.task.read(pa.Table.from_pylist(rows))
+    assert metrics["phrase_count"] == labelled == model.task.loss(model.backbone, batch).items

@@ -8,7 +8,8 @@ import torch.distributed as dist
 import semcomp
 from semcomp.shards import Split
 from semcomp.training.batches import epoch_batches
-from semcomp.training.loop import Stepper, score
+from semcomp.training.loop import score
+from semcomp.training.step import Stepper
 
 
 def take_steps(start, config, shards, device="cpu"):

@@ -10,7 +10,9 @@ from semcomp.engine.cell import FusedCell
 from semcomp.structure.trees import Forest, Indices
 
 
-def run_fused(kind: type, cell: FusedCell, words: Tensor, leaf_words: Indices, forest: Forest, bfloat16: bool) -> Tensor:
+def run_fused(
+    kind: type, cell: FusedCell, words: Tensor, leaf_words: Indices, forest: Forest, bfloat16: bool
+) -> Tensor:
     """`kind` is the class that runs a batch on the device. With `bfloat16`, products round their inputs to it."""
     if words.ndim != 2 or words.shape[1] != cell.from_word.in_features:
         raise ValueError(f"The words must be rows of {cell.from_word.in_features} numbers, not {tuple(words.shape)}.")

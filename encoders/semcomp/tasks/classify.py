@@ -1,6 +1,7 @@
 """Labels for sentences and, where the corpus has them, for every phrase."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +14,7 @@ from torch.nn.functional import cross_entropy
 from semcomp.config import Config
 from semcomp.errors import UserError
 from semcomp.models.backbone import Backbone
+from semcomp.models.dropout import Dropout
 from semcomp.models.encoder import beside
 from semcomp.sentences import Sentences, cut_by_tokens, flattened
 from semcomp.structure.brackets import write_tree
@@ -23,6 +25,14 @@ from semcomp.tasks.task import Loss, Metrics, Outcomes, Prediction, Task
 class ClassifyConfig(Config):
     dropout: float = Field(0.0, ge=0, lt=1, description="On the vectors that are classified.")
     phrases: float = Field(1.0, ge=0, le=1, description="The share of labelled phrases drawn into each step's loss.")
+
+
+class Labelled(NamedTuple):
+    """The index of each sentence's label and, if the corpus labels phrases, of each node's; -1 where it has none."""
+
+    sentences: Sentences
+    labels: Indices
+    phrases: Indices | None
 
 
 class Classify(Task):
@@ -39,7 +49,7 @@ class Classify(Task):
         self.labels = list(labels)
         self.label_set = pa.array(self.labels, pa.string())
         self.phrases = config.phrases
-        self.dropout = nn.Dropout(config.dropout)
+        self.dropout = Dropout(config.dropout)
         self.output = nn.Linear(size, len(labels))
 
     def _ids(self, labels: pa.Array | pa.ChunkedArray) -> Indices:
@@ -62,29 +72,31 @@ class Classify(Task):
         runs = cut_by_tokens((stops - starts)[nodes])
         return torch.cat([self._sentence_logits(backbone, sentences.phrases(nodes[run])) for run in runs])
 
-    def _logits(self, backbone: Backbone, rows: pa.Table, share: float) -> tuple[Tensor, Indices, Indices]:
-        """The logits and gold labels of each row's labelled phrases, then its root; and where the roots are."""
-        sentences = Sentences.from_rows(rows)
-        if "phrase_labels" not in rows.schema.names:
-            return self._sentence_logits(backbone, sentences), self._ids(rows["label"]), np.arange(len(rows))
-        gold = self._ids(flattened(rows["phrase_labels"])[0])
-        if share < 1:
-            gold[torch.rand(len(gold)).numpy() >= share] = -1
-        gold[sentences.trees.roots] = self._ids(rows["label"])
-        nodes = np.flatnonzero(gold >= 0)
-        return self._phrase_logits(backbone, sentences, nodes), gold[nodes], nodes.searchsorted(sentences.trees.roots)
+    def read(self, rows: pa.Table) -> Labelled:
+        phrases = self._ids(flattened(rows["phrase_labels"])[0]) if "phrase_labels" in rows.schema.names else None
+        return Labelled(Sentences.from_rows(rows), self._ids(rows["label"]), phrases)
 
-    def loss(self, backbone: Backbone, rows: pa.Table) -> Loss:
-        logits, gold, _ = self._logits(backbone, rows, self.phrases)
+    def _logits(self, backbone: Backbone, batch: Labelled, share: float) -> tuple[Tensor, Indices, Indices]:
+        """The logits and gold labels of each row's labelled phrases, then its root; and where the roots are."""
+        sentences, labels, phrases = batch
+        if phrases is None:
+            return self._sentence_logits(backbone, sentences), labels, np.arange(len(labels))
+        gold = np.where(torch.rand(len(phrases)).numpy() < share, phrases, -1) if share < 1 else phrases.copy()
+        gold[roots := sentences.trees.roots] = labels
+        nodes = np.flatnonzero(gold >= 0)
+        return self._phrase_logits(backbone, sentences, nodes), gold[nodes], nodes.searchsorted(roots)
+
+    def loss(self, backbone: Backbone, batch: Labelled) -> Loss:
+        logits, gold, _ = self._logits(backbone, batch, self.phrases)
         return Loss(cross_entropy(logits, beside(gold, logits), reduction="sum"), len(gold))
 
-    def outcomes(self, backbone: Backbone, rows: pa.Table) -> Outcomes:
-        logits, gold, roots = self._logits(backbone, rows, 1.0)
+    def outcomes(self, backbone: Backbone, batch: Labelled) -> Outcomes:
+        logits, gold, roots = self._logits(backbone, batch, 1.0)
         losses = cross_entropy(logits, beside(gold, logits), reduction="none").double().cpu().numpy()
         chosen = logits.argmax(dim=1).cpu().numpy()
         firsts = np.concatenate(([0], roots[:-1] + 1))
         outcomes = {"gold": gold[roots], "chosen": chosen[roots], "losses": np.add.reduceat(losses, firsts)}
-        if "phrase_labels" in rows.schema.names:
+        if batch.phrases is not None:
             outcomes["phrases"] = roots + 1 - firsts
             outcomes["phrases_right"] = np.add.reduceat((chosen == gold).astype(np.int64), firsts)
         return outcomes

@@ -35,11 +35,15 @@ class Task(nn.Module, Component, ABC):
     columns: ClassVar[tuple[str, ...]] = ("tokens",)
     gives_labels: ClassVar[bool] = False
 
-    @abstractmethod
-    def loss(self, backbone: Backbone, rows: pa.Table) -> Loss: ...
+    def read(self, rows: pa.Table) -> Any:
+        """The batch that `loss` and `outcomes` take. It is read ahead of its step, so nothing random belongs here."""
+        return rows
 
     @abstractmethod
-    def outcomes(self, backbone: Backbone, rows: pa.Table) -> Outcomes: ...
+    def loss(self, backbone: Backbone, batch: Any) -> Loss: ...
+
+    @abstractmethod
+    def outcomes(self, backbone: Backbone, batch: Any) -> Outcomes: ...
 
     @abstractmethod
     def metrics(self, outcomes: Outcomes) -> Metrics:

@@ -17,6 +17,7 @@ class TrainConfig(Config):
     weight_decay: float = Field(0.0, ge=0)
     clip: float | None = Field(None, gt=0, description="The largest norm of the dense gradient.")
     averaging: float = Field(0.0, ge=0, lt=1, description="The decay of a moving average of the dense weights.")
+    precision: Literal["float32", "bfloat16"] = Field("float32", description="Of products, if the device has it.")
     evaluate_every: int | None = Field(None, ge=1, description="Steps between dev scores; by default an epoch.")
     checkpoint_every: int | None = Field(
         None, ge=1, description="Steps between checkpoints beside those at dev scores."

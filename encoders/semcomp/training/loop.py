@@ -6,9 +6,7 @@ from collections.abc import Callable
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-import pyarrow as pa
 import torch
-from torch import Tensor
 
 from semcomp.errors import Diverged, UserError, unknown
 from semcomp.model import Model
@@ -18,7 +16,7 @@ from semcomp.training.batches import epoch_batches, steps_per_epoch
 from semcomp.training.checkpoints import Checkpoints, State
 from semcomp.training.config import TrainConfig
 from semcomp.training.curves import Curves
-from semcomp.training.optimizer import Optimizer
+from semcomp.training.step import Stepper
 from semcomp.training.team import Team
 
 LOG_EVERY = 25
@@ -30,40 +28,6 @@ def score(model: Model, split: Split) -> Metrics:
     team = Team()
     mine = joined([model.outcomes(rows) for rows in split.share(team.rank, team.size)])
     return model.task.metrics(joined(team.gather(mine)))
-
-
-class Stepper:
-    """Takes steps, each on a batch that the workers divide among them."""
-
-    def __init__(self, model: Model, config: TrainConfig) -> None:
-        model.require("gradient")
-        self.model, self.seed = model, config.seed
-        self.team = Team()
-        self.optimizer = Optimizer(model, config)
-        self.device = next(model.parameters()).device
-
-    def __call__(self, rows: pa.Table, number: int) -> Tensor:
-        """Take step `number` and return its mean loss. The model must be in training mode."""
-        team, optimizer = self.team, self.optimizer
-        # Seeding each step anew leaves no random state to save. The CPU generator reads only the low 32 bits.
-        seed = hash((self.seed, number, team.rank)) % 2**32
-        torch.default_generator.manual_seed(seed)
-        if self.device.type == "cuda":
-            torch.cuda.manual_seed(seed)
-
-        mine = rows[len(rows) * team.rank // team.size : len(rows) * (team.rank + 1) // team.size]
-        if len(mine):
-            total, count = self.model.task.loss(self.model.backbone, mine)
-            total.backward()
-        else:
-            total, count = torch.zeros((), device=self.device), 0
-        total = total.detach()
-        if team.size > 1:
-            totals = torch.stack([total, total.new_tensor(count)])
-            total, everyone = team.sum_gradients(optimizer.dense, optimizer.tables, totals)
-            count = int(everyone)
-        optimizer.step(1 / max(count, 1), number)
-        return total / max(count, 1)
 
 
 class Trainer:
@@ -108,8 +72,8 @@ class Trainer:
         epoch, done = divmod(state.step, self.epoch_steps)
         losses, began = [], time.perf_counter()
         self.model.train()
-        for rows in epoch_batches(self.train, config.batch_size, config.seed, epoch, done):
-            losses.append(self.step(rows, state.step))
+        for batch in self.step.read_ahead(epoch_batches(self.train, config.batch_size, config.seed, epoch, done)):
+            losses.append(self.step.take(batch, state.step))
             state.step += 1
             scoring = state.step % (config.evaluate_every or self.epoch_steps) == 0
             saving = scoring or state.step % (config.checkpoint_every or math.inf) == 0

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from semcomp.training.config import TrainConfig
+from semcomp.training.rows import step_rows
 
 _KINDS: dict[str, Any] = {"adagrad": torch.optim.Adagrad, "adam": torch.optim.AdamW, "sgd": torch.optim.SGD}
 
@@ -36,24 +37,19 @@ class Optimizer:
     def step(self, scale: float, number: int) -> None:
         """Take the run's step `number`, counted from 0, along the gradients times `scale`; then clear them."""
         if gradients := [weight.grad for weight in self.dense if weight.grad is not None]:
-            torch._foreach_mul_(gradients, scale)
+            if scale != 1:
+                torch._foreach_mul_(gradients, scale)
             if self.config.clip:
                 nn.utils.clip_grad_norm_(self.dense, self.config.clip)
             self.inner.step()
         for table, squares in zip(self.tables, self.squares, strict=True):
             if table.grad is not None:
-                self._step_rows(table, squares, table.grad, scale)
+                step_rows(table, squares, table.grad, scale, self.config.word_learning_rate)
         if self.averages:
             # The average forgets faster at first, so that the random start leaves no trace in a short run.
             torch._foreach_lerp_(self.averages, self.dense, 1 - min(self.config.averaging, number / (number + 9)))
         for weight in self.dense + self.tables:
             weight.grad = None
-
-    def _step_rows(self, table: Tensor, squares: Tensor, gradient: Tensor, scale: float) -> None:
-        gradient = gradient.coalesce()
-        rows, values = gradient.indices()[0], gradient.values() * scale
-        squares.index_add_(0, rows, values.square().mean(dim=1))
-        table.index_add_(0, rows, values * (-self.config.word_learning_rate * (squares[rows] + 1e-8).rsqrt())[:, None])
 
     @contextmanager
     def averaged(self) -> Iterator[None]:

@@ -9,8 +9,8 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from semcomp.engine.cpu.lanes import call
-from semcomp.engine.cpu.tiles import PANEL, TILE_ROWS
+from semcomp.engine.cpu.lanes import LANES, call
+from semcomp.engine.cpu.tiles import PANEL, TILE_ROWS, transpose
 
 Floats = NDArray[np.float32]
 
@@ -83,16 +83,15 @@ def lay_out_transposed(matrix: Floats, panels: Floats, start: int, stop: int, us
     depth = panels.shape[1]
     for panel in range(start, stop):
         count, out = min(PANEL, len(matrix) - panel * PANEL), panels[panel]
-        for column in range(count):
-            numbers = matrix[panel * PANEL + column]
-            if using.paired:
-                _pair_along(numbers, using.room)
-                numbers = using.room
-            for k in range(depth):
-                out[k, column] = numbers[k]
-        for k in range(depth):
-            for column in range(count, PANEL):
-                out[k, column] = 0
+        source = address(matrix[panel * PANEL])
+        if using.paired:
+            source = address(using.room)
+            for column in range(count):
+                _pair_along(matrix[panel * PANEL + column], using.room[column * depth :])
+        for k in range(0, depth, LANES):
+            for column in range(0, PANEL, LANES):
+                corner = source + 4 * (column * depth + k), 4 * depth, count - column, depth - k
+                transpose(*corner, address(out[k]) + 4 * column, 4 * PANEL)
 
 
 @compiled

@@ -84,6 +84,27 @@ def _tile_of(multiply_add: Any) -> Any:
     return intrinsic(lambda typing, arguments: (types.void(_ARGUMENTS), emit))
 
 
+@intrinsic
+def transpose(typing: Any, source: Any, step: Any, rows: Any, columns: Any, target: Any, target_step: Any) -> Any:
+    """Transpose a square of LANES numbers a side, of which only `rows` by `columns` exist; the rest count as zero."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        source, step, rows, columns, target, target_step = values
+        whole, half, square = source.type, LANES // 2, []
+        for row in map(whole, range(LANES)):
+            count = builder.select(builder.icmp_signed("<", row, rows), columns, whole(0))
+            square.append(lanes.load(builder, builder.add(source, builder.mul(row, step)), count))
+        # Riffling the upper rows with the lower ones log2(LANES) times transposes a square.
+        riffles = [lanes.INTEGERS([start + i // 2 + i % 2 * LANES for i in range(LANES)]) for start in (0, half)]
+        for _ in range(LANES.bit_length() - 1):
+            square = [builder.shuffle_vector(square[i], square[half + i], r) for i in range(half) for r in riffles]
+        for row, vector in zip(map(whole, range(LANES)), square, strict=True):
+            with builder.if_then(builder.icmp_signed("<", row, columns), likely=True):
+                lanes.store(builder, builder.add(target, builder.mul(row, target_step)), vector)
+
+    return types.void(*[types.int64] * 6), emit
+
+
 _floats, _pairs = _tile_of(lanes.multiply_add), _tile_of(_multiply_add_pairs)
 
 

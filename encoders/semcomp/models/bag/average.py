@@ -1,9 +1,10 @@
 """The mean of word vectors."""
 
 from pydantic import Field
-from torch import Tensor, nn
+from torch import Tensor
 
 from semcomp.config import Config
+from semcomp.models.dropout import Dropout
 from semcomp.models.encoder import Encoded, Encoder, beside
 from semcomp.models.pooling import pool
 from semcomp.sentences import Sentences
@@ -21,7 +22,7 @@ class Average(Encoder):
     def __init__(self, config: AverageConfig, width: int) -> None:
         super().__init__()
         self.size = width
-        self.dropout = nn.Dropout(config.dropout)
+        self.dropout = Dropout(config.dropout)
 
     def forward(self, words: Tensor, sentences: Sentences) -> Encoded:
         tokens = self.dropout(words).index_select(0, beside(sentences.tokens, words))

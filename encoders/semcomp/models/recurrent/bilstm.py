@@ -7,6 +7,7 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from semcomp.config import Config
+from semcomp.models.dropout import Dropout
 from semcomp.models.encoder import Encoded, Encoder, beside
 from semcomp.models.pooling import pool
 from semcomp.models.recurrent.packing import run_chain
@@ -35,7 +36,7 @@ class BiLSTM(Encoder):
         super().__init__()
         self.size = 2 * config.size
         self.pooling = config.pooling
-        self.dropout = nn.Dropout(config.dropout)
+        self.dropout = Dropout(config.dropout)
         self.lstm = nn.LSTM(width, config.size, bidirectional=True)
 
     def forward(self, words: Tensor, sentences: Sentences) -> Encoded:

@@ -1,8 +1,9 @@
 """The encoder that any cell makes."""
 
-from torch import Tensor, nn
+from torch import Tensor
 
 from semcomp import engine
+from semcomp.models.dropout import Dropout
 from semcomp.models.encoder import Encoded, Encoder, beside
 from semcomp.sentences import Sentences
 
@@ -19,7 +20,7 @@ class RecursiveEncoder(Encoder):
         super().__init__()
         self.cell = cell
         self.size = cell.size
-        self.dropout = nn.Dropout(dropout)
+        self.dropout = Dropout(dropout)
 
     def forward(self, words: Tensor, sentences: Sentences) -> Encoded:
         nodes = engine.run(self.cell, self.dropout(words), sentences.tokens, sentences.trees)

@@ -1,0 +1,43 @@
+"""Dropout that is cheap on a CPU, where PyTorch's own takes a quarter as long as the whole Tree-LSTM."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from numba import njit
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+
+@njit(cache=True, nogil=True)
+def _thin(values: NDArray[np.float32], seed: int, share: float, out: NDArray[np.float32]) -> None:
+    """Each number's fate is a hash of its place and the seed, so the loop is vectorised and no mask is stored."""
+    bar, scale = np.uint32(share * 2**32), np.float32(1 / (1 - share))
+    start, salt = np.uint32(seed & 0xFFFFFFFF), np.uint32(seed >> 32)
+    for place in range(len(values)):
+        x = np.uint32(np.uint32(np.uint32(place) + start) * np.uint32(0x9E3779B1))
+        x = np.uint32(np.uint32(x ^ x >> 16 ^ salt) * np.uint32(0x85EBCA6B))
+        x = np.uint32(np.uint32(x ^ x >> 13) * np.uint32(0xC2B2AE35))
+        out[place] = values[place] * (scale if x >= bar else np.float32(0))
+
+
+class _Thinned(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, values: Tensor, seed: int, share: float) -> Tensor:
+        context.draw = seed, share
+        out = values.new_empty(values.shape)
+        _thin(values.detach().contiguous().numpy().ravel(), seed, share, out.numpy().ravel())
+        return out
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
+        return _Thinned.apply(gradient, *context.draw), None, None
+
+
+class Dropout(nn.Dropout):
+    """`nn.Dropout`, with its randomness still drawn from PyTorch's generator."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        if not (self.training and 0 < self.p < 1 and input.is_cpu and input.dtype == torch.float32):
+            return super().forward(input)
+        return _Thinned.apply(input, int(torch.randint(2**62, ())), self.p)
