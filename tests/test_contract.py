@@ -1,5 +1,7 @@
 """What every registered recipe must do, at a tiny size. Where a model's type rules a clause out, it must refuse."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
@@ -69,6 +71,32 @@ def test_overfits_one_batch(cases, name, device):
         losses = [step(rows, number).item() for number in range(150)]
         # A bag of words cannot tell all of a sentence's phrases apart, so the loss need not vanish.
         assert losses[-1] < 0.2 * losses[0]
+
+
+@every_recipe
+def test_a_step_in_bfloat16_has_nearly_the_same_loss(cases, name):
+    start, config, shards = cases[name]
+    rows, losses = next(shards.split("train").tables())[:20], []
+    for precision in ("float32", "bfloat16"):
+        model, config = semcomp.load(start).train(), config.model_copy(update={"precision": precision})
+        if allowed(model, "gradient", partial(Stepper, model, config)):
+            step = Stepper(model, config)
+            losses.append([step(rows, number).item() for number in range(3)])
+    assert not losses or losses[1] == pytest.approx(losses[0], rel=0.02)
+
+
+@cuda
+@pytest.mark.parametrize("name", ["sst/tree-lstm"])
+def test_a_step_on_a_gpu_never_makes_the_host_wait(cases, name):
+    start, config, shards = cases[name]
+    step, rows = Stepper(semcomp.load(start, "cuda").train(), config), next(shards.split("train").tables())
+    step(rows, 0)
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        loss = step(rows, 1)
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+    assert loss.isfinite()
 
 
 @every_recipe

@@ -107,12 +107,13 @@ def test_an_epoch_holds_each_row_once_whatever_the_shards_lengths(tmp_path, monk
     assert np.concatenate(shares).tolist() == list(range(43))
 
 
-def test_the_word_table_follows_row_wise_adagrad():
-    table = torch.nn.Embedding(5, 3, sparse=True)
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64], ids=["compiled", "as on a GPU"])
+def test_the_word_table_follows_row_wise_adagrad(dtype):
+    table = torch.nn.Embedding(5, 3, sparse=True, dtype=dtype)
     expected, squares = table.weight.detach().numpy().copy(), np.zeros(5)
     optimizer = Optimizer(table, TrainConfig(word_learning_rate=0.1))
     for number, rows in enumerate([[1, 3, 1], [3, 4]]):
-        pull = torch.randn(len(rows), 3)
+        pull = torch.randn(len(rows), 3, dtype=dtype)
         table(torch.tensor(rows)).backward(pull)
         optimizer.step(0.5, number)
         gradient = np.zeros((5, 3))

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from semcomp.engine.cell import Cell
+from semcomp.engine.transfer import beside
 from semcomp.structure.schedule import Schedule
 from semcomp.structure.trees import Forest, Indices
 
@@ -29,7 +30,7 @@ def run_levels(cell: Cell, words: Tensor, leaf_words: Indices, forest: Forest) -
         routes[pair // depth][pair % depth] = int(count)
 
     def per_level(indices: Indices, level: Indices) -> tuple[Tensor, ...]:
-        return torch.from_numpy(indices).to(words.device).split(np.bincount(level, minlength=depth).tolist())
+        return beside(indices, words).split(np.bincount(level, minlength=depth).tolist())
 
     outgoing, incoming = per_level((child - levels[source])[sent], source), per_level(place, target)
     inboxes: list[list[Tensor]] = [[] for _ in range(depth)]
@@ -46,4 +47,4 @@ def run_levels(cell: Cell, words: Tensor, leaf_words: Indices, forest: Forest) -
             parcels = states.index_select(0, outgoing[level]).split(list(route.values()))
             for later, parcel in zip(route, parcels, strict=True):
                 inboxes[later].append(parcel)
-    return torch.cat(vectors).index_select(0, torch.from_numpy(schedule.slots).to(words.device))
+    return torch.cat(vectors).index_select(0, beside(schedule.slots, words))

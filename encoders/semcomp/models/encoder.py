@@ -4,12 +4,13 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import ClassVar
 
-import numpy as np
-import torch
 from torch import Tensor, nn
 
 from semcomp.config import Component
+from semcomp.engine.transfer import beside
 from semcomp.sentences import Sentences
+
+__all__ = ["Encoded", "Encoder", "beside"]
 
 
 @dataclass(frozen=True)
@@ -40,8 +41,3 @@ class Encoder(nn.Module, Component, ABC):
     @abstractmethod
     def forward(self, words: Tensor, sentences: Sentences) -> Encoded:
         """`words` has a row for each of `sentences.words`."""
-
-
-def beside(array: np.ndarray, tensor: Tensor) -> Tensor:
-    """`array` on the device of `tensor`, copied without making the host wait."""
-    return torch.from_numpy(array).to(tensor.device, non_blocking=True)

@@ -12,6 +12,7 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from semcomp.config import Config
+from semcomp.engine.transfer import beside
 from semcomp.errors import UserError
 from semcomp.files import read_json, write_json
 from semcomp.text.vectors import read_vectors
@@ -72,4 +73,4 @@ class WordTable(Words):
     def forward(self, words: Sequence[str]) -> Tensor:
         row = self.rows.get
         rows = np.array([row(word, 0) for word in (map(str.lower, words) if self.lowercase else words)], np.int64)
-        return self.table(torch.from_numpy(rows).to(self.table.weight.device, non_blocking=True))
+        return self.table(beside(rows, self.table.weight))

@@ -1,0 +1,1 @@
+"""The fused path on a CUDA device, in Triton."""

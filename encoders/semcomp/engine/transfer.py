@@ -1,0 +1,11 @@
+"""Index arrays on their way to a device."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+
+def beside(array: np.ndarray, tensor: Tensor) -> Tensor:
+    """`array` on the device of `tensor`, copied without making the host wait."""
+    host = torch.from_numpy(array)
+    return (host.pin_memory() if tensor.is_cuda else host).to(tensor.device, non_blocking=True)
