@@ -67,14 +67,18 @@ class SemcompBfloat16(Semcomp):
 
 
 class SemcompStep(Semcomp):
-    """Also updates the weights, by AdaGrad as `semcomp run` does."""
+    """A whole step, with the dropout, optimiser and weight averaging of the recipe sst/tree-lstm."""
 
     def __init__(self, work: Work) -> None:
-        from semcomp.training.config import TrainConfig
+        from semcomp.models.dropout import Dropout
         from semcomp.training.optimizer import Optimizer
+        from semcomp_jobs.recipes import load_recipe
 
         super().__init__(work)
-        self.optimizer = Optimizer(self, TrainConfig(optimizer="adagrad", learning_rate=0.05))
+        recipe = load_recipe("sst/tree-lstm")
+        self.optimizer = Optimizer(self, recipe.train)
+        self.table = nn.Sequential(self.table, Dropout(recipe.encoder["dropout"]))
+        self.output = nn.Sequential(Dropout(recipe.task["dropout"]), self.output)
 
     def step(self, batch: list[Example]) -> None:
         self.learn(batch)

@@ -55,7 +55,7 @@ def read_lines(
                 if len(line) > MAX_LINE:
                     raise UserError(f"{path}, line {number + 1}, is over {MAX_LINE:,} characters long; split it.")
                 if "\0" in line:
-                    raise UnicodeError
+                    raise UserError(f"{path}, line {number + 1}, has a NUL character; remove it, or {remedy}.")
                 line.encode()
                 number += 1
                 yield line.removeprefix("\ufeff")

@@ -49,4 +49,5 @@ def working(as_json: bool) -> Iterator[None]:
 
 
 def show(as_json: bool, result: Mapping[str, Any], lines: Iterable[str]) -> None:
-    print(json.dumps(result) if as_json else "\n".join(lines))
+    encoding = sys.stdout.encoding
+    print(json.dumps(result) if as_json else "\n".join(lines).encode(encoding, "replace").decode(encoding))

@@ -1,6 +1,8 @@
 """The untrained model that a recipe and its shards call for."""
 
 import logging
+from copy import deepcopy
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -9,31 +11,55 @@ import pyarrow.compute as pc
 import torch
 
 from semcomp.errors import UserError
+from semcomp.files import fingerprint
 from semcomp.folder import load_parser
 from semcomp.model import Blueprint, Model
 from semcomp.parsers.parser import Parser
 from semcomp.registry import ENCODERS, PARSERS, TASKS, WORDS, Part
 from semcomp.sentences import Sentences
 from semcomp.shards import Shards
+from semcomp.text.words import Words
 from semcomp_platform.recipe import Recipe
 
 log = logging.getLogger(__name__)
 
 
+class Assembler:
+    """Keeps the parser and the word tables that it has fitted, so that a sweep's trials do not each fit them again."""
+
+    def __init__(self, shards: Shards, vectors: Path | None) -> None:
+        self.shards, self.vectors = shards, vectors
+        self._parsers: dict[str, tuple[Part, Parser] | tuple[None, None]] = {}
+        self._words = lru_cache(maxsize=4)(self._fit_words)
+
+    def _fit_words(self, kind: type[Words], settings: str, seed: int) -> Words:
+        if self.vectors:
+            log.info(f"Reading word vectors from {self.vectors}")
+        else:
+            log.info("Starting from random word vectors; on real text, --vectors glove or a file of them does better.")
+        torch.default_generator.manual_seed(seed ^ 0x5EED)
+        return kind.fit(
+            kind.Config.model_validate_json(settings), self.shards.split("train").token_counts(), self.vectors
+        )
+
+    def __call__(self, recipe: Recipe) -> Model:
+        if missing := [name for name in TASKS.find(recipe.task["name"]).columns if name not in self.shards.columns]:
+            raise UserError(
+                f"The task {recipe.task['name']} needs {missing[0]!r}, which this corpus lacks; use another."
+            )
+        if (key := fingerprint([recipe.parser, recipe.encoder["name"]])) not in self._parsers:
+            self._parsers[key] = _parser(recipe, self.shards)
+        part, parser = self._parsers[key]
+        kind, settings = WORDS.resolve(recipe.words)
+        with torch.random.fork_rng(devices=[]):
+            words = deepcopy(self._words(kind, settings.model_dump_json(), recipe.train.seed))
+            torch.default_generator.manual_seed(recipe.train.seed)
+            parts = recipe.tokenizer, recipe.words, recipe.encoder, recipe.task, part
+            return Model(Blueprint(*parts, self.shards.manifest["labels"]), words, parser)
+
+
 def assemble(recipe: Recipe, shards: Shards, vectors: Path | None) -> Model:
-    if missing := [name for name in TASKS.find(recipe.task["name"]).columns if name not in shards.columns]:
-        raise UserError(f"The task {recipe.task['name']} needs {missing[0]!r}, which this corpus lacks; use another.")
-    part, parser = _parser(recipe, shards)
-    if vectors:
-        log.info(f"Reading word vectors from {vectors}")
-    else:
-        log.info("Starting from random word vectors; on real text, --vectors glove or --vectors FILE scores better.")
-    kind, settings = WORDS.resolve(recipe.words)
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(recipe.train.seed)
-        words = kind.fit(settings, shards.split("train").token_counts(), vectors)
-        parts = recipe.tokenizer, recipe.words, recipe.encoder, recipe.task, part
-        return Model(Blueprint(*parts, shards.manifest["labels"]), words, parser)
+    return Assembler(shards, vectors)(recipe)
 
 
 def _parser(recipe: Recipe, shards: Shards) -> tuple[Part, Parser] | tuple[None, None]:

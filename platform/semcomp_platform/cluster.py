@@ -79,9 +79,7 @@ class Cluster:
     def start(self) -> None:
         if self.started:
             return
-        # Below this level, Ray's core prints a false alarm about every actor pool to the terminal.
-        quiet = {"RAY_BACKEND_LOG_LEVEL": os.environ.get("RAY_BACKEND_LOG_LEVEL", "fatal")}
-        self._stack.enter_context(_environment(_NO_REPORTS | quiet))
+        self._stack.enter_context(_environment(_NO_REPORTS))
         options: dict[str, Any] = {"logging_level": logging.CRITICAL, "log_to_driver": False}
         if self.address:
             self._connect(self.address, options)
@@ -129,22 +127,30 @@ class Cluster:
 
         return ray.cluster_resources()
 
-    def cpus_per_worker(self, workers: int, gpus_per_worker: int = 0) -> int:
-        """The most CPUs that each of `workers` can have. More workers or GPUs than there is room for are refused."""
+    def _nodes(self) -> list[tuple[int, float]]:
+        """The CPUs and GPUs of each node."""
         self.start()
         import ray
 
         nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-        cpus, gpus = ([int(node.get(kind, 0)) for node in nodes] for kind in ("CPU", "GPU"))
+        return [(int(node.get("CPU", 0)), node.get("GPU", 0)) for node in nodes]
+
+    def room(self, gpus_per_worker: float = 0, cpus_per_worker: int = 1) -> int:
+        """How many workers of this size the cluster holds."""
+        return sum(
+            min(cpus // cpus_per_worker, int(gpus / gpus_per_worker) if gpus_per_worker else cpus)
+            for cpus, gpus in self._nodes()
+        )
+
+    def cpus_per_worker(self, workers: int, gpus_per_worker: float = 0) -> int:
+        """The most CPUs that each of `workers` can have. More workers or GPUs than there is room for are refused."""
+        cpus, gpus = zip(*self._nodes(), strict=True)
         for share in range(max(cpus), 0, -1):
-            room = (
-                min(c // share, g // gpus_per_worker if gpus_per_worker else c) for c, g in zip(cpus, gpus, strict=True)
-            )
-            if sum(room) >= workers:
+            if self.room(gpus_per_worker, share) >= workers:
                 return share
         raise UserError(
-            f"{workers} workers need {workers} CPUs and {workers * gpus_per_worker} GPUs, and the cluster has "
-            f"{sum(cpus)} CPUs and {sum(gpus)} GPUs; lower --workers or --gpus-per-worker."
+            f"{workers} workers need {workers} CPUs and {workers * gpus_per_worker:g} GPUs, and the cluster has "
+            f"{sum(cpus)} CPUs and {sum(gpus):g} GPUs; lower --workers or --gpus-per-worker."
         )
 
 

@@ -22,7 +22,7 @@ from semcomp.folder import load_model, read_config
 from semcomp.model import Model
 from semcomp.shards import read_shard
 from semcomp_platform.cluster import Cluster
-from semcomp_platform.parts import map_parts, write_part
+from semcomp_platform.parts import Pool, map_parts, write_part
 from semcomp_platform.places import claimed, existing
 from semcomp_platform.tables import read_table, strings
 from semcomp_platform.tables.columns import CHUNK_ROWS
@@ -61,7 +61,7 @@ def embed(
             parts = {file: output / f"part-{i:05}-of-{len(staged):05}.parquet" for i, file in enumerate(staged)}
             missing = [(file, target) for file, target in parts.items() if target not in counts]
             work = _EmbedPart(folder, column or "text", identity)
-            made = map_parts(cluster, work, missing, "Embedding", pool=True)
+            made = map_parts(cluster, work, missing, "Embedding", Pool())
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
 

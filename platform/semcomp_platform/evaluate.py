@@ -13,7 +13,7 @@ from semcomp.shards import SPLITS, Shards, read_shard
 from semcomp.tasks.task import Metrics, Outcomes, joined
 from semcomp_platform.cluster import Cluster
 from semcomp_platform.parsing import parse_shards
-from semcomp_platform.parts import map_parts
+from semcomp_platform.parts import Pool, map_parts
 from semcomp_platform.prepare import prepare
 
 log = logging.getLogger(__name__)
@@ -42,7 +42,7 @@ def evaluate(
     log.info("Scoring every row." if split == "all" else f"Scoring the {split} rows.")
     if raw_text or (loaded.parser and (loaded.about.get("reparse") or "left" not in shards.columns)):
         shards = parse_shards(cluster, shards, path, split)
-    outcomes = map_parts(cluster, _Score(path), shards.split(split).files, "Scoring", pool=True)
+    outcomes = map_parts(cluster, _Score(path), shards.split(split).files, "Scoring", Pool())
     return loaded.task.metrics(joined(outcomes))
 
 

@@ -16,7 +16,7 @@ from semcomp.registry import TOKENIZERS, Part
 from semcomp.sentences import cut_by_tokens
 from semcomp.shards import Shards, read_shard
 from semcomp_platform.cluster import Cluster
-from semcomp_platform.parts import map_parts
+from semcomp_platform.parts import Pool, map_parts
 from semcomp_platform.shard_folders import describe, reuse_or_build, write_shard
 
 
@@ -32,7 +32,7 @@ def parse_shards(cluster: Cluster, shards: Shards, model: Path, split: str = "al
 
     def build(folder: Path) -> dict[str, Any]:
         files = shards.split(split).files
-        made = map_parts(cluster, _ParseShard(model.resolve(), tokenizer, folder), files, "Parsing", pool=True)
+        made = map_parts(cluster, _ParseShard(model.resolve(), tokenizer, folder), files, "Parsing", Pool())
         entries = {entry["file"]: entry for entry in made}
         splits = {
             name: facts | {"shards": [entries[shard["file"]] for shard in facts["shards"]]}

@@ -3,9 +3,9 @@
 import logging
 import pickle
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import pyarrow as pa
 
@@ -14,10 +14,19 @@ from semcomp_platform.cluster import Cluster
 from semcomp_platform.progress import progress_bar
 
 RETRIES = 3
-"""How often a part is tried again after its worker dies. Ray's default would try a part that kills it for ever."""
+"""How often workers may die with no part finished in between. Ray would retry a part that kills them for ever."""
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+log = logging.getLogger(__name__)
+
+
+class Pool(NamedTuple):
+    """Actors, by default as many as there is room for, each with a number or a share of GPUs."""
+
+    workers: int | None = None
+    gpus: float = 0
 
 
 def write_part(table: pa.Table, path: Path) -> Path:
@@ -43,42 +52,61 @@ class _Worker:
         return pa.table({"index": batch["index"], "result": results})
 
 
-def map_parts(cluster: Cluster, work: Callable[[T], R], parts: Sequence[T], title: str, pool: bool = False) -> list[R]:
+def map_parts(
+    cluster: Cluster, work: Callable[[T], R], parts: Sequence[T], title: str, pool: Pool | None = None
+) -> list[R]:
     """`work` on each part, with the results in order. Parts and results are small; the rows themselves are in files.
 
-    With `pool`, each actor of a pool keeps its copy of `work`, and so whatever that loads on its first call.
+    In a `pool`, each actor keeps its copy of `work`, and so whatever that loads on its first call. A part whose
+    worker dies is done again, so `work` must give the same result twice.
     """
     if not parts:
         return []
     cluster.start()
+    from ray.exceptions import ObjectLostError, RayActorError, WorkerCrashedError
+
+    missing, results, deaths = dict(enumerate(parts)), dict[int, R](), 0
+    with progress_bar(title, len(parts)) as advance_to:
+        while missing:
+            try:
+                for index, result in _results(cluster, work, dict(missing), pool):
+                    if isinstance(result, UserError):
+                        raise result
+                    results[index], deaths = result, 0
+                    del missing[index]
+                    advance_to(len(results))
+            except (ObjectLostError, RayActorError, WorkerCrashedError):
+                if (deaths := deaths + 1) > RETRIES:
+                    raise UserError(
+                        f"{title} stopped after its workers died {deaths} times in a row; give them more memory."
+                    ) from None
+                log.warning("A worker was lost; its parts are being done again.")
+    return [results[index] for index in range(len(parts))]
+
+
+def _results(cluster: Cluster, work: Callable, parts: dict[int, Any], pool: Pool | None) -> Iterator[tuple[int, Any]]:
     import ray.data
 
     context = ray.data.DataContext.get_current()
     context.enable_progress_bars = context.print_on_execution_start = False
     logging.getLogger("ray.data").setLevel(logging.CRITICAL)
-    items = [{"index": index, "part": pickle.dumps(part)} for index, part in enumerate(parts)]
-    dataset = ray.data.from_items(items, override_num_blocks=len(items))
     # Ray has yet to give the limits on retries the named parameters that it asks for.
     warnings.filterwarnings("ignore", "`ray_remote_args` is deprecated")
+    items = [{"index": index, "part": pickle.dumps(part)} for index, part in parts.items()]
+    dataset = ray.data.from_items(items, override_num_blocks=len(items))
     if pool:
-        size = min(len(parts), int(cluster.resources()["CPU"]))
+        size = min(len(parts), cluster.room(pool.gpus), pool.workers or len(parts))
         dataset = dataset.map_batches(
             _Worker,
             fn_constructor_args=(work,),
-            compute=ray.data.ActorPoolStrategy(size=size, max_tasks_in_flight_per_actor=1),
-            num_cpus=cluster.cpus_per_worker(size),
-            max_task_retries=RETRIES,
+            compute=ray.data.ActorPoolStrategy(size=max(size, 1), max_tasks_in_flight_per_actor=2),
+            num_cpus=cluster.cpus_per_worker(max(size, 1), pool.gpus),
+            num_gpus=pool.gpus,
+            max_restarts=0,
             batch_size=1,
             batch_format="pyarrow",
         )
     else:
-        dataset = dataset.map_batches(_Worker(work).__call__, max_retries=RETRIES, batch_size=1, batch_format="pyarrow")
-    results: dict[int, R] = {}
-    with progress_bar(title, len(parts)) as advance_to:
-        for batch in dataset.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
-            for row in batch.to_pylist():
-                results[row["index"]] = result = pickle.loads(row["result"])
-                if isinstance(result, UserError):
-                    raise result
-            advance_to(len(results))
-    return [results[index] for index in range(len(parts))]
+        dataset = dataset.map_batches(_Worker(work).__call__, max_retries=0, batch_size=1, batch_format="pyarrow")
+    for batch in dataset.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
+        yield from ((row["index"], pickle.loads(row["result"])) for row in batch.to_pylist())

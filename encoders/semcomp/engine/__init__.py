@@ -1,6 +1,8 @@
 """Runs a cell over a batch of trees or DAGs."""
 
 import os
+import shutil
+from functools import cache
 from importlib.util import find_spec
 
 import torch
@@ -39,10 +41,16 @@ def run(cell: Cell, words: Tensor, leaf_words: Indices, forest: Forest) -> Tenso
     return run_fused(kind, cell, words.float(), leaf_words, forest, asked and has_bfloat16(device))
 
 
+@cache
+def _has_triton() -> bool:
+    """Triton builds its launchers with the host's C compiler."""
+    return bool(find_spec("triton") and (os.environ.get("CC") or shutil.which("gcc") or shutil.which("clang")))
+
+
 def _fused_batch(cell: FusedCell, words: Tensor) -> type | None:
     if not cell.kernels or cell.from_word.weight.dtype != torch.float32 or os.environ.get("SEMCOMP_ENGINE") == "levels":
         return None
-    if words.is_cuda and find_spec("triton"):
+    if words.is_cuda and _has_triton():
         from semcomp.engine.cuda.batch import CudaBatch
 
         return CudaBatch

@@ -87,7 +87,7 @@ class Table(Corpus):
                             f"The column {config.split!r} of {file} holds {split!r}; use train, dev and test, or "
                             "--set corpus.split=null to ignore it."
                         )
-                    label = unicodedata.normalize("NFC", " ".join((label or "").split()))
+                    label = unicodedata.normalize("NFKC", " ".join((label or "").split()))
                     yield _SPLITS.get(split), text or "", re.sub(r"^(-?\d+)\.0+$", r"\1", label)
 
     def records(self, source: Path) -> Iterator[tuple[str, Record]]:

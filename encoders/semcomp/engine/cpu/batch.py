@@ -47,7 +47,8 @@ class CpuBatch:
         self.schedule = Schedule.of(forest, leaf_words, len(words), self.parts)
 
         parents, state = len(self.schedule.children), cell.blocks * cell.size
-        shapes = {"states": (len(words) + parents, state), "inputs": (parents, self.weights[1].shape[1])}
+        shapes: dict[str, tuple[int, ...]] = {"states": (len(words) + parents, state)}
+        shapes["inputs"] = (parents, self.weights[1].shape[1])
         for index, rows in enumerate((len(words), parents)):
             gates, width = self.weights[index].shape
             shapes[f"gates {index}"] = (rows, gates)

@@ -30,7 +30,7 @@ class Multiplier(NamedTuple):
 
 
 @njit(inline="always")
-def address(array: Any) -> int:
+def address(array: Any) -> Any:
     return np.int64(array.ctypes.data)
 
 

@@ -2,10 +2,11 @@ format_version: 1
 description: The mean of word vectors on the Stanford Sentiment Treebank, a baseline that is blind to order.
 corpus: sst
 encoder: {name: average, dropout: 0.2}
-task: {name: classify, phrases: 0.15}
+# A mean cannot tell one word from a sentence, and learning from phrases costs it 15 points at the roots.
+task: {name: classify, phrases: 0}
 train:
   batch_size: 32
   epochs: 12
   learning_rate: 0.005
-  word_learning_rate: 0.05
+  word_learning_rate: 0.003
   averaging: 0.995

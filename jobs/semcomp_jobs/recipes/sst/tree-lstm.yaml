@@ -1,13 +1,14 @@
 format_version: 1
 description: A binary Tree-LSTM that grades every phrase of the Stanford Sentiment Treebank.
 corpus: sst
-encoder: {name: tree-lstm, size: 150, dropout: 0.3}
+encoder: {name: tree-lstm, size: 150, dropout: 0.4}
 task: {name: classify, dropout: 0.3}
 train:
-  batch_size: 25
-  epochs: 8
+  batch_size: 32
+  epochs: 12
+  patience: null
   optimizer: adagrad
   learning_rate: 0.05
-  word_learning_rate: 0.02
+  word_learning_rate: 0.015
   weight_decay: 1.0e-5
   averaging: 0.995
