@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from contenders.work import SIZE, WIDTH, Example, Work
+from contenders.work import CLASSES, SIZE, WIDTH, Example, Work
 from semcomp.engine.cpu import products
 from semcomp.engine.cpu.products import BLOCK_ROWS, Multiplier
 from semcomp.engine.cpu.sweeps import GRADIENT_DEPTH
@@ -15,7 +15,7 @@ from semcomp.structure.schedule import Schedule
 from semcomp.structure.trees import Forest
 
 _LAYERS = [(3 * SIZE, WIDTH), (5 * SIZE, 2 * SIZE)]
-_MOST_ROWS = 1 << 13
+_MOST_ROWS = 1 << 14
 
 
 def _level_sizes(batch: list[Example], parts: int) -> list[list[list[int]]]:
@@ -69,6 +69,7 @@ class Limit:
 
         self.parts = torch.get_num_threads()
         self.using = Multiplier(tile(False).address, False, _numbers(0))
+        self.classifier = [torch.rand(shape) for shape in ((CLASSES, SIZE), (_MOST_ROWS, SIZE), (_MOST_ROWS, CLASSES))]
         self.zeros = np.zeros(5 * SIZE, np.float32)
         self.panels = [(panels(k, n), panels(n, k), panels(GRADIENT_DEPTH, k)) for n, k in _LAYERS]
         self.own = [
@@ -104,3 +105,9 @@ class Limit:
                         products.add_transposed_product(block, row, panels[2], rows, self.using)
 
         in_parallel(work, self.parts)
+        # The classifier's three products, which semcomp leaves to PyTorch. About half the nodes are parents.
+        nodes = 2 * sum(sum(parents) for _, parents in plan)
+        weight, vectors, scores = self.classifier
+        torch.mm(vectors[:nodes], weight.T)
+        torch.mm(scores[:nodes], weight)
+        torch.mm(scores[:nodes].T, vectors[:nodes])

@@ -2,7 +2,7 @@ format_version: 1
 description: The mean of word vectors on the Stanford Sentiment Treebank, a baseline that is blind to order.
 corpus: sst
 encoder: {name: average, dropout: 0.2}
-# A mean cannot tell one word from a sentence, and learning from phrases costs it 15 points at the roots.
+# A mean cannot tell one word from a sentence, and learning from phrases ruins its accuracy at the roots.
 task: {name: classify, phrases: 0}
 train:
   batch_size: 32
