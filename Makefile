@@ -5,7 +5,7 @@ TORCH_INDEX ?=
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: install demo test lint
+.PHONY: install demo test test-cluster lint
 
 install: $(VENV)/.installed
 
@@ -26,7 +26,11 @@ demo: install
 	@echo "  $(BIN)/semcomp run sst/tree-lstm --vectors glove --out runs/sst"
 
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest --ignore tests/cluster
+
+# Needs Linux, root, iproute2 and SeaweedFS.
+test-cluster: install
+	$(BIN)/pytest tests/cluster
 
 lint: install
 	$(BIN)/ruff check .

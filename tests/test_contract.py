@@ -36,7 +36,7 @@ def cases(cluster, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def two_workers(cluster, cases, tmp_path_factory):
+def two_workers(cluster, cases):
     """Starts the workers once a device, for all recipes, and gives a recipe's results by rank."""
     started = set()
 
@@ -46,7 +46,7 @@ def two_workers(cluster, cases, tmp_path_factory):
         if cluster.resources()["CPU"] < 2:
             pytest.skip("needs two CPUs")
         if device not in started:
-            on_workers(cluster, StepEveryRecipe(cases), tmp_path_factory.mktemp("ray"), 2, device == "cuda").result()
+            on_workers(cluster, StepEveryRecipe(cases), 2, device == "cuda").result()
             started.add(device)
         return [torch.load(cases[name][0].parent / f"{device}-{rank}.pt") for rank in (0, 1)]
 

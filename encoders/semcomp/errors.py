@@ -12,6 +12,10 @@ class Diverged(UserError):
     """Training met a loss or a weight that is not finite."""
 
 
+class Unavailable(UserError):
+    """A disk is full, or a store is out of reach. The same work can succeed later."""
+
+
 def unknown(what: str, name: str, known: Iterable[str]) -> UserError:
     """The error for a name that is none of `known`."""
     names = sorted(known)

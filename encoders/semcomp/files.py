@@ -1,13 +1,11 @@
-"""Reading users' text files, and writing ours so that none is ever seen half-written."""
+"""Reading users' text files, and reading and writing our JSON."""
 
 import codecs
 import gzip
 import hashlib
 import io
 import json
-import os
-import shutil
-import uuid
+import re
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
@@ -16,11 +14,16 @@ from pathlib import Path
 from typing import IO, Any, cast
 
 from semcomp.errors import UserError, check_version
+from semcomp.publish import published
+from semcomp.storage import Place
 
 MAX_LINE = 1 << 22
 """The most characters on one line of a text file."""
 
-Readable = Path | zipfile.Path
+NAME_ENCODING = "name its encoding with --encoding"
+_UNDECODED = re.compile("[\ud800-\udfff]")
+
+Readable = Place | zipfile.Path
 
 
 def suffix_of(path: Readable) -> str:
@@ -38,55 +41,48 @@ def _open(path: Readable) -> Iterator[IO[bytes]]:
         raise UserError(f"{path} cannot be read ({cause}); check the path and that the file is whole.") from None
 
 
-def read_lines(
-    path: Readable, encoding: str = "utf-8", remedy: str = "name its encoding with --encoding"
-) -> Iterator[str]:
-    """The lines of a plain or gzipped file, each ending in `\\n` whatever it ended in, without a byte-order mark."""
+def flaw(text: str, encoding: str, remedy: str = NAME_ENCODING) -> str | None:
+    """Why a line from `raw_lines` is no text, as the end of a sentence about it."""
+    if len(text) > MAX_LINE:
+        return f"is over {MAX_LINE:,} characters long; split it."
+    if "\0" in text:
+        return f"has a NUL character; remove it, or {remedy}."
+    if not text.isascii() and _UNDECODED.search(text):
+        return f"is not {encoding} text; {remedy}."
+    return None
+
+
+def raw_lines(path: Readable, encoding: str = "utf-8", remedy: str = NAME_ENCODING) -> Iterator[str]:
+    """The lines of a plain or gzipped file, each ending in `\\n` whatever it ended in, without a byte-order mark.
+
+    Bytes that do not decode become lone surrogates, and a line that is too long is cut just past the limit.
+    """
     try:
         codecs.lookup(encoding)
     except LookupError:
         raise UserError(f"There is no encoding {encoding!r}; give --encoding one such as cp1252 or utf-16.") from None
     number = 0
     with _open(path) as stream:
-        # Bytes that do not decode become lone surrogates, which lets the error name their line.
         text = io.TextIOWrapper(stream, encoding, errors="surrogateescape")
         try:
-            while line := text.readline(MAX_LINE + 1):
-                if len(line) > MAX_LINE:
-                    raise UserError(f"{path}, line {number + 1}, is over {MAX_LINE:,} characters long; split it.")
-                if "\0" in line:
-                    raise UserError(f"{path}, line {number + 1}, has a NUL character; remove it, or {remedy}.")
-                line.encode()
+            while line := (rest := text.readline(MAX_LINE + 2)):
                 number += 1
                 yield line.removeprefix("\ufeff")
+                while rest and rest[-1] != "\n":
+                    rest = text.readline(MAX_LINE)
         except UnicodeError:
             raise UserError(f"{path}, line {number + 1}, is not {encoding} text; {remedy}.") from None
 
 
-@contextmanager
-def published(target: Path) -> Iterator[Path]:
-    """A hidden path beside `target` to write a file or folder at; it becomes `target` only if the block ends well."""
-    target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_name(f".{target.name}.{uuid.uuid4().hex[:8]}.draft")
-    try:
-        yield draft
-        for file in [draft] if draft.is_file() else filter(Path.is_file, draft.rglob("*")):
-            with file.open("rb") as stream:
-                os.fsync(stream.fileno())
-        if draft.is_dir() and target.is_dir():
-            old = target.rename(draft.with_suffix(".old"))
-            draft.rename(target)
-            shutil.rmtree(old)
-        else:
-            draft.replace(target)
-    finally:
-        if draft.is_dir():
-            shutil.rmtree(draft, ignore_errors=True)
-        else:
-            draft.unlink(missing_ok=True)
+def read_lines(path: Readable, encoding: str = "utf-8", remedy: str = NAME_ENCODING) -> Iterator[str]:
+    """`raw_lines`, ending in an error at the first with a flaw."""
+    for number, line in enumerate(raw_lines(path, encoding, remedy), 1):
+        if cause := flaw(line, encoding, remedy):
+            raise UserError(f"{path}, line {number}, {cause}")
+        yield line
 
 
-def digest(paths: Iterable[Path]) -> str:
+def digest(paths: Iterable[Place]) -> str:
     """A hash of the files' names and contents."""
     hashes = []
     for path in sorted(paths):
@@ -103,19 +99,21 @@ def fingerprint(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:20]
 
 
-def write_json(path: Path, value: object) -> None:
+def write_json(path: Place, value: object) -> None:
     with published(path) as draft:
         draft.write_text(json.dumps(value, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
 
 
-def read_json(path: Path) -> Any:
+def read_json(path: Place) -> Any:
     try:
         return json.loads(path.read_bytes())
+    except UserError:
+        raise
     except (OSError, ValueError) as error:
         raise UserError(f"{path} is missing or damaged ({error}); restore it from a whole copy.") from None
 
 
-def read_versioned(path: Path, supported: int) -> dict[str, Any]:
+def read_versioned(path: Place, supported: int) -> dict[str, Any]:
     """A JSON object of ours, once its `format_version` is known to be readable."""
     value = read_json(path)
     check_version(value.get("format_version") if isinstance(value, dict) else None, supported, path)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -19,6 +18,7 @@ from semcomp.models.backbone import Backbone
 from semcomp.parsers.parser import Parser
 from semcomp.registry import ENCODERS, TASKS, TOKENIZERS, Part
 from semcomp.sentences import Sentences, cut_by_tokens, row_batches
+from semcomp.storage import Location, place
 from semcomp.tasks.task import Outcomes, Prediction, Task, joined
 from semcomp.text.tokens import Tokenizer
 from semcomp.text.words import Words
@@ -106,11 +106,11 @@ class Model(nn.Module):
         """Score shard rows; `task.metrics` sums the result up."""
         return joined([self.task.outcomes(self.backbone, self.task.read(batch)) for batch in row_batches(rows)])
 
-    def save(self, folder: str | Path) -> None:
+    def save(self, folder: Location) -> None:
         """Write a model folder that `semcomp.load` opens."""
         from semcomp.folder import save_model
 
-        save_model(self, Path(folder))
+        save_model(self, place(folder))
 
     def _tokenized(self, texts: Iterable[str]) -> list[list[str]]:
         if isinstance(texts, str):

@@ -5,23 +5,23 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from semcomp.errors import UserError
 from semcomp.files import read_versioned
+from semcomp.storage import Location, Place, Stored, place, sizes
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 SPLITS = ("train", "dev", "test")
 
 
-def read_shard(path: Path) -> pa.Table:
-    """The file's rows, mapped into memory rather than copied."""
+def read_shard(path: Place) -> pa.Table:
+    """The file's rows. From a disk they are mapped into memory rather than copied."""
     try:
-        return pa.ipc.open_file(pa.memory_map(str(path))).read_all()
+        return pa.ipc.open_file(path.read_bytes() if isinstance(path, Stored) else pa.memory_map(str(path))).read_all()
     except (OSError, pa.ArrowInvalid):
         raise UserError(f"The shard {path} is missing or damaged; delete its folder and prepare it again.") from None
 
@@ -30,7 +30,7 @@ def read_shard(path: Path) -> pa.Table:
 class Split:
     """Shard files, and the number of rows in each."""
 
-    files: Sequence[Path]
+    files: Sequence[Place]
     rows: Sequence[int]
 
     def __len__(self) -> int:
@@ -60,9 +60,9 @@ class Split:
 class Shards:
     """A prepared corpus."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder.resolve()
-        self.manifest = read_versioned(folder / MANIFEST, FORMAT_VERSION)
+    def __init__(self, folder: Location) -> None:
+        self.folder = place(folder)
+        self.manifest = read_versioned(self.folder / MANIFEST, FORMAT_VERSION)
 
     @property
     def rows(self) -> dict[str, int]:
@@ -80,8 +80,9 @@ class Shards:
 
     def whole(self) -> bool:
         """Whether every shard is there at its recorded size."""
+        found = sizes(self.folder)
         return all(
-            (file := self.folder / shard["file"]).is_file() and file.stat().st_size == shard["bytes"]
+            found.get(self.folder / shard["file"]) == shard["bytes"]
             for split in self.manifest["splits"].values()
             for shard in split["shards"]
         )

@@ -1,6 +1,5 @@
 """The `semcomp` command. Each subcommand imports what it needs when it runs, which keeps `--help` quick."""
 
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -8,17 +7,23 @@ from typer import Argument, Option
 
 from semcomp import __version__
 from semcomp.errors import UserError
-from semcomp_jobs import display
+from semcomp_jobs import display, job_commands
 from semcomp_jobs.console import show, working
+from semcomp_jobs.options import (
+    Address,
+    Encoding,
+    Gpus,
+    Json,
+    ModelPath,
+    NoTest,
+    RecipeName,
+    Resume,
+    Settings,
+    Source,
+    Vectors,
+)
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-
-Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
-Address = Annotated[str | None, Option(help="A Ray cluster to use. By default a private local one is started.")]
-Source = Annotated[Path | None, Option(help="The corpus's file or folder. By default $SEMCOMP_DATA, or a download.")]
-Settings = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting; may be repeated.")]
-Encoding = Annotated[str | None, Option(help="Of a text file or table that is not UTF-8.")]
-ModelPath = Annotated[Path, Argument(help="A model folder, or the run folder that holds one.")]
 
 
 def _version(asked: bool) -> None:
@@ -65,16 +70,16 @@ def list_(as_json: Json = False) -> None:
 
 @app.command()
 def run(
-    recipe: Annotated[str, Argument(help="A name from `semcomp list`, or a YAML file.")],
-    out: Annotated[Path, Option(help="A new folder for the model, metrics, curves and checkpoints.")],
+    recipe: RecipeName,
+    out: Annotated[str, Option(help="A new folder for the model, metrics, curves and checkpoints.")],
     source: Source = None,
-    vectors: Annotated[str | None, Option(help="A GloVe or word2vec text file, glove to download, or none.")] = None,
+    vectors: Vectors = None,
     workers: Annotated[int, Option(min=1, help="They share each batch, and the cluster's CPUs.")] = 1,
-    gpus_per_worker: Annotated[int, Option(min=0, max=1, help="1 trains on GPUs.")] = 0,
+    gpus_per_worker: Gpus = 0,
     settings: Settings = None,
     encoding: Encoding = None,
-    resume: Annotated[bool, Option("--resume", help="Carry on from the last checkpoint in --out.")] = False,
-    no_test: Annotated[bool, Option("--no-test", help="Score dev only, while choosing settings.")] = False,
+    resume: Resume = False,
+    no_test: NoTest = False,
     address: Address = None,
     as_json: Json = False,
 ) -> None:
@@ -89,15 +94,60 @@ def run(
             metrics = run(
                 cluster, plan, out, workers=workers, gpus_per_worker=gpus_per_worker, resume=resume, test=not no_test
             )
-    lines = [f"{split}: {display.scores(metrics[split])}" for split in ("dev", "test") if split in metrics]
-    show(as_json, metrics, [*lines, f"The model is in {display.plain(out / 'model')}"])
+    show(as_json, metrics, display.outcome(metrics))
+
+
+@app.command()
+def sweep(
+    recipe: RecipeName,
+    out: Annotated[str, Option(help="A new folder for the trials, and the winner's model, recipe and metrics.")],
+    trials: Annotated[int, Option(min=1, max=1000, help="How many points of the search space to try.")] = 12,
+    seeds: Annotated[int, Option(min=1, max=20, help="A trial that is not stopped early is a mean of these.")] = 1,
+    parallel: Annotated[int | None, Option(min=1, help="Trials at a time. By default as many as fit.")] = None,
+    workers: Annotated[int, Option(min=1, help="Of each trial.")] = 1,
+    gpus_per_worker: Gpus = 0,
+    source: Source = None,
+    vectors: Vectors = None,
+    settings: Settings = None,
+    encoding: Encoding = None,
+    resume: Resume = False,
+    no_test: NoTest = False,
+    address: Address = None,
+    as_json: Json = False,
+) -> None:
+    """Search a recipe's settings on dev, and keep the winner."""
+    with working(as_json):
+        from semcomp_jobs.recipes import load_recipe
+        from semcomp_platform.cluster import Cluster
+        from semcomp_platform.sweeps.sweep import sweep
+
+        plan = load_recipe(recipe, _with_encoding(settings, encoding), source=source, vectors=vectors)
+        team = {"workers": workers, "gpus_per_worker": gpus_per_worker}
+        with Cluster(address) as cluster:
+            metrics = sweep(
+                cluster,
+                plan,
+                out,
+                trials=trials,
+                seeds=seeds,
+                parallel=parallel,
+                resume=resume,
+                test=not no_test,
+                **team,
+            )
+    winner = ", ".join(f"{key}={value}" for key, value in metrics["winner"]["settings"].items())
+    show(
+        as_json,
+        metrics,
+        [display.plain(f"Trial {metrics['winner']['number']} won: {winner}"), *display.outcome(metrics)],
+    )
 
 
 @app.command()
 def prepare(
     corpus: Annotated[str, Argument(help="A name from `semcomp list`; table for your own CSV, TSV, JSONL or Parquet.")],
     source: Source = None,
-    out: Annotated[Path | None, Option(help="A folder for the shards. By default the cache, where run looks.")] = None,
+    out: Annotated[str | None, Option(help="A folder for the shards. By default the cache, where run looks.")] = None,
     settings: Settings = None,
     encoding: Encoding = None,
     address: Address = None,
@@ -129,7 +179,7 @@ def evaluate(
 ) -> None:
     """Score a model on a split of a corpus."""
     with working(as_json):
-        from semcomp.folder import read_config
+        from semcomp.folder_config import read_config
         from semcomp_platform.cluster import Cluster
         from semcomp_platform.evaluate import evaluate
 
@@ -146,9 +196,11 @@ def evaluate(
 @app.command()
 def embed(
     model: ModelPath,
-    source: Annotated[Path, Argument(metavar="INPUT", help="Text lines, CSV, TSV, JSONL or Parquet.")],
-    output: Annotated[Path, Argument(help="A folder for Parquet files: the input's columns, and `embedding`.")],
+    source: Annotated[str, Argument(metavar="INPUT", help="Text lines, CSV, TSV, JSONL or Parquet.")],
+    output: Annotated[str, Argument(help="A folder for Parquet files: the input's columns, and `embedding`.")],
     column: Annotated[str | None, Option(help="The column of texts. By default `text`.")] = None,
+    workers: Annotated[int | None, Option(min=1, help="By default one for each CPU, or each share of a GPU.")] = None,
+    gpus_per_worker: Annotated[float, Option(min=0, max=1, help="1 or a share of one embeds on GPUs.")] = 0,
     encoding: Encoding = None,
     address: Address = None,
     as_json: Json = False,
@@ -156,10 +208,19 @@ def embed(
     """Give every text of a file its vector."""
     with working(as_json):
         from semcomp_platform.cluster import Cluster
-        from semcomp_platform.embed import embed
+        from semcomp_platform.embedding.embed import embed
 
         with Cluster(address) as cluster:
-            result = embed(cluster, model, source, output, column=column, encoding=encoding or "utf-8")
+            result = embed(
+                cluster,
+                model,
+                source,
+                output,
+                column=column,
+                encoding=encoding or "utf-8",
+                workers=workers,
+                gpus_per_worker=gpus_per_worker,
+            )
     show(as_json, result, [f"{result['rows']:,} rows and their vectors are in {display.plain(output)}"])
 
 
@@ -175,6 +236,10 @@ def predict(
 
         results = [{"text": text, **result} for text, result in zip(texts, load(model).predict(texts), strict=True)]
     show(as_json, {"predictions": results}, ["\n\n".join("\n".join(display.prediction(one)) for one in results)])
+
+
+app.command()(job_commands.submit)
+app.add_typer(job_commands.app, name="job")
 
 
 def main() -> None:

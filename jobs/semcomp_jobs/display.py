@@ -16,6 +16,12 @@ def scores(metrics: Mapping[str, float]) -> str:
     return ", ".join(f"{name} {value:{'.4f' if isinstance(value, float) else ','}}" for name, value in metrics.items())
 
 
+def outcome(metrics: Mapping[str, Any]) -> list[str]:
+    """How a run or a sweep ended."""
+    lines = [f"{split}: {scores(metrics[split])}" for split in ("dev", "test") if split in metrics]
+    return [*lines, f"The model is in {plain(metrics['model'])}"]
+
+
 def prediction(result: Mapping[str, Any]) -> Iterator[str]:
     """The sentence's label and, from a tree model, the tree with a label at every phrase."""
     phrases = result.get("phrases") or [{**result, "text": " ".join(result["tokens"]), "start": 0, "stop": 1}]

@@ -96,7 +96,14 @@ def _parser(recipe: Recipe, shards: Shards) -> tuple[Part, Parser] | tuple[None,
 
 
 def _fit(parser: Parser, shards: Shards, most: int | None, max_tokens: int) -> None:
-    rows = pa.concat_tables(shards.split("train").tables()).select(["tokens", "left", "right"])
-    usable = np.flatnonzero(pc.list_value_length(rows["tokens"]).to_numpy() <= max_tokens)
-    sentences = Sentences.from_rows(rows.take(np.sort(np.random.default_rng(0).permutation(usable)[:most])))
+    train = shards.split("train")
+    drawn = np.sort(np.random.default_rng(0).choice(len(train), min(most or len(train), len(train)), replace=False))
+    starts = np.cumsum([0, *train.rows])
+    rows = pa.concat_tables(
+        table.select(["tokens", "left", "right"]).take(own - start)
+        for table, own, start in zip(
+            train.tables(), np.split(drawn, drawn.searchsorted(starts[1:])), starts, strict=False
+        )
+    )
+    sentences = Sentences.from_rows(rows.filter(pc.less_equal(pc.list_value_length(rows["tokens"]), max_tokens)))
     parser.fit([sentences[index] for index in range(len(sentences))], sentences.trees)

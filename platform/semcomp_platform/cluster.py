@@ -7,10 +7,10 @@ import os
 import secrets
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import psutil
 
@@ -33,12 +33,22 @@ _LOOPBACK_ONLY = {
     "RAY_worker_niceness": "0",
 }
 _SCRATCH = "SEMCOMP_RAY_SCRATCH"
+_MOST_NODES = 1000
+"""Stands for the size of a group that an autoscaler may grow without limit."""
 _OBJECT_STORE_BYTES = 256 << 20
 """Rows travel between processes as files, so the local object store holds only small results."""
 
 
+T = TypeVar("T")
+
+
+def in_job() -> bool:
+    """Whether this process is the driver of a job that was submitted to a cluster."""
+    return "RAY_JOB_CONFIG_JSON_ENV_VAR" in os.environ
+
+
 @contextmanager
-def _environment(values: Mapping[str, str]) -> Iterator[None]:
+def environment(values: Mapping[str, str]) -> Iterator[None]:
     before = {name: os.environ.get(name) for name in values}
     os.environ.update(values)
     try:
@@ -52,19 +62,25 @@ def _environment(values: Mapping[str, str]) -> Iterator[None]:
 
 
 class Cluster:
-    """A private Ray on this machine, or the cluster at `address`; a process already connected to Ray stays with it.
+    """A private Ray on this machine, or the cluster at `address`; a submitted job uses the cluster that runs it.
 
-    Nothing starts until work needs it, and leaving the `with` block ends whatever was started.
+    A process already connected to Ray stays with it. Nothing starts until work needs it, and leaving the `with`
+    block ends whatever was started.
     """
 
     def __init__(self, address: str | None = None) -> None:
-        self.address = address
+        self.address = address or ("auto" if in_job() else None)
         self._stack = ExitStack()
 
     @property
     def scratch(self) -> str | None:
         """A folder that lasts as long as the cluster, if that is a private one."""
         return os.environ.get(_SCRATCH) if self.started else None
+
+    @property
+    def private(self) -> bool:
+        """Whether every worker is a process of this machine."""
+        return bool(self.scratch) if self.started else self.address is None
 
     def __enter__(self) -> Cluster:
         return self
@@ -79,7 +95,7 @@ class Cluster:
     def start(self) -> None:
         if self.started:
             return
-        self._stack.enter_context(_environment(_NO_REPORTS))
+        self._stack.enter_context(environment(_NO_REPORTS))
         options: dict[str, Any] = {"logging_level": logging.CRITICAL, "log_to_driver": False}
         if self.address:
             self._connect(self.address, options)
@@ -97,7 +113,7 @@ class Cluster:
             raise UserError(f"Ray at {address} did not let semcomp in ({cause}); check --address.") from None
 
     def _start_private(self, options: dict[str, Any]) -> None:
-        self._stack.enter_context(_environment(_LOOPBACK_ONLY))
+        self._stack.enter_context(environment(_LOOPBACK_ONLY))
         if not {"RAY_AUTH_TOKEN", "RAY_AUTH_TOKEN_PATH"} & set(os.environ):
             # Ray keeps the first token that a process gives it, so this one stays for any later cluster.
             os.environ["RAY_AUTH_TOKEN"] = secrets.token_hex(32)
@@ -110,12 +126,12 @@ class Cluster:
         # Ray asks cloud metadata addresses for its provider unless this file is in its home folder.
         home = self._stack.enter_context(tempfile.TemporaryDirectory(prefix="semcomp-"))
         Path(home, "ray_bootstrap_config.yaml").write_text("{}\n")
-        self._stack.enter_context(_environment({_SCRATCH: home}))
+        self._stack.enter_context(environment({_SCRATCH: home}))
         workers = {"env_vars": {"HOME": str(Path.home())}}
         others, processes = psutil.Process().children(), list[psutil.Process]()
         self._stack.callback(_stop, processes)
         try:
-            with _environment({"PYTHONUSERBASE": site.getuserbase(), "HOME": home}):
+            with environment({"PYTHONUSERBASE": site.getuserbase(), "HOME": home}):
                 options |= {"include_dashboard": False, "object_store_memory": _OBJECT_STORE_BYTES}
                 ray.init("local", runtime_env=workers, **options)
         finally:
@@ -128,30 +144,63 @@ class Cluster:
         return ray.cluster_resources()
 
     def _nodes(self) -> list[tuple[int, float]]:
-        """The CPUs and GPUs of each node."""
+        """The CPUs and GPUs of each node; under an autoscaler, of each that it may start."""
         self.start()
         import ray
 
         nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+        if (scaling := ray._private.state.state.get_cluster_config()) and scaling.node_group_configs:
+            nodes = [
+                dict(group.resources)
+                for group in scaling.node_group_configs
+                for _ in range(group.max_count if group.max_count >= 0 else _MOST_NODES)
+            ]
         return [(int(node.get("CPU", 0)), node.get("GPU", 0)) for node in nodes]
+
+    def on_each_node(self, work: Callable[[], T]) -> dict[str, T]:
+        """`work`'s result on each node that has CPUs, by address. It waits until those that are lost count as dead."""
+        self.start()
+        import ray
+        from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+        task = ray.remote(num_cpus=0, max_retries=0)(lambda: work())
+        asked = {
+            task.options(scheduling_strategy=NodeAffinitySchedulingStrategy(node["NodeID"], soft=False)).remote(): node
+            for node in ray.nodes()
+            if node["Alive"] and node["Resources"].get("CPU")
+        }
+        answers = {}
+        for answer, node in asked.items():
+            try:
+                answers[node["NodeManagerAddress"]] = ray.get(answer)
+            except ray.exceptions.RayTaskError:
+                raise
+            except ray.exceptions.RayError:
+                continue
+        return answers
+
+    def settle(self) -> None:
+        """Ray notices a lost node some time after its workers' peers do, and until then counts on its CPUs."""
+        self.on_each_node(lambda: None)
 
     def room(self, gpus_per_worker: float = 0, cpus_per_worker: int = 1) -> int:
         """How many workers of this size the cluster holds."""
-        return sum(
-            min(cpus // cpus_per_worker, int(gpus / gpus_per_worker) if gpus_per_worker else cpus)
-            for cpus, gpus in self._nodes()
-        )
+        return _room(self._nodes(), gpus_per_worker, cpus_per_worker)
 
     def cpus_per_worker(self, workers: int, gpus_per_worker: float = 0) -> int:
         """The most CPUs that each of `workers` can have. More workers or GPUs than there is room for are refused."""
-        cpus, gpus = zip(*self._nodes(), strict=True)
+        cpus, gpus = zip(*(nodes := self._nodes()), strict=True)
         for share in range(max(cpus), 0, -1):
-            if self.room(gpus_per_worker, share) >= workers:
+            if _room(nodes, gpus_per_worker, share) >= workers:
                 return share
         raise UserError(
             f"{workers} workers need {workers} CPUs and {workers * gpus_per_worker:g} GPUs, and the cluster has "
             f"{sum(cpus)} CPUs and {sum(gpus):g} GPUs; lower --workers or --gpus-per-worker."
         )
+
+
+def _room(nodes: list[tuple[int, float]], gpus_each: float, cpus_each: int) -> int:
+    return sum(min(cpus // cpus_each, int(gpus) * int(1 / gpus_each) if gpus_each else cpus) for cpus, gpus in nodes)
 
 
 def _stop(started: list[psutil.Process]) -> None:

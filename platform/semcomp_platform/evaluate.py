@@ -3,27 +3,29 @@
 import logging
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 
 from semcomp.errors import UserError, unknown
 from semcomp.folder import load_model
+from semcomp.folder_config import read_config
 from semcomp.model import Model
 from semcomp.registry import Part
-from semcomp.shards import SPLITS, Shards, read_shard
+from semcomp.shards import SPLITS, Shards, Split, read_shard
+from semcomp.storage import Location, Place
 from semcomp.tasks.task import Metrics, Outcomes, joined
 from semcomp_platform.cluster import Cluster
 from semcomp_platform.parsing import parse_shards
 from semcomp_platform.parts import Pool, map_parts
 from semcomp_platform.prepare import prepare
+from semcomp_platform.sharing import require_readable, shards_home
 
 log = logging.getLogger(__name__)
 
 
 def evaluate(
     cluster: Cluster,
-    model: str | Path,
+    model: Location,
     corpus: Part | str,
-    source: str | Path | None = None,
+    source: Location | None = None,
     *,
     split: str | None = None,
     raw_text: bool = False,
@@ -31,9 +33,11 @@ def evaluate(
     """The task's metrics on `split`. With `raw_text`, the corpus's own tokens and trees are set aside."""
     if split not in (None, "all", *SPLITS):
         raise unknown("split", str(split), ["all", *SPLITS])
-    path = Path(model).expanduser().resolve()
+    path = read_config(model)[0]
+    require_readable(cluster, path / "config.json", "MODEL")
     loaded = load_model(path)
-    shards = prepare(cluster, corpus, source, tokenizer=loaded.blueprint.tokenizer)
+    home = shards_home(cluster)
+    shards = prepare(cluster, corpus, source, tokenizer=loaded.blueprint.tokenizer, home=home)
     split = split or _default_split(loaded, shards)
     if not len(shards.split(split)):
         raise UserError(f"The corpus has no {split} rows (it has {shards.rows}); choose others with --split.")
@@ -41,9 +45,13 @@ def evaluate(
         raise UserError(f"This model is scored on {missing[0]!r}, which the corpus lacks; choose another with --on.")
     log.info("Scoring every row." if split == "all" else f"Scoring the {split} rows.")
     if raw_text or (loaded.parser and (loaded.about.get("reparse") or "left" not in shards.columns)):
-        shards = parse_shards(cluster, shards, path, split)
-    outcomes = map_parts(cluster, _Score(path), shards.split(split).files, "Scoring", Pool())
-    return loaded.task.metrics(joined(outcomes))
+        shards = parse_shards(cluster, shards, path, split, home)
+    return loaded.task.metrics(outcomes_of(cluster, path, shards.split(split)))
+
+
+def outcomes_of(cluster: Cluster, model: Place, split: Split) -> Outcomes:
+    """Every row scored once, by a pool of actors."""
+    return joined(map_parts(cluster, _Score(model), split.files, "Scoring", Pool()))
 
 
 def _default_split(model: Model, shards: Shards) -> str:
@@ -54,11 +62,11 @@ def _default_split(model: Model, shards: Shards) -> str:
 
 @dataclass
 class _Score:
-    path: Path
+    path: Place
 
     @cached_property
     def model(self) -> Model:
         return load_model(self.path)
 
-    def __call__(self, shard: Path) -> Outcomes:
+    def __call__(self, shard: Place) -> Outcomes:
         return self.model.outcomes(read_shard(shard))

@@ -2,25 +2,29 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from semcomp.files import digest, fingerprint
-from semcomp.folder import load_parser, read_config
+from semcomp.folder import load_parser
+from semcomp.folder_config import read_config
 from semcomp.parsers.balanced import BalancedParser
 from semcomp.parsers.parser import Parser
 from semcomp.registry import TOKENIZERS, Part
 from semcomp.sentences import cut_by_tokens
 from semcomp.shards import Shards, read_shard
+from semcomp.storage import Place
 from semcomp_platform.cluster import Cluster
 from semcomp_platform.parts import Pool, map_parts
 from semcomp_platform.shard_folders import describe, reuse_or_build, write_shard
+from semcomp_platform.sharing import shards_home
 
 
-def parse_shards(cluster: Cluster, shards: Shards, model: Path, split: str = "all") -> Shards:
+def parse_shards(
+    cluster: Cluster, shards: Shards, model: Place, split: str = "all", home: Place | None = None
+) -> Shards:
     """The split as a model folder would read its raw text: by its own tokenizer and, if it has one, its parser.
 
     Any trees that the corpus had are replaced, and the labels of their phrases go with them.
@@ -30,9 +34,9 @@ def parse_shards(cluster: Cluster, shards: Shards, model: Path, split: str = "al
     weights = digest((model / "parser").glob("*"))
     identity = fingerprint([shards.manifest["fingerprint"], split, tokenizer, parser, weights])
 
-    def build(folder: Path) -> dict[str, Any]:
+    def build(folder: Place) -> dict[str, Any]:
         files = shards.split(split).files
-        made = map_parts(cluster, _ParseShard(model.resolve(), tokenizer, folder), files, "Parsing", Pool())
+        made = map_parts(cluster, _ParseShard(model, tokenizer, folder), files, "Parsing", Pool())
         entries = {entry["file"]: entry for entry in made}
         splits = {
             name: facts | {"shards": [entries[shard["file"]] for shard in facts["shards"]]}
@@ -42,21 +46,21 @@ def parse_shards(cluster: Cluster, shards: Shards, model: Path, split: str = "al
         schema = describe(read_shard(folder / files[0].name).schema)
         return shards.manifest | {"parser": parser, "schema": schema, "splits": splits}
 
-    return reuse_or_build(identity, build)
+    return reuse_or_build(identity, build, (home or shards_home(cluster)) / identity)
 
 
 @dataclass
 class _ParseShard:
-    model: Path
+    model: Place
     tokenizer: Part
-    folder: Path
+    folder: Place
 
     @cached_property
     def parser(self) -> Parser | None:
         found = load_parser(self.model)
         return found[1] if found else None
 
-    def __call__(self, file: Path) -> dict[str, Any]:
+    def __call__(self, file: Place) -> dict[str, Any]:
         rows, tokenizer = read_shard(file), TOKENIZERS.build(self.tokenizer)
         columns = dict(zip(rows.schema.names, rows.columns, strict=True))
         for prefix in [name.removesuffix("tokens") for name in columns if name.endswith("tokens")]:

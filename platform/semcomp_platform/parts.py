@@ -4,12 +4,13 @@ import logging
 import pickle
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import pyarrow as pa
 
 from semcomp.errors import UserError
+from semcomp.publish import needing_room
+from semcomp.storage import Place
 from semcomp_platform.cluster import Cluster
 from semcomp_platform.progress import progress_bar
 
@@ -29,11 +30,14 @@ class Pool(NamedTuple):
     gpus: float = 0
 
 
-def write_part(table: pa.Table, path: Path) -> Path:
-    """An uncompressed Arrow IPC file, which can be mapped into memory."""
-    with pa.ipc.new_file(str(path), table.schema) as writer:
+def write_part(table: pa.Table, path: Place) -> int:
+    """Write an uncompressed Arrow IPC file, which can be mapped into memory, and give its size."""
+    buffer = pa.BufferOutputStream()
+    with pa.ipc.new_file(buffer, table.schema) as writer:
         writer.write_table(table.combine_chunks())
-    return path
+    with needing_room(path):
+        path.write_bytes(data := buffer.getvalue())
+    return len(data)
 
 
 class _Worker:
@@ -63,7 +67,7 @@ def map_parts(
     if not parts:
         return []
     cluster.start()
-    from ray.exceptions import ObjectLostError, RayActorError, WorkerCrashedError
+    from ray.exceptions import NodeDiedError, ObjectLostError, OutOfMemoryError, RayActorError, WorkerCrashedError
 
     missing, results, deaths = dict(enumerate(parts)), dict[int, R](), 0
     with progress_bar(title, len(parts)) as advance_to:
@@ -75,12 +79,13 @@ def map_parts(
                     results[index], deaths = result, 0
                     del missing[index]
                     advance_to(len(results))
-            except (ObjectLostError, RayActorError, WorkerCrashedError):
+            except (NodeDiedError, ObjectLostError, OutOfMemoryError, RayActorError, WorkerCrashedError):
                 if (deaths := deaths + 1) > RETRIES:
                     raise UserError(
                         f"{title} stopped after its workers died {deaths} times in a row; give them more memory."
                     ) from None
                 log.warning("A worker was lost; its parts are being done again.")
+                cluster.settle()
     return [results[index] for index in range(len(parts))]
 
 

@@ -1,4 +1,4 @@
-"""Where corpora and word vectors are found: under `$SEMCOMP_DATA`, or downloaded into the cache."""
+"""Where corpora and word vectors are found: under `$SEMCOMP_DATA`, on a store, or downloaded into the cache."""
 
 import logging
 import os
@@ -12,6 +12,8 @@ from platformdirs import user_cache_path
 
 from semcomp.errors import UserError
 from semcomp.files import fingerprint
+from semcomp.publish import published
+from semcomp.storage import Location, Place, Stored, place, remove_folder
 
 log = logging.getLogger(__name__)
 
@@ -23,23 +25,36 @@ def cache_folder() -> Path:
 def data_folder(name: str) -> Path | None:
     """`$SEMCOMP_DATA/name`, if it is there."""
     root = os.environ.get("SEMCOMP_DATA")
-    return folder.resolve() if root and (folder := Path(root, name).expanduser()).is_dir() else None
+    return existing(folder, "$SEMCOMP_DATA") if root and (folder := place(root) / name).is_dir() else None
 
 
-def existing(path: str | Path, flag: str) -> Path:
-    found = Path(path).expanduser()
-    if not found.exists():
+def existing(path: Location, flag: str) -> Path:
+    """A source, on this machine's disk. One on a store is copied into the cache, and again whenever it changes."""
+    if not (found := place(path)).exists():
         raise UserError(f"{path} does not exist; check the path given as {flag}.")
-    return found.resolve()
+    return _mirrored(found) if isinstance(found, Stored) else found
 
 
-def lock_on(folder: Path) -> FileLock:
+def _mirrored(source: Stored) -> Path:
+    files = source.listing() if source.is_dir() else {source: source.info()}
+    state = fingerprint(sorted((file.key, info.size, info.mtime_ns) for file, info in files.items() if info.is_file))
+    versions = cache_folder() / "stores" / fingerprint(str(source))
+    with lock_on(versions):
+        if not (versions / state).exists():
+            log.info(f"Copying {source}")
+            remove_folder(versions)
+            with published(versions / state) as draft:
+                source.download(draft / (source.name or "bucket"))
+    return versions / state / (source.name or "bucket")
+
+
+def lock_on(folder: Place) -> FileLock:
     """The lock that writers of `folder` on this machine share. It dies with its holder."""
     (locks := cache_folder() / "locks").mkdir(parents=True, exist_ok=True)
     return FileLock(locks / fingerprint(str(folder)))
 
 
-def claimed(folder: Path) -> AbstractContextManager:
+def claimed(folder: Place) -> AbstractContextManager:
     try:
         return lock_on(folder).acquire(timeout=0)
     except Timeout:

@@ -5,7 +5,6 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -14,12 +13,14 @@ from semcomp.errors import UserError, unknown
 from semcomp.files import digest, fingerprint
 from semcomp.registry import TOKENIZERS, Part
 from semcomp.shards import FORMAT_VERSION, MANIFEST, SPLITS, Shards, read_shard
+from semcomp.storage import Location, Place, place
 from semcomp.text.tokens import Tokenizer
 from semcomp_platform.cluster import Cluster
 from semcomp_platform.corpora import CORPORA
 from semcomp_platform.corpora.corpus import Corpus, Dropped, Record
 from semcomp_platform.parts import map_parts, write_part
 from semcomp_platform.shard_folders import describe, reuse_or_build, write_shard
+from semcomp_platform.sharing import require_readable, require_writable, shards_home
 
 SHARD_ROWS = 10_000
 
@@ -29,19 +30,24 @@ log = logging.getLogger(__name__)
 def prepare(
     cluster: Cluster,
     corpus: Part | str,
-    source: str | Path | None = None,
-    out: str | Path | None = None,
+    source: Location | None = None,
+    out: Location | None = None,
     tokenizer: Part | str = "treebank",
+    *,
+    home: Place | None = None,
 ) -> Shards:
-    """The corpus as shards, in `out` or else in the cache. A `source` that is already a folder of shards is used."""
+    """The corpus as shards, in `out` or else under `home`. A `source` that is already a folder of shards is used."""
     corpus, tokenizer = CORPORA.complete(corpus), TOKENIZERS.complete(tokenizer)
-    if source is not None and Path(source, MANIFEST).is_file():
-        return _ready_made(Path(source), out, tokenizer)
+    if source is not None and (place(source) / MANIFEST).is_file():
+        require_readable(cluster, place(source) / MANIFEST, "--source")
+        return _ready_made(place(source), out, tokenizer)
+    if out is not None:
+        require_writable(cluster, place(out), "--out")
     reader: Corpus = CORPORA.build(corpus)
     path = reader.locate(source)
     facts = {"corpus": corpus, "tokenizer": tokenizer, "source_digest": path and digest(reader.files(path))}
 
-    def build(folder: Path) -> dict[str, Any]:
+    def build(folder: Place) -> dict[str, Any]:
         parts = list(_stage(reader.records(path), folder))
         if not parts:
             raise UserError(f"{path} has no rows; give --source a file with some.")
@@ -54,7 +60,7 @@ def prepare(
         return facts | about | {"schema": describe(reader.schema), "splits": splits}
 
     identity = fingerprint([FORMAT_VERSION, reader.version, facts])
-    shards = reuse_or_build(identity, build, Path(out).expanduser() if out else None)
+    shards = reuse_or_build(identity, build, place(out) if out else (home or shards_home(cluster)) / identity)
     for name, split in shards.manifest["splits"].items():
         dropped = "".join(f", {count:,} dropped ({reason})" for reason, count in split["dropped"].items())
         cut = f", {split['cut']:,} cut to {tokenizer['max_tokens']} tokens" if split["cut"] else ""
@@ -62,7 +68,7 @@ def prepare(
     return shards
 
 
-def _ready_made(source: Path, out: str | Path | None, tokenizer: Part) -> Shards:
+def _ready_made(source: Place, out: Location | None, tokenizer: Part) -> Shards:
     shards = Shards(source)
     if out is not None:
         raise UserError(f"{source} holds shards already; pass it to run or evaluate as --source.")
@@ -78,15 +84,16 @@ def _natural(label: str) -> tuple[bool, float, str]:
     return not numeric, float(label) if numeric else 0, label
 
 
-def _stage(records: Iterator[tuple[str, Record]], folder: Path) -> Iterator[Path]:
+def _stage(records: Iterator[tuple[str, Record]], folder: Place) -> Iterator[Place]:
     """Write the records where workers can read them, a shard's worth to a file."""
     held: dict[str, list[Record]] = {split: [] for split in SPLITS}
     written = Counter[str]()
 
-    def flush(split: str) -> Path:
+    def flush(split: str) -> Place:
         rows, held[split] = held[split], []
         written[split] += 1
-        return write_part(pa.Table.from_pylist(rows), folder / f"{split}-{written[split] - 1:05}.records")
+        write_part(pa.Table.from_pylist(rows), part := folder / f"{split}-{written[split] - 1:05}.records")
+        return part
 
     for split, record in records:
         if split not in held:
@@ -111,7 +118,7 @@ class _MakeShard:
     corpus: Corpus
     tokenizer: Tokenizer
 
-    def __call__(self, part: Path) -> _Made:
+    def __call__(self, part: Place) -> _Made:
         rows, dropped, cut = [], Counter[str](), 0
         for record in read_shard(part).to_pylist():
             try:
@@ -121,7 +128,7 @@ class _MakeShard:
             except Dropped as reason:
                 dropped[str(reason)] += 1
         table = pa.Table.from_pylist(rows, self.corpus.schema)
-        shard = write_shard(table, part.with_suffix(".arrow")) if rows else None
+        shard = write_shard(table, part.with_name(part.name.replace(".records", ".arrow"))) if rows else None
         labels = {row["label"] for row in rows if "label" in row}
         return _Made(part.name.partition("-")[0], shard, dropped, cut, labels)
 

@@ -9,6 +9,7 @@ from pydantic import Field
 from semcomp.config import Config, checked
 from semcomp.errors import check_version
 from semcomp.registry import ENCODERS, PARSERS, TASKS, TOKENIZERS, WORDS
+from semcomp.storage import Place
 from semcomp.training.config import TrainConfig
 from semcomp_platform.corpora import CORPORA
 
@@ -31,6 +32,7 @@ class Recipe(Config):
     parser: Any = Field("auto", description="A parser, auto, or the path of a model folder whose parser to borrow.")
     reparse: bool = Field(False, description="Train on the parser's trees even if the corpus has its own.")
     train: TrainConfig = TrainConfig()
+    search: dict[str, Any] = Field({}, description="For a sweep: settings, each with its choices or its range.")
 
     @classmethod
     def of(cls, values: Mapping[str, Any]) -> "Recipe":
@@ -44,11 +46,19 @@ class Recipe(Config):
         return recipe.model_copy(update=parts)
 
     def settings(self) -> dict[str, Any]:
-        """Every setting, under the dotted key that `--set` takes."""
-        return dict(_flattened(self.model_dump(mode="json"), ""))
+        """Every setting but the search space, under the dotted key that `--set` takes."""
+        return dict(_flattened(self.model_dump(mode="json", exclude={"search"}), ""))
+
+    def changed(self, settings: Mapping[str, Any]) -> "Recipe":
+        """One point of the search space: this recipe without that space, and with `settings` such as `train.seed`."""
+        values = self.model_dump(mode="json", exclude={"search"})
+        for key, value in settings.items():
+            section, _, name = key.partition(".")
+            values[section][name] = value
+        return Recipe.of(values)
 
 
-def is_model_path(parser: object, beside: Path = Path()) -> bool:
+def is_model_path(parser: object, beside: Place = Path()) -> bool:
     if not isinstance(parser, str) or parser in ("auto", *PARSERS.names()):
         return False
     return "/" in parser or (beside / parser).is_dir()

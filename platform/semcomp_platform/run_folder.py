@@ -2,7 +2,6 @@
 
 import os
 import platform
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
@@ -15,7 +14,9 @@ import yaml
 
 from semcomp import __version__
 from semcomp.errors import UserError
-from semcomp.files import published, read_versioned, write_json
+from semcomp.files import read_versioned, write_json
+from semcomp.publish import published
+from semcomp.storage import Place, remove_folder
 from semcomp_platform.places import claimed
 from semcomp_platform.recipe import Recipe
 
@@ -35,24 +36,47 @@ def hardware() -> dict[str, Any]:
     return {"system": platform.platform(), "cpu": processor, "cores": os.cpu_count(), "memory_gb": memory, "gpus": gpus}
 
 
+@contextmanager
+def claimed_for(kind: str, folder: Place, resume: bool) -> Iterator[None]:
+    """Keep other commands out, and refuse a folder that holds anything but the `run` or `sweep` to resume."""
+    with claimed(folder):
+        if (folder / f"{kind}.json").exists():
+            if not resume:
+                raise UserError(f"{folder} holds a {kind} already; add --resume, or choose another --out.")
+        elif folder.is_file() or any(e.name != "shards" and not e.name.endswith(".draft") for e in folder.glob("*")):
+            raise UserError(f"{folder} holds something that is not a {kind}; give --out a new or empty folder.")
+        yield
+
+
+def require_same(
+    what: str, before: dict[str, Any], recipe: Recipe, inputs: dict[str, Any], free: tuple[str, ...] = ()
+) -> None:
+    """Refuse to resume `what`, whose record is `before`, with other data, or other settings than the `free` ones."""
+    old, new = Recipe.of(before["recipe"]).settings(), recipe.settings()
+    for key in old | new:
+        if old.get(key) != new.get(key) and key not in free + _NOT_COMPARED:
+            but = f", of which only {', '.join(free)} may change" if free else ""
+            raise UserError(
+                f"{what} has {key}={old.get(key)}, not {new.get(key)}; resume it with the same settings{but}."
+            )
+    for kind, flag in (("data", "--source"), ("vectors", "--vectors")):
+        if (before[kind] or {}).get("fingerprint") != (inputs[kind] or {}).get("fingerprint"):
+            raise UserError(f"{what} started from other {kind}; resume it with the same {flag}.")
+
+
+def write_recipe(path: Place, recipe: Recipe) -> None:
+    with published(path) as draft:
+        values = recipe.model_dump(mode="json")
+        draft.write_text(yaml.safe_dump(values, sort_keys=False, allow_unicode=True), encoding="utf-8")
+
+
 class RunFolder:
     """`.start` holds the untrained model until `model` holds the trained one."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Place) -> None:
         self.path = path
         self.record, self.metrics = path / "run.json", path / "metrics.json"
         self.start, self.model = path / ".start", path / "model"
-
-    @contextmanager
-    def claimed(self, resume: bool) -> Iterator[None]:
-        """Keep other runs out, and refuse a folder that is in use or that holds anything but the run to resume."""
-        with claimed(self.path):
-            if self.record.exists():
-                if not resume:
-                    raise UserError(f"{self.path} holds a run already; add --resume, or choose another --out.")
-            elif self.path.is_file() or any(not path.name.endswith(".draft") for path in self.path.glob("*")):
-                raise UserError(f"{self.path} holds something that is not a run; give --out a new or empty folder.")
-            yield
 
     @property
     def trained(self) -> bool:
@@ -60,19 +84,9 @@ class RunFolder:
 
     def check_same(self, recipe: Recipe, inputs: dict[str, Any]) -> None:
         """A run that has taken no step yet may be resumed with any recipe."""
-        if not self.trained:
-            return
-        before = read_versioned(self.record, FORMAT_VERSION)
-        old, new = Recipe.of(before["recipe"]).settings(), recipe.settings()
-        for key in old | new:
-            if old.get(key) != new.get(key) and key not in _MAY_CHANGE + _NOT_COMPARED:
-                raise UserError(
-                    f"The run in {self.path} has {key}={old.get(key)}, not {new.get(key)}; resume it with the same "
-                    f"settings, of which only {', '.join(_MAY_CHANGE)} may change."
-                )
-        for kind, flag in (("data", "--source"), ("vectors", "--vectors")):
-            if (before[kind] or {}).get("fingerprint") != (inputs[kind] or {}).get("fingerprint"):
-                raise UserError(f"The run in {self.path} started from other {kind}; resume it with the same {flag}.")
+        if self.trained:
+            before = read_versioned(self.record, FORMAT_VERSION)
+            require_same(f"The run in {self.path}", before, recipe, inputs, _MAY_CHANGE)
 
     def begin(self, recipe: Recipe, facts: dict[str, Any]) -> None:
         values = recipe.model_dump(mode="json")
@@ -80,9 +94,7 @@ class RunFolder:
         versions |= {name: version(name) for name in ("torch", "ray", "pyarrow", "polars", "numpy", "numba")}
         record = {"recipe": values, "seed": recipe.train.seed, **facts, "versions": versions, "hardware": hardware()}
         write_json(self.record, {"format_version": FORMAT_VERSION, **record})
-        with published(self.path / "recipe.yaml") as draft:
-            draft.write_text(yaml.safe_dump(values, sort_keys=False, allow_unicode=True), encoding="utf-8")
+        write_recipe(self.path / "recipe.yaml", recipe)
 
     def finish(self) -> None:
-        for leftover in (self.start, self.path / ".ray"):
-            shutil.rmtree(leftover, ignore_errors=True)
+        remove_folder(self.start)

@@ -1,126 +1,126 @@
-"""The training loop on Ray Train's workers."""
+"""A job on Ray Train's workers, started again from its checkpoint whenever one of them is lost."""
 
-import json
 import logging
+import re
+import tempfile
 import threading
 import time
-import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from concurrent.futures import Future, wait
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
 
 import torch
 
 from semcomp.errors import UserError
-from semcomp.files import write_json
-from semcomp.folder import load_model
-from semcomp.shards import Split
-from semcomp.training.batches import steps_per_epoch
-from semcomp.training.config import TrainConfig
-from semcomp.training.loop import Trainer, score
+from semcomp.storage import Stored
+from semcomp.training.curves import Point, read_points
 from semcomp_platform.cluster import Cluster
+from semcomp_platform.job import Job
+from semcomp_platform.parts import RETRIES
 from semcomp_platform.progress import progress_bar
 
-FORMAT_VERSION = 1
-"""Of `metrics.json`."""
+_LOST = re.compile("WorkerHealthCheckFailed|WorkerGroupStartupFailed|Actor(Died|Unavailable)|Preemption|gloo|NCCL")
+_NO_ROOM = "WorkerGroupStartupTimeout"
 
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class Job:
-    """Train the model at `start` in the run folder `out`, score it on `scored`, and record `about` in it."""
-
-    start: Path
-    out: Path
-    config: TrainConfig
-    train: Split
-    scored: dict[str, Split]
-    about: dict[str, Any]
-
-    def __call__(self, device: torch.device | str = "cpu") -> None:
-        """One worker's part. It needs no Ray."""
-        model = load_model(self.start).to(device)
-        trainer = Trainer(model, self.config, self.train, self.scored["dev"], self.out)
-        state = trainer.fit()
-        metrics = {name: score(model, split) for name, split in self.scored.items()}
-        if trainer.leader:
-            model.about = self.about | {"metrics": metrics}
-            model.save(self.out / "model")
-            course = {"steps": state.step, "best_step": state.best_step, "step_seconds": round(state.step_seconds, 2)}
-            course["epochs"] = round(state.step / trainer.epoch_steps, 3)
-            write_json(self.out / "metrics.json", {**metrics, "training": course, "format_version": FORMAT_VERSION})
-
-
-def on_workers(cluster: Cluster, work: Callable[[torch.device], None], folder: Path, workers: int, gpus: int) -> Future:
-    """Start `work` on each worker of one process group. `folder` takes Ray Train's own records."""
-    cpus = cluster.cpus_per_worker(workers, gpus)
+def on_workers(
+    cluster: Cluster, work: Callable[[torch.device], None], workers: int, gpus: int, cpus: int | None = None
+) -> Future:
+    """Start `work` on each worker of one process group. By default they share all of the cluster's CPUs."""
+    threads = cpus or cluster.cpus_per_worker(workers, gpus)
     import ray.train.torch
 
     from semcomp_platform.rendezvous import OneMachine
 
     def each_worker() -> None:
-        torch.set_num_threads(cpus)
+        torch.set_num_threads(threads)
         work(ray.train.torch.get_device())
 
     logging.getLogger("ray.train").setLevel(logging.CRITICAL)
-    resources = {"CPU": cpus} | ({"GPU": gpus} if gpus else {})
-    trainer = ray.train.torch.TorchTrainer(
-        each_worker,
-        torch_config=OneMachine(folder=cluster.scratch) if cluster.scratch else None,
-        scaling_config=ray.train.ScalingConfig(num_workers=workers, use_gpu=gpus > 0, resources_per_worker=resources),
-        # Under a name that it has seen, Ray Train would take up the old run.
-        run_config=ray.train.RunConfig(name=uuid.uuid4().hex, storage_path=str(folder)),
-    )
+    resources = {"CPU": threads} | ({"GPU": gpus} if gpus else {})
+    scaling = ray.train.ScalingConfig(num_workers=workers, use_gpu=gpus > 0, resources_per_worker=resources)
+    backend = OneMachine(folder=cluster.scratch) if cluster.scratch else None
+    # Ray Train would retry with the same number of workers, and so wait for ever for a node that is gone.
+    once = ray.train.FailureConfig(max_failures=0, controller_failure_limit=0, max_preemption_failures=0)
     outcome: Future = Future()
 
     def fit() -> None:
         try:
-            outcome.set_result(trainer.fit())
+            with tempfile.TemporaryDirectory(dir=cluster.scratch, ignore_cleanup_errors=True) as records:
+                config = ray.train.RunConfig(storage_path=records, failure_config=once)
+                ray.train.torch.TorchTrainer(
+                    each_worker, torch_config=backend, scaling_config=scaling, run_config=config
+                ).fit()
+            outcome.set_result(None)
         except BaseException as error:
-            mistakes = (e for e in getattr(error, "worker_failures", {}).values() if isinstance(e, UserError))
-            outcome.set_exception(next(mistakes, error))
+            outcome.set_exception(next((e for e in _causes(error) if isinstance(e, UserError)), error))
 
     # On the main thread, Ray Train takes over Ctrl-C for good, and answers it with exit status 0.
     threading.Thread(target=fit, daemon=True).start()
     return outcome
 
 
+def _causes(error: BaseException) -> list[BaseException]:
+    return [error, *getattr(error, "worker_failures", {}).values(), getattr(error, "controller_failure", error)]
+
+
+def follow(
+    cluster: Cluster, job: Job, workers: int, gpus: int, cpus: int | None = None
+) -> Generator[list[Point], None, None]:
+    """Run the job, giving its learning curve whenever that grows."""
+    deaths = furthest = 0
+    while True:
+        job.stop_sign.unlink(missing_ok=True)
+        (job.out / "curves.jsonl").unlink(missing_ok=True)
+        outcome, curve, position, ended = on_workers(cluster, job, workers, gpus, cpus), list[Point](), 0, False
+        while not ended:
+            ended = bool(wait([outcome], timeout=1 if isinstance(job.out, Stored) else 0.25).done)
+            points, position = read_points(job.out, position)
+            if points:
+                curve += points
+                yield curve
+        if (error := outcome.exception()) is None:
+            return
+        story = " ".join(f"{type(cause).__name__} {cause}" for cause in _causes(error))
+        if isinstance(error, UserError) or not (_NO_ROOM in story or _LOST.search(story)):
+            raise error
+        cluster.settle()
+        if curve and curve[-1]["step"] > furthest:
+            deaths, furthest = 0, curve[-1]["step"]
+        deaths += _NO_ROOM not in story
+        if deaths > RETRIES or not cluster.room(gpus):
+            raise UserError(
+                f"Training stopped after its workers died {deaths} times with no progress, or had no node left; check "
+                "the nodes and their memory, then go on with --resume."
+            )
+        workers = min(workers, cluster.room(gpus))
+        cpus = cpus and min(cpus, cluster.cpus_per_worker(workers, gpus))
+        if _NO_ROOM in story:
+            log.warning(f"Waiting for the cluster to have room for {_workers(workers)}.")
+        else:
+            log.warning(f"A worker was lost; going on from the last checkpoint with {_workers(workers)}.")
+
+
+def _workers(count: int) -> str:
+    return f"{count} worker{'s' * (count > 1)}"
+
+
 def train(cluster: Cluster, job: Job, workers: int = 1, gpus_per_worker: int = 0) -> None:
     """Run the job to its end, showing its progress as the leading worker writes the curves."""
-    total = job.config.total_steps(steps_per_epoch(job.train, job.config.batch_size))
-    curves = job.out / "curves.jsonl"
-    curves.unlink(missing_ok=True)
-    log.info(f"Training for at most {total:,} steps on {workers} worker{'s' * (workers > 1)}.")
-    outcome = on_workers(cluster, job, job.out / ".ray", workers, gpus_per_worker)
-    read, first = 0, None
+    total, shown, first = job.total_steps, 0, None
+    log.info(f"Training for at most {total:,} steps on {_workers(workers)}.")
     with progress_bar("Training", total) as advance_to:
-        while True:
-            ended = bool(wait([outcome], timeout=0.25).done)
-            points, read = _points_after(curves, read)
-            if points:
-                advance_to(points[-1]["step"])
-                first = first or (points[-1]["step"], time.monotonic())
-                for point in points:
-                    if "dev" in point:
-                        log.info(_dev_line(point, first, total))
-            if ended:
-                break
-    outcome.result()
+        for curve in follow(cluster, job, workers, gpus_per_worker):
+            advance_to(curve[-1]["step"])
+            first = first or (curve[-1]["step"], time.monotonic())
+            for point in curve:
+                if "dev" in point and point["step"] > shown:
+                    log.info(_dev_line(point, first, total))
+                    shown = point["step"]
 
 
-def _points_after(curves: Path, position: int) -> tuple[list[dict[str, Any]], int]:
-    if not curves.exists():
-        return [], 0
-    with curves.open("rb") as stream:
-        stream.seek(position)
-        whole, newline, _ = stream.read().rpartition(b"\n")
-    return [json.loads(line) for line in whole.splitlines()], position + len(whole + newline)
-
-
-def _dev_line(point: dict[str, Any], first: tuple[int, float], total: int) -> str:
+def _dev_line(point: Point, first: tuple[int, float], total: int) -> str:
     scores = ", ".join(f"{name} {value:.4f}" for name, value in point["dev"].items() if not name.endswith("count"))
     line = f"Epoch {point['epoch']:g}, dev: {scores}"
     if first[0] < point["step"] < total:

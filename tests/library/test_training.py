@@ -94,7 +94,9 @@ def test_a_nan_stops_the_run_and_keeps_the_last_good_checkpoint(setting, tmp_pat
 def test_an_epoch_holds_each_row_once_whatever_the_shards_lengths(tmp_path, monkeypatch):
     monkeypatch.setattr(batches, "WINDOW_ROWS", 12)
     runs = [range(11), range(11, 12), range(12, 40), range(40, 43)]
-    files = [write_part(pa.table({"id": list(ids)}), tmp_path / f"{ids.start}.arrow") for ids in runs]
+    files = [tmp_path / f"{ids.start}.arrow" for ids in runs]
+    for ids, file in zip(runs, files, strict=True):
+        write_part(pa.table({"id": list(ids)}), file)
     split = Split(files, [len(ids) for ids in runs])
 
     def order(epoch, skip=0):

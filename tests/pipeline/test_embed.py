@@ -1,12 +1,18 @@
 import csv
 import datetime
+import json
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+import torch
 
 import semcomp
+from semcomp.files import MAX_LINE
+from semcomp_platform.embedding.parts import EmbedPart
+from semcomp_platform.parts import write_part
 from semcomp_platform.tables import delimited
 
 TEXTS = ["The film is not good.", "NA", "007", 'Slow, but "fun"\nin the end', "=1+1", "very " * 600]
@@ -37,7 +43,7 @@ def test_a_csv_gets_the_vectors_of_encode_and_a_rerun_fills_in_missing_parts(cli
     assert first.stat().st_mtime_ns == written
     write_csv(tmp_path / "t.csv", TEXTS)
     assert "does not come from this model and input" in cli.refusal(*command)
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["out", "t.csv"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["out", "out.bad-rows.jsonl", "t.csv"]
 
 
 def test_each_line_of_a_text_file_is_a_row(cli, trained, tmp_path):
@@ -66,3 +72,55 @@ def test_nothing_of_the_users_is_overwritten(cli, trained, tmp_path):
     for output in (source, tmp_path, tmp_path / "t.jsonl"):
         assert "OUTPUT" in cli.refusal("embed", trained, source, output)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["t.csv", "t.jsonl"]
+
+
+BAD_ROWS = {
+    "t.csv": (b"id,text\n", b"%d,good\n", [b"7,too,many\n", b'8,"never closed\n', b"9,caf\xe9\n", b"10,a\0b\n"]),
+    "t.jsonl": (b"\n", b'{"id": "%d", "text": "good"}\n', [b'{"text": \n', b'{"text": []}\n', b"7\n", b'"\xe9"\n']),
+}
+
+
+@pytest.mark.parametrize("name", BAD_ROWS)
+def test_bad_rows_are_counted_and_listed_and_the_rest_embedded(cli, trained, tmp_path, name):
+    header, good, bad = BAD_ROWS[name]
+    lines = [header, *(good % number for number in range(40))]
+    for index, line in enumerate(bad):
+        lines.insert(4 + 5 * index, line)
+    (tmp_path / name).write_bytes(b"".join(lines))
+    result = cli.json("embed", trained, tmp_path / name, tmp_path / "out")
+    assert (result["rows"], result["bad"], result["blank"]) == (40, 4, 0)
+    assert pl.read_ndjson(result["bad_rows"])["line"].to_list() == [5, 10, 15, 20]
+    assert pl.read_parquet(tmp_path / "out")["id"].to_list() == list(map(str, range(40)))
+
+
+def test_a_bad_line_keeps_its_place_and_a_rerun_lists_it_again(cli, trained, tmp_path):
+    (tmp_path / "t.txt").write_bytes(b"good\n" * 20 + b"caf\xe9\n\n" + b"x" * (MAX_LINE + 9) + b"\nbad\n")
+    for _ in range(2):
+        result = cli.json("embed", trained, tmp_path / "t.txt", tmp_path / "out", "--workers=1")
+        assert (result["rows"], result["bad"], result["blank"]) == (24, 2, 1)
+        listed = [json.loads(line) for line in (tmp_path / "out.bad-rows.jsonl").read_text().splitlines()]
+        assert [(entry.get("line"), entry.get("row")) for entry in listed] == [(21, None), (23, None), (None, 22)]
+    assert pl.read_parquet(tmp_path / "out")["text"].to_list()[19:] == ["good", None, "", None, "bad"]
+    assert "GPUs" in cli.refusal("embed", trained, tmp_path / "t.txt", tmp_path / "more", "--workers=9999")
+
+
+def test_a_text_that_the_model_fails_on_costs_only_its_own_vector(trained, tmp_path, monkeypatch):
+    work = EmbedPart(trained, "cpu", "text", "")
+    parse = work.model.parser.parse
+    monkeypatch.setattr(work.model.parser, "parse", lambda texts: 1 / 0 if ["poison"] in texts else parse(texts))
+    write_part(pa.table({"text": ["good", "poison", "bad", "not bad"]}), tmp_path / "rows")
+    record = work((tmp_path / "rows", tmp_path / "part.parquet"))
+    assert record["counts"]["bad"] == 1 and list(record["unembedded"].values()) == [[1]]
+    vectors = pq.read_table(tmp_path / "part.parquet")["embedding"].to_pylist()
+    assert vectors.pop(1) is None
+    np.testing.assert_allclose(vectors, work.model.encode(["good", "bad", "not bad"]), atol=1e-6)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+def test_run_and_embed_on_a_gpu(cli, tmp_path):
+    cli.json("run", "synthetic/tree-lstm", "--out", tmp_path / "run", "--gpus-per-worker=1", "--set", "train.epochs=1")
+    cli.json(
+        "embed", tmp_path / "run", write_csv(tmp_path / "t.csv", TEXTS[:5]), tmp_path / "out", "--gpus-per-worker=0.5"
+    )
+    vectors = pq.read_table(tmp_path / "out")["embedding"].to_pylist()
+    np.testing.assert_allclose(vectors, semcomp.load(tmp_path / "run").encode(TEXTS[:5]), atol=1e-4)

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
-from pathlib import Path
 from typing import Any
 
 from safetensors import SafetensorError, safe_open
@@ -11,7 +10,8 @@ from safetensors.torch import save
 from torch import Tensor, nn
 
 from semcomp.errors import UserError, check_version
-from semcomp.files import published
+from semcomp.publish import published
+from semcomp.storage import Place, local_copy
 from semcomp.training.optimizer import Optimizer
 
 FORMAT_VERSION = 1
@@ -33,11 +33,11 @@ class State:
 class Checkpoints:
     """`last.safetensors` is replaced in one move, and the best weights that it names are kept until it is."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Place) -> None:
         self.folder = folder
         self.last = folder / "last.safetensors"
 
-    def _best(self, state: State) -> Path:
+    def _best(self, state: State) -> Place:
         return self.folder / f"best-{state.best_step}.safetensors"
 
     def save(self, model: nn.Module, optimizer: Optimizer, state: State) -> None:
@@ -67,15 +67,15 @@ class Checkpoints:
         model.load_state_dict(_read(self._best(state))[0])
 
 
-def _write(path: Path, tensors: Mapping[str, Tensor], state: State) -> None:
+def _write(path: Place, tensors: Mapping[str, Tensor], state: State) -> None:
     metadata = {"semcomp": json.dumps({"format_version": FORMAT_VERSION, "state": asdict(state)})}
     with published(path) as draft:
         draft.write_bytes(save({name: tensor.cpu().contiguous() for name, tensor in tensors.items()}, metadata))
 
 
-def _read(path: Path) -> tuple[dict[str, Tensor], State]:
+def _read(path: Place) -> tuple[dict[str, Tensor], State]:
     try:
-        with safe_open(path, "pt") as file:
+        with local_copy(path) as copy, safe_open(copy, "pt") as file:
             metadata = json.loads((file.metadata() or {}).get("semcomp", "{}"))
             check_version(metadata.get("format_version"), FORMAT_VERSION, path)
             return {name: file.get_tensor(name) for name in file.keys()}, State(**metadata["state"])  # noqa: SIM118

@@ -19,9 +19,7 @@ class TrainConfig(Config):
     averaging: float = Field(0.0, ge=0, lt=1, description="The decay of a moving average of the dense weights.")
     precision: Literal["float32", "bfloat16"] = Field("float32", description="Of products, if the device has it.")
     evaluate_every: int | None = Field(None, ge=1, description="Steps between dev scores; by default an epoch.")
-    checkpoint_every: int | None = Field(
-        None, ge=1, description="Steps between checkpoints beside those at dev scores."
-    )
+    checkpoint_every: int | None = Field(2000, ge=1, description="Steps between checkpoints, beside those at dev.")
     patience: int | None = Field(3, ge=1, description="Stop after this many dev scores without a better one.")
     metric: str | None = Field(None, description="The dev metric that picks the weights; by default the task's first.")
     seed: int = Field(0, ge=0, lt=2**32)

@@ -2,15 +2,14 @@
 
 import math
 import time
-from collections.abc import Callable
-from contextlib import ExitStack, closing
-from pathlib import Path
+from collections.abc import Callable, Iterator
 
 import torch
 
 from semcomp.errors import Diverged, UserError, unknown
 from semcomp.model import Model
 from semcomp.shards import Split
+from semcomp.storage import Place
 from semcomp.tasks.task import Metrics, joined
 from semcomp.training.batches import epoch_batches, steps_per_epoch
 from semcomp.training.checkpoints import Checkpoints, State
@@ -30,10 +29,17 @@ def score(model: Model, split: Split) -> Metrics:
     return model.task.metrics(joined(team.gather(mine)))
 
 
+def merit(metrics: Metrics, name: str | None) -> tuple[str, float]:
+    """The metric that choices go by, by default the first, and its value with the sign that makes higher better."""
+    if (name := name or next(iter(metrics))) not in metrics:
+        raise unknown("train.metric", name, metrics)
+    return name, -metrics[name] if name == "loss" else metrics[name]
+
+
 class Trainer:
     """Trains from the last checkpoint in `folder`, or from the model's weights if there is none."""
 
-    def __init__(self, model: Model, config: TrainConfig, train: Split, dev: Split, folder: Path) -> None:
+    def __init__(self, model: Model, config: TrainConfig, train: Split, dev: Split, folder: Place) -> None:
         if not len(train) or not len(dev):
             raise UserError(f"There are {len(train)} training rows and {len(dev)} dev rows; give some of each.")
         self.model, self.config, self.train, self.dev, self.folder = model, config, train, dev, folder
@@ -47,27 +53,31 @@ class Trainer:
 
     def fit(self, report: Callable[[dict], None] | None = None) -> State:
         """Train to the end, and leave the model with the weights that scored best on dev. `report` gets each point."""
+        for _ in self.stages(report):
+            pass
+        return self.state
+
+    def stages(self, report: Callable[[dict], None] | None = None) -> Iterator[State]:
+        """`fit`, pausing after each dev score that is not the last, once its checkpoint is written."""
         state = self.state
-        with ExitStack() as stack:
-            if self.leader:
-                self._listeners = [stack.enter_context(closing(Curves(self.folder, state.curve))).add]
-                if report:
-                    self._listeners.append(report)
-            stack.callback(self.model.eval)
+        if self.leader:
+            self._listeners = [Curves(self.folder, state.curve).add, *([report] if report else [])]
+        try:
             if state.step == 0:
                 self._save()
             while not self._finished():
-                self._train_epoch()
+                yield from self._train_epoch()
             if state.scored_step < state.step:
                 self._score()
                 self._save()
+        finally:
+            self.model.eval()
         self.checkpoints.restore_best(self.model, state)
-        return state
 
     def _finished(self) -> bool:
         return self.state.step >= self.total_steps or self.state.stale_scores >= (self.config.patience or math.inf)
 
-    def _train_epoch(self) -> None:
+    def _train_epoch(self) -> Iterator[State]:
         config, state = self.config, self.state
         epoch, done = divmod(state.step, self.epoch_steps)
         losses, began = [], time.perf_counter()
@@ -88,6 +98,8 @@ class Trainer:
                     self._save()
                 if self._finished():
                     return
+                if scoring:
+                    yield state
                 losses, began = [], time.perf_counter()
 
     def _require_finite(self, finite: bool) -> None:
@@ -110,10 +122,7 @@ class Trainer:
         with self.step.optimizer.averaged():
             metrics = score(self.model, self.dev)
             self._require_finite(math.isfinite(metrics.get("loss", 0)))
-            name = self.config.metric or next(iter(metrics))
-            if name not in metrics:
-                raise unknown("train.metric", name, metrics)
-            value = -metrics[name] if name == "loss" else metrics[name]
+            value = merit(metrics, self.config.metric)[1]
             state.scored_step = state.step
             state.stale_scores += 1
             if state.best_score is None or value > state.best_score:

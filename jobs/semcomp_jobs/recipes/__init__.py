@@ -8,6 +8,7 @@ import yaml
 
 from semcomp.errors import UserError, check_version, unknown
 from semcomp.files import read_lines
+from semcomp.storage import Place, is_uri, place
 from semcomp_platform.recipe import FORMAT_VERSION, Recipe, is_model_path
 
 MAX_CHARACTERS = 1 << 16
@@ -23,12 +24,17 @@ def recipe_names() -> list[str]:
 
 
 def describe(name: str) -> str:
-    return _read(name, Path(), []).get("description", "")
+    return read_recipe(name).get("description", "")
+
+
+def read_recipe(name: str) -> dict[str, Any]:
+    """A recipe's values together with those that it extends, and not yet checked."""
+    return _read(name, Path(), [])
 
 
 def load_recipe(name: str | Path, settings: Sequence[str] = (), **values: Any) -> Recipe:
     """A built-in recipe or a file, changed by `settings` such as `train.epochs=3`, and then by any `values`."""
-    recipe = _read(str(name), Path(), [])
+    recipe = read_recipe(str(name))
     for change in [*map(parse_setting, settings), {key: values[key] for key in values if values[key] is not None}]:
         recipe = merged(recipe, _anchored(change, Path()))
     return Recipe.of(recipe)
@@ -86,11 +92,11 @@ def _parse(text: str, where: object) -> Any:
         raise UserError(f"{where}{line} is not valid YAML ({cause}); mend it.") from None
 
 
-def _read(name: str, beside: Path, children: list[Path]) -> dict[str, Any]:
-    path = _FOLDER / f"{name}.yaml" if name in recipe_names() else beside / Path(name).expanduser()
-    if not path.is_file() and path.suffix.lower() not in (".yaml", ".yml"):
+def _read(name: str, beside: Place, children: list[Place]) -> dict[str, Any]:
+    path = _FOLDER / f"{name}.yaml" if name in recipe_names() else _located(name, beside)
+    if not path.is_file() and not path.name.lower().endswith((".yaml", ".yml")):
         raise unknown("recipe", name, recipe_names())
-    if (path := path.resolve()) in children or len(children) > MAX_DEPTH:
+    if path in children or len(children) > MAX_DEPTH:
         raise UserError(f"{path} extends itself, or lies over {MAX_DEPTH} recipes deep; remove an 'extends'.")
     text = ""
     for line in read_lines(path, remedy="save it as UTF-8"):
@@ -101,19 +107,25 @@ def _read(name: str, beside: Path, children: list[Path]) -> dict[str, Any]:
         raise UserError(f"{path} is not a recipe; start it with a line such as 'extends: sst/tree-lstm'.")
     check_version(values.get("format_version", FORMAT_VERSION), FORMAT_VERSION, path)
     base = _read(str(values.pop("extends")), path.parent, [*children, path]) if "extends" in values else _DEFAULTS
+    if "search" in values:
+        base = {**base, "search": {}}
     return merged(base, _anchored(values, path.parent))
 
 
-def _anchored(values: dict[str, Any], folder: Path) -> dict[str, Any]:
+def _located(value: str, beside: Place) -> Place:
+    whole = is_uri(value) or Path(value).expanduser().is_absolute()
+    return place(value if whole else beside / value)
+
+
+def _anchored(values: dict[str, Any], folder: Place) -> dict[str, Any]:
     """Paths in a recipe file start from that file's folder, and those on the command line from the current one."""
     result = dict(values)
     for key, value in values.items():
         if isinstance(value, str | Path):
-            path = folder / Path(value).expanduser()
             if key == "parser":
                 is_path = is_model_path(str(value), folder)
             else:
                 is_path = key == "source" or (key == "vectors" and value not in _VECTOR_WORDS)
             if is_path:
-                result[key] = str(path.resolve())
+                result[key] = str(_located(str(value), folder))
     return result

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from semcomp.config import Component
 from semcomp.errors import UserError
+from semcomp.storage import Location
 from semcomp_platform.places import Download, data_folder, existing
 
 Record = dict[str, Any]
@@ -52,7 +53,7 @@ class Corpus(Component, ABC):
     def __init__(self, config: Any) -> None:
         self.config = config
 
-    def locate(self, source: str | Path | None) -> Path | None:
+    def locate(self, source: Location | None) -> Path | None:
         """The file or folder to read; None for a corpus that reads nothing."""
         if source is not None:
             return existing(source, "--source")

@@ -8,6 +8,7 @@ from typing import ClassVar
 from semcomp.errors import UserError
 from semcomp.files import Readable, read_lines
 from semcomp.shards import SPLITS
+from semcomp.storage import Location
 from semcomp.structure.brackets import read_tree, split_trees
 from semcomp.text.tokens import detokenize
 from semcomp_platform.corpora.corpus import LABELLED_TREES, Corpus, Dropped, Record
@@ -58,7 +59,7 @@ class SST(SentimentTrees):
         "5c613a4f673fc74097d523a2c83f38e0cc462984d847b82c7aaf36b01cbbbfcc",
     )
 
-    def locate(self, source: str | Path | None) -> Path | None:
+    def locate(self, source: Location | None) -> Path | None:
         found = super().locate(source)
         return found / _ZIP if found and (found / _ZIP).is_file() else found
 

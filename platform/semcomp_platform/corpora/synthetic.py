@@ -2,13 +2,13 @@
 
 import random
 from collections.abc import Iterator
-from pathlib import Path
 from typing import NamedTuple
 
 from pydantic import Field
 
 from semcomp.config import Config
 from semcomp.errors import UserError
+from semcomp.storage import Location
 from semcomp_platform.corpora.corpus import Record
 from semcomp_platform.corpora.sst import SentimentTrees
 
@@ -70,7 +70,7 @@ class Synthetic(SentimentTrees):
     Config = SyntheticConfig
     credit = "Synthetic sentiment trees that semcomp generates from a small grammar; they are not real language."
 
-    def locate(self, source: str | Path | None) -> None:
+    def locate(self, source: Location | None) -> None:
         if source is not None:
             raise UserError("The synthetic corpus is generated and reads no file; leave out --source.")
 

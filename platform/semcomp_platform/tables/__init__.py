@@ -9,6 +9,7 @@ from semcomp.errors import UserError
 from semcomp.files import suffix_of
 from semcomp_platform.tables.columns import find_column
 from semcomp_platform.tables.delimited import read_delimited
+from semcomp_platform.tables.faults import OnBadRow, refusing
 from semcomp_platform.tables.jsonl import read_jsonl
 from semcomp_platform.tables.parquet import read_parquet
 
@@ -22,22 +23,25 @@ _READERS = {
 SUFFIXES = frozenset(_READERS)
 
 
-def read_table(path: Path, wanted: Mapping[str, str], encoding: str = "utf-8") -> Iterator[pl.DataFrame]:
+def read_table(
+    path: Path, wanted: Mapping[str, str], encoding: str = "utf-8", on_bad: OnBadRow | None = None
+) -> Iterator[pl.DataFrame]:
     """One or more chunks of one schema, under the file's own column names.
 
-    `wanted` maps each column that must be there to the flag or setting by which a user names another.
+    `wanted` maps each column that must be there to the flag or setting by which a user names another. Without
+    `on_bad`, the first row that cannot be read is an error.
     """
     reader = read_parquet if path.is_dir() else _READERS.get(suffix_of(path))
     if reader is None:
         raise UserError(f"{path} is not named as a table; save it as .csv, .tsv, .jsonl or .parquet.")
     try:
-        yield from reader(path, wanted, encoding)
+        yield from reader(path, wanted, encoding, on_bad or refusing(path))
     except (pl.exceptions.PolarsError, OSError) as error:
         cause = str(error).splitlines()[0][:200]
         raise UserError(f"{path} cannot be read as a table ({cause}); mend it or save it again.") from None
 
 
-def strings(chunk: pl.DataFrame, column: str, path: Path) -> list[str | None]:
+def strings(chunk: pl.DataFrame, column: str, path: object) -> list[str | None]:
     """A column's values as text, or all None if the table lacks it."""
     name = find_column(chunk.columns, column, path)
     if name is None:

@@ -11,8 +11,9 @@ from typing import NamedTuple
 import polars as pl
 
 from semcomp.errors import UserError
-from semcomp.files import read_lines, suffix_of
+from semcomp.files import flaw, raw_lines, suffix_of
 from semcomp_platform.tables.columns import CHUNK_CHARACTERS, CHUNK_ROWS, find_column, require_columns
+from semcomp_platform.tables.faults import BadRow, OnBadRow, refusing
 from semcomp_platform.tables.records import NO_SEPARATOR, Records, split_cells, unquoted
 
 HEADER_LINES = 50
@@ -38,9 +39,11 @@ def _readings(line: str) -> list[_Header]:
     return sorted(readings, key=lambda header: -len(header.names))
 
 
-def _find_header(path: Path, lines: Iterator[tuple[int, str]], wanted: Mapping[str, str]) -> _Header:
+def _find_header(path: Path, lines: Iterator[tuple[int, str]], wanted: Mapping[str, str], encoding: str) -> _Header:
     passed: list[_Header] = []
     for number, line in islice(lines, HEADER_LINES):
+        if cause := flaw(line, encoding):
+            refusing(path)(number, cause)
         readings = _readings(line)
         for header in readings:
             if all(find_column(header.names, column, path) for column in wanted):
@@ -55,16 +58,16 @@ def _find_header(path: Path, lines: Iterator[tuple[int, str]], wanted: Mapping[s
     raise AssertionError("A line with every wanted column is the header.")
 
 
-def read_delimited(path: Path, wanted: Mapping[str, str], encoding: str) -> Iterator[pl.DataFrame]:
+def read_delimited(path: Path, wanted: Mapping[str, str], encoding: str, on_bad: OnBadRow) -> Iterator[pl.DataFrame]:
     """polars parses the rows. Any that RFC 4180 does not describe are first checked here, by line, and quoted anew."""
-    lines = enumerate((line.removesuffix("\n") for line in read_lines(path, encoding)), 1)
-    header = _find_header(path, lines, wanted)
+    lines = enumerate((line.removesuffix("\n") for line in raw_lines(path, encoding)), 1)
+    header = _find_header(path, lines, wanted, encoding)
     names = [name or f"column_{index}" for index, name in enumerate(header.names, 1)]
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise UserError(f"{path} has several columns named {repeated[0]!r}; rename all but one.")
     needed = max(names.index(find_column(names, column, path) or "") for column in wanted) + 1
     tabs = header.separator == "\t" or (header.separator == NO_SEPARATOR and suffix_of(path) != ".csv")
-    records = Records(path, lines, header.separator, len(names), loose=tabs and '"' not in header.line)
+    records = Records(lines, header.separator, len(names), loose=tabs and '"' not in header.line)
 
     separator = header.separator.replace(NO_SEPARATOR, ",")
     mark = re.escape(separator)
@@ -77,20 +80,27 @@ def read_delimited(path: Path, wanted: Mapping[str, str], encoding: str) -> Iter
         chunk = pl.read_csv(text.encode(), separator=separator, infer_schema=False).fill_null("")
         return chunk.rename(dict(zip(chunk.columns, names, strict=True)))
 
+    def quoted_anew(cells: list[str]) -> str:
+        if len(cells) < needed or any(cell.strip() for cell in cells[len(names) :]):
+            raise BadRow(
+                f"has {len(cells)} cells where the header has {len(names)}; mend it, and put quotes around any text "
+                f"that holds {separator!r}."
+            )
+        return separator.join('"' + cell.replace('"', '""') + '"' for cell in (cells + [""] * len(names))[: len(names)])
+
     rows: list[str] = []
     size = chunks = 0
     for number, line in records:
         if not line.strip() or (len(names) > 1 and (line == header.line or empty.fullmatch(line))):
             continue
-        if not regular.fullmatch(line):
-            cells = records.cells(number, line)
-            if len(cells) < needed or any(cell.strip() for cell in cells[len(names) :]):
-                raise UserError(
-                    f"{path}, line {number}, has {len(cells)} cells where the header has {len(names)}; mend it, and "
-                    f"put quotes around any text that holds {separator!r}."
-                )
-            cells = (cells + [""] * len(names))[: len(names)]
-            line = separator.join('"' + cell.replace('"', '""') + '"' for cell in cells)
+        try:
+            if not regular.fullmatch(line):
+                line = quoted_anew(records.cells(number, line))
+            if cause := flaw(line, encoding):
+                raise BadRow(cause)
+        except BadRow as fault:
+            on_bad(number, flaw(line, encoding) or str(fault))
+            continue
         rows.append(line)
         size += len(line)
         if len(rows) == CHUNK_ROWS or size > CHUNK_CHARACTERS:

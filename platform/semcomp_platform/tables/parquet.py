@@ -7,16 +7,21 @@ import polars as pl
 
 from semcomp.errors import UserError
 from semcomp_platform.tables.columns import CHUNK_ROWS, require_columns
+from semcomp_platform.tables.faults import OnBadRow
 
 
 def chunks_of(table: pl.LazyFrame) -> Iterator[pl.DataFrame]:
-    """A table with no rows gives one empty chunk."""
-    batches = iter(table.collect_batches(chunk_size=CHUNK_ROWS))
-    yield next(batches, pl.DataFrame(schema=table.collect_schema()))
-    yield from batches
+    """Chunks of the same sizes however many threads polars reads with. A table with no rows gives one empty chunk."""
+    held = pl.DataFrame(schema=table.collect_schema())
+    for batch in table.collect_batches(chunk_size=CHUNK_ROWS):
+        held = pl.concat([held, batch])
+        while len(held) > CHUNK_ROWS:
+            yield held[:CHUNK_ROWS]
+            held = held[CHUNK_ROWS:]
+    yield held
 
 
-def read_parquet(path: Path, wanted: Mapping[str, str], encoding: str) -> Iterator[pl.DataFrame]:
+def read_parquet(path: Path, wanted: Mapping[str, str], encoding: str, on_bad: OnBadRow) -> Iterator[pl.DataFrame]:
     files = sorted(path.rglob("[!._]*.parquet")) if path.is_dir() else [path]
     if not files:
         raise UserError(f"{path} is a folder with no .parquet file; give the path of the table itself.")

@@ -3,9 +3,8 @@
 import re
 from collections import deque
 from collections.abc import Iterator
-from pathlib import Path
 
-from semcomp.errors import UserError
+from semcomp_platform.tables.faults import BadRow
 
 MAX_RECORD_LINES = 10_000
 NO_SEPARATOR = "\0"
@@ -44,8 +43,8 @@ class Records:
     quotes, so with `loose` a quote counts only where nothing else explains the text.
     """
 
-    def __init__(self, path: Path, lines: Iterator[tuple[int, str]], separator: str, width: int, loose: bool) -> None:
-        self.path, self.lines, self.separator, self.width, self.loose = path, lines, separator, width, loose
+    def __init__(self, lines: Iterator[tuple[int, str]], separator: str, width: int, loose: bool) -> None:
+        self.lines, self.separator, self.width, self.loose = lines, separator, width, loose
         self.ahead: deque[tuple[int, str]] = deque()
 
     def __iter__(self) -> Iterator[tuple[int, str]]:
@@ -67,9 +66,10 @@ class Records:
                 cells = split_cells("\n".join(text for _, text in held), self.separator)
         if not self.loose:
             if not cells:
-                raise UserError(
-                    f"{self.path}, line {number}, opens a quote that is not closed at the end of a cell within "
-                    f'{MAX_RECORD_LINES:,} lines; close it, and write a quote inside a quoted cell as "".'
+                self.ahead.extendleft(reversed(held[1:]))
+                raise BadRow(
+                    f"opens a quote that is not closed at the end of a cell within {MAX_RECORD_LINES:,} lines; close "
+                    'it, and write a quote inside a quoted cell as "".'
                 )
             return [unquoted(cell) for cell in cells]
         rows_apart = all(text.count(self.separator) == self.width - 1 for _, text in held if text.strip())

@@ -12,3 +12,8 @@ train:
   word_learning_rate: 0.015
   weight_decay: 1.0e-5
   averaging: 0.995
+search:
+  encoder: {size: [100, 150, 200], dropout: {low: 0.1, high: 0.6}}
+  train:
+    learning_rate: {low: 0.01, high: 0.2, log: true}
+    word_learning_rate: {low: 0.002, high: 0.1, log: true}

@@ -7,3 +7,7 @@ encoder: {name: tree-lstm, size: 48}
 train:
   epochs: 8
   learning_rate: 0.01
+search:
+  encoder: {size: [16, 32, 48]}
+  train:
+    learning_rate: {low: 0.0003, high: 0.03, log: true}

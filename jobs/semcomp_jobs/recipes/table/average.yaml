@@ -10,3 +10,8 @@ train:
   learning_rate: 0.01
   word_learning_rate: 0.05
   averaging: 0.99
+search:
+  encoder: {dropout: {low: 0, high: 0.5}}
+  train:
+    learning_rate: {low: 0.001, high: 0.05, log: true}
+    word_learning_rate: {low: 0.001, high: 0.2, log: true}

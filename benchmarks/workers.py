@@ -1,0 +1,41 @@
+"""Two one-core workers beside one, training sst/tree-lstm at 128 trees each. docs/cluster.md gives the figures.
+
+python benchmarks/workers.py [--json]
+"""
+
+import json
+import statistics
+import sys
+import tempfile
+from pathlib import Path
+
+from semcomp_jobs.recipes import load_recipe
+from semcomp_platform.cluster import Cluster
+from semcomp_platform.planning import Planner
+from semcomp_platform.run_folder import RunFolder
+from semcomp_platform.training import follow
+
+TREES_EACH, EPOCHS, ROUNDS = 128, 6, 3
+
+
+def rate(cluster: Cluster, planner: Planner, workers: int) -> float:
+    """Trees a second in a run's steps, which leave out dev scores and checkpoints."""
+    recipe = load_recipe("sst/tree-lstm", [f"train.batch_size={TREES_EACH * workers}", f"train.epochs={EPOCHS}"])
+    with tempfile.TemporaryDirectory() as folder:
+        job = planner.job(recipe, run := RunFolder(Path(folder)), False, {})
+        for _ in follow(cluster, job, workers, gpus=0, cpus=1):
+            pass
+        return EPOCHS * len(job.train) / json.loads(run.metrics.read_bytes())["training"]["step_seconds"]
+
+
+def main() -> None:
+    with Cluster() as cluster:
+        planner = Planner(cluster, load_recipe("sst/tree-lstm"), Path())
+        turns = [[rate(cluster, planner, workers) for workers in (1, 2)] for _ in range(ROUNDS)]
+    one, two = map(statistics.median, zip(*turns, strict=True))
+    result = {"one_worker": round(one), "two_workers": round(two), "ratio": round(two / one, 2)}
+    print(json.dumps(result) if "--json" in sys.argv else "\n".join(f"{key:<14}{result[key]:>8,}" for key in result))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Embedding a file of texts into a folder of Parquet."""

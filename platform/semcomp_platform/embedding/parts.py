@@ -1,0 +1,125 @@
+"""The parts of an output: Parquet files that each record where they came from and what was amiss in them."""
+
+import json
+import re
+from collections import Counter, defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+
+import semcomp
+from semcomp.errors import UserError, check_version
+from semcomp.publish import published
+from semcomp.shards import read_shard
+from semcomp.storage import Place, Stored
+from semcomp_platform.tables import strings
+
+if TYPE_CHECKING:
+    from semcomp.model import Model
+
+FORMAT_VERSION = 1
+BLANK = "is blank."
+
+_NAME = re.compile(r"part-(\d+)-of-\d+\.parquet")
+
+Record = dict[str, Any]
+"""A part's `counts`, the vectors' `size`, and under `unembedded` the indices of its rows with none, by reason."""
+
+
+def part_name(index: int, count: int) -> str:
+    """Names sort in the input's order."""
+    width = max(5, len(str(count)))
+    return f"part-{index:0{width}}-of-{count:0{width}}.parquet"
+
+
+def _record(file: Place) -> Record:
+    try:
+        if isinstance(file, Stored):
+            schema = file.call(lambda filesystem, path: pq.read_schema(path, filesystem=filesystem))
+        else:
+            schema = pq.read_schema(file)
+        record = json.loads(schema.metadata[b"semcomp"])
+        check_version(record["format_version"], FORMAT_VERSION, file)
+        return record
+    except (OSError, pa.ArrowException, KeyError, TypeError):
+        return {}
+
+
+def finished_parts(output: Place, identity: str) -> dict[int, Record]:
+    """The parts in `output`, by index. They must all come from this model and input."""
+
+    def checked(file: Place) -> tuple[int, Record]:
+        name = _NAME.fullmatch(file.name)
+        if not name or file == output or (record := _record(file)).get("fingerprint") != identity:
+            raise UserError(f"{file} does not come from this model and input; give a new or empty folder as OUTPUT.")
+        return int(name[1]), record
+
+    with ThreadPoolExecutor(16) as pool:
+        return dict(pool.map(checked, [output] if output.is_file() else output.glob("*")))
+
+
+@dataclass
+class EmbedPart:
+    """Turns a staged file of rows into a part. An actor keeps one, and so loads the model once."""
+
+    path: Place
+    device: str
+    column: str
+    identity: str
+
+    @cached_property
+    def model(self) -> "Model":
+        (model := semcomp.load(str(self.path), self.device)).require("vectors")
+        return model
+
+    def _vectors(self, texts: dict[int, list[str]], vectors: NDArray[np.float32]) -> dict[int, str]:
+        """Fill in the rows of `texts`, and give the reason for each that the model fails on."""
+        try:
+            vectors[list(texts)] = self.model.encode_tokens(list(texts.values()))
+            return {}
+        except (UserError, MemoryError):
+            raise
+        except Exception as error:
+            if len(texts) > 1:
+                items, half = list(texts.items()), len(texts) // 2
+                return self._vectors(dict(items[:half]), vectors) | self._vectors(dict(items[half:]), vectors)
+            # If a plain word fails too, the fault is not the row's.
+            self.model.encode_tokens([["a"]])
+            return dict.fromkeys(texts, f"makes the model fail ({type(error).__name__}: {str(error)[:200]}).")
+
+    def __call__(self, files: tuple[Place, Place]) -> Record:
+        staged, target = files
+        rows, model = read_shard(staged), self.model
+        split = [model.tokenizer(text or "") for text in strings(pl.DataFrame(rows), self.column, staged)]
+        vectors = np.zeros((len(rows), model.size), np.float32)
+        reasons = self._vectors({row: tokens for row, (tokens, _) in enumerate(split) if tokens}, vectors)
+        reasons |= dict.fromkeys(np.flatnonzero(~np.isfinite(vectors).all(axis=1)).tolist(), "has no finite vector.")
+        counts = Counter(rows=len(rows), bad=len(reasons), cut=sum(cut for _, cut in split))
+        reasons |= {row: BLANK for row, (tokens, _) in enumerate(split) if not tokens}
+        counts["blank"] = len(reasons) - counts["bad"]
+
+        null, unembedded = np.zeros(len(rows), bool), defaultdict(list)
+        for row, reason in reasons.items():
+            null[row] = True
+            unembedded[reason].append(row)
+        offsets = pa.array(np.concatenate(([0], np.cumsum(~null))) * model.size, pa.int32())
+        table = rows.append_column(
+            "embedding", pa.ListArray.from_arrays(offsets, vectors[~null].ravel(), mask=pa.array(null))
+        )
+        record = {"format_version": FORMAT_VERSION, "fingerprint": self.identity, "size": model.size}
+        record |= {"counts": counts, "unembedded": unembedded}
+        # The draft is written outside the output, so a reader of that folder meets whole parts only.
+        with published(target, staged.parent if isinstance(staged, Path) else None) as draft:
+            # Vectors do not compress.
+            plain = dict.fromkeys(rows.schema.names, "snappy")
+            table = table.replace_schema_metadata({"semcomp": json.dumps(record)})
+            pq.write_table(table, draft, use_dictionary=list(plain), compression=plain, write_statistics=list(plain))
+        return record

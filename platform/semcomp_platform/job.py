@@ -1,0 +1,60 @@
+"""What each worker of a run does. It needs no Ray."""
+
+from collections.abc import Generator
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+
+from semcomp.files import write_json
+from semcomp.folder import load_model
+from semcomp.shards import Split
+from semcomp.storage import Place
+from semcomp.training.batches import steps_per_epoch
+from semcomp.training.config import TrainConfig
+from semcomp.training.curves import Point
+from semcomp.training.loop import Trainer, score
+
+FORMAT_VERSION = 1
+"""Of `metrics.json`."""
+
+
+@dataclass(frozen=True)
+class Job:
+    """Train the model at `start` in the run folder `out`, score it on `scored`, and record `about` in it."""
+
+    start: Place
+    out: Place
+    config: TrainConfig
+    train: Split
+    scored: dict[str, Split]
+    about: dict[str, Any]
+
+    @property
+    def total_steps(self) -> int:
+        return self.config.total_steps(steps_per_epoch(self.train, self.config.batch_size))
+
+    @property
+    def stop_sign(self) -> Place:
+        """While this file exists, the workers leave at their next dev score."""
+        return self.out / ".stop"
+
+    def __call__(self, device: torch.device | str = "cpu") -> None:
+        for _ in self.curves(device):
+            pass
+
+    def curves(self, device: torch.device | str = "cpu") -> Generator[list[Point], None, None]:
+        """Does the job, pausing to give the learning curve so far at each dev score but the last."""
+        model = load_model(self.start).to(device)
+        trainer = Trainer(model, self.config, self.train, self.scored["dev"], self.out)
+        for state in trainer.stages():
+            if any(trainer.step.team.gather(trainer.leader and self.stop_sign.exists())):
+                return
+            yield state.curve
+        metrics, state = {name: score(model, split) for name, split in self.scored.items()}, trainer.state
+        if trainer.leader:
+            model.about = self.about | {"metrics": metrics}
+            model.save(self.out / "model")
+            course = {"steps": state.step, "best_step": state.best_step, "step_seconds": round(state.step_seconds, 2)}
+            course["epochs"] = round(state.step / trainer.epoch_steps, 3)
+            write_json(self.out / "metrics.json", {**metrics, "training": course, "format_version": FORMAT_VERSION})

@@ -1,0 +1,66 @@
+"""`sweep.json`: all that a sweep needs to go on after a kill."""
+
+from dataclasses import asdict, dataclass, field
+from statistics import fmean
+from typing import Any, Literal
+
+from semcomp.errors import UserError
+from semcomp.files import read_versioned, write_json
+from semcomp.storage import Place
+from semcomp.tasks.task import Metrics
+from semcomp.training.loop import merit
+from semcomp_platform.recipe import Recipe
+from semcomp_platform.run_folder import RunFolder, require_same
+
+FORMAT_VERSION = 1
+
+
+@dataclass
+class Trial:
+    """One point of the search space. Only its first seed can be stopped early.
+
+    scores:  after each dev score of the first seed, the best so far; a loss is negated, so higher is better
+    dev:     the dev metrics of each seed, once all have finished
+    seconds: spent in its runs, over all attempts
+    """
+
+    number: int
+    settings: dict[str, Any]
+    status: Literal["running", "stopped", "finished", "failed"] = "running"
+    metric: str | None = None
+    scores: list[float] = field(default_factory=list)
+    dev: list[Metrics] = field(default_factory=list)
+    seconds: float = 0
+    error: str | None = None
+
+    @property
+    def score(self) -> float | None:
+        """The mean over its seeds; before it has finished, the first seed's best."""
+        if self.dev:
+            return fmean(merit(metrics, self.metric)[1] for metrics in self.dev)
+        return self.scores[-1] if self.scores else None
+
+
+class Ledger:
+    """`about` holds the recipe, the search space, the number of seeds, and the fingerprints of the inputs."""
+
+    def __init__(self, folder: Place, recipe: Recipe, about: dict[str, Any]) -> None:
+        self.folder, self.path = folder, folder / "sweep.json"
+        self.about = {"recipe": recipe.model_dump(mode="json"), **about}
+        self.trials: list[Trial] = []
+        if self.path.exists() and (before := read_versioned(self.path, FORMAT_VERSION))["trials"]:
+            require_same(f"The sweep in {folder}", before, recipe, about)
+            for key, flag in (("search", "search space"), ("seeds", "--seeds")):
+                if before[key] != about[key]:
+                    raise UserError(f"The sweep in {folder} has {key}={before[key]}; resume it with the same {flag}.")
+            self.trials = [Trial(**trial) for trial in before["trials"]]
+        self.save()
+
+    def save(self) -> None:
+        trials = [asdict(trial) for trial in self.trials]
+        write_json(self.path, {"format_version": FORMAT_VERSION, **self.about, "trials": trials})
+
+    def runs(self, trial: Trial) -> dict[int, RunFolder]:
+        """The trial's run for each seed."""
+        first, folder = self.about["recipe"]["train"]["seed"], self.folder / "trials" / f"{trial.number:03}"
+        return {seed: RunFolder(folder / f"seed-{seed}") for seed in range(first, first + self.about["seeds"])}

@@ -1,0 +1,138 @@
+"""The whole of `semcomp sweep`."""
+
+import logging
+import time
+from dataclasses import replace
+from typing import Any
+
+from semcomp.errors import Unavailable, UserError
+from semcomp.files import write_json
+from semcomp.folder import load_model
+from semcomp.storage import Location, place, remove_folder
+from semcomp.training.batches import steps_per_epoch
+from semcomp_platform.cluster import Cluster
+from semcomp_platform.evaluate import outcomes_of
+from semcomp_platform.job import FORMAT_VERSION
+from semcomp_platform.planning import Planner
+from semcomp_platform.recipe import Recipe
+from semcomp_platform.run_folder import claimed_for, write_recipe
+from semcomp_platform.sharing import require_writable
+from semcomp_platform.sweeps.ledger import Ledger, Trial
+from semcomp_platform.sweeps.space import Space
+from semcomp_platform.sweeps.table import line, live_table, summary
+
+log = logging.getLogger(__name__)
+
+
+def sweep(
+    cluster: Cluster,
+    recipe: Recipe,
+    out: Location,
+    *,
+    trials: int = 12,
+    seeds: int = 1,
+    parallel: int | None = None,
+    workers: int = 1,
+    gpus_per_worker: int = 0,
+    resume: bool = False,
+    test: bool = True,
+) -> dict[str, Any]:
+    """Leaves the winner as `out/model` and `out/recipe.yaml`, and returns what it writes to `out/metrics.json`."""
+    began, folder, space = time.monotonic(), place(out), Space(recipe)
+    with claimed_for("sweep", folder, resume):
+        require_writable(cluster, folder, "--out")
+        cluster.cpus_per_worker(workers, gpus_per_worker)
+        parallel = min(parallel or trials, trials, cluster.room(gpus_per_worker) // workers)
+        cpus = cluster.cpus_per_worker(parallel * workers, gpus_per_worker)
+        planner = Planner(cluster, recipe, folder)
+        recipe = planner.pinned(recipe)
+        ledger = Ledger(folder, recipe, {"search": space.given, "seeds": seeds, **planner.inputs})
+        _Sweep(recipe, space, planner, ledger, trials).run(cluster, parallel, workers, gpus_per_worker, cpus)
+
+        metrics = _crown(cluster, recipe, planner, ledger, test)
+        metrics |= {"trials": list(map(summary, ledger.trials)), "seconds": round(time.monotonic() - began, 1)}
+        write_json(folder / "metrics.json", metrics)
+    return metrics
+
+
+class _Sweep:
+    def __init__(self, recipe: Recipe, space: Space, planner: Planner, ledger: Ledger, count: int) -> None:
+        self.recipe, self.space, self.planner, self.ledger, self.count = recipe, space, planner, ledger, count
+        self.interrupted = [trial for trial in ledger.trials if trial.status == "running"]
+
+    def _next(self) -> Trial | None:
+        trials = self.ledger.trials
+        if self.interrupted:
+            return self.interrupted.pop(0)
+        if len(trials) >= self.count:
+            return None
+        if (settings := self.space.next(trials)) is None:
+            log.info(f"The search space has only {len(trials)} points, and each has had its trial.")
+            return None
+        trials.append(Trial(len(trials), settings))
+        return trials[-1]
+
+    def _tidy(self, trial: Trial) -> None:
+        for run in self.ledger.runs(trial).values():
+            run.finish()
+            remove_folder(run.path / "checkpoints")
+
+    def run(self, cluster: Cluster, parallel: int, workers: int, gpus: int, cpus: int) -> None:
+        from semcomp_platform.sweeps.trial import Work
+        from semcomp_platform.sweeps.tuning import halving, run_trials
+
+        team, facts = Work([], workers, gpus, cpus), {"workers": workers, "gpus_per_worker": gpus}
+
+        def changed(trial: Trial) -> None:
+            self.ledger.save()
+            draw()
+            if trial.status != "running":
+                log.info(line(trial))
+                # The workers of a stopped team go on to their next dev score.
+                if workers == 1 or trial.status != "stopped":
+                    self._tidy(trial)
+
+        def take() -> tuple[Trial, Work] | None:
+            while trial := self._next():
+                changed(trial)
+                try:
+                    recipes = {
+                        run: self.recipe.changed(trial.settings | {"train.seed": seed})
+                        for seed, run in self.ledger.runs(trial).items()
+                    }
+                    jobs = [self.planner.job(recipe, run, False, facts) for run, recipe in recipes.items()]
+                    return trial, replace(team, jobs=jobs)
+                except Unavailable:
+                    raise
+                except UserError as error:
+                    trial.status, trial.error = "failed", str(error)
+                    changed(trial)
+            return None
+
+        config, train = self.recipe.train, self.planner.shards.split("train")
+        epoch = steps_per_epoch(train, config.batch_size)
+        scheduler = halving(-(-config.total_steps(epoch) // (config.evaluate_every or epoch)), self.ledger.trials)
+        log.info(f"Running {self.count} trials, {parallel} at a time.")
+        with live_table(self.ledger.trials) as draw:
+            if self.interrupted or len(self.ledger.trials) < self.count:
+                run_trials(cluster, take, changed, scheduler, team, parallel)
+        for trial in self.ledger.trials:
+            self._tidy(trial)
+
+
+def _crown(cluster: Cluster, recipe: Recipe, planner: Planner, ledger: Ledger, test: bool) -> dict[str, Any]:
+    """The best trial's first seed becomes the sweep's model, and it alone is scored on test."""
+    if not (finished := [trial for trial in ledger.trials if trial.status == "finished"]):
+        cause = next((trial.error for trial in ledger.trials if trial.error), None)
+        raise UserError(f"No trial finished, so change the search space; the first to fail said: {cause}")
+    winner = max(finished, key=lambda trial: trial.score or 0)
+    source, scores = ledger.runs(winner)[recipe.train.seed].model, {"dev": winner.dev[0]}
+    model = load_model(source)
+    if test and planner.shards.rows.get("test"):
+        rows = planner.shards_for(recipe, source).split("test")
+        scores["test"] = model.task.metrics(outcomes_of(cluster, source, rows))
+    model.about["metrics"] = scores
+    model.save(ledger.folder / "model")
+    write_recipe(ledger.folder / "recipe.yaml", recipe.changed(winner.settings))
+    places = {"model": str(ledger.folder / "model"), "recipe": str(ledger.folder / "recipe.yaml")}
+    return {**scores, "metric": winner.metric, "winner": summary(winner), **places, "format_version": FORMAT_VERSION}

@@ -1,0 +1,98 @@
+"""A trial in its own process on the cluster."""
+
+import pickle
+import time
+from collections.abc import Generator
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import Any
+
+import torch
+from ray import tune
+
+from semcomp.errors import Unavailable, UserError
+from semcomp.files import read_json
+from semcomp.training.curves import Point, read_points
+from semcomp.training.loop import merit
+from semcomp_platform.cluster import Cluster
+from semcomp_platform.job import Job
+from semcomp_platform.training import follow
+
+Report = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Work:
+    """A job for each seed, and the size of the team that does them. One worker is the trial's own process."""
+
+    jobs: list[Job]
+    workers: int
+    gpus: int
+    cpus: int
+
+    def _curves(self, job: Job) -> Generator[list[Point], None, None]:
+        if (job.out / "metrics.json").exists():
+            return
+        if self.workers == 1:
+            torch.set_num_threads(self.cpus)
+            job.stop_sign.unlink(missing_ok=True)
+            yield from job.curves("cuda" if self.gpus else "cpu")
+            return
+        try:
+            yield from follow(Cluster(), job, self.workers, self.gpus, self.cpus)
+        except GeneratorExit:
+            # Ray Train's workers would otherwise hold their CPUs to the end of the job.
+            job.stop_sign.write_bytes(b"")
+            raise
+
+    def reports(self) -> Generator[Report, None, None]:
+        """One at each dev score of the first seed, after which the trial may be stopped, and one at the end."""
+        first, reported = self.jobs[0], 0
+        with closing(self._curves(first)) as curves:
+            for curve in curves:
+                report = _progress([point for point in curve if point["step"] < first.total_steps], first)
+                if len(report["scores"]) > reported:
+                    reported = len(report["scores"])
+                    yield report
+        for job in self.jobs[1:]:
+            for _ in self._curves(job):
+                pass
+        dev = [read_json(job.out / "metrics.json")["dev"] for job in self.jobs]
+        yield _progress(read_points(first.out)[0], first) | {"dev": dev}
+
+
+def _progress(curve: list[Point], job: Job) -> Report:
+    merits = [merit(point["dev"], job.config.metric) for point in curve if "dev" in point]
+    return {"metric": merits[0][0] if merits else None, "scores": list(accumulate((m[1] for m in merits), max))}
+
+
+class TrialRunner(tune.Trainable):
+    """Tune keeps the process for the next trial, which saves importing PyTorch again."""
+
+    def setup(self, config: dict[str, Any]) -> None:
+        self.reports = pickle.loads(config["work"]).reports()
+
+    def step(self) -> dict[str, Any]:
+        began = time.monotonic()
+        try:
+            report = next(self.reports)
+        except Unavailable as error:
+            return {"unavailable": str(error), "done": True}
+        except Exception as error:
+            report = {"error": str(error) if isinstance(error, UserError) else f"{type(error).__name__}: {error}"}
+        result = {"report": report, "seconds": time.monotonic() - began, "done": "dev" in report or "error" in report}
+        return result if result["done"] else result | standing(report["scores"])
+
+    def cleanup(self) -> None:
+        self.reports.close()
+
+    def reset_config(self, new_config: dict[str, Any]) -> bool:
+        self.cleanup()
+        self.setup(new_config)
+        return True
+
+
+def standing(scores: list[float]) -> dict[str, Any]:
+    """What ASHA compares trials by."""
+    return {"dev_scores": len(scores), "best": scores[-1]}

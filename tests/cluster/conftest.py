@@ -1,0 +1,104 @@
+"""One test cluster serves these tests, which use it as a person would: from a laptop, by the command line."""
+
+import json
+import subprocess
+
+import pytest
+
+from cluster.machines import Machines, missing
+from support.samples import write_trees
+
+RECIPE = """
+extends: sst/tree-lstm
+source: s3://semcomp/sst
+vectors: s3://semcomp/vectors.txt
+encoder: {size: 24}
+train: {epochs: 3, checkpoint_every: 10, optimizer: adam, learning_rate: 0.01}
+"""
+
+
+class Laptop:
+    def __init__(self, machine):
+        self.machine, self.disk = machine, machine.disk
+
+    def python(self, code):
+        """The value of the last line, which may use `place` and `semcomp`."""
+        *steps, last = code.strip().splitlines()
+        lines = ["import json, pathlib, semcomp", "from semcomp.storage import *", *map(str.strip, steps)]
+        result = self.machine.run("python", "-c", "\n".join([*lines, f"print(json.dumps({last}))"]))
+        assert result.returncode == 0, result.stderr
+        return json.loads(result.stdout)
+
+    def upload(self, *names):
+        """Move files or folders from the laptop to the bucket."""
+        for name in names:
+            self.python(f"""
+                import shutil, semcomp.publish
+                with semcomp.publish.published(place("s3://semcomp/{name}")) as draft: shutil.move({name!r}, draft)
+                None""")
+
+    def curves(self, out):
+        text = self.python(f"(place({out!r}) / 'curves.jsonl').read_bytes().decode()")
+        return [json.loads(line) for line in text.splitlines()]
+
+    def __call__(self, *arguments):
+        return self.machine.run("semcomp", *arguments)
+
+    def json(self, *arguments):
+        result = self(*arguments, "--json")
+        assert result.returncode == 0, result.stderr
+        return json.loads(result.stdout)
+
+    def submit(self, *command, options=()):
+        return Submitted(self.machine, *options, "--", *command, "--json")
+
+
+class Submitted:
+    """`semcomp submit`, running."""
+
+    def __init__(self, machine, *arguments):
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        self.process, self.log = machine.start("semcomp", "submit", "--json", *arguments, **pipes), ""
+
+    def wait_for(self, text):
+        for line in self.process.stderr:
+            self.log += line
+            if text in line:
+                return self
+        pytest.fail(self.log)
+
+    def end(self):
+        self.log += self.process.stderr.read()
+        self.output = self.process.communicate()[0]
+        assert "Traceback" not in self.log, self.log
+        return self.process.returncode
+
+    def result(self):
+        assert self.end() == 0, self.log
+        return json.loads(self.output)["result"]
+
+
+@pytest.fixture(scope="session")
+def machines():
+    if lacking := missing():
+        pytest.skip(f"the test cluster needs {lacking}")
+    with Machines() as started:
+        yield started
+
+
+@pytest.fixture(scope="session")
+def laptop(machines):
+    """With a recipe on its disk, and on the store word vectors and synthetic trees in SST's layout."""
+    laptop = Laptop(machines["laptop"])
+    (laptop.disk / "my recipe.yaml").write_text(RECIPE)
+    write_trees(laptop.disk / "sst", 3000)
+    lines = (word + f" {sign}0.5 0.1" * 8 + "\n" for word, sign in {"good": "", "bad": "-"}.items())
+    (laptop.disk / "vectors.txt").write_text("".join(lines))
+    laptop.upload("sst", "vectors.txt")
+    return laptop
+
+
+@pytest.fixture(scope="session")
+def unbroken(laptop):
+    """The result of a run on both nodes in which nothing fails."""
+    return laptop.submit("run", "my recipe.yaml", "--workers=2", "--out", "s3://semcomp/unbroken").result()

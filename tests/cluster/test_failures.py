@@ -1,0 +1,211 @@
+"""Whatever is killed, nothing is lost, corrupt or doubled."""
+
+import signal
+import time
+from contextlib import suppress
+
+import psutil
+import pyarrow.parquet as pq
+import pytest
+
+from cluster.machines import until
+
+RUN = ["run", "my recipe.yaml", "--workers=2", "--out"]
+WORKER, DRIVER = "ray::RayTrainWorker", "python -m semcomp_jobs"
+
+
+def kill_driver(machines):
+    for process in machines["head"].processes(DRIVER):
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
+
+
+def freeze_in_a_checkpoint(machines):
+    """Stop the leading worker after the first epoch, between making a checkpoint and having it on the store."""
+    nodes = [machines["one"], machines["two"]]
+    workers = until(lambda: len(found := [p for node in nodes for p in node.processes(WORKER)]) == 2 and found)
+    seen = set()
+
+    def writing():
+        with suppress(FileNotFoundError):
+            drafts = (draft for node in nodes for draft in node.disk.glob("semcomp-*/draft"))
+            return [draft for draft in drafts if draft.is_file() and draft.read_bytes()[8:9] == b"{"]
+
+    deadline = time.monotonic() + 120
+    while time.monotonic() < deadline:
+        if drafts := writing():
+            seen.update(drafts)
+            if len(seen) > 10:
+                for worker in workers:
+                    worker.suspend()
+                if writing():
+                    return workers
+                for worker in workers:
+                    worker.resume()
+    raise TimeoutError
+
+
+def assert_as_unbroken(laptop, unbroken, result, out):
+    assert laptop.curves(out) == laptop.curves("s3://semcomp/unbroken")
+    assert result["test"] == unbroken["test"]
+
+
+def test_a_worker_killed_in_mid_epoch(laptop, machines, unbroken):
+    job = laptop.submit(*RUN, out := "s3://semcomp/worker")
+    first, second = freeze_in_a_checkpoint(machines)
+    second.kill()
+    first.resume()
+    assert_as_unbroken(laptop, unbroken, job.result(), out)
+    assert "A worker was lost; going on from the last checkpoint with 2 workers." in job.log
+
+
+def test_the_driver_killed_during_a_checkpoint(laptop, machines, unbroken):
+    job = laptop.submit(*RUN, out := "s3://semcomp/driver")
+    workers = freeze_in_a_checkpoint(machines)
+    kill_driver(machines)
+    for worker in workers:
+        worker.kill()
+    assert job.end() == 128 + signal.SIGKILL
+    assert 0 < laptop.curves(out)[-1]["step"] < unbroken["training"]["steps"]
+    assert_as_unbroken(laptop, unbroken, laptop.submit(*RUN, out, "--resume").result(), out)
+
+
+def test_the_store_away_for_ten_seconds(laptop, machines, unbroken):
+    job = laptop.submit(*RUN, out := "s3://semcomp/store")
+    workers = freeze_in_a_checkpoint(machines)
+    for server in machines["store"].processes("weed server"):
+        server.kill()
+    for worker in workers:
+        worker.resume()
+    time.sleep(10)
+    machines.start_store()
+    assert_as_unbroken(laptop, unbroken, job.result(), out)
+    assert "does not answer" in job.log and "A worker was lost" not in job.log
+
+
+def test_a_node_killed(laptop, machines, unbroken):
+    job = laptop.submit(*RUN, out := "s3://semcomp/node")
+    workers = freeze_in_a_checkpoint(machines)
+    machines["two"].power_off()
+    try:
+        workers[0].resume()
+        result = job.result()
+    finally:
+        machines.start_nodes("two")
+    assert "going on from the last checkpoint with 1 worker." in job.log
+    # One worker draws other dropout masks than two, so only the steps before the loss are the same.
+    curves, expected = laptop.curves(out), laptop.curves("s3://semcomp/unbroken")
+    assert [point["step"] for point in curves] == [point["step"] for point in expected] and curves[:5] == expected[:5]
+    assert result["test"]["phrase_accuracy"] == pytest.approx(unbroken["test"]["phrase_accuracy"], abs=0.03)
+
+
+def test_the_driver_killed_during_a_sweep(laptop, machines):
+    space = ["--set", "search=null", "--set", "search={train.learning_rate: {low: 0.001, high: 0.03, log: true}}"]
+    command = ["sweep", "my recipe.yaml", "--out", "s3://semcomp/sweep", "--trials=5", *space]
+    ledger = "json.loads(place('s3://semcomp/sweep/sweep.json').read_bytes())['trials']"
+    job = laptop.submit(*command).wait_for("finished")
+    kill_driver(machines)
+    job.end()
+    before = laptop.python(ledger)
+    assert "running" in {trial["status"] for trial in before}
+    result = laptop.submit(*command, "--resume").result()
+    after = laptop.python(ledger)
+    assert [trial["number"] for trial in after] == [0, 1, 2, 3, 4]
+    assert {trial["status"] for trial in after} <= {"finished", "stopped"}
+    for old, new in zip(before, after, strict=False):
+        assert old["settings"] == new["settings"] if old["status"] == "running" else old == new
+    assert laptop.python(f"semcomp.load({result['model']!r}).about['metrics']['test']") == result["test"]
+
+
+def test_a_sweep_whose_trials_each_train_on_two_nodes(laptop):
+    # The first point that this seed draws is the one that learns, so the others are stopped.
+    space = ["--set", "search=null", "--set", "search={train.learning_rate: [1.0e-6, 0.01, 1.0e-7]}"]
+    command = ["sweep", "my recipe.yaml", "--out", "s3://semcomp/teams", "--trials=3", "--workers=2", *space]
+    result = laptop.submit(
+        *command, "--set", "train.epochs=4", "--set", "train.checkpoint_every=1", "--no-test"
+    ).result()
+    assert result["winner"]["settings"] == {"train.learning_rate": 0.01} and "test" not in result
+    assert sorted(trial["status"] for trial in result["trials"]) == ["finished", "stopped", "stopped"]
+    assert (
+        laptop.python("json.loads(place('s3://semcomp/teams/trials/000/seed-0/run.json').read_bytes())['workers']") == 2
+    )
+
+
+def write_rows(path, count):
+    path.write_text("id,text\n" + "".join(f"{n},the film {n} is {'not ' * (n % 3)}good\n" for n in range(count)))
+
+
+def assert_each_row_once(folder, count):
+    table = pq.read_table(folder)
+    assert table["id"].to_pylist() == list(map(str, range(count))) and table["embedding"].null_count == 0
+
+
+def test_the_driver_and_then_a_worker_killed_during_an_embedding_job(laptop, machines, unbroken):
+    write_rows(laptop.disk / "rows.csv", 200_000)
+    laptop.upload("rows.csv")
+    command = ["embed", unbroken["model"], "s3://semcomp/rows.csv", "s3://semcomp/vectors"]
+    parts = "{file.name: info.mtime_ns for file, info in place('s3://semcomp/vectors').listing().items()}"
+
+    def more_than(count):
+        laptop.python(f"import time\nwhile len({parts}) <= {count}: time.sleep(0.02)\n0")
+
+    job = laptop.submit(*command)
+    more_than(0)
+    kill_driver(machines)
+    job.end()
+    until(lambda: not any(machines[name].processes("ray::MapWorker") for name in ("one", "two")))
+    before = laptop.python(parts)
+    assert 0 < len(before) < 20
+
+    job = laptop.submit(*command)
+    more_than(len(before))
+    until(lambda: machines["one"].processes("ray::MapWorker"))[0].kill()
+    assert job.result()["rows"] == 200_000
+    assert before.items() <= laptop.python(parts).items()
+    laptop.python("place('s3://semcomp/vectors').download(pathlib.Path('vectors'))")
+    assert_each_row_once(laptop.disk / "vectors", 200_000)
+    assert not laptop.python("place('s3://semcomp/.vectors.rows').exists()")
+
+
+@pytest.fixture
+def small_disk(laptop):
+    """Mounts `small` on the laptop, and gives the function that sets its size."""
+    (laptop.disk / "small").mkdir(exist_ok=True)
+    laptop.machine.run("mount", "-t", "tmpfs", "tmpfs", "small", check=True)
+    yield lambda size: laptop.machine.run("mount", "-o", f"remount,size={size}", "small", check=True)
+    laptop.machine.run("umount", "--lazy", "small", check=True)
+
+
+def test_a_full_disk_during_a_run(laptop, unbroken, small_disk):
+    sizes = laptop.python("""
+        run = place("s3://semcomp/unbroken")
+        [sum(sizes(run / "model").values()), sizes(run)[run / "checkpoints/last.safetensors"]]""")
+    # Room for the untrained model and two checkpoints, but not for the best weights beside them.
+    small_disk(sizes[0] + 2 * sizes[1] + 60_000)
+    command = ["run", "my recipe.yaml", "--workers=2", "--out", "small/run"]
+    result = laptop(*command)
+    assert result.returncode == 2 and "The disk is full" in result.stderr.splitlines()[-1], result.stderr
+    assert laptop.curves("small/run")
+    small_disk("100m")
+    assert_as_unbroken(laptop, unbroken, laptop.json(*command, "--resume"), "small/run")
+
+
+def test_a_full_disk_and_then_a_kill_during_an_embedding_job_on_one_machine(laptop, unbroken, small_disk):
+    write_rows(laptop.disk / "local.csv", 200_000)
+    command, parts = ["embed", unbroken["model"], "local.csv", "small/out"], "len(list(place('small/out').glob('*')))"
+    small_disk("13m")
+    result = laptop(*command)
+    assert result.returncode == 2 and "The disk is full" in result.stderr.splitlines()[-1], result.stderr
+    done = laptop.python(parts)
+    assert 0 < done < 10
+
+    small_disk("100m")
+    job = laptop.machine.start("semcomp", *command)
+    laptop.python(f"import time\nwhile {parts} <= {done}: time.sleep(0.02)\n0")
+    job.children()[0].kill()
+    job.wait()
+    assert laptop.python(parts) < 25
+    assert laptop.json(*command)["rows"] == 200_000
+    laptop.machine.run("cp", "-r", "small/out", "copy", check=True)
+    assert_each_row_once(laptop.disk / "copy", 200_000)
+    assert laptop.machine.run("ls", "-A", "small").stdout == "out\n"

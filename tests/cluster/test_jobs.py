@@ -1,0 +1,91 @@
+"""Submitting, following and stopping jobs, with the store as the only shared storage."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from support import plugin
+
+PROJECT = """
+[project]
+name = "my-encoders"
+[project.entry-points."semcomp.encoders"]
+tanh-tree = "mine:TanhTree"
+"""
+
+
+def test_a_job_trains_on_two_nodes_and_its_model_loads_from_its_uri(laptop, unbroken):
+    assert unbroken["model"] == "s3://semcomp/unbroken/model"
+    assert unbroken["test"]["root_accuracy"] > 0.7 and unbroken["test"]["count"] == 300
+    label = laptop.python("semcomp.load('s3://semcomp/unbroken').predict(['the film is bad'])[0]['label']")
+    assert label == "negative"
+    names = laptop.python("sorted(entry.name for entry in place('s3://semcomp/unbroken').iterdir())")
+    assert names == "checkpoints curves.jsonl metrics.json model recipe.yaml run.json shards tensorboard".split()  # noqa: SIM905
+
+
+def test_shards_on_the_store_are_replaced_reused_and_scored(laptop, unbroken):
+    prepare = ["prepare", "sst", "--source", "s3://semcomp/sst", "--out", "s3://semcomp/shards"]
+    laptop.submit(*prepare, "--set", "tokenizer.max_tokens=9").result()
+    assert laptop.submit(*prepare).result()["tokenizer"]["max_tokens"] == 512
+    listing = "{str(file): info.mtime_ns for file, info in place('s3://semcomp/shards').listing().items()}"
+    before = laptop.python(listing)
+    laptop.submit(*prepare).result()
+    assert laptop.python(listing) == before and len(before) == 4
+    scores = laptop.submit("evaluate", unbroken["model"], "--source", "s3://semcomp/shards").result()
+    assert scores == pytest.approx(unbroken["test"], abs=1e-6)
+
+
+def test_a_plug_in_and_odd_arguments_arrive(laptop):
+    (laptop.disk / "project/src").mkdir(parents=True)
+    (laptop.disk / "project/pyproject.toml").write_text(PROJECT)
+    shutil.copy(Path(plugin.__file__), laptop.disk / "project/src/mine.py")
+    odd = 'a $HOME; `id` && \\ it\'s * "so" é'
+    settings = ["--set", "encoder=tanh-tree", "--set", "train.max_steps=5", "--set", f"description={odd}"]
+    options = ["--plugin", "project", "--env", "SEMCOMP_SHARDS=s3://semcomp/kept"]
+    laptop.submit("run", "my recipe.yaml", "--out", "s3://semcomp/a b", *settings, options=options).result()
+    recipe = laptop.python("json.loads(place('s3://semcomp/a b/run.json').read_bytes())['recipe']")
+    assert recipe["description"] == odd and recipe["encoder"]["name"] == "tanh-tree"
+    assert laptop.python("[place(f's3://semcomp/{name}').exists() for name in ('kept', 'a b/shards')]") == [True, False]
+
+
+@pytest.mark.parametrize(("out", "cause"), [("~/run", "does not share"), ("run", "the job's own folder")])
+def test_a_path_that_workers_cannot_see_is_refused_before_any_work(laptop, machines, out, cause):
+    job = laptop.submit("run", "my recipe.yaml", "--out", out)
+    assert job.end() == 2 and cause in job.log and "s3://" in job.log and "rows" not in job.log
+    assert json.loads(job.output)["status"] == "failed" and not (machines["head"].disk / "run").exists()
+
+
+def test_a_model_that_only_the_driver_has_is_refused(laptop, machines, unbroken):
+    laptop.python("place('s3://semcomp/unbroken/model').download(pathlib.Path('model'))")
+    shutil.move(laptop.disk / "model", machines["head"].disk)
+    job = laptop.submit("embed", "~/model", "s3://semcomp/vectors.txt", "s3://semcomp/never")
+    assert job.end() == 2 and "does not share" in job.log and "MODEL" in job.log
+
+
+def test_a_job_left_running_can_be_seen_and_stopped(laptop):
+    endless = ["run", "my recipe.yaml", "--out", "s3://semcomp/endless", "--set", "train.epochs=9999"]
+    job = laptop("submit", "--no-wait", "--", "semcomp", *endless).stdout.strip()
+    assert laptop.json("job", "status", job)["status"] in ("pending", "running")
+    follower = laptop.machine.start("semcomp", "job", "logs", job, "--follow", stdout=-1, stderr=-1)
+    assert any("Training for" in line for line in follower.stdout)
+    assert laptop.json("job", "stop", job)["status"] == "stopped"
+    assert "stopped" in follower.communicate()[1] and follower.returncode != 0
+    assert "sst train: 2,400 rows" in laptop("job", "logs", job).stdout
+    assert f"{job} stopped" in laptop("job", "status").stdout
+
+
+def test_mistakes_end_in_one_sentence(laptop):
+    def refusal(*command):
+        result = laptop.machine.run(*command)
+        assert result.returncode == 2 and "Traceback" not in result.stderr, result.stderr
+        return result.stderr.splitlines()[-1]
+
+    assert "RAY_AUTH_TOKEN" in refusal("env", "RAY_AUTH_TOKEN=wrong", "semcomp", "submit", "--", "list")
+    assert "RAY_AUTH_TOKEN" in refusal("env", "-u", "RAY_AUTH_TOKEN", "-u", "RAY_AUTH_MODE", "semcomp", "job", "status")
+    assert "no job" in refusal("semcomp", "job", "stop", "absent")
+    assert "--address" in refusal("semcomp", "submit", "--address", "http://head:8266", "--", "list")
+    assert "credentials" in refusal("env", "AWS_SECRET_ACCESS_KEY=wrong", "semcomp", "predict", "s3://semcomp/x", "a")
+    assert "not a model folder" in refusal("semcomp", "predict", "s3://semcomp/absent", "a")
+    assert "not a run" in refusal("semcomp", "run", "my recipe.yaml", "--out", "s3://semcomp/sst")

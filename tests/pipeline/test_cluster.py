@@ -1,0 +1,85 @@
+"""What does not need several machines to be seen."""
+
+import os
+import sys
+import zipfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+import yaml
+
+from semcomp import UserError
+from semcomp.storage import place
+from semcomp_jobs.parcel import packed
+from semcomp_jobs.recipes import load_recipe
+from semcomp_platform.parts import Pool, map_parts
+
+
+@dataclass
+class DiesOnce:
+    folder: Path
+
+    def __call__(self, part):
+        if part == 2 and not (mark := self.folder / "died").exists():
+            mark.touch()
+            os._exit(1)
+        return part * part
+
+
+@pytest.mark.parametrize("pool", [None, Pool()])
+def test_the_part_of_a_worker_that_dies_is_done_again(cluster, tmp_path, pool):
+    from ray import cloudpickle
+
+    cloudpickle.register_pickle_by_value(sys.modules[__name__])
+    assert map_parts(cluster, DiesOnce(tmp_path), range(5), "Squaring", pool) == [0, 1, 4, 9, 16]
+    assert (tmp_path / "died").exists()
+
+
+def test_an_autoscaling_cluster_is_measured_by_what_it_may_become(cluster):
+    import ray
+    from ray.core.generated.autoscaler_pb2 import ClusterConfig
+    from ray.experimental import internal_kv
+
+    key = {
+        "key": ray._raylet.GCS_AUTOSCALER_CLUSTER_CONFIG_KEY,
+        "namespace": ray._raylet.GCS_AUTOSCALER_STATE_NAMESPACE,
+    }
+    config = ClusterConfig(node_group_configs=[{"name": "gpu", "max_count": 3, "resources": {"CPU": 8, "GPU": 2}}])
+    internal_kv._internal_kv_put(value=config.SerializeToString(), **key)
+    try:
+        assert (cluster.cpus_per_worker(6, 1), cluster.room(0.5), cluster.room()) == (4, 12, 24)
+        with pytest.raises(UserError, match="24 CPUs and 6 GPUs"):
+            cluster.cpus_per_worker(7, 1)
+    finally:
+        internal_kv._internal_kv_del(**key)
+
+
+def test_a_uri_keeps_its_options_and_may_hold_no_secret(tmp_path):
+    assert str(place("s3://bucket/a b/?region=x") / "model" / "../c") == "s3://bucket/a b/c?region=x"
+    assert place((tmp_path / "a b").as_uri()) == (tmp_path / "a b").resolve()
+    assert load_recipe("sst/tree-lstm", source="s3://bucket/sst").source == "s3://bucket/sst"
+    with pytest.raises(UserError, match="secret") as refusal:
+        place("s3://name:hunter2@bucket/run")
+    assert "hunter2" not in str(refusal.value)
+    with pytest.raises(UserError, match="no store"):
+        place("s4://bucket/run").exists()
+
+
+def test_a_job_takes_its_recipe_whole_and_a_wheel_unpacked(tmp_path):
+    (tmp_path / "base.yaml").write_text("extends: sst/bilstm\ntrain: {epochs: 2}\n")
+    (recipe := tmp_path / "mine.yaml").write_text("extends: base.yaml\nsource: s3://bucket/sst\n")
+    with zipfile.ZipFile(wheel := tmp_path / "mine-1-py3-none-any.whl", "w") as archive:
+        archive.writestr("mine/__init__.py", "")
+    with packed(["run", "--no-test", str(recipe)], str(recipe), [wheel]) as (command, folder):
+        assert "extends" not in yaml.safe_load((folder / command[2]).read_text())
+        assert load_recipe(folder / command[2]) == load_recipe(recipe) and (folder / "mine/__init__.py").exists()
+
+
+def test_a_mistake_in_a_job_is_found_before_the_cluster_is_asked(cli, tmp_path):
+    submit = ["submit", "--address", "ray://localhost"]
+    assert "did you mean 'sweep'" in cli.refusal(*submit, "--", "swep")
+    assert "--out" in cli.refusal(*submit, "--", "run", "sst/bilstm")
+    assert "pyproject.toml" in cli.refusal(*submit, "--plugin", tmp_path, "--", "list")
+    assert "not set here" in cli.refusal(*submit, "--env", "SEMCOMP_UNSET", "--", "list")
+    assert "not a dashboard's address" in cli.refusal(*submit, "--", "list")
