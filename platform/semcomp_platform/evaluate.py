@@ -36,7 +36,8 @@ def evaluate(
     path = read_config(model)[0]
     require_readable(cluster, path / "config.json", "MODEL")
     loaded = load_model(path)
-    home = shards_home(cluster)
+    # A run on a cluster keeps its shards beside its model.
+    home = shards_home(cluster, path.parent) if (path.parent / "shards").is_dir() else None
     shards = prepare(cluster, corpus, source, tokenizer=loaded.blueprint.tokenizer, home=home)
     split = split or _default_split(loaded, shards)
     if not len(shards.split(split)):

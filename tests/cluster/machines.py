@@ -110,7 +110,7 @@ class Machine:
         if self.holder.poll() is None:
             with suppress(subprocess.CalledProcessError):
                 self.ip("link set eth0 down")
-            self.first.kill()
+            self.holder.kill()
             for process in [*self.started, self.holder]:
                 process.wait()
             self.holder.stdout.close()

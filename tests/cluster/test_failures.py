@@ -119,7 +119,7 @@ def test_the_driver_killed_during_a_sweep(laptop, machines):
 
 def test_a_sweep_whose_trials_each_train_on_two_nodes(laptop):
     # The first point that this seed draws is the one that learns, so the others are stopped.
-    space = ["--set", "search=null", "--set", "search={train.learning_rate: [1.0e-6, 0.01, 1.0e-7]}"]
+    space = ["--set", "search=null", "--set", "search={train.learning_rate: [1.0e-6, 1.0e-7, 0.01]}"]
     command = ["sweep", "my recipe.yaml", "--out", "s3://semcomp/teams", "--trials=3", "--workers=2", *space]
     result = laptop.submit(
         *command, "--set", "train.epochs=4", "--set", "train.checkpoint_every=1", "--no-test"

@@ -35,6 +35,8 @@ def test_shards_on_the_store_are_replaced_reused_and_scored(laptop, unbroken):
     assert laptop.python(listing) == before and len(before) == 4
     scores = laptop.submit("evaluate", unbroken["model"], "--source", "s3://semcomp/shards").result()
     assert scores == pytest.approx(unbroken["test"], abs=1e-6)
+    raw = laptop.submit("evaluate", unbroken["model"], "--source", "s3://semcomp/sst", "--raw-text").result()
+    assert raw["count"] == 300
 
 
 def test_a_plug_in_and_odd_arguments_arrive(laptop):

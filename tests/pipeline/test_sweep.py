@@ -12,9 +12,9 @@ from semcomp_platform.sweeps.table import table
 RECIPE = """
 extends: synthetic/tree-lstm
 corpus: {sentences: 600}
-train: {optimizer: sgd, epochs: 4, weight_decay: 0.001, word_learning_rate: 0.05}
+train: {epochs: 4, weight_decay: 0.001, word_learning_rate: 0.05}
 search:
-  train.learning_rate: [1.0e-7, 1.0e-6, 1.0e-5, 2, 1.0e+30]
+  train.learning_rate: [1.0e-7, 1.0e-6, 0.02, 1.0e-5, 1.0e+30]
 """
 
 
@@ -37,14 +37,14 @@ def test_a_sweep_stops_poor_trials_outlives_a_failing_one_and_tests_only_its_win
     assert trials[1e30]["status"] == "failed" and "NaN" in trials[1e30]["error"]
     stopped = [trial for trial in result["trials"] if trial["status"] == "stopped"]
     assert stopped and all(trial["dev_scores"] < 4 for trial in stopped)
-    assert result["winner"] == trials[2] and result == json.loads((out / "metrics.json").read_text())
+    assert result["winner"] == trials[0.02] and result == json.loads((out / "metrics.json").read_text())
 
     assert all("test" not in json.loads(file.read_text()) for file in out.glob("trials/*/*/metrics.json"))
     seeds = [
         json.loads(file.read_text())["dev"]
-        for file in sorted(out.glob(f"trials/00{trials[2]['number']}/*/metrics.json"))
+        for file in sorted(out.glob(f"trials/00{trials[0.02]['number']}/*/metrics.json"))
     ]
-    assert seeds[0] != seeds[1] and trials[2]["dev"] == fmean(dev["root_accuracy"] for dev in seeds)
+    assert seeds[0] != seeds[1] and trials[0.02]["dev"] == fmean(dev["root_accuracy"] for dev in seeds)
     assert not list(out.glob("trials/*/*/checkpoints"))
     assert semcomp.load(out).about["metrics"] == {"dev": seeds[0], "test": result["test"]}
     again = cli.json("run", out / "recipe.yaml", "--out", tmp_path / "again")
