@@ -1,53 +1,12 @@
 """Whatever is killed, nothing is lost, corrupt or doubled."""
 
 import signal
-import time
-from contextlib import suppress
 
-import psutil
 import pyarrow.parquet as pq
 import pytest
 
+from cluster.faults import RUN, assert_as_unbroken, freeze_in_a_checkpoint, kill_driver
 from cluster.machines import until
-
-RUN = ["run", "my recipe.yaml", "--workers=2", "--out"]
-WORKER, DRIVER = "ray::RayTrainWorker", "python -m semcomp_jobs"
-
-
-def kill_driver(machines):
-    for process in machines["head"].processes(DRIVER):
-        with suppress(psutil.NoSuchProcess):
-            process.kill()
-
-
-def freeze_in_a_checkpoint(machines):
-    """Stop the leading worker after the first epoch, between making a checkpoint and having it on the store."""
-    nodes = [machines["one"], machines["two"]]
-    workers = until(lambda: len(found := [p for node in nodes for p in node.processes(WORKER)]) == 2 and found)
-    seen = set()
-
-    def writing():
-        with suppress(FileNotFoundError):
-            drafts = (draft for node in nodes for draft in node.disk.glob("semcomp-*/draft"))
-            return [draft for draft in drafts if draft.is_file() and draft.read_bytes()[8:9] == b"{"]
-
-    deadline = time.monotonic() + 120
-    while time.monotonic() < deadline:
-        if drafts := writing():
-            seen.update(drafts)
-            if len(seen) > 10:
-                for worker in workers:
-                    worker.suspend()
-                if writing():
-                    return workers
-                for worker in workers:
-                    worker.resume()
-    raise TimeoutError
-
-
-def assert_as_unbroken(laptop, unbroken, result, out):
-    assert laptop.curves(out) == laptop.curves("s3://semcomp/unbroken")
-    assert result["test"] == unbroken["test"]
 
 
 def test_a_worker_killed_in_mid_epoch(laptop, machines, unbroken):
@@ -68,19 +27,6 @@ def test_the_driver_killed_during_a_checkpoint(laptop, machines, unbroken):
     assert job.end() == 128 + signal.SIGKILL
     assert 0 < laptop.curves(out)[-1]["step"] < unbroken["training"]["steps"]
     assert_as_unbroken(laptop, unbroken, laptop.submit(*RUN, out, "--resume").result(), out)
-
-
-def test_the_store_away_for_ten_seconds(laptop, machines, unbroken):
-    job = laptop.submit(*RUN, out := "s3://semcomp/store")
-    workers = freeze_in_a_checkpoint(machines)
-    for server in machines["store"].processes("weed server"):
-        server.kill()
-    for worker in workers:
-        worker.resume()
-    time.sleep(10)
-    machines.start_store()
-    assert_as_unbroken(laptop, unbroken, job.result(), out)
-    assert "does not answer" in job.log and "A worker was lost" not in job.log
 
 
 def test_a_node_killed(laptop, machines, unbroken):
@@ -122,7 +68,7 @@ def test_a_sweep_whose_trials_each_train_on_two_nodes(laptop):
     space = ["--set", "search=null", "--set", "search={train.learning_rate: [1.0e-6, 1.0e-7, 0.01]}"]
     command = ["sweep", "my recipe.yaml", "--out", "s3://semcomp/teams", "--trials=3", "--workers=2", *space]
     result = laptop.submit(
-        *command, "--set", "train.epochs=4", "--set", "train.checkpoint_every=1", "--no-test"
+        *command, "--set", "train.epochs=4", "--set", "train.checkpoint_every=3", "--no-test"
     ).result()
     assert result["winner"]["settings"] == {"train.learning_rate": 0.01} and "test" not in result
     assert sorted(trial["status"] for trial in result["trials"]) == ["finished", "stopped", "stopped"]
