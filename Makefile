@@ -22,7 +22,12 @@ demo: install
 	$(BIN)/semcomp embed runs/demo/run/model runs/demo/texts.txt runs/demo/embeddings
 	$(BIN)/semcomp predict runs/demo/run/model "The plot is very dull but the cast is not bad"
 	@echo
-	@echo "That model learned a small synthetic corpus. For the real Stanford Sentiment Treebank:"
+	@echo "That model learned a small synthetic corpus. The starter model learned real reviews:"
+	$(BIN)/semcomp predict starter "The plot is dull, but the cast is very funny."
+	@echo
+	@echo "To serve it, with a page that draws its trees:"
+	@echo "  $(BIN)/semcomp serve starter"
+	@echo "To train on the real Stanford Sentiment Treebank:"
 	@echo "  $(BIN)/semcomp run sst/tree-lstm --vectors glove --out runs/sst"
 
 test: install

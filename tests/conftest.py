@@ -10,6 +10,7 @@ from typer.testing import CliRunner
 
 from semcomp_jobs.cli import app
 from semcomp_platform.cluster import Cluster
+from support.transformer import save_transformer
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, suppress_health_check=HealthCheck)
 settings.load_profile("seeded")
@@ -28,7 +29,8 @@ def pytest_runtest_makereport(item):
 def _surroundings(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SEMCOMP_CACHE", str(tmp_path_factory.mktemp("cache")))
-        patch.delenv("SEMCOMP_DATA", raising=False)
+        for name in ("SEMCOMP_DATA", "SEMCOMP_API_KEY"):
+            patch.delenv(name, raising=False)
         # Ray's workers import the tests' helpers and plug-ins too.
         patch.setenv("PYTHONPATH", str(Path(__file__).parent), prepend=os.pathsep)
         yield
@@ -71,3 +73,10 @@ def trained(cli, tmp_path_factory):
     out = tmp_path_factory.mktemp("trained") / "run"
     cli.json("run", "synthetic/tree-lstm", "--out", out, "--set", "train.epochs=4")
     return out
+
+
+@pytest.fixture(scope="session")
+def transformer(tmp_path_factory):
+    """The folder of a sentence-transformers model, and the model."""
+    folder = tmp_path_factory.mktemp("transformer") / "bert"
+    return folder, save_transformer(folder)

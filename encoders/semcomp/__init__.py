@@ -18,7 +18,7 @@ __all__ = ["UserError", "load"]
 
 
 def load(path: str | PathLike[str], device: str = "cpu") -> Model:
-    """Open a model folder, or the run folder that holds one, at a path or a URI such as `s3://bucket/run`."""
+    """Open `"starter"`, or a model or run folder at a path or a URI such as `s3://bucket/run`."""
     from semcomp.folder import load_model
 
     return load_model(path).to(device)

@@ -19,6 +19,7 @@ def model_card(model: Model) -> str:
     lines = [
         f"# A semcomp {blueprint.encoder['name']} model",
         "",
+        *([_literal(about["description"]), ""] if about.get("description") else []),
         f"It makes vectors of {model.size} numbers, reads a text's first {model.tokenizer.max_tokens} tokens, and "
         f"uses {parser}. It has {sum(weight.numel() for weight in model.parameters()):,} weights, words included.",
         "",

@@ -33,6 +33,8 @@ def save_model(model: Model, folder: Place) -> None:
             (draft / "parser").mkdir()
             model.parser.save(draft / "parser")
         weights = {name: weight.cpu().contiguous() for name, weight in model.state_dict().items()}
+        if narrow := model.backbone.words.stored_as:
+            weights |= {name: weights[name].to(narrow) for name in weights if name.startswith("backbone.words.")}
         (draft / "weights.safetensors").write_bytes(save(weights))
         (draft / "README.md").write_text(model_card(model), encoding="utf-8")
         files = sorted({"config.json", *(path.name for path in draft.iterdir())})

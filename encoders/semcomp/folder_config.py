@@ -1,5 +1,6 @@
 """A model folder's `config.json`, which can be read without PyTorch."""
 
+from pathlib import Path
 from typing import Any
 
 from semcomp.errors import UserError
@@ -7,11 +8,18 @@ from semcomp.files import read_versioned
 from semcomp.storage import Location, Place, place
 
 FORMAT_VERSION = 1
+STARTER = "starter"
 
 
 def read_config(path: Location) -> tuple[Place, dict[str, Any]]:
-    """The model folder at `path`, or in the run folder at `path`, and its `config.json`."""
-    for folder in (place(path), place(path) / "model"):
+    """The model folder at `path`, or in the run folder at `path`, and its `config.json`.
+
+    `starter` is the model that comes with the package, unless the current folder holds a model of that name.
+    """
+    for folder in [place(path), place(path) / "model", *[Path(__file__).with_name(STARTER)] * (path == STARTER)]:
         if (folder / "config.json").is_file():
+            if (folder / "modules.json").is_file():
+                raise UserError(f"{path} is a sentence-transformers model; use it with embed or serve.")
             return folder, read_versioned(folder / "config.json", FORMAT_VERSION)
-    raise UserError(f"{path} is not a model folder, for it has no config.json; give the DIR/model of a finished run.")
+    remedy = f"give a finished run's folder, or {STARTER}"
+    raise UserError(f"{path} is not a model folder, for it has no config.json; {remedy}.")

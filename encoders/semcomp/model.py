@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -20,7 +19,7 @@ from semcomp.registry import ENCODERS, TASKS, TOKENIZERS, Part
 from semcomp.sentences import Sentences, cut_by_tokens, row_batches
 from semcomp.storage import Location, place
 from semcomp.tasks.task import Outcomes, Prediction, Task, joined
-from semcomp.text.tokens import Tokenizer
+from semcomp.text.tokens import Tokenizer, tokenized
 from semcomp.text.words import Words
 
 Ability = Literal["vectors", "labels", "phrases", "gradient"]
@@ -83,7 +82,7 @@ class Model(nn.Module):
 
     def encode(self, texts: Iterable[str]) -> NDArray[np.float32]:
         """A float32 row for each text. A blank text is refused; one over the length limit is cut, with a warning."""
-        return self.encode_tokens(self._tokenized(texts))
+        return self.encode_tokens(tokenized(self.tokenizer, texts))
 
     @torch.inference_mode()
     def encode_tokens(self, texts: Sequence[Sequence[str]]) -> NDArray[np.float32]:
@@ -94,12 +93,27 @@ class Model(nn.Module):
             vectors[run] = self.backbone(sentences).vectors.float().cpu().numpy()
         return vectors
 
-    @torch.inference_mode()
     def predict(self, texts: Iterable[str]) -> list[Prediction]:
         """For each text its `label`, `probabilities` and `tokens`; from a tree model, also `phrases` and `tree`."""
+        return self.predict_tokens(tokenized(self.tokenizer, texts))
+
+    @torch.inference_mode()
+    def predict_tokens(self, texts: Sequence[Sequence[str]]) -> list[Prediction]:
         self.require("labels")
-        batches = self._batches(self._tokenized(texts))
-        return [result for _, sentences in batches for result in self.task.predict(self.backbone, sentences)]
+        return [result for _, batch in self._batches(texts) for result in self.task.predict(self.backbone, batch)]
+
+    def phrases(self, texts: Iterable[str]) -> list[dict[str, Any]]:
+        """From a tree model, each text's `tokens`, its `phrases`, and their `vectors`, of which the last is its own."""
+        return self.phrases_of_tokens(tokenized(self.tokenizer, texts))
+
+    @torch.inference_mode()
+    def phrases_of_tokens(self, texts: Sequence[Sequence[str]]) -> list[dict[str, Any]]:
+        self.require("phrases")
+        results = []
+        for _, batch in self._batches(texts):
+            nodes = np.split(self.backbone(batch).nodes.float().cpu().numpy().copy(), batch.trees.offsets[1:-1])
+            results += [{"tokens": batch[i], "phrases": batch.spans(i), "vectors": own} for i, own in enumerate(nodes)]
+        return results
 
     @torch.inference_mode()
     def outcomes(self, rows: pa.Table) -> Outcomes:
@@ -111,27 +125,6 @@ class Model(nn.Module):
         from semcomp.folder import save_model
 
         save_model(self, place(folder))
-
-    def _tokenized(self, texts: Iterable[str]) -> list[list[str]]:
-        if isinstance(texts, str):
-            raise UserError("The texts must be a list, not one string; write [text].")
-        tokenized, shortened = [], []
-        for index, text in enumerate(texts):
-            if not isinstance(text, str):
-                raise UserError(f"The text at index {index} is {type(text).__name__}; pass strings only.")
-            tokens, cut = self.tokenizer(text)
-            if not tokens:
-                raise UserError(f"The text at index {index} is blank; remove it.")
-            tokenized.append(tokens)
-            if cut:
-                shortened.append(index)
-        if shortened:
-            warnings.warn(
-                f"{len(shortened)} of the texts, the first at index {shortened[0]}, ran over the limit of "
-                f"{self.tokenizer.max_tokens} tokens and were cut there.",
-                stacklevel=3,
-            )
-        return tokenized
 
     def _batches(self, texts: Sequence[Sequence[str]]) -> Iterator[tuple[slice, Sentences]]:
         for run in cut_by_tokens([len(tokens) for tokens in texts]):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -64,6 +65,12 @@ class Sentences:
         if self.forest is None:
             raise ValueError("These sentences have not been parsed.")
         return self.forest
+
+    def spans(self, index: int) -> list[dict[str, Any]]:
+        """The `text` of each node of a sentence's tree, and where among its tokens that has its `start` and `stop`."""
+        tokens, nodes = self[index], slice(*self.trees.offsets[index : index + 2])
+        starts, stops = ((ends[nodes] - self.offsets[index]).tolist() for ends in self.trees.spans)
+        return [{"text": " ".join(tokens[a:b]), "start": a, "stop": b} for a, b in zip(starts, stops, strict=True)]
 
     def phrases(self, nodes: Indices) -> Sentences:
         """The words under each of `nodes`, as sentences of their own."""

@@ -9,7 +9,7 @@ Address = Annotated[str | None, Option(help="A Ray cluster to use. By default a 
 Source = Annotated[str | None, Option(help="The corpus's path or URI. By default $SEMCOMP_DATA, or a download.")]
 Settings = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting; may be repeated.")]
 Encoding = Annotated[str | None, Option(help="Of a text file or table that is not UTF-8.")]
-ModelPath = Annotated[str, Argument(help="The path or URI of a model folder, or of the run folder that holds one.")]
+ModelPath = Annotated[str, Argument(help="starter, or the path or URI of a model folder or a run folder.")]
 RecipeName = Annotated[str, Argument(help="A name from `semcomp list`, or a YAML file.")]
 Vectors = Annotated[str | None, Option(help="A GloVe or word2vec text file, glove to download, or none.")]
 Gpus = Annotated[int, Option(min=0, max=1, help="1 trains on GPUs.")]

@@ -73,7 +73,7 @@ def _parser(recipe: Recipe, shards: Shards) -> tuple[Part, Parser] | tuple[None,
         if not has_trees:
             log.info(
                 "This corpus has no trees and the recipe no parser, so the trees are balanced ones; for real syntax, "
-                "--set parser=stanza or --set parser=MODEL_FOLDER."
+                "--set parser=starter, stanza or a model's folder."
             )
     elif isinstance(part, str):
         if (borrowed := load_parser(part)) is None:

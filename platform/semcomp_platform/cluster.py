@@ -143,7 +143,7 @@ class Cluster:
 
         return ray.cluster_resources()
 
-    def _nodes(self) -> list[tuple[int, float]]:
+    def capacity(self) -> list[tuple[int, float]]:
         """The CPUs and GPUs of each node; under an autoscaler, of each that it may start."""
         self.start()
         import ray
@@ -185,11 +185,11 @@ class Cluster:
 
     def room(self, gpus_per_worker: float = 0, cpus_per_worker: int = 1) -> int:
         """How many workers of this size the cluster holds."""
-        return _room(self._nodes(), gpus_per_worker, cpus_per_worker)
+        return _room(self.capacity(), gpus_per_worker, cpus_per_worker)
 
     def cpus_per_worker(self, workers: int, gpus_per_worker: float = 0) -> int:
         """The most CPUs that each of `workers` can have. More workers or GPUs than there is room for are refused."""
-        cpus, gpus = zip(*(nodes := self._nodes()), strict=True)
+        cpus, gpus = zip(*(nodes := self.capacity()), strict=True)
         for share in range(max(cpus), 0, -1):
             if _room(nodes, gpus_per_worker, share) >= workers:
                 return share

@@ -24,6 +24,10 @@ def test_it_notices_not_and_but(model):
     assert [result["label"] for result in model.predict(texts)] == ["positive", "negative", "very positive"]
 
 
+def test_whoever_can_read_one_of_its_files_can_read_them_all(trained):
+    assert len({file.stat().st_mode for file in (trained / "model").rglob("*") if file.is_file()}) == 1
+
+
 def test_every_phrase_has_a_label(model):
     (result,) = model.predict(["the film is not bad"])
     labels = {phrase["text"]: phrase["label"] for phrase in result["phrases"]}

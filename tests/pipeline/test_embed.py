@@ -10,6 +10,7 @@ import pytest
 import torch
 
 import semcomp
+from semcomp.embedder import find_model
 from semcomp.files import MAX_LINE
 from semcomp_platform.embedding.parts import EmbedPart
 from semcomp_platform.parts import write_part
@@ -105,7 +106,7 @@ def test_a_bad_line_keeps_its_place_and_a_rerun_lists_it_again(cli, trained, tmp
 
 
 def test_a_text_that_the_model_fails_on_costs_only_its_own_vector(trained, tmp_path, monkeypatch):
-    work = EmbedPart(trained, "cpu", "text", "")
+    work = EmbedPart(find_model(trained), "cpu", "text", "")
     parse = work.model.parser.parse
     monkeypatch.setattr(work.model.parser, "parse", lambda texts: 1 / 0 if ["poison"] in texts else parse(texts))
     write_part(pa.table({"text": ["good", "poison", "bad", "not bad"]}), tmp_path / "rows")
@@ -124,3 +125,14 @@ def test_run_and_embed_on_a_gpu(cli, tmp_path):
     )
     vectors = pq.read_table(tmp_path / "out")["embedding"].to_pylist()
     np.testing.assert_allclose(vectors, semcomp.load(tmp_path / "run").encode(TEXTS[:5]), atol=1e-4)
+
+
+def test_a_sentence_transformers_model_can_stand_as_the_model(cli, transformer, tmp_path):
+    folder, model = transformer
+    texts = ["not good", "", "a long one " * 20]
+    (tmp_path / "texts.txt").write_text("".join(f"{text}\n" for text in texts))
+    result = cli.json("embed", folder, tmp_path / "texts.txt", tmp_path / "out")
+    first, blank, last = pq.read_table(tmp_path / "out")["embedding"].to_pylist()
+    assert (result["blank"], result["cut"], blank) == (1, 1, None)
+    np.testing.assert_allclose([first, last], model.encode(texts[::2]), atol=1e-5)
+    assert "embed or serve" in cli.refusal("predict", folder, "good")

@@ -15,7 +15,7 @@ OFFLINE = ["--no-deps", "--no-index", "--no-build-isolation"]
 
 
 def contents(folder):
-    files = (file for file in folder.glob("semcomp*/**/*.*") if file.suffix in (".py", ".yaml"))
+    files = (file for file in folder.glob("semcomp*/**/*.*") if file.suffix != ".pyc" and "-info" not in str(file))
     return {file.relative_to(folder): file.read_bytes() for file in files}
 
 
@@ -33,6 +33,7 @@ def test_the_wheel_trains_and_embeds(from_wheel, tmp_path):
         return subprocess.check_output([sys.executable, *command], cwd=tmp_path, env=env, text=True)
 
     assert output("-c", "import semcomp_jobs; print(semcomp_jobs.__file__)").startswith(str(from_wheel))
+    assert "positive" in output(from_wheel / "bin/semcomp", "predict", "starter", "wonderful")
     (tmp_path / "texts.txt").write_text("not bad\nnot good\n")
     output(from_wheel / "bin/semcomp", "run", "synthetic/tree-lstm", "--out", "run", "--set", "train.max_steps=5")
     output(from_wheel / "bin/semcomp", "embed", "run/model", "texts.txt", "vectors")
@@ -51,4 +52,4 @@ def test_a_git_url_installs_the_same_files(from_wheel, tmp_path):
     url = f"git+{(tmp_path / 'clone').as_uri()}"
     subprocess.run([*PIP, "install", *OFFLINE, "--target", tmp_path / "site", url], check=True)
     assert contents(tmp_path / "site") == contents(from_wheel)
-    assert Path("semcomp_jobs/recipes/sst/tree-lstm.yaml") in contents(from_wheel)
+    assert {Path("semcomp_jobs/recipes/sst/tree-lstm.yaml"), Path("semcomp_serving/page/page.js")} <= {*contents(from_wheel)}

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 from pydantic import Field
-from safetensors.numpy import load_file, save_file
+from safetensors.numpy import load_file, save
 
 from semcomp.config import Config
 from semcomp.files import read_json, write_json
@@ -19,7 +19,7 @@ from semcomp.structure.trees import Forest, Indices
 
 _MARGIN = 60.0
 _COMMON_WORDS = 200
-_REMEMBERED_WORDS = 200_000
+_REMEMBERED_WORDS, _REMEMBERED_LENGTH = 200_000, 40
 
 
 class SpanParserConfig(Config):
@@ -51,7 +51,9 @@ class SpanParser(Parser):
         views = [zlib.crc32(view.encode(errors="replace")) for view in (word, word[-3:], kind)]
         if len(self._coded) >= _REMEMBERED_WORDS:
             self._coded.clear()
-        code = self._coded[token] = np.array(views, np.int64).tobytes()
+        code = np.array(views, np.int64).tobytes()
+        if len(token) <= _REMEMBERED_LENGTH:
+            self._coded[token] = code
         return code
 
     def _codes(self, words: Sequence[str]) -> Indices:
@@ -86,7 +88,7 @@ class SpanParser(Parser):
     def save(self, folder: Path) -> None:
         write_json(folder / "common-words.json", sorted(self.common))
         weights = {"gaps": self.gaps.astype(np.float16), "pairs": self.pairs.astype(np.float16)}
-        save_file(weights, folder / "weights.safetensors")
+        (folder / "weights.safetensors").write_bytes(save(weights))
 
     def restore(self, folder: Path) -> None:
         self.common = set(read_json(folder / "common-words.json"))

@@ -126,10 +126,6 @@ class Classify(Task):
         forest, verdicts = sentences.trees, self._verdicts(encoded.nodes)
         for i, result in enumerate(results):
             nodes = slice(forest.offsets[i], forest.offsets[i + 1])
-            starts, stops = ((ends[nodes] - sentences.offsets[i]).tolist() for ends in forest.spans)
-            result["phrases"] = [
-                {"text": " ".join(result["tokens"][start:stop]), "start": start, "stop": stop} | verdict
-                for start, stop, verdict in zip(starts, stops, verdicts[nodes], strict=True)
-            ]
+            result["phrases"] = [span | own for span, own in zip(sentences.spans(i), verdicts[nodes], strict=True)]
             result["tree"] = write_tree(result["tokens"], forest[i], [verdict["label"] for verdict in verdicts[nodes]])
         return results

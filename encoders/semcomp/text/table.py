@@ -15,7 +15,7 @@ from semcomp.config import Config
 from semcomp.engine.transfer import beside
 from semcomp.errors import UserError
 from semcomp.files import read_json, write_json
-from semcomp.text.vectors import read_vectors
+from semcomp.text.vectors import projected, read_vectors
 from semcomp.text.words import Words
 
 log = logging.getLogger(__name__)
@@ -27,6 +27,8 @@ class WordTableConfig(Config):
     min_count: int = Field(1, ge=1, description="A rarer word gets a row only if it has a pretrained vector.")
     extra: int = Field(50_000, ge=0, description="How many pretrained words to keep that training never sees.")
     frozen: bool = False
+    project: bool = Field(False, description="Narrow pretrained vectors to `size`, along their principal components.")
+    half: bool = Field(False, description="Store the vectors as float16, and round them so outside training.")
 
 
 class WordTable(Words):
@@ -37,6 +39,7 @@ class WordTable(Words):
     def __init__(self, config: WordTableConfig, vocabulary: Sequence[str], weight: Tensor) -> None:
         super().__init__()
         self.lowercase = config.lowercase
+        self.stored_as = torch.float16 if config.half else None
         self.size = weight.shape[1]
         self.rows = {word: row for row, word in enumerate(vocabulary, 1)}
         self.table = nn.Embedding.from_pretrained(weight, freeze=config.frozen, sparse=True)
@@ -48,8 +51,11 @@ class WordTable(Words):
             seen[token.lower() if config.lowercase else token] += count
         pretrained = read_vectors(vectors, seen, config.extra, config.lowercase) if vectors else {}
         size = len(next(iter(pretrained.values()))) if pretrained else config.size or 300
+        if config.project and config.size and config.size < size:
+            pretrained, size = projected(pretrained, config.size), config.size
         if config.size not in (None, size):
-            raise UserError(f"{vectors} has vectors of width {size}, not {config.size}; set words.size={size}.")
+            remedy = f"set words.size={size}" + ", or words.project=true" * (config.size < size)  # type: ignore[operator]
+            raise UserError(f"{vectors} has vectors of width {size}, not {config.size}; {remedy}.")
 
         kept = [word for word in seen if seen[word] >= config.min_count or word in pretrained]
         vocabulary = sorted(kept, key=lambda word: (-seen[word], word)) + [w for w in pretrained if w not in seen]
@@ -73,4 +79,5 @@ class WordTable(Words):
     def forward(self, words: Sequence[str]) -> Tensor:
         row = self.rows.get
         rows = np.array([row(word, 0) for word in (map(str.lower, words) if self.lowercase else words)], np.int64)
-        return self.table(beside(rows, self.table.weight))
+        vectors = self.table(beside(rows, self.table.weight))
+        return vectors.to(self.stored_as).to(vectors.dtype) if self.stored_as and not self.training else vectors

@@ -2,13 +2,16 @@
 
 import re
 import unicodedata
+import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import islice
+from typing import Any
 
 from pydantic import Field
 
 from semcomp.config import Component, Config
+from semcomp.errors import UserError
 
 
 class TokenizerConfig(Config):
@@ -31,6 +34,29 @@ class Tokenizer(Component, ABC):
         """The tokens within the length limit, and whether there were more."""
         tokens = self.split(text, self.max_tokens + 1)
         return tokens[: self.max_tokens], len(tokens) > self.max_tokens
+
+
+def tokenized(tokenizer: Any, texts: Iterable[str]) -> list[Any]:
+    """A caller's texts. A blank one is refused, and those over the limit are cut, with one warning."""
+    if isinstance(texts, str):
+        raise UserError("The texts must be a list, not one string; write [text].")
+    results, shortened = [], []
+    for index, text in enumerate(texts):
+        if not isinstance(text, str):
+            raise UserError(f"The text at index {index} is {type(text).__name__}; pass strings only.")
+        tokens, cut = tokenizer(text)
+        if not tokens:
+            raise UserError(f"The text at index {index} is blank; remove it.")
+        results.append(tokens)
+        if cut:
+            shortened.append(index)
+    if shortened:
+        warnings.warn(
+            f"{len(shortened)} of the texts, the first at index {shortened[0]}, ran over the limit of "
+            f"{tokenizer.max_tokens} tokens and were cut there.",
+            stacklevel=3,
+        )
+    return results
 
 
 _PLAIN = str.maketrans(

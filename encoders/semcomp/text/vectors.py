@@ -84,3 +84,11 @@ def read_vectors(path: Path, wanted: Container[str], extra: int, lowercase: bool
     if not any(word in wanted for word in vectors):
         raise UserError(f"{path} has no vector for any word of the corpus; pass --vectors a file for its language.")
     return vectors
+
+
+def projected(vectors: Vectors, size: int) -> Vectors:
+    """Centred, and kept along the `size` directions in which they vary most."""
+    table = np.stack(list(vectors.values()), dtype=np.float64)
+    table -= table.mean(axis=0)
+    directions = np.linalg.eigh(table.T @ table)[1][:, ::-1][:, :size]
+    return dict(zip(vectors, (table @ directions).astype(np.float32), strict=True))

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
+import torch
 from torch import Tensor, nn
 
 from semcomp.config import Component
@@ -14,6 +15,8 @@ class Words(nn.Module, Component, ABC):
     """Gives each distinct word of a batch a vector of `size` numbers. Any encoder runs over any `Words`."""
 
     size: int
+    stored_as: torch.dtype | None = None
+    """The type of its weights in a model folder, if that is not their own."""
 
     @classmethod
     @abstractmethod

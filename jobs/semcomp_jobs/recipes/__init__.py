@@ -8,6 +8,7 @@ import yaml
 
 from semcomp.errors import UserError, check_version, unknown
 from semcomp.files import read_lines
+from semcomp.folder_config import STARTER
 from semcomp.storage import Place, is_uri, place
 from semcomp_platform.recipe import FORMAT_VERSION, Recipe, is_model_path
 
@@ -123,7 +124,7 @@ def _anchored(values: dict[str, Any], folder: Place) -> dict[str, Any]:
     for key, value in values.items():
         if isinstance(value, str | Path):
             if key == "parser":
-                is_path = is_model_path(str(value), folder)
+                is_path = is_model_path(str(value), folder) and (value != STARTER or (folder / STARTER).is_dir())
             else:
                 is_path = key == "source" or (key == "vectors" and value not in _VECTOR_WORDS)
             if is_path:

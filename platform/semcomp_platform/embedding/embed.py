@@ -2,14 +2,13 @@
 
 import logging
 import tempfile
-from pathlib import Path
 from typing import Any
 
+from semcomp.embedder import find_model
 from semcomp.errors import UserError
 from semcomp.files import digest, fingerprint
-from semcomp.folder_config import read_config
 from semcomp.publish import needing_room
-from semcomp.storage import Location, Place, local_copy, place, remove_folder, sizes
+from semcomp.storage import Location, Place, place, remove_folder, sizes
 from semcomp_platform.cluster import Cluster
 from semcomp_platform.embedding.bad_rows import BadRows
 from semcomp_platform.embedding.parts import EmbedPart, finished_parts, part_name
@@ -33,17 +32,19 @@ def embed(
     gpus_per_worker: float = 0,
 ) -> dict[str, Any]:
     """Write the rows of `source`, in order, with an `embedding` column. Parts that `output` already has are kept."""
-    (folder, config), out = read_config(model), place(output)
+    found, out = find_model(model), place(output)
     if f"{out}/".startswith(f"{place(source)}/"):
         raise UserError(f"{out} is the input or lies inside it; give another OUTPUT.")
     scratch, listing = out.with_name(f".{out.name}.rows"), out.with_name(f"{out.name}.bad-rows.jsonl")
-    require_readable(cluster, folder / "config.json", "MODEL")
+    if found.index:
+        require_readable(cluster, found.index, "MODEL")
     require_writable(cluster, out.parent, "OUTPUT")
     if workers or gpus_per_worker:
         cluster.cpus_per_worker(workers or 1, gpus_per_worker)
     path = existing(source, "INPUT")
-    with local_copy(folder) as copy:
-        identity = fingerprint([_digest(copy), _digest(path), column or "text", encoding])
+    identity = fingerprint(
+        [found.digest(), digest(sizes(path) if path.is_dir() else [path]), column or "text", encoding]
+    )
 
     with claimed(out), needing_room(out), tempfile.TemporaryFile("w+") as held:
         records, bad = finished_parts(out, identity), BadRows(source, held, is_lines(path, column))
@@ -59,7 +60,7 @@ def embed(
             bad.check_encoding(rows)
             missing = {i: (file, out / part_name(i, len(staged))) for i, file in enumerate(staged) if i not in records}
             log.info(f"Embedding {rows:,} rows; of their {len(staged):,} parts, {len(records):,} are done already.")
-            work = EmbedPart(folder, "cuda" if gpus_per_worker else "cpu", column or "text", identity)
+            work = EmbedPart(found, "cuda" if gpus_per_worker else "cpu", column or "text", identity)
             made = map_parts(cluster, work, list(missing.values()), "Embedding", Pool(workers, gpus_per_worker))
         finally:
             remove_folder(scratch)
@@ -67,11 +68,6 @@ def embed(
         total = bad.finish([records[index] for index in sorted(records)], listing)
 
     if total["cut"]:
-        limit = config["model"]["tokenizer"]["max_tokens"]
-        log.warning(f"{total['cut']:,} texts were cut to the limit of {limit} tokens.")
+        log.warning(f"{total['cut']:,} texts were cut to the limit of {records[0]['max_tokens']} tokens.")
     result = {name: total[name] for name in ("rows", "blank", "bad", "cut")} | {"size": records[0]["size"]}
     return result | {"output": str(out), "bad_rows": str(listing) if total["blank"] or total["bad"] else None}
-
-
-def _digest(path: Path) -> str:
-    return digest(sizes(path) if path.is_dir() else [path])

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -15,15 +15,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-import semcomp
+from semcomp.embedder import Embedder, Found
 from semcomp.errors import UserError, check_version
 from semcomp.publish import published
 from semcomp.shards import read_shard
 from semcomp.storage import Place, Stored
 from semcomp_platform.tables import strings
-
-if TYPE_CHECKING:
-    from semcomp.model import Model
 
 FORMAT_VERSION = 1
 BLANK = "is blank."
@@ -70,14 +67,14 @@ def finished_parts(output: Place, identity: str) -> dict[int, Record]:
 class EmbedPart:
     """Turns a staged file of rows into a part. An actor keeps one, and so loads the model once."""
 
-    path: Place
+    found: Found
     device: str
     column: str
     identity: str
 
     @cached_property
-    def model(self) -> "Model":
-        (model := semcomp.load(str(self.path), self.device)).require("vectors")
+    def model(self) -> Embedder:
+        (model := self.found.open(self.device)).require("vectors")
         return model
 
     def _vectors(self, texts: dict[int, list[str]], vectors: NDArray[np.float32]) -> dict[int, str]:
@@ -92,7 +89,7 @@ class EmbedPart:
                 items, half = list(texts.items()), len(texts) // 2
                 return self._vectors(dict(items[:half]), vectors) | self._vectors(dict(items[half:]), vectors)
             # If a plain word fails too, the fault is not the row's.
-            self.model.encode_tokens([["a"]])
+            self.model.encode_tokens([self.model.tokenizer("a")[0]])
             return dict.fromkeys(texts, f"makes the model fail ({type(error).__name__}: {str(error)[:200]}).")
 
     def __call__(self, files: tuple[Place, Place]) -> Record:
@@ -115,7 +112,7 @@ class EmbedPart:
             "embedding", pa.ListArray.from_arrays(offsets, vectors[~null].ravel(), mask=pa.array(null))
         )
         record = {"format_version": FORMAT_VERSION, "fingerprint": self.identity, "size": model.size}
-        record |= {"counts": counts, "unembedded": unembedded}
+        record |= {"max_tokens": model.tokenizer.max_tokens, "counts": counts, "unembedded": unembedded}
         # The draft is written outside the output, so a reader of that folder meets whole parts only.
         with published(target, staged.parent if isinstance(staged, Path) else None) as draft:
             # Vectors do not compress.

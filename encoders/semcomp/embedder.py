@@ -1,0 +1,98 @@
+"""Whatever may stand as the MODEL of a command that needs only vectors: one of semcomp's, or a yardstick."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol
+
+from semcomp.errors import UserError
+from semcomp.files import digest, fingerprint
+from semcomp.folder_config import read_config
+from semcomp.storage import Location, Place, local_copy, place, sizes
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+    from semcomp.model import Ability
+
+
+class Splitter(Protocol):
+    max_tokens: int
+
+    def __call__(self, text: str) -> tuple[Any, bool]: ...
+
+
+class Embedder(Protocol):
+    """The part of `Model` that a yardstick has too."""
+
+    @property
+    def size(self) -> int: ...
+    @property
+    def labels(self) -> list[str]: ...
+    @property
+    def abilities(self) -> set[Ability]: ...
+    @property
+    def tokenizer(self) -> Splitter: ...
+    def require(self, ability: Ability) -> None: ...
+    def encode(self, texts: Iterable[str]) -> NDArray[np.float32]: ...
+    def encode_tokens(self, texts: Sequence[Any]) -> NDArray[np.float32]: ...
+
+
+@dataclass(frozen=True)
+class Found:
+    """A model's folder, or its name on the Hugging Face hub. Finding one does not load PyTorch."""
+
+    where: Place | str
+    yardstick: bool
+
+    @property
+    def index(self) -> Place | None:
+        """A small file that is there whenever the folder is."""
+        name = "modules.json" if self.yardstick else "config.json"
+        return None if isinstance(self.where, str) else self.where / name
+
+    def open(self, device: str = "cpu") -> Embedder:
+        if not self.yardstick:
+            from semcomp.folder import load_model
+
+            return load_model(self.where).to(device)
+        from semcomp.yardstick import Yardstick
+
+        if isinstance(self.where, str):
+            return Yardstick(self.where, device)
+        with local_copy(self.where) as copy:
+            return Yardstick(str(copy), device)
+
+    def digest(self) -> str:
+        """A hash of the files' contents, or of the name."""
+        if isinstance(self.where, str):
+            return fingerprint(self.where)
+        with local_copy(self.where) as copy:
+            return digest(sizes(copy))
+
+    def revision(self) -> str:
+        """Changes whenever a file does, and reads none."""
+        if isinstance(self.where, str):
+            return self.digest()[:12]
+        if isinstance(self.where, Path):
+            stamps = {str(file): (size, file.stat().st_mtime_ns) for file, size in sizes(self.where).items()}
+        else:
+            stamps = {str(file): (info.size, info.mtime_ns) for file, info in self.where.listing().items()}
+        return fingerprint(stamps)[:12]
+
+
+def find_model(path: Location) -> Found:
+    """`hf:OWNER/NAME`, or `sentence-transformers/NAME` if that is no folder, names a model on the hub."""
+    if isinstance(path, str) and path.startswith(("hf:", "sentence-transformers/")) and not place(path).exists():
+        found = Found(path.removeprefix("hf:"), True)
+    elif (place(path) / "modules.json").is_file():
+        found = Found(place(path), True)
+    else:
+        return Found(read_config(path)[0], False)
+    if not find_spec("sentence_transformers"):
+        raise UserError(f"{path} is a sentence-transformers model; install semcomp with its extra, [transformers].")
+    return found

@@ -1,0 +1,62 @@
+"""The model in the package, and the settings that make it small."""
+
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import load_file
+from sklearn.decomposition import PCA
+
+import semcomp
+from semcomp.folder_config import read_config
+from semcomp.shards import read_shard
+from semcomp.storage import sizes
+from semcomp.text.vectors import projected
+from semcomp_jobs.recipes import load_recipe
+from semcomp_platform.prepare import prepare
+from support.samples import SHARED_DATA, needs_sst, tiny_model
+
+
+def test_it_is_small_and_comes_from_its_recipe():
+    (folder, config), recipe = read_config("starter"), load_recipe("sst/starter")
+    assert sum(sizes(folder).values()) < 5_000_000
+    assert config["about"]["training"] == recipe.train.model_dump(mode="json")
+    for part in ("words", "encoder", "task", "parser"):
+        assert config["model"][part] == getattr(recipe, part)
+    assert all(credit in (folder / "README.md").read_text() for credit in ("Socher", "Pennington"))
+
+
+@needs_sst
+def test_it_scores_what_its_card_says(cluster):
+    model, shards = semcomp.load("starter"), prepare(cluster, "sst", SHARED_DATA / "sst")
+    scores = model.task.metrics(model.outcomes(read_shard(shards.split("dev").files[0])))
+    assert scores == pytest.approx(model.about["metrics"]["dev"], abs=1e-3)
+
+
+def test_the_commands_take_it_by_name_unless_a_model_here_has_that_name(cli, trained, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    good, bad = cli.json("predict", "starter", "A wonderful film.", "A dull film.")["predictions"]
+    assert good["label"].endswith("positive") and bad["label"].endswith("negative")
+    (tmp_path / "starter").mkdir()
+    assert semcomp.load("starter").about["data"]["corpus"]["name"] == "sst"
+    semcomp.load(trained).save("starter")
+    assert semcomp.load("starter").about["data"]["corpus"]["name"] == "synthetic"
+
+
+def test_a_table_can_borrow_its_parser(cluster, tmp_path):
+    tokens = [["the", "plot", "is", "not", "very", "dull", "."]]
+    own = tiny_model(cluster, "table/tree-lstm", tmp_path, "parser=starter")[1].parser.parse(tokens)
+    assert own[0] == semcomp.load("starter").parser.parse(tokens)[0]
+
+
+def test_narrowed_vectors_are_principal_components():
+    table = np.random.default_rng(0).normal(size=(50, 8)) * np.arange(1, 9) + 3
+    found = np.stack(list(projected(dict(enumerate(table)), 3).values()))
+    expected = PCA(3).fit_transform(table)
+    np.testing.assert_allclose(found * np.sign(found[0] * expected[0]), expected, atol=1e-4)
+
+
+def test_half_precision_words_give_the_same_vectors_before_and_after_saving(cluster, tmp_path):
+    model = tiny_model(cluster, "sst/starter", tmp_path)[1]
+    types = {name: weight.dtype for name, weight in load_file(tmp_path / "start/weights.safetensors").items()}
+    assert [name for name in types if types[name] == torch.float16] == ["backbone.words.table.weight"]
+    assert (semcomp.load(tmp_path / "start").encode(["not good"]) == model.encode(["not good"])).all()
