@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from semcomp import __version__
 from semcomp.errors import UserError
-from semcomp_jobs import display, job_commands
+from semcomp_jobs import display, job_commands, serve_command
 from semcomp_jobs.console import show, working
 from semcomp_jobs.options import (
     Address,
@@ -34,7 +34,7 @@ def _version(asked: bool) -> None:
 
 @app.callback()
 def _semcomp(version: Annotated[bool, Option("--version", callback=_version, help="Print it.")] = False) -> None:
-    """Train, compare and use sentence encoders that compose meaning from parts."""
+    """Train, compare and serve sentence encoders that compose meaning from parts."""
 
 
 def _with_encoding(settings: list[str] | None, encoding: str | None) -> list[str]:
@@ -238,6 +238,7 @@ def predict(
     show(as_json, {"predictions": results}, ["\n\n".join("\n".join(display.prediction(one)) for one in results)])
 
 
+app.command()(serve_command.serve)
 app.command()(job_commands.submit)
 app.add_typer(job_commands.app, name="job")
 

@@ -1,1 +1,1 @@
-"""The place of the HTTP service; it has no routes yet."""
+"""Models behind HTTP, on Ray Serve: a gateway that checks, queues and counts requests, and a deployment a model."""

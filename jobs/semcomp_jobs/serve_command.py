@@ -1,0 +1,139 @@
+"""`semcomp serve`."""
+
+import logging
+import os
+import signal
+import sys
+import threading
+from collections.abc import Sequence
+from contextlib import ExitStack
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from semcomp.errors import UserError, unknown
+from semcomp_jobs.console import show, working
+from semcomp_jobs.display import plain
+from semcomp_jobs.options import Address, Json, Settings
+
+_STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+log = logging.getLogger(__name__)
+
+
+def serve(
+    models: Annotated[list[str], Argument(metavar="MODEL...", help="starter, a path or a URI; or NAME=any of them.")],
+    host: Annotated[str, Option(help="0.0.0.0 lets other machines in; set $SEMCOMP_API_KEY first.")] = "127.0.0.1",
+    port: Annotated[int, Option(min=0, max=65535, help="0 takes any that is free.")] = 8000,
+    settings: Settings = None,
+    address: Address = None,
+    as_json: Json = False,
+) -> None:
+    """Serve embeddings and labels over HTTP, until interrupted."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with ExitStack() as stack:
+        with working(as_json):
+            result = _start(stack, models, host, port, settings or [], address)
+        stop = threading.Event()
+        for number in _STOPS:
+            if signal.getsignal(number) != signal.SIG_IGN:
+                signal.signal(number, lambda *_: stop.set())
+        show(as_json, result, [plain(f"Serving {', '.join(result['models'])} at {result['url']}; Ctrl-C stops.")])
+        sys.stdout.flush()
+        stop.wait()
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        with working(as_json):
+            stack.close()
+
+
+def _start(
+    stack: ExitStack, models: Sequence[str], host: str, port: int, settings: Sequence[str], address: str | None
+) -> dict[str, Any]:
+    from semcomp.config import checked
+    from semcomp.embedder import find_model
+    from semcomp_platform.cluster import Cluster
+    from semcomp_platform.sharing import require_readable
+    from semcomp_serving.config import ServerConfig
+    from semcomp_serving.desk import KEY, key_digest
+    from semcomp_serving.listening import reserved_port
+
+    values, cluster = server_settings(models, settings), stack.enter_context(Cluster(address))
+    found = [find_model(model["path"]) for model in values["models"]]
+    if not key_digest() and host not in ("127.0.0.1", "localhost", "::1"):
+        log.warning(f"Whoever can reach {host} can use these models, for ${KEY} is not set.")
+    if cluster.private or not port:
+        port = stack.enter_context(reserved_port(host, port))
+    log.info("Starting Ray and loading the models.")
+    for one in found:
+        if one.index:
+            require_readable(cluster, one.index, "MODEL")
+    _share_out(cluster.capacity(), values["models"])
+    # Only now, for a private Ray reads its settings when it is first imported.
+    from semcomp_serving.server import serving
+
+    stack.enter_context(serving(checked(ServerConfig, values), host, port, lasting=not cluster.private))
+    url = f"http://{f'[{host}]' if ':' in host else host}:{port}"
+    return {"url": url, "models": [model["name"] for model in values["models"]]}
+
+
+def server_settings(models: Sequence[str], settings: Sequence[str]) -> dict[str, Any]:
+    """`--set KEY=VALUE` is for every model, `NAME.KEY` for one, and `limits.KEY` and `gateways` for the server."""
+    from semcomp.config import checked
+    from semcomp_jobs.recipes import parse_setting
+    from semcomp_serving.config import Limits, ModelConfig, ServerConfig
+
+    named = [_named(model) for model in models]
+    shared, own = dict[str, Any](), {model["name"]: dict[str, Any]() for model in named}
+    values: dict[str, Any] = {"limits": {}}
+    for setting in settings:
+        key, equals, text = setting.partition("=")
+        owner, _, name = key.rpartition(".")
+        target = values if key == "gateways" else {"": shared, **own, "limits": values["limits"]}.get(owner)
+        if target is None:
+            raise unknown("served model", owner, own)
+        if name in ("name", "path"):
+            raise UserError(f"--set {setting} has no effect; give a model as NAME=PATH.")
+        target |= parse_setting(name + equals + text)
+    values["models"] = [model | shared | own[model["name"]] for model in named]
+    # Checked part by part, so that a mistake is named as the user wrote it.
+    whole = [checked(ModelConfig, {"max_replicas": sys.maxsize} | model) for model in values["models"]]
+    checked(ServerConfig, values | {"models": whole, "limits": checked(Limits, values["limits"], "limits")})
+    return values
+
+
+def _named(model: str) -> dict[str, str]:
+    """A link is not followed here, so that pointing it elsewhere replaces the model."""
+    from semcomp.embedder import find_model
+    from semcomp.storage import is_uri
+
+    name, _, path = model.partition("=")
+    if not path or "://" in name or os.path.exists(model):
+        name, path = "", model
+    where = find_model(path).where
+    if isinstance(where, str):
+        return {"name": name or where, "path": path}
+    if not is_uri(path) and os.path.exists(whole := os.path.abspath(os.path.expanduser(path))):
+        path = whole
+    return {"name": name or path.partition("?")[0].rstrip("/").removesuffix("/model").rpartition("/")[2], "path": path}
+
+
+def _share_out(nodes: Sequence[tuple[int, float]], models: list[dict[str, Any]]) -> None:
+    """By default a replica has a CPU, or less if models outnumber them, and may be joined by all that fit."""
+    from semcomp_serving.config import ModelConfig
+
+    cpus, gpus = map(sum, zip(*nodes, strict=True))
+    fewest = sum(int(model.get("min_replicas", 1)) for model in models)
+    defaults = {"cpus": max(0.01, min(1, 100 * cpus // fewest / 100)), "max_replicas": sys.maxsize}
+    configs = [ModelConfig(**defaults | model) for model in models]
+    spare_cpus = cpus - sum(one.cpus * one.min_replicas for one in configs)
+    spare_gpus = gpus - sum(one.gpus * one.min_replicas for one in configs)
+    widest = max(node for node, _ in nodes)
+    if min(spare_cpus, spare_gpus) < -1e-6 or any(one.cpus > widest for one in configs):
+        raise UserError(
+            f"The first replicas need {cpus - spare_cpus:g} CPUs and {gpus - spare_gpus:g} GPUs, and the cluster has "
+            f"{cpus:g} CPUs ({widest} on one node) and {gpus:g} GPUs; lower cpus, gpus or min_replicas."
+        )
+    for model, one in zip(models, configs, strict=True):
+        more = min(spare_cpus / one.cpus, spare_gpus / one.gpus if one.gpus else cpus / one.cpus)
+        model.setdefault("cpus", one.cpus)
+        model.setdefault("max_replicas", one.min_replicas + int(more + 1e-6))

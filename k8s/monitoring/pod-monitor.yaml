@@ -1,0 +1,14 @@
+# Any pod gives the whole service's series, so only the head is scraped.
+apiVersion: monitoring.coreos.com/v1
+kind: PodMonitor
+metadata:
+  name: semcomp
+spec:
+  selector:
+    matchLabels:
+      app.kubernetes.io/component: serve
+      ray.io/node-type: head
+  podMetricsEndpoints:
+    - port: serve
+      path: /metrics
+      interval: 15s

@@ -1,0 +1,79 @@
+"""What each route asks of a model, and the JSON that it makes of the answer."""
+
+import base64
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from semcomp_serving import schemas
+from semcomp_serving.errors import ApiError
+from semcomp_serving.work import Answer, Work
+
+Ask = Callable[[Work], Awaitable[Answer]]
+Vectors = NDArray[np.float32]
+
+
+def _listed(texts: str | list[str]) -> list[str]:
+    return [texts] if isinstance(texts, str) else texts
+
+
+def _unit(vectors: Vectors) -> Vectors:
+    lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
+    return vectors / np.where(lengths > 0, lengths, 1)
+
+
+def _shortened(vectors: Vectors, dimensions: int | None) -> Vectors:
+    if dimensions and dimensions > vectors.shape[1]:
+        message = f"This model's vectors have {vectors.shape[1]} numbers; ask for no more dimensions than that."
+        raise ApiError(400, "invalid_input", message, "dimensions")
+    return np.ascontiguousarray(vectors[:, :dimensions])
+
+
+def _written(vector: Vectors, form: str | None) -> Vectors | str:
+    return base64.b64encode(vector.astype("<f4", copy=False).data).decode() if form == "base64" else vector
+
+
+def _listing(asked: schemas.Asking, answer: Answer, items: list[dict[str, Any]]) -> dict[str, Any]:
+    usage = {"prompt_tokens": answer.tokens, "total_tokens": answer.tokens}
+    data = [{"index": index, **item} for index, item in enumerate(items)]
+    return {"object": "list", "data": data, "model": asked.model, "revision": answer.revision, "usage": usage}
+
+
+async def embeddings(asked: schemas.EmbeddingsRequest, ask: Ask) -> object:
+    """A vector for each text, as OpenAI's route gives them. They are `encode`'s, and so not of length 1."""
+    answer = await ask(Work("vectors", _listed(asked.input), bool(asked.truncate)))
+    vectors = _unit(_shortened(answer.values, asked.dimensions)) if asked.dimensions else answer.values
+    items = [{"object": "embedding", "embedding": _written(vector, asked.encoding_format)} for vector in vectors]
+    return _listing(asked, answer, items)
+
+
+async def predict(asked: schemas.PredictRequest, ask: Ask) -> object:
+    """A label for each text and, from a tree model, for each of its phrases."""
+    answer = await ask(Work("labels", _listed(asked.input), bool(asked.truncate)))
+    return _listing(asked, answer, answer.values)
+
+
+async def similarity(asked: schemas.SimilarityRequest, ask: Ask) -> object:
+    """The cosine between `source` and each text."""
+    answer = await ask(Work("vectors", [asked.source, *_listed(asked.input)], bool(asked.truncate), source=True))
+    vectors = _unit(answer.values)
+    cosines = np.clip((vectors[1:] * vectors[0]).sum(axis=1), -1, 1)
+    return _listing(asked, answer, [{"similarity": cosine} for cosine in cosines])
+
+
+async def phrases(asked: schemas.PhrasesRequest, ask: Ask) -> object:
+    """A vector for every phrase of each text, from a tree model."""
+    answer = await ask(Work("phrases", _listed(asked.input), bool(asked.truncate)))
+    for text in answer.values:
+        for phrase, vector in zip(text["phrases"], text.pop("vectors"), strict=True):
+            phrase["embedding"] = _written(vector, asked.encoding_format)
+    return _listing(asked, answer, answer.values)
+
+
+async def embed(asked: schemas.TeiRequest, ask: Ask) -> object:
+    """A vector for each text, as text-embeddings-inference gives them: of length 1 unless `normalize` is false."""
+    answer = await ask(Work("vectors", _listed(asked.inputs), bool(asked.truncate), "inputs"))
+    vectors = _shortened(answer.values, asked.dimensions)
+    return vectors if asked.normalize is False else _unit(vectors)

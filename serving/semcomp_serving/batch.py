@@ -1,0 +1,98 @@
+"""A batch of requests, run through a model."""
+
+import logging
+import time
+from collections.abc import Sequence
+from typing import Any, cast
+
+import numpy as np
+
+from semcomp.embedder import Embedder
+from semcomp.errors import UserError
+from semcomp.model import Model
+from semcomp_serving.config import Limits
+from semcomp_serving.errors import ApiError
+from semcomp_serving.work import Answer, Done, Operation, Work
+
+log = logging.getLogger("ray.serve")
+
+Texts = list[list[str]]
+
+
+def run_batch(model: Embedder, revision: str, works: Sequence[Work], limits: Limits) -> Done:
+    """Requests for the same operation go through the model together. One that is refused, or fails, does so alone."""
+    began, outcomes = time.perf_counter(), dict[int, Answer | ApiError]()
+    groups: dict[Operation, dict[int, Texts]] = {}
+    for index, work in enumerate(works):
+        try:
+            groups.setdefault(work.operation, {})[index] = _tokenized(model, work, limits)
+        except ApiError as error:
+            outcomes[index] = error
+    for operation, group in groups.items():
+        if group:
+            outcomes |= _together(model, revision, operation, group)
+    return Done([outcomes[index] for index in range(len(works))], time.perf_counter() - began)
+
+
+def _tokenized(model: Embedder, work: Work, limits: Limits) -> Texts:
+    try:
+        model.require(work.operation)
+    except UserError as error:
+        raise ApiError(400, "unsupported_model", str(error), "model") from None
+    texts, total, most = [], 0, limits.tokens if work.operation == "vectors" else limits.phrase_tokens
+    for index, text in enumerate(work.texts):
+        tokens, cut = model.tokenizer(text)
+        if not tokens:
+            raise ApiError(400, "blank_text", f"{work.name(index)} is blank; remove it.", work.name(index))
+        if cut and not work.truncate:
+            limit = f"over this model's limit of {model.tokenizer.max_tokens} tokens"
+            message = f"{work.name(index)} is {limit}; shorten it, or set truncate to true."
+            raise ApiError(400, "context_length_exceeded", message, work.name(index))
+        if (total := total + len(tokens)) > most:
+            message = f"The request is over this route's limit of {most:,} tokens; send it in parts."
+            raise ApiError(413, "too_many_tokens", message, work.field)
+        texts.append(tokens)
+    return texts
+
+
+def _values(model: Embedder, operation: Operation, texts: Texts) -> Any:
+    if operation == "labels":
+        return cast(Model, model).predict_tokens(texts)
+    if operation == "phrases":
+        return cast(Model, model).phrases_of_tokens(texts)
+    if not np.isfinite(vectors := model.encode_tokens(texts)).all():
+        raise FloatingPointError
+    return vectors
+
+
+def _together(
+    model: Embedder, revision: str, operation: Operation, group: dict[int, Texts]
+) -> dict[int, Answer | ApiError]:
+    outcomes: dict[int, Answer | ApiError] = {}
+    try:
+        values = _values(model, operation, [tokens for texts in group.values() for tokens in texts])
+    except Exception as error:
+        if len(group) == 1:
+            return dict.fromkeys(group, _failure(model, operation, error))
+        for index, texts in group.items():
+            outcomes |= _together(model, revision, operation, {index: texts})
+        return outcomes
+    start = 0
+    for index, texts in group.items():
+        outcomes[index] = Answer(values[start : start + len(texts)], sum(map(len, texts)), revision)
+        start += len(texts)
+    return outcomes
+
+
+def _failure(model: Embedder, operation: Operation, error: Exception) -> ApiError:
+    """Only the kind of the error is told or logged, for its message may quote a text."""
+    kind = type(error).__name__
+    log.warning(f"A request failed with {kind}.")
+    try:
+        _values(model, operation, [model.tokenizer("a")[0]])
+    except Exception:
+        log.exception("The model fails on a plain word too.")
+        return ApiError(500, "model_failed", f"The model fails on every text ({kind}); see the server's log.")
+    if "MemoryError" in kind:
+        return ApiError(503, "out_of_memory", "The model ran out of memory; try again, or send fewer texts.")
+    return ApiError(422, "unprocessable_text", f"The model fails on one of these texts ({kind}); remove that one.")

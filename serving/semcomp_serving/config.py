@@ -1,0 +1,52 @@
+"""What a server is made of. The same settings are `semcomp serve`'s and the `args` of a Serve config."""
+
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from semcomp.config import Config
+from semcomp.errors import UserError
+
+
+class Limits(Config):
+    body_bytes: int = Field(2 << 20, ge=1)
+    texts: int = Field(2048, ge=1, description="In a request.")
+    characters: int = Field(10_000, ge=1, description="In a text. Its tokens are limited by the model.")
+    tokens: int = Field(100_000, ge=1, description="In a request for sentences' vectors.")
+    phrase_tokens: int = Field(8192, ge=1, description="In a request for labels or phrases, whose answers are larger.")
+    seconds: float = Field(30, gt=0, description="For a body to arrive, and again for its answer.")
+
+
+class ModelConfig(Config):
+    name: str = Field(min_length=1, max_length=200)
+    path: str
+    cpus: float = Field(1, gt=0, description="Of each replica.")
+    gpus: float = Field(0, ge=0, le=1, description="A replica's share of a GPU.")
+    min_replicas: int = Field(1, ge=1)
+    max_replicas: int = Field(1, ge=1)
+    upscale_seconds: float = Field(5, ge=0, description="How long batches queue before a replica is added.")
+    downscale_seconds: float = Field(120, ge=0, description="How long a replica is spare before it is removed.")
+    batch_tokens: int = Field(4096, ge=1)
+    batch_seconds: float = Field(0.01, ge=0, le=1, description="How long a busy server lets a batch fill.")
+    queue_requests: int = Field(1024, ge=1)
+    queue_tokens: int = Field(250_000, ge=1)
+    watch_seconds: float = Field(5, gt=0, description="Between looks for a new model at `path`.")
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.min_replicas > self.max_replicas:
+            raise UserError(f"The model {self.name!r} has min_replicas above max_replicas; lower the first.")
+        return self
+
+
+class ServerConfig(Config):
+    models: list[ModelConfig] = Field(min_length=1, description="The first answers a request that names none.")
+    limits: Limits = Limits()
+    gateways: int = Field(1, ge=1, description="Processes that read requests and write answers.")
+
+    @model_validator(mode="after")
+    def _distinct(self) -> Self:
+        names = [model.name for model in self.models]
+        if twice := [name for name in names if names.count(name) > 1]:
+            raise UserError(f"Two models are named {twice[0]!r}; give each a name of its own, as NAME=PATH.")
+        return self

@@ -1,0 +1,59 @@
+"""The deployment that takes HTTP requests."""
+
+import asyncio
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from fastapi import FastAPI
+from prometheus_client import Metric
+from ray import serve
+
+from semcomp_serving.config import ServerConfig
+from semcomp_serving.desk import Desk
+from semcomp_serving.listening import listen_on_own_address
+from semcomp_serving.metrics import Scrape
+from semcomp_serving.routes import make_api
+
+SCRAPE_SECONDS = 3
+"""A model that takes longer to answer a scrape's probe is shown as down, so that the other series still arrive."""
+
+
+@serve.ingress()
+class Gateway:
+    def __init__(self, config: ServerConfig, handles: Mapping[str, Any], key: bytes | None) -> None:
+        listen_on_own_address()
+        self.context, self.handles = serve.get_replica_context(), handles
+        self.desk = Desk(config, handles, key)
+        self.peers = serve.get_deployment_handle(self.context.deployment, self.context.app_name, _check_exists=False)
+
+    def __serve_build_asgi_app__(self) -> FastAPI:
+        return make_api(self.desk, self._scrape)
+
+    async def families(self) -> list[Metric]:
+        return self.desk.metrics.families(self.context.replica_id.unique_id)
+
+    async def drain(self) -> None:
+        await self.desk.drain()
+
+    async def _scrape(self) -> bytes:
+        queues = self.desk.queues
+        gateways, replicas, *facts = await asyncio.gather(
+            self.peers.broadcast("families").results_async(timeout_s=SCRAPE_SECONDS, return_exceptions=True),
+            _in_time(asyncio.to_thread(self._replicas)),
+            *(_in_time(queue.facts()) for queue in queues.values()),
+        )
+        up = {name: one is not None for name, one in zip(queues, facts, strict=True)}
+        return Scrape([one for one in gateways if isinstance(one, list)], up, replicas or {}).text()
+
+    def _replicas(self) -> dict[str, int]:
+        deployments = serve.status().applications[self.context.app_name].deployments
+        return {
+            name: deployments[handle.deployment_name].replica_states.get("RUNNING", 0)
+            for name, handle in self.handles.items()
+        }
+
+
+async def _in_time(call: Any) -> Any:
+    with suppress(TimeoutError, KeyError):
+        return await asyncio.wait_for(call, SCRAPE_SECONDS)

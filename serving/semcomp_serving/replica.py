@@ -1,0 +1,86 @@
+"""One copy of a model, which follows its folder."""
+
+import asyncio
+import logging
+from concurrent.futures import ThreadPoolExecutor
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from semcomp.errors import UserError
+from semcomp_serving.config import Limits, ModelConfig
+from semcomp_serving.listening import listen_on_own_address
+from semcomp_serving.work import Done, Work
+
+if TYPE_CHECKING:
+    from semcomp.embedder import Embedder
+
+log = logging.getLogger("ray.serve")
+
+
+class Loaded(NamedTuple):
+    model: "Embedder"
+    revision: str
+
+
+class Replica:
+    """Runs one batch at a time on a thread, which leaves the event loop free for Serve's own calls."""
+
+    async def __init__(self, config: ModelConfig, limits: Limits) -> None:  # type: ignore[misc]
+        listen_on_own_address()
+        self.config, self.limits, self.thread = config, limits, ThreadPoolExecutor(1)
+        self.loaded = await asyncio.get_running_loop().run_in_executor(self.thread, self._load)
+        self.watching = asyncio.create_task(self._watch())
+
+    def _revision(self) -> str:
+        from semcomp.embedder import find_model
+
+        return find_model(self.config.path).revision()
+
+    def _load(self) -> Loaded:
+        import torch
+
+        from semcomp.embedder import find_model
+
+        torch.set_num_threads(max(1, int(self.config.cpus)))
+        found = find_model(self.config.path)
+        revision, model = found.revision(), found.open("cuda" if self.config.gpus else "cpu")
+        if found.revision() != revision:
+            raise UserError(f"{self.config.path} changed while it was being read; wait until it is whole.")
+        if isinstance(error := self._probe(loaded := Loaded(model, revision)), Exception):
+            raise UserError(f"The model in {self.config.path} does not answer; train or copy it again.") from error
+        return loaded
+
+    def _probe(self, loaded: Loaded) -> object:
+        """This also compiles the kernels, so that no request waits for that."""
+        work = Work("vectors" if "vectors" in loaded.model.abilities else "labels", ["a few words"], truncate=True)
+        return self._run(loaded, [work], Limits()).outcomes[0]
+
+    @staticmethod
+    def _run(loaded: Loaded, works: list[Work], limits: Limits) -> Done:
+        from semcomp_serving.batch import run_batch
+
+        return run_batch(loaded.model, loaded.revision, works, limits)
+
+    async def _watch(self) -> None:
+        """The old model answers until the new one has, and goes on if the new one cannot be opened."""
+        complaint = ""
+        while True:
+            await asyncio.sleep(self.config.watch_seconds)
+            try:
+                if await asyncio.to_thread(self._revision) != self.loaded.revision:
+                    self.loaded = await asyncio.to_thread(self._load)
+                    log.warning(f"Now serving revision {self.loaded.revision} of {self.config.name}.")
+                complaint = ""
+            except Exception as error:
+                if complaint != (complaint := str(error)):
+                    log.warning(f"Still serving revision {self.loaded.revision} of {self.config.name}: {error}")
+
+    async def run(self, works: list[Work]) -> Done:
+        return await asyncio.get_running_loop().run_in_executor(self.thread, self._run, self.loaded, works, self.limits)
+
+    async def describe(self) -> dict[str, Any]:
+        """Its facts, if it answers."""
+        model, revision = loaded = self.loaded
+        if isinstance(await asyncio.get_running_loop().run_in_executor(self.thread, self._probe, loaded), Exception):
+            raise RuntimeError("The model does not answer.")
+        facts = {"revision": revision, "dimensions": model.size, "max_tokens": model.tokenizer.max_tokens}
+        return facts | {"labels": model.labels, "abilities": sorted(model.abilities - {"gradient"})}

@@ -1,0 +1,41 @@
+"""What passes between the gateway and a model's replicas. The gateway never loads PyTorch."""
+
+from typing import Any, Literal, NamedTuple
+
+from semcomp_serving.errors import ApiError
+
+Operation = Literal["vectors", "labels", "phrases"]
+
+
+class Work(NamedTuple):
+    """One request's texts, each with the name of its field, such as `input[3]`, given by `name`."""
+
+    operation: Operation
+    texts: list[str]
+    truncate: bool = False
+    field: str = "input"
+    source: bool = False
+    """Whether the first text is the request's `source`, and not one of `field`."""
+
+    def name(self, index: int) -> str:
+        return "source" if self.source and index == 0 else f"{self.field}[{index - self.source}]"
+
+    @property
+    def weight(self) -> int:
+        """About how many tokens it holds; only the replica has the tokenizer."""
+        return sum(map(len, self.texts)) // 5 + len(self.texts)
+
+
+class Answer(NamedTuple):
+    """A row of `values` for each text, from the model's files as `revision` found them."""
+
+    values: Any
+    tokens: int
+    revision: str
+
+
+class Done(NamedTuple):
+    """A batch's outcomes, in order, and the seconds that the replica spent on them."""
+
+    outcomes: list[Answer | ApiError]
+    seconds: float

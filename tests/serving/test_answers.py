@@ -1,0 +1,115 @@
+"""The routes, through the clients that people use."""
+
+import base64
+
+import numpy as np
+import openai
+import pytest
+from huggingface_hub import InferenceClient
+from jsonschema import validate
+from langchain_openai import OpenAIEmbeddings
+
+from support.servers import refusal
+
+TEXTS = ["Not bad at all.", "The plot is dull, but the cast is very funny.", "Don’t go. Café 🙂!"]
+
+
+def assert_close(found, expected):
+    np.testing.assert_allclose(np.array(found, np.float32), expected, atol=2e-5)
+
+
+def unit(vectors):
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+
+
+@pytest.fixture
+def client(server):
+    with openai.OpenAI(base_url=f"{server.url}/v1", api_key="unused", max_retries=0) as made:
+        yield made
+
+
+@pytest.mark.parametrize("options", [{}, {"encoding_format": "float", "user": "someone"}])
+def test_the_openai_client_gets_what_encode_gives(client, starter, options):
+    answer = client.embeddings.create(model="starter", input=TEXTS, **options)
+    assert_close([item.embedding for item in answer.data], starter.encode(TEXTS))
+    assert [item.index for item in answer.data] == [0, 1, 2] and answer.model == "starter"
+    assert answer.usage.prompt_tokens == answer.usage.total_tokens == 5 + 12 + 7
+    alone = client.embeddings.create(model="starter", input=TEXTS[1], **options).data
+    assert_close([item.embedding for item in alone], starter.encode(TEXTS[1:2]))
+
+
+def test_dimensions_truncates_and_renormalises(client, starter):
+    answer = client.embeddings.create(model="starter", input=TEXTS, dimensions=7)
+    assert_close([item.embedding for item in answer.data], unit(starter.encode(TEXTS)[:, :7]))
+    with pytest.raises(openai.BadRequestError, match=f"{starter.size} numbers"):
+        client.embeddings.create(model="starter", input=TEXTS, dimensions=starter.size + 1)
+
+
+def test_models_are_listed_and_an_unknown_one_is_a_404_that_names_them(client, starter):
+    assert [model.id for model in client.models.list()] == ["starter", "touchy"]
+    assert client.models.retrieve("starter").dimensions == starter.size
+    with pytest.raises(openai.NotFoundError, match="starter, touchy"):
+        client.embeddings.create(model="text-embedding-3-small", input="a")
+
+
+def test_langchain_gets_what_encode_gives_once_it_sends_text(server, client, starter):
+    chain = OpenAIEmbeddings(
+        model="starter", base_url=f"{server.url}/v1", api_key="-", check_embedding_ctx_length=False
+    )
+    assert_close(chain.embed_documents(TEXTS * 400), starter.encode(TEXTS * 400))
+    assert_close(chain.embed_query(TEXTS[0]), starter.encode(TEXTS)[0])
+    for ids in ([[1, 2], [3]], [1, 2]):
+        with pytest.raises(openai.BadRequestError, match="check_embedding_ctx_length=False"):
+            client.embeddings.create(model="starter", input=ids)
+
+
+@pytest.mark.parametrize("path", ["", "/embed"])
+def test_hugging_faces_client_gets_vectors_as_from_its_own_server(server, starter, path):
+    client = InferenceClient(server.url + path, token="unused")
+    assert_close(client.feature_extraction(TEXTS), unit(starter.encode(TEXTS)))
+    assert_close(client.feature_extraction(TEXTS[0], normalize=False, truncate=True), starter.encode(TEXTS[:1]))
+
+
+def test_predict_labels_every_phrase(server, starter):
+    for found, expected in zip(server.data("/v1/predict", input=TEXTS), starter.predict(TEXTS), strict=True):
+        assert found["tree"] == expected["tree"] and len(found["phrases"]) == 2 * len(found["tokens"]) - 1
+        for phrase, own in zip(found["phrases"], expected["phrases"], strict=True):
+            assert phrase == own | {"probabilities": pytest.approx(own["probabilities"], abs=1e-5)}
+    assert "phrases" not in server.data("/v1/predict", model="touchy", input="good film")[0]
+
+
+def test_similarity_is_the_cosine(server, starter):
+    vectors = unit(starter.encode(TEXTS))
+    found = server.data("/v1/similarity", source=TEXTS[0], input=TEXTS)
+    assert_close([item["similarity"] for item in found], vectors @ vectors[0])
+    assert server.data("/v1/similarity", model="touchy", source="unheard", input="good")[0]["similarity"] == 0
+
+
+def test_every_phrase_has_its_vector(server, starter):
+    for text, found in zip(TEXTS, server.data("/v1/phrases", input=TEXTS, encoding_format="base64"), strict=True):
+        vectors = {one["text"]: np.frombuffer(base64.b64decode(one["embedding"]), "<f4") for one in found["phrases"]}
+        assert_close(vectors[" ".join(found["tokens"])], starter.encode([text])[0])
+        words = [[token] for token in found["tokens"]]
+        assert_close([vectors[word] for (word,) in words], starter.encode_tokens(words))
+    assert "builds no tree" in refusal(server.post("/v1/phrases", model="touchy", input="good"), 400)["message"]
+
+
+def test_answers_are_as_the_openapi_document_says(server):
+    document = server.get("/openapi.json").json()
+    body = {"input": TEXTS, "inputs": TEXTS, "source": "good"}
+    for path, methods in document["paths"].items():
+        for method, operation in methods.items():
+            if path != "/metrics":
+                schema = operation["responses"]["200"]["content"]["application/json"]["schema"]
+                response = server.request(method, path.format(name="starter"), json=body if method == "post" else None)
+                assert response.ok and schema
+                validate(response.json(), schema | {"components": document["components"]})
+    assert {"/v1/embeddings", "/v1/predict", "/v1/similarity", "/v1/phrases", "/health"} <= document["paths"].keys()
+
+
+def test_a_yardstick_gives_its_own_vectors(guarded, transformer):
+    found = guarded.data("/v1/embeddings", model="my/bert", input=TEXTS, truncate=True)
+    assert_close([item["embedding"] for item in found], transformer[1].encode(TEXTS))
+    assert guarded.get("/v1/models/my/bert").json()["abilities"] == ["vectors"]
+    assert "vectors alone" in refusal(guarded.post("/v1/predict", model="my/bert", input="good"), 400)["message"]
+    assert "30 tokens" in refusal(guarded.post("/v1/embeddings", model="my/bert", input="a " * 31), 400)["message"]

@@ -1,0 +1,139 @@
+"""Any bad request gets a 4xx in OpenAI's form, and harms no other."""
+
+import http.client
+import json
+import socket
+
+import pytest
+import requests
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from support.needs import eventually
+from support.servers import refusal
+
+ROUTES = ["/v1/embeddings", "/v1/predict", "/v1/similarity", "/v1/phrases", "/embed"]
+
+
+@pytest.mark.parametrize(
+    ("path", "body", "status", "code", "param"),
+    [
+        ("/v1/embeddings", {}, 400, "invalid_input", "input"),
+        ("/v1/embeddings", {"input": []}, 400, "invalid_input", "input"),
+        ("/v1/embeddings", {"input": ["a", None]}, 400, "invalid_input", "input"),
+        ("/v1/embeddings", {"input": ["a", " \n\u200b"]}, 400, "blank_text", "input[1]"),
+        ("/v1/embeddings", {"input": "a", "dimensions": 0}, 400, "invalid_input", "dimensions"),
+        ("/v1/embeddings", {"input": "a", "encoding_format": "hex"}, 400, "invalid_input", "encoding_format"),
+        ("/v1/embeddings", {"input": ["a", "a " * 513]}, 400, "context_length_exceeded", "input[1]"),
+        ("/v1/embeddings", {"input": "a" * 10_001}, 400, "context_length_exceeded", "input[0]"),
+        ("/v1/embeddings", {"input": ["a"] * 2049}, 413, "too_many_texts", "input"),
+        ("/v1/embeddings", {"input": ["a " * 500] * 201}, 413, "too_many_tokens", "input"),
+        ("/v1/embeddings", {"input": "a", "user": "a" * (2 << 20)}, 413, "body_too_large", None),
+        ("/v1/predict", {"input": ["a " * 500] * 17}, 413, "too_many_tokens", "input"),
+        ("/v1/predict", {"input": [["a premise", "a hypothesis"]]}, 400, "invalid_input", "input"),
+        ("/v1/similarity", {"source": "", "input": "a"}, 400, "blank_text", "source"),
+        ("/v1/similarity", {"source": "a", "input": ["a", ""]}, 400, "blank_text", "input[1]"),
+        ("/embed", {"inputs": [""]}, 400, "blank_text", "inputs[0]"),
+        ("/v1/absent", {}, 404, "route_not_found", None),
+        ("/v1/models", {}, 405, "method_not_allowed", None),
+    ],
+)
+def test_a_refusal_names_its_cause_and_encodes_nothing(server, path, body, status, code, param):
+    before = server.total("tokens_total")
+    error = refusal(server.post(path, **body), status)
+    assert (error["code"], error["param"]) == (code, param) and server.total("tokens_total") == before
+
+
+def test_truncation_cuts_only_the_long_text(server, starter):
+    found = server.data("/v1/embeddings", input=["good", "not " * 1000, "a" * 20_000], truncate=True)
+    for item, vector in zip(found, starter.encode(["good", "not " * 512, "a" * 10_000]), strict=True):
+        assert item["embedding"] == pytest.approx(vector, abs=2e-5)
+
+
+@pytest.mark.parametrize(
+    "body", [b"", b"{", b"[]", b"\xff\xfe", b'{"input": "\\ud800"}', b'{"input":' + b"[" * 99_999], ids=range(6)
+)
+def test_a_body_that_is_not_json(server, body):
+    assert refusal(server.request("POST", "/v1/embeddings", data=body), 400)["code"] == "invalid_json"
+
+
+def test_a_large_body_is_refused_before_it_is_sent_or_as_it_comes(server):
+    connection = http.client.HTTPConnection("127.0.0.1", server.port, timeout=10)
+    connection.request("POST", "/v1/embeddings", headers={"Content-Length": str(1 << 40)})
+    assert connection.getresponse().status == 413
+    connection.close()
+    refusal(server.request("POST", "/v1/embeddings", data=(b" " * 65536 for _ in range(33))), 413)
+
+
+def test_odd_headers_and_no_content_type_change_nothing(server):
+    odd = {"X-Request-Id": b"\xff", "serve_multiplexed_model_id": "a", "X-Request-Timeout-Seconds": "0.000001"}
+    assert server.request("POST", "/v1/embeddings", headers=odd, data='{"input": "good"}').status_code == 200
+
+
+ANY = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text(st.characters()),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=3), inner, max_size=3),
+    max_leaves=6,
+)
+TEXTS = st.text() | st.lists(st.text(), max_size=4)
+GOOD = {"model": st.sampled_from(["starter", "touchy"]), "truncate": st.booleans(), "dimensions": st.integers(1, 200)}
+GOOD |= {"encoding_format": st.sampled_from(["float", "base64"]), "normalize": st.booleans()}
+BODIES = st.fixed_dictionaries({"input": TEXTS, "inputs": TEXTS, "source": st.text()}, optional=GOOD)
+FAULTS = st.dictionaries(st.sampled_from(["input", "inputs", "source", *GOOD]), ANY, max_size=2)
+
+
+@settings(max_examples=400)
+@given(st.sampled_from(ROUTES), st.binary() | st.builds(lambda a, b: json.dumps(a | b).encode(), BODIES, FAULTS))
+def test_no_generated_body_gets_a_5xx(server, path, body):
+    if not (response := server.request("POST", path, data=body)).ok:
+        assert response.status_code < 500 and refusal(response, response.status_code)
+
+
+@settings(max_examples=100)
+@given(
+    st.sampled_from(["GET", "POST", "PUT"]), st.sampled_from(["/", "/v1/models/", "/static-offline-docs/"]), st.binary()
+)
+def test_no_generated_path_gets_a_5xx(server, method, start, rest):
+    if not (response := server.request(method, start + requests.utils.quote(rest))).ok:
+        assert response.status_code < 500 and refusal(response, response.status_code)
+
+
+def test_the_neighbours_of_a_bad_request_succeed(server):
+    texts = ["good", "poison", "", "bad"] * 6
+    before = server.total("batch_texts_count", model="touchy")
+    responses = server.at_once([{"model": "touchy", "input": text} for text in ["wait wait", *texts]])[1:]
+    assert [response.status_code for response in responses] == [200, 422, 400, 200] * 6
+    assert server.total("batch_texts_count", model="touchy") - before < 13
+    for text, response in zip(texts[::4] + texts[3::4], responses[::4] + responses[3::4], strict=True):
+        assert response.json()["data"] == server.data("/v1/embeddings", model="touchy", input=text)
+
+
+def test_a_client_that_hangs_up_while_queued_costs_nothing_and_later_ones_are_served(guarded):
+    def send(text):
+        body = json.dumps({"input": text})
+        head = f"POST /v1/embeddings HTTP/1.1\r\nAuthorization: Bearer sesame\r\nContent-Length: {len(body)}\r\n"
+        (connection := socket.create_connection(("127.0.0.1", guarded.port))).sendall(f"{head}\r\n{body}".encode())
+        return connection
+
+    before = guarded.total("tokens_total", model="touchy")
+    with send("wait " * 40), send("wait " * 40), send("wait " * 40):
+        eventually(lambda: guarded.total("queued_requests", model="touchy") == 1)
+    assert guarded.post("/v1/embeddings", input="good").ok
+    assert guarded.total("tokens_total", model="touchy") - before == 81
+    assert guarded.total("errors_total", code="hung_up") == 3
+
+
+def test_a_full_queue_gives_429(guarded):
+    responses = guarded.at_once([{"input": "wait wait wait"}] * 12)
+    turned_away = [response for response in responses if not response.ok]
+    assert 0 < len(turned_away) <= 12 - 3
+    for response in turned_away:
+        assert refusal(response, 429)["code"] == "queue_full" and int(response.headers["Retry-After"]) > 0
+    assert guarded.post("/v1/embeddings", input="good").ok
+
+
+@pytest.mark.parametrize("given", ["", "Bearer", "Bearer sesam", "Basic sesame", "sesame", b"Bearer \xff"])
+def test_the_key_guards_every_models_route(guarded, given):
+    for method, path in [("GET", "/v1/models"), ("GET", "/v1/models/touchy"), *(("POST", p) for p in [*ROUTES, "/"])]:
+        assert refusal(guarded.request(method, path, {"Authorization": given}), 401)["code"] == "invalid_api_key"
+    assert guarded.request("GET", "/health", {"Authorization": given}).ok

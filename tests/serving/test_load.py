@@ -1,0 +1,99 @@
+"""Replicas come, go, die and change under load."""
+
+import shutil
+from collections import Counter
+
+import pytest
+import requests
+
+from support.needs import eventually, free_port, needs, running
+from support.servers import refusal
+from support.touchy import save_touchy
+
+HEAVY = {"model": "touchy", "input": "wait " + "good " * 12}
+
+
+def replicas(server):
+    return server.total("replicas", model="touchy")
+
+
+def test_replicas_go_from_one_to_two_and_back_and_the_counts_are_right(server):
+    eventually(lambda: replicas(server) == 1)
+    names = ["requests_total", "request_seconds_count", "queue_seconds_count", "batch_texts_sum", "tokens_total"]
+    before = [server.total(name, model="touchy") for name in names]
+    with server.under_load(4, **HEAVY) as responses:
+        eventually(lambda: replicas(server) == 2)
+        enough = len(responses) + 20
+        eventually(lambda: len(responses) > enough)
+    with server.under_load(1, model="touchy", input="good " * 13) as light:
+        eventually(lambda: replicas(server) == 1)
+    assert {response.status_code for response in responses + light} == {200}
+    counts = [server.total(name, model="touchy") - old for name, old in zip(names, before, strict=True)]
+    assert counts == [len(responses + light)] * 4 + [13 * len(responses + light)]
+
+
+@pytest.mark.parametrize("victim", ["ServeReplica:semcomp:touchy", "ServeReplica:semcomp:gateway"])
+def test_with_a_replica_killed_every_request_gets_an_answer_or_a_clean_error(server, victim):
+    with server.under_load(3, **HEAVY) as responses:
+        eventually(lambda: len(responses) > 3)
+        for process in (killed := server.processes(victim)):
+            process.kill()
+        later = len(responses) + 6
+        eventually(lambda: any(response.ok for response in responses[later:]))
+    assert killed
+    for response in responses:
+        assert response.ok or (refusal(response, 503) and response.headers["Retry-After"])
+
+
+def test_a_model_is_replaced_without_dropping_a_request(server):
+    (old,) = server.data("/v1/embeddings", model="touchy", input="good")
+    with server.under_load(2, model="touchy", input="good") as responses:
+        eventually(lambda: responses)
+        (server.folder / "touchy/weights.safetensors").write_bytes(b"damaged")
+        enough = len(responses) + 60
+        eventually(lambda: len(responses) > enough)
+        new = save_touchy(server.folder / "touchy", size=9).encode(["good"])[0]
+        eventually(lambda: responses[-1].json()["revision"] != responses[0].json()["revision"])
+    vectors = {response.json()["revision"]: response.json()["data"][0]["embedding"] for response in responses}
+    assert list(vectors.values()) == [old["embedding"], pytest.approx(new)]
+
+
+def test_health_is_200_only_while_the_models_answer(server):
+    assert server.get("/health").json() == {"status": "ok"}
+    (replica,) = server.processes("ServeReplica:semcomp:starter")
+    replica.suspend()
+    try:
+        refusal(server.get("/health"), 503)
+    finally:
+        replica.resume()
+    eventually(lambda: server.get("/health").ok)
+
+
+@needs("prometheus")
+def test_prometheus_scrapes_counts_that_equal_the_requests_sent(server, tmp_path):
+    job = f"{{job_name: semcomp, static_configs: [{{targets: ['127.0.0.1:{server.port}']}}]}}"
+    (tmp_path / "config").write_text(f"global: {{scrape_interval: 1s}}\nscrape_configs: [{job}]\n")
+    port = free_port()
+
+    def query(expression):
+        try:
+            response = requests.get(f"http://127.0.0.1:{port}/api/v1/query", {"query": expression}, timeout=10)
+        except requests.ConnectionError:
+            return []
+        return response.json()["data"]["result"] if response.ok else []
+
+    def statuses():
+        found = query('sum by (status) (semcomp_requests_total{model="starter",route="/v1/predict"})')
+        return Counter({one["metric"]["status"]: int(one["value"][1]) for one in found})
+
+    options = [f"--config.file={tmp_path}/config", f"--storage.tsdb.path={tmp_path}/data"]
+    with running(tmp_path / "log", shutil.which("prometheus"), *options, f"--web.listen-address=127.0.0.1:{port}"):
+        before = Counter(
+            {
+                s: server.total("requests_total", model="starter", route="/v1/predict", status=s)
+                for s in ("200", "400", "413")
+            }
+        )
+        server.at_once([{"input": "good"}] * 23 + [{"input": ""}] * 4, "/v1/predict")
+        eventually(lambda: statuses() == before + Counter({"200": 23, "400": 4}))
+        assert [one["value"][1] for one in query("semcomp_model_up")] == ["1", "1"]

@@ -1,0 +1,113 @@
+"""The web page, in Chromium. With $SEMCOMP_SCREENSHOTS set to a folder, the tests leave pictures there."""
+
+import os
+import shutil
+from contextlib import contextmanager
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from support.needs import needs
+from support.touchy import LABELS
+
+pytestmark = needs("chromium")
+SENTENCE = "The plot is dull, but the cast is very funny."
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        expect.set_options(timeout=30_000)
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+
+
+@pytest.fixture
+def visit(browser, request):
+    @contextmanager
+    def opened(url, **options):
+        page, asked, errors = browser.new_page(**options), [], []
+        page.on("request", lambda sent: asked.append(sent.url))
+        page.on("pageerror", lambda error: errors.append(error))
+        page.goto(url)
+        yield page
+        if folder := os.environ.get("SEMCOMP_SCREENSHOTS"):
+            page.screenshot(path=f"{folder}/{request.node.name}.png", full_page=True)
+        page.close()
+        assert not errors and all(one.startswith((url.removesuffix("/docs"), "data:")) for one in asked)
+
+    return opened
+
+
+def test_a_tree_is_coloured_and_explained_by_pointer_and_by_keyboard(visit, server, starter):
+    (expected,) = starter.predict([SENTENCE])
+    with visit(server.url) as page:
+        buttons, detail = page.locator(".tree button"), page.locator(".detail")
+        expect(buttons).to_have_count(len(expected["phrases"]))
+        colours = buttons.evaluate_all("all => all.map(one => getComputedStyle(one).backgroundColor)")
+        labels = [phrase["label"] for phrase in reversed(expected["phrases"])]
+        assert len(set(zip(colours, labels, strict=True))) == len(set(colours)) == len(set(labels)) > 2
+
+        page.get_by_role("button", name="dull: ").last.hover()
+        chance = starter.predict(["dull"])[0]["probabilities"]["negative"]
+        expect(detail.locator(".phrase")).to_have_text("dull")
+        expect(detail.locator("li").nth(1)).to_have_text(f"negative{chance:.0%}")
+
+        page.get_by_role("checkbox").focus()
+        page.keyboard.press("Tab")
+        root, right = expected["phrases"][-1], expected["phrases"][-2]
+        left = " ".join(expected["tokens"][: right["start"]])
+        expect(detail.locator(".phrase")).to_have_text(root["text"])
+        for key, text in [("Down", left), ("Right", right["text"]), ("Left", left), ("Up", root["text"])]:
+            page.keyboard.press(f"Arrow{key}")
+            expect(detail.locator(".phrase")).to_have_text(text)
+
+
+def test_two_sentences_are_compared(visit, server):
+    (cosine,) = server.data("/v1/similarity", source="The film is good.", input="The film is not good.")
+    with visit(server.url, color_scheme="dark") as page:
+        page.get_by_label("Sentence", exact=True).fill("The film is good.")
+        page.get_by_role("checkbox").check()
+        page.get_by_label("Second sentence").fill("The film is not good.")
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("status")).to_contain_text(f"{cosine['similarity']:.3f}")
+        expect(page.locator(".tree button")).to_have_count(9 + 11)
+
+
+def test_two_models_are_compared_and_text_stays_text(visit, server):
+    with visit(server.url) as page:
+        expect(page.locator("h2")).to_have_count(1)
+        page.get_by_label("Sentence", exact=True).fill("<img src=x onerror=alert(1)> &amp; good")
+        page.get_by_role("checkbox").check()
+        page.get_by_label("Second model").select_option("touchy")
+        expect(page.locator("h2").last).to_contain_text("touchy: ")
+        expect(page.locator(".detail").last).to_contain_text(LABELS[0])
+        expect(page.locator(".phrase").first).to_contain_text("< img src")
+        assert page.locator("main img, main b").count() == 0
+        page.get_by_label("Sentence", exact=True).fill("a " * 600)
+        page.get_by_role("button", name="Show").click()
+        expect(page.get_by_role("status")).to_contain_text("512 tokens")
+
+
+def test_on_a_phone(visit, server):
+    with visit(server.url, viewport={"width": 360, "height": 740}, has_touch=True, is_mobile=True) as page:
+        page.get_by_role("button", name="funny: ").last.tap()
+        expect(page.locator(".phrase")).to_have_text("funny")
+        expect(page.locator(".detail")).to_be_in_viewport()
+        assert page.evaluate("document.documentElement.scrollWidth") == 360
+        assert page.locator(".scroll").evaluate("one => one.scrollWidth == one.clientWidth")
+
+
+def test_the_page_asks_for_the_key(visit, guarded):
+    with visit(guarded.url) as page:
+        expect(page.get_by_label("API key")).to_be_focused()
+        page.keyboard.type("wrong\n")
+        expect(page.get_by_role("status")).to_contain_text("wrong")
+        page.get_by_label("API key").fill("sesame")
+        page.keyboard.press("Enter")
+        expect(page.locator("h2")).to_contain_text("touchy: ")
+
+
+def test_the_api_docs_need_no_other_host(visit, server):
+    with visit(f"{server.url}/docs") as page:
+        page.get_by_text("/v1/similarity").click()
+        expect(page.get_by_text("The cosine between")).to_be_visible()

@@ -1,0 +1,92 @@
+"""The server as a process. These tests end the shared servers, so this file's name puts it last."""
+
+import os
+import re
+import signal
+import socket
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import psutil
+import pytest
+
+from support.needs import eventually, needs
+from support.servers import Server, refusal
+from support.touchy import save_touchy
+
+LOOPBACK = {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
+
+
+def test_it_listens_on_loopback_alone(server):
+    sockets = [one for process in server.processes() for one in process.net_connections()]
+    listening = [one.laddr for one in sockets if one.status == psutil.CONN_LISTEN]
+    assert server.port in {address.port for address in listening} and {address.ip for address in listening} <= LOOPBACK
+
+
+@needs("strace")
+def test_it_contacts_loopback_alone(guarded):
+    calls = (guarded.folder / "calls").read_text(errors="replace")
+    addresses = set(re.findall(r'(?:inet_addr\(|inet_pton\(AF_INET6, )"([^"]+)"', calls))
+    assert addresses and addresses <= LOOPBACK and "htons(53)" not in calls
+
+
+def test_texts_are_not_logged(server):
+    texts = ["xyzzy good", "xyzzy poison", "xyzzy " * 600, ["xyzzy", 1], "xyzzy die"]
+    statuses = [server.post("/v1/embeddings", model="touchy", input=text).status_code for text in texts]
+    assert statuses == [200, 422, 400, 400, 503]
+    folder = re.search(r"--log_dir=(\S+)", " ".join(server.processes("raylet/raylet")[0].cmdline()))[1]
+    files = [server.folder / "stderr", *filter(Path.is_file, Path(folder).rglob("*"))]
+    logs = b"".join(file.read_bytes() for file in files)
+    assert b"A request failed with RuntimeError" in logs and b"xyzzy" not in logs
+
+
+@pytest.mark.parametrize(("name", "number"), [("server", signal.SIGTERM), ("guarded", signal.SIGINT)])
+def test_a_signal_drains_and_leaves_no_process(request, name, number):
+    server = request.getfixturevalue(name)
+    eventually(lambda: server.get("/health").ok)
+    family = server.processes()
+    with ThreadPoolExecutor(6) as pool:
+        answers = [pool.submit(server.post, "/v1/embeddings", model="touchy", input="wait " * 14) for _ in range(5)]
+        eventually(lambda: any(answer.done() for answer in answers))
+        os.killpg(server.process.pid, number)
+        eventually(lambda: server.post("/v1/embeddings", model="touchy", input="").status_code != 400)
+        refusal(server.post("/v1/embeddings", input="good"), 503)
+        refusal(server.get("/health"), 503)
+        assert not all(answer.done() for answer in answers)
+    assert [answer.result().status_code for answer in answers] == [200] * 5
+    assert server.process.wait(60) == 0 and "Traceback" not in (server.folder / "stderr").read_text()
+    assert len(family) > 5 and not [one for one in family if one.is_running() and one.status() != psutil.STATUS_ZOMBIE]
+
+
+def test_a_damaged_model_ends_in_one_sentence(tmp_path):
+    save_touchy(tmp_path / "touchy")
+    (tmp_path / "touchy/weights.safetensors").write_bytes(b"damaged")
+    process = Server(tmp_path, "touchy").process
+    process.communicate()
+    log = (tmp_path / "stderr").read_text()
+    assert process.returncode == 2 and "incomplete or damaged" in log.splitlines()[-1] and "Traceback" not in log
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["absent"], "not a model folder"),
+        (["starter", "starter"], "NAME=PATH"),
+        (["starter", "--set", "max_replica=2"], "did you mean 'max_replicas'"),
+        (["starter", "--set", "startr.cpus=2"], "did you mean 'starter'"),
+        (["starter", "--set", "limits.texts=0"], "limits.texts"),
+        (["starter", "--set", "min_replicas=3", "--set", "max_replicas=2"], "min_replicas above"),
+        (["starter", "--set", f"cpus={sys.maxsize}"], "lower cpus"),
+        (["starter", "--set", "gpus=1", "--set", "min_replicas=99"], "99 GPUs"),
+    ],
+)
+def test_mistakes_are_refused_before_anything_is_served(cli, arguments, cause):
+    assert cause in cli.refusal("serve", "--port=0", *arguments)
+
+
+def test_a_port_in_use_and_a_blank_key_are_refused(cli, monkeypatch):
+    with socket.create_server(("127.0.0.1", 0)) as held:
+        assert "--port" in cli.refusal("serve", "starter", "--port", held.getsockname()[1])
+    monkeypatch.setenv("SEMCOMP_API_KEY", " ")
+    assert "SEMCOMP_API_KEY" in cli.refusal("serve", "starter")
