@@ -21,6 +21,8 @@ from pathlib import Path
 
 import psutil
 
+from semcomp_serving.app import ENVIRONMENT
+
 ADDRESSES = {"laptop": "10.77.0.1", "store": "10.77.0.2", "head": "10.77.0.3", "one": "10.77.0.4", "two": "10.77.0.5"}
 DASHBOARD = f"http://{ADDRESSES['head']}:8265"
 
@@ -125,9 +127,9 @@ class Machines(dict):
         hosts = {"localhost": "127.0.0.1"} | ADDRESSES
         (self.root / "hosts").write_text("".join(f"{address} {name}\n" for name, address in hosts.items()))
         self.env = {name: os.environ[name] for name in ("LANG", "TERM", "SEMCOMP_DATA") if name in os.environ}
-        self.env |= _SETTINGS | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+        self.env |= _SETTINGS | ENVIRONMENT | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
         self.env |= dict.fromkeys(["HOME", "TMPDIR", "RAY_TMPDIR"], str(self.disk))
-        for name in ("RAY_AUTH_TOKEN", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"):
+        for name in ("RAY_AUTH_TOKEN", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "SEMCOMP_API_KEY"):
             self.env[name] = secrets.token_hex(16)
         try:
             self._start()

@@ -50,7 +50,7 @@ def test_a_signal_drains_and_leaves_no_process(request, name, number):
         answers = [pool.submit(server.post, "/v1/embeddings", model="touchy", input="wait " * 14) for _ in range(5)]
         eventually(lambda: any(answer.done() for answer in answers))
         os.killpg(server.process.pid, number)
-        eventually(lambda: server.post("/v1/embeddings", model="touchy", input="").status_code != 400)
+        eventually(lambda: server.post("/v1/embeddings", input=[]).status_code != 400)
         refusal(server.post("/v1/embeddings", input="good"), 503)
         refusal(server.get("/health"), 503)
         assert not all(answer.done() for answer in answers)

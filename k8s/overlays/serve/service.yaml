@@ -53,7 +53,12 @@ spec:
                 - name: SEMCOMP_API_KEY
                   valueFrom:
                     secretKeyRef: {name: semcomp-api, key: key}
-    ENVIRONMENT
+                - {name: RAY_SERVE_HTTP_PROXY_CALLBACK_IMPORT_PATH, value: semcomp_serving.edge.middleware}
+                - {name: RAY_SERVE_HANDLE_AUTOSCALING_METRIC_PUSH_INTERVAL_S, value: "1"}
+                - {name: RAY_SERVE_REPLICA_AUTOSCALING_METRIC_PUSH_INTERVAL_S, value: "1"}
+                - {name: RAY_SERVE_RUN_USER_CODE_IN_SEPARATE_THREAD, value: "0"}
+                - {name: RAY_SERVE_RUN_ROUTER_IN_SEPARATE_LOOP, value: "0"}
+                - {name: RAY_SERVE_FREEZE_GC_ON_STARTUP, value: "1"}
               ports:
                 - {name: gcs-server, containerPort: 6379}
                 - {name: dashboard, containerPort: 8265}
