@@ -68,7 +68,7 @@ def accepts(tmp_path_factory):
         for file in definitions:
             kubectl("create", "--filename=-", given=gzip.decompress(file.read_bytes()).decode()).check_returncode()
         kubectl("wait", "--for=condition=Established", "crd", "--all").check_returncode()
-        kubectl("apply", f"--kustomize={K8S}/base").check_returncode()
+        kubectl("apply", "--server-side", f"--kustomize={K8S}/base").check_returncode()
         yield complaints
 
 

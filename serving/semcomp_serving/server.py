@@ -38,8 +38,10 @@ def serving(config: ServerConfig, host: str, port: int, lasting: bool) -> Iterat
     try:
         try:
             gateway = serve.run(application, name=NAME)
-        except RuntimeError as error:
-            if not (causes := re.findall(r"UserError: (.*)", str(error))):
+        except RuntimeError:
+            failed = serve.status().applications.get(NAME)
+            reports = "\n".join(one.message for one in failed.deployments.values()) if failed else ""
+            if not (causes := re.findall(r"UserError: (.*)", reports)):
                 raise
             raise UserError(causes[-1]) from None
         yield
