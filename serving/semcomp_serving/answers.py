@@ -21,7 +21,7 @@ def _listed(texts: str | list[str]) -> list[str]:
 
 def _unit(vectors: Vectors) -> Vectors:
     lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
-    return vectors / np.where(lengths > 0, lengths, 1)
+    return np.divide(vectors, lengths, out=np.zeros_like(vectors), where=lengths > 0)
 
 
 def _shortened(vectors: Vectors, dimensions: int | None) -> Vectors:

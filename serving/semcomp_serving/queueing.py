@@ -68,7 +68,7 @@ class ModelQueue:
 
     def _send_what_is_ready(self, finished: asyncio.Task | None = None) -> None:
         config = self.config
-        self.sent.discard(finished)  # type: ignore[arg-type]
+        self.sent.discard(finished)
         if self.timer:
             self.timer.cancel()
         while self.waiting and len(self.sent) < BATCHES_PER_REPLICA * config.max_replicas:

@@ -25,7 +25,7 @@ _WORK: dict[str, tuple[type[schemas.Asking], Callable, Any]] = {
     "/": (schemas.TeiRequest, answers.embed, list[list[float]]),
 }
 _ERRORS: dict[int | str, dict[str, Any]] = {status: {"model": schemas.Error} for status in ("4XX", "5XX")}
-_KEYED = {"security": [{"key": []}, {}]}
+_KEYED: dict[str, Any] = {"security": [{"key": []}, {}]}
 _PAGE = {"/": ("index.html", "text/html"), "/page.js": ("page.js", "text/javascript")}
 _PAGE["/page.css"] = ("page.css", "text/css")
 _PAGE_HEADERS = {

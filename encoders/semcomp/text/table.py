@@ -54,7 +54,7 @@ class WordTable(Words):
         if config.project and config.size and config.size < size:
             pretrained, size = projected(pretrained, config.size), config.size
         if config.size not in (None, size):
-            remedy = f"set words.size={size}" + ", or words.project=true" * (config.size < size)  # type: ignore[operator]
+            remedy = f"set words.size={size}" + ", or words.project=true" * (config.size < size)
             raise UserError(f"{vectors} has vectors of width {size}, not {config.size}; {remedy}.")
 
         kept = [word for word in seen if seen[word] >= config.min_count or word in pretrained]
