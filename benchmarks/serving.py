@@ -29,10 +29,12 @@ from semcomp_serving.listening import listen_on_own_address, reserved_port
 with Cluster() as cluster, reserved_port("127.0.0.1", 0) as port:
     cluster.start()
     from ray import serve
-    from semcomp_serving.app import LOGGING
-    from semcomp_serving.server import start_serve
+    from semcomp_serving.app import ENVIRONMENT, LOGGING
 
-    @serve.deployment(max_ongoing_requests=1024, logging_config=LOGGING)
+    # Serve's options as semcomp sets them, without semcomp's middleware.
+    tuned = {"runtime_env": {"env_vars": {key: ENVIRONMENT[key] for key in ENVIRONMENT if "CALLBACK" not in key}}}
+
+    @serve.deployment(max_ongoing_requests=1024, logging_config=LOGGING, ray_actor_options=tuned)
     class Nothing:
         def __init__(self):
             listen_on_own_address()
@@ -40,9 +42,10 @@ with Cluster() as cluster, reserved_port("127.0.0.1", 0) as port:
         async def __call__(self, request):
             return ""
 
-    start_serve("127.0.0.1", port)
+    serve.start(http_options={"host": "127.0.0.1", "port": port}, logging_config=LOGGING, controller_options=tuned)
     serve.run(Nothing.bind())
     print(json.dumps({"url": f"http://127.0.0.1:{port}"}), flush=True)
+    signal.signal(signal.SIGTERM, lambda *_: None)
     signal.pause()
 """
 IN_PROCESS = """

@@ -21,8 +21,10 @@ ENVIRONMENT = {
     "RAY_SERVE_RUN_USER_CODE_IN_SEPARATE_THREAD": "0",
     "RAY_SERVE_RUN_ROUTER_IN_SEPARATE_LOOP": "0",
     "RAY_SERVE_FREEZE_GC_ON_STARTUP": "1",
+    "RAY_SERVE_USE_GRPC_BY_DEFAULT": "1",
+    "RAY_SERVE_REPLICA_GRPC_MAX_MESSAGE_LENGTH": "268435456",
 }
-"""For Serve's controller, proxies and replicas. docs/serving.md says what each of Serve's options gains."""
+"""For Serve's controller, proxies and replicas. docs/serving.md says which of Serve's options are left off."""
 
 LOGGING = {"log_level": "WARNING", "enable_access_log": False}
 

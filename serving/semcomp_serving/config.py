@@ -26,7 +26,7 @@ class ModelConfig(Config):
     max_replicas: int = Field(1, ge=1)
     upscale_seconds: float = Field(5, ge=0, description="How long batches queue before a replica is added.")
     downscale_seconds: float = Field(120, ge=0, description="How long a replica is spare before it is removed.")
-    batch_tokens: int = Field(4096, ge=1)
+    batch_tokens: int = Field(8192, ge=1)
     batch_seconds: float = Field(0.01, ge=0, le=1, description="How long a busy server lets a batch fill.")
     queue_requests: int = Field(1024, ge=1)
     queue_tokens: int = Field(250_000, ge=1)

@@ -3,6 +3,7 @@
 from starlette.middleware import Middleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from semcomp_serving.bundles import Bundler
 from semcomp_serving.errors import ApiError, unavailable
 
 _PASSED = {b"host", b"authorization", b"content-length", b"content-type", b"x-request-id"}
@@ -14,7 +15,7 @@ class Edge:
     """When the gateway is starting, overrun or lost, the client still gets an error that it can read and retry."""
 
     def __init__(self, app: ASGIApp) -> None:
-        self.app = app
+        self.app, self.bundler = app, Bundler(app)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "websocket":
@@ -34,7 +35,7 @@ class Edge:
             if passing:
                 await send(message)
 
-        await self.app(scope, receive, checked)
+        await self.bundler(scope, receive, checked)
         if not passing:
             overrun = ApiError(429, "queue_full", "The gateway's queue is full; try again.")
             error = overrun if status == 429 else unavailable("The gateway is starting or was lost")

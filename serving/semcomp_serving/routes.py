@@ -12,6 +12,7 @@ from starlette.exceptions import HTTPException
 
 from semcomp import __version__
 from semcomp_serving import answers, schemas
+from semcomp_serving.bundles import Unbundler
 from semcomp_serving.desk import Desk, as_json
 from semcomp_serving.errors import ApiError, unavailable
 
@@ -43,6 +44,7 @@ def make_api(desk: Desk, scrape: Callable[[], Awaitable[bytes]]) -> FastAPI:
         swagger_ui_parameters={"validatorUrl": None},
         exception_handlers={ApiError: _refusal, HTTPException: _refusal, Exception: _refusal},
     )
+    api.add_middleware(Unbundler)
     for path, (kind, answer, result) in _WORK.items():
         _add_work(api, desk, path, kind, answer, result)
     _add_models(api, desk)

@@ -19,20 +19,16 @@ _FLUSH_SECONDS = 1
 log = logging.getLogger(__name__)
 
 
-def start_serve(host: str, port: int) -> None:
-    serve.start(
-        http_options={"host": host, "port": port},
-        logging_config=LOGGING,
-        controller_options={"runtime_env": {"env_vars": ENVIRONMENT}},
-    )
-
-
 @contextmanager
 def serving(config: ServerConfig, host: str, port: int, lasting: bool) -> Iterator[None]:
     """The block starts when every model answers. On a cluster that is `lasting`, the application is removed after."""
     application = build(config.model_dump())
     logging.getLogger("ray.serve").disabled = True
-    start_serve(host, port)
+    serve.start(
+        http_options={"host": host, "port": port},
+        logging_config=LOGGING,
+        controller_options={"runtime_env": {"env_vars": ENVIRONMENT}},
+    )
     if taken := [name for name, app in serve.status().applications.items() if app.status != "DELETING"]:
         raise UserError(f"The cluster is serving the application {taken[0]!r} already; stop it, or use another.")
     try:

@@ -45,6 +45,17 @@ def test_with_a_replica_killed_every_request_gets_an_answer_or_a_clean_error(ser
         assert response.ok or (refusal(response, 503) and response.headers["Retry-After"])
 
 
+def test_requests_that_arrive_together_do_not_wait_for_each_other(server):
+    slow, *quick = server.at_once([{"model": "touchy", "input": "wait " * 30}] + [{"input": "good"}, {"input": []}] * 8)
+    assert slow.ok and [response.status_code for response in quick] == [200, 400] * 8
+    assert max(response.elapsed for response in quick) < slow.elapsed
+
+
+def test_an_answer_over_grpcs_default_limit_arrives(server):
+    response = server.post("/v1/phrases", input=["a good film is not dull at all"] * 1024, encoding_format="base64")
+    assert len(response.json()["data"]) == 1024 and len(response.content) > 6 << 20
+
+
 def test_a_model_is_replaced_without_dropping_a_request(server):
     (old,) = server.data("/v1/embeddings", model="touchy", input="good")
     with server.under_load(2, model="touchy", input="good") as responses:

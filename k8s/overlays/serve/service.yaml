@@ -59,6 +59,8 @@ spec:
                 - {name: RAY_SERVE_RUN_USER_CODE_IN_SEPARATE_THREAD, value: "0"}
                 - {name: RAY_SERVE_RUN_ROUTER_IN_SEPARATE_LOOP, value: "0"}
                 - {name: RAY_SERVE_FREEZE_GC_ON_STARTUP, value: "1"}
+                - {name: RAY_SERVE_USE_GRPC_BY_DEFAULT, value: "1"}
+                - {name: RAY_SERVE_REPLICA_GRPC_MAX_MESSAGE_LENGTH, value: "268435456"}
               ports:
                 - {name: gcs-server, containerPort: 6379}
                 - {name: dashboard, containerPort: 8265}
