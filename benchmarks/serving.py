@@ -34,7 +34,7 @@ with Cluster() as cluster, reserved_port("127.0.0.1", 0) as port:
     # Serve's options as semcomp sets them, without semcomp's middleware.
     tuned = {"runtime_env": {"env_vars": {key: ENVIRONMENT[key] for key in ENVIRONMENT if "CALLBACK" not in key}}}
 
-    @serve.deployment(max_ongoing_requests=1024, logging_config=LOGGING, ray_actor_options=tuned)
+    @serve.deployment(max_ongoing_requests=1024, logging_config=LOGGING, ray_actor_options=dict(tuned))
     class Nothing:
         def __init__(self):
             listen_on_own_address()

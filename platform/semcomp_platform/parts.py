@@ -63,9 +63,11 @@ def map_parts(
 
     In a `pool`, each actor keeps its copy of `work`, and so whatever that loads on its first call. A part whose
     worker dies is done again, so `work` must give the same result twice.
+
+    On one machine, a single part for a CPU is done in this process, which is far quicker than starting a worker.
     """
-    if not parts:
-        return []
+    if not parts or (len(parts) == 1 and cluster.private and not (pool and pool.gpus)):
+        return list(map(work, parts))
     cluster.start()
     from ray.exceptions import NodeDiedError, ObjectLostError, OutOfMemoryError, RayActorError, WorkerCrashedError
 

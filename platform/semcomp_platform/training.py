@@ -28,6 +28,7 @@ def on_workers(
     cluster: Cluster, work: Callable[[torch.device], None], workers: int, gpus: int, cpus: int | None = None
 ) -> Future:
     """Start `work` on each worker of one process group. By default they share all of the cluster's CPUs."""
+    cluster.start()
     threads = cpus or cluster.cpus_per_worker(workers, gpus)
     import ray.train.torch
 

@@ -1,6 +1,7 @@
 """The package outside its checkout."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -15,7 +16,7 @@ OFFLINE = ["--no-deps", "--no-index", "--no-build-isolation"]
 
 
 def contents(folder):
-    files = (file for file in folder.glob("semcomp*/**/*.*") if file.suffix != ".pyc" and "-info" not in str(file))
+    files = (file for file in folder.glob("semcomp*/**/*.*") if not re.search("__pycache__|-info", str(file)))
     return {file.relative_to(folder): file.read_bytes() for file in files}
 
 
