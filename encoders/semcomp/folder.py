@@ -6,15 +6,16 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 
-from semcomp import __version__
+from semcomp import __version__, seen
 from semcomp.card import model_card
 from semcomp.errors import UserError
 from semcomp.files import write_json
-from semcomp.folder_config import FORMAT_VERSION, read_config
+from semcomp.folder_config import FORMAT_VERSION, read_config, read_seen
 from semcomp.model import Blueprint, Model
 from semcomp.parsers.parser import Parser
 from semcomp.publish import UNFINISHED, published
@@ -36,6 +37,8 @@ def save_model(model: Model, folder: Place) -> None:
         if narrow := model.backbone.words.stored_as:
             weights |= {name: weights[name].to(narrow) for name in weights if name.startswith("backbone.words.")}
         (draft / "weights.safetensors").write_bytes(save(weights))
+        if model.seen is not None:
+            np.save(draft / seen.FILE, model.seen)
         (draft / "README.md").write_text(model_card(model), encoding="utf-8")
         files = sorted({"config.json", *(path.name for path in draft.iterdir())})
         config = {"semcomp_version": __version__, "model": asdict(model.blueprint), "about": model.about}
@@ -81,5 +84,5 @@ def load_model(path: Location) -> Model:
         kind, settings = WORDS.resolve(blueprint.words)
         model = Model(blueprint, kind.load(settings, copy), _parser(copy, config))
         model.load_state_dict(load_file(copy / "weights.safetensors"))
-        model.about = config["about"]
+        model.about, model.seen = config["about"], read_seen(copy, config)
     return model

@@ -1,11 +1,15 @@
 """A model folder's `config.json`, which can be read without PyTorch."""
 
+from io import BytesIO
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from semcomp.errors import UserError
 from semcomp.files import read_versioned
 from semcomp.storage import Location, Place, place
+
+if TYPE_CHECKING:
+    from semcomp.seen import Hashes
 
 FORMAT_VERSION = 1
 STARTER = "starter"
@@ -19,7 +23,21 @@ def read_config(path: Location) -> tuple[Place, dict[str, Any]]:
     for folder in [place(path), place(path) / "model", *[Path(__file__).with_name(STARTER)] * (path == STARTER)]:
         if (folder / "config.json").is_file():
             if (folder / "modules.json").is_file():
-                raise UserError(f"{path} is a sentence-transformers model; use it with embed or serve.")
+                raise UserError(f"{path} is a sentence-transformers model; use it with embed, evaluate or serve.")
             return folder, read_versioned(folder / "config.json", FORMAT_VERSION)
     remedy = f"give a finished run's folder, or {STARTER}"
     raise UserError(f"{path} is not a model folder, for it has no config.json; {remedy}.")
+
+
+def read_seen(folder: Place, config: dict[str, Any]) -> "Hashes | None":
+    """The hashes of the model's training sentences, if it kept them."""
+    import numpy as np
+
+    from semcomp.seen import FILE
+
+    if FILE not in config["files"]:
+        return None
+    try:
+        return np.load(BytesIO((folder / FILE).read_bytes()), allow_pickle=False)
+    except (OSError, ValueError, EOFError):
+        raise UserError(f"The model in {folder} is incomplete or damaged ({FILE}); copy it again.") from None

@@ -16,6 +16,7 @@ from semcomp.errors import UserError
 from semcomp.models.backbone import Backbone
 from semcomp.parsers.parser import Parser
 from semcomp.registry import ENCODERS, TASKS, TOKENIZERS, Part
+from semcomp.seen import Hashes
 from semcomp.sentences import Sentences, cut_by_tokens, row_batches
 from semcomp.storage import Location, place
 from semcomp.tasks.task import Outcomes, Prediction, Task, joined
@@ -45,7 +46,8 @@ class Blueprint:
 
 
 class Model(nn.Module):
-    """Raw text in, vectors and labels out. `about` records the data, recipe and scores that it came with."""
+    """Raw text in, vectors and labels out. `about` records the data, recipe and scores that it came with, and
+    `seen` has the hashes of its training sentences."""
 
     def __init__(self, blueprint: Blueprint, words: Words, parser: Parser | None) -> None:
         super().__init__()
@@ -55,6 +57,7 @@ class Model(nn.Module):
         self.backbone = Backbone(words, ENCODERS.build(blueprint.encoder, words.size))
         self.task: Task = TASKS.build(blueprint.task, self.size, blueprint.labels)
         self.about: dict[str, Any] = {}
+        self.seen: Hashes | None = None
         self.eval()
 
     @property

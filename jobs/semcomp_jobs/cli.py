@@ -1,18 +1,19 @@
 """The `semcomp` command. Each subcommand imports what it needs when it runs, which keeps `--help` quick."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
 from semcomp import __version__
-from semcomp.errors import UserError
-from semcomp_jobs import display, job_commands, serve_command
+from semcomp_jobs import display, evaluate_command, job_commands, serve_command
 from semcomp_jobs.console import show, working
 from semcomp_jobs.options import (
+    Actors,
     Address,
     Encoding,
     Gpus,
+    GpuShare,
     Json,
     ModelPath,
     NoTest,
@@ -21,6 +22,8 @@ from semcomp_jobs.options import (
     Settings,
     Source,
     Vectors,
+    parts_set,
+    with_encoding,
 )
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -37,22 +40,6 @@ def _semcomp(version: Annotated[bool, Option("--version", callback=_version, hel
     """Train, compare and serve sentence encoders that compose meaning from parts."""
 
 
-def _with_encoding(settings: list[str] | None, encoding: str | None) -> list[str]:
-    return [*(settings or []), *([f"corpus.encoding={encoding}"] if encoding else [])]
-
-
-def _parts(defaults: dict[str, Any], settings: list[str]) -> dict[str, Any]:
-    """`--set` for a command that takes only some of a recipe's parts."""
-    from semcomp_jobs.recipes import merged, parse_setting
-
-    for setting in settings:
-        change = parse_setting(setting)
-        if not change.keys() <= defaults.keys():
-            raise UserError(f"--set {setting} has no effect here; start its key with {'. or '.join(defaults)}.")
-        defaults = merged(defaults, change)
-    return defaults
-
-
 @app.command("list")
 def list_(as_json: Json = False) -> None:
     """Show the recipes, encoders, corpora and evaluations."""
@@ -60,9 +47,11 @@ def list_(as_json: Json = False) -> None:
         from semcomp.registry import ENCODERS, PARSERS, TASKS
         from semcomp_jobs.recipes import describe, recipe_names
         from semcomp_platform.corpora import CORPORA
+        from semcomp_platform.evaluations import EVALUATIONS, SUITES
 
-        kinds = {"encoders": ENCODERS, "corpora": CORPORA, "evaluations": CORPORA, "parsers": PARSERS, "tasks": TASKS}
+        kinds = {"encoders": ENCODERS, "parsers": PARSERS, "tasks": TASKS, "corpora": CORPORA}
         names = {kind: registry.names() for kind, registry in kinds.items()}
+        names |= {"evaluations": sorted({*EVALUATIONS.names(), *CORPORA.names()}), "suites": list(SUITES)}
         lines = ["recipes:", *(f"  {name:<22}{describe(name)}" for name in recipe_names())]
     lines += [f"{kind}: {', '.join(names[kind])}" for kind in names]
     show(as_json, {"recipes": recipe_names(), **names}, lines)
@@ -89,7 +78,7 @@ def run(
         from semcomp_platform.cluster import Cluster
         from semcomp_platform.run import run
 
-        plan = load_recipe(recipe, _with_encoding(settings, encoding), source=source, vectors=vectors)
+        plan = load_recipe(recipe, with_encoding(settings, encoding), source=source, vectors=vectors)
         with Cluster(address) as cluster:
             metrics = run(
                 cluster, plan, out, workers=workers, gpus_per_worker=gpus_per_worker, resume=resume, test=not no_test
@@ -121,7 +110,7 @@ def sweep(
         from semcomp_platform.cluster import Cluster
         from semcomp_platform.sweeps.sweep import sweep
 
-        plan = load_recipe(recipe, _with_encoding(settings, encoding), source=source, vectors=vectors)
+        plan = load_recipe(recipe, with_encoding(settings, encoding), source=source, vectors=vectors)
         team = {"workers": workers, "gpus_per_worker": gpus_per_worker}
         with Cluster(address) as cluster:
             metrics = sweep(
@@ -158,39 +147,15 @@ def prepare(
         from semcomp_platform.cluster import Cluster
         from semcomp_platform.prepare import prepare
 
-        parts = _parts({"corpus": corpus, "tokenizer": "treebank"}, _with_encoding(settings, encoding))
+        parts = parts_set({"corpus": corpus, "tokenizer": "treebank"}, with_encoding(settings, encoding))
         with Cluster(address) as cluster:
             shards = prepare(cluster, parts["corpus"], source, out, parts["tokenizer"])
     result = shards.manifest | {"rows": shards.rows, "folder": str(shards.folder)}
     show(as_json, result, [f"The shards are in {display.plain(shards.folder)}"])
 
 
-@app.command()
-def evaluate(
-    model: ModelPath,
-    on: Annotated[str | None, Option(help="A name from `semcomp list`. By default the model's own corpus.")] = None,
-    source: Source = None,
-    split: Annotated[str | None, Option(help="train, dev, test or all. By default test; all of a new table.")] = None,
-    raw_text: Annotated[bool, Option("--raw-text", help="Use the model's parser, not the corpus's trees.")] = False,
-    settings: Settings = None,
-    encoding: Encoding = None,
-    address: Address = None,
-    as_json: Json = False,
-) -> None:
-    """Score a model on a split of a corpus."""
-    with working(as_json):
-        from semcomp.folder_config import read_config
-        from semcomp_platform.cluster import Cluster
-        from semcomp_platform.evaluate import evaluate
-
-        own = read_config(model)[1]["about"].get("data", {}).get("corpus")
-        corpus = own if own and on in (None, own["name"]) else on
-        if corpus is None:
-            raise UserError(f"{model} does not name the corpus that it was trained on; give one with --on.")
-        corpus = _parts({"corpus": corpus}, _with_encoding(settings, encoding))["corpus"]
-        with Cluster(address) as cluster:
-            metrics = evaluate(cluster, model, corpus, source, split=split, raw_text=raw_text)
-    show(as_json, metrics, [display.scores(metrics)])
+app.command()(evaluate_command.evaluate)
+app.command()(evaluate_command.report)
 
 
 @app.command()
@@ -199,8 +164,8 @@ def embed(
     source: Annotated[str, Argument(metavar="INPUT", help="Text lines, CSV, TSV, JSONL or Parquet.")],
     output: Annotated[str, Argument(help="A folder for Parquet files: the input's columns, and `embedding`.")],
     column: Annotated[str | None, Option(help="The column of texts. By default `text`.")] = None,
-    workers: Annotated[int | None, Option(min=1, help="By default one for each CPU, or each share of a GPU.")] = None,
-    gpus_per_worker: Annotated[float, Option(min=0, max=1, help="1 or a share of one embeds on GPUs.")] = 0,
+    workers: Actors = None,
+    gpus_per_worker: GpuShare = 0,
     encoding: Encoding = None,
     address: Address = None,
     as_json: Json = False,

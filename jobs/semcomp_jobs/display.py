@@ -16,6 +16,22 @@ def scores(metrics: Mapping[str, float]) -> str:
     return ", ".join(f"{name} {value:{'.4f' if isinstance(value, float) else ','}}" for name, value in metrics.items())
 
 
+def figures(result: Any, summary: Mapping[str, Any]) -> Iterator[str]:
+    """An evaluation's result: a heading with its caveats, and a line for each figure."""
+    met = "an unknown number" if result.trained_on is None else f"{result.trained_on:,}"
+    notes = [f"the model was trained on {met} of its {result.sentences:,} texts"]
+    notes += [f"a subset, {summary['subset']}"] if "subset" in summary else []
+    notes += [f"{count:,} rows dropped ({reason})" for reason, count in summary.get("dropped", {}).items()]
+    notes += [f"{name} gets {value:.4f}" for name, value in summary.get("baselines", {}).items()]
+    yield plain(f"{result.name}: {'; '.join(notes)}")
+    for name in result.figures:
+        low, high = summary["intervals"][name]
+        line = f"  {name:<24}{summary[name]:>7.4f}  ({low:.4f} to {high:.4f})  count {result.count(name):,}"
+        if rival := summary.get("against", {}).get(name):
+            line += f"  against {rival['value']:.4f}: {rival['difference']:+.4f}, p = {rival['p_value']:.3f}"
+        yield line
+
+
 def outcome(metrics: Mapping[str, Any]) -> list[str]:
     """How a run or a sweep ended."""
     lines = [f"{split}: {scores(metrics[split])}" for split in ("dev", "test") if split in metrics]

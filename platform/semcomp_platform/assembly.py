@@ -2,7 +2,7 @@
 
 import logging
 from copy import deepcopy
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +16,7 @@ from semcomp.folder import load_parser
 from semcomp.model import Blueprint, Model
 from semcomp.parsers.parser import Parser
 from semcomp.registry import ENCODERS, PARSERS, TASKS, WORDS, Part
+from semcomp.seen import Hashes, hashes_of, texts_of
 from semcomp.sentences import Sentences
 from semcomp.shards import Shards
 from semcomp.text.words import Words
@@ -31,6 +32,10 @@ class Assembler:
         self.shards, self.vectors = shards, vectors
         self._parsers: dict[str, tuple[Part, Parser] | tuple[None, None]] = {}
         self._words = lru_cache(maxsize=4)(self._fit_words)
+
+    @cached_property
+    def _seen(self) -> Hashes:
+        return np.unique(np.concatenate([hashes_of(texts_of([rows])) for rows in self.shards.split("train").tables()]))
 
     def _fit_words(self, kind: type[Words], settings: str, seed: int) -> Words:
         if self.vectors:
@@ -55,7 +60,9 @@ class Assembler:
             words = deepcopy(self._words(kind, settings.model_dump_json(), recipe.train.seed))
             torch.default_generator.manual_seed(recipe.train.seed)
             parts = recipe.tokenizer, recipe.words, recipe.encoder, recipe.task, part
-            return Model(Blueprint(*parts, self.shards.manifest["labels"]), words, parser)
+            model = Model(Blueprint(*parts, self.shards.manifest["labels"]), words, parser)
+        model.seen = self._seen
+        return model
 
 
 def assemble(recipe: Recipe, shards: Shards, vectors: Path | None) -> Model:

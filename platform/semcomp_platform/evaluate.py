@@ -4,18 +4,21 @@ import logging
 from dataclasses import dataclass
 from functools import cached_property
 
+from semcomp.embedder import Found
 from semcomp.errors import UserError, unknown
 from semcomp.folder import load_model
 from semcomp.folder_config import read_config
 from semcomp.model import Model
 from semcomp.registry import Part
 from semcomp.shards import SPLITS, Shards, Split, read_shard
-from semcomp.storage import Location, Place
+from semcomp.storage import Location, Place, place
 from semcomp.tasks.task import Metrics, Outcomes, joined
 from semcomp_platform.cluster import Cluster
 from semcomp_platform.parsing import parse_shards
 from semcomp_platform.parts import Pool, map_parts
 from semcomp_platform.prepare import prepare
+from semcomp_platform.scoring.result import Result, Subject
+from semcomp_platform.scoring.task_result import named, task_result
 from semcomp_platform.sharing import require_readable, shards_home
 
 log = logging.getLogger(__name__)
@@ -31,6 +34,19 @@ def evaluate(
     raw_text: bool = False,
 ) -> Metrics:
     """The task's metrics on `split`. With `raw_text`, the corpus's own tokens and trees are set aside."""
+    return corpus_result(cluster, model, corpus, source, split=split, raw_text=raw_text).metrics
+
+
+def corpus_result(
+    cluster: Cluster,
+    model: Location,
+    corpus: Part | str,
+    source: Location | None = None,
+    *,
+    split: str | None = None,
+    raw_text: bool = False,
+    pool: Pool | None = None,
+) -> Result:
     if split not in (None, "all", *SPLITS):
         raise unknown("split", str(split), ["all", *SPLITS])
     path = read_config(model)[0]
@@ -45,29 +61,38 @@ def evaluate(
     if missing := [name for name in loaded.task.columns if name not in shards.columns]:
         raise UserError(f"This model is scored on {missing[0]!r}, which the corpus lacks; choose another with --on.")
     log.info("Scoring every row." if split == "all" else f"Scoring the {split} rows.")
+    name = shards.manifest["corpus"]["name"]
+    if source and not _trained_on(loaded, shards):
+        name += f":{place(source).name}"
     if raw_text or (loaded.parser and (loaded.about.get("reparse") or "left" not in shards.columns)):
         shards = parse_shards(cluster, shards, path, split, home)
-    return loaded.task.metrics(outcomes_of(cluster, path, shards.split(split)))
+    rows, name = shards.split(split), named(name, split) + ".raw" * raw_text
+    return task_result(name, Subject.of(Found(path, False)), loaded, rows, outcomes_of(cluster, path, rows, pool))
 
 
-def outcomes_of(cluster: Cluster, model: Place, split: Split) -> Outcomes:
+def outcomes_of(cluster: Cluster, model: Place, split: Split, pool: Pool | None = None) -> Outcomes:
     """Every row scored once, by a pool of actors."""
-    return joined(map_parts(cluster, _Score(model), split.files, "Scoring", Pool()))
+    work = _Score(model, "cuda" if pool and pool.gpus else "cpu")
+    return joined(map_parts(cluster, work, split.files, "Scoring", pool or Pool()))
+
+
+def _trained_on(model: Model, shards: Shards) -> bool:
+    return model.about.get("data", {}).get("source_digest") == shards.manifest["source_digest"]
 
 
 def _default_split(model: Model, shards: Shards) -> str:
     """Test, except that a table with no splits of its own is scored whole unless the model was trained on it."""
-    trained_on = model.about.get("data", {}).get("source_digest") == shards.manifest["source_digest"]
-    return "all" if "test" in shards.manifest["made_splits"] and not trained_on else "test"
+    return "all" if "test" in shards.manifest["made_splits"] and not _trained_on(model, shards) else "test"
 
 
 @dataclass
 class _Score:
     path: Place
+    device: str
 
     @cached_property
     def model(self) -> Model:
-        return load_model(self.path)
+        return load_model(self.path).to(self.device)
 
     def __call__(self, shard: Place) -> Outcomes:
         return self.model.outcomes(read_shard(shard))

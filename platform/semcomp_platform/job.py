@@ -13,7 +13,8 @@ from semcomp.storage import Place
 from semcomp.training.batches import steps_per_epoch
 from semcomp.training.config import TrainConfig
 from semcomp.training.curves import Point
-from semcomp.training.loop import Trainer, score
+from semcomp.training.loop import Trainer, team_outcomes
+from semcomp_platform.scoring.task_result import keep_own_result
 
 FORMAT_VERSION = 1
 """Of `metrics.json`."""
@@ -51,10 +52,13 @@ class Job:
             if any(trainer.step.team.gather(trainer.leader and self.stop_sign.exists())):
                 return
             yield state.curve
-        metrics, state = {name: score(model, split) for name, split in self.scored.items()}, trainer.state
+        outcomes, state = {name: team_outcomes(model, split) for name, split in self.scored.items()}, trainer.state
         if trainer.leader:
+            metrics = {name: model.task.metrics(own) for name, own in outcomes.items()}
             model.about = self.about | {"metrics": metrics}
             model.save(self.out / "model")
+            last = list(outcomes)[-1]
+            keep_own_result(self.out, model, last, self.scored[last], outcomes[last])
             course = {"steps": state.step, "best_step": state.best_step, "step_seconds": round(state.step_seconds, 2)}
             course["epochs"] = round(state.step / trainer.epoch_steps, 3)
             write_json(self.out / "metrics.json", {**metrics, "training": course, "format_version": FORMAT_VERSION})

@@ -66,6 +66,7 @@ class Planner:
         if test and "test" not in scored:
             log.info("The corpus has no test rows, so only dev is scored.")
         about = {
+            "title": recipe.title,
             "description": recipe.description,
             "data": self.inputs["data"],
             "vectors": self.vectors and self.vectors.name,

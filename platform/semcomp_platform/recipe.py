@@ -22,6 +22,7 @@ class Recipe(Config):
     """Build one with `Recipe.of`, which checks each part against its own settings and writes out their defaults."""
 
     format_version: int = FORMAT_VERSION
+    title: str = Field("", description="What reports call it. By default its name, or its file's.")
     description: str = ""
     corpus: Any
     source: str | None = None

@@ -22,7 +22,7 @@ from semcomp_platform.recipe import Recipe
 
 FORMAT_VERSION = 1
 _MAY_CHANGE = ("train.max_steps", "train.epochs", "train.patience")
-_NOT_COMPARED = ("description", "source", "vectors")
+_NOT_COMPARED = ("title", "description", "source", "vectors")
 """The data and the vectors are compared by their fingerprints, so their files may move."""
 
 

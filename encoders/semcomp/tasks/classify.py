@@ -112,6 +112,10 @@ class Classify(Task):
         macro_f1 = float(np.mean(2 * right[met] / (true + said)[met]))
         return metrics | {"macro_f1": macro_f1, "loss": float(outcomes["losses"].sum()) / items, "count": len(gold)}
 
+    def phrase_probabilities(self, backbone: Backbone, sentences: Sentences) -> Tensor:
+        """[nodes, labels] for every node of the sentences' trees."""
+        return self._phrase_logits(backbone, sentences, np.arange(len(sentences.trees.left))).softmax(dim=1)
+
     def _verdicts(self, vectors: Tensor) -> list[Prediction]:
         return [
             {"label": self.labels[row.index(max(row))], "probabilities": dict(zip(self.labels, row, strict=True))}

@@ -10,7 +10,7 @@ from semcomp.errors import Diverged, UserError, unknown
 from semcomp.model import Model
 from semcomp.shards import Split
 from semcomp.storage import Place
-from semcomp.tasks.task import Metrics, joined
+from semcomp.tasks.task import Metrics, Outcomes, joined
 from semcomp.training.batches import epoch_batches, steps_per_epoch
 from semcomp.training.checkpoints import Checkpoints, State
 from semcomp.training.config import TrainConfig
@@ -22,11 +22,15 @@ LOG_EVERY = 25
 """Steps between points of the loss curve. In between, the host never waits for a GPU's result."""
 
 
-def score(model: Model, split: Split) -> Metrics:
-    """The task's metrics, with every row scored once by one worker of the team."""
+def team_outcomes(model: Model, split: Split) -> Outcomes:
+    """In the rows' order, with every row scored once by one worker of the team."""
     team = Team()
     mine = joined([model.outcomes(rows) for rows in split.share(team.rank, team.size)])
-    return model.task.metrics(joined(team.gather(mine)))
+    return joined(team.gather(mine))
+
+
+def score(model: Model, split: Split) -> Metrics:
+    return model.task.metrics(team_outcomes(model, split))
 
 
 def merit(metrics: Metrics, name: str | None) -> tuple[str, float]:

@@ -110,6 +110,7 @@ def _read(name: str, beside: Place, children: list[Place]) -> dict[str, Any]:
     base = _read(str(values.pop("extends")), path.parent, [*children, path]) if "extends" in values else _DEFAULTS
     if "search" in values:
         base = {**base, "search": {}}
+    values.setdefault("title", name if name in recipe_names() else Path(path.name).stem)
     return merged(base, _anchored(values, path.parent))
 
 

@@ -31,6 +31,22 @@ class TableConfig(Config):
     encoding: str = "utf-8"
 
 
+def split_named(value: str | None, column: str | None, file: Path) -> str | None:
+    if (value := (value or "").strip().lower()) and value not in _SPLITS:
+        remedy = "use train, dev and test, or --set corpus.split=null to ignore it"
+        raise UserError(f"The column {column!r} of {file} holds {value!r}; {remedy}.")
+    return _SPLITS.get(value)
+
+
+def plain_label(label: str | None) -> str:
+    return re.sub(r"^(-?\d+)\.0+$", r"\1", unicodedata.normalize("NFKC", " ".join((label or "").split())))
+
+
+def usual_spellings(spellings: Counter[str]) -> dict[str, str]:
+    """From each label in lower case to its commonest spelling."""
+    return {label.lower(): label for label, _ in reversed(spellings.most_common())}
+
+
 def _bucket(text: str) -> int:
     """Copies of a text share a bucket, and so a split, whatever their case and spacing."""
     return zlib.crc32("".join(unicodedata.normalize("NFC", text).casefold().split()).encode()) % _BUCKETS
@@ -70,7 +86,8 @@ class Table(Corpus):
     def files(self, source: Path) -> list[Path]:
         return [file for _, table in _split_files(source) for file in Corpus.files(self, table)]
 
-    def _rows(self, source: Path) -> Iterator[tuple[str | None, str, str]]:
+    def rows(self, source: Path) -> Iterator[tuple[str | None, str, str]]:
+        """The split, if the table gives one, the text and the label."""
         config = self.config
         if config.text.casefold() == config.label.casefold():
             raise UserError(f"corpus.text and corpus.label are both {config.text!r}; name two columns.")
@@ -82,17 +99,11 @@ class Table(Corpus):
                 splits = strings(chunk, config.split, file) if config.split and not named else [named] * len(chunk)
                 texts, labels = (strings(chunk, column, file) for column in (config.text, config.label))
                 for split, text, label in zip(splits, texts, labels, strict=True):
-                    if (split := (split or "").strip().lower()) and split not in _SPLITS:
-                        raise UserError(
-                            f"The column {config.split!r} of {file} holds {split!r}; use train, dev and test, or "
-                            "--set corpus.split=null to ignore it."
-                        )
-                    label = unicodedata.normalize("NFKC", " ".join((label or "").split()))
-                    yield _SPLITS.get(split), text or "", re.sub(r"^(-?\d+)\.0+$", r"\1", label)
+                    yield split_named(split, config.split, file), text or "", plain_label(label)
 
     def records(self, source: Path) -> Iterator[tuple[str, Record]]:
         given, buckets, spellings = set(), Counter[int](), Counter[str]()
-        for split, text, label in self._rows(source):
+        for split, text, label in self.rows(source):
             given.add(split)
             if text.strip() and label:
                 buckets[_bucket(text)] += split in (None, "train")
@@ -104,8 +115,8 @@ class Table(Corpus):
                     )
         self.made_splits = ["dev", "test"] if given <= {None} else [] if "dev" in given else ["dev"]
         taken = _cut(+buckets, self.made_splits)
-        usual = {label.lower(): label for label, _ in reversed(spellings.most_common())}
-        for split, text, label in self._rows(source):
+        usual = usual_spellings(spellings)
+        for split, text, label in self.rows(source):
             if split in (None, "train"):
                 split = taken.get(_bucket(text), "train")
             yield split, {"text": text, "label": usual.get(label.lower(), label)}

@@ -16,6 +16,7 @@ from semcomp_platform.job import FORMAT_VERSION
 from semcomp_platform.planning import Planner
 from semcomp_platform.recipe import Recipe
 from semcomp_platform.run_folder import claimed_for, write_recipe
+from semcomp_platform.scoring.task_result import keep_own_result
 from semcomp_platform.sharing import require_writable
 from semcomp_platform.sweeps.ledger import Ledger, Trial
 from semcomp_platform.sweeps.space import Space
@@ -128,11 +129,13 @@ def _crown(cluster: Cluster, recipe: Recipe, planner: Planner, ledger: Ledger, t
     winner = max(finished, key=lambda trial: trial.score or 0)
     source, scores = ledger.runs(winner)[recipe.train.seed].model, {"dev": winner.dev[0]}
     model = load_model(source)
-    if test and planner.shards.rows.get("test"):
+    if test := test and bool(planner.shards.rows.get("test")):
         rows = planner.shards_for(recipe, source).split("test")
-        scores["test"] = model.task.metrics(outcomes_of(cluster, source, rows))
+        scores["test"] = model.task.metrics(outcomes := outcomes_of(cluster, source, rows))
     model.about["metrics"] = scores
     model.save(ledger.folder / "model")
+    if test:
+        keep_own_result(ledger.folder, model, "test", rows, outcomes)
     write_recipe(ledger.folder / "recipe.yaml", recipe.changed(winner.settings))
     places = {"model": str(ledger.folder / "model"), "recipe": str(ledger.folder / "recipe.yaml")}
     return {**scores, "metric": winner.metric, "winner": summary(winner), **places, "format_version": FORMAT_VERSION}

@@ -1,0 +1,153 @@
+"""What every evaluation offers."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+import polars as pl
+
+from semcomp.config import Component
+from semcomp.errors import UserError
+from semcomp.files import read_lines
+from semcomp.storage import Location
+from semcomp_platform.places import Download, data_folder, existing
+from semcomp_platform.scoring.bootstrap import Items
+
+Metrics = dict[str, float]
+
+
+class Unfit(UserError):
+    """The evaluation's files are not at hand, or it does not apply. A suite goes on without it."""
+
+
+class Vectors:
+    """Called with texts, it gives a row for each."""
+
+    def __init__(self, texts: Sequence[str], array: np.ndarray) -> None:
+        self.rows, self.array = {text: row for row, text in enumerate(texts)}, array
+
+    def __call__(self, texts: Iterable[str]) -> np.ndarray:
+        return self.array[[self.rows[text] for text in texts]]
+
+    def only(self, texts: Iterable[str]) -> "Vectors":
+        distinct = list(dict.fromkeys(texts))
+        return Vectors(distinct, self(distinct))
+
+    def cosines(self, first: Iterable[str], second: Iterable[str]) -> np.ndarray:
+        """0 beside a vector of zeros. They are rounded, so that the noise of float32 breaks no tie."""
+        u, v = self(first).astype(np.float64), self(second).astype(np.float64)
+        lengths = np.linalg.norm(u, axis=1) * np.linalg.norm(v, axis=1)
+        return ((u * v).sum(axis=1) / np.where(lengths > 0, lengths, 1)).round(7)
+
+    def require_sound(self) -> None:
+        if broken := int((~np.isfinite(self.array).all(axis=1)).sum()):
+            raise UserError(f"The model gives NaN or infinite vectors for {broken:,} texts; train it again.")
+        if np.ptp(self.array, axis=0).max() <= 1e-6 * np.abs(self.array).max():
+            raise UserError("The model gives every text the same vector; check that it knows these words.")
+
+
+def texts_in(rows: pl.DataFrame) -> Iterator[str]:
+    for name in rows.columns:
+        if re.fullmatch(r"text\d*", name):
+            yield from rows[name]
+
+
+class Evaluation(Component, ABC):
+    """`read` runs in the driver, and `judge` on the cluster. The bootstrap calls `metrics` on resamples of its items.
+
+    suite:     the one that it belongs to
+    headline:  its figures for a summary
+    folder:    where it is looked for under `$SEMCOMP_DATA`
+    origin:    its name and authors, for a user who lacks it
+    downloads: files whose address and checksum are known
+    whole:     the items of the full test set; a score on fewer says that it is on a subset
+    has_dev:   whether `--split dev` means anything
+    """
+
+    suite: ClassVar[str] = "other"
+    headline: ClassVar[Sequence[str]]
+    folder: ClassVar[str | None] = None
+    origin: ClassVar[str] = "this set"
+    downloads: ClassVar[Mapping[str, Download]] = {}
+    whole: ClassVar[int | None] = None
+    has_dev: ClassVar[bool] = False
+    by_vectors: ClassVar[bool] = True
+
+    def __init__(self, config: Any, source: Location | None = None, split: str = "test") -> None:
+        self.config, self.split, self.dropped = config, split, dict[str, int]()
+        self.source = data_folder(self.folder) if self.folder and source is None else None
+        if source is not None:
+            self.source = existing(source, "--source")
+
+    @abstractmethod
+    def read(self) -> pl.DataFrame:
+        """The rows. Columns named `text`, `text2` and so on are encoded; `split`, if any, is train, dev or test."""
+
+    @abstractmethod
+    def judge(self, rows: pl.DataFrame, vectors: Any) -> Items:
+        """What the model made of each item that is scored."""
+
+    @abstractmethod
+    def metrics(self, items: Items) -> Metrics:
+        """Fractions under plain names, beside `count`."""
+
+    def details(self, rows: pl.DataFrame, items: Items, vectors: Any) -> dict[str, Any]:
+        """For the report: `baselines`, which maps names to values of the first figure, and the like."""
+        return {}
+
+    def observe(self, model: Any, rows: pl.DataFrame) -> Any:
+        """Unless it goes `by_vectors`: what `judge` gets in their place."""
+        raise NotImplementedError
+
+    def require(self, labels: Sequence[str]) -> None:
+        """Raise `Unfit` unless it can score a model that has these labels."""
+        if self.split not in ("test", "dev")[: 1 + self.has_dev]:
+            raise Unfit(f"There is no {self.split} split to score in {self.origin}; leave --split out.")
+
+    def title(self, name: str) -> str:
+        return name if self.split == "test" else f"{name}.{self.split}"
+
+    def scored(self, rows: pl.DataFrame) -> pl.DataFrame:
+        return rows.filter(pl.col("split") == self.split) if "split" in rows.columns else rows
+
+    def file(self, name: str) -> Path:
+        """One of the set's files, at any depth in its folder, in any letter case, and perhaps gzipped."""
+        names, source = (name.lower(), f"{name.lower()}.gz"), self.source
+        if source is None and name in self.downloads:
+            try:
+                return self.downloads[name].fetch("--source")
+            except UserError as error:
+                raise Unfit(str(error)) from None
+        files = [] if source is None else [source] if source.is_file() else source.rglob("*")
+        if found := sorted((file for file in files if file.name.lower() in names), key=lambda file: len(str(file))):
+            return found[0]
+        where = f"put it in $SEMCOMP_DATA/{self.folder}, or give its folder with --source"
+        raise Unfit(f"{name} of {self.origin} is not {f'in {source}' if source else 'at hand'}; {where}.")
+
+    def lines(
+        self, name: str, row: Callable[[str], dict[str, Any]], header: bool = False, encoding: str = "utf-8"
+    ) -> pl.DataFrame:
+        """A `row` from each line of a file that is not blank. A quote is never special."""
+        file, rows = self.file(name), []
+        for number, line in enumerate(read_lines(file, encoding, f"get a fresh copy of {self.origin}"), 1):
+            if line.strip() and not (header and number == 1):
+                try:
+                    rows.append(row(line.removesuffix("\n")))
+                except (ValueError, LookupError, TypeError):
+                    raise UserError(f"{file}, line {number}, is not laid out as {self.origin} is; mend it.") from None
+        if not rows:
+            raise UserError(f"{file} has no rows; get a fresh copy of {self.origin}.")
+        return pl.DataFrame(rows)
+
+
+def pair(first: int, second: int, **targets: tuple[int, Callable[[str], Any]]) -> Callable[[str], dict[str, Any]]:
+    """The `row` of tab-separated lines, from the positions of the two texts, and each target's position and type."""
+
+    def row(line: str) -> dict[str, Any]:
+        fields = [field.strip() for field in line.split("\t")]
+        return {"text": fields[first], "text2": fields[second]} | {k: read(fields[i]) for k, (i, read) in targets.items()}
+
+    return row

@@ -1,0 +1,53 @@
+"""Entailment between sentences that differ in one word, whose direction a negation turns round."""
+
+import json
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from semcomp_platform.evaluations.evaluation import Evaluation, Metrics, Vectors
+from semcomp_platform.evaluations.measures import share
+from semcomp_platform.evaluations.probes import ProbeConfig, best_fit, directed
+from semcomp_platform.evaluations.sick import Entailment
+from semcomp_platform.scoring.bootstrap import Items
+
+_FILES = {"pmonli.jsonl": False, "nmonli_train.jsonl": True, "nmonli_test.jsonl": True}
+
+
+def _row(line: str) -> dict[str, str]:
+    item = json.loads(line)
+    return {"text": item["sentence1"], "text2": item["sentence2"], "label": item["gold_label"]}
+
+
+class MoNLI(Evaluation):
+    """The probe learns entailment from SICK, and none of MoNLI.
+
+    Such a probe calls nearly any two similar sentences an entailment. So it is also asked which way round a pair is the
+    likelier one, which needs no threshold; a tie is a miss.
+    """
+
+    suite, headline = "composition", ("accuracy", "plain_direction", "negated_direction")
+    folder, origin, whole = "stress/monli", "MoNLI (Geiger et al. 2020)", 2678
+
+    def read(self) -> pl.DataFrame:
+        tests = [self.lines(file, _row).with_columns(split=pl.lit("test"), negated=_FILES[file]) for file in _FILES]
+        taught = Entailment(ProbeConfig()).splits("train", "dev").filter(pl.col("label") != "contradiction")
+        return pl.concat([*tests, taught.drop("score").with_columns(negated=False)])
+
+    def judge(self, rows: pl.DataFrame, vectors: Vectors) -> Items:
+        u, v, entails = vectors(rows["text"]), vectors(rows["text2"]), (rows["label"] == "entailment").to_numpy()
+        x, (train, dev, test) = directed(u, v), ((rows["split"] == one).to_numpy() for one in ("train", "dev", "test"))
+        fit = best_fit(x[train], entails[train], lambda fit: fit.score(x[dev], entails[dev]))
+        given, turned = fit.decision_function(x[test]), fit.decision_function(directed(v[test], u[test]))
+        ordered = np.where(entails[test], given - turned, turned - given) > 1e-5
+        return {"right": (given > 0) == entails[test], "ordered": ordered, "negated": rows["negated"].to_numpy()[test]}
+
+    def metrics(self, items: Items) -> Metrics:
+        metrics = {"accuracy": float(items["right"].mean()), "count": len(items["right"])}
+        for name, own in (("plain", ~items["negated"]), ("negated", items["negated"])):
+            metrics |= share(f"{name}_direction", items["ordered"] & own, own)
+        return metrics
+
+    def details(self, rows: pl.DataFrame, items: Items, vectors: Vectors) -> dict[str, Any]:
+        return {"baselines": {"chance": 0.5}}

@@ -1,0 +1,109 @@
+"""Logistic regression on frozen vectors, as SentEval (Conneau and Kiela 2018) has it."""
+
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from copy import deepcopy
+from typing import Any, ClassVar
+
+import numpy as np
+import polars as pl
+from pydantic import Field
+
+from semcomp.config import Config
+from semcomp.errors import UserError
+from semcomp_platform.evaluations.evaluation import Evaluation, Metrics, Vectors
+from semcomp_platform.scoring.bootstrap import Items
+from semcomp_platform.scoring.result import confusion
+
+GRID = (0.25, 0.5, 1, 2, 4, 8)
+"""Inverse strengths of the penalty."""
+WIDE_GRID = (0.5, 1, 2, 4, 8, 16, 32)
+"""For sets with a test split and no dev split."""
+
+
+def fits(x: np.ndarray, y: np.ndarray, grid: Sequence[float], weights: np.ndarray | None = None) -> Iterator[Any]:
+    """One classifier, fitted at each strength in turn. Each fit starts from the last."""
+    from sklearn.linear_model import LogisticRegression
+
+    if len(np.unique(y)) < 2:
+        raise UserError("A probe's training rows have under two labels; give more rows of each label.")
+    classifier = LogisticRegression(warm_start=True, max_iter=1000)
+    for strength in grid:
+        with warnings.catch_warnings(action="ignore"):
+            classifier.set_params(C=strength).fit(x, y, weights)
+        yield classifier
+
+
+def best_fit(
+    x: np.ndarray, y: np.ndarray, on_dev: Callable[[Any], float], weights: np.ndarray | None = None
+) -> Any:
+    return max(map(deepcopy, fits(x, y, GRID, weights)), key=on_dev)
+
+
+def folds(y: np.ndarray, groups: np.ndarray, count: int) -> Iterator[np.ndarray]:
+    """Masks that share out each label evenly, and never part a group."""
+    _, firsts, where = np.unique(groups, return_index=True, return_inverse=True)
+    order = np.lexsort((np.random.RandomState(1111).permutation(len(firsts)), y[firsts]))
+    fold = (np.argsort(order) % count)[where]
+    return (fold == one for one in np.unique(fold))
+
+
+def cross_validated_fit(x: np.ndarray, y: np.ndarray, groups: np.ndarray, count: int, grid: Sequence[float]) -> Any:
+    right = np.zeros(len(grid))
+    for held in folds(y, groups, count):
+        inputs, gold = x[held], y[held]
+        right += [np.sum(fit.predict(inputs) == gold) for fit in fits(x[~held], y[~held], grid)]
+    return next(fits(x, y, [grid[int(right.argmax())]]))
+
+
+def symmetric(u: np.ndarray, v: np.ndarray) -> np.ndarray:
+    return np.hstack([np.abs(u - v), u * v])
+
+
+def directed(u: np.ndarray, v: np.ndarray) -> np.ndarray:
+    return np.hstack([u, v, symmetric(u, v)])
+
+
+class ProbeConfig(Config):
+    folds: int = Field(10, ge=2, le=20)
+
+
+class Probe(Evaluation):
+    """Its rows have a `label`. The penalty is chosen on dev, or else by cross-validation on train.
+
+    With no splits at all, every row is scored by nested cross-validation. Rows of one `group`, if that is a column,
+    stay in one fold.
+    """
+
+    Config: ClassVar[type[Config]] = ProbeConfig
+    suite = "transfer"
+    headline: ClassVar[Sequence[str]] = ("accuracy",)
+
+    def features(self, rows: pl.DataFrame, vectors: Vectors) -> np.ndarray:
+        return symmetric(vectors(rows["text"]), vectors(rows["text2"])) if "text2" in rows else vectors(rows["text"])
+
+    def labels(self, rows: pl.DataFrame) -> list[str]:
+        return sorted(set(rows["label"]))
+
+    def judge(self, rows: pl.DataFrame, vectors: Vectors) -> Items:
+        codes, count = {label: code for code, label in enumerate(self.labels(rows))}, self.config.folds
+        x, y = self.features(rows, vectors), np.array([codes[label] for label in rows["label"]])
+        groups = rows["group"].to_numpy() if "group" in rows else np.arange(len(y))
+        if "split" not in rows:
+            chosen = np.empty_like(y)
+            for held in folds(y, groups, count):
+                chosen[held] = cross_validated_fit(x[~held], y[~held], groups[~held], count, GRID).predict(x[held])
+            return {"gold": y, "chosen": chosen}
+        train, dev, scored = ((rows["split"] == name).to_numpy() for name in ("train", "dev", self.split))
+        if dev.any():
+            fit = best_fit(x[train], y[train], lambda fit: fit.score(x[dev], y[dev]))
+        else:
+            fit = cross_validated_fit(x[train], y[train], groups[train], count, WIDE_GRID)
+        return {"gold": y[scored], "chosen": fit.predict(x[scored])}
+
+    def metrics(self, items: Items) -> Metrics:
+        return {"accuracy": float(np.mean(items["gold"] == items["chosen"])), "count": len(items["gold"])}
+
+    def details(self, rows: pl.DataFrame, items: Items, vectors: Vectors) -> dict[str, Any]:
+        commonest = float(np.bincount(items["gold"]).max() / len(items["gold"]))
+        return {"baselines": {"the commonest label": commonest}} | confusion(self.labels(rows), **items)

@@ -1,0 +1,132 @@
+"""Where a sentiment model goes right and wrong, on the treebank's own trees."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from semcomp.errors import UserError
+from semcomp_platform.corpora.sst import SST
+from semcomp_platform.evaluations.evaluation import Evaluation, Metrics, Unfit
+from semcomp_platform.evaluations.measures import share
+from semcomp_platform.evaluations.transfer import sst_rows
+from semcomp_platform.scoring.bootstrap import Items
+
+GRADES = dict(zip(SST.labels, range(-2, 3), strict=True))
+LENGTHS = {"1": 1, "2": 2, "3_4": 4, "5_8": 8, "9_16": 16, "17_up": 10**9}
+NEGATORS = {"not", "n't", "never", "no", "hardly", "barely"}
+_FIGURES = [f"length_{name}_accuracy" for name in LENGTHS]
+_FIGURES += ["but_accuracy", "contrast_accuracy", "negated_positive_change", "negated_negative_change"]
+
+
+class Observed(NamedTuple):
+    """The grade of each of the model's labels, and for each sentence its nodes' probabilities of them."""
+
+    grades: np.ndarray
+    probabilities: list[np.ndarray]
+
+
+class Sentence:
+    """Its nodes' spans, their true grades from −2 to 2, and the model's views of them."""
+
+    def __init__(self, row: dict[str, Any], grades: np.ndarray, probabilities: np.ndarray) -> None:
+        self.words, self.left, self.right = [word.lower() for word in row["tokens"]], row["left"], row["right"]
+        self.spans: list[tuple[int, int]] = []
+        for left, right in zip(self.left, self.right, strict=True):
+            word = self.spans[-1][1] if self.spans else 0
+            self.spans.append((word, word + 1) if left < 0 else (self.spans[left][0], self.spans[right][1]))
+        self.gold = np.array([GRADES.get(label, 0) for label in row["phrase_labels"]])
+        self.positive, self.expected = probabilities @ (grades > 0), probabilities @ grades
+        self.leaning = np.sign(probabilities @ np.sign(grades))
+        # A model of two labels is judged on the sign, and not on neutral phrases.
+        wanted = self.gold if len(grades) == len(GRADES) else np.sign(self.gold)
+        self.correct, self.judged = grades[probabilities.argmax(axis=1)] == wanted, np.isin(wanted, grades)
+
+    def negations(self) -> Iterator[tuple[int, int]]:
+        """Each negated phrase and its argument: the left child is a negator, perhaps after one word, as in "is not"."""
+        for node, (left, right) in enumerate(zip(self.left, self.right, strict=True)):
+            start, stop = self.spans[left]
+            short = left >= 0 and stop - start <= 2
+            if short and self.words[stop - 1] in NEGATORS and self.words[stop] not in ("only", "just"):
+                yield node, right
+
+    def sides(self) -> tuple[int, int] | None:
+        """X and Y of "X but Y": the longest phrases that end before the first inner "but", and start after it."""
+        if "but" not in self.words[1:-1]:
+            return None
+        but = self.words.index("but", 1)
+        end = but - (but > 1 and self.words[but - 1] == ",")
+        before = max(node for node, (_, stop) in enumerate(self.spans) if stop == end)
+        return before, max(node for node, (start, _) in enumerate(self.spans) if start == but + 1)
+
+    def values(self) -> Iterator[tuple[str, float]]:
+        """Each of its contributions to a figure."""
+        for (start, stop), correct, judged in zip(self.spans, self.correct, self.judged, strict=True):
+            if judged:
+                yield f"length_{next(name for name in LENGTHS if stop - start <= LENGTHS[name])}_accuracy", correct
+        if self.gold[-1] and (sides := self.sides()):
+            yield "but_accuracy", (right := self.leaning[-1] == np.sign(self.gold[-1]))
+            if self.gold[sides[0]] * self.gold[sides[1]] < 0:
+                yield "contrast_accuracy", right
+        for node, argument in self.negations():
+            if self.gold[argument]:
+                kind = "positive" if self.gold[argument] > 0 else "negative"
+                yield f"negated_{kind}_change", self.positive[node] - self.positive[argument]
+
+
+class Analysis(Evaluation):
+    """A `change` is in the probability of a positive label, from an argument to its negation."""
+
+    suite, by_vectors = "sentiment", False
+    headline = ("but_accuracy", "contrast_accuracy", "negated_positive_change", "negated_negative_change")
+    folder, origin, whole, has_dev = "sst", "SST (Socher et al. 2013)", 2210, True
+
+    def require(self, labels: Sequence[str]) -> None:
+        super().require(labels)
+        if set(labels) not in (set(GRADES), {"negative", "positive"}):
+            raise Unfit("The sentiment analyses need a model with SST's five labels, or its two; train one of those.")
+
+    def read(self) -> pl.DataFrame:
+        return sst_rows(self, "sst", (self.split,))
+
+    def observe(self, model: Any, rows: pl.DataFrame) -> Observed:
+        import torch
+
+        from semcomp.sentences import Sentences, row_batches
+
+        table, each = rows.to_arrow(compat_level=pl.CompatLevel.oldest()), []
+        with torch.inference_mode():
+            for batch in map(Sentences.from_rows, row_batches(table)):
+                probabilities = model.task.phrase_probabilities(model.backbone, batch).double().cpu().numpy()
+                each += np.split(probabilities, batch.trees.offsets[1:-1])
+        return Observed(np.array([GRADES[label] for label in model.labels]), each)
+
+    def _sentences(self, rows: pl.DataFrame, observed: Observed) -> Iterator[Sentence]:
+        for row, own in zip(rows.iter_rows(named=True), observed.probabilities, strict=True):
+            if not np.isfinite(own).all():
+                raise UserError("The model gives NaN for its probabilities; train it again.")
+            yield Sentence(row, observed.grades, own)
+
+    def judge(self, rows: pl.DataFrame, vectors: Observed) -> Items:
+        """A sentence is one item, for its phrases are not independent."""
+        sums = []
+        for sentence in self._sentences(rows, vectors):
+            sums.append(own := Counter[str]())
+            for name, value in sentence.values():
+                own.update({name: float(value), f"{name} items": 1})  # type: ignore[dict-item]
+        return {key: np.array([own[key] for own in sums]) for name in _FIGURES for key in (name, f"{name} items")}
+
+    def metrics(self, items: Items) -> Metrics:
+        figures = (share(name, items[name], items[f"{name} items"]) for name in _FIGURES)
+        return {name: value for own in figures for name, value in own.items()} | {"count": len(items[_FIGURES[0]])}
+
+    def details(self, rows: pl.DataFrame, items: Items, vectors: Observed) -> dict[str, Any]:
+        """For each negation, the true grades of the argument and the phrase, and then the model's expected ones."""
+        negations = [
+            [*one.gold[[argument, node]].tolist(), *one.expected[[argument, node]].round(3).tolist()]
+            for one in self._sentences(rows, vectors)
+            for node, argument in one.negations()
+        ]
+        return {"negations": negations}

@@ -1,0 +1,60 @@
+"""SICK, three ways: by cosine, and by probes for its entailment and its relatedness."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from semcomp_platform.evaluations.evaluation import Evaluation, Metrics, Vectors, pair
+from semcomp_platform.evaluations.measures import correlations, pearson
+from semcomp_platform.evaluations.probes import Probe, best_fit, symmetric
+from semcomp_platform.evaluations.similarity import Cosine, rating
+from semcomp_platform.scoring.bootstrap import Items
+
+_FILES = {"train": "SICK_train.txt", "dev": "SICK_trial.txt", "test": "SICK_test_annotated.txt"}
+
+
+class SICK(Evaluation):
+    folder, origin, whole, has_dev = "sick", "SICK (Marelli et al. 2014)", 4927, True
+
+    def splits(self, *names: str) -> pl.DataFrame:
+        row = pair(1, 2, score=(3, rating), label=(4, str.lower))
+        return pl.concat(
+            self.lines(_FILES[name], row, header=True).with_columns(split=pl.lit(name)) for name in dict.fromkeys(names)
+        )
+
+    def read(self) -> pl.DataFrame:
+        return self.splits("train", "dev", self.split)
+
+
+class Similarity(SICK, Cosine):
+    def read(self) -> pl.DataFrame:
+        return self.splits(self.split)
+
+
+class Entailment(SICK, Probe):
+    pass
+
+
+class Relatedness(SICK):
+    """A score of 3.4 is learned as 0.6 of the grade 3 and 0.4 of the grade 4; the answer is the expected grade."""
+
+    suite = "transfer"
+    headline = ("pearson",)
+
+    def judge(self, rows: pl.DataFrame, vectors: Vectors) -> Items:
+        x, scores = symmetric(vectors(rows["text"]), vectors(rows["text2"])), rows["score"].to_numpy()
+        train, dev, scored = ((rows["split"] == name).to_numpy() for name in ("train", "dev", self.split))
+
+        def said(fit: Any, mask: np.ndarray) -> np.ndarray:
+            return fit.predict_proba(x[mask]) @ fit.classes_
+
+        rest, lower = np.modf(scores[train])
+        grades, weights = np.concatenate([lower, lower + 1]).astype(int), np.concatenate([1 - rest, rest])
+        inputs, kept = np.vstack([x[train]] * 2), weights > 0
+        fit = best_fit(inputs[kept], grades[kept], lambda fit: pearson(scores[dev], said(fit, dev)), weights[kept])
+        return {"gold": scores[scored], "said": said(fit, scored)}
+
+    def metrics(self, items: Items) -> Metrics:
+        errors = items["gold"] - items["said"]
+        return correlations(**items) | {"mse": float(np.mean(errors**2)), "count": len(errors)}

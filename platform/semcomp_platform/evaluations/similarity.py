@@ -1,0 +1,56 @@
+"""Cosines against people's ratings."""
+
+import math
+
+import polars as pl
+
+from semcomp_platform.evaluations.evaluation import Evaluation, Metrics, Vectors, pair
+from semcomp_platform.evaluations.measures import correlations
+from semcomp_platform.scoring.bootstrap import Items
+
+
+def rating(field: str) -> float:
+    if not math.isfinite(value := float(field)):
+        raise ValueError
+    return value
+
+
+class Cosine(Evaluation):
+    """Its rows have `text`, `text2` and a `score`."""
+
+    suite = "similarity"
+    headline = ("spearman",)
+
+    def judge(self, rows: pl.DataFrame, vectors: Vectors) -> Items:
+        return {"gold": rows["score"].to_numpy(), "said": vectors.cosines(rows["text"], rows["text2"])}
+
+    def metrics(self, items: Items) -> Metrics:
+        return correlations(**items) | {"count": len(items["gold"])}
+
+
+class STSB(Cosine):
+    folder, origin, whole, has_dev = "stsb", "the STS Benchmark (Cer et al. 2017)", 1379, True
+
+    def read(self) -> pl.DataFrame:
+        return self.lines(f"sts-{self.split}.csv", pair(5, 6, score=(4, rating)))
+
+
+class WordSim(Cosine):
+    folder, origin, whole = "word-similarity/wordsim353", "WordSim-353 (Finkelstein et al. 2002)", 353
+
+    def read(self) -> pl.DataFrame:
+        return self.lines("combined.tab", pair(0, 1, score=(2, rating)), header=True)
+
+
+class SimLex(Cosine):
+    folder, origin, whole = "word-similarity/SimLex-999", "SimLex-999 (Hill et al. 2015)", 999
+
+    def read(self) -> pl.DataFrame:
+        return self.lines("SimLex-999.txt", pair(0, 1, score=(3, rating)), header=True)
+
+
+class RareWords(Cosine):
+    folder, origin, whole = "word-similarity/rw", "Rare Words (Luong et al. 2013)", 2034
+
+    def read(self) -> pl.DataFrame:
+        return self.lines("rw.txt", pair(0, 1, score=(2, rating)))

@@ -1,0 +1,138 @@
+"""The whole of `semcomp evaluate`: what a name means for a model, and where its results are kept."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from semcomp.embedder import Found, find_model
+from semcomp.errors import UserError, unknown
+from semcomp.folder_config import read_config
+from semcomp.storage import Location, Place, place
+from semcomp_platform.cluster import Cluster
+from semcomp_platform.corpora import CORPORA
+from semcomp_platform.evaluations import EVALUATIONS, SUITES, members
+from semcomp_platform.evaluations.evaluation import Evaluation, Unfit
+from semcomp_platform.parts import Pool
+from semcomp_platform.scoring.result import Result, results_in
+from semcomp_platform.scoring.suite import Exam, sit
+from semcomp_platform.sharing import require_readable
+
+_PROBED = {"sst": "sst5", "sst-binary": "sst2", "table": "labelled"}
+"""What stands for a corpus when the model has no labels of its own."""
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Assessment:
+    results: dict[str, Result] = field(default_factory=dict)
+    skipped: dict[str, str] = field(default_factory=dict)
+
+
+def assess(
+    cluster: Cluster,
+    model: Location,
+    on: Sequence[str] = (),
+    source: Location | None = None,
+    *,
+    settings: Mapping[str, Any] | None = None,
+    split: str | None = None,
+    raw_text: bool = False,
+    pool: Pool | None = None,
+    out: Location | None = None,
+) -> Assessment:
+    """Score `model` on sets, suites and corpora; by default on its own corpus. `settings` are those of a single one.
+
+    A member of a suite that cannot be scored is skipped, with the reason. The results are kept in `out`, by default the
+    model's run folder if it has one.
+    """
+    found, pool, done = find_model(model), pool or Pool(), Assessment()
+    config = {} if found.yardstick else read_config(found.where)[1]
+    own, labels = config.get("about", {}).get("data", {}).get("corpus"), config.get("model", {}).get("labels", [])
+    corpora, sets = _sorted_out(on, own and own["name"], bool(labels), model)
+    if len(corpora) + len(sets) > 1 and (source or settings):
+        raise UserError("--source, --set and --encoding are for one set at a time; give --on one name.")
+    folder = _home(found, out)
+
+    exams = {}
+    for name, asked in sets.items():
+        try:
+            evaluation: Evaluation = EVALUATIONS.build({"name": name, **(settings or {})}, source, split or "test")
+            evaluation.require(labels)
+            exams[evaluation.title(name)] = Exam.of(evaluation)
+        except Unfit as error:
+            if asked:
+                raise
+            done.skipped[name] = str(error)
+    if pool.workers or pool.gpus:
+        cluster.cpus_per_worker(pool.workers or 1, pool.gpus)
+    if found.index:
+        require_readable(cluster, found.index, "MODEL")
+
+    for name in corpora:
+        from semcomp_platform.evaluate import corpus_result
+
+        part = {**(own if own and own["name"] == name else {"name": name}), **(settings or {})}
+        result = corpus_result(cluster, model, part, source, split=split, raw_text=raw_text, pool=pool)
+        done.results[result.name] = result
+    for name, outcome in (sit(cluster, found, exams, pool) if exams else {}).items():
+        if isinstance(outcome, Result):
+            done.results[name] = outcome
+        else:
+            done.skipped[name] = str(outcome)
+    if not done.results:
+        raise UserError(next(iter(done.skipped.values())))
+    if folder:
+        _keep(done, folder, asked=out is not None)
+    return done
+
+
+def _sorted_out(
+    on: Sequence[str], own: str | None, labelled: bool, model: Location
+) -> tuple[list[str], dict[str, bool]]:
+    """The corpora for the model's own task; and the sets, each with whether it was asked for by name."""
+    if not on and not own:
+        raise UserError(f"{model} does not name the corpus that it was trained on; give a set or a suite with --on.")
+    corpora, sets = [], dict[str, bool]()
+    for name in dict.fromkeys(on or [own or ""]):
+        if not labelled and name in _PROBED:
+            log.info(f"The model gives no labels, so a probe learns them from its vectors: --on {_PROBED[name]}.")
+            name = _PROBED[name]
+        if name in SUITES:
+            sets = dict.fromkeys(members(name), False) | sets
+        elif name in EVALUATIONS.names() and name != own:
+            sets[name] = True
+        elif name in CORPORA.names():
+            corpora.append(name)
+        else:
+            raise unknown("set, suite or corpus", name, {*SUITES, *EVALUATIONS.names(), *CORPORA.names()})
+    return corpora, sets
+
+
+def _home(found: Found, out: Location | None) -> Place | None:
+    if out is None:
+        if isinstance(found.where, str) or found.where.name != "model":
+            return None
+        return found.where.parent if (found.where.parent / "metrics.json").is_file() else None
+    folder, digest = place(out), found.digest()
+    if folder.is_file() or (folder / "config.json").is_file() or (folder / "modules.json").is_file():
+        raise UserError(f"{folder} is a file or a model; give --out a folder of its own.")
+    if (folder / "model" / "config.json").is_file():
+        holders = [find_model(folder).digest()]
+    else:
+        holders = [result.model.digest for result in results_in(folder)]
+    if set(holders) - {digest}:
+        raise UserError(f"{folder} belongs to another model; give --out a folder for each.")
+    return folder
+
+
+def _keep(done: Assessment, folder: Place, asked: bool) -> None:
+    try:
+        for result in done.results.values():
+            result.save(folder)
+        log.info(f"The results are kept in {folder}, for semcomp report.")
+    except (OSError, UserError) as error:
+        if asked:
+            raise
+        log.warning(f"The results could not be kept in {folder} ({error}); to keep them, give --out.")

@@ -1,0 +1,49 @@
+"""Intervals and paired tests, by resampling the items that were scored.
+
+The resamples follow from the number of items alone. Two models' replicates on one set are therefore paired, whenever
+and wherever each was computed.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+RESAMPLES = 1000
+
+Items = dict[str, np.ndarray]
+"""Named arrays with an entry for each item."""
+Replicates = NDArray[np.float64]
+"""A figure on each resample; NaN where that has none."""
+
+
+def is_count(name: str) -> bool:
+    return name.endswith("count")
+
+
+def replicate(metrics: Callable[[Items], Mapping[str, float]], items: Items) -> dict[str, Replicates]:
+    # NumPy promises never to change this generator's stream.
+    random, count = np.random.RandomState(0), len(next(iter(items.values())))
+    draws = (random.randint(count, size=count) for _ in range(RESAMPLES))
+    with np.errstate(all="ignore"):
+        found = [metrics({name: values[drawn] for name, values in items.items()}) for drawn in draws]
+        names = [name for name in metrics(items) if not is_count(name)]
+    return {name: np.array([one.get(name, np.nan) for one in found]) for name in names}
+
+
+def interval(replicates: Replicates) -> list[float]:
+    """The middle 95%."""
+    return np.nanpercentile(replicates, [2.5, 97.5]).tolist()
+
+
+def over_seeds(runs: Sequence[Replicates], salt: int) -> Replicates:
+    """Of the mean over some runs. The runs are resampled too, so the luck of seeds counts beside that of items."""
+    drawn = np.random.RandomState(salt).randint(len(runs), size=(len(runs), RESAMPLES))
+    return np.take_along_axis(np.array(runs), drawn, axis=0).mean(axis=0)
+
+
+def p_value(first: Replicates, second: Replicates) -> float:
+    """Two-sided, for the hypothesis that the two do not differ."""
+    differences = (first - second)[np.isfinite(first - second)]
+    against = min(int((differences <= 0).sum()), int((differences >= 0).sum()))
+    return min(1.0, 2 * (against + 1) / (len(differences) + 1))

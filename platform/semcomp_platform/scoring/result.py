@@ -1,0 +1,116 @@
+"""One model's result on one set, as it is printed and as `evaluations/NAME.json` holds it."""
+
+import json
+import re
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import numpy as np
+
+from semcomp.embedder import Found
+from semcomp.errors import UserError
+from semcomp.files import fingerprint, read_versioned
+from semcomp.folder_config import read_config
+from semcomp.publish import published
+from semcomp.storage import Place
+from semcomp_platform.scoring.bootstrap import Replicates, interval, is_count, p_value
+
+FORMAT_VERSION = 1
+FOLDER = "evaluations"
+
+
+@dataclass(frozen=True)
+class Subject:
+    """The model that was scored. Those that differ in their seed alone have one `variant`."""
+
+    title: str
+    path: str
+    digest: str
+    variant: str
+    seed: int | None = None
+
+    @classmethod
+    def of(cls, found: Found) -> "Subject":
+        path, digest = str(found.where), found.digest()
+        if found.yardstick:
+            return cls(path.rstrip("/").rpartition("/")[2], path, digest, digest)
+        config = read_config(found.where)[1]
+        about, training = config["about"], dict(config["about"].get("training", {}))
+        seed, data = training.pop("seed", None), about.get("data", {}).get("fingerprint", digest)
+        variant = fingerprint([config["model"], training, data, about.get("vectors"), about.get("reparse")])
+        return cls(about.get("title") or config["model"]["encoder"]["name"], path, digest, variant, seed)
+
+
+@dataclass
+class Result:
+    """A figure `X_accuracy` rests on `X_count` items if `metrics` has that, and otherwise on `count`.
+
+    data:       a fingerprint of the items; only results that share it can be paired
+    sentences:  the distinct ones that were scored, and `trained_on` those that the model learned from, if it knows
+    headline:   the figures for a summary
+    details:    any of `baselines`, `subset`, `dropped`, `confusion`, `examples`, `negations` and `speed`
+    """
+
+    name: str
+    suite: str
+    model: Subject
+    metrics: dict[str, float]
+    headline: list[str]
+    replicates: dict[str, Replicates] = field(default_factory=dict)
+    data: str | None = None
+    sentences: int | None = None
+    trained_on: int | None = None
+    details: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def figures(self) -> list[str]:
+        return [name for name in self.metrics if not is_count(name)]
+
+    def count(self, figure: str) -> int:
+        return int(self.metrics.get(f"{figure.rpartition('_')[0]}_count", self.metrics["count"]))
+
+    def summary(self, rival: "Result | None" = None) -> dict[str, Any]:
+        """The metrics, and beside them what a reader needs in order to trust them."""
+        facts: dict[str, Any] = {"intervals": {name: interval(own) for name, own in self.replicates.items()}}
+        facts |= {"sentences": self.sentences, "trained_on": self.trained_on}
+        facts |= {key: self.details[key] for key in ("baselines", "subset", "dropped") if self.details.get(key)}
+        if rival and rival.data == self.data:
+            facts["against"] = {
+                name: {
+                    "value": rival.metrics[name],
+                    "difference": self.metrics[name] - rival.metrics[name],
+                    "interval": interval(own - rival.replicates[name]),
+                    "p_value": p_value(own, rival.replicates[name]),
+                }
+                for name, own in self.replicates.items()
+                if name in rival.replicates
+            }
+        return self.metrics | facts
+
+    def save(self, folder: Place) -> None:
+        rounded = {name: np.where(np.isnan(own), None, own.round(6)).tolist() for name, own in self.replicates.items()}  # type: ignore[call-overload]
+        file = re.sub(r"[^a-z0-9.-]", lambda match: f"_{ord(match[0]):x}", self.name)[:200]
+        with published(folder / FOLDER / f"{file}.json") as draft:
+            draft.write_text(json.dumps({"format_version": FORMAT_VERSION, **asdict(self), "replicates": rounded}))
+
+
+def results_in(folder: Place) -> list[Result]:
+    return [_read(file) for file in sorted((folder / FOLDER).glob("*.json"), key=str)]
+
+
+def _read(file: Place) -> Result:
+    values = read_versioned(file, FORMAT_VERSION)
+    del values["format_version"]
+    try:
+        replicates = {name: np.array(own, np.float64) for name, own in values["replicates"].items()}
+        return Result(**values | {"model": Subject(**values["model"]), "replicates": replicates})
+    except (KeyError, TypeError, ValueError, AttributeError):
+        raise UserError(f"{file} is not a whole result; delete it, and evaluate the model again.") from None
+
+
+def confusion(labels: list[str], gold: np.ndarray, chosen: np.ndarray) -> dict[str, Any]:
+    """A row for each true label. With more labels than a page can show, there is none."""
+    if len(labels) > 30:
+        return {}
+    counts = np.bincount(gold * len(labels) + chosen, minlength=len(labels) ** 2)
+    return {"confusion": {"labels": labels, "counts": counts.reshape(len(labels), -1).tolist()}}

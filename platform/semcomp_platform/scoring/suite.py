@@ -1,0 +1,125 @@
+"""Evaluations on a cluster: the distinct sentences of all of them are encoded once, and then each is judged."""
+
+import logging
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from semcomp.embedder import Embedder, Found
+from semcomp.errors import UserError
+from semcomp.files import fingerprint
+from semcomp.folder_config import read_config, read_seen
+from semcomp.seen import overlap
+from semcomp_platform.cluster import Cluster
+from semcomp_platform.evaluations.evaluation import Evaluation, Vectors, texts_in
+from semcomp_platform.parts import Pool, map_parts
+from semcomp_platform.scoring.bootstrap import replicate
+from semcomp_platform.scoring.result import Result, Subject
+
+PART_TEXTS = 2048
+
+log = logging.getLogger(__name__)
+
+
+class Exam(NamedTuple):
+    """An evaluation with its rows, and how many were left out for each reason."""
+
+    evaluation: Evaluation
+    rows: pl.DataFrame
+    dropped: dict[str, int]
+
+    @classmethod
+    def of(cls, evaluation: Evaluation) -> "Exam":
+        rows = evaluation.read()
+        texts = pl.col(r"^text\d*$").fill_null("").str.replace_all(r"[\s\p{Cf}]", "")
+        kept = rows.filter(pl.all_horizontal(texts != ""))
+        if len(evaluation.scored(kept)) < 2:
+            raise UserError(f"{evaluation.source} has under two {evaluation.split} rows; give --source more.")
+        dropped = evaluation.dropped | {"blank text": len(rows) - len(kept)}
+        return cls(evaluation, kept, {reason: count for reason, count in dropped.items() if count})
+
+
+def sit(cluster: Cluster, found: Found, exams: Mapping[str, Exam], pool: Pool) -> dict[str, Result | UserError]:
+    """Each exam's result, or why it has none."""
+    watched = [name for name, exam in exams.items() if not exam.evaluation.by_vectors]
+    texts = sorted({text for name, exam in exams.items() if name not in watched for text in texts_in(exam.rows)})
+    parts = [texts[start : start + PART_TEXTS] for start in range(0, len(texts), PART_TEXTS)]
+    log.info(f"Encoding {len(texts):,} distinct texts.")
+    work = _Encode(found, "cuda" if pool.gpus else "cpu")
+    made = map_parts(cluster, work, [*(exams[name] for name in watched), *parts], "Encoding", pool)
+    given, encoded, speed = dict(zip(watched, made, strict=False)), made[len(watched) :], {}
+    if encoded:
+        arrays, cuts, seconds = zip(*encoded, strict=True)
+        if sum(cuts):
+            log.warning(f"{sum(cuts):,} texts were cut to the model's limit of tokens.")
+        speed = {} if pool.gpus else {"speed": {"texts": len(texts), "cpu_seconds": round(sum(seconds), 3)}}
+        vectors = Vectors(texts, np.concatenate(arrays))
+        given |= {name: vectors.only(texts_in(exam.rows)) for name, exam in exams.items() if name not in watched}
+
+    order = sorted(exams, key=lambda name: -len(exams[name].rows))
+    judges = Pool(pool.workers) if pool.workers else None
+    verdicts = map_parts(cluster, _judge, [(exams[name], given[name]) for name in order], "Scoring", judges)
+    subject, seen = Subject.of(found), None if found.yardstick else read_seen(*read_config(found.where))
+    results: dict[str, Result | UserError] = {}
+    for name, (evaluation, rows, dropped) in exams.items():
+        if isinstance(verdict := verdicts[order.index(name)], str):
+            results[name] = UserError(verdict)
+            continue
+        metrics, replicates, details = verdict
+        scored, headline = evaluation.scored(rows), [one for one in evaluation.headline if one in metrics]
+        details |= {"dropped": dropped, **speed}
+        if evaluation.split == "test" and len(scored) < (evaluation.whole or 0):
+            details["subset"] = f"{len(scored):,} of the set's {evaluation.whole:,} items"
+        facts = fingerprint(scored.rows()), *overlap(seen, texts_in(scored)), details
+        results[name] = Result(name, evaluation.suite, subject, metrics, headline, replicates, *facts)
+    return results
+
+
+@dataclass
+class _Encode:
+    found: Found
+    device: str
+
+    @cached_property
+    def model(self) -> Embedder:
+        import torch
+
+        # So that neither the vectors' last digits nor the speed depend on the number of workers.
+        torch.set_num_threads(1)
+        model = self.found.open(self.device)
+        if "vectors" in model.abilities:
+            model.encode(["a few words to load the kernels"])
+        return model
+
+    def __call__(self, part: Exam | list[str]) -> Any:
+        model = self.model
+        if isinstance(part, Exam):
+            return part.evaluation.observe(model, part.rows)
+        began = time.process_time()
+        tokens, cut = zip(*map(model.tokenizer, part), strict=True)
+        if not all(tokens):
+            raise UserError(f"The model finds no word in {part[[*map(bool, tokens)].index(False)][:80]!r}; remove it.")
+        return model.encode_tokens(tokens), sum(cut), time.process_time() - began
+
+
+def _judge(part: tuple[Exam, Any]) -> tuple[dict, dict, dict] | str:
+    """A refusal comes back as its message, so that the other exams go on."""
+    from threadpoolctl import threadpool_limits
+
+    (evaluation, rows, _), given = part
+    try:
+        if isinstance(given, Vectors):
+            given.require_sound()
+        with threadpool_limits(1), np.errstate(all="ignore"):
+            items = evaluation.judge(rows, given)
+            metrics = evaluation.metrics(items)
+    except UserError as error:
+        return str(error)
+    if undefined := [name for name, value in metrics.items() if not np.isfinite(value)]:
+        return f"There is no {undefined[0]}, for the model or the data gives every item the same value; check both."
+    return metrics, replicate(evaluation.metrics, items), evaluation.details(rows, items, given)
