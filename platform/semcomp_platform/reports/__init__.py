@@ -1,0 +1,1 @@
+"""Results of many models as one page, and as Markdown and CSV."""

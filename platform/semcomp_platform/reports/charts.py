@@ -1,0 +1,117 @@
+"""The report's charts, each an SVG image or nothing."""
+
+import base64
+from collections.abc import Iterator, Sequence
+from io import BytesIO
+from typing import NamedTuple
+
+import matplotlib
+import numpy as np
+import polars as pl
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from semcomp_platform.evaluations.sentiment import LENGTHS
+from semcomp_platform.reports.gather import Group
+
+_STYLE = {"text.parse_math": False, "svg.fonttype": "none", "svg.hashsalt": "semcomp", "font.size": 10}
+_STYLE |= {"axes.spines.top": False, "axes.spines.right": False, "legend.frameon": False}
+_COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"]
+_MARKERS = "osD^v"
+
+
+class Chart(NamedTuple):
+    heading: str
+    caption: str
+    source: str
+
+
+def _look(index: int) -> dict:
+    return {"color": _COLOURS[index % len(_COLOURS)], "marker": _MARKERS[index % len(_MARKERS)]}
+
+
+def _axes(x: str, y: str) -> Axes:
+    return Figure((5.6, 3.7), layout="constrained").add_subplot(xlabel=x, ylabel=y)
+
+
+def _chart(axes: Axes, heading: str, caption: str, named: dict | None = None) -> Chart:
+    if named:
+        axes.legend(named.values(), [f" {name}" for name in named], fontsize=9)
+    axes.figure.savefig(image := BytesIO(), format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))  # type: ignore[union-attr]
+    return Chart(heading, caption, "data:image/svg+xml;base64," + base64.b64encode(image.getvalue()).decode())
+
+
+def _curves(groups: Sequence[Group]) -> Iterator[Chart]:
+    runs = [(index, group.name, run.curve) for index, group in enumerate(groups) for run in group.runs if run.curve]
+    for metric in dict.fromkeys(next(iter(curve[0]["dev"])) for *_, curve in runs):
+        axes, named = _axes("training steps", f"dev {metric.replace('_', ' ')}"), {}
+        for index, name, curve in runs:
+            if next(iter(curve[0]["dev"])) == metric:
+                points = zip(*((point["step"], point["dev"][metric]) for point in curve), strict=True)
+                (named[name],) = axes.plot(*points, markersize=3, linewidth=1.2, **_look(index))
+        yield _chart(axes, "Learning curves", "A line for each seed.", named)
+
+
+def _speed(groups: Sequence[Group], figures: pl.DataFrame) -> Iterator[Chart]:
+    speeds = {}
+    for group in groups:
+        if timed := [one.details["speed"] for run in group.runs for one in run.results.values() if "speed" in one.details]:
+            most = max(speed["texts"] for speed in timed)
+            speeds[group.name] = most / min(speed["cpu_seconds"] + 1e-3 for speed in timed if speed["texts"] == most)
+    own = figures.filter("headline", pl.col("model").is_in(list(speeds)))
+    shared = own.filter(pl.len().over("evaluation", "metric") == len(speeds))
+    if shared.is_empty():
+        return
+    if len(transfer := shared.filter(suite="transfer", metric="accuracy")):
+        label, shared = f"mean accuracy on {transfer['evaluation'].n_unique()} transfer sets", transfer
+    else:
+        shared = shared.filter(evaluation=shared["evaluation"][0], metric=shared["metric"][0])
+        label = f"{shared['evaluation'][0]} {shared['metric'][0].replace('_', ' ')}"
+    axes, named = _axes("texts a second on one core", label), {}
+    for index, group in enumerate(groups):
+        if group.name in speeds:
+            score = shared.filter(model=group.name)["mean"].mean()
+            (named[group.name],) = axes.plot(speeds[group.name], score, linestyle="", markersize=9, **_look(index))  # type: ignore[arg-type]
+    axes.set(xscale="log", xlim=(min(speeds.values()) / 3, max(speeds.values()) * 3))
+    axes.xaxis.set_major_formatter("{x:,.0f}")
+    axes.xaxis.set_minor_formatter("")
+    caption = "From raw text, in each model's largest evaluation. Compare only those timed on one kind of machine."
+    yield _chart(axes, "Accuracy against speed", caption, named)
+
+
+def _lengths(groups: Sequence[Group], figures: pl.DataFrame) -> Iterator[Chart]:
+    axes, named = _axes("words in the phrase", "accuracy"), {}
+    ticks = {f"length_{name}_accuracy": name.replace("_up", "+").replace("_", "–") for name in LENGTHS}
+    for index, group in enumerate(groups):
+        means = dict(figures.filter(model=group.name, evaluation="sst-analysis").select("metric", "mean").rows())
+        if means:
+            values = [means.get(name, np.nan) for name in ticks]
+            (named[group.name],) = axes.plot(list(ticks.values()), values, **_look(index))
+    if named:
+        yield _chart(axes, "Accuracy by phrase length", "On the treebank's own trees.", named)
+
+
+def _negations(groups: Sequence[Group]) -> Iterator[Chart]:
+    found = {
+        index: np.array(points)
+        for index, group in enumerate(groups)
+        for result in group.results("sst-analysis")[:1]
+        if (points := result.details["negations"])
+    }
+    if not found:
+        return
+    gold = next(iter(found.values()))[:, :2]
+    panels = [("the treebank's labels", gold + np.random.RandomState(0).uniform(-0.22, 0.22, gold.shape), "#555555")]
+    panels += [(groups[index].name, points[:, 2:], _look(index)["color"]) for index, points in found.items()]
+    for name, points, colour in panels:
+        axes = _axes("sentiment of the argument", "sentiment of the negated phrase")
+        axes.plot([-2, 2], [-2, 2], ":", [-2, 2], [2, -2], "--", color="#999999", linewidth=1)
+        axes.scatter(points[:, 0], points[:, 1], 12, colour, alpha=0.55, linewidths=0)
+        axes.set(xlim=(-2.3, 2.3), ylim=(-2.3, 2.3))
+        caption = f"{len(points):,} phrases. On the dotted line a negation does nothing; on the dashed it reverses."
+        yield _chart(axes, f"Negation: {name}", caption)
+
+
+def charts(groups: Sequence[Group], figures: pl.DataFrame) -> list[Chart]:
+    with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
+        return [*_curves(groups), *_speed(groups, figures), *_lengths(groups, figures), *_negations(groups)]

@@ -1,0 +1,102 @@
+"""The runs that some folders hold, grouped by model."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from semcomp.embedder import Found
+from semcomp.errors import UserError
+from semcomp.files import read_json
+from semcomp.folder_config import STARTER, read_config
+from semcomp.storage import Location, Place, place
+from semcomp.training.curves import Point, read_points
+from semcomp_platform.scoring.result import FOLDER, Result, Subject, results_in
+from semcomp_platform.scoring.task_result import SUITE, headline, named
+
+MAX_RUNS = 500
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Run:
+    folder: Place
+    subject: Subject
+    results: dict[str, Result]
+    curve: list[Point] = field(default_factory=list)
+    trials: list[dict[str, Any]] = field(default_factory=list)
+
+
+@dataclass
+class Group:
+    """Runs that differ in their seed alone, under a name that no other group has."""
+
+    name: str
+    runs: list[Run]
+
+    def results(self, name: str) -> list[Result]:
+        return [run.results[name] for run in self.runs if name in run.results]
+
+
+def _has_model(folder: Place) -> bool:
+    return any((one / "config.json").is_file() for one in (folder, folder / "model"))
+
+
+def _holders(given: Location) -> Iterator[Place]:
+    """The folder itself, or else those in it."""
+    folder = read_config(given)[0] if given == STARTER and not place(given).exists() else place(given)
+    if folder.name == "model" and (folder.parent / "metrics.json").is_file():
+        folder = folder.parent
+    for candidates in ([folder], sorted(folder.iterdir(), key=str) if folder.is_dir() else []):
+        if found := [one for one in candidates if one.is_dir() and (_has_model(one) or (one / FOLDER).is_dir())]:
+            yield from found
+            for other in candidates:
+                if other not in found and (other / "run.json").is_file():
+                    log.warning(f"The run in {other} has not finished, and is left out.")
+            return
+    raise UserError(f"{given} holds no finished run and no results; give a folder that run, sweep or evaluate wrote.")
+
+
+def _run(folder: Place) -> Run:
+    results = results_in(folder)
+    if not _has_model(folder):
+        if not results:
+            raise UserError(f"{folder} holds no results; give it to semcomp evaluate as --out.")
+        return Run(folder, results[0].model, {result.name: result for result in results})
+    path, config = read_config(folder)
+    subject, about = Subject.of(Found(path, False)), config["about"]
+    if stale := [result.name for result in results if result.model.digest != subject.digest]:
+        log.warning(f"The model in {folder} has changed since {', '.join(stale)}; evaluate it again to have them.")
+    run = Run(folder, subject, {result.name: result for result in results if result.name not in stale})
+    for split, metrics in list(about.get("metrics", {}).items())[-1:]:
+        name = named(about["data"]["corpus"]["name"], split)
+        run.results.setdefault(name, Result(name, SUITE, subject, metrics, headline(metrics)))
+    trained_in = folder
+    if (folder / "sweep.json").is_file() and (folder / "metrics.json").is_file():
+        sweep = read_json(folder / "metrics.json")
+        run.trials = [trial | {"won": trial["number"] == sweep["winner"]["number"]} for trial in sweep["trials"]]
+        trained_in = folder / "trials" / f"{sweep['winner']['number']:03}" / f"seed-{subject.seed}"
+    run.curve = [point for point in read_points(trained_in)[0] if "dev" in point]
+    return run
+
+
+def gather(folders: Sequence[Location]) -> list[Group]:
+    holders = list(dict.fromkeys(one for given in folders for one in _holders(given)))
+    if len(holders) > MAX_RUNS:
+        raise UserError(f"These folders hold {len(holders):,} runs, and a report takes {MAX_RUNS}; give fewer.")
+    variants: dict[tuple[str, str], dict[int | None, Run]] = {}
+    for run in map(_run, holders):
+        seeds = variants.setdefault((run.subject.title, run.subject.variant), {})
+        if (first := seeds.setdefault(run.subject.seed, run)) is not run:
+            if first.subject.digest == run.subject.digest:
+                first.results = run.results | first.results
+            else:
+                log.warning(f"{run.folder} repeats the recipe and seed of {first.folder}, and is left out.")
+    titles, groups = Counter(title for title, _ in variants), list[Group]()
+    for (title, _), seeds in variants.items():
+        runs = list(seeds.values())
+        name = title if titles[title] == 1 else f"{title} ({runs[0].folder.name})"
+        groups.append(Group(name if all(name != group.name for group in groups) else f"{name} {len(groups) + 1}", runs))
+    return groups

@@ -1,0 +1,84 @@
+"""The whole of `semcomp report`."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import polars as pl
+
+from semcomp import __version__
+from semcomp.errors import UserError
+from semcomp.publish import published
+from semcomp.storage import Location, Place, place
+from semcomp_platform.reports import tables
+from semcomp_platform.reports.figures import figures_of, with_published
+from semcomp_platform.reports.gather import Group, gather
+
+_STARTS = {".md": "# semcomp report\n", ".csv": "model,suite,evaluation,"}
+"""How a report's own files begin."""
+_SENTIMENT = {"very negative": 14, "negative": 24, "neutral": None, "positive": 200, "very positive": 210}
+
+log = logging.getLogger(__name__)
+
+
+def report(folders: Sequence[Location], out: Location) -> dict[str, Any]:
+    """Gives the files that it wrote, and every figure."""
+    target = place(out)
+    if (kind := Path(target.name).suffix.lower()) not in (".html", ".htm", *_STARTS) or target.is_dir():
+        raise UserError(f"--out {out} is not named as a report; end it in .html, .md or .csv.")
+    groups = gather(folders)
+    if not any(run.results for group in groups for run in group.runs):
+        raise UserError("None of these models has a result; run semcomp evaluate on them first.")
+    figures = with_published(figures_of(groups))
+    texts = {".md": f"{_STARTS['.md']}\n{tables.markdown(figures)}", ".csv": tables.csv(figures)}
+    files = {target: texts[kind] if kind in texts else _page(groups, figures)}
+    if kind not in texts:
+        beside = {suffix: target.with_name(Path(target.name).stem + suffix) for suffix in texts}
+        files |= {file: texts[suffix] for suffix, file in beside.items() if _may_replace(file, suffix)}
+    for file, text in files.items():
+        with published(file) as draft:
+            draft.write_text(text, encoding="utf-8", errors="replace")
+    return {"files": list(map(str, files)), "figures": figures.to_dicts()}
+
+
+def _may_replace(file: Place, suffix: str) -> bool:
+    if not file.exists() or (file.is_file() and file.read_bytes().startswith(_STARTS[suffix].encode())):
+        return True
+    log.warning(f"{file} is not a report, and is left as it is; for that format, give --out another name.")
+    return False
+
+
+def _colour(label: str, labels: list[str]) -> str:
+    if not set(labels) <= _SENTIMENT.keys():
+        return f"hsl({360 * labels.index(label) // len(labels) if label in labels else 0} 55% 82%)"
+    hue = _SENTIMENT[label]
+    return "hsl(0 0% 90%)" if hue is None else f"hsl({hue} 75% {64 if label.startswith('very') else 82}%)"
+
+
+def _page(groups: list[Group], figures: pl.DataFrame) -> str:
+    from semcomp_platform.reports.charts import charts
+    from semcomp_platform.reports.trees import disagreements
+
+    confusions: dict[str, dict[str, Any]] = {}
+    baselines = {}
+    for group in groups:
+        for name, result in group.runs[0].results.items():
+            if "confusion" in result.details:
+                confusions.setdefault(name, {})[group.name] = result.details["confusion"] | {"suite": result.suite}
+            if result.details.get("baselines"):
+                baselines[name, result.headline[0]] = result.details["baselines"]
+    environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    template = environment.from_string(Path(__file__).with_name("page.html").read_text(encoding="utf-8"))
+    return template.render(
+        version=__version__,
+        tables=tables,
+        colour=_colour,
+        groups=groups,
+        figures=figures,
+        baselines=baselines,
+        confusions=confusions,
+        charts=charts(groups, figures),
+        disagreements=list(disagreements(groups)),
+    )

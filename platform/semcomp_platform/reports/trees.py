@@ -1,0 +1,86 @@
+"""Sentences on which two models disagree, with each model's label at every phrase."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from semcomp.embedder import find_model
+from semcomp.errors import UserError
+from semcomp.folder import load_model
+from semcomp.model import Model
+from semcomp_platform.reports.gather import Group
+
+SENTENCES = 3
+"""For each pair of models."""
+RIVALS = 4
+WORDS = range(3, 15)
+
+log = logging.getLogger(__name__)
+
+
+class Disagreement(NamedTuple):
+    """For each model, the tree's phrases, each with its `label`, its `chance` and its place in a grid."""
+
+    text: str
+    gold: str
+    labels: list[str]
+    trees: dict[str, list[dict[str, Any]]]
+
+
+def _opened(group: Group) -> Model | None:
+    subject = group.runs[0].subject
+    try:
+        if find_model(subject.path).digest() == subject.digest:
+            return load_model(subject.path)
+    except UserError:
+        pass
+    log.warning(f"The model of {group.name} is no longer at {subject.path}, so the report has none of its trees.")
+    return None
+
+
+def _placed(phrases: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Each phrase gets its `depth`. The words all reach down to the `last` row."""
+    depths = [sum(a["start"] <= b["start"] and b["stop"] <= a["stop"] for a in phrases) for b in phrases]
+    return [
+        phrase | {"depth": depth, "last": max(depths), "chance": phrase["probabilities"][phrase["label"]]}
+        for phrase, depth in zip(phrases, depths, strict=True)
+    ]
+
+
+def _tree(model: Model, own: dict[str, Any], other: dict[str, Any]) -> list[dict[str, Any]]:
+    """A model that builds no tree labels the phrases of the other's, each as a text by itself."""
+    if "phrases" in own:
+        return _placed(own["phrases"])
+    if "phrases" not in other:
+        return _placed([own | {"text": " ".join(own["tokens"]), "start": 0, "stop": 1}])
+    spans = other["phrases"]
+    verdicts = model.predict_tokens([other["tokens"][span["start"] : span["stop"]] for span in spans])
+    return _placed([span | verdict for span, verdict in zip(spans, verdicts, strict=True)])
+
+
+def disagreements(groups: Sequence[Group]) -> Iterator[Disagreement]:
+    """Between the first model of each corpus and the next few: the sentences on which they lie furthest apart."""
+    rivals: dict[str | None, dict[str, Group]] = {}
+    examples = {}
+    for group in groups:
+        for result in [one for one in group.runs[0].results.values() if one.details.get("examples")][:1]:
+            rivals.setdefault(result.data, {})[group.name] = group
+            examples[result.data] = result.details["examples"]
+    for data, own in rivals.items():
+        rows = [(text, gold) for text, gold in examples[data] if len(text.split()) in WORDS]
+        if len(own) < 2 or not rows:
+            continue
+        models = {name: model for name in list(own)[: RIVALS + 1] if (model := _opened(own[name]))}
+        said = {name: model.predict([text for text, _ in rows]) for name, model in models.items()}
+        for second in list(models)[1:]:
+            first = next(iter(models))
+            pairs = [(*row, a, b) for row, a, b in zip(rows, said[first], said[second], strict=True)]
+            pairs = [pair for pair in pairs if pair[2]["label"] != pair[3]["label"]]
+            pairs.sort(key=lambda pair: _shared(pair[2]["probabilities"], pair[3]["probabilities"]))
+            for text, gold, a, b in pairs[:SENTENCES]:
+                trees = {first: _tree(models[first], a, b), second: _tree(models[second], b, a)}
+                yield Disagreement(text, gold, models[first].labels, trees)
+
+
+def _shared(first: dict[str, float], second: dict[str, float]) -> float:
+    return sum(min(chance, second.get(label, 0)) for label, chance in first.items())
