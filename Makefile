@@ -5,7 +5,7 @@ TORCH_INDEX ?=
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: install demo test test-cluster lint
+.PHONY: install demo test test-slow test-cluster lint
 
 install: $(VENV)/.installed
 
@@ -31,7 +31,10 @@ demo: install
 	@echo "  $(BIN)/semcomp run sst/tree-lstm --vectors glove --out runs/sst"
 
 test: install
-	$(BIN)/pytest --ignore tests/cluster
+	$(BIN)/pytest --ignore tests/cluster -m "not slow"
+
+test-slow: install
+	$(BIN)/pytest --ignore tests/cluster -m slow
 
 # Needs Linux, root, iproute2 and SeaweedFS.
 test-cluster: install

@@ -34,7 +34,7 @@ def test_shards_on_the_store_are_replaced_reused_and_scored(laptop, unbroken):
     laptop.submit(*prepare).result()
     assert laptop.python(listing) == before and len(before) == 4
     scores = laptop.submit("evaluate", unbroken["model"], "--source", "s3://semcomp/shards").result()
-    assert scores == pytest.approx(unbroken["test"], abs=1e-6)
+    assert {name: scores[name] for name in unbroken["test"]} == pytest.approx(unbroken["test"], abs=1e-6)
     raw = laptop.submit("evaluate", unbroken["model"], "--source", "s3://semcomp/sst", "--raw-text").result()
     assert raw["count"] == 300
 

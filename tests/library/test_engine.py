@@ -185,6 +185,7 @@ print(LANES)
 """
 
 
+@pytest.mark.slow
 def test_a_warm_start_compiles_nothing():
     check(engine.run, ODD["wide levels"])
     log = python("-c", SOME_CHECKS, NUMBA_DEBUG_CACHE="1")
@@ -192,16 +193,19 @@ def test_a_warm_start_compiles_nothing():
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="needs an x86 processor")
+@pytest.mark.slow
 def test_the_kernels_hold_on_the_narrowest_vectors(tmp_path):
     oldest = {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
     assert python("-c", SOME_CHECKS, **oldest) == "4\n"
 
 
 @needs_triton
+@pytest.mark.slow
 def test_the_triton_kernels_in_the_interpreter():
     python("-m", "support.without_a_gpu", "interpret", TRITON_INTERPRET="1")
 
 
 @needs_triton
+@pytest.mark.slow
 def test_the_triton_kernels_compile_and_their_launches_do_not_grow_with_depth(tmp_path):
     python("-m", "support.without_a_gpu", "compile", TRITON_CACHE_DIR=str(tmp_path))

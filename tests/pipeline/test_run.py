@@ -24,13 +24,14 @@ def test_a_run_folder_holds_what_reruns_it(trained):
     assert metrics["test"]["root_accuracy"] > 0.9 and metrics["dev"]["count"] == 300
     assert record["data"]["rows"] == {"train": 2400, "dev": 300, "test": 300}
     assert record["seed"] == 0 and record["versions"]["torch"] and record["hardware"]["cores"]
-    names = ["checkpoints", "curves.jsonl", "metrics.json", "model", "recipe.yaml", "run.json", "tensorboard"]
-    assert sorted(path.name for path in trained.iterdir()) == names
+    names = ["checkpoints", "curves.jsonl", "evaluations", "metrics.json", "model", "recipe.yaml", "run.json"]
+    assert sorted(path.name for path in trained.iterdir()) == [*names, "tensorboard"]
 
 
 def test_evaluate_gives_the_runs_own_scores_and_scores_raw_text(cli, trained):
     test = json.loads((trained / "metrics.json").read_text())["test"]
-    assert cli.json("evaluate", trained / "model", "--on", "synthetic") == pytest.approx(test, abs=1e-6)
+    scores = cli.json("evaluate", trained / "model", "--on", "synthetic")
+    assert {name: scores[name] for name in test} == pytest.approx(test, abs=1e-6)
     raw = cli.json("evaluate", trained, "--split", "dev", "--raw-text")
     assert raw["root_accuracy"] > 0.9 and raw["count"] == 300 and "phrase_accuracy" not in raw
 
@@ -59,6 +60,7 @@ def test_a_second_run_needs_resume_and_the_same_settings(cli, trained):
     assert (trained / "run.json").read_bytes() == before
 
 
+@pytest.mark.slow
 def test_a_moved_run_goes_on_for_longer_on_two_workers(cli, cluster, trained, tmp_path):
     out, workers = shutil.copytree(trained, tmp_path / "run"), min(2, int(cluster.resources()["CPU"]))
     longer = ["--set", "train.epochs=5", "--set", "train.patience=null"]
@@ -75,6 +77,7 @@ def test_more_than_the_cluster_has_is_refused_with_the_numbers(cli, cluster, tmp
     assert not (tmp_path / "run").exists()
 
 
+@pytest.mark.slow
 def test_a_nan_on_a_worker_ends_in_one_sentence(cli, tmp_path):
     wild = ["--set", "train.optimizer=sgd", "--set", "train.learning_rate=1e30", "--set", "train.weight_decay=1"]
     assert "NaN" in cli.refusal(*SAME, "--out", tmp_path / "run", *wild)
@@ -89,7 +92,8 @@ def test_a_table_trains_on_balanced_trees_from_given_vectors(cli, tmp_path):
     seen, unseen = semcomp.load(tmp_path / "run").encode(["splendid", "unheard"])
     assert not np.allclose(seen, unseen)
     test = json.loads((tmp_path / "run/metrics.json").read_text())["test"]
-    assert cli.json("evaluate", tmp_path / "run", *source) == pytest.approx(test, abs=1e-6)
+    scores = cli.json("evaluate", tmp_path / "run", *source)
+    assert {name: scores[name] for name in test} == pytest.approx(test, abs=1e-6)
 
 
 def test_mistakes_end_in_one_sentence(cli, trained, tmp_path):
@@ -101,6 +105,6 @@ def test_mistakes_end_in_one_sentence(cli, trained, tmp_path):
     assert "Not a directory" in cli.refusal(*SAME, "--out", table / "run")
     assert "not a model folder" in cli.refusal("predict", tmp_path, "good")
     assert "blank" in cli.refusal("predict", trained, "")
-    assert "did you mean 'sst'" in cli.refusal("evaluate", trained, "--on", "sst2")
+    assert "did you mean 'table'" in cli.refusal("evaluate", trained, "--on", "tables")
     assert not out.exists()
     assert "blank" in json.loads(cli("predict", trained, "", "--json").stdout)["error"]

@@ -47,6 +47,9 @@ def test_a_sweep_stops_poor_trials_outlives_a_failing_one_and_tests_only_its_win
     assert seeds[0] != seeds[1] and trials[0.02]["dev"] == fmean(dev["root_accuracy"] for dev in seeds)
     assert not list(out.glob("trials/*/*/checkpoints"))
     assert semcomp.load(out).about["metrics"] == {"dev": seeds[0], "test": result["test"]}
+    cli.json("report", out, "--out", tmp_path / "r.html")
+    page = (tmp_path / "r.html").read_text()
+    assert page.count('class="won"') == 1 and page.count(">stopped<") == len(stopped) and "Learning curves" in page
     again = cli.json("run", out / "recipe.yaml", "--out", tmp_path / "again")
     assert again["test"] == pytest.approx(result["test"], abs=1e-4)
 

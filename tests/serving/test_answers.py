@@ -107,6 +107,7 @@ def test_answers_are_as_the_openapi_document_says(server):
     assert {"/v1/embeddings", "/v1/predict", "/v1/similarity", "/v1/phrases", "/health"} <= document["paths"].keys()
 
 
+@pytest.mark.slow
 def test_a_yardstick_gives_its_own_vectors(guarded, transformer):
     found = guarded.data("/v1/embeddings", model="my/bert", input=TEXTS, truncate=True)
     assert_close([item["embedding"] for item in found], transformer[1].encode(TEXTS))

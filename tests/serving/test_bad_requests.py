@@ -108,6 +108,7 @@ def test_the_neighbours_of_a_bad_request_succeed(server):
         assert response.json()["data"] == server.data("/v1/embeddings", model="touchy", input=text)
 
 
+@pytest.mark.slow
 def test_a_client_that_hangs_up_while_queued_costs_nothing_and_later_ones_are_served(guarded):
     def send(text):
         body = json.dumps({"input": text})
@@ -123,6 +124,7 @@ def test_a_client_that_hangs_up_while_queued_costs_nothing_and_later_ones_are_se
     assert guarded.total("errors_total", code="hung_up") == 3
 
 
+@pytest.mark.slow
 def test_a_full_queue_gives_429(guarded):
     responses = guarded.at_once([{"input": "wait wait wait"}] * 12)
     turned_away = [response for response in responses if not response.ok]
@@ -133,6 +135,7 @@ def test_a_full_queue_gives_429(guarded):
 
 
 @pytest.mark.parametrize("given", ["", "Bearer", "Bearer sesam", "Basic sesame", "sesame", b"Bearer \xff"])
+@pytest.mark.slow
 def test_the_key_guards_every_models_route(guarded, given):
     for method, path in [("GET", "/v1/models"), ("GET", "/v1/models/touchy"), *(("POST", p) for p in [*ROUTES, "/"])]:
         assert refusal(guarded.request(method, path, {"Authorization": given}), 401)["code"] == "invalid_api_key"

@@ -17,6 +17,7 @@ def replicas(server):
     return server.total("replicas", model="touchy")
 
 
+@pytest.mark.slow
 def test_replicas_go_from_one_to_two_and_back_and_the_counts_are_right(server):
     eventually(lambda: replicas(server) == 1)
     names = ["requests_total", "request_seconds_count", "queue_seconds_count", "batch_texts_sum", "tokens_total"]
@@ -33,6 +34,7 @@ def test_replicas_go_from_one_to_two_and_back_and_the_counts_are_right(server):
 
 
 @pytest.mark.parametrize("victim", ["ServeReplica:semcomp:touchy", "ServeReplica:semcomp:gateway"])
+@pytest.mark.slow
 def test_with_a_replica_killed_every_request_gets_an_answer_or_a_clean_error(server, victim):
     with server.under_load(3, **HEAVY) as responses:
         eventually(lambda: len(responses) > 3)
@@ -69,6 +71,7 @@ def test_a_model_is_replaced_without_dropping_a_request(server):
     assert list(vectors.values()) == [old["embedding"], pytest.approx(new)]
 
 
+@pytest.mark.slow
 def test_health_is_200_only_while_the_models_answer(server):
     assert server.get("/health").json() == {"status": "ok"}
     (replica,) = server.processes("ServeReplica:semcomp:starter")

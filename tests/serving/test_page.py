@@ -1,12 +1,11 @@
-"""The web page, in Chromium. With $SEMCOMP_SCREENSHOTS set to a folder, the tests leave pictures there."""
+"""The web page, in Chromium."""
 
-import os
-import shutil
-from contextlib import contextmanager
+from functools import partial
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
+from support.browser import visited
 from support.needs import needs
 from support.touchy import LABELS
 
@@ -14,28 +13,9 @@ pytestmark = needs("chromium")
 SENTENCE = "The plot is dull, but the cast is very funny."
 
 
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        expect.set_options(timeout=30_000)
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
-
-
 @pytest.fixture
-def visit(browser, request):
-    @contextmanager
-    def opened(url, **options):
-        page, asked, errors = browser.new_page(**options), [], []
-        page.on("request", lambda sent: asked.append(sent.url))
-        page.on("pageerror", lambda error: errors.append(error))
-        page.goto(url)
-        yield page
-        if folder := os.environ.get("SEMCOMP_SCREENSHOTS"):
-            page.screenshot(path=f"{folder}/{request.node.name}.png", full_page=True)
-        page.close()
-        assert not errors and all(one.startswith((url.removesuffix("/docs"), "data:")) for one in asked)
-
-    return opened
+def visit(request):
+    return partial(visited, name=request.node.name)
 
 
 def test_a_tree_is_coloured_and_explained_by_pointer_and_by_keyboard(visit, server, starter):
@@ -97,6 +77,7 @@ def test_on_a_phone(visit, server):
         assert page.locator(".scroll").evaluate("one => one.scrollWidth == one.clientWidth")
 
 
+@pytest.mark.slow
 def test_the_page_asks_for_the_key(visit, guarded):
     with visit(guarded.url) as page:
         expect(page.get_by_label("API key")).to_be_focused()

@@ -25,12 +25,14 @@ def test_it_listens_on_loopback_alone(server):
 
 
 @needs("strace")
+@pytest.mark.slow
 def test_it_contacts_loopback_alone(guarded):
     calls = (guarded.folder / "calls").read_text(errors="replace")
     addresses = set(re.findall(r'(?:inet_addr\(|inet_pton\(AF_INET6, )"([^"]+)"', calls))
     assert addresses and addresses <= LOOPBACK and "htons(53)" not in calls
 
 
+@pytest.mark.slow
 def test_texts_are_not_logged(server):
     texts = ["xyzzy good", "xyzzy poison", "xyzzy " * 600, ["xyzzy", 1], "xyzzy die"]
     statuses = [server.post("/v1/embeddings", model="touchy", input=text).status_code for text in texts]
@@ -42,6 +44,7 @@ def test_texts_are_not_logged(server):
 
 
 @pytest.mark.parametrize(("name", "number"), [("server", signal.SIGTERM), ("guarded", signal.SIGINT)])
+@pytest.mark.slow
 def test_a_signal_drains_and_leaves_no_process(request, name, number):
     server = request.getfixturevalue(name)
     eventually(lambda: server.get("/health").ok)
@@ -59,6 +62,7 @@ def test_a_signal_drains_and_leaves_no_process(request, name, number):
     assert len(family) > 5 and not [one for one in family if one.is_running() and one.status() != psutil.STATUS_ZOMBIE]
 
 
+@pytest.mark.slow
 def test_a_damaged_model_ends_in_one_sentence(tmp_path):
     save_touchy(tmp_path / "touchy")
     (tmp_path / "touchy/weights.safetensors").write_bytes(b"damaged")

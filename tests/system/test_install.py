@@ -28,6 +28,7 @@ def from_wheel(tmp_path_factory):
     return folder / "site"
 
 
+@pytest.mark.slow
 def test_the_wheel_trains_and_embeds(from_wheel, tmp_path):
     def output(*command):
         env = os.environ | {"PYTHONPATH": str(from_wheel)}

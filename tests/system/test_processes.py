@@ -26,6 +26,7 @@ def test_help_imports_nothing_heavy():
 
 
 @pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")
+@pytest.mark.slow
 def test_a_run_with_plug_ins_contacts_only_loopback_and_leaves_home_alone(tmp_path):
     (metadata := tmp_path / "site/plugin-1.dist-info").mkdir(parents=True)
     (metadata / "METADATA").write_text("Name: plugin\nVersion: 1\n")
@@ -49,6 +50,7 @@ def test_a_run_with_plug_ins_contacts_only_loopback_and_leaves_home_alone(tmp_pa
     assert not list((tmp_path / "home").iterdir())
 
 
+@pytest.mark.slow
 def test_no_process_outlives_ctrl_c(tmp_path):
     endless = ["--set", "train.epochs=9999", "--set", "train.patience=null"]
     command = [*SEMCOMP, "run", "synthetic/tree-lstm", "--out", tmp_path / "run", *endless]

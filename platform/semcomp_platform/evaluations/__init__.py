@@ -34,4 +34,6 @@ SUITES = ("transfer", "similarity", "composition", "sentiment", "all")
 
 def members(suite: str) -> list[str]:
     suites = SUITES if suite == "all" else (suite,)
-    return [name for name in dict.fromkeys([*_BUILT_IN, *EVALUATIONS.names()]) if EVALUATIONS.find(name).suite in suites]
+    return [
+        name for name in dict.fromkeys([*_BUILT_IN, *EVALUATIONS.names()]) if EVALUATIONS.find(name).suite in suites
+    ]

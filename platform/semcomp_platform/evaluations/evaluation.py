@@ -148,6 +148,8 @@ def pair(first: int, second: int, **targets: tuple[int, Callable[[str], Any]]) -
 
     def row(line: str) -> dict[str, Any]:
         fields = [field.strip() for field in line.split("\t")]
-        return {"text": fields[first], "text2": fields[second]} | {k: read(fields[i]) for k, (i, read) in targets.items()}
+        return {"text": fields[first], "text2": fields[second]} | {
+            k: read(fields[i]) for k, (i, read) in targets.items()
+        }
 
     return row

@@ -77,7 +77,9 @@ class Labelled(OwnLabels):
     Config = LabelledConfig
 
     def read(self) -> pl.DataFrame:
-        return self.probed(self.without(self.table(Table(self.config).rows(self.path), "split", "text", "label"), "label"))
+        return self.probed(
+            self.without(self.table(Table(self.config).rows(self.path), "split", "text", "label"), "label")
+        )
 
 
 class PairsConfig(Config):

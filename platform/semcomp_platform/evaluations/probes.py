@@ -34,9 +34,7 @@ def fits(x: np.ndarray, y: np.ndarray, grid: Sequence[float], weights: np.ndarra
         yield classifier
 
 
-def best_fit(
-    x: np.ndarray, y: np.ndarray, on_dev: Callable[[Any], float], weights: np.ndarray | None = None
-) -> Any:
+def best_fit(x: np.ndarray, y: np.ndarray, on_dev: Callable[[Any], float], weights: np.ndarray | None = None) -> Any:
     return max(map(deepcopy, fits(x, y, GRID, weights)), key=on_dev)
 
 

@@ -55,7 +55,9 @@ def _curves(groups: Sequence[Group]) -> Iterator[Chart]:
 def _speed(groups: Sequence[Group], figures: pl.DataFrame) -> Iterator[Chart]:
     speeds = {}
     for group in groups:
-        if timed := [one.details["speed"] for run in group.runs for one in run.results.values() if "speed" in one.details]:
+        if timed := [
+            one.details["speed"] for run in group.runs for one in run.results.values() if "speed" in one.details
+        ]:
             most = max(speed["texts"] for speed in timed)
             speeds[group.name] = most / min(speed["cpu_seconds"] + 1e-3 for speed in timed if speed["texts"] == most)
     own = figures.filter("headline", pl.col("model").is_in(list(speeds)))

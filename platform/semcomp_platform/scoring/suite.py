@@ -62,8 +62,7 @@ def sit(cluster: Cluster, found: Found, exams: Mapping[str, Exam], pool: Pool) -
         given |= {name: vectors.only(texts_in(exam.rows)) for name, exam in exams.items() if name not in watched}
 
     order = sorted(exams, key=lambda name: -len(exams[name].rows))
-    judges = Pool(pool.workers) if pool.workers else None
-    verdicts = map_parts(cluster, _judge, [(exams[name], given[name]) for name in order], "Scoring", judges)
+    verdicts = map_parts(cluster, _judge, [(exams[name], given[name]) for name in order], "Scoring")
     subject, seen = Subject.of(found), None if found.yardstick else read_seen(*read_config(found.where))
     results: dict[str, Result | UserError] = {}
     for name, (evaluation, rows, dropped) in exams.items():
@@ -87,17 +86,24 @@ class _Encode:
 
     @cached_property
     def model(self) -> Embedder:
-        import torch
-
-        # So that neither the vectors' last digits nor the speed depend on the number of workers.
-        torch.set_num_threads(1)
         model = self.found.open(self.device)
         if "vectors" in model.abilities:
             model.encode(["a few words to load the kernels"])
         return model
 
     def __call__(self, part: Exam | list[str]) -> Any:
-        model = self.model
+        """On one thread, so that neither the vectors' last digits nor the speed depend on the number of workers."""
+        import torch
+
+        threads = torch.get_num_threads()
+        torch.set_num_threads(1)
+        try:
+            return self._encode(self.model, part)
+        finally:
+            torch.set_num_threads(threads)
+
+    @staticmethod
+    def _encode(model: Embedder, part: Exam | list[str]) -> Any:
         if isinstance(part, Exam):
             return part.evaluation.observe(model, part.rows)
         began = time.process_time()
