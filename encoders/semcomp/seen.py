@@ -22,7 +22,7 @@ def _hash(text: str) -> bytes:
 
 
 def hashes_of(texts: Iterable[str]) -> Hashes:
-    """Case, accents, spacing and punctuation are ignored, for corpora that share a sentence seldom tokenise it alike."""
+    """Case, accents, spacing and punctuation are ignored, for corpora seldom tokenise a sentence alike."""
     return np.frombuffer(b"".join(map(_hash, texts)), "<u8")
 
 
