@@ -43,6 +43,7 @@ def test_figures_are_those_of_encode(everything):
     assert results["paws"]["average_precision"] == pytest.approx(expected)
 
 
+@pytest.mark.slow
 def test_one_worker_and_two_give_the_same_scores(cli, cluster, everything, monkeypatch):
     monkeypatch.setattr(suite, "PART_TEXTS", 16)
     command = ["evaluate", "starter", "--on", "stsb,sick-entailment", "--workers"]

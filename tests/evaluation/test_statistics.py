@@ -73,7 +73,7 @@ def test_folds_are_even_and_part_no_group():
 def test_nested_cross_validation_is_scikit_learns():
     random = np.random.default_rng(0)
     x, y = random.normal(0, 0.3, (120, 6)), np.arange(120) % 2
-    x[:, 0] += 0.3 * y
+    x[:, 0] += 0.45 * y
     expected = np.empty_like(y)
     for held in probes.folds(y, np.arange(120), 3):
         inner = [(np.flatnonzero(~m), np.flatnonzero(m)) for m in probes.folds(y[~held], np.flatnonzero(~held), 3)]
