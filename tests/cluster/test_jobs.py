@@ -39,6 +39,12 @@ def test_shards_on_the_store_are_replaced_reused_and_scored(laptop, unbroken):
     assert raw["count"] == 300
 
 
+def test_a_suite_is_spread_over_the_nodes_and_reported_from_the_store(laptop, unbroken):
+    done = laptop.submit("evaluate", unbroken["model"], "--on=sst5", "--source=s3://semcomp/sst").result()
+    figures = laptop.json("report", unbroken["model"], "--out", "s3://semcomp/report.csv")["figures"]
+    assert [one["mean"] for one in figures if one["evaluation"] == "sst5"] == [done["accuracy"]]
+
+
 def test_a_plug_in_and_odd_arguments_arrive(laptop):
     (laptop.disk / "project/src").mkdir(parents=True)
     (laptop.disk / "project/pyproject.toml").write_text(PROJECT)

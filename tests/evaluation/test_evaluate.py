@@ -3,6 +3,7 @@
 import io
 import shutil
 import tarfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -127,6 +128,19 @@ def test_mistakes_end_in_one_sentence(cli, trained, sets, tmp_path):
     assert "same value" in refusal("scored-pairs", "sentence1,sentence2,score\ngood,bad,1\ngood,fine,1\n")
     assert "1 labels" in refusal("labelled", "text,label\ngood,a\nbad,A\n")
     assert "50,000 rows" in refusal("labelled", "text,label\n" + "good,a\n" * 50_001)
+
+
+def test_the_docs_example_joins_its_suite_as_a_plug_in(cli, tmp_path, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs/evaluation.md").read_text(encoding="utf-8")
+    (tmp_path / "opposites.py").write_text(page.partition("```python\n")[2].partition("```")[0])
+    (info := tmp_path / "opposites-1.dist-info").mkdir()
+    (info / "METADATA").write_text("Name: opposites\nVersion: 1\n")
+    (info / "entry_points.txt").write_text("[semcomp.evaluations]\nopposites = opposites:Opposites\n")
+    (tmp_path / "opposites.tsv").write_text("good\tbad\nfunny\tdull\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    expected = cosines(semcomp.load("starter"), [("good", "bad"), ("funny", "dull")]).mean()
+    result = cli.json("evaluate", "starter", "--on", "opposites", "--source", tmp_path)
+    assert result["cosine"] == pytest.approx(expected, abs=1e-5) and "opposites" in members("composition")
 
 
 def test_paws_comes_out_of_its_archive(tmp_path, monkeypatch):
