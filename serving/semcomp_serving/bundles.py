@@ -65,9 +65,9 @@ class Bundler:
             task.add_done_callback(self.under_way.discard)
         bundle, index = self.filling, len(self.filling.requests)
         bundle.requests.append((scope, body))
-        bundle.answers.append(answer := asyncio.Future())
+        bundle.answers.append(answer := asyncio.Future[list[Message] | None]())
         hung_up = asyncio.ensure_future(receive())
-        await asyncio.wait([answer, hung_up], return_when=asyncio.FIRST_COMPLETED)  # type: ignore[type-var]
+        await asyncio.wait([answer, hung_up], return_when=asyncio.FIRST_COMPLETED)
         hung_up.cancel()
         if answer.done():
             return answer.result()

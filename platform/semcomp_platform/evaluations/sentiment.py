@@ -115,7 +115,7 @@ class Analysis(Evaluation):
         for sentence in self._sentences(rows, vectors):
             sums.append(own := Counter[str]())
             for name, value in sentence.values():
-                own.update({name: float(value), f"{name} items": 1})  # type: ignore[dict-item]
+                own.update({name: float(value), f"{name} items": 1})
         return {key: np.array([own[key] for own in sums]) for name in _FIGURES for key in (name, f"{name} items")}
 
     def metrics(self, items: Items) -> Metrics:

@@ -49,7 +49,8 @@ def _holders(given: Location) -> Iterator[Place]:
     folder = read_config(given)[0] if given == STARTER and not place(given).exists() else place(given)
     if folder.name == "model" and (folder.parent / "metrics.json").is_file():
         folder = folder.parent
-    for candidates in ([folder], sorted(folder.iterdir(), key=str) if folder.is_dir() else []):
+    inside: list[Place] = list(folder.iterdir()) if folder.is_dir() else []
+    for candidates in ([folder], sorted(inside, key=str)):
         if found := [one for one in candidates if one.is_dir() and (_has_model(one) or (one / FOLDER).is_dir())]:
             yield from found
             for other in candidates:

@@ -88,22 +88,22 @@ class Result:
         return self.metrics | facts
 
     def save(self, folder: Place) -> None:
-        rounded = {name: np.where(np.isnan(own), None, own.round(6)).tolist() for name, own in self.replicates.items()}  # type: ignore[call-overload]
+        rounded = {name: np.ma.masked_invalid(own.round(6)).tolist() for name, own in self.replicates.items()}
         file = re.sub(r"[^a-z0-9.-]", lambda match: f"_{ord(match[0]):x}", self.name)[:200]
         with published(folder / FOLDER / f"{file}.json") as draft:
             draft.write_text(json.dumps({"format_version": FORMAT_VERSION, **asdict(self), "replicates": rounded}))
 
 
 def results_in(folder: Place) -> list[Result]:
-    return [_read(file) for file in sorted((folder / FOLDER).glob("*.json"), key=str)]
+    return sorted((_read(file) for file in (folder / FOLDER).glob("*.json")), key=lambda result: result.name)
 
 
 def _read(file: Place) -> Result:
     values = read_versioned(file, FORMAT_VERSION)
     del values["format_version"]
     try:
-        replicates = {name: np.array(own, np.float64) for name, own in values["replicates"].items()}
-        return Result(**values | {"model": Subject(**values["model"]), "replicates": replicates})
+        values["replicates"] = {name: np.array(own, np.float64) for name, own in values["replicates"].items()}
+        return Result(model=Subject(**values.pop("model")), **values)
     except (KeyError, TypeError, ValueError, AttributeError):
         raise UserError(f"{file} is not a whole result; delete it, and evaluate the model again.") from None
 

@@ -48,10 +48,11 @@ def sit(cluster: Cluster, found: Found, exams: Mapping[str, Exam], pool: Pool) -
     """Each exam's result, or why it has none."""
     watched = [name for name, exam in exams.items() if not exam.evaluation.by_vectors]
     texts = sorted({text for name, exam in exams.items() if name not in watched for text in texts_in(exam.rows)})
-    parts = [texts[start : start + PART_TEXTS] for start in range(0, len(texts), PART_TEXTS)]
+    parts: list[Exam | list[str]] = [exams[name] for name in watched]
+    parts += [texts[start : start + PART_TEXTS] for start in range(0, len(texts), PART_TEXTS)]
     log.info(f"Encoding {len(texts):,} distinct texts.")
     work = _Encode(found, "cuda" if pool.gpus else "cpu")
-    made = map_parts(cluster, work, [*(exams[name] for name in watched), *parts], "Encoding", pool)
+    made = map_parts(cluster, work, parts, "Encoding", pool)
     given, encoded, speed = dict(zip(watched, made, strict=False)), made[len(watched) :], {}
     if encoded:
         arrays, cuts, seconds = zip(*encoded, strict=True)
