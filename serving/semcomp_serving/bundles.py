@@ -66,7 +66,7 @@ class Bundler:
         bundle, index = self.filling, len(self.filling.requests)
         bundle.requests.append((scope, body))
         bundle.answers.append(answer := asyncio.Future[list[Message] | None]())
-        hung_up = asyncio.ensure_future(receive())
+        hung_up: asyncio.Future = asyncio.ensure_future(receive())
         await asyncio.wait([answer, hung_up], return_when=asyncio.FIRST_COMPLETED)
         hung_up.cancel()
         if answer.done():
