@@ -12,7 +12,7 @@ from semcomp.model import Model
 from semcomp.registry import Part
 from semcomp.shards import SPLITS, Shards, Split, read_shard
 from semcomp.storage import Location, Place, place
-from semcomp.tasks.task import Metrics, Outcomes, joined
+from semcomp.tasks.task import Outcomes, joined
 from semcomp_platform.cluster import Cluster
 from semcomp_platform.parsing import parse_shards
 from semcomp_platform.parts import Pool, map_parts
@@ -22,19 +22,6 @@ from semcomp_platform.scoring.task_result import named, task_result
 from semcomp_platform.sharing import require_readable, shards_home
 
 log = logging.getLogger(__name__)
-
-
-def evaluate(
-    cluster: Cluster,
-    model: Location,
-    corpus: Part | str,
-    source: Location | None = None,
-    *,
-    split: str | None = None,
-    raw_text: bool = False,
-) -> Metrics:
-    """The task's metrics on `split`. With `raw_text`, the corpus's own tokens and trees are set aside."""
-    return corpus_result(cluster, model, corpus, source, split=split, raw_text=raw_text).metrics
 
 
 def corpus_result(
@@ -47,6 +34,7 @@ def corpus_result(
     raw_text: bool = False,
     pool: Pool | None = None,
 ) -> Result:
+    """The task's metrics on `split`. With `raw_text`, the corpus's own tokens and trees are set aside."""
     if split not in (None, "all", *SPLITS):
         raise unknown("split", str(split), ["all", *SPLITS])
     path = read_config(model)[0]
