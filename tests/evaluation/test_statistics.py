@@ -15,6 +15,7 @@ from semcomp.seen import hashes_of, overlap
 from semcomp.structure.brackets import read_tree
 from semcomp_platform.evaluations import EVALUATIONS, measures, probes
 from semcomp_platform.evaluations.evaluation import Vectors
+from semcomp_platform.evaluations.logistic import Regressions
 from semcomp_platform.evaluations.sentiment import GRADES, Observed
 from semcomp_platform.scoring.bootstrap import interval, over_seeds, p_value, replicate
 
@@ -68,6 +69,18 @@ def test_folds_are_even_and_part_no_group():
     masks = list(probes.folds(y, groups, 10))
     assert (np.sum(masks, axis=0) == 1).all() and all(np.bincount(y[mask]).tolist() == [6, 4] for mask in masks)
     assert not any(set(groups[mask]) & set(groups[~mask]) for mask in masks)
+
+
+@pytest.mark.parametrize("labels", [2, 5])
+@pytest.mark.parametrize(("rows", "width", "scale"), [(400, 12, 1), (40, 60, 3), (300, 20, 0.05), (100, 8, 30)])
+def test_regressions_reach_scikit_learns_optimum(labels, rows, width, scale):
+    random = np.random.default_rng(0)
+    y, x = np.arange(rows) % labels, random.normal(2, 1, (rows, width)) * random.uniform(0, 1, width)
+    x = (x + 0.5 * random.normal(size=(labels, width))[y]) * scale
+    problems = [(random.random(rows) < 0.9, strength) for strength in (0.25, 8)]
+    for fit, (mask, strength) in zip(Regressions(x, np.eye(labels)[y]).fit(problems), problems, strict=True):
+        theirs = LogisticRegression(C=strength, solver="newton-cg", tol=1e-10, max_iter=1000).fit(x[mask], y[mask])
+        np.testing.assert_allclose(fit.probabilities(x)[mask], theirs.predict_proba(x)[mask], atol=5e-3)
 
 
 def test_nested_cross_validation_is_scikit_learns():

@@ -8,7 +8,7 @@ import polars as pl
 
 from semcomp_platform.evaluations.evaluation import Evaluation, Metrics, Vectors
 from semcomp_platform.evaluations.measures import share
-from semcomp_platform.evaluations.probes import ProbeConfig, best_fit, directed
+from semcomp_platform.evaluations.probes import ProbeConfig, best_fit, directed, one_hot, right
 from semcomp_platform.evaluations.sick import Entailment
 from semcomp_platform.scoring.bootstrap import Items
 
@@ -38,8 +38,8 @@ class MoNLI(Evaluation):
     def judge(self, rows: pl.DataFrame, vectors: Vectors) -> Items:
         u, v, entails = vectors(rows["text"]), vectors(rows["text2"]), (rows["label"] == "entailment").to_numpy()
         x, (train, dev, test) = directed(u, v), ((rows["split"] == one).to_numpy() for one in ("train", "dev", "test"))
-        fit = best_fit(x[train], entails[train], lambda fit: fit.score(x[dev], entails[dev]))
-        given, turned = fit.decision_function(x[test]), fit.decision_function(directed(v[test], u[test]))
+        fit = best_fit(x[train], one_hot(entails[train].astype(int)), lambda fit: right(fit, x[dev], entails[dev]))
+        given, turned = (fit.logits(pairs) @ [-1, 1] for pairs in (x[test], directed(v[test], u[test])))
         ordered = np.where(entails[test], given - turned, turned - given) > 1e-5
         return {"right": (given > 0) == entails[test], "ordered": ordered, "negated": rows["negated"].to_numpy()[test]}
 

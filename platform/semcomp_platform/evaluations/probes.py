@@ -1,8 +1,6 @@
 """Logistic regression on frozen vectors, as SentEval (Conneau and Kiela 2018) has it."""
 
-import warnings
 from collections.abc import Callable, Iterator, Sequence
-from copy import deepcopy
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,6 +10,7 @@ from pydantic import Field
 from semcomp.config import Config
 from semcomp.errors import UserError
 from semcomp_platform.evaluations.evaluation import Evaluation, Metrics, Vectors
+from semcomp_platform.evaluations.logistic import Fit, Regressions
 from semcomp_platform.scoring.bootstrap import Items
 from semcomp_platform.scoring.result import confusion
 
@@ -21,21 +20,18 @@ WIDE_GRID = (0.5, 1, 2, 4, 8, 16, 32)
 """For sets with a test split and no dev split."""
 
 
-def fits(x: np.ndarray, y: np.ndarray, grid: Sequence[float], weights: np.ndarray | None = None) -> Iterator[Any]:
-    """One classifier, fitted at each strength in turn. Each fit starts from the last."""
-    from sklearn.linear_model import LogisticRegression
-
+def one_hot(y: np.ndarray) -> np.ndarray:
     if len(np.unique(y)) < 2:
         raise UserError("A probe's training rows have under two labels; give more rows of each label.")
-    classifier = LogisticRegression(warm_start=True, max_iter=1000)
-    for strength in grid:
-        with warnings.catch_warnings(action="ignore"):
-            classifier.set_params(C=strength).fit(x, y, weights)
-        yield classifier
+    return np.eye(y.max() + 1)[y]
 
 
-def best_fit(x: np.ndarray, y: np.ndarray, on_dev: Callable[[Any], float], weights: np.ndarray | None = None) -> Any:
-    return max(map(deepcopy, fits(x, y, GRID, weights)), key=on_dev)
+def best_fit(x: np.ndarray, targets: np.ndarray, on_dev: Callable[[Fit], float]) -> Fit:
+    return max(Regressions(x, targets).fit([(np.ones(len(x)), strength) for strength in GRID]), key=on_dev)
+
+
+def right(fit: Fit, x: np.ndarray, y: np.ndarray) -> int:
+    return int(np.sum(fit.predict(x) == y))
 
 
 def folds(y: np.ndarray, groups: np.ndarray, count: int) -> Iterator[np.ndarray]:
@@ -46,12 +42,14 @@ def folds(y: np.ndarray, groups: np.ndarray, count: int) -> Iterator[np.ndarray]
     return (fold == one for one in np.unique(fold))
 
 
-def cross_validated_fit(x: np.ndarray, y: np.ndarray, groups: np.ndarray, count: int, grid: Sequence[float]) -> Any:
-    right = np.zeros(len(grid))
-    for held in folds(y, groups, count):
-        inputs, gold = x[held], y[held]
-        right += [np.sum(fit.predict(inputs) == gold) for fit in fits(x[~held], y[~held], grid)]
-    return next(fits(x, y, [grid[int(right.argmax())]]))
+def cross_validated_fit(x: np.ndarray, y: np.ndarray, groups: np.ndarray, count: int, grid: Sequence[float]) -> Fit:
+    regressions, masks = Regressions(x, one_hot(y)), list(folds(y, groups, count))
+
+    def score(strength: float) -> int:
+        fits = regressions.fit([(~held, strength) for held in masks])
+        return sum(right(fit, x[held], y[held]) for fit, held in zip(fits, masks, strict=True))
+
+    return regressions.fit([(np.ones(len(x)), max(grid, key=score))])[0]
 
 
 def symmetric(u: np.ndarray, v: np.ndarray) -> np.ndarray:
@@ -94,7 +92,7 @@ class Probe(Evaluation):
             return {"gold": y, "chosen": chosen}
         train, dev, scored = ((rows["split"] == name).to_numpy() for name in ("train", "dev", self.split))
         if dev.any():
-            fit = best_fit(x[train], y[train], lambda fit: fit.score(x[dev], y[dev]))
+            fit = best_fit(x[train], one_hot(y[train]), lambda fit: right(fit, x[dev], y[dev]))
         else:
             fit = cross_validated_fit(x[train], y[train], groups[train], count, WIDE_GRID)
         return {"gold": y[scored], "chosen": fit.predict(x[scored])}

@@ -1,16 +1,16 @@
 """SICK, three ways: by cosine, and by probes for its entailment and its relatedness."""
 
-from typing import Any
-
 import numpy as np
 import polars as pl
 
 from semcomp_platform.evaluations.evaluation import Evaluation, Metrics, Vectors, pair
+from semcomp_platform.evaluations.logistic import Fit
 from semcomp_platform.evaluations.measures import correlations, pearson
 from semcomp_platform.evaluations.probes import Probe, best_fit, symmetric
 from semcomp_platform.evaluations.similarity import Cosine, rating
 from semcomp_platform.scoring.bootstrap import Items
 
+_GRADES = np.arange(1, 6)
 _FILES = {"train": "SICK_train.txt", "dev": "SICK_trial.txt", "test": "SICK_test_annotated.txt"}
 
 
@@ -46,13 +46,11 @@ class Relatedness(SICK):
         x, scores = symmetric(vectors(rows["text"]), vectors(rows["text2"])), rows["score"].to_numpy()
         train, dev, scored = ((rows["split"] == name).to_numpy() for name in ("train", "dev", self.split))
 
-        def said(fit: Any, mask: np.ndarray) -> np.ndarray:
-            return fit.predict_proba(x[mask]) @ fit.classes_
+        def said(fit: Fit, mask: np.ndarray) -> np.ndarray:
+            return fit.probabilities(x[mask]) @ _GRADES
 
-        rest, lower = np.modf(scores[train])
-        grades, weights = np.concatenate([lower, lower + 1]).astype(int), np.concatenate([1 - rest, rest])
-        inputs, kept = np.vstack([x[train]] * 2), weights > 0
-        fit = best_fit(inputs[kept], grades[kept], lambda fit: pearson(scores[dev], said(fit, dev)), weights[kept])
+        targets = (1 - np.abs(scores[train, None].clip(1, 5) - _GRADES)).clip(0)
+        fit = best_fit(x[train], targets, lambda fit: pearson(scores[dev], said(fit, dev)))
         return {"gold": scores[scored], "said": said(fit, scored)}
 
     def metrics(self, items: Items) -> Metrics:
