@@ -15,7 +15,7 @@ from semcomp_platform.evaluations.sentiment import LENGTHS
 from semcomp_platform.reports.gather import Group
 
 _STYLE = {"text.parse_math": False, "svg.fonttype": "none", "svg.hashsalt": "semcomp", "font.size": 10}
-_STYLE |= {"axes.spines.top": False, "axes.spines.right": False, "legend.frameon": False}
+_STYLE |= {"axes.spines.top": False, "axes.spines.right": False, "legend.edgecolor": "#999999"}
 _COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"]
 _MARKERS = "osD^v"
 
@@ -64,7 +64,8 @@ def _speed(groups: Sequence[Group], figures: pl.DataFrame) -> Iterator[Chart]:
     shared = own.filter(pl.len().over("evaluation", "metric") == len(speeds))
     if shared.is_empty():
         return
-    if len(transfer := shared.filter(suite="transfer", metric="accuracy")):
+    unseen = ~(pl.col("trained_on").fill_null(0) > pl.col("sentences") / 100).any().over("evaluation")
+    if len(transfer := shared.filter(unseen, suite="transfer", metric="accuracy")):
         label, shared = f"mean accuracy on {transfer['evaluation'].n_unique()} transfer sets", transfer
     else:
         shared = shared.filter(evaluation=shared["evaluation"][0], metric=shared["metric"][0])
@@ -77,7 +78,7 @@ def _speed(groups: Sequence[Group], figures: pl.DataFrame) -> Iterator[Chart]:
     axes.set(xscale="log", xlim=(min(speeds.values()) / 3, max(speeds.values()) * 3))
     axes.xaxis.set_major_formatter("{x:,.0f}")
     axes.xaxis.set_minor_formatter("")
-    caption = "From raw text, in each model's largest evaluation. Compare only those timed on one kind of machine."
+    caption = "Sets marked ‡ are left out. Speed is from raw text, on whatever machine evaluated each model."
     yield _chart(axes, "Accuracy against speed", caption, named)
 
 

@@ -64,7 +64,7 @@ def _page(groups: list[Group], figures: pl.DataFrame) -> str:
     confusions: dict[str, dict[str, Any]] = {}
     baselines = {}
     for group in groups:
-        for name, result in group.runs[0].results.items():
+        for name, result in sorted(group.runs[0].results.items(), key=lambda one: one[1].suite not in ("task", "own")):
             if "confusion" in result.details:
                 confusions.setdefault(name, {})[group.name] = result.details["confusion"] | {"suite": result.suite}
             if result.details.get("baselines"):
