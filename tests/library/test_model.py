@@ -82,7 +82,7 @@ def test_a_moved_folder_works_without_ray(trained, model, tmp_path):
     code += "; assert 'ray' not in sys.modules"
     printed = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path)
     np.testing.assert_allclose(json.loads(printed), model.encode(["not bad"]), atol=1e-6)
-    assert {file.suffix for file in (tmp_path / "moved").rglob("*.*")} == {".json", ".safetensors", ".md"}
+    assert {file.suffix for file in (tmp_path / "moved").rglob("*.*")} == {".json", ".safetensors", ".npy", ".md"}
 
 
 def test_the_card_gives_the_data_and_scores(trained):

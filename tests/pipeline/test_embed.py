@@ -135,4 +135,4 @@ def test_a_sentence_transformers_model_can_stand_as_the_model(cli, transformer, 
     first, blank, last = pq.read_table(tmp_path / "out")["embedding"].to_pylist()
     assert (result["blank"], result["cut"], blank) == (1, 1, None)
     np.testing.assert_allclose([first, last], model.encode(texts[::2]), atol=1e-5)
-    assert "embed or serve" in cli.refusal("predict", folder, "good")
+    assert "embed, evaluate or serve" in cli.refusal("predict", folder, "good")
