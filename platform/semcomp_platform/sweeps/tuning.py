@@ -4,6 +4,8 @@ import logging
 import pickle
 import tempfile
 from collections.abc import Callable
+from contextlib import redirect_stdout
+from io import StringIO
 from types import SimpleNamespace
 from typing import Any
 
@@ -122,7 +124,9 @@ def run_trials(
     trials = _Trials(take, changed)
     logging.getLogger("ray.tune").setLevel(logging.CRITICAL)
     settings = _SETTINGS | {"TUNE_MAX_PENDING_TRIALS_PG": str(parallel)}
-    with environment(settings), tempfile.TemporaryDirectory(dir=cluster.scratch) as records:
+    # Tune prints a banner about its own records, however quiet it is told to be.
+    quiet = redirect_stdout(StringIO())
+    with environment(settings), quiet, tempfile.TemporaryDirectory(dir=cluster.scratch) as records:
         tune.Tuner(
             tune.with_resources(TrialRunner, tune.PlacementGroupFactory([resources])),
             tune_config=tune.TuneConfig(
