@@ -80,7 +80,7 @@ def assess(
         if isinstance(outcome, Result):
             done.results[name] = outcome
         else:
-            done.skipped[name] = str(outcome)
+            done.skipped[name] = outcome
     if not done.results:
         raise UserError(next(iter(done.skipped.values())))
     if folder:

@@ -44,7 +44,7 @@ class Exam(NamedTuple):
         return cls(evaluation, kept, {reason: count for reason, count in dropped.items() if count})
 
 
-def sit(cluster: Cluster, found: Found, exams: Mapping[str, Exam], pool: Pool) -> dict[str, Result | UserError]:
+def sit(cluster: Cluster, found: Found, exams: Mapping[str, Exam], pool: Pool) -> dict[str, Result | str]:
     """Each exam's result, or why it has none."""
     watched = [name for name, exam in exams.items() if not exam.evaluation.by_vectors]
     texts = sorted({text for name, exam in exams.items() if name not in watched for text in texts_in(exam.rows)})
@@ -65,10 +65,10 @@ def sit(cluster: Cluster, found: Found, exams: Mapping[str, Exam], pool: Pool) -
     order = sorted(exams, key=lambda name: -len(exams[name].rows))
     verdicts = map_parts(cluster, _judge, [(exams[name], given[name]) for name in order], "Scoring")
     subject, seen = Subject.of(found), None if found.yardstick else read_seen(*read_config(found.where))
-    results: dict[str, Result | UserError] = {}
+    results: dict[str, Result | str] = {}
     for name, (evaluation, rows, dropped) in exams.items():
         if isinstance(verdict := verdicts[order.index(name)], str):
-            results[name] = UserError(verdict)
+            results[name] = verdict
             continue
         metrics, replicates, details = verdict
         scored, headline = evaluation.scored(rows), [one for one in evaluation.headline if one in metrics]
