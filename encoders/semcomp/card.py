@@ -15,13 +15,15 @@ def _literal(text: object) -> str:
 
 def model_card(model: Model) -> str:
     blueprint, about = model.blueprint, model.about
-    parser = f"the {blueprint.parser['name']} parser" if blueprint.parser else "no parser"
+    encoder, weights = model.backbone.encoder, sum(weight.numel() for weight in model.state_dict().values())
+    parser = f"the {blueprint.parser['name']} parser" if blueprint.parser and encoder.needs_trees else "no parser"
+    output = f"vectors of {model.size} numbers" if encoder.gives_vectors else "no vectors"
     lines = [
         f"# A semcomp {blueprint.encoder['name']} model",
         "",
         *([_literal(about["description"]), ""] if about.get("description") else []),
-        f"It makes vectors of {model.size} numbers, reads a text's first {model.tokenizer.max_tokens} tokens, and "
-        f"uses {parser}. It has {sum(weight.numel() for weight in model.parameters()):,} weights, words included.",
+        f"It makes {output}, reads a text's first {model.tokenizer.max_tokens} tokens, and "
+        f"uses {parser}. It has {weights:,} weights, words included.",
         "",
         "```python",
         "import semcomp",
@@ -35,7 +37,7 @@ def model_card(model: Model) -> str:
         rows = ", ".join(f"{count:,} {split}" for split, count in data["rows"].items())
         vectors = _literal(about["vectors"]) if about.get("vectors") else "random numbers"
         lines += ["", "## Data", "", data["credit"], "", f"Rows: {rows}. Fingerprint: `{data['fingerprint']}`."]
-        lines += [f"The word vectors started from {vectors}."]
+        lines += [f"The word vectors started from {vectors}."] * bool(model.backbone.words.size)
     if metrics := about.get("metrics"):
         lines += ["", "## Scores", "", "| Split | Metric | Value |", "|---|---|---|"]
         lines += [

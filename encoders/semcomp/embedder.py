@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-    from semcomp.model import Ability
+    from semcomp.abilities import Ability
 
 
 class Splitter(Protocol):

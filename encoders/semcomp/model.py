@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any, Literal
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +12,7 @@ import torch
 from numpy.typing import NDArray
 from torch import nn
 
+from semcomp.abilities import Ability, refusal
 from semcomp.errors import UserError
 from semcomp.models.backbone import Backbone
 from semcomp.parsers.parser import Parser
@@ -22,15 +23,6 @@ from semcomp.storage import Location, place
 from semcomp.tasks.task import Outcomes, Prediction, Task, joined
 from semcomp.text.tokens import Tokenizer, tokenized
 from semcomp.text.words import Words
-
-Ability = Literal["vectors", "labels", "phrases", "gradient"]
-
-_REFUSALS: dict[Ability, str] = {
-    "vectors": "gives no vector for a single sentence; use predict, or embed with an encoder such as tree-lstm",
-    "labels": "gives no labels; use its vectors, through embed or encode",
-    "phrases": "builds no tree, so it has nothing to say about phrases; use an encoder such as tree-lstm",
-    "gradient": "has no weight that learns by gradient; unfreeze its words or choose another encoder",
-}
 
 
 @dataclass(frozen=True)
@@ -45,6 +37,17 @@ class Blueprint:
     labels: list[str]
 
 
+def _require_fit(blueprint: Blueprint, words: Words) -> None:
+    encoder, task = blueprint.encoder["name"], blueprint.task["name"]
+    sparse, counts = ENCODERS.find(encoder).gives_features, TASKS.find(task).counts
+    if sparse != counts:
+        remedy = "choose an encoder such as ngrams" if counts else "choose a task such as naive-bayes or svm"
+        raise UserError(f"The task {task} cannot use what the encoder {encoder} gives; {remedy}.")
+    if sparse == bool(words.size):
+        needs, remedy = ("has no use for", "none") if sparse else ("needs", "table")
+        raise UserError(f"The encoder {encoder} {needs} word vectors; set words={remedy}.")
+
+
 class Model(nn.Module):
     """Raw text in, vectors and labels out. `about` records the data, recipe and scores that it came with, and
     `seen` has the hashes of its training sentences."""
@@ -54,6 +57,7 @@ class Model(nn.Module):
         self.blueprint = blueprint
         self.tokenizer: Tokenizer = TOKENIZERS.build(blueprint.tokenizer)
         self.parser = parser
+        _require_fit(blueprint, words)
         self.backbone = Backbone(words, ENCODERS.build(blueprint.encoder, words.size))
         self.task: Task = TASKS.build(blueprint.task, self.size, blueprint.labels)
         self.about: dict[str, Any] = {}
@@ -72,16 +76,15 @@ class Model(nn.Module):
     @property
     def abilities(self) -> set[Ability]:
         able: dict[Ability, bool] = {
-            "vectors": self.backbone.encoder.gives_vectors,
             "labels": self.task.gives_labels,
-            "phrases": self.backbone.encoder.needs_trees,
+            "counting": self.task.counts,
             "gradient": any(weight.requires_grad for weight in self.parameters()),
         }
-        return {ability for ability in able if able[ability]}
+        return self.backbone.encoder.abilities() | {ability for ability in able if able[ability]}
 
     def require(self, ability: Ability) -> None:
         if ability not in self.abilities:
-            raise UserError(f"This {self.blueprint.encoder['name']} model {_REFUSALS[ability]}.")
+            raise refusal(self.blueprint.encoder["name"], ability)
 
     def encode(self, texts: Iterable[str]) -> NDArray[np.float32]:
         """A float32 row for each text. A blank text is refused; one over the length limit is cut, with a warning."""
@@ -114,8 +117,20 @@ class Model(nn.Module):
         self.require("phrases")
         results = []
         for _, batch in self._batches(texts):
-            nodes = np.split(self.backbone(batch).nodes.float().cpu().numpy().copy(), batch.trees.offsets[1:-1])
+            encoded = self.backbone(batch)
+            batch = replace(batch, forest=encoded.forest or batch.forest)
+            nodes = np.split(encoded.nodes.float().cpu().numpy().copy(), batch.trees.offsets[1:-1])
             results += [{"tokens": batch[i], "phrases": batch.spans(i), "vectors": own} for i, own in enumerate(nodes)]
+        return results
+
+    @torch.inference_mode()
+    def states(self, texts: Iterable[str]) -> list[dict[str, Any]]:
+        """From a model with a state at each word, each text's `tokens`, and their `vectors` as a matrix."""
+        self.require("states")
+        results = []
+        for _, batch in self._batches(tokenized(self.tokenizer, texts)):
+            states = np.split(self.backbone(batch).tokens.float().cpu().numpy(), batch.offsets[1:-1])
+            results += [{"tokens": batch[i], "vectors": own} for i, own in enumerate(states)]
         return results
 
     @torch.inference_mode()
@@ -130,5 +145,6 @@ class Model(nn.Module):
         save_model(self, place(folder))
 
     def _batches(self, texts: Sequence[Sequence[str]]) -> Iterator[tuple[slice, Sentences]]:
+        parser = self.parser if self.backbone.encoder.needs_trees else None
         for run in cut_by_tokens([len(tokens) for tokens in texts]):
-            yield run, Sentences.of(texts[run], self.parser.parse(texts[run]) if self.parser else None)
+            yield run, Sentences.of(texts[run], parser.parse(texts[run]) if parser else None)

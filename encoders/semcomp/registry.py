@@ -56,17 +56,40 @@ class Registry:
 
 
 TOKENIZERS = Registry("tokenizer", "semcomp.tokenizers", {"treebank": "semcomp.text.tokens:TreebankTokenizer"})
-WORDS = Registry("words", "semcomp.words", {"table": "semcomp.text.table:WordTable"})
-ENCODERS = Registry(
-    "encoder",
-    "semcomp.encoders",
+WORDS = Registry(
+    "words", "semcomp.words", {"table": "semcomp.text.table:WordTable", "none": "semcomp.text.words:NoWords"}
+)
+_MODELS = {
+    "average": "bag.average:Average",
+    "ngrams": "bag.ngrams:NGrams",
+    "rvnn": "recursive.rvnn:RvNN",
+    "mv-rnn": "recursive.mv_rnn:MVRNN",
+    "rntn": "recursive.rntn:RNTN",
+    "tree-lstm": "recursive.tree_lstm:TreeLSTM",
+    "s-lstm": "recursive.s_lstm:SLSTM",
+    "balanced-tree-lstm": "recursive.balanced:BalancedTreeLSTM",
+    "rnn": "recurrent.rnn:RNN",
+    "lstm": "recurrent.lstm:LSTM",
+    "peephole-lstm": "recurrent.peephole_lstm:PeepholeLSTM",
+    "gru": "recurrent.gru:GRU",
+    "bilstm": "recurrent.bilstm:BiLSTM",
+    "cnn": "convolutional.cnn:CNN",
+    "dcnn": "convolutional.dcnn:DCNN",
+    "bytenet": "convolutional.bytenet:ByteNet",
+    "spinn": "shift_reduce.spinn:SPINN",
+    "spinn-pi": "shift_reduce.spinn:ParsedSPINN",
+    "rl-spinn": "shift_reduce.rl_spinn:RLSPINN",
+}
+ENCODERS = Registry("encoder", "semcomp.encoders", {name: f"semcomp.models.{to}" for name, to in _MODELS.items()})
+TASKS = Registry(
+    "task",
+    "semcomp.tasks",
     {
-        "average": "semcomp.models.bag.average:Average",
-        "bilstm": "semcomp.models.recurrent.bilstm:BiLSTM",
-        "tree-lstm": "semcomp.models.recursive.tree_lstm:TreeLSTM",
+        "classify": "semcomp.tasks.classify:Classify",
+        "naive-bayes": "semcomp.tasks.naive_bayes:NaiveBayes",
+        "svm": "semcomp.tasks.svm:SVM",
     },
 )
-TASKS = Registry("task", "semcomp.tasks", {"classify": "semcomp.tasks.classify:Classify"})
 PARSERS = Registry(
     "parser",
     "semcomp.parsers",

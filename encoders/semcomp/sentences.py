@@ -25,12 +25,14 @@ class Sentences:
     tokens:  [tokens] indices into `words`
     offsets: [sentences + 1] where each sentence starts in `tokens`
     forest:  the sentences' trees, if they have any
+    ranks:   [words] for an encoder that asks, each word's place by frequency in training, from 1; 0 if it has none
     """
 
     words: list[str]
     tokens: Indices
     offsets: Indices
     forest: Forest | None = None
+    ranks: Indices | None = None
 
     @classmethod
     def of(cls, sentences: Sequence[Sequence[str]], forest: Forest | None = None) -> Sentences:
@@ -59,6 +61,11 @@ class Sentences:
     @property
     def lengths(self) -> Indices:
         return np.diff(self.offsets)
+
+    @property
+    def owners(self) -> Indices:
+        """[tokens] each token's sentence"""
+        return np.repeat(np.arange(len(self)), self.lengths)
 
     @property
     def trees(self) -> Forest:

@@ -9,7 +9,7 @@ from sentence_transformers import SentenceTransformer
 from transformers.utils import logging as their_logging
 
 from semcomp.errors import UserError
-from semcomp.model import Ability
+from semcomp.abilities import Ability
 from semcomp.text.tokens import tokenized
 
 

@@ -17,6 +17,7 @@ from semcomp_jobs.options import (
     Json,
     ModelPath,
     NoTest,
+    Preset,
     RecipeName,
     Resume,
     Settings,
@@ -52,7 +53,7 @@ def list_(as_json: Json = False) -> None:
         kinds = {"encoders": ENCODERS, "parsers": PARSERS, "tasks": TASKS, "corpora": CORPORA}
         names = {kind: registry.names() for kind, registry in kinds.items()}
         names |= {"evaluations": sorted({*EVALUATIONS.names(), *CORPORA.names()}), "suites": list(SUITES)}
-        lines = ["recipes:", *(f"  {name:<22}{describe(name)}" for name in recipe_names())]
+        lines = ["recipes:", *(f"  {name:<32}{describe(name)}" for name in recipe_names())]
     lines += [f"{kind}: {', '.join(names[kind])}" for kind in names]
     show(as_json, {"recipes": recipe_names(), **names}, lines)
 
@@ -63,6 +64,7 @@ def run(
     out: Annotated[str, Option(help="A new folder for the model, metrics, curves and checkpoints.")],
     source: Source = None,
     vectors: Vectors = None,
+    preset: Preset = None,
     workers: Annotated[int, Option(min=1, help="They share each batch, and the cluster's CPUs.")] = 1,
     gpus_per_worker: Gpus = 0,
     settings: Settings = None,
@@ -78,7 +80,7 @@ def run(
         from semcomp_platform.cluster import Cluster
         from semcomp_platform.run import run
 
-        plan = load_recipe(recipe, with_encoding(settings, encoding), source=source, vectors=vectors)
+        plan = load_recipe(recipe, with_encoding(settings, encoding), source=source, vectors=vectors, preset=preset)
         with Cluster(address) as cluster:
             metrics = run(
                 cluster, plan, out, workers=workers, gpus_per_worker=gpus_per_worker, resume=resume, test=not no_test
@@ -97,6 +99,7 @@ def sweep(
     gpus_per_worker: Gpus = 0,
     source: Source = None,
     vectors: Vectors = None,
+    preset: Preset = None,
     settings: Settings = None,
     encoding: Encoding = None,
     resume: Resume = False,
@@ -110,7 +113,7 @@ def sweep(
         from semcomp_platform.cluster import Cluster
         from semcomp_platform.sweeps.sweep import sweep
 
-        plan = load_recipe(recipe, with_encoding(settings, encoding), source=source, vectors=vectors)
+        plan = load_recipe(recipe, with_encoding(settings, encoding), source=source, vectors=vectors, preset=preset)
         team = {"workers": workers, "gpus_per_worker": gpus_per_worker}
         with Cluster(address) as cluster:
             metrics = sweep(

@@ -13,6 +13,7 @@ Settings = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help
 Encoding = Annotated[str | None, Option(help="Of a text file or table that is not UTF-8.")]
 ModelPath = Annotated[str, Argument(help="starter, or the path or URI of a model folder or a run folder.")]
 RecipeName = Annotated[str, Argument(help="A name from `semcomp list`, or a YAML file.")]
+Preset = Annotated[str | None, Option(help="One of the recipe's sets of settings; paper has the paper's sizes.")]
 Vectors = Annotated[str | None, Option(help="A GloVe or word2vec text file, glove to download, or none.")]
 Gpus = Annotated[int, Option(min=0, max=1, help="1 trains on GPUs.")]
 Resume = Annotated[bool, Option("--resume", help="Carry on with what --out holds.")]

@@ -19,7 +19,7 @@ from semcomp.registry import ENCODERS, PARSERS, TASKS, WORDS, Part
 from semcomp.seen import Hashes, hashes_of, texts_of
 from semcomp.sentences import Sentences
 from semcomp.shards import Shards
-from semcomp.text.words import Words
+from semcomp.text.words import NoWords, Words
 from semcomp_platform.recipe import Recipe
 
 log = logging.getLogger(__name__)
@@ -40,7 +40,7 @@ class Assembler:
     def _fit_words(self, kind: type[Words], settings: str, seed: int) -> Words:
         if self.vectors:
             log.info(f"Reading word vectors from {self.vectors}")
-        else:
+        elif kind is not NoWords:
             log.info("Starting from random word vectors; on real text, --vectors glove or a file of them does better.")
         torch.default_generator.manual_seed(seed ^ 0x5EED)
         return kind.fit(
@@ -70,11 +70,11 @@ def assemble(recipe: Recipe, shards: Shards, vectors: Path | None) -> Model:
 
 
 def _parser(recipe: Recipe, shards: Shards) -> tuple[Part, Parser] | tuple[None, None]:
-    if not ENCODERS.find(recipe.encoder["name"]).needs_trees:
-        if recipe.parser != "auto":
-            log.info(f"The encoder {recipe.encoder['name']} uses no trees, so the parser is left out.")
+    encoder, part, has_trees = ENCODERS.find(recipe.encoder["name"]), recipe.parser, "left" in shards.columns
+    if not (encoder.needs_trees or (encoder.trains_on_trees and (recipe.reparse or not has_trees))):
+        if part != "auto":
+            log.info(f"The encoder {recipe.encoder['name']} needs no parser here, so it is left out.")
         return None, None
-    part, has_trees = recipe.parser, "left" in shards.columns
     if part == "auto":
         part = PARSERS.complete("built-in" if has_trees else "balanced")
         if not has_trees:

@@ -8,12 +8,16 @@ import torch
 
 from semcomp.files import write_json
 from semcomp.folder import load_model
-from semcomp.shards import Split
+from semcomp.folder_config import read_config
+from semcomp.model import Model
+from semcomp.registry import TASKS
+from semcomp.shards import Split, read_shard
 from semcomp.storage import Place
 from semcomp.training.batches import steps_per_epoch
 from semcomp.training.config import TrainConfig
-from semcomp.training.curves import Point
+from semcomp.training.curves import Curves, Point
 from semcomp.training.loop import Trainer, team_outcomes
+from semcomp.training.team import Team
 from semcomp_platform.scoring.task_result import keep_own_result
 
 FORMAT_VERSION = 1
@@ -40,25 +44,49 @@ class Job:
         """While this file exists, the workers leave at their next dev score."""
         return self.out / ".stop"
 
+    @property
+    def counts(self) -> bool:
+        """Whether its model learns by counting."""
+        return bool(TASKS.find(read_config(self.start)[1]["model"]["task"]["name"]).counts)
+
     def __call__(self, device: torch.device | str = "cpu") -> None:
         for _ in self.curves(device):
             pass
 
     def curves(self, device: torch.device | str = "cpu") -> Generator[list[Point], None, None]:
         """Does the job, pausing to give the learning curve so far at each dev score but the last."""
+        if self.counts:
+            self.settle(list(map(self.tally, self.train.files)))
+            return
         model = load_model(self.start).to(device)
         trainer = Trainer(model, self.config, self.train, self.scored["dev"], self.out)
         for state in trainer.stages():
             if any(trainer.step.team.gather(trainer.leader and self.stop_sign.exists())):
                 return
             yield state.curve
-        outcomes, state = {name: team_outcomes(model, split) for name, split in self.scored.items()}, trainer.state
-        if trainer.leader:
+        state = trainer.state
+        course = {"steps": state.step, "best_step": state.best_step, "step_seconds": round(state.step_seconds, 2)}
+        self._finish(model, course | {"epochs": round(state.step / trainer.epoch_steps, 3)})
+
+    def tally(self, shard: Place) -> Any:
+        """For a model that learns by counting: what one training shard adds."""
+        model = load_model(self.start)
+        return model.task.tally(model.backbone, read_shard(shard))
+
+    def settle(self, tallies: list[Any]) -> None:
+        """The rest of such a model's job. Its learning curve is one point."""
+        model = load_model(self.start)
+        model.task.settle(tallies)
+        self._finish(model, {"steps": 0, "epochs": 1})
+
+    def _finish(self, model: Model, course: dict[str, Any]) -> None:
+        outcomes = {name: team_outcomes(model, split) for name, split in self.scored.items()}
+        if Team().rank == 0:
             metrics = {name: model.task.metrics(own) for name, own in outcomes.items()}
+            if model.task.counts:
+                Curves(self.out, [{"step": 0, "epoch": 1, "dev": metrics["dev"]}])
             model.about = self.about | {"metrics": metrics}
             model.save(self.out / "model")
             last = list(outcomes)[-1]
             keep_own_result(self.out, model, last, self.scored[last], outcomes[last])
-            course = {"steps": state.step, "best_step": state.best_step, "step_seconds": round(state.step_seconds, 2)}
-            course["epochs"] = round(state.step / trainer.epoch_steps, 3)
             write_json(self.out / "metrics.json", {**metrics, "training": course, "format_version": FORMAT_VERSION})

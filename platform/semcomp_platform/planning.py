@@ -28,7 +28,7 @@ class Planner:
 
     def __init__(self, cluster: Cluster, recipe: Recipe, out: Place) -> None:
         self.cluster, self.home = cluster, shards_home(cluster, out)
-        self.vectors = vectors = find_vectors(recipe.vectors)
+        self.vectors = vectors = None if recipe.words["name"] == "none" else find_vectors(recipe.vectors)
         self.shards = shards = prepare(
             cluster, recipe.corpus, recipe.source, tokenizer=recipe.tokenizer, home=self.home
         )

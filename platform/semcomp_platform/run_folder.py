@@ -80,7 +80,8 @@ class RunFolder:
 
     @property
     def trained(self) -> bool:
-        return (self.path / "checkpoints" / "last.safetensors").exists()
+        """Whether it has taken a step or, if its model learns by counting, has finished."""
+        return (self.path / "checkpoints" / "last.safetensors").exists() or self.metrics.exists()
 
     def check_same(self, recipe: Recipe, inputs: dict[str, Any]) -> None:
         """A run that has taken no step yet may be resumed with any recipe."""

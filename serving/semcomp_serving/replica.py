@@ -3,12 +3,12 @@
 import asyncio
 import logging
 from concurrent.futures import ThreadPoolExecutor
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, get_args
 
 from semcomp.errors import UserError
 from semcomp_serving.config import Limits, ModelConfig
 from semcomp_serving.listening import listen_on_own_address
-from semcomp_serving.work import Done, Work
+from semcomp_serving.work import Done, Operation, Work
 
 if TYPE_CHECKING:
     from semcomp.embedder import Embedder
@@ -83,4 +83,4 @@ class Replica:
         if isinstance(await asyncio.get_running_loop().run_in_executor(self.thread, self._probe, loaded), Exception):
             raise RuntimeError("The model does not answer.")
         facts = {"revision": revision, "dimensions": model.size, "max_tokens": model.tokenizer.max_tokens}
-        return facts | {"labels": model.labels, "abilities": sorted(model.abilities - {"gradient"})}
+        return facts | {"labels": model.labels, "abilities": sorted(model.abilities & {*get_args(Operation)})}

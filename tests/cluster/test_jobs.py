@@ -22,7 +22,8 @@ def test_a_job_trains_on_two_nodes_and_its_model_loads_from_its_uri(laptop, unbr
     label = laptop.python("semcomp.load('s3://semcomp/unbroken').predict(['the film is bad'])[0]['label']")
     assert label == "negative"
     names = laptop.python("sorted(entry.name for entry in place('s3://semcomp/unbroken').iterdir())")
-    assert names == "checkpoints curves.jsonl metrics.json model recipe.yaml run.json shards tensorboard".split()  # noqa: SIM905
+    expected = "checkpoints curves.jsonl evaluations metrics.json model recipe.yaml run.json shards tensorboard"
+    assert names == expected.split()
 
 
 def test_shards_on_the_store_are_replaced_reused_and_scored(laptop, unbroken):

@@ -37,12 +37,21 @@ class Kernels(NamedTuple):
     compose_gradient(gates, left, right, state, d_state, d_left, d_right, at)
         Overwrite `gates` with the gradient of the product's output, and add to `d_left` and `d_right` whatever
         reaches the children other than through the product.
+
+    A cell whose parents take a second product, of the last block of the state that `compose` put, has two more:
+
+    close(gates, second, state, at)
+        Finish the state, with that product's output in `second`.
+    close_gradient(gates, second, state, d_state, at)
+        Overwrite `second` with its gradient, and add to `d_state` what reaches the blocks that `compose` put.
     """
 
     leaf: Callable[..., None]
     compose: Callable[..., None]
     leaf_gradient: Callable[..., None]
     compose_gradient: Callable[..., None]
+    close: Callable[..., None] | None = None
+    close_gradient: Callable[..., None] | None = None
 
 
 class FusedCell(Cell):
@@ -56,6 +65,13 @@ class FusedCell(Cell):
     blocks: ClassVar[int]
     from_word: nn.Linear
     from_children: nn.Linear
+
+    def products(self) -> list[tuple[Tensor, Tensor]]:
+        """The weight and bias for the leaves, for the parents, and for their second product if they take one.
+
+        A cell may build these from weights of other shapes; the gradients find their way back.
+        """
+        return [(layer.weight, layer.bias) for layer in (self.from_word, self.from_children)]
 
     def __init_subclass__(cls) -> None:
         """A subclass that changes the equations does not inherit the kernels for the old ones."""

@@ -16,7 +16,7 @@ def run_fused(
     """`kind` is the class that runs a batch on the device. With `bfloat16`, products round their inputs to it."""
     if words.ndim != 2 or words.shape[1] != cell.from_word.in_features:
         raise ValueError(f"The words must be rows of {cell.from_word.in_features} numbers, not {tuple(words.shape)}.")
-    tensors = words, cell.from_word.weight, cell.from_word.bias, cell.from_children.weight, cell.from_children.bias
+    tensors = words, *(tensor for product in cell.products() for tensor in product)
     with torch.autocast(words.device.type, enabled=False):
         return _Fused.apply(lambda: kind(cell, leaf_words, forest, tensors, bfloat16), *tensors)
 

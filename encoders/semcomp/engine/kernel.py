@@ -4,8 +4,13 @@ get(row, block, at)           the columns in hand of one block of a row
 put(row, block, at, value)
 add(row, block, at, value)
 sigmoid(value), tanh(value)
+
+A kernel that mixes columns can loop over `range(width(at))`, the size of a block, and use:
+
+get_one(row, index, at)          one number of a row, in every column
+add_sum(row, index, at, value)   adds the sum of the columns in hand to one number of a row
 """
 
-from semcomp.engine.cpu.lanes import At, Row, add, get, put, sigmoid, tanh
+from semcomp.engine.cpu.lanes import At, Row, add, add_sum, get, get_one, put, sigmoid, tanh, width
 
-__all__ = ["At", "Row", "add", "get", "put", "sigmoid", "tanh"]
+__all__ = ["At", "Row", "add", "add_sum", "get", "get_one", "put", "sigmoid", "tanh", "width"]

@@ -69,8 +69,10 @@ class TreeLSTMCell(FusedCell):
         c = i.sigmoid() * u.tanh()
         return torch.cat([o.sigmoid() * c.tanh(), c], dim=1)
 
-    def compose(self, left: Tensor, right: Tensor) -> Tensor:
+    def compose(self, left: Tensor, right: Tensor, context: Tensor | None = None) -> Tensor:
+        """`context`, [n, 5 size], is added to the gates."""
         (h_l, c_l), (h_r, c_r) = left.chunk(2, dim=1), right.chunk(2, dim=1)
-        i, o, u, f_l, f_r = self.from_children(torch.cat([h_l, h_r], dim=1)).chunk(5, dim=1)
+        gates = self.from_children(torch.cat([h_l, h_r], dim=1))
+        i, o, u, f_l, f_r = (gates if context is None else gates + context).chunk(5, dim=1)
         c = i.sigmoid() * u.tanh() + f_l.sigmoid() * c_l + f_r.sigmoid() * c_r
         return torch.cat([o.sigmoid() * c.tanh(), c], dim=1)

@@ -1,5 +1,7 @@
 """The part of a model that tasks share."""
 
+from dataclasses import replace
+
 from torch import nn
 
 from semcomp.models.encoder import Encoded, Encoder
@@ -16,4 +18,6 @@ class Backbone(nn.Module):
         self.encoder = encoder
 
     def forward(self, sentences: Sentences) -> Encoded:
+        if self.encoder.needs_ranks:
+            sentences = replace(sentences, ranks=self.words.ranks(sentences.words))
         return self.encoder(self.words(sentences.words), sentences)

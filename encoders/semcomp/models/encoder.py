@@ -1,42 +1,88 @@
 """What every encoder offers."""
 
-from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import ClassVar
+from __future__ import annotations
 
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from semcomp.abilities import Ability
 from semcomp.config import Component
 from semcomp.engine.transfer import beside
 from semcomp.sentences import Sentences
+from semcomp.structure.trees import Forest, Indices
 
-__all__ = ["Encoded", "Encoder", "beside"]
+__all__ = ["Encoded", "Encoder", "Features", "beside"]
+
+
+class Features(NamedTuple):
+    """A 64-bit hash for each feature that a sentence has, and the index of that sentence."""
+
+    keys: NDArray[np.int64]
+    owners: Indices
 
 
 @dataclass(frozen=True)
 class Encoded:
     """An encoder's output for a batch.
 
-    vectors: [sentences, size]
-    nodes:   [nodes, size] in the order of the batch's forest, from an encoder that `needs_trees`
-    tokens:  [tokens, size] back to back, from an encoder that has a state at each word
+    vectors:  [sentences, size]
+    nodes:    [nodes, size] in the order of `forest`, from an encoder that needs or builds trees
+    tokens:   [tokens, size] back to back, from one that `gives_states`
+    forest:   the trees that it used; by default the batch's
+    features: from one that `gives_features`
+    loss:     in training, the encoder's own addition to the task's summed loss, given that loss for each sentence
     """
 
     vectors: Tensor
     nodes: Tensor | None = None
     tokens: Tensor | None = None
+    forest: Forest | None = None
+    features: Features | None = None
+    loss: Callable[[Tensor], Tensor] | None = None
+
+    @classmethod
+    def of_nodes(cls, nodes: Tensor, forest: Forest, loss: Callable[[Tensor], Tensor] | None = None) -> Encoded:
+        """A sentence's vector is its root's."""
+        return cls(nodes.index_select(0, beside(forest.roots, nodes)), nodes, forest=forest, loss=loss)
 
 
 class Encoder(nn.Module, Component, ABC):
     """Composes word vectors. It is built as `Encoder(config, width)`, with the width of those vectors.
 
-    `needs_trees` asks for parsed sentences and promises a vector at every node. `gives_vectors` is false for an
-    encoder whose output means something to its own task alone; such a model refuses to embed.
+    needs_trees:     it takes parsed sentences, and gives a vector at every node
+    builds_trees:    it chooses its own trees, and gives a vector at every node of those
+    trains_on_trees: in training alone, it is as one that needs trees
+    needs_ranks:     it takes sentences that have their words' `ranks`
+    gives_vectors:   false if its output means something to its own task alone; such a model refuses to embed
+    gives_states:    it has a state at each word
+    gives_features:  it has sparse features in place of vectors, for a task that learns by counting
     """
 
     needs_trees: ClassVar[bool] = False
+    builds_trees: ClassVar[bool] = False
+    trains_on_trees: ClassVar[bool] = False
+    needs_ranks: ClassVar[bool] = False
     gives_vectors: ClassVar[bool] = True
+    gives_states: ClassVar[bool] = False
+    gives_features: ClassVar[bool] = False
     size: int
+
+    @classmethod
+    def abilities(cls) -> set[Ability]:
+        able: dict[Ability, bool] = {"vectors": cls.gives_vectors, "states": cls.gives_states}
+        able["phrases"] = cls.needs_trees or cls.builds_trees
+        return {ability for ability in able if able[ability]}
+
+    @property
+    def follows_trees(self) -> bool:
+        """Whether, in its present mode, its nodes are those of the batch's trees."""
+        return self.needs_trees or (self.trains_on_trees and self.training)
 
     @abstractmethod
     def forward(self, words: Tensor, sentences: Sentences) -> Encoded:

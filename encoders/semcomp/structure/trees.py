@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import chain
 from typing import NamedTuple
 
@@ -54,6 +54,11 @@ def balanced(leaves: int) -> Tree:
     return tree
 
 
+@lru_cache(maxsize=512)
+def _balanced_sides(leaves: int) -> Indices:
+    return np.array(balanced(leaves), np.int64)
+
+
 @njit(cache=True)
 def _starts(left: Indices, stops: Indices) -> Indices:
     starts = stops - 1
@@ -84,6 +89,11 @@ class Forest:
         left = np.fromiter(chain.from_iterable(tree.left for tree in trees), np.int64)
         right = np.fromiter(chain.from_iterable(tree.right for tree in trees), np.int64)
         return cls.from_local(left, right, [len(tree.left) for tree in trees])
+
+    @classmethod
+    def balanced(cls, lengths: Indices) -> Forest:
+        left, right = np.concatenate([_balanced_sides(leaves) for leaves in lengths.tolist()], axis=1)
+        return cls.from_local(left, right, 2 * lengths - 1)
 
     def __len__(self) -> int:
         return len(self.offsets) - 1

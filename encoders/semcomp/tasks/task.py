@@ -29,18 +29,28 @@ class Loss(NamedTuple):
 class Task(nn.Module, Component, ABC):
     """A head, its loss and its metrics. It is built as `Task(config, size, labels)`, with the encoder's size.
 
-    A task reads the shard columns that it needs, and names them in `columns`.
+    A task reads the shard columns that it needs, and names them in `columns`. One that `counts` takes no gradient, and
+    learns by `tally` and `settle`.
     """
 
     columns: ClassVar[tuple[str, ...]] = ("tokens",)
     gives_labels: ClassVar[bool] = False
+    counts: ClassVar[bool] = False
 
     def read(self, rows: pa.Table) -> Any:
         """The batch that `loss` and `outcomes` take. It is read ahead of its step, so nothing random belongs here."""
         return rows
 
-    @abstractmethod
-    def loss(self, backbone: Backbone, batch: Any) -> Loss: ...
+    def loss(self, backbone: Backbone, batch: Any) -> Loss:
+        raise TypeError(f"{type(self).__name__} learns nothing by gradient.")
+
+    def tally(self, backbone: Backbone, rows: pa.Table) -> Any:
+        """What one shard adds to the counts. Shards are tallied apart, on any machine."""
+        raise TypeError(f"{type(self).__name__} learns nothing by counting.")
+
+    def settle(self, tallies: list[Any]) -> None:
+        """Set the weights from the tallies of all the training shards."""
+        raise TypeError(f"{type(self).__name__} learns nothing by counting.")
 
     @abstractmethod
     def outcomes(self, backbone: Backbone, batch: Any) -> Outcomes: ...

@@ -15,6 +15,7 @@ from semcomp.config import Config
 from semcomp.engine.transfer import beside
 from semcomp.errors import UserError
 from semcomp.files import read_json, write_json
+from semcomp.structure.trees import Indices
 from semcomp.text.vectors import projected, read_vectors
 from semcomp.text.words import Words
 
@@ -76,8 +77,10 @@ class WordTable(Words):
         stored = read_json(folder / "vocabulary.json")
         return cls(config, stored["words"], torch.empty(len(stored["words"]) + 1, stored["size"]))
 
-    def forward(self, words: Sequence[str]) -> Tensor:
+    def ranks(self, words: Sequence[str]) -> Indices:
         row = self.rows.get
-        rows = np.array([row(word, 0) for word in (map(str.lower, words) if self.lowercase else words)], np.int64)
-        vectors = self.table(beside(rows, self.table.weight))
+        return np.array([row(word, 0) for word in (map(str.lower, words) if self.lowercase else words)], np.int64)
+
+    def forward(self, words: Sequence[str]) -> Tensor:
+        vectors = self.table(beside(self.ranks(words), self.table.weight))
         return vectors.to(self.stored_as).to(vectors.dtype) if self.stored_as and not self.training else vectors

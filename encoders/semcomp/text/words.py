@@ -5,10 +5,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from semcomp.config import Component
+from semcomp.structure.trees import Indices
 
 
 class Words(nn.Module, Component, ABC):
@@ -34,3 +36,27 @@ class Words(nn.Module, Component, ABC):
     @abstractmethod
     def forward(self, words: Sequence[str]) -> Tensor:
         """[len(words), size]"""
+
+    def ranks(self, words: Sequence[str]) -> Indices:
+        """Each word's place in a vocabulary that has the commonest first, from 1; or 0."""
+        return np.zeros(len(words), np.int64)
+
+
+class NoWords(Words):
+    """For an encoder that reads the words' spelling alone."""
+
+    size = 0
+
+    @classmethod
+    def fit(cls, config: Any, counts: Mapping[str, int], vectors: Path | None) -> Self:
+        return cls()
+
+    def save(self, folder: Path) -> None:
+        pass
+
+    @classmethod
+    def load(cls, config: Any, folder: Path) -> Self:
+        return cls()
+
+    def forward(self, words: Sequence[str]) -> Tensor:
+        return torch.empty(len(words), 0)

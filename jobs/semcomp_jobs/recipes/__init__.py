@@ -34,11 +34,28 @@ def read_recipe(name: str) -> dict[str, Any]:
 
 
 def load_recipe(name: str | Path, settings: Sequence[str] = (), **values: Any) -> Recipe:
-    """A built-in recipe or a file, changed by `settings` such as `train.epochs=3`, and then by any `values`."""
+    """A built-in recipe or a file, changed by `settings` such as `train.epochs=3`, and then by any `values`.
+
+    A `preset` among either comes before all other changes.
+    """
     recipe = read_recipe(str(name))
-    for change in [*map(parse_setting, settings), {key: values[key] for key in values if values[key] is not None}]:
+    changes = [*map(parse_setting, settings), {key: values[key] for key in values if values[key] is not None}]
+    for preset in [change.pop("preset") for change in changes if "preset" in change]:
+        recipe = _with_preset(recipe, preset)
+    for change in changes:
         recipe = merged(recipe, _anchored(change, Path()))
-    return Recipe.of(recipe)
+    return Recipe.of({key: recipe[key] for key in recipe if key != "presets"})
+
+
+def _with_preset(recipe: dict[str, Any], name: object) -> dict[str, Any]:
+    presets = recipe.get("presets") or {}
+    if not isinstance(presets, dict) or not all(isinstance(change, dict) for change in presets.values()):
+        raise UserError("The recipe's presets are not named settings; write 'presets: {big: {encoder: {size: 300}}}'.")
+    if not presets:
+        raise UserError("This recipe has no presets; leave the preset out.")
+    if str(name) not in presets:
+        raise unknown("preset", str(name), presets)
+    return merged(recipe, presets[str(name)])
 
 
 def parse_setting(setting: str) -> dict[str, Any]:
@@ -108,8 +125,9 @@ def _read(name: str, beside: Place, children: list[Place]) -> dict[str, Any]:
         raise UserError(f"{path} is not a recipe; start it with a line such as 'extends: sst/tree-lstm'.")
     check_version(values.get("format_version", FORMAT_VERSION), FORMAT_VERSION, path)
     base = _read(str(values.pop("extends")), path.parent, [*children, path]) if "extends" in values else _DEFAULTS
-    if "search" in values:
-        base = {**base, "search": {}}
+    if "preset" in values:
+        base = _with_preset(base, values.pop("preset"))
+    base = base | {key: {} for key in ("search", "presets") if key in values}
     values.setdefault("title", name if name in recipe_names() else Path(path.name).stem)
     return merged(base, _anchored(values, path.parent))
 

@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 import polars as pl
 
+from semcomp.abilities import Ability
 from semcomp.config import Component
 from semcomp.errors import UserError
 from semcomp.files import read_lines
@@ -65,6 +66,7 @@ class Evaluation(Component, ABC):
     downloads: files whose address and checksum are known
     whole:     the items of the full test set; a score on fewer says that it is on a subset
     has_dev:   whether `--split dev` means anything
+    needs:     what the model must be able to give; for anything but vectors, `observe` gets the model itself
     """
 
     suite: ClassVar[str] = "other"
@@ -74,7 +76,7 @@ class Evaluation(Component, ABC):
     downloads: ClassVar[Mapping[str, Download]] = {}
     whole: ClassVar[int | None] = None
     has_dev: ClassVar[bool] = False
-    by_vectors: ClassVar[bool] = True
+    needs: ClassVar[Ability] = "vectors"
 
     def __init__(self, config: Any, source: Location | None = None, split: str = "test") -> None:
         self.config, self.split, self.dropped = config, split, dict[str, int]()
@@ -99,7 +101,7 @@ class Evaluation(Component, ABC):
         return {}
 
     def observe(self, model: Any, rows: pl.DataFrame) -> Any:
-        """Unless it goes `by_vectors`: what `judge` gets in their place."""
+        """Unless it `needs` vectors: what `judge` gets in their place."""
         raise NotImplementedError
 
     def require(self, labels: Sequence[str]) -> None:

@@ -79,7 +79,7 @@ class Sentence:
 class Analysis(Evaluation):
     """A `change` is in the probability of a positive label, from an argument to its negation."""
 
-    suite, by_vectors = "sentiment", False
+    suite, needs = "sentiment", "labels"
     headline = ("but_accuracy", "contrast_accuracy", "negated_positive_change", "negated_negative_change")
     folder, origin, whole, has_dev = "sst", "SST (Socher et al. 2013)", 2210, True
 

@@ -12,6 +12,7 @@ SUITES = {
     "similarity": "Similarity",
     "composition": "Composition",
     "sentiment": "Sentiment analyses",
+    "trees": "The models' own trees",
     "own": "Your files",
 }
 LEGEND = (

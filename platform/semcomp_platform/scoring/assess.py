@@ -5,9 +5,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from semcomp.abilities import Ability, refusal
 from semcomp.embedder import Found, find_model
 from semcomp.errors import UserError, unknown
 from semcomp.folder_config import read_config
+from semcomp.registry import ENCODERS
 from semcomp.storage import Location, Place, place
 from semcomp_platform.cluster import Cluster
 from semcomp_platform.corpora import CORPORA
@@ -60,6 +62,7 @@ def assess(
         try:
             evaluation: Evaluation = EVALUATIONS.build({"name": name, **(settings or {})}, source, split or "test")
             evaluation.require(labels)
+            _require(config, evaluation.needs)
             exams[evaluation.title(name)] = Exam.of(evaluation)
         except Unfit as error:
             if asked:
@@ -86,6 +89,13 @@ def assess(
     if folder:
         _keep(done, folder, asked=out is not None)
     return done
+
+
+def _require(config: dict[str, Any], ability: Ability) -> None:
+    """`config` is empty for a yardstick. An evaluation that needs labels has checked them itself."""
+    encoder = config["model"]["encoder"]["name"] if config else "sentence-transformers"
+    if ability not in {"labels", *(ENCODERS.find(encoder).abilities() if config else ["vectors"])}:
+        raise Unfit(str(refusal(encoder, ability)))
 
 
 def _sorted_out(

@@ -46,7 +46,7 @@ class Exam(NamedTuple):
 
 def sit(cluster: Cluster, found: Found, exams: Mapping[str, Exam], pool: Pool) -> dict[str, Result | str]:
     """Each exam's result, or why it has none."""
-    watched = [name for name, exam in exams.items() if not exam.evaluation.by_vectors]
+    watched = [name for name, exam in exams.items() if exam.evaluation.needs != "vectors"]
     texts = sorted({text for name, exam in exams.items() if name not in watched for text in texts_in(exam.rows)})
     parts: list[Exam | list[str]] = [exams[name] for name in watched]
     parts += [texts[start : start + PART_TEXTS] for start in range(0, len(texts), PART_TEXTS)]

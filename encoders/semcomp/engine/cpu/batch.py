@@ -35,7 +35,7 @@ def _panels(columns: int) -> int:
 
 
 class CpuBatch:
-    """`tensors` are the words, then the weight and bias of the leaves' layer, then those of the parents'."""
+    """`tensors` are the words, and then the weight and bias of each of the cell's products."""
 
     def __init__(
         self, cell: FusedCell, leaf_words: Indices, forest: Forest, tensors: Sequence[Tensor], bfloat16: bool
@@ -48,16 +48,17 @@ class CpuBatch:
 
         parents, state = len(self.schedule.children), cell.blocks * cell.size
         shapes: dict[str, tuple[int, ...]] = {"states": (len(words) + parents, state)}
-        shapes["inputs"] = (parents, self.weights[1].shape[1])
-        for index, rows in enumerate((len(words), parents)):
-            gates, width = self.weights[index].shape
-            shapes[f"gates {index}"] = (rows, gates)
+        for index, weight in enumerate(self.weights):
+            gates, width = weight.shape
+            shapes[f"inputs {index}"] = (parents if index else 0, width)
+            shapes[f"gates {index}"] = (parents if index else len(words), gates)
             shapes[f"up {index}"] = (_panels(gates), self._depth(width), PANEL)
             shapes[f"down {index}"] = (_panels(width), self._depth(gates), PANEL)
         widest = max(weight.shape[1] for weight in self.weights)
         longest = max(GRADIENT_DEPTH, *(max(weight.shape) for weight in self.weights))
         shapes |= {"d nodes": (len(forest.left), state), "d leaves": (len(words), state)}
         shapes["d inputs"] = (self.parts, BLOCK_ROWS, self.weights[1].shape[1])
+        shapes["d read"] = (self.parts, BLOCK_ROWS, cell.size)
         shapes["panels"] = (self.parts, _panels(widest), GRADIENT_DEPTH, PANEL)
         shapes["pairs"] = (self.parts, BLOCK_ROWS * self._depth(longest) * bfloat16)
         self.space = Workspace(shapes)
@@ -69,19 +70,24 @@ class CpuBatch:
     def _share(self, count: int, part: int) -> tuple[int, int]:
         return count * part // self.parts, count * (part + 1) // self.parts
 
-    def _layer(self, index: int, direction: str, bias: Floats, kernel: Callable) -> Layer:
-        inputs, panels = self.space["inputs"] if index else self.words, self.space[f"{direction} {index}"]
-        return Layer(inputs, self.space[f"gates {index}"], panels, bias, _compiled(kernel).address, self.cell.size)
+    def _layers(self, direction: str, biases: Sequence[Floats], *kernels: Callable | None) -> list[Layer]:
+        """The leaves' product, the parents', and the parents' second, which has no kernel if there is none."""
+        space, layers = self.space, []
+        for index, (bias, kernel) in enumerate(zip(biases, kernels, strict=False)):
+            inputs, panels = space[f"inputs {index}"] if index else self.words, space[f"{direction} {index}"]
+            layers.append(
+                Layer(inputs, space[f"gates {index}"], panels, bias, _compiled(kernel).address, self.cell.size)
+            )
+        return [*layers, layers[1]._replace(kernel=0)][:3]
 
     def forward(self) -> Tensor:
         kernels, schedule, states = self.cell.kernels, self.schedule, self.space["states"]
         assert kernels
-        leaves = self._layer(0, "up", self.biases[0], kernels.leaf)
-        parents = self._layer(1, "up", self.biases[1], kernels.compose)
+        leaves, parents, second = layers = self._layers("up", self.biases, kernels.leaf, kernels.compose, kernels.close)
         vectors = np.empty((len(schedule.slots), self.cell.size), np.float32)
 
         def lay_out_weights(part: int) -> None:
-            for weight, layer in zip(self.weights, (leaves, parents), strict=True):
+            for weight, layer in zip(self.weights, layers, strict=False):
                 lay_out_transposed(weight, layer.panels, *self._share(len(layer.panels), part), self.using[part])
 
         def words_up(part: int) -> None:
@@ -89,7 +95,7 @@ class CpuBatch:
 
         def trees_up(part: int) -> None:
             levels, nodes = schedule.part(part)
-            sweeps.trees_up(parents, states, schedule.children, levels, self.using[part])
+            sweeps.trees_up(parents, second, states, schedule.children, levels, self.using[part])
             sweeps.gather_vectors(states, schedule.slots[nodes], vectors[nodes])
 
         for stage in (lay_out_weights, words_up, trees_up):
@@ -101,28 +107,28 @@ class CpuBatch:
         kernels, schedule, space = self.cell.kernels, self.schedule, self.space
         assert kernels
         zeros = np.zeros(max(weight.shape[1] for weight in self.weights), np.float32)
-        leaves = self._layer(0, "down", zeros, kernels.leaf_gradient)
-        parents = self._layer(1, "down", zeros, kernels.compose_gradient)
+        gradients = kernels.leaf_gradient, kernels.compose_gradient, kernels.close_gradient
+        leaves, parents, second = layers = self._layers("down", [zeros] * len(self.weights), *gradients)
         states, d_nodes, seeds = space["states"], space["d nodes"], d_vectors.contiguous().numpy()
         d_words = np.empty((len(self.words) * for_words, self.words.shape[1]), np.float32)
         d_layers = [(np.empty_like(w), np.empty_like(b)) for w, b in zip(self.weights, self.biases, strict=True)]
 
         def lay_out_weights(part: int) -> None:
-            for weight, layer in zip(self.weights, (leaves, parents), strict=True):
+            for weight, layer in zip(self.weights, layers, strict=False):
                 lay_out(weight, layer.panels, *self._share(len(layer.panels), part), self.paired)
 
         def trees_down(part: int) -> None:
             levels, nodes = schedule.part(part)
             sweeps.seed_gradients(seeds[nodes], d_nodes[nodes])
-            own = space["d inputs"][part], self.using[part]
-            sweeps.trees_down(parents, states, schedule.children, levels, schedule.families, d_nodes, *own)
+            own = space["d inputs"][part], space["d read"][part], self.using[part]
+            sweeps.trees_down(parents, second, states, schedule.children, levels, schedule.families, d_nodes, *own)
 
         def words_down(part: int) -> None:
             rows, d_leaves = self._share(len(self.words), part), space["d leaves"]
             sweeps.leaves_down(leaves, states, *rows, schedule.slots, d_nodes, d_leaves, d_words, self.using[part])
 
         def weights_down(part: int) -> None:
-            for layer, (d_weight, d_bias) in zip((leaves, parents), d_layers, strict=True):
+            for layer, (d_weight, d_bias) in zip(layers, d_layers, strict=False):
                 own = space["panels"][part, : _panels(d_weight.shape[1])], self.using[part]
                 sweeps.weight_gradients(layer, *self._share(len(d_bias), part), d_weight, d_bias, *own)
 

@@ -113,6 +113,36 @@ def add(typing: Any, row: Any, block: Any, at: Any, value: Any) -> Any:
     return _writer(adding=True)
 
 
+@intrinsic
+def width(typing: Any, at: Any) -> Any:
+    return types.int64(_PLACE[2]), lambda context, builder, signature, values: builder.extract_value(values[0], 1)
+
+
+def _number(builder: Any, row: Any, index: Any) -> Any:
+    return builder.gep(builder.inttoptr(row, FLOATS.element.as_pointer()), [index])
+
+
+@intrinsic
+def get_one(typing: Any, row: Any, index: Any, at: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return splat(builder, builder.load(_number(builder, *values[:2])))
+
+    return _LANES(*_PLACE), emit
+
+
+@intrinsic
+def add_sum(typing: Any, row: Any, index: Any, at: Any, value: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        total = builder.select(_first(builder, _place(builder, *values[:3])[1]), values[3], FLOATS(None))
+        for shift in (LANES >> halvings for halvings in range(1, LANES.bit_length())):
+            turned = builder.shuffle_vector(total, total, INTEGERS([(lane + shift) % LANES for lane in range(LANES)]))
+            total = builder.fadd(total, turned)
+        target = _number(builder, *values[:2])
+        builder.store(builder.fadd(builder.load(target), builder.extract_element(total, INTEGERS.element(0))), target)
+
+    return types.void(*_PLACE, _LANES), emit
+
+
 def _same(number: float) -> Any:
     return FLOATS([number] * LANES)
 

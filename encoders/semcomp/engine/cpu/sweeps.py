@@ -20,9 +20,10 @@ GRADIENT_DEPTH = 256
 
 
 class Layer(NamedTuple):
-    """The leaves' or the parents' product, with a row of `inputs` and `gates` for each of their slots.
+    """One of a cell's products, with a row of `inputs` and `gates` for each leaf's or parent's slot.
 
     `panels`, `bias` and `kernel` are those of the direction being run. Going down, `gates` become their gradients.
+    Where parents take no second product, its `kernel` is 0.
     """
 
     inputs: Floats
@@ -62,7 +63,21 @@ def leaves_up(layer: Layer, states: Floats, start: int, stop: int, using: Multip
 
 
 @compiled
-def trees_up(layer: Layer, states: Floats, children: Indices, levels: Indices, using: Multiplier) -> None:
+def _close_up(layer: Layer, second: Layer, own: Floats, first: int, last: int, using: Multiplier) -> None:
+    """`own` are the parents' states."""
+    for row in range(first, last):
+        _copy(address(own[row]) + 4 * (own.shape[1] - layer.size), address(second.inputs[row]), layer.size)
+    multiply(second.inputs[first:last], second.panels, second.bias, second.gates[first:last], using)
+    for row in range(first, last):
+        rows = (address(layer.gates[row]), address(second.gates[row]), address(own[row]))
+        for column in range(0, layer.size, LANES):
+            call(second.kernel, (*rows, (column, layer.size)))
+
+
+@compiled
+def trees_up(
+    layer: Layer, second: Layer, states: Floats, children: Indices, levels: Indices, using: Multiplier
+) -> None:
     words, reads = len(states) - len(children), layer.inputs.shape[1] // 2
     for level in range(len(levels) - 1):
         for first in range(levels[level] - words, levels[level + 1] - words, BLOCK_ROWS):
@@ -76,6 +91,8 @@ def trees_up(layer: Layer, states: Floats, children: Indices, levels: Indices, u
                 rows = (address(layer.gates[row]), left, right, address(states[words + row]))
                 for column in range(0, layer.size, LANES):
                     call(layer.kernel, (*rows, (column, layer.size)))
+            if second.kernel:
+                _close_up(layer, second, states[words:], first, last, using)
 
 
 @compiled
@@ -92,24 +109,51 @@ def seed_gradients(d_vectors: Floats, d_nodes: Floats) -> None:
 
 
 @compiled
+def _close_down(
+    layer: Layer,
+    second: Layer,
+    own: Floats,
+    first: int,
+    last: int,
+    families: Indices,
+    d_nodes: Floats,
+    d_read: Floats,
+    using: Multiplier,
+) -> None:
+    for row in range(first, last):
+        rows = (address(layer.gates[row]), address(second.gates[row]), address(own[row]))
+        for column in range(0, layer.size, LANES):
+            call(second.kernel, (*rows, address(d_nodes[families[row, 0]]), (column, layer.size)))
+    multiply(second.gates[first:last], second.panels, second.bias, d_read[: last - first], using)
+    for row in range(first, last):
+        block = address(d_nodes[families[row, 0]]) + 4 * (own.shape[1] - layer.size)
+        _add(address(d_read[row - first]), block, layer.size)
+
+
+@compiled
 def trees_down(
     layer: Layer,
+    second: Layer,
     states: Floats,
     children: Indices,
     levels: Indices,
     families: Indices,
     d_nodes: Floats,
     d_inputs: Floats,
+    d_read: Floats,
     using: Multiplier,
 ) -> None:
     """Gradients are kept by node and not by slot, so threads that share a word never add into the same row.
 
     families: [parents, 3] the node of each parent's slot, and those of its children
+    d_inputs, d_read: room for the gradients of the two products' inputs
     """
     words, reads = len(states) - len(children), layer.inputs.shape[1] // 2
     for level in range(len(levels) - 2, -1, -1):
         for first in range(levels[level] - words, levels[level + 1] - words, BLOCK_ROWS):
             last = min(levels[level + 1] - words, first + BLOCK_ROWS)
+            if second.kernel:
+                _close_down(layer, second, states[words:], first, last, families, d_nodes, d_read, using)
             for row in range(first, last):
                 left, right = address(states[children[row, 0]]), address(states[children[row, 1]])
                 rows = (address(layer.gates[row]), left, right, address(states[words + row]))

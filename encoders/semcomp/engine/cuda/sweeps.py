@@ -1,7 +1,8 @@
 """The Triton kernels. A program takes whole trees through all their levels, so no program waits for another.
 
 SIZE, STATE, READS and GATES are the widths of a block, a state, what a parent reads of each child, and the product's
-output. Threads of a program hand each other rows through global memory, hence the barriers.
+output. CLOSE is None unless parents take a second product. Threads of a program hand each other rows through global
+memory, hence the barriers.
 """
 
 import triton
@@ -67,11 +68,15 @@ def trees_up(
     states: tl.tensor,
     transposed: tl.tensor,
     bias: tl.tensor,
+    seconds: tl.tensor,
+    second_transposed: tl.tensor,
+    second_bias: tl.tensor,
     children: tl.tensor,
     levels: tl.tensor,
     parts: tl.tensor,
     words: tl.tensor,
     KERNEL: tl.constexpr,
+    CLOSE: tl.constexpr,
     SIZE: tl.constexpr,
     STATE: tl.constexpr,
     READS: tl.constexpr,
@@ -97,6 +102,16 @@ def trees_up(
             tl.debug_barrier()
             for start in range(0, SIZE, COLUMNS):
                 KERNEL(own_gates, left, right, states + (words + row) * STATE, _at(start, live, SIZE))
+            if CLOSE is not None:
+                own, own_second = states + (words + row) * STATE, seconds + row * SIZE
+                tl.debug_barrier()
+                for start in range(0, SIZE, COLUMNS):
+                    at = _at(start, live, SIZE)
+                    total = _product(own + (STATE - SIZE), live, second_transposed, at, SIZE, SIZE)
+                    put(own_second, 0, at, total + tl.load(second_bias + at[0], at[0] < SIZE, 0.0))
+                tl.debug_barrier()
+                for start in range(0, SIZE, COLUMNS):
+                    CLOSE(own_gates, own_second, own, _at(start, live, SIZE))
         tl.debug_barrier()
 
 
@@ -106,11 +121,14 @@ def trees_down(
     states: tl.tensor,
     d_states: tl.tensor,
     weight: tl.tensor,
+    seconds: tl.tensor,
+    second_weight: tl.tensor,
     children: tl.tensor,
     levels: tl.tensor,
     parts: tl.tensor,
     words: tl.tensor,
     KERNEL: tl.constexpr,
+    CLOSE: tl.constexpr,
     SIZE: tl.constexpr,
     STATE: tl.constexpr,
     READS: tl.constexpr,
@@ -126,6 +144,20 @@ def trees_down(
             right = tl.load(children + 2 * row + 1, live, 0) * STATE
             own, own_gates = (words + row) * STATE, gates + row * GATES
             d_left, d_right = d_states + left, d_states + right
+            if CLOSE is not None:
+                own_second = seconds + row * SIZE
+                for start in range(0, SIZE, COLUMNS):
+                    CLOSE(own_gates, own_second, states + own, d_states + own, _at(start, live, SIZE))
+                tl.debug_barrier()
+                for start in range(0, SIZE, COLUMNS):
+                    at = _at(start, live, SIZE)
+                    add(
+                        d_states + own + (STATE - SIZE),
+                        0,
+                        at,
+                        _product(own_second, live, second_weight, at, SIZE, SIZE),
+                    )
+                tl.debug_barrier()
             for start in range(0, SIZE, COLUMNS):
                 at = _at(start, live, SIZE)
                 KERNEL(own_gates, states + left, states + right, states + own, d_states + own, d_left, d_right, at)

@@ -18,6 +18,7 @@ class Average(Encoder):
     """The baseline of Socher et al. (2013), blind to order: v = (x_1 + … + x_n) / n, as wide as the words."""
 
     Config = AverageConfig
+    gives_states = True
 
     def __init__(self, config: AverageConfig, width: int) -> None:
         super().__init__()

@@ -9,11 +9,11 @@ from semcomp.models.encoder import beside
 from semcomp.sentences import Sentences
 
 
-def run_chain(layer: nn.RNNBase, words: Tensor, sentences: Sentences) -> Tensor:
+def run_chain(layer: nn.Module, words: Tensor, sentences: Sentences) -> Tensor:
     """The layer's output at every token, [tokens, directions × size], in the order of `sentences.tokens`."""
     lengths = sentences.lengths
     step = np.arange(len(sentences.tokens)) - np.repeat(sentences.offsets[:-1], lengths)
     order = np.lexsort((-np.repeat(lengths, lengths), step))
     inputs = words.index_select(0, beside(sentences.tokens[order], words))
-    outputs, _ = layer(PackedSequence(inputs, torch.from_numpy(np.bincount(step))))
+    outputs = layer(PackedSequence(inputs, torch.from_numpy(np.bincount(step))))[0]
     return outputs.data.index_select(0, beside(np.argsort(order), words))

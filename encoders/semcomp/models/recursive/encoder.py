@@ -4,7 +4,7 @@ from torch import Tensor
 
 from semcomp import engine
 from semcomp.models.dropout import Dropout
-from semcomp.models.encoder import Encoded, Encoder, beside
+from semcomp.models.encoder import Encoded, Encoder
 from semcomp.sentences import Sentences
 
 
@@ -22,6 +22,10 @@ class RecursiveEncoder(Encoder):
         self.size = cell.size
         self.dropout = Dropout(dropout)
 
+    def leaves(self, words: Tensor, sentences: Sentences) -> Tensor:
+        """What the cell's `leaf` gets for each distinct word."""
+        return self.dropout(words)
+
     def forward(self, words: Tensor, sentences: Sentences) -> Encoded:
-        nodes = engine.run(self.cell, self.dropout(words), sentences.tokens, sentences.trees)
-        return Encoded(nodes.index_select(0, beside(sentences.trees.roots, nodes)), nodes=nodes)
+        nodes = engine.run(self.cell, self.leaves(words, sentences), sentences.tokens, sentences.trees)
+        return Encoded.of_nodes(nodes, sentences.trees)

@@ -15,3 +15,5 @@ search:
   train:
     learning_rate: {low: 0.001, high: 0.05, log: true}
     word_learning_rate: {low: 0.001, high: 0.2, log: true}
+presets:
+  paper: {vectors: none, words: {size: 30, project: true}, task: {phrases: 1}, train: {batch_size: 25}}

@@ -10,7 +10,10 @@ train:
   word_learning_rate: 0.02
   averaging: 0.995
 search:
-  encoder: {size: [100, 150, 200], dropout: {low: 0.1, high: 0.6}}
+  encoder: {size: [100, 150, 200], dropout: {low: 0.1, high: 0.6}, pooling: [last, mean, max, attention]}
   train:
     learning_rate: {low: 0.0003, high: 0.01, log: true}
     word_learning_rate: {low: 0.002, high: 0.2, log: true}
+presets:
+  # The sizes of Tai et al.'s (2015) chains on this corpus.
+  paper: {encoder: {size: 168, pooling: last}, train: {batch_size: 25}}

@@ -12,3 +12,4 @@ search:
   train:
     learning_rate: {low: 0.02, high: 0.15, log: true}
     word_learning_rate: {low: 0.005, high: 0.15, log: true}
+presets: {}

@@ -17,3 +17,5 @@ search:
   train:
     learning_rate: {low: 0.01, high: 0.2, log: true}
     word_learning_rate: {low: 0.002, high: 0.1, log: true}
+presets:
+  paper: {encoder: {size: 150}, train: {batch_size: 25}}

@@ -1,0 +1,20 @@
+"""What a model can be asked for, and what it says when it cannot."""
+
+from typing import Literal
+
+from semcomp.errors import UserError
+
+Ability = Literal["vectors", "labels", "phrases", "states", "gradient", "counting"]
+
+_REFUSALS: dict[Ability, str] = {
+    "vectors": "gives no vector for a single sentence; use predict, or embed with an encoder such as tree-lstm",
+    "labels": "gives no labels; use its vectors, through embed or encode",
+    "phrases": "builds no tree, so it has nothing to say about phrases; use an encoder such as tree-lstm",
+    "states": "has no state at each word; use an encoder such as bilstm or bytenet",
+    "gradient": "has no weight that learns by gradient; unfreeze its words or choose another encoder",
+    "counting": "does not learn by counting; train it by gradient",
+}
+
+
+def refusal(encoder: str, ability: Ability) -> UserError:
+    return UserError(f"This {encoder} model {_REFUSALS[ability]}.")

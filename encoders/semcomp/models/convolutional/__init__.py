@@ -1,0 +1,1 @@
+"""Encoders that compose windows of words."""

@@ -1,0 +1,1 @@
+"""Encoders that build a tree by shifting words onto a stack and reducing them."""

@@ -1,0 +1,141 @@
+"""What tasks share that label sentences and, where the corpus has them, every phrase."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import torch
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+
+from semcomp.errors import UserError
+from semcomp.models.backbone import Backbone
+from semcomp.models.encoder import Encoded, beside
+from semcomp.sentences import Sentences, cut_by_tokens, flattened
+from semcomp.structure.brackets import write_tree
+from semcomp.structure.trees import Indices
+from semcomp.tasks.task import Metrics, Outcomes, Prediction, Task
+
+
+class Labelled(NamedTuple):
+    """The index of each sentence's label and, if the corpus labels phrases, of each node's; -1 where it has none."""
+
+    sentences: Sentences
+    labels: Indices
+    phrases: Indices | None
+
+    def items(self, share: float = 1.0) -> tuple[Indices | None, Indices, Indices]:
+        """The nodes that are roots or a `share` of the labelled phrases, their labels, and where the roots are.
+
+        There are no nodes if the items are just the sentences.
+        """
+        if self.phrases is None:
+            return None, self.labels, np.arange(len(self.labels))
+        gold = self.phrases.copy()
+        if share < 1:
+            gold[torch.rand(len(gold)).numpy() >= share] = -1
+        gold[roots := self.sentences.trees.roots] = self.labels
+        nodes = np.flatnonzero(gold >= 0)
+        return nodes, gold[nodes], nodes.searchsorted(roots)
+
+
+class Labelling(Task):
+    """An encoder that does not follow the corpus's trees reads each phrase as a sentence."""
+
+    columns = ("tokens", "label")
+    gives_labels = True
+
+    def __init__(self, labels: Sequence[str]) -> None:
+        super().__init__()
+        if len(labels) < 2:
+            raise UserError(f"The corpus has only the labels {list(labels)}; give examples of two or more.")
+        self.labels = list(labels)
+        self.label_set = pa.array(self.labels, pa.string())
+
+    @abstractmethod
+    def logits(self, encoded: Encoded, at_nodes: bool = False) -> Tensor:
+        """[sentences, labels] or [nodes, labels]"""
+
+    def _ids(self, labels: pa.Array | pa.ChunkedArray) -> Indices:
+        ids = pc.index_in(labels, self.label_set)
+        if ids.null_count > labels.null_count:
+            ids = pc.coalesce(ids, pc.index_in(pc.utf8_lower(labels), pc.utf8_lower(self.label_set)))
+        if ids.null_count > labels.null_count:
+            stranger = labels.filter(ids.is_null()).drop_null()[0].as_py()
+            raise UserError(f"The data has the label {stranger!r}, but the model's are {self.labels}; use those.")
+        return np.array(ids.fill_null(-1), np.int64)
+
+    def read(self, rows: pa.Table) -> Labelled:
+        phrases = self._ids(flattened(rows["phrase_labels"])[0]) if "phrase_labels" in rows.schema.names else None
+        return Labelled(Sentences.from_rows(rows), self._ids(rows["label"]), phrases)
+
+    def passes(self, backbone: Backbone, batch: Sentences, nodes: Indices | None) -> Iterator[tuple[Encoded, Tensor]]:
+        """Each run of the encoder that it takes to label `nodes`, or the sentences, and its logits for those."""
+        if nodes is None:
+            yield (encoded := backbone(batch)), self.logits(encoded)
+        elif backbone.encoder.follows_trees:
+            logits = self.logits(encoded := backbone(batch), at_nodes=True)
+            yield encoded, logits if len(nodes) == len(logits) else logits.index_select(0, beside(nodes, logits))
+        else:
+            starts, stops = batch.trees.spans
+            for run in cut_by_tokens((stops - starts)[nodes]):
+                yield from self.passes(backbone, batch.phrases(nodes[run]), None)
+
+    def _all_logits(self, backbone: Backbone, sentences: Sentences, nodes: Indices | None) -> Tensor:
+        if nodes is None or backbone.encoder.follows_trees:
+            return next(self.passes(backbone, sentences, nodes))[1]
+        # A chain takes as many steps as the longest phrase in its batch, so phrases of like length go together.
+        starts, stops = sentences.trees.spans
+        order = np.argsort((stops - starts)[nodes], kind="stable")
+        logits = torch.cat([own for _, own in self.passes(backbone, sentences, nodes[order])])
+        return logits[beside(np.argsort(order), logits)]
+
+    def outcomes(self, backbone: Backbone, batch: Labelled) -> Outcomes:
+        nodes, gold, roots = batch.items()
+        logits = self._all_logits(backbone, batch.sentences, nodes)
+        losses = cross_entropy(logits, beside(gold, logits), reduction="none").double().cpu().numpy()
+        chosen = logits.argmax(dim=1).cpu().numpy()
+        firsts = np.concatenate(([0], roots[:-1] + 1))
+        outcomes = {"gold": gold[roots], "chosen": chosen[roots], "losses": np.add.reduceat(losses, firsts)}
+        if batch.phrases is not None:
+            outcomes["phrases"] = roots + 1 - firsts
+            outcomes["phrases_right"] = np.add.reduceat((chosen == gold).astype(np.int64), firsts)
+        return outcomes
+
+    def metrics(self, outcomes: Outcomes) -> Metrics:
+        gold, chosen = outcomes["gold"], outcomes["chosen"]
+        items = int(outcomes["phrases"].sum()) if "phrases" in outcomes else len(gold)
+        metrics = {"root_accuracy" if "phrases" in outcomes else "accuracy": float(np.mean(gold == chosen))}
+        if items > len(gold):
+            metrics |= {"phrase_accuracy": int(outcomes["phrases_right"].sum()) / items, "phrase_count": items}
+        right, true, said = (np.bincount(x, minlength=len(self.labels)) for x in (gold[gold == chosen], gold, chosen))
+        met = true + said > 0
+        macro_f1 = float(np.mean(2 * right[met] / (true + said)[met]))
+        return metrics | {"macro_f1": macro_f1, "loss": float(outcomes["losses"].sum()) / items, "count": len(gold)}
+
+    def phrase_probabilities(self, backbone: Backbone, sentences: Sentences) -> Tensor:
+        """[nodes, labels] for every node of the sentences' trees."""
+        return self._all_logits(backbone, sentences, np.arange(len(sentences.trees.left))).softmax(dim=1)
+
+    def _verdicts(self, logits: Tensor) -> list[Prediction]:
+        return [
+            {"label": self.labels[row.index(max(row))], "probabilities": dict(zip(self.labels, row, strict=True))}
+            for row in logits.softmax(dim=1).tolist()
+        ]
+
+    def predict(self, backbone: Backbone, sentences: Sentences) -> list[Prediction]:
+        encoded = backbone(sentences)
+        results = [one | {"tokens": sentences[i]} for i, one in enumerate(self._verdicts(self.logits(encoded)))]
+        if encoded.nodes is None:
+            return results
+        sentences = replace(sentences, forest=encoded.forest or sentences.forest)
+        forest, verdicts = sentences.trees, self._verdicts(self.logits(encoded, at_nodes=True))
+        for i, result in enumerate(results):
+            nodes = slice(forest.offsets[i], forest.offsets[i + 1])
+            result["phrases"] = [span | own for span, own in zip(sentences.spans(i), verdicts[nodes], strict=True)]
+            result["tree"] = write_tree(result["tokens"], forest[i], [verdict["label"] for verdict in verdicts[nodes]])
+        return results

@@ -1,0 +1,3 @@
+extends: sst/bigram-naive-bayes
+description: Bigram naive Bayes on the Stanford Sentiment Treebank's two classes.
+corpus: sst-binary

@@ -1,0 +1,3 @@
+extends: sst/mv-rnn
+description: The matrix-vector network on the Stanford Sentiment Treebank's two classes.
+corpus: sst-binary

@@ -1,0 +1,3 @@
+extends: sst/naive-bayes
+description: Naive Bayes on the Stanford Sentiment Treebank's two classes.
+corpus: sst-binary

@@ -1,0 +1,3 @@
+extends: sst/rntn
+description: The tensor network on the Stanford Sentiment Treebank's two classes.
+corpus: sst-binary

@@ -1,0 +1,3 @@
+extends: sst/rvnn
+description: The recursive network on the Stanford Sentiment Treebank's two classes.
+corpus: sst-binary

@@ -1,0 +1,3 @@
+extends: sst/svm
+description: The support vector machine on the Stanford Sentiment Treebank's two classes.
+corpus: sst-binary

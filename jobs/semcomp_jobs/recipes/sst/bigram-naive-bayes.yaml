@@ -1,0 +1,3 @@
+extends: sst/naive-bayes
+description: Naive Bayes over words and pairs of words, on the Stanford Sentiment Treebank.
+encoder: {order: 2}

@@ -1,0 +1,11 @@
+format_version: 1
+description: A linear support vector machine over single words, on the Stanford Sentiment Treebank.
+corpus: sst
+words: none
+encoder: {name: ngrams, order: 1}
+task: {name: svm}
+search:
+  encoder: {binary: [false, true]}
+  task: {cost: {low: 0.001, high: 1, log: true}, shortest_phrase: [1, 2, 5, null]}
+presets:
+  paper: {encoder: {binary: false}, task: {shortest_phrase: 1}}
