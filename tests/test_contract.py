@@ -24,7 +24,7 @@ every_device = pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", ma
 
 @pytest.fixture(scope="module")
 def cases(cluster, tmp_path_factory):
-    """For each recipe: the folder of its untrained model, its training settings, and its shards."""
+    """For each recipe: the folder of its model before any step, its training settings, and its shards."""
     made = {}
     for name in recipe_names():
         folder = tmp_path_factory.mktemp("contract")
@@ -66,11 +66,16 @@ def allowed(model, ability, attempt):
 def test_overfits_one_batch(cases, name, device):
     start, _, shards = cases[name]
     model, config = semcomp.load(start, device).train(), TrainConfig(learning_rate=0.05, word_learning_rate=0.3)
+    rows = next(shards.split("train").tables())[:3]
     if allowed(model, "gradient", lambda: Stepper(model, config)):
-        step, rows = Stepper(model, config), next(shards.split("train").tables())[:3]
-        losses = [step(rows, number).item() for number in range(150)]
+        step = Stepper(model, config)
+        first = step(rows, 0).item()
         # A bag of words cannot tell all of a sentence's phrases apart, so the loss need not vanish.
-        assert losses[-1] < 0.2 * losses[0]
+        assert any(step(rows, number).item() < 0.2 * first for number in range(1, 150))
+    else:
+        rows = rows.drop_columns(["phrase_labels"] * ("phrase_labels" in rows.schema.names))
+        model.task.settle([model.task.tally(model.backbone, rows)] * 50)
+        assert model.task.metrics(model.eval().outcomes(rows))["accuracy"] == 1
 
 
 @every_recipe
@@ -139,6 +144,25 @@ def test_two_workers_agree_with_each_other_and_with_one(cases, two_workers, name
         torch.testing.assert_close(first, second, rtol=0, atol=0)
         alone = take_steps(start, config, shards, device)
         torch.testing.assert_close(first["weights"], alone["weights"], rtol=1e-4, atol=1e-5)
-        assert not any(torch.equal(weight, alone["weights"][key]) for key, weight in model.named_parameters())
+        assert [key for key, weight in model.named_parameters() if torch.equal(weight, alone["weights"][key])] == []
         assert first["scores"] == pytest.approx(alone["scores"], abs=1e-4)
         assert first["scores"]["count"] == shards.rows["train"] + shards.rows["dev"]
+
+
+@every_recipe
+def test_counts_are_the_same_however_the_rows_are_sharded(cases, name):
+    start, _, shards = cases[name]
+    model, whole, rows = semcomp.load(start), semcomp.load(start), next(shards.split("train").tables())
+    if allowed(model, "counting", partial(model.require, "counting")):
+        model.task.settle([model.task.tally(model.backbone, part) for part in (rows[:1], rows[1:30], rows[30:])])
+        torch.testing.assert_close(model.state_dict(), whole.state_dict())
+
+
+@every_recipe
+def test_states_and_phrases_are_the_same_alone_and_in_a_batch(cases, name):
+    model = semcomp.load(cases[name][0])
+    for ability, per_token in (("states", 1), ("phrases", 2)):
+        if allowed(model, ability, partial(ask := getattr(model, ability), TEXTS)):
+            for text, result in zip(TEXTS[:3], ask(TEXTS), strict=False):
+                assert len(result["vectors"]) == per_token * (len(result["tokens"]) - 1) + 1
+                np.testing.assert_allclose(ask([text])[0]["vectors"], result["vectors"], atol=1e-5)

@@ -74,6 +74,12 @@ class Model(nn.Module):
         return self.blueprint.labels
 
     @property
+    def parameter_count(self) -> int:
+        """The numbers that it has learned, without the word vectors and the parser."""
+        weights = (weight for part in (self.backbone.encoder, self.task) for weight in part.state_dict().values())
+        return sum(weight.numel() for weight in weights if weight.is_floating_point())
+
+    @property
     def abilities(self) -> set[Ability]:
         able: dict[Ability, bool] = {
             "labels": self.task.gives_labels,

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from sentence_transformers import SentenceTransformer
 from transformers.utils import logging as their_logging
 
-from semcomp.errors import UserError
 from semcomp.abilities import Ability
+from semcomp.errors import UserError
 from semcomp.text.tokens import tokenized
 
 

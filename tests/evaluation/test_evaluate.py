@@ -17,7 +17,7 @@ from semcomp.model import Model
 from semcomp_platform.evaluations import EVALUATIONS, members
 from semcomp_platform.places import Download
 from semcomp_platform.scoring import suite
-from support.samples import SHARED_DATA, write_table
+from support.samples import SHARED_DATA, tiny_model, write_table
 from support.sets import pairs
 
 
@@ -73,6 +73,18 @@ def test_it_says_how_many_sentences_the_model_learned_from(cli, trained, tmp_pat
     run = shutil.copytree(trained, tmp_path / "run")
     result = cli.json("evaluate", run, "--on", "labelled", "--source", table, "--set", "corpus.folds=2")
     assert 0.7 * result["sentences"] < result["trained_on"] < result["sentences"] and result["count"] == 3000
+
+
+def test_a_models_trees_are_compared_with_the_treebanks_and_with_blind_ones(cli, cluster, tmp_path):
+    tiny_model(cluster, "sst/balanced-tree-lstm", tmp_path)
+    (folder := tmp_path / "two").mkdir()
+    (folder / "test.txt").write_text(
+        "(2 (2 (2 (2 a) (2 b)) (2 c)) (2 d))\n(2 (2 (2 a) (2 b)) (2 (2 c) (2 (2 d) (2 e))))\n"
+    )
+    result = cli.json("evaluate", tmp_path / "start", "--on", "sst-trees", "--source", folder)
+    # Its spans are ab and cd; then ab, abc and de.
+    assert [result[f"{name}_f1"] for name in ("treebank", "left", "right")] == [3 / 5, 3 / 5, 2 / 5]
+    assert (result["baselines"]["left-branching"], result["baselines"]["right-branching"]) == (3 / 5, 2 / 5)
 
 
 def test_a_yardstick_is_probed_and_its_training_text_is_unknown(cli, transformer):

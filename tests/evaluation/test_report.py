@@ -81,5 +81,5 @@ def test_the_page(cli, runs, everything, tmp_path):
 
 
 def test_the_docs_table_is_that_of_the_result_files():
-    script = runpy.run_path(str(Path(__file__).parents[2] / "results/add.py"))
+    script = runpy.run_path(str(Path(__file__).parents[2] / "results/page.py"))
     assert script["page"]() == script["PAGE"].read_text(encoding="utf-8") and "| sst/tree-lstm |" in script["page"]()

@@ -15,13 +15,12 @@ from hypothesis import strategies as st
 
 from semcomp import engine
 from semcomp.engine.cpu import batch, threads
-from semcomp.engine.kernel import add, get, put, tanh
 from semcomp.engine.levels import run_levels
 from semcomp.engine.reference import run_reference
 from semcomp.engine.tree_lstm import TreeLSTMCell
 from semcomp.structure.schedule import Schedule
 from semcomp.structure.trees import Forest, Tree, balanced
-from support.engine_checks import ODD, check, results
+from support.engine_checks import FUSED_CELLS, ODD, check, results
 from support.plugin import TanhCell
 from support.samples import random_tree
 
@@ -41,54 +40,19 @@ def on_three_threads(*arguments):
         return engine.run(*arguments)
 
 
-def rvnn_leaf(gates, state, at):
-    put(state, 0, at, get(gates, 0, at))
-
-
-def rvnn_compose(gates, left, right, state, at):
-    put(state, 0, at, tanh(get(gates, 0, at)) + 0.5 * get(left, 0, at))
-
-
-def rvnn_leaf_gradient(gates, state, d_state, at):
-    put(gates, 0, at, get(d_state, 0, at))
-
-
-def rvnn_compose_gradient(gates, left, right, state, d_state, d_left, d_right, at):
-    t = tanh(get(gates, 0, at))
-    put(gates, 0, at, get(d_state, 0, at) * (1 - t * t))
-    add(d_left, 0, at, 0.5 * get(d_state, 0, at))
-
-
-class ResidualCell(engine.FusedCell):
-    """A second fused cell, with other shapes than the Tree-LSTM's."""
-
-    kernels = engine.Kernels(rvnn_leaf, rvnn_compose, rvnn_leaf_gradient, rvnn_compose_gradient)
-    blocks = 1
-
-    def __init__(self, width, size):
-        super().__init__()
-        self.size, self.from_word, self.from_children = (
-            size,
-            torch.nn.Linear(width, size),
-            torch.nn.Linear(2 * size, size),
-        )
-
-    def leaf(self, words):
-        return self.from_word(words)
-
-    def compose(self, left, right):
-        return self.from_children(torch.cat([left, right], dim=1)).tanh() + 0.5 * left
-
-
 PATHS = {
     "any cell": (engine.run, {"kind": lambda width, size: TanhCell(width), "width": 5, "size": 5}),
     "levels": (run_levels, {}),
     "fused": (engine.run, {}),
     "threads": (on_three_threads, {}),
     "bfloat16": (mixed, {"precision": "bfloat16"}),
-    "another fused cell": (engine.run, {"kind": ResidualCell}),
     "cuda": (engine.run, {"device": "cuda"}),
     "cuda bfloat16": (mixed, {"device": "cuda", "precision": "bfloat16"}),
+}
+PATHS |= {
+    f"{name} {way}": (PATHS[way][0], PATHS[way][1] | {"kind": kind})
+    for name, kind in FUSED_CELLS.items()
+    for way in ("fused", "threads", "bfloat16", "cuda")
 }
 every_path = pytest.mark.parametrize(
     ("path", "options"), [pytest.param(*PATHS[name], id=name, marks=[cuda] * ("cuda" in name)) for name in PATHS]
@@ -136,6 +100,12 @@ def test_huge_inputs_saturate_and_a_nan_is_not_hidden():
     words = torch.tensor([[1e6], [-1e6], [float("nan")], [0]])
     arguments = TreeLSTMCell(1, 20), words, np.arange(4), Forest.of([balanced(2)] * 2)
     torch.testing.assert_close(engine.run(*arguments), run_reference(*arguments), equal_nan=True)
+
+
+@pytest.mark.parametrize("name", FUSED_CELLS)
+def test_a_fused_cell_takes_the_fused_path(name):
+    nodes = engine.run(FUSED_CELLS[name](3, 2), torch.ones(1, 3), np.array([0, 0]), Forest.of([balanced(2)]))
+    assert "Fused" in nodes.grad_fn.name()
 
 
 def test_a_subclass_with_other_equations_leaves_the_fused_path():

@@ -1,7 +1,7 @@
 import pytest
 
 from semcomp import UserError
-from semcomp_jobs.recipes import load_recipe
+from semcomp_jobs.recipes import load_recipe, recipe_names
 
 
 def test_a_file_extends_a_recipe_and_its_paths_start_beside_it(tmp_path):
@@ -17,6 +17,24 @@ def test_another_name_replaces_a_part_and_the_same_name_keeps_it():
     assert load_recipe("sst/tree-lstm", ["encoder=average"]).encoder == {"name": "average", "dropout": 0}
     assert load_recipe("sst/tree-lstm", ["encoder.name=bilstm", "encoder.size=3"]).encoder["size"] == 3
     assert load_recipe("sst/tree-lstm", ["encoder=tree-lstm"]) == load_recipe("sst/tree-lstm")
+
+
+def test_a_preset_comes_before_other_settings_and_a_file_may_name_one(tmp_path):
+    paper = load_recipe("sst/spinn", ["encoder.tracker=5"], preset="paper")
+    assert (paper.encoder["size"], paper.encoder["tracker"]) == (300, 5)
+    (tmp_path / "mine.yaml").write_text("extends: sst/spinn\npreset: paper\nencoder: {tracker: 5}\n")
+    assert load_recipe(tmp_path / "mine.yaml").encoder == paper.encoder
+    with pytest.raises(UserError, match="did you mean 'paper'"):
+        load_recipe("sst/spinn", preset="papers")
+
+
+@pytest.mark.parametrize("name", [name for name in recipe_names() if not name.startswith(("table", "synthetic"))])
+def test_a_published_system_has_its_papers_sizes(name):
+    if name == "sst/starter":
+        with pytest.raises(UserError, match="no presets"):
+            load_recipe(name, preset="paper")
+    else:
+        assert load_recipe(name, preset="paper").encoder["name"] == load_recipe(name).encoder["name"]
 
 
 def test_a_runs_recipe_loads_again(trained):

@@ -8,7 +8,7 @@ import pytest
 
 import semcomp
 from semcomp_platform.places import claimed
-from support.samples import write_table
+from support.samples import write_table, write_trees
 
 SAME = ["run", "synthetic/tree-lstm", "--set", "train.epochs=4"]
 
@@ -94,6 +94,19 @@ def test_a_table_trains_on_balanced_trees_from_given_vectors(cli, tmp_path):
     test = json.loads((tmp_path / "run/metrics.json").read_text())["test"]
     scores = cli.json("evaluate", tmp_path / "run", *source)
     assert {name: scores[name] for name in test} == pytest.approx(test, abs=1e-6)
+
+
+def test_a_model_that_counts_is_run_swept_and_used_like_any_other(cli, tmp_path):
+    source, run = ["--source", write_trees(tmp_path / "trees", 600)], tmp_path / "run"
+    metrics = cli.json("run", "sst-binary/bigram-naive-bayes", "--out", run, *source)
+    assert metrics["test"]["root_accuracy"] > 0.6 and metrics["training"]["steps"] == 0
+    assert cli.json("evaluate", run, *source)["root_accuracy"] == metrics["test"]["root_accuracy"]
+    assert [one["label"] for one in cli.json("predict", run, "great", "awful")["predictions"]] == semcomp.load(
+        run
+    ).labels[::-1]
+    assert "gives no vector" in cli.refusal("embed", run, write_table(tmp_path / "t.csv"), tmp_path / "out")
+    swept = cli.json("sweep", "sst/svm", "--out", tmp_path / "sweep", "--trials=2", "--parallel=1", *source)
+    assert [trial["status"] for trial in swept["trials"]] == ["finished"] * 2 and "test" in swept
 
 
 def test_mistakes_end_in_one_sentence(cli, trained, tmp_path):

@@ -1,17 +1,24 @@
 """Holding a path of the engine to the node-by-node reference, in values and gradients."""
 
 import random
+from functools import partial
 
 import numpy as np
 import torch
 
 from semcomp.engine.reference import run_reference
 from semcomp.engine.tree_lstm import TreeLSTMCell
+from semcomp.models.recursive.rntn import RNTNCell
+from semcomp.models.recursive.rvnn import RvNNCell
+from semcomp.models.recursive.s_lstm import SLSTMCell
 from semcomp.structure.trees import Forest, Tree, balanced
 from support.samples import chain, random_tree
 
 TOLERANCE = {"float32": 2e-5, "bfloat16": 2e-2}
 """The largest error in a tensor, as a share of its largest number."""
+
+FUSED_CELLS = {"rvnn": RvNNCell, "rntn": partial(RNTNCell, tensor_scale=10), "s-lstm": SLSTMCell}
+"""Beside the Tree-LSTM's."""
 
 DAG = Tree([-1, -1, -1, 0, 1, 3, 5], [-1, -1, -1, 1, 2, 4, 5])
 ODD = {

@@ -67,7 +67,7 @@ SOURCES = {
 """For each corpus, what writes a sample of it. A new corpus needs a line here."""
 
 _TINY = {"corpus.sentences": 120, "words.size": 12, "encoder.size": 10, "encoder.dropout": 0, "task.dropout": 0}
-_TINY |= {"task.phrases": 1, "train.batch_size": 7}
+_TINY |= {"task.phrases": 1, "train.batch_size": 7, "encoder.matrices": 30}
 
 
 def tiny_recipe(name, folder, *settings):
@@ -78,10 +78,12 @@ def tiny_recipe(name, folder, *settings):
 
 
 def tiny_model(cluster, name, folder, *settings):
-    """The tiny recipe, its untrained model, and shards that the model can read."""
+    """The tiny recipe, its model before any step, and shards that it can read. A model that counts has counted."""
     recipe = tiny_recipe(name, folder, *settings)
     shards = prepare(cluster, recipe.corpus, recipe.source)
     model = assemble(recipe, shards, None)
+    if model.task.counts:
+        model.task.settle([model.task.tally(model.backbone, rows) for rows in shards.split("train").tables()])
     model.save(folder / "start")
     if model.parser and "left" not in shards.columns:
         shards = parse_shards(cluster, shards, folder / "start")

@@ -1,6 +1,7 @@
 """What the contract suite runs on two real workers."""
 
 from dataclasses import dataclass
+from unittest import mock
 
 import torch
 import torch.distributed as dist
@@ -17,8 +18,10 @@ def take_steps(start, config, shards, device="cpu"):
     model = semcomp.load(start, device).train()
     step, train = Stepper(model, config), shards.split("train")
     batches = list(epoch_batches(train, config.batch_size, config.seed, 0))[:4]
-    for number, rows in enumerate([*batches, batches[0][:1]]):
-        step(rows, number)
+    # Each worker draws its own random numbers, so a policy that samples is made to take its likeliest choice.
+    with mock.patch.object(torch, "rand", lambda count: torch.full((count,), 0.5)):
+        for number, rows in enumerate([*batches, batches[0][:1]]):
+            step(rows, number)
     # Shards of unequal length.
     dev = shards.split("dev")
     uneven = Split([*dev.files, *train.files], [*dev.rows, *train.rows])
@@ -31,4 +34,6 @@ class StepEveryRecipe:
 
     def __call__(self, device):
         for start, config, shards in self.cases.values():
-            torch.save(take_steps(start, config, shards, device), start.parent / f"{device.type}-{dist.get_rank()}.pt")
+            if "gradient" in semcomp.load(start).abilities:
+                result = take_steps(start, config, shards, device)
+                torch.save(result, start.parent / f"{device.type}-{dist.get_rank()}.pt")

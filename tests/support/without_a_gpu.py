@@ -12,7 +12,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from semcomp.engine.cuda import batch, sweeps
 from semcomp.engine.fused import run_fused
 from semcomp.structure.trees import Forest, balanced
-from support.engine_checks import ODD, check, results
+from support.engine_checks import FUSED_CELLS, ODD, check, results
 from support.samples import chain, random_tree
 
 
@@ -32,6 +32,10 @@ def interpret():
     with mock.patch.object(batch, "MAX_PROGRAMS", 3):
         for _ in range(4):
             check(fused, [random_tree(chance.randint(1, 12), chance) for _ in range(chance.randint(1, 7))])
+    for kind in FUSED_CELLS.values():
+        check(fused, [random_tree(6, chance), *ODD["a DAG"]], kind=kind)
+    check(fused, [balanced(3)], kind=FUSED_CELLS["s-lstm"], width=40, size=150)
+    check(fused, [balanced(3)], kind=FUSED_CELLS["rntn"], width=40, size=70)
     # The interpreter cannot multiply bfloat16, so float16 stands in for it.
     with mock.patch.object(batch, "_HALF", torch.float16):
         assert check(mixed, [random_tree(9, chance)], "bfloat16") > 1e-5
@@ -53,7 +57,7 @@ def compile_for_gpus():
 
     real = type(sweeps.trees_up).run
 
-    def launches(path, tree):
+    def launches(path, tree, size=150, **cell):
         counts = Counter()
 
         def compile_only(kernel, *args, **kwargs):
@@ -61,7 +65,7 @@ def compile_for_gpus():
             counts[kernel.__name__] += 1
 
         with mock.patch.object(type(sweeps.trees_up), "run", compile_only), Counting(counts):
-            results(path, Forest.of([tree]), width=300, size=150)
+            results(path, Forest.of([tree]), width=300, size=size, **cell)
         return counts
 
     for device, (capability, path) in enumerate([(75, fused), (90, fused), (90, mixed)]):
@@ -71,6 +75,8 @@ def compile_for_gpus():
         triton.runtime.driver.set_active(driver)
         shallow, deep = launches(path, balanced(2)), launches(path, chain(200))
         assert shallow == deep and (deep["leaves"], deep["trees_up"], deep["trees_down"]) == (2, 1, 1)
+    for kind in FUSED_CELLS.values():
+        assert launches(fused, balanced(2), 30, kind=kind)["trees_down"] == 1
 
 
 if __name__ == "__main__":

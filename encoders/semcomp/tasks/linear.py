@@ -44,7 +44,7 @@ class Linear(Labelling):
         self.register_buffer("weight", torch.zeros(1, len(labels)))
         self.register_buffer("bias", torch.zeros(len(labels)))
 
-    def _load_from_state_dict(self, stored: Mapping[str, Tensor], prefix: str, *others: Any) -> None:  # type: ignore[override]
+    def _load_from_state_dict(self, stored: Mapping[str, Tensor], prefix: str, *others: Any) -> None:
         features = len(stored[f"{prefix}keys"])
         self.keys, self.weight = self.keys.new_empty(features), self.weight.new_empty(features, len(self.labels))
         super()._load_from_state_dict(stored, prefix, *others)

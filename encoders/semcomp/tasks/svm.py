@@ -22,8 +22,8 @@ class SVM(Linear):
 
         (‖w‖² + b²) / 2 + C Σ_i max(0, 1 − t_i (w · x_i + b))²
 
-    where t_i is 1 if text i has the label y, and otherwise −1. The scores are margins, so their softmax ranks the labels
-    and is not calibrated.
+    where t_i is 1 if text i has the label y, and otherwise −1. The scores are margins, so their softmax ranks the
+    labels and is not calibrated.
     """
 
     Config = SVMConfig

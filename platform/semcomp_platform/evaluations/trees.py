@@ -41,7 +41,7 @@ def _rivals(rows: pl.DataFrame) -> list[dict[str, Spans]]:
 
 
 class Trees(Evaluation):
-    """Unlabelled F1 over all the sentences' spans. Binary trees have as many spans each, so it is the share in common."""
+    """Unlabelled F1 over all the sentences' spans. Binary trees have equally many, so it is the share in common."""
 
     suite, needs = "trees", "phrases"
     headline = ("treebank_f1", "left_f1", "right_f1", "random_f1")
@@ -64,9 +64,7 @@ class Trees(Evaluation):
         return shares | {"count": len(items["spans"])}
 
     def details(self, rows: pl.DataFrame, items: Items, vectors: list[Spans]) -> dict[str, Any]:
-        rivals, titles = (
-            _rivals(rows),
-            {"left": "left-branching", "right": "right-branching", "random": "a random tree"},
-        )
+        rivals = _rivals(rows)
+        titles = {"left": "left-branching", "right": "right-branching", "random": "a random tree"}
         common = {title: sum(len(one[name] & one["treebank"]) for one in rivals) for name, title in titles.items()}
         return {"baselines": {title: count / int(items["spans"].sum()) for title, count in common.items()}}

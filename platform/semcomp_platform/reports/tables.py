@@ -56,7 +56,7 @@ def mismatched(figures: pl.DataFrame) -> list[str]:
     return kinds.filter(pl.col("data") > 1)["evaluation"].to_list()
 
 
-def _cell(figure: Figure | None) -> str:
+def cell(figure: Figure | None) -> str:
     if figure is None:
         return ""
     mean, spread, published = (shown(figure[key], figure["metric"]) for key in ("mean", "spread", "published"))
@@ -71,7 +71,7 @@ def markdown(figures: pl.DataFrame, level: int = 2) -> str:
     blocks = [LEGEND, *(f"The models' data for {_literal(name)} differs." for name in mismatched(figures))]
     for heading, columns, rows in summaries(figures):
         table = [["Model", *(_literal(f"{name} {metric.replace('_', ' ')}") for name, metric in columns)]]
-        table += [["---", *["--:"] * len(columns)], *([_literal(name), *map(_cell, rows[name])] for name in rows)]
+        table += [["---", *["--:"] * len(columns)], *([_literal(name), *map(cell, rows[name])] for name in rows)]
         blocks += [f"{'#' * level} {_literal(heading)}", "\n".join(f"| {' | '.join(row)} |" for row in table)]
     return "\n\n".join(blocks) + "\n"
 

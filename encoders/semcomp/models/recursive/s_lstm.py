@@ -12,9 +12,8 @@ from semcomp.models.recursive.tree_lstm import TreeLSTMConfig
 
 def _compose(gates: Row, left: Row, right: Row, state: Row, at: At) -> None:
     c = sigmoid(get(gates, 0, at)) * tanh(get(gates, 2, at))
-    put(
-        state, 1, at, c + sigmoid(get(gates, 3, at)) * get(left, 1, at) + sigmoid(get(gates, 4, at)) * get(right, 1, at)
-    )
+    c = c + sigmoid(get(gates, 3, at)) * get(left, 1, at) + sigmoid(get(gates, 4, at)) * get(right, 1, at)
+    put(state, 1, at, c)
 
 
 def _close(gates: Row, second: Row, state: Row, at: At) -> None:

@@ -87,9 +87,8 @@ class Machine(Encoder):
             if len(at := np.flatnonzero(reduce)):
                 context = self.from_tracker(state[0].index_select(0, beside(at, words))) if state else None
                 right, left = memory.read(rows[at, 1:]).unbind(1)
-                node_rows[nodes[at]] = memory.write(self.cell.compose(left, right, context).float()) + np.arange(
-                    len(at)
-                )
+                first = memory.write(self.cell.compose(left, right, context).float())
+                node_rows[nodes[at]] = first + np.arange(len(at))
         owners, free, reduce = map(np.concatenate, zip(*steps, strict=True))
         states = torch.cat(tracked) if tracked else words.new_empty(len(free), 0)
         chosen = states.index_select(0, beside(np.flatnonzero(free), words))

@@ -1,0 +1,77 @@
+"""Each recipe's parameters, and its rows a second on one thread beside the Tree-LSTM's on SST. Prints JSON.
+
+python benchmarks/recipes.py [RECIPE...]
+
+`train` is whole steps at the recipe's batch size; for a model that counts, it is counting the corpus. `predict` is from
+raw text, with any parsing. The models are untrained and take turns, and a figure is the median of three rounds after one
+to warm up.
+"""
+
+import json
+import sys
+import time
+from collections.abc import Callable
+from statistics import median
+
+import torch
+from threadpoolctl import threadpool_limits
+
+from semcomp.training.step import Stepper
+from semcomp_jobs.recipes import load_recipe, recipe_names
+from semcomp_platform.assembly import assemble
+from semcomp_platform.cluster import Cluster
+from semcomp_platform.prepare import prepare
+
+PEER = "sst/tree-lstm"
+ROWS = 512
+
+Timed = tuple[int, Callable[[], object]]
+
+
+def work(cluster: Cluster, name: str) -> tuple[int, dict[str, Timed]]:
+    """The parameters; and for each kind of work, its rows and what does it."""
+    recipe = load_recipe(name)
+    recipe = recipe.model_copy(update={"parser": "starter"} if recipe.parser == "auto" else {})
+    shards = prepare(cluster, recipe.corpus, tokenizer=recipe.tokenizer)
+    model, split, size = assemble(recipe, shards, None), shards.split("train"), recipe.train.batch_size
+    rows = next(split.tables())[:ROWS]
+    texts = rows["text"].to_pylist()
+
+    def count() -> None:
+        model.task.settle([model.task.tally(model.backbone, shard) for shard in split.tables()])
+
+    def take_steps() -> None:
+        model.train()
+        for start in range(0, ROWS, size):
+            step(rows[start : start + size], start)
+
+    if model.task.counts:
+        count()
+    else:
+        step = Stepper(model, recipe.train)
+    train = (len(split), count) if model.task.counts else (ROWS, take_steps)
+    return model.parameter_count, {"train": train, "predict": (ROWS, lambda: model.eval().predict(texts))}
+
+
+def rate(rows: int, do: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    do()
+    return rows / (time.perf_counter() - began)
+
+
+def main() -> None:
+    names = sys.argv[1:] or [name for name in recipe_names() if name.startswith("sst/") and name != "sst/starter"]
+    with Cluster() as cluster:
+        works = {name: work(cluster, name) for name in dict.fromkeys([PEER, *names])}
+    torch.set_num_threads(1)
+    with threadpool_limits(1):
+        rounds = [{(n, kind): rate(*own) for n in works for kind, own in works[n][1].items()} for _ in range(4)]
+    results: dict[str, dict[str, float]] = {name: {"parameters": works[name][0]} for name in works}
+    for name, kind in rounds[0]:
+        own, peer = (median(one[key, kind] for one in rounds[1:]) for key in (name, PEER))
+        results[name] |= {kind: round(own), f"{kind}_ratio": round(own / peer, 3)}
+    print("{\n" + ",\n".join(f" {json.dumps(name)}: {json.dumps(own)}" for name, own in results.items()) + "\n}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,70 @@
+"""Writes the tables of docs/results.md from the files beside this one."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from semcomp_platform.reports import tables
+from semcomp_platform.reports.figures import with_published
+
+HERE = Path(__file__).parent
+PAGE = HERE.parent / "docs" / "results.md"
+COSTS = HERE / "costs" / "recipes.json"
+GENERATED = re.compile(r"(?s)(?<=<!-- results/page.py writes from here -->\n).*(?=<!-- to here -->)")
+
+OWN_TASKS = {
+    "Sentiment on SST": {
+        "Root": ("sst", "root_accuracy"),
+        "All phrases": ("sst", "phrase_accuracy"),
+        "Binary root": ("sst-binary", "root_accuracy"),
+        "Binary phrases": ("sst-binary", "phrase_accuracy"),
+    },
+}
+"""Each table's columns, as an evaluation and a metric."""
+
+
+def _figures() -> pl.DataFrame:
+    records = [json.loads(file.read_text()) for file in HERE.glob("*.json")]
+    records.sort(key=lambda one: (not one["seeds"], one["model"].split("/")))
+    rows = [
+        dict(zip(one["columns"], row, strict=True), model=one["model"], title=one["model"], headline=True)
+        for one in records
+        for row in one["figures"]
+    ]
+    return with_published(pl.from_dicts(rows, infer_schema_length=None))
+
+
+def _costs(own: dict[str, Any] | None) -> list[str]:
+    if own is None:
+        return [""] * 3
+    speeds = (f"{own[kind]:,.0f} ({own[f'{kind}_ratio']:.2f}×)" for kind in ("train", "predict"))
+    return [f"{own['parameters']:,}", *speeds]
+
+
+def _own_task(heading: str, figures: pl.DataFrame) -> str:
+    """A recipe for two classes shares the row of the one for five."""
+    columns, costs, rows = OWN_TASKS[heading], json.loads(COSTS.read_text()), dict[str, dict]()
+    for one in figures.iter_rows(named=True):
+        if (key := (one["evaluation"], one["metric"])) in columns.values():
+            rows.setdefault(one["model"].replace("sst-binary/", "sst/"), {})[key] = one
+    table = [["Recipe", *columns, "Parameters", "Train", "Predict"], ["---", *["--:"] * (len(columns) + 3)]]
+    table += [
+        [name, *(tables.cell(rows[name].get(key)) for key in columns.values()), *_costs(costs.get(name))]
+        for name in rows
+    ]
+    return f"## {heading}\n\n" + "".join(f"| {' | '.join(row)} |\n" for row in table)
+
+
+def page() -> str:
+    """docs/results.md, with its tables made anew."""
+    figures = _figures()
+    legend, _, suites = tables.markdown(figures.filter(pl.col("suite") != "task")).partition("\n\n")
+    own = [_own_task(heading, figures.filter(pl.col("suite") == "task")) for heading in OWN_TASKS]
+    return GENERATED.sub(lambda _: "\n".join(["", legend, "", *own, suites, ""]), PAGE.read_text(encoding="utf-8"))
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page(), encoding="utf-8")

@@ -1,0 +1,31 @@
+"""The cell of docs/extending.md, added from outside the package."""
+
+from pathlib import Path
+
+import numpy as np
+
+import semcomp
+from semcomp import engine
+from semcomp.registry import ENCODERS
+from semcomp.training.loop import Trainer, score
+from support.engine_checks import ODD, check
+from support.samples import tiny_model
+
+
+def test_the_docs_cell_is_batched_trained_saved_and_used(cluster, tmp_path, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs/extending.md").read_text(encoding="utf-8")
+    code, entry = (page.partition(f"```{kind}\n")[2].partition("```")[0] for kind in ("python", "toml"))
+    (tmp_path / "mine.py").write_text(code)
+    (info := tmp_path / "mine-1.dist-info").mkdir()
+    (info / "METADATA").write_text("Name: mine\nVersion: 1\n")
+    (info / "entry_points.txt").write_text(entry.replace("project.entry-points.", "").replace('"', ""))
+    monkeypatch.syspath_prepend(tmp_path)
+    assert len(code.splitlines()) < 36
+
+    check(engine.run, ODD["wide levels"], kind=lambda w, size: ENCODERS.build({"name": "gated", "size": size}, w).cell)
+    settings = ["encoder={name: gated, size: 20}", "corpus.sentences=600", "train.epochs=3"]
+    recipe, model, shards = tiny_model(cluster, "synthetic/tree-lstm", tmp_path, *settings)
+    Trainer(model, recipe.train, shards.split("train"), shards.split("dev"), tmp_path / "run").fit()
+    assert score(model, shards.split("test"))["phrase_accuracy"] > 0.85
+    model.save(tmp_path / "model")
+    np.testing.assert_array_equal(semcomp.load(tmp_path / "model").encode(["not good"]), model.encode(["not good"]))

@@ -1,0 +1,59 @@
+"""The chains, under each kind of pooling, against their equations."""
+
+import numpy as np
+import pytest
+
+from support.equations import assert_close, bilstm, encode, lstm, sigmoid, softmax
+
+
+def products(w, name, x, h):
+    return (w[f"{name}.weight_{side}_l0"] @ v + w[f"{name}.bias_{side}_l0"] for side, v in (("ih", x), ("hh", h)))
+
+
+def rnn(w, xs):
+    h = np.zeros(4)
+    for x in xs:
+        yield (h := np.tanh(sum(products(w, "rnn", x, h))))
+
+
+def gru(w, xs):
+    h = np.zeros(4)
+    for x in xs:
+        (r_x, z_x, n_x), (r_h, z_h, n_h) = (np.split(product, 3) for product in products(w, "gru", x, h))
+        keep = sigmoid(z_x + z_h)
+        yield (h := keep * h + (1 - keep) * np.tanh(n_x + sigmoid(r_x + r_h) * n_h))
+
+
+def peephole_lstm(w, xs):
+    h = c = np.zeros(4)
+    p_i, p_f, p_o = w["lstm.peepholes"]
+    for x in xs:
+        i, f, u, o = np.split(w("lstm.from_word", x) + w("lstm.from_state", h), 4)
+        c = sigmoid(f + p_f * c) * c + sigmoid(i + p_i * c) * np.tanh(u)
+        yield (h := sigmoid(o + p_o * c) * np.tanh(c))
+
+
+CHAINS = {
+    "rnn": rnn,
+    "gru": gru,
+    "peephole-lstm": peephole_lstm,
+    "lstm": lambda w, xs: lstm(w, "lstm", xs),
+    "bilstm": lambda w, xs: bilstm(w, "lstm", xs),
+}
+POOLS = {
+    "last": lambda w, states: np.r_[states[-1, :4], states[0, 4:]],
+    "mean": lambda w, states: states.mean(axis=0),
+    "max": lambda w, states: states.max(axis=0),
+    "attention": lambda w, states: (
+        softmax([w("pooling.query", np.tanh(w("pooling.keys", h)))[0] for h in states]) @ states
+    ),
+}
+
+
+@pytest.mark.parametrize("pooling", POOLS)
+@pytest.mark.parametrize("name", CHAINS)
+def test_a_chain(name, pooling):
+    encoded, w, inputs = encode({"name": name, "size": 4, "pooling": pooling})
+    states = [np.array(list(CHAINS[name](w, xs))) for xs in inputs]
+    assert_close(encoded.tokens, np.vstack(states))
+    assert_close(encoded.vectors, [POOLS[pooling](w, own) for own in states])
