@@ -3,8 +3,8 @@
 python benchmarks/recipes.py [RECIPE...]
 
 `train` is whole steps at the recipe's batch size; for a model that counts, it is counting the corpus. `predict` is from
-raw text, with any parsing. The models are untrained and take turns, and a figure is the median of three rounds after one
-to warm up.
+raw text, with any parsing. The models are untrained and take turns, and a figure is the median of three rounds after
+one to warm up.
 """
 
 import json

@@ -66,7 +66,7 @@ class Linear(Labelling):
 
     def logits(self, encoded: Encoded, at_nodes: bool = False) -> Tensor:
         assert encoded.features
-        keys, owners = (beside(array, self.keys) for array in encoded.features)
+        keys, owners = (beside(array, self.keys).contiguous() for array in encoded.features)
         rows = torch.searchsorted(self.keys, keys).clamp(max=len(self.keys) - 1)
         terms = self.weight[rows] * (self.keys[rows] == keys)[:, None]
         return self.bias.repeat(len(encoded.vectors), 1).index_add(0, owners, terms)

@@ -5,7 +5,7 @@ encoder: {name: rvnn, size: 30, dropout: 0.3}
 task: {name: classify}
 train:
   batch_size: 32
-  epochs: 12
+  epochs: 20
   patience: null
   optimizer: adagrad
   learning_rate: 0.03
