@@ -1,7 +1,7 @@
 extends: sst/rvnn
 description: The matrix-vector network, with a full matrix for each word, on the Stanford Sentiment Treebank.
-encoder: {name: mv-rnn, size: 25, dropout: 0.3}
-train: {epochs: 6}
+encoder: {name: mv-rnn, size: 25, dropout: 0.3, matrix_scale: 0.3}
+train: {epochs: 7}
 search:
   encoder: {size: [20, 25, 30], dropout: {low: 0, high: 0.5}, matrix_scale: {low: 0.1, high: 3, log: true}}
   train:
