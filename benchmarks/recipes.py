@@ -9,8 +9,10 @@ one to warm up.
 
 import json
 import sys
+import tempfile
 import time
 from collections.abc import Callable
+from pathlib import Path
 from statistics import median
 
 import torch
@@ -20,9 +22,11 @@ from semcomp.training.step import Stepper
 from semcomp_jobs.recipes import load_recipe, recipe_names
 from semcomp_platform.assembly import assemble
 from semcomp_platform.cluster import Cluster
+from semcomp_platform.parsing import parse_shards
 from semcomp_platform.prepare import prepare
 
 PEER = "sst/tree-lstm"
+CORPORA = ("sst/", "snli/", "multinli/", "sick/")
 ROWS = 512
 
 Timed = tuple[int, Callable[[], object]]
@@ -33,9 +37,16 @@ def work(cluster: Cluster, name: str) -> tuple[int, dict[str, Timed]]:
     recipe = load_recipe(name)
     recipe = recipe.model_copy(update={"parser": "starter"} if recipe.parser == "auto" else {})
     shards = prepare(cluster, recipe.corpus, tokenizer=recipe.tokenizer)
-    model, split, size = assemble(recipe, shards, None), shards.split("train"), recipe.train.batch_size
+    model = assemble(recipe, shards, None)
+    if model.parser and not shards.parsed:
+        with tempfile.TemporaryDirectory() as folder:
+            model.save(folder)
+            shards = parse_shards(cluster, shards, Path(folder), "train", keep=True)
+    split, size = shards.split("train"), recipe.train.batch_size
     rows = next(split.tables())[:ROWS]
     texts = rows["text"].to_pylist()
+    if "pairs" in model.abilities:
+        texts = list(zip(texts, rows["second_text"].to_pylist(), strict=True))
 
     def count() -> None:
         model.task.settle([model.task.tally(model.backbone, shard) for shard in split.tables()])
@@ -60,7 +71,7 @@ def rate(rows: int, do: Callable[[], object]) -> float:
 
 
 def main() -> None:
-    names = sys.argv[1:] or [name for name in recipe_names() if name.startswith("sst/") and name != "sst/starter"]
+    names = sys.argv[1:] or [name for name in recipe_names() if name.startswith(CORPORA) and name != "sst/starter"]
     with Cluster() as cluster:
         works = {name: work(cluster, name) for name in dict.fromkeys([PEER, *names])}
     torch.set_num_threads(1)

@@ -22,6 +22,12 @@ OWN_TASKS = {
         "Binary root": ("sst-binary", "root_accuracy"),
         "Binary phrases": ("sst-binary", "phrase_accuracy"),
     },
+    "Inference": {
+        "SNLI": ("snli", "accuracy"),
+        "MultiNLI matched": ("multinli", "matched_accuracy"),
+        "Mismatched": ("multinli", "mismatched_accuracy"),
+    },
+    "Relatedness on SICK": {name: ("sick-task", name.lower()) for name in ("Pearson", "Spearman", "MSE")},
 }
 """Each table's columns, as an evaluation and a metric."""
 

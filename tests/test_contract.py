@@ -114,7 +114,11 @@ def test_a_text_is_the_same_alone_and_in_a_batch(cases, name, device):
         assert len(np.unique(together, axis=0)) == len(TEXTS)
         np.testing.assert_allclose(np.concatenate([model.encode([text]) for text in TEXTS]), together, atol=1e-5)
         assert model.encode([]).shape == (0, model.size)
-    if allowed(model, "labels", lambda: model.predict(TEXTS)):
+    if allowed(model, "pairs", lambda: model.predict_pair_tokens([["a"], ["b"]])):
+        pairs = list(zip(TEXTS, TEXTS[1:] + TEXTS[:1], strict=True))
+        for pair, result in zip(pairs, model.predict(pairs), strict=True):
+            assert model.predict([pair])[0]["probabilities"] == pytest.approx(result["probabilities"], abs=1e-5)
+    if allowed(model, "labels", lambda: model.predict_tokens([["a"]])):
         for text, result in zip(TEXTS, model.predict(TEXTS), strict=True):
             assert model.predict([text])[0]["probabilities"] == pytest.approx(result["probabilities"], abs=1e-5)
             assert ("phrases" in result) == ("phrases" in model.abilities)

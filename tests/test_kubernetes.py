@@ -12,7 +12,7 @@ import typer
 import yaml
 
 from semcomp_jobs.cli import app
-from semcomp_jobs.recipes import recipe_names
+from semcomp_jobs.recipes import load_recipe
 from semcomp_serving.app import ENVIRONMENT
 from semcomp_serving.metrics import Metrics, Scrape
 from support.manifests import K8S, SERVICE_HEAD, SERVICE_VARIABLES
@@ -104,7 +104,15 @@ def test_what_no_schema_checks(name):
     if own["kind"] == "RayJob":
         _, command, *arguments = shlex.split(own["spec"]["entrypoint"])
         asked = typer.main.get_command(app).commands[command].make_context(command, arguments).params
-        assert command == "embed" or (asked["recipe"] in recipe_names() and asked["resume"])
+        if command != "embed":
+            assert asked["resume"] and load_recipe(asked["recipe"], asked["settings"] or (), preset=asked["preset"])
+        if asked["gpus_per_worker"]:
+            (group,) = spec["workerGroupSpecs"]
+            (container,) = group["template"]["spec"]["containers"]
+            assert container["image"] == "semcomp:cuda"
+            assert (
+                group["minReplicas"] * int(container["resources"]["limits"]["nvidia.com/gpu"]) >= asked["workers"] > 1
+            )
 
 
 def test_the_service_has_the_variables_of_semcomp_serve():

@@ -4,11 +4,12 @@ from typing import Literal
 
 from semcomp.errors import UserError
 
-Ability = Literal["vectors", "labels", "phrases", "states", "gradient", "counting"]
+Ability = Literal["vectors", "labels", "pairs", "phrases", "states", "gradient", "counting"]
 
 _REFUSALS: dict[Ability, str] = {
     "vectors": "gives no vector for a single sentence; use predict, or embed with an encoder such as tree-lstm",
-    "labels": "gives no labels; use its vectors, through embed or encode",
+    "labels": "gives no labels to single texts; use its vectors or, if it learned from pairs, give it [[a, b]]",
+    "pairs": "takes no pairs; give it single texts, or train a recipe such as snli/lstm",
     "phrases": "builds no tree, so it has nothing to say about phrases; use an encoder such as tree-lstm",
     "states": "has no state at each word; use an encoder such as bilstm or bytenet",
     "gradient": "has no weight that learns by gradient; unfreeze its words or choose another encoder",

@@ -37,6 +37,7 @@ def model_card(model: Model) -> str:
         rows = ", ".join(f"{count:,} {split}" for split, count in data["rows"].items())
         vectors = _literal(about["vectors"]) if about.get("vectors") else "random numbers"
         lines += ["", "## Data", "", data["credit"], "", f"Rows: {rows}. Fingerprint: `{data['fingerprint']}`."]
+        lines += [f"That is a subset of the corpus: {data.get('subset')}."] * bool(data.get("subset"))
         lines += [f"The word vectors started from {vectors}."] * bool(model.backbone.words.size)
     if metrics := about.get("metrics"):
         lines += ["", "## Scores", "", "| Split | Metric | Value |", "|---|---|---|"]

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
@@ -39,9 +39,8 @@ class Blueprint:
 
 def _require_fit(blueprint: Blueprint, words: Words) -> None:
     encoder, task = blueprint.encoder["name"], blueprint.task["name"]
-    sparse, counts = ENCODERS.find(encoder).gives_features, TASKS.find(task).counts
-    if sparse != counts:
-        remedy = "choose an encoder such as ngrams" if counts else "choose a task such as naive-bayes or svm"
+    if (sparse := ENCODERS.find(encoder).gives_features) != TASKS.find(task).takes_features:
+        remedy = "choose a task such as naive-bayes, svm or lexical" if sparse else "choose an encoder such as ngrams"
         raise UserError(f"The task {task} cannot use what the encoder {encoder} gives; {remedy}.")
     if sparse == bool(words.size):
         needs, remedy = ("has no use for", "none") if sparse else ("needs", "table")
@@ -81,12 +80,8 @@ class Model(nn.Module):
 
     @property
     def abilities(self) -> set[Ability]:
-        able: dict[Ability, bool] = {
-            "labels": self.task.gives_labels,
-            "counting": self.task.counts,
-            "gradient": any(weight.requires_grad for weight in self.parameters()),
-        }
-        return self.backbone.encoder.abilities() | {ability for ability in able if able[ability]}
+        own = self.backbone.encoder.abilities() | self.task.abilities()
+        return own | {"gradient"} if any(weight.requires_grad for weight in self.parameters()) else own
 
     def require(self, ability: Ability) -> None:
         if ability not in self.abilities:
@@ -105,9 +100,23 @@ class Model(nn.Module):
             vectors[run] = self.backbone(sentences).vectors.float().cpu().numpy()
         return vectors
 
-    def predict(self, texts: Iterable[str]) -> list[Prediction]:
-        """For each text its `label`, `probabilities` and `tokens`; from a tree model, also `phrases` and `tree`."""
-        return self.predict_tokens(tokenized(self.tokenizer, texts))
+    def predict(self, texts: Iterable[str] | Iterable[Sequence[str]]) -> list[Prediction]:
+        """For each text its `label`, `probabilities` and `tokens`; from a tree model, also `phrases` and `tree`.
+
+        A model that learned from pairs takes pairs of texts. It adds `second_tokens`, and if it grades them, `score`.
+        """
+        if "pairs" in self.abilities:
+            return self.predict_pair_tokens(tokenized(self.tokenizer, _unpaired(texts), per_item=2))
+        return self.predict_tokens(tokenized(self.tokenizer, cast(Iterable[str], texts)))
+
+    @torch.inference_mode()
+    def predict_pair_tokens(self, texts: Sequence[Sequence[str]]) -> list[Prediction]:
+        """Each pair is two neighbours among `texts`."""
+        self.require("pairs")
+        firsts, seconds, results = texts[::2], texts[1::2], []
+        for run in cut_by_tokens([len(first) + len(second) for first, second in zip(firsts, seconds, strict=True)]):
+            results += self.task.predict(self.backbone, self._sentences([*firsts[run], *seconds[run]]))
+        return results
 
     @torch.inference_mode()
     def predict_tokens(self, texts: Sequence[Sequence[str]]) -> list[Prediction]:
@@ -150,7 +159,21 @@ class Model(nn.Module):
 
         save_model(self, place(folder))
 
-    def _batches(self, texts: Sequence[Sequence[str]]) -> Iterator[tuple[slice, Sentences]]:
+    def _sentences(self, texts: Sequence[Sequence[str]]) -> Sentences:
         parser = self.parser if self.backbone.encoder.needs_trees else None
-        for run in cut_by_tokens([len(tokens) for tokens in texts]):
-            yield run, Sentences.of(texts[run], parser.parse(texts[run]) if parser else None)
+        return Sentences.of(texts, parser.parse(texts) if parser else None)
+
+    def _batches(self, texts: Sequence[Sequence[str]]) -> Iterator[tuple[slice, Sentences]]:
+        return ((run, self._sentences(texts[run])) for run in cut_by_tokens([len(tokens) for tokens in texts]))
+
+
+def _unpaired(pairs: Iterable[Any]) -> Iterator[str]:
+    for index, pair in enumerate(pairs):
+        if (
+            isinstance(pair, str)
+            or not isinstance(pair, Collection)
+            or isinstance(pair, Mapping | Set)
+            or len(pair) != 2
+        ):
+            raise UserError(f"This model takes pairs, and the item at index {index} is none; write [(first, second)].")
+        yield from pair

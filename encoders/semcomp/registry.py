@@ -73,9 +73,11 @@ _MODELS = {
     "peephole-lstm": "recurrent.peephole_lstm:PeepholeLSTM",
     "gru": "recurrent.gru:GRU",
     "bilstm": "recurrent.bilstm:BiLSTM",
+    "nse": "recurrent.nse:NSE",
     "cnn": "convolutional.cnn:CNN",
     "dcnn": "convolutional.dcnn:DCNN",
     "bytenet": "convolutional.bytenet:ByteNet",
+    "tree-cnn": "convolutional.tree_cnn:TreeCNN",
     "spinn": "shift_reduce.spinn:SPINN",
     "spinn-pi": "shift_reduce.spinn:ParsedSPINN",
     "rl-spinn": "shift_reduce.rl_spinn:RLSPINN",
@@ -88,6 +90,9 @@ TASKS = Registry(
         "classify": "semcomp.tasks.classify:Classify",
         "naive-bayes": "semcomp.tasks.naive_bayes:NaiveBayes",
         "svm": "semcomp.tasks.svm:SVM",
+        "classify-pairs": "semcomp.tasks.pairs:ClassifyPairs",
+        "relatedness": "semcomp.tasks.relatedness:Relatedness",
+        "lexical": "semcomp.tasks.lexical:Lexical",
     },
 )
 PARSERS = Registry(

@@ -13,6 +13,9 @@ import pyarrow.compute as pc
 
 from semcomp.structure.trees import Forest, Indices, offsets_of, ranges
 
+SECOND = "second_"
+"""The prefix of the shard columns for a pair's second sentence."""
+
 BATCH_TOKENS = 4096
 """The most tokens in a batch that is scored or embedded."""
 
@@ -42,12 +45,15 @@ class Sentences:
 
     @classmethod
     def from_rows(cls, rows: pa.Table, prefix: str = "") -> Sentences:
-        """From the `tokens`, `left` and `right` columns of shard rows. A row's other sentences have a `prefix`."""
+        """From the `tokens`, `left` and `right` columns of shard rows. A row's other sentences have a `prefix`.
+
+        There is no forest if any of the rows lacks its tree.
+        """
         tokens, offsets = flattened(rows[f"{prefix}tokens"])
         coded = tokens.dictionary_encode()
         words = coded.dictionary.to_numpy(zero_copy_only=False).tolist()
         forest = None
-        if f"{prefix}left" in rows.schema.names:
+        if f"{prefix}left" in rows.schema.names and not rows[f"{prefix}left"].null_count:
             (left, nodes), (right, _) = flattened(rows[f"{prefix}left"]), flattened(rows[f"{prefix}right"])
             forest = Forest.from_local(left.to_numpy(), right.to_numpy(), np.diff(nodes))
         return cls(words, coded.indices.to_numpy().astype(np.int64), offsets, forest)
@@ -90,6 +96,13 @@ def flattened(column: pa.ChunkedArray) -> tuple[pa.Array, Indices]:
     lists = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
     offsets = lists.offsets.to_numpy().astype(np.int64)
     return lists.values.slice(offsets[0], offsets[-1] - offsets[0]), offsets - offsets[0]
+
+
+def sentence_rows(rows: pa.Table, *columns: str) -> pa.Table:
+    """Some columns, such as `tokens`, with a row for each sentence: all the first ones, and then any second ones."""
+    prefixes = [name.removesuffix("tokens") for name in rows.schema.names if name.endswith("tokens")]
+    names = [name for name in columns if name in rows.schema.names]
+    return pa.concat_tables(rows.select([p + name for name in names]).rename_columns(names) for p in sorted(prefixes))
 
 
 def cut_by_tokens(lengths: Sequence[int] | Indices, budget: int = BATCH_TOKENS) -> Iterator[slice]:

@@ -72,6 +72,16 @@ class Shards:
     def columns(self) -> list[str]:
         return list(self.manifest["schema"])
 
+    @property
+    def has_trees(self) -> bool:
+        """Whether any training sentence has its tree."""
+        return "left" in self.columns and self.manifest["splits"].get("train", {}).get("trees") != 0
+
+    @property
+    def parsed(self) -> bool:
+        """Whether every sentence has its tree."""
+        return "left" in self.columns and not any(split.get("unparsed") for split in self.manifest["splits"].values())
+
     def split(self, name: str) -> Split:
         """One split, which is empty if the corpus lacks it; or `all` of them."""
         splits = self.manifest["splits"]

@@ -35,11 +35,18 @@ def figures(result: Any, summary: Mapping[str, Any]) -> Iterator[str]:
 def outcome(metrics: Mapping[str, Any]) -> list[str]:
     """How a run or a sweep ended."""
     lines = [f"{split}: {scores(metrics[split])}" for split in ("dev", "test") if split in metrics]
+    lines += [f"These are from a subset of the corpus: {metrics.get('subset')}."] * ("subset" in metrics)
     return [*lines, f"The model is in {plain(metrics['model'])}"]
 
 
 def prediction(result: Mapping[str, Any]) -> Iterator[str]:
     """The sentence's label and, from a tree model, the tree with a label at every phrase."""
+    if "second_text" in result:
+        chance = result["probabilities"][result["label"]]
+        verdict = f"{result['score']:.2f}" if "score" in result else f"{result['label']} {chance:4.0%}"
+        yield plain(f"{verdict}  {result['text']}")
+        yield " " * len(verdict) + plain(f"  {result['second_text']}")
+        return
     phrases = result.get("phrases") or [{**result, "text": " ".join(result["tokens"]), "start": 0, "stop": 1}]
     width = max(len(phrase["label"]) for phrase in phrases)
     pending = [(len(phrases) - 1, "", "")]

@@ -1,4 +1,4 @@
-# What the train, sweep and embed overlays share. Each job has a cluster of its own, and a retry goes on from the store.
+# What the overlays for jobs share. Each job has a cluster of its own, and a retry goes on from the store.
 apiVersion: ray.io/v1
 kind: RayJob
 metadata:

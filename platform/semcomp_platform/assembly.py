@@ -1,6 +1,7 @@
 """The untrained model that a recipe and its shards call for."""
 
 import logging
+from collections.abc import Iterator
 from copy import deepcopy
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -17,10 +18,12 @@ from semcomp.model import Blueprint, Model
 from semcomp.parsers.parser import Parser
 from semcomp.registry import ENCODERS, PARSERS, TASKS, WORDS, Part
 from semcomp.seen import Hashes, hashes_of, texts_of
-from semcomp.sentences import Sentences
+from semcomp.sentences import SECOND, Sentences, sentence_rows
 from semcomp.shards import Shards
+from semcomp.structure.trees import offsets_of
 from semcomp.text.words import NoWords, Words
 from semcomp_platform.recipe import Recipe
+from semcomp_platform.warm_start import start_from
 
 log = logging.getLogger(__name__)
 
@@ -48,10 +51,11 @@ class Assembler:
         )
 
     def __call__(self, recipe: Recipe) -> Model:
-        if missing := [name for name in TASKS.find(recipe.task["name"]).columns if name not in self.shards.columns]:
-            raise UserError(
-                f"The task {recipe.task['name']} needs {missing[0]!r}, which this corpus lacks; use another."
-            )
+        task = TASKS.find(name := recipe.task["name"])
+        if missing := [column for column in task.columns if column not in self.shards.columns]:
+            raise UserError(f"The task {name} needs {missing[0]!r}, which this corpus lacks; use another.")
+        if task.gives_labels and f"{SECOND}tokens" in self.shards.columns:
+            raise UserError(f"This corpus has pairs, and the task {name} takes single texts; set task=classify-pairs.")
         if (key := fingerprint([recipe.parser, recipe.encoder["name"]])) not in self._parsers:
             self._parsers[key] = _parser(recipe, self.shards)
         part, parser = self._parsers[key]
@@ -60,8 +64,11 @@ class Assembler:
             words = deepcopy(self._words(kind, settings.model_dump_json(), recipe.train.seed))
             torch.default_generator.manual_seed(recipe.train.seed)
             parts = recipe.tokenizer, recipe.words, recipe.encoder, recipe.task, part
-            model = Model(Blueprint(*parts, self.shards.manifest["labels"]), words, parser)
+            labels = self.shards.manifest["labels"] if "label" in task.columns else []
+            model = Model(Blueprint(*parts, labels), words, parser)
         model.seen = self._seen
+        if recipe.start_from:
+            start_from(recipe.start_from, model)
         return model
 
 
@@ -70,8 +77,8 @@ def assemble(recipe: Recipe, shards: Shards, vectors: Path | None) -> Model:
 
 
 def _parser(recipe: Recipe, shards: Shards) -> tuple[Part, Parser] | tuple[None, None]:
-    encoder, part, has_trees = ENCODERS.find(recipe.encoder["name"]), recipe.parser, "left" in shards.columns
-    if not (encoder.needs_trees or (encoder.trains_on_trees and (recipe.reparse or not has_trees))):
+    encoder, part, has_trees = ENCODERS.find(recipe.encoder["name"]), recipe.parser, shards.has_trees
+    if not (encoder.needs_trees or (encoder.trains_on_trees and (recipe.reparse or not shards.parsed))):
         if part != "auto":
             log.info(f"The encoder {recipe.encoder['name']} needs no parser here, so it is left out.")
         return None, None
@@ -103,14 +110,19 @@ def _parser(recipe: Recipe, shards: Shards) -> tuple[Part, Parser] | tuple[None,
 
 
 def _fit(parser: Parser, shards: Shards, most: int | None, max_tokens: int) -> None:
-    train = shards.split("train")
-    drawn = np.sort(np.random.default_rng(0).choice(len(train), min(most or len(train), len(train)), replace=False))
-    starts = np.cumsum([0, *train.rows])
-    rows = pa.concat_tables(
-        table.select(["tokens", "left", "right"]).take(own - start)
-        for table, own, start in zip(
-            train.tables(), np.split(drawn, drawn.searchsorted(starts[1:])), starts, strict=False
-        )
-    )
+    def trees() -> Iterator[pa.Table]:
+        """A premise comes with several hypotheses, and counts once in a shard."""
+        for table in shards.split("train").tables():
+            own = sentence_rows(table, "text", "tokens", "left", "right").drop_null()
+            yield (
+                own
+                if f"{SECOND}text" not in shards.columns
+                else own.take(pc.index_in(own["text"].unique(), own["text"]))
+            )
+
+    starts = offsets_of([len(table) for table in trees()])
+    drawn = np.sort(np.random.default_rng(0).choice(starts[-1], min(most or starts[-1], starts[-1]), replace=False))
+    shares = zip(trees(), np.split(drawn, drawn.searchsorted(starts[1:])), starts, strict=False)
+    rows = pa.concat_tables(table.take(own - start) for table, own, start in shares)
     sentences = Sentences.from_rows(rows.filter(pc.less_equal(pc.list_value_length(rows["tokens"]), max_tokens)))
     parser.fit([sentences[index] for index in range(len(sentences))], sentences.trees)

@@ -10,6 +10,7 @@ from semcomp.folder import load_model
 from semcomp.folder_config import read_config
 from semcomp.model import Model
 from semcomp.registry import Part
+from semcomp.sentences import SECOND
 from semcomp.shards import SPLITS, Shards, Split, read_shard
 from semcomp.storage import Location, Place, place
 from semcomp.tasks.task import Outcomes, joined
@@ -48,12 +49,15 @@ def corpus_result(
         raise UserError(f"The corpus has no {split} rows (it has {shards.rows}); choose others with --split.")
     if missing := [name for name in loaded.task.columns if name not in shards.columns]:
         raise UserError(f"This model is scored on {missing[0]!r}, which the corpus lacks; choose another with --on.")
+    if loaded.task.gives_labels and f"{SECOND}tokens" in shards.columns:
+        raise UserError("This model labels single texts, and the corpus has pairs; try --on labelled-pairs.")
     log.info("Scoring every row." if split == "all" else f"Scoring the {split} rows.")
     name = shards.manifest["corpus"]["name"]
     if source and not _trained_on(loaded, shards):
         name += f":{place(source).name}"
-    if raw_text or (loaded.parser and (loaded.about.get("reparse") or "left" not in shards.columns)):
-        shards = parse_shards(cluster, shards, path, split, home)
+    anew = raw_text or bool(loaded.parser and loaded.about.get("reparse"))
+    if anew or (loaded.parser and not shards.parsed):
+        shards = parse_shards(cluster, shards, path, split, home, keep=not anew)
     rows, name = shards.split(split), named(name, split) + ".raw" * raw_text
     return task_result(name, Subject.of(Found(path, False)), loaded, rows, outcomes_of(cluster, path, rows, pool))
 

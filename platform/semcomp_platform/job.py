@@ -89,4 +89,6 @@ class Job:
             model.save(self.out / "model")
             last = list(outcomes)[-1]
             keep_own_result(self.out, model, last, self.scored[last], outcomes[last])
-            write_json(self.out / "metrics.json", {**metrics, "training": course, "format_version": FORMAT_VERSION})
+            facts: dict[str, Any] = {"subset": subset} if (subset := self.about["data"].get("subset")) else {}
+            facts |= {"training": course, "format_version": FORMAT_VERSION}
+            write_json(self.out / "metrics.json", metrics | facts)

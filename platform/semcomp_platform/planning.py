@@ -3,6 +3,7 @@
 import logging
 from typing import Any
 
+from semcomp.embedder import Found
 from semcomp.errors import UserError
 from semcomp.files import digest
 from semcomp.folder import load_model
@@ -45,8 +46,8 @@ class Planner:
         return recipe.model_copy(update={"vectors": str(self.vectors or "none")})
 
     def shards_for(self, recipe: Recipe, model: Place) -> Shards:
-        if read_config(model)[1]["model"]["parser"] and (recipe.reparse or "left" not in self.shards.columns):
-            return parse_shards(self.cluster, self.shards, model, home=self.home)
+        if read_config(model)[1]["model"]["parser"] and (recipe.reparse or not self.shards.parsed):
+            return parse_shards(self.cluster, self.shards, model, home=self.home, keep=not recipe.reparse)
         return self.shards
 
     def job(self, recipe: Recipe, folder: RunFolder, test: bool, team: dict[str, int]) -> Job:
@@ -71,6 +72,7 @@ class Planner:
             "data": self.inputs["data"],
             "vectors": self.vectors and self.vectors.name,
             "reparse": recipe.reparse,
+            "start_from": recipe.start_from and Found(read_config(recipe.start_from)[0], False).digest()[:20],
             "training": recipe.train.model_dump(mode="json"),
         }
         return Job(folder.start, folder.path, recipe.train, shards.split("train"), scored, about)
@@ -79,4 +81,4 @@ class Planner:
 def _data(shards: Shards) -> dict[str, Any]:
     facts = {key: shards.manifest[key] for key in ("corpus", "credit", "fingerprint", "source_digest")}
     dropped = {name: split["dropped"] for name, split in shards.manifest["splits"].items()}
-    return facts | {"rows": shards.rows, "dropped": dropped}
+    return facts | {"rows": shards.rows, "dropped": dropped, "subset": shards.manifest.get("subset")}

@@ -56,7 +56,12 @@ def prepare(
             part.unlink()
         labels = reader.labels or sorted({label for result in results for label in result.labels}, key=_natural)
         splits = {split: _summary(own) for split in SPLITS if (own := [r for r in results if r.split == split])}
-        about = {"credit": reader.credit, "labels": list(labels), "made_splits": list(reader.made_splits)}
+        about: dict[str, Any] = {
+            "credit": reader.credit,
+            "labels": list(labels),
+            "made_splits": list(reader.made_splits),
+        }
+        about["subset"] = reader.subset({split: splits[split]["kept"] for split in splits})
         return facts | about | {"schema": describe(reader.schema), "splits": splits}
 
     identity = fingerprint([FORMAT_VERSION, reader.version, facts])
@@ -64,7 +69,10 @@ def prepare(
     for name, split in shards.manifest["splits"].items():
         dropped = "".join(f", {count:,} dropped ({reason})" for reason, count in split["dropped"].items())
         cut = f", {split['cut']:,} cut to {tokenizer['max_tokens']} tokens" if split["cut"] else ""
-        log.info(f"{corpus['name']} {name}: {split['kept']:,} rows{dropped}{cut}.")
+        bare = f", {split['unparsed']:,} texts with no tree" if split.get("trees") and split["unparsed"] else ""
+        log.info(f"{corpus['name']} {name}: {split['kept']:,} rows{dropped}{cut}{bare}.")
+    if subset := shards.manifest.get("subset"):
+        log.info(f"This is a subset of the corpus: {subset}. Its scores are not comparable with published ones.")
     return shards
 
 
@@ -111,6 +119,7 @@ class _Made:
     dropped: Counter[str]
     cut: int
     labels: set[str]
+    trees: Counter[str]
 
 
 @dataclass(frozen=True)
@@ -130,7 +139,10 @@ class _MakeShard:
         table = pa.Table.from_pylist(rows, self.corpus.schema)
         shard = write_shard(table, part.with_name(part.name.replace(".records", ".arrow"))) if rows else None
         labels = {row["label"] for row in rows if "label" in row}
-        return _Made(part.name.partition("-")[0], shard, dropped, cut, labels)
+        trees = Counter[str]()
+        for sides in (table[name] for name in table.schema.names if name.endswith("left")):
+            trees.update(trees=len(sides) - sides.null_count, unparsed=sides.null_count)
+        return _Made(part.name.partition("-")[0], shard, dropped, cut, labels, trees)
 
     def _tokenize(self, row: Record) -> bool:
         """Fill in the row's tokens, and say whether any text was over the length limit."""
@@ -151,5 +163,6 @@ def _summary(results: list[_Made]) -> dict[str, Any]:
         "kept": sum(shard["rows"] for shard in shards),
         "dropped": dict(sum((result.dropped for result in results), Counter[str]())),
         "cut": sum(result.cut for result in results),
+        **{key: sum(result.trees[key] for result in results) for key in results[0].trees},
         "shards": shards,
     }

@@ -33,6 +33,7 @@ class Recipe(Config):
     task: Any = "classify"
     parser: Any = Field("auto", description="A parser, auto, or the path of a model folder whose parser to borrow.")
     reparse: bool = Field(False, description="Train on the parser's trees even if the corpus has its own.")
+    start_from: str | None = Field(None, description="A model folder whose encoder and word vectors to start from.")
     train: TrainConfig = TrainConfig()
     search: dict[str, Any] = Field({}, description="For a sweep: settings, each with its choices or its range.")
 

@@ -50,8 +50,12 @@ async def embeddings(asked: schemas.EmbeddingsRequest, ask: Ask) -> object:
 
 
 async def predict(asked: schemas.PredictRequest, ask: Ask) -> object:
-    """A label for each text and, from a tree model, for each of its phrases."""
-    answer = await ask(Work("labels", _listed(asked.input), bool(asked.truncate)))
+    """A label for each text and, from a tree model, for each of its phrases; or a label or a score for each pair."""
+    items: list[Any] = [asked.input] if isinstance(asked.input, str) else asked.input
+    if isinstance(items[0], str):
+        answer = await ask(Work("labels", items, bool(asked.truncate)))
+    else:
+        answer = await ask(Work("pairs", [text for pair in items for text in pair], bool(asked.truncate)))
     return _listing(asked, answer, answer.values)
 
 

@@ -58,6 +58,8 @@ def _tokenized(model: Embedder, work: Work, limits: Limits) -> Texts:
 def _values(model: Embedder, operation: Operation, texts: Texts) -> Any:
     if operation == "labels":
         return cast(Model, model).predict_tokens(texts)
+    if operation == "pairs":
+        return cast(Model, model).predict_pair_tokens(texts)
     if operation == "phrases":
         return cast(Model, model).phrases_of_tokens(texts)
     if not np.isfinite(vectors := model.encode_tokens(texts)).all():
@@ -79,8 +81,8 @@ def _together(
         return outcomes
     start = 0
     for index, texts in group.items():
-        outcomes[index] = Answer(values[start : start + len(texts)], sum(map(len, texts)), revision)
-        start += len(texts)
+        stop = start + len(texts) // (2 if operation == "pairs" else 1)
+        outcomes[index], start = Answer(values[start:stop], sum(map(len, texts)), revision), stop
     return outcomes
 
 
@@ -89,7 +91,7 @@ def _failure(model: Embedder, operation: Operation, error: Exception) -> ApiErro
     kind = type(error).__name__
     log.warning(f"A request failed with {kind}.")
     try:
-        _values(model, operation, [model.tokenizer("a")[0]])
+        _values(model, operation, [model.tokenizer("a")[0]] * 2)
     except Exception:
         log.exception("The model fails on a plain word too.")
         return ApiError(500, "model_failed", f"The model fails on every text ({kind}); see the server's log.")

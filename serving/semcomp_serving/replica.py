@@ -51,7 +51,9 @@ class Replica:
 
     def _probe(self, loaded: Loaded) -> object:
         """This also compiles the kernels, so that no request waits for that."""
-        work = Work("vectors" if "vectors" in loaded.model.abilities else "labels", ["a few words"], truncate=True)
+        operations: tuple[Operation, ...] = get_args(Operation)
+        operation = next((one for one in operations if one in loaded.model.abilities), operations[0])
+        work = Work(operation, ["a few words"] * (2 if operation == "pairs" else 1), truncate=True)
         return self._run(loaded, [work], Limits()).outcomes[0]
 
     @staticmethod

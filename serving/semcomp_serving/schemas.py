@@ -9,6 +9,7 @@ from semcomp_serving.errors import ApiError
 Truncate = Annotated[bool | None, Field(description="Cut a text that is over the limits, and do not refuse it.")]
 Dimensions = Annotated[int | None, Field(ge=1, description="Keep the first so many numbers, scaled to length 1.")]
 Texts = Annotated[str | list[str], Field(description="A text, or a list of them.", examples=[["Not bad at all."]])]
+Pair = Annotated[list[str], Field(min_length=2, max_length=2)]
 
 
 class Asking(BaseModel):
@@ -28,18 +29,23 @@ class Asking(BaseModel):
             raise ApiError(400, "invalid_input", f"{field} is an empty list; send at least one text.", field)
         if all(isinstance(item, str) for item in items):
             return value
+        pairs = (isinstance(item, list) and [*map(type, item)] == [str, str] for item in items)
+        if cls is PredictRequest and all(pairs):
+            return value
         first = items[0][0] if isinstance(items[0], list) and items[0] else items[0]
         if isinstance(value, list) and type(first) is int:
             remedy = "send text (in LangChain, set check_embedding_ctx_length=False)"
             raise ApiError(400, "token_ids", f"{field} holds token ids, which no model here shares; {remedy}.", field)
-        raise ApiError(400, "invalid_input", f"{field} must be a string or a list of strings.", field)
+        more = ', or a list of pairs such as [["a", "b"]]' * (cls is PredictRequest)
+        raise ApiError(400, "invalid_input", f"{field} must be a string or a list of strings{more}.", field)
 
 
 class PredictRequest(Asking):
+    input: Texts | list[Pair] = Field(examples=[["Not bad at all."], [["A dog runs.", "An animal moves."]]])
+
+
+class PhrasesRequest(Asking):
     input: Texts
-
-
-class PhrasesRequest(PredictRequest):
     encoding_format: Literal["float", "base64"] | None = Field("float", description="base64 is little-endian float32.")
 
 
@@ -47,7 +53,8 @@ class EmbeddingsRequest(PhrasesRequest):
     dimensions: Dimensions = None
 
 
-class SimilarityRequest(PredictRequest):
+class SimilarityRequest(Asking):
+    input: Texts
     source: str = Field(description="The text to compare each of `input` with.", examples=["Quite good."])
 
 
@@ -115,6 +122,8 @@ class LabelledSpan(Span, Verdict):
 class Prediction(Verdict):
     index: int
     tokens: list[str]
+    second_tokens: list[str] | None = Field(None, description="Of a pair.")
+    score: float | None = Field(None, description="From a model that grades pairs; its labels are the grades.")
     phrases: list[LabelledSpan] | None = Field(None, description="From a tree model.")
     tree: str | None = Field(None, description="From a tree model, in brackets.")
 

@@ -4,11 +4,14 @@ from typing import Any, Literal, NamedTuple
 
 from semcomp_serving.errors import ApiError
 
-Operation = Literal["vectors", "labels", "phrases"]
+Operation = Literal["vectors", "labels", "pairs", "phrases"]
 
 
 class Work(NamedTuple):
-    """One request's texts, each with the name of its field, such as `input[3]`, given by `name`."""
+    """One request's texts, each with the name of its field, such as `input[3]`, given by `name`.
+
+    A pair is two neighbours among them.
+    """
 
     operation: Operation
     texts: list[str]
@@ -18,6 +21,8 @@ class Work(NamedTuple):
     """Whether the first text is the request's `source`, and not one of `field`."""
 
     def name(self, index: int) -> str:
+        if self.operation == "pairs":
+            return f"{self.field}[{index // 2}][{index % 2}]"
         return "source" if self.source and index == 0 else f"{self.field}[{index - self.source}]"
 
     @property
@@ -27,7 +32,7 @@ class Work(NamedTuple):
 
 
 class Answer(NamedTuple):
-    """A row of `values` for each text, from the model's files as `revision` found them."""
+    """A row of `values` for each text or pair, from the model's files as `revision` found them."""
 
     values: Any
     tokens: int

@@ -27,7 +27,8 @@ def cosines(model, rows):
 
 def test_every_figure_has_its_count_and_interval_and_a_missing_set_is_named(everything):
     results, skipped = everything[0]["evaluations"], everything[0]["skipped"]
-    assert list(skipped) == ["cr"] and "custrev.pos" in skipped["cr"] and {*results, "cr"} == set(members("all"))
+    assert list(skipped) == ["cr", "monli-verdicts"] and "custrev.pos" in skipped["cr"]
+    assert {*results, *skipped} == set(members("all"))
     for result in results.values():
         assert result["count"] > 1 and result["trained_on"] <= result["sentences"] and result["intervals"]
         assert all(low - 1e-9 <= result[name] <= high + 1e-9 for name, (low, high) in result["intervals"].items())

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from semcomp.models.convolutional.k_max import k_max
-from support.equations import assert_close, encode, relu
+from support.equations import TREES, assert_close, encode, recurse, relu
 
 
 def padded(rows, ends):
@@ -75,3 +75,15 @@ def test_bytenet():
 
     assert_close(encoded.tokens, np.vstack([states(xs) for xs in inputs]))
     assert_close(encoded.vectors, [np.max(states(xs), axis=0) for xs in inputs])
+
+
+def test_tree_cnn():
+    encoded, w, inputs = encode({"name": "tree-cnn", "size": 6, "nodes": 3})
+
+    def compose(left, right):
+        p = np.tanh(w("cell.from_children", left[0], right[0]))
+        return p, relu(w("cell.on_family", p, left[0], right[0]))
+
+    for vector, tree, xs in zip(encoded.vectors, TREES, inputs, strict=True):
+        leaves = [(np.tanh(w("cell.from_word", x)), relu(w("cell.on_word", x))) for x in xs]
+        assert_close(vector, np.max([y for _, y in recurse(tree, leaves, compose)], axis=0))

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from support.equations import assert_close, bilstm, encode, lstm, sigmoid, softmax
+from support.equations import assert_close, bilstm, encode, lstm, lstm_step, relu, sigmoid, softmax
 
 
 def products(w, name, x, h):
@@ -33,7 +33,21 @@ def peephole_lstm(w, xs):
         yield (h := sigmoid(o + p_o * c) * np.tanh(c))
 
 
+def nse(w, xs):
+    memory, h, c = np.array([w("from_word", x) for x in xs]), np.zeros(4), np.zeros(4)
+    for o in lstm(w, "read", xs):
+        z = softmax(memory @ o)
+        h, c = lstm_step(w, "write", relu(w("compose", o, z @ memory)), h, c)
+        memory = memory * (1 - z[:, None]) + np.outer(z, h)
+        yield h
+
+
+def attended(w, states, context=0):
+    return softmax([w("pooling.query", np.tanh(w("pooling.keys", h) + context))[0] for h in states]) @ states
+
+
 CHAINS = {
+    "nse": nse,
     "rnn": rnn,
     "gru": gru,
     "peephole-lstm": peephole_lstm,
@@ -44,9 +58,8 @@ POOLS = {
     "last": lambda w, states: np.r_[states[-1, :4], states[0, 4:]],
     "mean": lambda w, states: states.mean(axis=0),
     "max": lambda w, states: states.max(axis=0),
-    "attention": lambda w, states: (
-        softmax([w("pooling.query", np.tanh(w("pooling.keys", h)))[0] for h in states]) @ states
-    ),
+    "attention": attended,
+    "inner-attention": lambda w, states: attended(w, states, w("pooling.from_mean", states.mean(axis=0))),
 }
 
 

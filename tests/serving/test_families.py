@@ -3,18 +3,22 @@
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
+from playwright.sync_api import expect
 
+from support.browser import visited
+from support.needs import needs
 from support.samples import tiny_model
 from support.servers import Server, refusal
 
 TEXTS = ["The film is not good.", "dull"]
 ENCODERS = ["sst/rntn", "sst/gru", "sst/dcnn", "sst/rl-spinn"]
+FOR_PAIRS = ["sick/tree-lstm", "snli/features"]
 
 
 @pytest.fixture(scope="module")
 def models(cluster, tmp_path_factory):
     """Each recipe's folder, and its model."""
-    folders = {name: tmp_path_factory.mktemp("family") for name in [*ENCODERS, "sst/svm"]}
+    folders = {name: tmp_path_factory.mktemp("family") for name in [*ENCODERS, "sst/svm", *FOR_PAIRS]}
     return {name: (folder / "start", tiny_model(cluster, name, folder)[1]) for name, folder in folders.items()}
 
 
@@ -25,7 +29,7 @@ def family_server(models, tmp_path_factory):
         yield started
 
 
-@pytest.mark.parametrize("name", ENCODERS)
+@pytest.mark.parametrize("name", [*ENCODERS, "sick/tree-lstm"])
 def test_embed(cli, models, name, tmp_path):
     (tmp_path / "texts.txt").write_text("\n".join(TEXTS))
     cli.json("embed", models[name][0], tmp_path / "texts.txt", tmp_path / "out")
@@ -49,3 +53,32 @@ def test_serve(family_server, models, name):
         )
     else:
         assert "gives no vector" in refusal(response, 400)["message"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", FOR_PAIRS)
+def test_pairs_are_served_and_requests_that_share_a_batch_get_their_own(family_server, models, name):
+    model, asked = models[name][1], [[TEXTS, TEXTS[::-1], ["good", "bad"]][start:] for start in range(3)] * 3
+    responses = family_server.at_once([{"model": name, "input": pairs} for pairs in asked], "/v1/predict")
+    for pairs, response in zip(asked, responses, strict=True):
+        for index, (found, own) in enumerate(zip(response.json()["data"], model.predict(pairs), strict=True)):
+            close = {key: pytest.approx(own[key], abs=1e-5) for key in {"probabilities", "score"} & own.keys()}
+            assert found == own | close | {"index": index}
+    assert "[[a, b]]" in refusal(family_server.post("/v1/predict", model=name, input=TEXTS), 400)["message"]
+    blank = family_server.post("/v1/predict", model=name, input=[TEXTS, ["a", " "]])
+    assert refusal(blank, 400)["param"] == "input[1][1]"
+    assert family_server.post("/v1/embeddings", model=name, input=TEXTS).ok == ("vectors" in model.abilities)
+
+
+@pytest.mark.slow
+@needs("chromium")
+def test_the_page_gives_a_pair_its_score(family_server, models):
+    (expected,) = models["sick/tree-lstm"][1].predict([TEXTS])
+    with visited(family_server.url, "pair") as page:
+        page.get_by_label("Sentence", exact=True).fill(TEXTS[0])
+        page.locator("#first select").select_option("sick/tree-lstm")
+        expect(page.locator("#results")).to_contain_text("judges pairs")
+        page.get_by_role("checkbox").check()
+        page.get_by_label("Second sentence").fill(TEXTS[1])
+        page.locator("#second select").select_option("sick/tree-lstm")
+        expect(page.locator("#results .hint")).to_have_text([f"Its score is {expected['score']:.2f}."])

@@ -11,6 +11,7 @@ from semcomp_platform.assembly import assemble
 from semcomp_platform.corpora import CORPORA
 from semcomp_platform.parsing import parse_shards
 from semcomp_platform.prepare import prepare
+from support.pairs import write_inference, write_pairs, write_sick
 
 SHARED_DATA = Path(__file__).parents[3] / "shared" / "data"
 needs_sst = pytest.mark.skipif(not (SHARED_DATA / "sst").is_dir(), reason="needs SST in ../shared/data/sst")
@@ -63,11 +64,17 @@ SOURCES = {
     "sst-binary": lambda folder: write_trees(folder / "trees"),
     "synthetic": lambda folder: None,
     "table": lambda folder: write_table(folder / "table.csv"),
+    "snli": lambda folder: write_inference(folder / "snli"),
+    "multinli": lambda folder: write_inference(folder / "multinli", "multinli"),
+    "sick": lambda folder: write_sick(folder / "sick"),
+    "pairs": lambda folder: write_pairs(folder / "pairs.csv"),
+    "graded-pairs": lambda folder: write_pairs(folder / "pairs.csv"),
 }
 """For each corpus, what writes a sample of it. A new corpus needs a line here."""
 
 _TINY = {"corpus.sentences": 120, "words.size": 12, "encoder.size": 10, "encoder.dropout": 0, "task.dropout": 0}
-_TINY |= {"task.phrases": 1, "train.batch_size": 7, "encoder.matrices": 30}
+_TINY |= {"task.phrases": 1, "train.batch_size": 7, "encoder.matrices": 30, "encoder.nodes": 6}
+_TINY |= {"task.hidden": [16], "task.bits": 12, "words.frozen": "false", "train.precision": "float32"}
 
 
 def tiny_recipe(name, folder, *settings):
@@ -85,6 +92,6 @@ def tiny_model(cluster, name, folder, *settings):
     if model.task.counts:
         model.task.settle([model.task.tally(model.backbone, rows) for rows in shards.split("train").tables()])
     model.save(folder / "start")
-    if model.parser and "left" not in shards.columns:
-        shards = parse_shards(cluster, shards, folder / "start")
+    if model.parser and not shards.parsed:
+        shards = parse_shards(cluster, shards, folder / "start", keep=True)
     return recipe, model, shards

@@ -5,10 +5,8 @@ import json
 import random
 from itertools import product
 
+from support.pairs import BAD, GOOD, THINGS
 from support.samples import write_trees
-
-THINGS = ["film", "plot", "cast", "music", "story", "ending"]
-GOOD, BAD = ["good", "great", "funny", "charming"], ["bad", "dull", "awful", "boring"]
 
 
 def sentences(words):

@@ -22,22 +22,37 @@ def pool(states: Tensor, lengths: Indices, how: Literal["sum", "mean", "max"]) -
     return sums / beside(lengths, states)[:, None] if how == "mean" else sums
 
 
-def weighted(states: Tensor, scores: Tensor, lengths: Indices) -> Tensor:
-    """Each sentence's states, [tokens, size], summed by the softmax of its `scores`, [tokens, 1]."""
-    weights = (scores - pool(scores.detach(), lengths, "max")[_owners(lengths, states)]).exp()
-    return pool(weights * states, lengths, "sum") / pool(weights, lengths, "sum")
+def softmax(scores: Tensor, lengths: Indices) -> Tensor:
+    """Of `scores`, [tokens, 1], within each sentence."""
+    owners = _owners(lengths, scores)
+    weights = (scores - pool(scores.detach(), lengths, "max")[owners]).exp()
+    return weights / pool(weights, lengths, "sum").index_select(0, owners)
+
+
+How = Literal["mean", "max", "attention", "inner-attention"]
 
 
 class Pooling(nn.Module):
-    """The mean of the states, the maximum of each feature, or with attention Σ_t softmax_t(q · tanh(A h_t + a)) h_t."""
+    """The mean of the states, the maximum of each feature, or their sum by learned weights:
 
-    def __init__(self, how: Literal["mean", "max", "attention"], size: int) -> None:
+        attention:        Σ_t softmax_t(q · tanh(A h_t + a)) h_t
+        inner-attention:  the same, with B times the mean of the states added inside the tanh (Liu et al. 2016)
+
+    A and B are [size, size].
+    """
+
+    def __init__(self, how: How, size: int) -> None:
         super().__init__()
         self.how = how
-        if how == "attention":
+        if how.endswith("attention"):
             self.keys, self.query = nn.Linear(size, size), nn.Linear(size, 1, bias=False)
+        if how == "inner-attention":
+            self.from_mean = nn.Linear(size, size, bias=False)
 
     def forward(self, states: Tensor, lengths: Indices) -> Tensor:
-        if self.how == "attention":
-            return weighted(states, self.query(self.keys(states).tanh()).float(), lengths)
-        return pool(states, lengths, self.how)
+        if self.how == "mean" or self.how == "max":
+            return pool(states, lengths, self.how)
+        keys = self.keys(states)
+        if self.how == "inner-attention":
+            keys = keys + self.from_mean(pool(states, lengths, "mean")).index_select(0, _owners(lengths, states))
+        return pool(softmax(self.query(keys.tanh()).float(), lengths) * states, lengths, "sum")

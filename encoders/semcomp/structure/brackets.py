@@ -141,3 +141,25 @@ def write_tree(tokens: Sequence[str], tree: Tree, labels: Sequence[str | None]) 
             word = escape(next(words))
             pieces.append(f"(X {word})" if pieces[-1] == "( " else word)
     return "".join(pieces)
+
+
+def read_bare_tree(text: str) -> tuple[list[str], Tree] | None:
+    """From SNLI's binary parses, `( ( a dog ) runs )`, which have no labels. None if it is no such tree."""
+    tokens, tree, stack, opened = [], Tree([], []), list[int](), []
+    for piece in _PIECE.findall(text):
+        if piece == "(":
+            opened.append(len(stack))
+            continue
+        if piece != ")":
+            tokens.append(unescape(piece) if "-" in piece or "\\" in piece else piece)
+            left = right = -1
+        elif not opened or not 0 < (children := len(stack) - opened.pop()) < 3:
+            return None
+        elif children == 1:
+            continue
+        else:
+            right, left = stack.pop(), stack.pop()
+        stack.append(len(tree.left))
+        tree.left.append(left)
+        tree.right.append(right)
+    return (tokens, tree) if len(stack) == 1 and not opened else None

@@ -7,17 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from semcomp.errors import UserError
 from semcomp.models.backbone import Backbone
 from semcomp.models.encoder import Encoded, beside
 from semcomp.sentences import Sentences, cut_by_tokens, flattened
 from semcomp.structure.brackets import write_tree
 from semcomp.structure.trees import Indices
+from semcomp.tasks.labels import Labels
 from semcomp.tasks.task import Metrics, Outcomes, Prediction, Task
 
 
@@ -51,27 +50,15 @@ class Labelling(Task):
 
     def __init__(self, labels: Sequence[str]) -> None:
         super().__init__()
-        if len(labels) < 2:
-            raise UserError(f"The corpus has only the labels {list(labels)}; give examples of two or more.")
-        self.labels = list(labels)
-        self.label_set = pa.array(self.labels, pa.string())
+        self.labels = Labels(labels)
 
     @abstractmethod
     def logits(self, encoded: Encoded, at_nodes: bool = False) -> Tensor:
         """[sentences, labels] or [nodes, labels]"""
 
-    def _ids(self, labels: pa.Array | pa.ChunkedArray) -> Indices:
-        ids = pc.index_in(labels, self.label_set)
-        if ids.null_count > labels.null_count:
-            ids = pc.coalesce(ids, pc.index_in(pc.utf8_lower(labels), pc.utf8_lower(self.label_set)))
-        if ids.null_count > labels.null_count:
-            stranger = labels.filter(ids.is_null()).drop_null()[0].as_py()
-            raise UserError(f"The data has the label {stranger!r}, but the model's are {self.labels}; use those.")
-        return np.array(ids.fill_null(-1), np.int64)
-
     def read(self, rows: pa.Table) -> Labelled:
-        phrases = self._ids(flattened(rows["phrase_labels"])[0]) if "phrase_labels" in rows.schema.names else None
-        return Labelled(Sentences.from_rows(rows), self._ids(rows["label"]), phrases)
+        phrases = self.labels.ids(flattened(rows["phrase_labels"])[0]) if "phrase_labels" in rows.schema.names else None
+        return Labelled(Sentences.from_rows(rows), self.labels.ids(rows["label"]), phrases)
 
     def passes(self, backbone: Backbone, batch: Sentences, nodes: Indices | None) -> Iterator[tuple[Encoded, Tensor]]:
         """Each run of the encoder that it takes to label `nodes`, or the sentences, and its logits for those."""
@@ -112,28 +99,20 @@ class Labelling(Task):
         metrics = {"root_accuracy" if "phrases" in outcomes else "accuracy": float(np.mean(gold == chosen))}
         if items > len(gold):
             metrics |= {"phrase_accuracy": int(outcomes["phrases_right"].sum()) / items, "phrase_count": items}
-        right, true, said = (np.bincount(x, minlength=len(self.labels)) for x in (gold[gold == chosen], gold, chosen))
-        met = true + said > 0
-        macro_f1 = float(np.mean(2 * right[met] / (true + said)[met]))
+        macro_f1 = self.labels.macro_f1(gold, chosen)
         return metrics | {"macro_f1": macro_f1, "loss": float(outcomes["losses"].sum()) / items, "count": len(gold)}
 
     def phrase_probabilities(self, backbone: Backbone, sentences: Sentences) -> Tensor:
         """[nodes, labels] for every node of the sentences' trees."""
         return self._all_logits(backbone, sentences, np.arange(len(sentences.trees.left))).softmax(dim=1)
 
-    def _verdicts(self, logits: Tensor) -> list[Prediction]:
-        return [
-            {"label": self.labels[row.index(max(row))], "probabilities": dict(zip(self.labels, row, strict=True))}
-            for row in logits.softmax(dim=1).tolist()
-        ]
-
     def predict(self, backbone: Backbone, sentences: Sentences) -> list[Prediction]:
         encoded = backbone(sentences)
-        results = [one | {"tokens": sentences[i]} for i, one in enumerate(self._verdicts(self.logits(encoded)))]
+        results = [one | {"tokens": sentences[i]} for i, one in enumerate(self.labels.verdicts(self.logits(encoded)))]
         if encoded.nodes is None:
             return results
         sentences = replace(sentences, forest=encoded.forest or sentences.forest)
-        forest, verdicts = sentences.trees, self._verdicts(self.logits(encoded, at_nodes=True))
+        forest, verdicts = sentences.trees, self.labels.verdicts(self.logits(encoded, at_nodes=True))
         for i, result in enumerate(results):
             nodes = slice(forest.offsets[i], forest.offsets[i + 1])
             result["phrases"] = [span | own for span, own in zip(sentences.spans(i), verdicts[nodes], strict=True)]

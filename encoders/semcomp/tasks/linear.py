@@ -32,7 +32,7 @@ class Linear(Labelling):
     The probabilities are the scores' softmax.
     """
 
-    counts = True
+    counts = takes_features = True
     keys: Tensor
     weight: Tensor
     bias: Tensor

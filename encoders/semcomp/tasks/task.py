@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 from torch import Tensor, nn
 
+from semcomp.abilities import Ability
 from semcomp.config import Component
 from semcomp.errors import UserError
 from semcomp.models.backbone import Backbone
@@ -30,12 +31,19 @@ class Task(nn.Module, Component, ABC):
     """A head, its loss and its metrics. It is built as `Task(config, size, labels)`, with the encoder's size.
 
     A task reads the shard columns that it needs, and names them in `columns`. One that `counts` takes no gradient, and
-    learns by `tally` and `settle`.
+    learns by `tally` and `settle`. One that `takes_features` goes with an encoder that gives them.
     """
 
     columns: ClassVar[tuple[str, ...]] = ("tokens",)
     gives_labels: ClassVar[bool] = False
+    takes_pairs: ClassVar[bool] = False
+    takes_features: ClassVar[bool] = False
     counts: ClassVar[bool] = False
+
+    @classmethod
+    def abilities(cls) -> set[Ability]:
+        able: dict[Ability, bool] = {"labels": cls.gives_labels, "pairs": cls.takes_pairs, "counting": cls.counts}
+        return {ability for ability in able if able[ability]}
 
     def read(self, rows: pa.Table) -> Any:
         """The batch that `loss` and `outcomes` take. It is read ahead of its step, so nothing random belongs here."""
@@ -60,7 +68,10 @@ class Task(nn.Module, Component, ABC):
         """Scores under plain names, beside `count`. Unless a recipe names another, the first picks the checkpoint."""
 
     def predict(self, backbone: Backbone, sentences: Sentences) -> list[Prediction]:
-        """A task that `gives_labels` returns a JSON object for each sentence."""
+        """A task that `gives_labels` returns a JSON object for each sentence.
+
+        One that `takes_pairs` gets all the first sentences and then all the second, and returns one for each pair.
+        """
         raise UserError("This model's task gives no labels; use its vectors, through embed or encode.")
 
 

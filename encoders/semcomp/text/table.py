@@ -77,6 +77,13 @@ class WordTable(Words):
         stored = read_json(folder / "vocabulary.json")
         return cls(config, stored["words"], torch.empty(len(stored["words"]) + 1, stored["size"]))
 
+    @torch.no_grad()
+    def adopt(self, other: Self) -> None:
+        """The words that both know take the other's vectors, and so does the row for unknown words."""
+        theirs = other.ranks(list(self.rows))
+        rows = np.flatnonzero(np.append(1, theirs))
+        self.table.weight[rows] = other.table.weight[np.append(0, theirs)[rows]]
+
     def ranks(self, words: Sequence[str]) -> Indices:
         row = self.rows.get
         return np.array([row(word, 0) for word in (map(str.lower, words) if self.lowercase else words)], np.int64)

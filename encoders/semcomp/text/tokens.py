@@ -36,12 +36,16 @@ class Tokenizer(Component, ABC):
         return tokens[: self.max_tokens], len(tokens) > self.max_tokens
 
 
-def tokenized(tokenizer: Any, texts: Iterable[str]) -> list[Any]:
-    """A caller's texts. A blank one is refused, and those over the limit are cut, with one warning."""
+def tokenized(tokenizer: Any, texts: Iterable[str], per_item: int = 1) -> list[Any]:
+    """A caller's texts, of which each of its items had `per_item`.
+
+    A blank one is refused, and those over the limit are cut, with one warning.
+    """
     if isinstance(texts, str):
         raise UserError("The texts must be a list, not one string; write [text].")
     results, shortened = [], []
-    for index, text in enumerate(texts):
+    for place, text in enumerate(texts):
+        index = place // per_item
         if not isinstance(text, str):
             raise UserError(f"The text at index {index} is {type(text).__name__}; pass strings only.")
         tokens, cut = tokenizer(text)

@@ -37,6 +37,10 @@ class Words(nn.Module, Component, ABC):
     def forward(self, words: Sequence[str]) -> Tensor:
         """[len(words), size]"""
 
+    def adopt(self, other: Self) -> None:
+        """Start from what `other`, of the same kind and size, has learned."""
+        self.load_state_dict(other.state_dict())
+
     def ranks(self, words: Sequence[str]) -> Indices:
         """Each word's place in a vocabulary that has the commonest first, from 1; or 0."""
         return np.zeros(len(words), np.int64)

@@ -142,8 +142,9 @@ def _anchored(values: dict[str, Any], folder: Place) -> dict[str, Any]:
     result = dict(values)
     for key, value in values.items():
         if isinstance(value, str | Path):
-            if key == "parser":
-                is_path = is_model_path(str(value), folder) and (value != STARTER or (folder / STARTER).is_dir())
+            if key in ("parser", "start_from"):
+                is_path = key == "start_from" or is_model_path(str(value), folder)
+                is_path &= value != STARTER or (folder / STARTER).is_dir()
             else:
                 is_path = key == "source" or (key == "vectors" and value not in _VECTOR_WORDS)
             if is_path:

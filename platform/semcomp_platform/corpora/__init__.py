@@ -10,5 +10,11 @@ CORPORA = Registry(
         "sst-binary": "semcomp_platform.corpora.sst:BinarySST",
         "synthetic": "semcomp_platform.corpora.synthetic:Synthetic",
         "table": "semcomp_platform.corpora.table:Table",
+        "pairs": "semcomp_platform.corpora.pairs:Pairs",
+        "graded-pairs": "semcomp_platform.corpora.pairs:GradedPairs",
+        "snli": "semcomp_platform.corpora.inference:SNLI",
+        "multinli": "semcomp_platform.corpora.inference:MultiNLI",
+        "sick": "semcomp_platform.corpora.pair_sets:SICK",
+        "mrpc": "semcomp_platform.corpora.pair_sets:MRPC",
     },
 )

@@ -1,7 +1,7 @@
 """What every corpus offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -23,6 +23,14 @@ LABELLED_TREES = pa.schema(
         ("phrase_labels", pa.list_(pa.string())),
     ]
 )
+PAIRS = pa.schema(
+    (prefix + name, LABELLED_TREES.field(name).type)
+    for prefix in ("", "second_")
+    for name in ("text", "tokens", "left", "right")
+)
+"""A sentence that comes with no tree has null for its `left` and `right`."""
+LABELLED_PAIRS = PAIRS.append(pa.field("label", pa.string()))
+SCORE = pa.field("score", pa.float64())
 
 
 class Dropped(Exception):
@@ -70,6 +78,10 @@ class Corpus(Component, ABC):
     @abstractmethod
     def records(self, source: Any) -> Iterator[tuple[str, Record]]:
         """Each record, after its split: `train`, `dev` or `test`. All records have the same keys."""
+
+    def subset(self, rows: Mapping[str, int]) -> str | None:
+        """Given the rows kept in each split: how they fall short of the published corpus, if they do."""
+        return None
 
     def example(self, record: Record) -> Record:
         """The shard row for a record. A `tokens` column that it lacks is filled from its `text`."""

@@ -4,8 +4,9 @@ import re
 import unicodedata
 import zlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any, ClassVar
 
 from pydantic import ConfigDict, Field
 
@@ -22,13 +23,16 @@ _SPLITS |= dict.fromkeys(["dev", "development", "val", "valid", "validation"], "
 _BUCKETS = 10_000
 
 
-class TableConfig(Config):
+class FileConfig(Config):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
-    text: str = Field("text", min_length=1)
-    label: str = Field("label", min_length=1)
     split: str | None = Field("split", description="A column of train, dev and test, used if the table has it.")
     encoding: str = "utf-8"
+
+
+class TableConfig(FileConfig):
+    text: str = Field("text", min_length=1)
+    label: str = Field("label", min_length=1)
 
 
 def split_named(value: str | None, column: str | None, file: Path) -> str | None:
@@ -47,7 +51,7 @@ def usual_spellings(spellings: Counter[str]) -> dict[str, str]:
     return {label.lower(): label for label, _ in reversed(spellings.most_common())}
 
 
-def _bucket(text: str) -> int:
+def bucket(text: str) -> int:
     """Copies of a text share a bucket, and so a split, whatever their case and spacing."""
     return zlib.crc32("".join(unicodedata.normalize("NFC", text).casefold().split()).encode()) % _BUCKETS
 
@@ -80,48 +84,66 @@ class Table(Corpus):
     With no dev rows, a tenth of the training rows become dev; with no test rows either, another tenth become test.
     """
 
-    Config = TableConfig
-    config: TableConfig
+    Config: ClassVar[type[FileConfig]] = TableConfig
+    settings: ClassVar[Mapping[str, str]] = {"text": "text", "label": "label"}
+    """For each key of a record, the setting that names its column."""
 
     def files(self, source: Path) -> list[Path]:
         return [file for _, table in _split_files(source) for file in Corpus.files(self, table)]
 
-    def rows(self, source: Path) -> Iterator[tuple[str | None, str, str]]:
-        """The split, if the table gives one, the text and the label."""
+    def optional(self) -> dict[str, str]:
+        """For more keys of a record, columns that the table may lack."""
+        return {}
+
+    def read(self, file: Any, named: str | None = None) -> Iterator[tuple[str | None, Record]]:
+        """Each row of one file as text, after its split if the file is `named` for one or gives it."""
         config = self.config
-        if config.text.casefold() == config.label.casefold():
-            raise UserError(f"corpus.text and corpus.label are both {config.text!r}; name two columns.")
-        wanted = {config.text: "--set corpus.text=NAME", config.label: "--set corpus.label=NAME"}
+        columns = {key: getattr(config, setting) for key, setting in self.settings.items()}
+        if len({name.casefold() for name in columns.values()}) < len(columns):
+            settings = " and ".join(f"corpus.{setting}" for setting in self.settings.values())
+            raise UserError(f"Among {settings}, one column is named twice; name a different one in each.")
+        wanted = {columns[key]: f"--set corpus.{setting}=NAME" for key, setting in self.settings.items()}
         if config.split not in (None, "split"):
             wanted[config.split] = "--set corpus.split=NAME"
+        columns |= self.optional()
+        for chunk in read_table(file, wanted, config.encoding):
+            splits = strings(chunk, config.split, file) if config.split and not named else [named] * len(chunk)
+            for split, *cells in zip(splits, *(strings(chunk, name, file) for name in columns.values()), strict=True):
+                record = {key: cell or "" for key, cell in zip(columns, cells, strict=True)}
+                if "label" in record:
+                    record["label"] = plain_label(record["label"])
+                yield split_named(split, config.split, file), record
+
+    def rows(self, source: Path) -> Iterator[tuple[str | None, Record]]:
         for named, file in _split_files(source):
-            for chunk in read_table(file, wanted, config.encoding):
-                splits = strings(chunk, config.split, file) if config.split and not named else [named] * len(chunk)
-                texts, labels = (strings(chunk, column, file) for column in (config.text, config.label))
-                for split, text, label in zip(splits, texts, labels, strict=True):
-                    yield split_named(split, config.split, file), text or "", plain_label(label)
+            yield from self.read(file, named)
+
+    def spelt(self, spellings: Counter[str]) -> dict[str, str]:
+        """From each label in lower case to what it is taken for."""
+        return usual_spellings(spellings)
 
     def records(self, source: Path) -> Iterator[tuple[str, Record]]:
         given, buckets, spellings = set(), Counter[int](), Counter[str]()
-        for split, text, label in self.rows(source):
+        for split, record in self.rows(source):
             given.add(split)
-            if text.strip() and label:
-                buckets[_bucket(text)] += split in (None, "train")
-                spellings[label] += 1
+            if all(record[key].strip() for key in self.settings):
+                buckets[bucket(record["text"])] += split in (None, "train")
+                spellings[record.get("label", "")] += 1
                 if len(spellings) > MAX_LABELS:
                     raise UserError(
                         f"The column {self.config.label!r} of {source} has over {MAX_LABELS:,} different values; "
                         "name the column of labels with --set corpus.label=NAME."
                     )
         self.made_splits = ["dev", "test"] if given <= {None} else [] if "dev" in given else ["dev"]
-        taken = _cut(+buckets, self.made_splits)
-        usual = usual_spellings(spellings)
-        for split, text, label in self.rows(source):
+        taken, usual = _cut(+buckets, self.made_splits), self.spelt(spellings)
+        for split, record in self.rows(source):
             if split in (None, "train"):
-                split = taken.get(_bucket(text), "train")
-            yield split, {"text": text, "label": usual.get(label.lower(), label)}
+                split = taken.get(bucket(record["text"]), "train")
+            if "label" in record:
+                record["label"] = usual.get(record["label"].lower(), record["label"])
+            yield split, record
 
     def example(self, record: Record) -> Record:
-        if not record["label"]:
+        if record.get("label") == "":
             raise Dropped("no label")
         return record

@@ -1,13 +1,14 @@
 """Entailment between sentences that differ in one word, whose direction a negation turns round."""
 
 import json
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from semcomp_platform.evaluations.evaluation import Evaluation, Metrics, Vectors
-from semcomp_platform.evaluations.measures import share
+from semcomp.tasks.measures import share
+from semcomp_platform.evaluations.evaluation import Evaluation, Metrics, Unfit, Vectors
 from semcomp_platform.evaluations.probes import ProbeConfig, best_fit, directed, one_hot, right
 from semcomp_platform.evaluations.sick import Entailment
 from semcomp_platform.scoring.bootstrap import Items
@@ -30,10 +31,14 @@ class MoNLI(Evaluation):
     suite, headline = "composition", ("accuracy", "plain_direction", "negated_direction")
     folder, origin, whole = "stress/monli", "MoNLI (Geiger et al. 2020)", 2678
 
+    def tests(self) -> pl.DataFrame:
+        return pl.concat(
+            self.lines(name, _row).with_columns(split=pl.lit("test"), negated=_FILES[name]) for name in _FILES
+        )
+
     def read(self) -> pl.DataFrame:
-        tests = [self.lines(file, _row).with_columns(split=pl.lit("test"), negated=_FILES[file]) for file in _FILES]
         taught = Entailment(ProbeConfig()).splits("train", "dev").filter(pl.col("label") != "contradiction")
-        return pl.concat([*tests, taught.drop("score").with_columns(negated=False)])
+        return pl.concat([self.tests(), taught.drop("score").with_columns(negated=False)])
 
     def judge(self, rows: pl.DataFrame, vectors: Vectors) -> Items:
         u, v, entails = vectors(rows["text"]), vectors(rows["text2"]), (rows["label"] == "entailment").to_numpy()
@@ -51,3 +56,30 @@ class MoNLI(Evaluation):
 
     def details(self, rows: pl.DataFrame, items: Items, vectors: Vectors) -> dict[str, Any]:
         return {"baselines": {"chance": 0.5}}
+
+
+class OwnVerdicts(MoNLI):
+    """A model that learned inference answers by itself. Any label but entailment counts as MoNLI's neutral."""
+
+    suite, needs, headline = "inference", "pairs", ("accuracy", "plain_accuracy", "negated_accuracy")
+
+    def require(self, labels: Sequence[str]) -> None:
+        super().require(labels)
+        if "entailment" not in map(str.lower, labels):
+            raise Unfit("This needs a model with the label entailment; train a recipe such as snli/lstm.")
+
+    def read(self) -> pl.DataFrame:
+        return self.tests()
+
+    def observe(self, model: Any, rows: pl.DataFrame) -> list[str]:
+        return [verdict["label"].lower() for verdict in model.predict(rows.select("text", "text2").rows())]
+
+    def judge(self, rows: pl.DataFrame, vectors: Any) -> Items:
+        right = (np.array(vectors) == "entailment") == (rows["label"] == "entailment").to_numpy()
+        return {"right": right, "negated": rows["negated"].to_numpy()}
+
+    def metrics(self, items: Items) -> Metrics:
+        metrics = {"accuracy": float(items["right"].mean()), "count": len(items["right"])}
+        for name, own in (("plain", ~items["negated"]), ("negated", items["negated"])):
+            metrics |= share(f"{name}_accuracy", items["right"] & own, own)
+        return metrics

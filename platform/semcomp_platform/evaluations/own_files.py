@@ -1,24 +1,19 @@
 """A user's own table: of labelled texts, of labelled pairs, or of pairs with a score."""
 
-import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import polars as pl
-from pydantic import ConfigDict, Field
 
-from semcomp.config import Config
 from semcomp.errors import UserError
 from semcomp.seen import hashes_of
-from semcomp_platform.corpora.table import Table, TableConfig, plain_label, split_named, usual_spellings
+from semcomp_platform.corpora.pairs import GradedPairs, GradedPairsConfig, Pairs, PairsConfig
+from semcomp_platform.corpora.table import Table, TableConfig, usual_spellings
 from semcomp_platform.evaluations.evaluation import Evaluation, Vectors
 from semcomp_platform.evaluations.probes import Probe, ProbeConfig, directed
-from semcomp_platform.evaluations.similarity import Cosine, rating
-from semcomp_platform.tables import read_table, strings
+from semcomp_platform.evaluations.similarity import Cosine
 
 MAX_ROWS = 50_000
 MAX_LABELS = 100
@@ -36,22 +31,17 @@ class OwnFile(Evaluation):
     def title(self, name: str) -> str:
         return super().title(f"{name}:{self.path.name}")
 
-    def table(self, rows: Iterable[tuple], *columns: str) -> pl.DataFrame:
-        if len(taken := list(islice(rows, MAX_ROWS + 1))) > MAX_ROWS:
+    def table(self, corpus: Table) -> pl.DataFrame:
+        """As the corpus reads it, without the rows that lack a label or a score."""
+        rows = [{"split": split, **record} for split, record in islice(corpus.rows(self.path), MAX_ROWS + 1)]
+        if len(rows) > MAX_ROWS:
             raise UserError(f"{self.path} has over {MAX_ROWS:,} rows; give --source a sample of them.")
-        return pl.DataFrame(taken, dict.fromkeys(columns, pl.String), orient="row")
-
-    def without(self, rows: pl.DataFrame, column: str, *blanks: str) -> pl.DataFrame:
-        kept = rows.filter(~pl.col(column).fill_null("").str.strip_chars().is_in(["", *blanks]))
-        self.dropped[f"no {column}"] = len(rows) - len(kept)
+        *_, target = columns = ["split", *corpus.settings]
+        table = pl.from_dicts(rows, dict.fromkeys(columns, pl.String)).rename({"second_text": "text2"}, strict=False)
+        blanks = ["", *(value for value, meant in corpus.spelt(Counter(table[target])).items() if not meant)]
+        kept = table.filter(~pl.col(target).str.strip_chars().is_in(blanks if target == "label" else [""]))
+        self.dropped[f"no {target}"] = len(table) - len(kept)
         return kept
-
-    def pairs(self, target: str, *optional: str) -> Iterator[tuple]:
-        wanted = {getattr(self.config, key): f"--set corpus.{key}=NAME" for key in ("first", "second", target)}
-        if len({name.casefold() for name in wanted}) < 3:
-            raise UserError(f"corpus.first, corpus.second and corpus.{target} must name three columns; change one.")
-        for chunk in read_table(self.path, wanted, self.config.encoding):
-            yield from zip(*(strings(chunk, name, self.path) for name in (*wanted, *optional)), strict=True)
 
 
 class OwnLabels(OwnFile, Probe):
@@ -77,56 +67,32 @@ class Labelled(OwnLabels):
     Config = LabelledConfig
 
     def read(self) -> pl.DataFrame:
-        return self.probed(
-            self.without(self.table(Table(self.config).rows(self.path), "split", "text", "label"), "label")
-        )
-
-
-class PairsConfig(Config):
-    model_config = ConfigDict(coerce_numbers_to_str=True)
-
-    first: str = Field("sentence1", min_length=1)
-    second: str = Field("sentence2", min_length=1)
-    encoding: str = "utf-8"
+        return self.probed(self.table(Table(self.config)))
 
 
 class LabelledPairsConfig(PairsConfig, ProbeConfig):
-    label: str = Field("label", min_length=1)
-    split: str | None = "split"
+    pass
 
 
 class LabelledPairs(OwnLabels):
     Config = LabelledPairsConfig
 
     def read(self) -> pl.DataFrame:
-        column = self.config.split
-        rows = (
-            (first, second, plain_label(label), split_named(split, column, self.path))
-            for first, second, label, split in self.pairs("label", column or "\0")
-        )
-        table = self.table(rows, "text", "text2", "label", "split")
-        # Inference corpora mark a pair without an agreed label so; but -1 beside 1 is a label.
-        return self.probed(self.without(table, "label", "-", *["-1"] * ({"0", "1", "2"} <= set(table["label"]))))
+        return self.probed(self.table(Pairs(self.config)))
 
     def features(self, rows: pl.DataFrame, vectors: Vectors) -> np.ndarray:
         return directed(vectors(rows["text"]), vectors(rows["text2"]))
 
 
-class ScoredPairsConfig(PairsConfig):
-    score: str = Field("score", min_length=1)
+class ScoredPairsConfig(GradedPairsConfig):
+    split: str | None = None
 
 
 class ScoredPairs(OwnFile, Cosine):
     Config = ScoredPairsConfig
 
     def read(self) -> pl.DataFrame:
-        rows = self.without(self.table(self.pairs("score"), "text", "text2", "score"), "score")
-        return rows.with_columns(score=pl.Series(list(map(self._number, rows["score"])), dtype=pl.Float64))
-
-    def _number(self, field: Any) -> float:
-        """A decimal comma is taken, unless it might mark thousands."""
-        try:
-            return rating(field if re.fullmatch(r"\s*-?[1-9]\d{0,2},\d{3}\s*", field) else field.replace(",", "."))
-        except ValueError:
-            cause = f"The column {self.config.score!r} of {self.path} holds {field[:40]!r}"
-            raise UserError(f"{cause}; write each score as a plain number, such as 3.5.") from None
+        rows = self.table(corpus := GradedPairs(self.config)).drop("split")
+        return rows.with_columns(
+            score=pl.Series([corpus.number(x, self.path) for x in rows["score"]], dtype=pl.Float64)
+        )

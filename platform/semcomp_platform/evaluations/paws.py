@@ -7,8 +7,8 @@ from typing import Any, ClassVar
 import polars as pl
 
 from semcomp.publish import published
+from semcomp.tasks.measures import average_precision
 from semcomp_platform.evaluations.evaluation import Evaluation, Metrics, Vectors, pair
-from semcomp_platform.evaluations.measures import average_precision
 from semcomp_platform.places import Download
 from semcomp_platform.scoring.bootstrap import Items
 

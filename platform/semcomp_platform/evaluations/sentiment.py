@@ -8,9 +8,9 @@ import numpy as np
 import polars as pl
 
 from semcomp.errors import UserError
+from semcomp.tasks.measures import share
 from semcomp_platform.corpora.sst import SST
 from semcomp_platform.evaluations.evaluation import Evaluation, Metrics, Unfit
-from semcomp_platform.evaluations.measures import share
 from semcomp_platform.evaluations.transfer import sst_rows
 from semcomp_platform.scoring.bootstrap import Items
 

@@ -4,8 +4,8 @@ import math
 
 import polars as pl
 
+from semcomp.tasks.measures import correlations
 from semcomp_platform.evaluations.evaluation import Evaluation, Metrics, Vectors, pair
-from semcomp_platform.evaluations.measures import correlations
 from semcomp_platform.scoring.bootstrap import Items
 
 

@@ -6,10 +6,10 @@ from typing import ClassVar
 import polars as pl
 
 from semcomp.errors import UserError
+from semcomp.tasks.measures import f1
 from semcomp_platform.corpora import CORPORA
 from semcomp_platform.corpora.corpus import Dropped
 from semcomp_platform.evaluations.evaluation import Evaluation, Metrics, Unfit, pair
-from semcomp_platform.evaluations.measures import f1
 from semcomp_platform.evaluations.probes import Probe
 from semcomp_platform.places import Download
 from semcomp_platform.scoring.bootstrap import Items
@@ -72,7 +72,9 @@ class MRPC(Probe):
     folder, origin, whole = "mrpc", "MRPC (Dolan and Brockett 2005)", 1725
 
     def read(self) -> pl.DataFrame:
-        row = pair(3, 4, label=(0, {"0": "different", "1": "paraphrase"}.__getitem__))
+        row = pair(
+            3, 4, label=(0, {"0": "different", "1": "paraphrase"}.__getitem__), first_id=(1, str), second_id=(2, str)
+        )
         return pl.concat(
             self.lines(f"msr_paraphrase_{split}.txt", row, header=True).with_columns(split=pl.lit(split))
             for split in ("train", "test")

@@ -13,11 +13,12 @@ SUITES = {
     "composition": "Composition",
     "sentiment": "Sentiment analyses",
     "trees": "The models' own trees",
+    "inference": "The models' own verdicts on pairs",
     "own": "Your files",
 }
 LEGEND = (
     "Figures are times 100, as the mean ± the standard deviation over seeds, with a published figure in brackets. "
-    "† is on a subset of the data. ‡ means that the model was trained on over 1% of the set's texts."
+    "† is on, or trained on, a subset of the data. ‡ means that the model was trained on over 1% of the set's texts."
 )
 _UNSCALED = ("loss", "mse")
 

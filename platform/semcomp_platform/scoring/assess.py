@@ -9,7 +9,7 @@ from semcomp.abilities import Ability, refusal
 from semcomp.embedder import Found, find_model
 from semcomp.errors import UserError, unknown
 from semcomp.folder_config import read_config
-from semcomp.registry import ENCODERS
+from semcomp.registry import ENCODERS, TASKS
 from semcomp.storage import Location, Place, place
 from semcomp_platform.cluster import Cluster
 from semcomp_platform.corpora import CORPORA
@@ -20,8 +20,9 @@ from semcomp_platform.scoring.result import Result, results_in
 from semcomp_platform.scoring.suite import Exam, sit
 from semcomp_platform.sharing import require_readable
 
-_PROBED = {"sst": "sst5", "sst-binary": "sst2", "table": "labelled"}
-"""What stands for a corpus when the model has no labels of its own."""
+_PROBED = {"sst": ("labels", "sst5"), "sst-binary": ("labels", "sst2"), "table": ("labels", "labelled")}
+_PROBED |= {"pairs": ("pairs", "labelled-pairs"), "graded-pairs": ("pairs", "scored-pairs")}
+"""What stands for a corpus when the model lacks the ability that it calls for."""
 
 log = logging.getLogger(__name__)
 
@@ -52,7 +53,7 @@ def assess(
     found, pool, done = find_model(model), pool or Pool(), Assessment()
     config = {} if found.yardstick else read_config(found.where)[1]
     own, labels = config.get("about", {}).get("data", {}).get("corpus"), config.get("model", {}).get("labels", [])
-    corpora, sets = _sorted_out(on, own and own["name"], bool(labels), model)
+    corpora, sets = _sorted_out(on, own and own["name"], _abilities(config), model)
     if len(corpora) + len(sets) > 1 and (source or settings):
         raise UserError("--source, --set and --encoding are for one set at a time; give --on one name.")
     folder = _home(found, out)
@@ -91,24 +92,29 @@ def assess(
     return done
 
 
+def _abilities(config: dict[str, Any]) -> set[Ability]:
+    """`config` is empty for a yardstick."""
+    if not config:
+        return {"vectors"}
+    encoder, task = (config["model"][part]["name"] for part in ("encoder", "task"))
+    return ENCODERS.find(encoder).abilities() | TASKS.find(task).abilities()
+
+
 def _require(config: dict[str, Any], ability: Ability) -> None:
-    """`config` is empty for a yardstick. An evaluation that needs labels has checked them itself."""
-    encoder = config["model"]["encoder"]["name"] if config else "sentence-transformers"
-    if ability not in {"labels", *(ENCODERS.find(encoder).abilities() if config else ["vectors"])}:
-        raise Unfit(str(refusal(encoder, ability)))
+    if ability not in _abilities(config):
+        raise Unfit(str(refusal(config["model"]["encoder"]["name"] if config else "sentence-transformers", ability)))
 
 
 def _sorted_out(
-    on: Sequence[str], own: str | None, labelled: bool, model: Location
+    on: Sequence[str], own: str | None, abilities: set[Ability], model: Location
 ) -> tuple[list[str], dict[str, bool]]:
     """The corpora for the model's own task; and the sets, each with whether it was asked for by name."""
     if not on and not own:
         raise UserError(f"{model} does not name the corpus that it was trained on; give a set or a suite with --on.")
     corpora, sets = [], dict[str, bool]()
     for name in dict.fromkeys(on or [own or ""]):
-        if not labelled and name in _PROBED:
-            log.info(f"The model gives no labels, so a probe learns them from its vectors: --on {_PROBED[name]}.")
-            name = _PROBED[name]
+        if name in _PROBED and _PROBED[name][0] not in abilities:
+            log.info(f"The model has no head for {name}, so its vectors are scored: --on {(name := _PROBED[name][1])}.")
         if name in SUITES:
             sets = dict.fromkeys(members(name), False) | sets
         elif name in EVALUATIONS.names() and name != own:

@@ -37,7 +37,7 @@ class Subject:
         config = read_config(found.where)[1]
         about, training = config["about"], dict(config["about"].get("training", {}))
         seed, data = training.pop("seed", None), about.get("data", {}).get("fingerprint", digest)
-        variant = fingerprint([config["model"], training, data, about.get("vectors"), about.get("reparse")])
+        variant = fingerprint([config["model"], training, data, *map(about.get, ("vectors", "reparse", "start_from"))])
         return cls(about.get("title") or config["model"]["encoder"]["name"], path, digest, variant, seed)
 
 

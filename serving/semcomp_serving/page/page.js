@@ -115,7 +115,15 @@ function draw(model, prediction) {
   return section;
 }
 
-async function view({ text, model }) {
+async function view({ text, model }, index, [first, second]) {
+  if (models.get(model).abilities?.includes("pairs")) {
+    if (!second) return element("p", "", `${model} judges pairs. Compare with a second sentence to see its verdict.`);
+    if (index && model === first.model) return "";
+    const [pair] = await call("v1/predict", { model, input: [[first.text, second.text]] });
+    const section = draw(model, { ...pair, tokens: [...pair.tokens, "→", ...pair.second_tokens] });
+    section.querySelector(".hint").textContent = pair.score == null ? "" : `Its score is ${pair.score.toFixed(2)}.`;
+    return section;
+  }
   if (models.get(model).abilities?.includes("labels") === false) {
     return element("p", "", `${model} gives vectors, and no labels. Compare two sentences to see their cosine.`);
   }

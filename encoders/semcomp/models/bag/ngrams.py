@@ -1,7 +1,7 @@
 """A bag of words and of runs of words."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,6 +30,16 @@ def chained(first: NDArray[np.int64], second: NDArray[np.int64]) -> NDArray[np.i
     return (mixed ^ mixed >> 32) + second
 
 
+def ngrams(sentences: Sentences, order: int, lowercase: bool = True) -> Iterator[Features]:
+    """The single words, then the runs of two, and so on; each in the order of the text."""
+    tokens = hashed(map(str.lower, sentences.words) if lowercase else sentences.words)[sentences.tokens]
+    grams, owners = tokens, sentences.owners
+    yield Features(grams, owners)
+    for before in range(1, order):
+        grams, whole = chained(grams[:-1], tokens[before:]), owners[:-before] == owners[before:]
+        yield Features(grams[whole], owners[before:][whole])
+
+
 class NGrams(Encoder):
     """The features of the baselines of Socher et al. (2013): x_f is how often the n-gram f comes in the text.
 
@@ -45,13 +55,7 @@ class NGrams(Encoder):
         self.config = config
 
     def forward(self, words: Tensor, sentences: Sentences) -> Encoded:
-        tokens = hashed(map(str.lower, sentences.words) if self.config.lowercase else sentences.words)[sentences.tokens]
-        grams, owners = tokens, sentences.owners
-        found = [np.stack([grams, owners])]
-        for before in range(1, self.config.order):
-            grams = chained(grams[:-1], tokens[before:])
-            found.append(np.stack([grams, owners[before:]])[:, owners[:-before] == owners[before:]])
-        pairs = np.concatenate(found, axis=1)
+        pairs = np.concatenate(list(ngrams(sentences, self.config.order, self.config.lowercase)), axis=1)
         if self.config.binary:
             pairs = pairs[:, np.sort(np.unique(chained(pairs[0], pairs[1]), return_index=True)[1])]
         return Encoded(words.new_empty(len(sentences), 0), features=Features(*pairs))

@@ -1,6 +1,6 @@
 """ByteNet's encoder."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field
@@ -10,7 +10,7 @@ from semcomp.config import Config
 from semcomp.models.convolutional.windows import gathered, windows
 from semcomp.models.dropout import Dropout
 from semcomp.models.encoder import Encoded, Encoder, beside
-from semcomp.models.pooling import Pooling
+from semcomp.models.pooling import How, Pooling
 from semcomp.sentences import Sentences
 
 
@@ -21,7 +21,7 @@ class ByteNetConfig(Config):
     )
     repeats: int = Field(1, ge=1, description="Of the whole series of blocks.")
     window: int = Field(3, ge=1, le=64)
-    pooling: Literal["mean", "max", "attention"] = "max"
+    pooling: How = "max"
     dropout: float = Field(0.0, ge=0, lt=1, description="On the word vectors.")
 
 

@@ -10,14 +10,14 @@ from torch import Tensor, nn
 from semcomp.config import Config
 from semcomp.models.dropout import Dropout
 from semcomp.models.encoder import Encoded, Encoder, beside
-from semcomp.models.pooling import Pooling
+from semcomp.models.pooling import How, Pooling
 from semcomp.models.recurrent.packing import run_chain
 from semcomp.sentences import Sentences
 
 
 class ChainConfig(Config):
     size: int = Field(150, ge=1, description="Of each direction.")
-    pooling: Literal["last", "mean", "max", "attention"] = "max"
+    pooling: Literal["last", How] = "max"
     dropout: float = Field(0.0, ge=0, lt=1, description="On the word vectors.")
 
 
@@ -38,8 +38,12 @@ class ChainEncoder(Encoder):
     def layer(self) -> nn.Module:
         """Takes a `PackedSequence` and gives one first, as PyTorch's recurrent layers do."""
 
+    def states(self, words: Tensor, sentences: Sentences) -> Tensor:
+        """[tokens, size]"""
+        return run_chain(self.layer, words, sentences)
+
     def forward(self, words: Tensor, sentences: Sentences) -> Encoded:
-        states = run_chain(self.layer, self.dropout(words), sentences)
+        states = self.states(self.dropout(words), sentences)
         if self.pooling:
             return Encoded(self.pooling(states, sentences.lengths), tokens=states)
         offsets = beside(sentences.offsets, states)

@@ -1,0 +1,73 @@
+"""`semcomp prepare snli` on a file of SNLI's full size, beside merely decoding its lines. Prints JSON.
+
+python benchmarks/prepare.py [--pairs 550000]
+
+The file is synthetic: the parsed pairs of $SEMCOMP_DATA/snli over and over, each time with another word before both
+sentences. Memory is the peak of the proportional set size, summed over the command and all of Ray's processes.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from itertools import count, islice
+from pathlib import Path
+
+import psutil
+
+from semcomp.files import read_lines
+
+
+def write_pairs(path: Path, pairs: int) -> None:
+    source = next(Path(os.environ["SEMCOMP_DATA"], "snli").glob("snli_1.0_train.jsonl*"))
+    rows = [row for row in map(json.loads, read_lines(source)) if row.get("sentence1_binary_parse")]
+    with path.open("w", encoding="utf-8") as stream:
+        for turn, row in islice(((turn, row) for turn in count() for row in rows), pairs):
+            varied = dict(row)
+            for key in ("sentence1", "sentence2"):
+                varied[key] = f"w{turn} {row[key]}"
+                varied[f"{key}_binary_parse"] = f"( w{turn} {row[f'{key}_binary_parse']} )"
+            stream.write(json.dumps(varied) + "\n")
+
+
+def memory(process: psutil.Process) -> int:
+    total = 0
+    with suppress(psutil.Error):
+        for one in [process, *process.children(recursive=True)]:
+            with suppress(psutil.Error):
+                total += one.memory_full_info().pss
+    return total
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--pairs", type=int, default=550_000)
+    with tempfile.TemporaryDirectory() as folder:
+        write_pairs(source := Path(folder, "snli_1.0_train.jsonl"), parser.parse_args().pairs)
+        began = time.perf_counter()
+        lines = sum(bool(json.loads(line)) for line in read_lines(source))
+        decoding, peak, began = time.perf_counter() - began, 0, time.perf_counter()
+        command = ["-m", "semcomp_jobs", "prepare", "snli", "--source", source, "--out", Path(folder, "out"), "--json"]
+        with (printed := Path(folder, "printed.json")).open("w") as stream:
+            process = psutil.Popen([sys.executable, *command], stdout=stream)
+        while process.poll() is None:
+            peak = max(peak, memory(process))
+            time.sleep(0.5)
+        seconds = time.perf_counter() - began
+        if process.returncode:
+            raise subprocess.CalledProcessError(process.returncode, command)
+        facts = {
+            "pairs": lines,
+            "kept": json.loads(printed.read_text())["rows"],
+            "file_mb": source.stat().st_size >> 20,
+        }
+    costs = {"seconds": round(seconds), "times_decoding": round(seconds / decoding, 1), "peak_gb": round(peak / 1e9, 2)}
+    print(json.dumps(facts | costs))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,78 @@
+"""A user's own table of pairs, each with a label or a score."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import ClassVar
+
+from pydantic import Field
+
+from semcomp.errors import UserError
+from semcomp.structure.brackets import read_bare_tree
+from semcomp_platform.corpora.corpus import LABELLED_PAIRS, PAIRS, SCORE, Dropped, Record
+from semcomp_platform.corpora.table import FileConfig, Table
+
+
+class TwoTextsConfig(FileConfig):
+    first: str = Field("sentence1", min_length=1)
+    second: str = Field("sentence2", min_length=1)
+
+
+class PairsConfig(TwoTextsConfig):
+    label: str = Field("label", min_length=1)
+
+
+class Pairs(Table):
+    """Pairs that share their first text stay in one split. A column such as `sentence1_binary_parse` gives trees."""
+
+    Config = PairsConfig
+    schema = LABELLED_PAIRS
+    settings: ClassVar = {"text": "first", "second_text": "second", "label": "label"}
+
+    def optional(self) -> dict[str, str]:
+        return {"parse": f"{self.config.first}_binary_parse", "second_parse": f"{self.config.second}_binary_parse"}
+
+    def spelt(self, spellings: Counter[str]) -> dict[str, str]:
+        """Inference corpora mark a pair with no agreed label as `-`, or as -1 beside 0, 1 and 2."""
+        return super().spelt(spellings) | dict.fromkeys(["-", *["-1"] * ({"0", "1", "2"} <= spellings.keys())], "")
+
+    def example(self, record: Record) -> Record:
+        """A sentence whose parse is no binary tree is taken as one with none."""
+        row = super().example(record)
+        for prefix in ("", "second_"):
+            if row[f"{prefix}text"].strip() and (parsed := read_bare_tree(row[f"{prefix}parse"])):
+                row[f"{prefix}tokens"], (row[f"{prefix}left"], row[f"{prefix}right"]) = parsed
+        return row
+
+
+class GradedPairsConfig(TwoTextsConfig):
+    score: str = Field("score", min_length=1)
+
+
+class GradedPairs(Pairs):
+    Config = GradedPairsConfig  # type: ignore[assignment]
+    schema = PAIRS.append(SCORE)
+    settings: ClassVar = {"text": "first", "second_text": "second", "score": "score"}
+
+    def number(self, field: str, source: Path) -> float | None:
+        """A decimal comma is taken, unless it might mark thousands."""
+        if not field.strip():
+            return None
+        with suppress(ValueError):
+            value = float(field if re.fullmatch(r"\s*-?[1-9]\d{0,2},\d{3}\s*", field) else field.replace(",", "."))
+            if math.isfinite(value):
+                return value
+        cause = f"The column {self.config.score!r} of {source} holds {field[:40]!r}"
+        raise UserError(f"{cause}; write each score as a plain number, such as 3.5.")
+
+    def records(self, source: Path) -> Iterator[tuple[str, Record]]:
+        for split, record in super().records(source):
+            yield split, record | {"score": self.number(record["score"], source)}
+
+    def example(self, record: Record) -> Record:
+        if record["score"] is None:
+            raise Dropped("no score")
+        return super().example(record)
