@@ -74,7 +74,7 @@ SOURCES = {
 
 _TINY = {"corpus.sentences": 120, "words.size": 12, "encoder.size": 10, "encoder.dropout": 0, "task.dropout": 0}
 _TINY |= {"task.phrases": 1, "train.batch_size": 7, "encoder.matrices": 30, "encoder.nodes": 6}
-_TINY |= {"task.hidden": [16], "task.bits": 12, "words.frozen": "false", "train.precision": "float32"}
+_TINY |= {"task.hidden": [16], "task.bits": 12, "words.frozen": "false"}
 
 
 def tiny_recipe(name, folder, *settings):

@@ -6,11 +6,10 @@ encoder: {name: lstm, size: 150, pooling: last, dropout: 0.1}
 task: {name: classify-pairs, hidden: [300], dropout: 0.1}
 train:
   batch_size: 128
-  epochs: 10
+  epochs: 6
   patience: 2
   learning_rate: 0.003
   averaging: 0.995
-  precision: bfloat16
 search:
   encoder: {size: [100, 150, 200], dropout: {low: 0, high: 0.4}}
   task: {dropout: {low: 0, high: 0.4}}
