@@ -1,6 +1,7 @@
 """Trains and evaluates a model, keeps its figures in a small file beside this one, and writes docs/results.md anew.
 
 python results/add.py RECIPE [--seeds 3] [--on SET] [--first-on SET]    does whatever runs/results lacks
+python results/add.py RECIPE --no-test                                  trains and prints dev; the line above goes on
 python results/add.py MODEL --on all                                    for starter, or a yardstick
 """
 
@@ -16,6 +17,7 @@ from semcomp.folder_config import read_config
 from semcomp_jobs.recipes import load_recipe, recipe_names
 from semcomp_platform.cluster import Cluster
 from semcomp_platform.planning import Planner
+from semcomp_platform.recipe import Recipe
 from semcomp_platform.reports.figures import figures_of
 from semcomp_platform.reports.gather import gather
 from semcomp_platform.run_folder import RunFolder
@@ -26,16 +28,22 @@ KEPT = ["suite", "evaluation", "metric", "mean", "spread", "seeds", "low", "high
 KEPT += ["count", "sentences", "trained_on", "subset", "data"]
 
 
+def train(cluster: Cluster, recipe: Recipe, folder: Path, test: bool) -> dict:
+    """The one worker of the run is this process. A run that has ended is only scored again."""
+    run = RunFolder(folder)
+    Planner(cluster, recipe, folder).job(recipe, run, test, {"workers": 1, "gpus_per_worker": 0})()
+    run.finish()
+    return json.loads(run.metrics.read_text())
+
+
 def measure(name: str, folder: Path, seed: int, sets: list[str]) -> None:
-    """The one worker of a run is this process. `done.json` says at which commit each step was taken."""
+    """`done.json` says at which commit each step was taken."""
     note = folder / "done.json"
     done = json.loads(note.read_text()) if note.exists() else {}
     commit = subprocess.check_output(["git", "rev-parse", "--short", "HEAD"], cwd=HERE, text=True).strip()
     with Cluster() as cluster:
         if (trains := name in recipe_names()) and "trained" not in done:
-            recipe, run = load_recipe(name, [f"train.seed={seed}"]), RunFolder(folder)
-            Planner(cluster, recipe, folder).job(recipe, run, True, {"workers": 1, "gpus_per_worker": 0})()
-            run.finish()
+            train(cluster, load_recipe(name, [f"train.seed={seed}"]), folder, True)
             note.write_text(json.dumps(done := {"trained": commit}))
         if missing := [one for one in sets if one not in done]:
             assess(cluster, folder if trains else name, missing, out=folder)
@@ -62,10 +70,15 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=1)
     parser.add_argument("--on", action="append", default=[], help="a set or suite for every seed")
     parser.add_argument("--first-on", action="append", default=[], help="one for seed 0 alone")
+    parser.add_argument("--no-test", action="store_true")
     parser.add_argument("--runs", type=Path, default=HERE.parent / "runs" / "results")
     options = parser.parse_args()
 
     folders = [options.runs.resolve() / f"{options.name.replace('/', '.')}.{seed}" for seed in range(options.seeds)]
+    if options.no_test:
+        with Cluster() as cluster:
+            print(json.dumps(train(cluster, load_recipe(options.name), folders[0], False)["dev"]))
+        return
     for seed, folder in enumerate(folders):
         measure(options.name, folder, seed, options.on + options.first_on * (seed == 0))
         record(options.name, folders[: seed + 1])

@@ -24,6 +24,9 @@ OWN_TASKS = {
     },
     "Inference": {
         "SNLI": ("snli", "accuracy"),
+        "MoNLI": ("monli-verdicts", "accuracy"),
+        "Plain": ("monli-verdicts", "plain_accuracy"),
+        "Negated": ("monli-verdicts", "negated_accuracy"),
         "MultiNLI matched": ("multinli", "matched_accuracy"),
         "Mismatched": ("multinli", "mismatched_accuracy"),
     },
@@ -67,8 +70,9 @@ def _own_task(heading: str, figures: pl.DataFrame) -> str:
 def page() -> str:
     """docs/results.md, with its tables made anew."""
     figures = _figures()
-    legend, _, suites = tables.markdown(figures.filter(pl.col("suite") != "task")).partition("\n\n")
-    own = [_own_task(heading, figures.filter(pl.col("suite") == "task")) for heading in OWN_TASKS]
+    by_head = pl.col("suite").is_in(["task", "inference"])
+    legend, _, suites = tables.markdown(figures.filter(~by_head)).partition("\n\n")
+    own = [_own_task(heading, figures.filter(by_head)) for heading in OWN_TASKS]
     return GENERATED.sub(lambda _: "\n".join(["", legend, "", *own, suites, ""]), PAGE.read_text(encoding="utf-8"))
 
 

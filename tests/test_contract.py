@@ -117,7 +117,10 @@ def test_a_text_is_the_same_alone_and_in_a_batch(cases, name, device):
     if allowed(model, "pairs", lambda: model.predict_pair_tokens([["a"], ["b"]])):
         pairs = list(zip(TEXTS, TEXTS[1:] + TEXTS[:1], strict=True))
         for pair, result in zip(pairs, model.predict(pairs), strict=True):
-            assert model.predict([pair])[0]["probabilities"] == pytest.approx(result["probabilities"], abs=1e-5)
+            (alone,) = model.predict([pair])
+            assert alone["probabilities"] == pytest.approx(result["probabilities"], abs=1e-5)
+            assert ("alignment" in result) == model.backbone.encoder.reads_pairs
+            np.testing.assert_allclose(alone.get("alignment", 0), result.get("alignment", 0), atol=1e-5)
     if allowed(model, "labels", lambda: model.predict_tokens([["a"]])):
         for text, result in zip(TEXTS, model.predict(TEXTS), strict=True):
             assert model.predict([text])[0]["probabilities"] == pytest.approx(result["probabilities"], abs=1e-5)

@@ -18,7 +18,7 @@ from semcomp.models.backbone import Backbone
 from semcomp.parsers.parser import Parser
 from semcomp.registry import ENCODERS, TASKS, TOKENIZERS, Part
 from semcomp.seen import Hashes
-from semcomp.sentences import Sentences, cut_by_tokens, row_batches
+from semcomp.sentences import Sentences, cut_by_tokens, cut_pairs, row_batches
 from semcomp.storage import Location, place
 from semcomp.tasks.task import Outcomes, Prediction, Task, joined
 from semcomp.text.tokens import Tokenizer, tokenized
@@ -42,6 +42,8 @@ def _require_fit(blueprint: Blueprint, words: Words) -> None:
     if (sparse := ENCODERS.find(encoder).gives_features) != TASKS.find(task).takes_features:
         remedy = "choose a task such as naive-bayes, svm or lexical" if sparse else "choose an encoder such as ngrams"
         raise UserError(f"The task {task} cannot use what the encoder {encoder} gives; {remedy}.")
+    if ENCODERS.find(encoder).reads_pairs and not TASKS.find(task).takes_pairs:
+        raise UserError(f"The encoder {encoder} reads pairs, and the task {task} has none; choose another encoder.")
     if sparse == bool(words.size):
         needs, remedy = ("has no use for", "none") if sparse else ("needs", "table")
         raise UserError(f"The encoder {encoder} {needs} word vectors; set words={remedy}.")
@@ -103,7 +105,8 @@ class Model(nn.Module):
     def predict(self, texts: Iterable[str] | Iterable[Sequence[str]]) -> list[Prediction]:
         """For each text its `label`, `probabilities` and `tokens`; from a tree model, also `phrases` and `tree`.
 
-        A model that learned from pairs takes pairs of texts. It adds `second_tokens`, and if it grades them, `score`.
+        A model that learned from pairs takes pairs of texts. It adds `second_tokens`; `score` if it grades them; and
+        if it attends between them, an `alignment` with a row over the first's tokens for each of the second's.
         """
         if "pairs" in self.abilities:
             return self.predict_pair_tokens(tokenized(self.tokenizer, _unpaired(texts), per_item=2))
@@ -114,7 +117,7 @@ class Model(nn.Module):
         """Each pair is two neighbours among `texts`."""
         self.require("pairs")
         firsts, seconds, results = texts[::2], texts[1::2], []
-        for run in cut_by_tokens([len(first) + len(second) for first, second in zip(firsts, seconds, strict=True)]):
+        for run in cut_pairs([len(first) + len(second) for first, second in zip(firsts, seconds, strict=True)]):
             results += self.task.predict(self.backbone, self._sentences([*firsts[run], *seconds[run]]))
         return results
 

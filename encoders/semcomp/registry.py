@@ -81,6 +81,16 @@ _MODELS = {
     "spinn": "shift_reduce.spinn:SPINN",
     "spinn-pi": "shift_reduce.spinn:ParsedSPINN",
     "rl-spinn": "shift_reduce.rl_spinn:RLSPINN",
+    "esim": "attentive.esim:ESIM",
+    "tree-esim": "attentive.him:TreeESIM",
+    "him": "attentive.him:HIM",
+    "decomposable": "attentive.decomposable:Decomposable",
+    "lstm-attention": "attentive.lstm_attention:LSTMAttention",
+    "match-lstm": "attentive.match_lstm:MatchLSTM",
+    "lstmn": "attentive.lstmn:LSTMN",
+    "nti": "attentive.nti:NTI",
+    "reread-lstm": "attentive.reread_lstm:RereadLSTM",
+    "btree-lstm": "attentive.btree_lstm:BTreeLSTM",
 }
 ENCODERS = Registry("encoder", "semcomp.encoders", {name: f"semcomp.models.{to}" for name, to in _MODELS.items()})
 TASKS = Registry(
@@ -91,6 +101,7 @@ TASKS = Registry(
         "naive-bayes": "semcomp.tasks.naive_bayes:NaiveBayes",
         "svm": "semcomp.tasks.svm:SVM",
         "classify-pairs": "semcomp.tasks.pairs:ClassifyPairs",
+        "ensemble": "semcomp.tasks.ensemble:Ensemble",
         "relatedness": "semcomp.tasks.relatedness:Relatedness",
         "lexical": "semcomp.tasks.lexical:Lexical",
     },

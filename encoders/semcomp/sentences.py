@@ -115,8 +115,18 @@ def cut_by_tokens(lengths: Sequence[int] | Indices, budget: int = BATCH_TOKENS) 
         start = stop
 
 
+def cut_pairs(lengths: Sequence[int] | Indices) -> Iterator[slice]:
+    """Attention pads every pair to the longest, so a long one must not share its batch with many short ones."""
+    for run in cut_by_tokens(lengths):
+        start = run.start
+        while start < run.stop:
+            longest = np.maximum.accumulate(lengths[start : run.stop])
+            stop = start + max(1, int((longest * np.arange(1, len(longest) + 1) <= 4 * BATCH_TOKENS).sum()))
+            yield slice(start, start := stop)
+
+
 def row_batches(rows: pa.Table) -> Iterator[pa.Table]:
     """Shard rows in order, cut by the tokens of all their sentences."""
     columns = [name for name in rows.schema.names if name.endswith("tokens")]
     lengths = np.sum([pc.list_value_length(rows[name]).to_numpy() for name in columns], axis=0)
-    return (rows[run] for run in cut_by_tokens(lengths))
+    return (rows[run] for run in (cut_by_tokens if len(columns) == 1 else cut_pairs)(lengths))

@@ -5,8 +5,8 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from semcomp import UserError, __version__
-from semcomp_jobs import display, evaluate_command, job_commands, serve_command
+from semcomp import __version__
+from semcomp_jobs import display, evaluate_command, job_commands, predict_command, serve_command
 from semcomp_jobs.console import show, working
 from semcomp_jobs.options import (
     Actors,
@@ -192,28 +192,7 @@ def embed(
     show(as_json, result, [f"{result['rows']:,} rows and their vectors are in {display.plain(output)}"])
 
 
-@app.command()
-def predict(
-    model: ModelPath,
-    texts: Annotated[list[str], Argument(metavar="TEXT...", help="Each in its own quotes; a pair is two.")],
-    as_json: Json = False,
-) -> None:
-    """Label texts, or pairs of them; a tree model labels every phrase."""
-    with working(as_json):
-        from semcomp import load
-
-        if "pairs" not in (loaded := load(model)).abilities:
-            results = [{"text": text, **result} for text, result in zip(texts, loaded.predict(texts), strict=True)]
-        elif len(texts) % 2:
-            raise UserError("This model takes pairs, and the last text has no partner; give them two by two.")
-        else:
-            pairs = list(zip(texts[::2], texts[1::2], strict=True))
-            results = [
-                {"text": a, "second_text": b, **own} for (a, b), own in zip(pairs, loaded.predict(pairs), strict=True)
-            ]
-    show(as_json, {"predictions": results}, ["\n\n".join("\n".join(display.prediction(one)) for one in results)])
-
-
+app.command()(predict_command.predict)
 app.command()(serve_command.serve)
 app.command()(job_commands.submit)
 app.add_typer(job_commands.app, name="job")

@@ -41,6 +41,9 @@ def outcome(metrics: Mapping[str, Any]) -> list[str]:
 
 def prediction(result: Mapping[str, Any]) -> Iterator[str]:
     """The sentence's label and, from a tree model, the tree with a label at every phrase."""
+    if "error" in result:
+        yield f"Row {result['row']:,} has no label: {result['error']}"
+        return
     if "second_text" in result:
         chance = result["probabilities"][result["label"]]
         verdict = f"{result['score']:.2f}" if "score" in result else f"{result['label']} {chance:4.0%}"

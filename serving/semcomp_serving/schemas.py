@@ -124,6 +124,7 @@ class Prediction(Verdict):
     tokens: list[str]
     second_tokens: list[str] | None = Field(None, description="Of a pair.")
     score: float | None = Field(None, description="From a model that grades pairs; its labels are the grades.")
+    alignment: list[list[float]] | None = Field(None, description="Each second token's attention over the first ones.")
     phrases: list[LabelledSpan] | None = Field(None, description="From a tree model.")
     tree: str | None = Field(None, description="From a tree model, in brackets.")
 

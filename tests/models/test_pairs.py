@@ -13,6 +13,7 @@ import semcomp
 from semcomp.model import Blueprint, Model
 from semcomp.models.bag.ngrams import chained, hashed
 from semcomp.registry import ENCODERS, PARSERS, TASKS, TOKENIZERS, WORDS
+from semcomp.sentences import BATCH_TOKENS, cut_pairs
 from semcomp.text.table import WordTable, WordTableConfig
 from semcomp.text.words import NoWords
 from semcomp_jobs.recipes import load_recipe
@@ -20,6 +21,9 @@ from support.equations import Weights, assert_close, relu, shaken, sigmoid, soft
 
 PAIRS = [("a b c a d", "a b c"), ("b", "c c a b"), ("d a", "d a"), ("c c b", "e c c c")]
 LABELS, GOLD, SCORES = ["x", "y", "z"], [2, 0, 0, 1], [3.4, 1, 5, 2.25]
+PUBLISHED = {"lstm": 3.0e6, "spinn-pi": 3.7e6, "bilstm-attention": 2.8e6, "nse": 3.0e6, "lstm-attention": 250e3}
+PUBLISHED |= {"match-lstm": 1.9e6, "lstmn": 3.4e6, "decomposable": 380e3, "decomposable-intra": 580e3}
+PUBLISHED |= {"reread-lstm": 2.0e6, "btree-lstm": 2.0e6, "esim": 4.3e6, "him": 7.7e6}
 ROWS = pa.table(
     {
         "tokens": [first.split() for first, _ in PAIRS],
@@ -70,6 +74,29 @@ def test_the_hypothesis_only_baseline_is_blind_to_the_premise():
     model = shaken(model_of("lstm", load_recipe("snli/hypothesis-only").task))
     same, other_premise, other_hypothesis = probabilities(model, [("a", "b"), ("c d", "b"), ("a", "c")])
     assert np.allclose(same, other_premise, atol=1e-5) and not np.allclose(same, other_hypothesis, atol=1e-5)
+
+
+def test_an_ensemble_averages_probabilities_and_each_member_learns_alone():
+    model = shaken(model_of("average", {"name": "ensemble", "members": [2, 3], "hidden": [], "parts": ["product"]}))
+    w, products = Weights(model.task), [u * v for u, v in vectors(model)]
+    each = np.array(
+        [[softmax(w("members.0.layers.0", x[:2])), softmax(w("members.1.layers.0", x[2:]))] for x in products]
+    )
+    assert_close(probabilities(model), each.mean(axis=1))
+    total, _ = model.task.loss(model.backbone, model.task.read(ROWS))
+    assert total.item() == pytest.approx(-np.log(each[range(4), :, GOLD]).mean(axis=1).sum(), abs=1e-5)
+
+
+def test_a_long_pair_does_not_pad_a_batch_of_short_ones():
+    lengths = [2] * 700 + [1024] + [2] * 700
+    runs = [lengths[run] for run in cut_pairs(lengths)]
+    assert [length for run in runs for length in run] == lengths and len(runs) == 3
+    assert max(len(run) * max(run) for run in runs) == 4 * BATCH_TOKENS
+
+
+def test_an_encoder_of_pairs_needs_a_task_of_pairs():
+    with pytest.raises(semcomp.UserError, match="esim reads pairs"):
+        model_of("esim", "classify")
 
 
 def test_relatedness():
@@ -125,7 +152,7 @@ def test_any_encoder_learns_in_both_tasks(encoder, task):
 
 @pytest.mark.parametrize(
     ("name", "published"),
-    {"lstm": 3.0e6, "spinn-pi": 3.7e6, "bilstm-attention": 2.8e6, "nse": 3.0e6}.items(),
+    PUBLISHED.items(),
 )
 def test_at_the_papers_sizes_the_parameters_are_within_a_tenth(name, published):
     recipe = load_recipe(f"snli/{name}", preset="paper")

@@ -12,7 +12,7 @@ from support.equations import (
     assert_close,
     encode,
     recurse,
-    sigmoid,
+    s_lstm_parent,
     tree_lstm_leaf,
     tree_lstm_parent,
 )
@@ -68,14 +68,6 @@ def test_mv_rnn(rank):
 def test_tree_lstm():
     encoded, w, inputs = encode({"name": "tree-lstm", "size": 4})
     check(encoded, lstm_leaves(w, inputs), partial(tree_lstm_parent, w))
-
-
-def s_lstm_parent(w, left, right):
-    (h_l, c_l), (h_r, c_r) = left, right
-    i, o, u, f_l, f_r = np.split(w("cell.from_children", h_l, h_r), 5)
-    p_i, p_l, p_r = np.split(w("cell.from_memories", c_l, c_r), 3)
-    c = sigmoid(f_l + p_l) * c_l + sigmoid(f_r + p_r) * c_r + sigmoid(i + p_i) * np.tanh(u)
-    return sigmoid(o + w("cell.from_memory", c)) * np.tanh(c), c
 
 
 def test_s_lstm():

@@ -159,6 +159,29 @@ def test_a_model_of_pairs_is_scored_asked_and_reported(cli, run, tmp_path, monke
     assert f"{100 * metrics['test']['accuracy']:.1f}†" in (tmp_path / "r.md").read_text()
 
 
+def test_a_file_of_pairs_or_of_texts_is_labelled_row_by_row(cli, cluster, in_one_process, tmp_path):
+    model, esim = tiny_model(cluster, "snli/esim", tmp_path)[1], tmp_path / "start"
+    (table := tmp_path / "t.csv").write_text("My pairs\nP;H\nthe film is good;it is\n ;dull\nbad;it is so bad\n")
+    command = ["predict", esim, "--source", table, "--column", "p", "--column", "h"]
+    first, blank, third = cli.json(*command)["predictions"]
+    assert blank == {"row": 2, "text": " ", "second_text": "dull", "error": "blank text"}
+    for found, own in zip(
+        (first, third), model.predict([("the film is good", "it is"), ("bad", "it is so bad")]), strict=True
+    ):
+        assert found.items() >= own.items()
+    assert np.shape(first["alignment"]) == (2, 4) and np.sum(first["alignment"], axis=1) == pytest.approx(1)
+    assert "Row 2 has no label" in cli(*command).stdout
+
+    assert cli.json(*command, "--out", out := tmp_path / "out.jsonl")["rows"] == 3
+    assert [json.loads(line) for line in out.read_text().splitlines()] == [first, blank, third]
+    assert "exists" in cli.refusal(*command, "--out", out)
+    assert "--column once for each" in cli.refusal(*command[:-2])
+    assert "--source" in cli.refusal("predict", esim)
+    assert "snli/lstm" in cli.refusal("embed", esim, table, tmp_path / "vectors", "--column", "p")
+    alone = cli.json("predict", "starter", "--source", table, "--column", "h")["predictions"]
+    assert [one["text"] for one in alone if one["tree"]] == ["it is", "dull", "it is so bad"]
+
+
 def test_a_model_starts_from_anothers_encoder(cluster, in_one_process, run, tmp_path):
     donor, settings = semcomp.load(run[0]), [f"start_from={run[0]}", f"parser={run[0]}", "words.size=16"]
     _, model, _ = tiny_model(cluster, "sick/tree-lstm", tmp_path, *settings, "encoder.size=24", "encoder.dropout=0.3")

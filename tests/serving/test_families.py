@@ -12,7 +12,7 @@ from support.servers import Server, refusal
 
 TEXTS = ["The film is not good.", "dull"]
 ENCODERS = ["sst/rntn", "sst/gru", "sst/dcnn", "sst/rl-spinn"]
-FOR_PAIRS = ["sick/tree-lstm", "snli/features"]
+FOR_PAIRS = ["sick/tree-lstm", "snli/features", "snli/esim"]
 
 
 @pytest.fixture(scope="module")
@@ -63,22 +63,33 @@ def test_pairs_are_served_and_requests_that_share_a_batch_get_their_own(family_s
     for pairs, response in zip(asked, responses, strict=True):
         for index, (found, own) in enumerate(zip(response.json()["data"], model.predict(pairs), strict=True)):
             close = {key: pytest.approx(own[key], abs=1e-5) for key in {"probabilities", "score"} & own.keys()}
+            np.testing.assert_allclose(found.pop("alignment", 0), own.pop("alignment", 0), atol=1e-5)
             assert found == own | close | {"index": index}
     assert "[[a, b]]" in refusal(family_server.post("/v1/predict", model=name, input=TEXTS), 400)["message"]
     blank = family_server.post("/v1/predict", model=name, input=[TEXTS, ["a", " "]])
     assert refusal(blank, 400)["param"] == "input[1][1]"
-    assert family_server.post("/v1/embeddings", model=name, input=TEXTS).ok == ("vectors" in model.abilities)
+    response = family_server.post("/v1/embeddings", model=name, input=TEXTS)
+    assert response.ok if name == "sick/tree-lstm" else "snli/lstm" in refusal(response, 400)["message"]
 
 
 @pytest.mark.slow
 @needs("chromium")
-def test_the_page_gives_a_pair_its_score(family_server, models):
-    (expected,) = models["sick/tree-lstm"][1].predict([TEXTS])
+def test_the_page_takes_a_pair_and_draws_its_alignment(family_server, models):
+    pair = [TEXTS[0], "<b>dull</b> film"]
+    (aligned,), (graded,) = (models[name][1].predict([pair]) for name in ("snli/esim", "sick/tree-lstm"))
     with visited(family_server.url, "pair") as page:
-        page.get_by_label("Sentence", exact=True).fill(TEXTS[0])
         page.locator("#first select").select_option("sick/tree-lstm")
-        expect(page.locator("#results")).to_contain_text("judges pairs")
-        page.get_by_role("checkbox").check()
-        page.get_by_label("Second sentence").fill(TEXTS[1])
-        page.locator("#second select").select_option("sick/tree-lstm")
-        expect(page.locator("#results .hint")).to_have_text([f"Its score is {expected['score']:.2f}."])
+        page.get_by_label("Premise").fill(pair[0])
+        page.get_by_label("Hypothesis").fill(pair[1])
+        page.keyboard.press("Enter")
+        expect(page.locator("#results .phrase")).to_contain_text("dull < / b > film")
+        expect(page.locator("#results .hint")).to_have_text([f"Its score is {graded['score']:.2f}."])
+        page.locator("#first select").select_option("snli/esim")
+        expect(page.get_by_role("columnheader")).to_have_text(aligned["tokens"])
+        expect(page.get_by_role("rowheader")).to_have_text(aligned["second_tokens"])
+        shown = [int(cell) for cell in page.locator(".alignment td:not(:empty)").all_inner_texts()]
+        np.testing.assert_allclose(shown, 100 * np.ravel(aligned["alignment"]), atol=0.51)
+        expect(page.locator("h2")).to_contain_text(aligned["label"])
+        page.set_viewport_size({"width": 360, "height": 700})
+        assert page.evaluate("document.documentElement.scrollWidth") == 360
+        page.set_viewport_size({"width": 1100, "height": 700})

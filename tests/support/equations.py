@@ -100,13 +100,21 @@ def bilstm(w, name, xs):
     return np.hstack([lstm(w, name, xs), lstm(w, name, xs[::-1], "_l0_reverse")[::-1]])
 
 
-def tree_lstm_leaf(w, x):
-    i, o, u = np.split(w("cell.from_word", x), 3)
+def tree_lstm_leaf(w, x, cell="cell"):
+    i, o, u = np.split(w(f"{cell}.from_word", x), 3)
     c = sigmoid(i) * np.tanh(u)
     return sigmoid(o) * np.tanh(c), c
 
 
-def tree_lstm_parent(w, left, right, context=0):
-    i, o, u, f_l, f_r = np.split(w("cell.from_children", left[0], right[0]) + context, 5)
+def tree_lstm_parent(w, left, right, context=0, cell="cell"):
+    i, o, u, f_l, f_r = np.split(w(f"{cell}.from_children", left[0], right[0]) + context, 5)
     c = sigmoid(i) * np.tanh(u) + sigmoid(f_l) * left[1] + sigmoid(f_r) * right[1]
     return sigmoid(o) * np.tanh(c), c
+
+
+def s_lstm_parent(w, left, right):
+    (h_l, c_l), (h_r, c_r) = left, right
+    i, o, u, f_l, f_r = np.split(w("cell.from_children", h_l, h_r), 5)
+    p_i, p_l, p_r = np.split(w("cell.from_memories", c_l, c_r), 3)
+    c = sigmoid(f_l + p_l) * c_l + sigmoid(f_r + p_r) * c_r + sigmoid(i + p_i) * np.tanh(u)
+    return sigmoid(o + w("cell.from_memory", c)) * np.tanh(c), c

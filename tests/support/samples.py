@@ -73,14 +73,20 @@ SOURCES = {
 """For each corpus, what writes a sample of it. A new corpus needs a line here."""
 
 _TINY = {"corpus.sentences": 120, "words.size": 12, "encoder.size": 10, "encoder.dropout": 0, "task.dropout": 0}
-_TINY |= {"task.phrases": 1, "train.batch_size": 7, "encoder.matrices": 30, "encoder.nodes": 6}
+_TINY |= {
+    "task.phrases": 1,
+    "train.batch_size": 7,
+    "encoder.matrices": 30,
+    "encoder.nodes": 6,
+    "encoder.operator_size": 12,
+}
 _TINY |= {"task.hidden": [16], "task.bits": 12, "words.frozen": "false"}
 
 
 def tiny_recipe(name, folder, *settings):
     """The recipe at a tiny size, with no randomness in a step, on a sample written in `folder`."""
     full = load_recipe(name)
-    shrunk = [f"{key}={value}" for key, value in _TINY.items() if key in full.settings()]
+    shrunk = [f"{key}={value}" for key, value in _TINY.items() if full.settings().get(key, []) != []]
     return load_recipe(name, [*shrunk, *settings], source=SOURCES[full.corpus["name"]](folder), vectors="none")
 
 

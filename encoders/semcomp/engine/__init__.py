@@ -25,17 +25,18 @@ def has_bfloat16(device: torch.device) -> bool:
     return device.type == "cpu" and HAS_BFLOAT16
 
 
-def run(cell: Cell, words: Tensor, leaf_words: Indices, forest: Forest) -> Tensor:
+def run(cell: Cell, words: Tensor, leaf_words: Indices, forest: Forest, context: Tensor | None = None) -> Tensor:
     """The vector of every node, [nodes, cell.size], by the fastest path that the cell has.
 
     words:      [distinct words, width] the input vectors
     leaf_words: [leaves] the row of `words` for each leaf
+    context:    [nodes, any width] for a cell whose `compose` takes a parent's row as a third argument; never fused
 
     Under `torch.autocast` to bfloat16, the fused path uses it for its products if the device has it.
     `SEMCOMP_ENGINE=levels` turns the fused path off.
     """
-    if not isinstance(cell, FusedCell) or (kind := _fused_batch(cell, words)) is None:
-        return run_levels(cell, words, leaf_words, forest)
+    if context is not None or not isinstance(cell, FusedCell) or (kind := _fused_batch(cell, words)) is None:
+        return run_levels(cell, words, leaf_words, forest, context)
     device = words.device
     asked = torch.is_autocast_enabled(device.type) and torch.get_autocast_dtype(device.type) == torch.bfloat16
     return run_fused(kind, cell, words.float(), leaf_words, forest, asked and has_bfloat16(device))

@@ -14,7 +14,7 @@ from semcomp.structure.schedule import Schedule
 from semcomp.structure.trees import Forest, Indices
 
 
-def run_levels(cell: Cell, words: Tensor, leaf_words: Indices, forest: Forest) -> Tensor:
+def run_levels(cell: Cell, words: Tensor, leaf_words: Indices, forest: Forest, context: Tensor | None = None) -> Tensor:
     schedule = Schedule.of(forest, leaf_words, len(words))
     levels = schedule.levels
     depth = len(levels) - 1
@@ -33,6 +33,8 @@ def run_levels(cell: Cell, words: Tensor, leaf_words: Indices, forest: Forest) -
         return beside(indices, words).split(np.bincount(level, minlength=depth).tolist())
 
     outgoing, incoming = per_level((child - levels[source])[sent], source), per_level(place, target)
+    parents, sizes = beside(schedule.families[:, 0].copy(), words), [0, *np.diff(levels)[1:].tolist()]
+    contexts = [] if context is None else [context.index_select(0, parents).split(sizes)]
     inboxes: list[list[Tensor]] = [[] for _ in range(depth)]
     vectors = []
     for level, route in enumerate(routes):
@@ -40,7 +42,7 @@ def run_levels(cell: Cell, words: Tensor, leaf_words: Indices, forest: Forest) -
             states = cell.leaf(words)
         else:
             children = torch.cat(inboxes[level]).index_select(0, incoming[level])
-            states = cell.compose(*children.unflatten(0, (-1, 2)).unbind(1))
+            states = cell.compose(*children.unflatten(0, (-1, 2)).unbind(1), *(own[level] for own in contexts))
             inboxes[level].clear()
         vectors.append(states[:, : cell.size])
         if route:

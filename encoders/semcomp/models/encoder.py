@@ -36,6 +36,7 @@ class Encoded:
     tokens:   [tokens, size] back to back, from one that `gives_states`
     forest:   the trees that it used; by default the batch's
     features: from one that `gives_features`
+    scores:   [pairs, ≥ hypothesis, ≥ premise] from one that `reads_pairs`: each word's attention, before the softmax
     loss:     in training, the encoder's own addition to the task's summed loss, given that loss for each sentence
     """
 
@@ -44,6 +45,7 @@ class Encoded:
     tokens: Tensor | None = None
     forest: Forest | None = None
     features: Features | None = None
+    scores: Tensor | None = None
     loss: Callable[[Tensor], Tensor] | None = None
 
     @classmethod
@@ -59,6 +61,7 @@ class Encoder(nn.Module, Component, ABC):
     builds_trees:    it chooses its own trees, and gives a vector at every node of those
     trains_on_trees: in training alone, it is as one that needs trees
     needs_ranks:     it takes sentences that have their words' `ranks`
+    reads_pairs:     it takes all the first sentences and then all the second, and reads each beside its partner
     gives_vectors:   false if its output means something to its own task alone; such a model refuses to embed
     gives_states:    it has a state at each word
     gives_features:  it has sparse features in place of vectors, for a task that learns by counting
@@ -68,6 +71,7 @@ class Encoder(nn.Module, Component, ABC):
     builds_trees: ClassVar[bool] = False
     trains_on_trees: ClassVar[bool] = False
     needs_ranks: ClassVar[bool] = False
+    reads_pairs: ClassVar[bool] = False
     gives_vectors: ClassVar[bool] = True
     gives_states: ClassVar[bool] = False
     gives_features: ClassVar[bool] = False
@@ -76,7 +80,7 @@ class Encoder(nn.Module, Component, ABC):
     @classmethod
     def abilities(cls) -> set[Ability]:
         able: dict[Ability, bool] = {"vectors": cls.gives_vectors, "states": cls.gives_states}
-        able["phrases"] = cls.needs_trees or cls.builds_trees
+        able["phrases"] = (cls.needs_trees or cls.builds_trees) and not cls.reads_pairs
         return {ability for ability in able if able[ability]}
 
     @property

@@ -56,3 +56,8 @@ class Pooling(nn.Module):
         if self.how == "inner-attention":
             keys = keys + self.from_mean(pool(states, lengths, "mean")).index_select(0, _owners(lengths, states))
         return pool(softmax(self.query(keys.tanh()).float(), lengths) * states, lengths, "sum")
+
+
+def last(states: Tensor, lengths: Indices) -> Tensor:
+    """Each sentence's last state."""
+    return states.index_select(0, beside(np.cumsum(lengths) - 1, states))

@@ -82,17 +82,23 @@ class PairTask(Task):
 
     def loss(self, backbone: Backbone, batch: Pairs) -> Loss:
         losses = self.losses(self.logits(encoded := backbone(batch.sentences), batch.sentences), batch)
+        return self.total(encoded, losses)
+
+    def total(self, encoded: Encoded, losses: Tensor) -> Loss:
+        """With whatever the encoder adds. Each sentence answers for its pair's loss."""
         return Loss(losses.sum() + encoded.loss(losses.repeat(2)) if encoded.loss else losses.sum(), len(losses))
 
     def verdicts(self, logits: Tensor) -> list[Prediction]:
         return self.labels.verdicts(logits)
 
     def predict(self, backbone: Backbone, sentences: Sentences) -> list[Prediction]:
-        verdicts = self.verdicts(self.logits(backbone(sentences), sentences))
-        return [
-            verdict | {"tokens": sentences[i], f"{SECOND}tokens": sentences[len(verdicts) + i]}
-            for i, verdict in enumerate(verdicts)
-        ]
+        verdicts = self.verdicts(self.logits(encoded := backbone(sentences), sentences))
+        for i, verdict in enumerate(verdicts):
+            first, second = sentences[i], sentences[len(verdicts) + i]
+            verdict |= {"tokens": first, f"{SECOND}tokens": second}
+            if encoded.scores is not None:
+                verdict["alignment"] = encoded.scores[i, : len(second), : len(first)].softmax(dim=1).tolist()
+        return verdicts
 
 
 class PairLabelling(PairTask):

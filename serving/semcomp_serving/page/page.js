@@ -8,6 +8,7 @@ const SENTIMENT = {
   "very positive": "#62a8d8",
 };
 const SHOWN_LABELS = 8;
+const MOST_CELLS = 10000;
 
 const byId = (id) => document.getElementById(id);
 const percent = (share) => `${Math.round(100 * share)}%`;
@@ -17,6 +18,7 @@ const sides = ["first", "second"].map((id) => ({
 }));
 let models = new Map();
 let latest = 0;
+const takesPairs = (model) => Boolean(models.get(model)?.abilities?.includes("pairs"));
 
 function element(tag, className, text = "", style = {}) {
   const made = Object.assign(document.createElement(tag), { className, textContent: text });
@@ -115,15 +117,41 @@ function draw(model, prediction) {
   return section;
 }
 
-async function view({ text, model }, index, [first, second]) {
-  if (models.get(model).abilities?.includes("pairs")) {
-    if (!second) return element("p", "", `${model} judges pairs. Compare with a second sentence to see its verdict.`);
-    if (index && model === first.model) return "";
-    const [pair] = await call("v1/predict", { model, input: [[first.text, second.text]] });
-    const section = draw(model, { ...pair, tokens: [...pair.tokens, "→", ...pair.second_tokens] });
-    section.querySelector(".hint").textContent = pair.score == null ? "" : `Its score is ${pair.score.toFixed(2)}.`;
-    return section;
-  }
+// A row for each word of the hypothesis, and a column for each of the premise.
+function alignment({ tokens, second_tokens: rows, alignment: weights }) {
+  if (tokens.length * rows.length > MOST_CELLS) return element("p", "", "This pair is too long to draw its alignment.");
+  const table = element("table", "alignment");
+  table.createCaption().textContent = "Where each word of the hypothesis looks in the premise, in per cent";
+  const heading = (text, scope) => Object.assign(element("th", "", text), { scope });
+  table.insertRow().append(element("td", ""), ...tokens.map((token) => heading(token, "col")));
+  rows.forEach((token, row) => {
+    const cell = (one) => element("td", one < 0.1 ? "faint" : "", Math.round(100 * one), { share: percent(one) });
+    table.insertRow().append(heading(token, "row"), ...weights[row].map(cell));
+  });
+  return table;
+}
+
+async function judge([first, second]) {
+  const [pair] = await call("v1/predict", { model: first.model, input: [[first.text, second.text]] });
+  const section = draw(first.model, { ...pair, tokens: [...pair.tokens, "→", ...pair.second_tokens] });
+  section.querySelector(".hint").textContent = pair.score == null ? "" : `Its score is ${pair.score.toFixed(2)}.`;
+  section.querySelector(".scroll").replaceChildren(pair.alignment ? alignment(pair) : "This model aligns no words.");
+  section.querySelector(".scroll").tabIndex = 0;
+  return section;
+}
+
+// A model of pairs takes a premise and a hypothesis, and is compared with no other.
+function arrange() {
+  const paired = takesPairs(sides[0].model.value);
+  byId("second").hidden = !paired && !byId("compare").checked;
+  for (const control of [byId("compare"), sides[1].model]) control.parentElement.hidden = paired;
+  const names = paired ? ["Premise", "Hypothesis"] : ["Sentence", "Second sentence"];
+  sides.forEach(({ text }, index) => (text.previousSibling.textContent = names[index]));
+  return paired;
+}
+
+async function view({ text, model }) {
+  if (takesPairs(model)) return element("p", "", `${model} judges pairs. Choose it as the first model.`);
   if (models.get(model).abilities?.includes("labels") === false) {
     return element("p", "", `${model} gives vectors, and no labels. Compare two sentences to see their cosine.`);
   }
@@ -146,10 +174,11 @@ async function show(event) {
       models = new Map((await call("v1/models")).map((model) => [model.id, model]));
       for (const { model } of sides) model.replaceChildren(...[...models.keys()].map((id) => new Option(id, id)));
     }
+    const paired = arrange();
     const asked = sides
-      .slice(0, byId("compare").checked ? 2 : 1)
+      .slice(0, byId("second").hidden ? 1 : 2)
       .map((side) => ({ text: side.text.value || sides[0].text.value, model: side.model.value }));
-    [status, ...views] = await Promise.all([cosine(asked), ...asked.map(view)]);
+    [status, ...views] = await Promise.all(paired ? ["", judge(asked)] : [cosine(asked), ...asked.map(view)]);
     byId("unlock").hidden = true;
   } catch (error) {
     status = error.message;
@@ -161,7 +190,7 @@ async function show(event) {
 }
 
 function compare() {
-  byId("second").hidden = !byId("compare").checked;
+  arrange();
   show();
 }
 

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from semcomp.models.encoder import beside
 from semcomp.models.pooling import pool, softmax
 from semcomp.models.recurrent.encoder import ChainConfig, ChainEncoder
+from semcomp.models.recurrent.packing import by_step
 from semcomp.sentences import Sentences
 from semcomp.structure.trees import offsets_of, ranges
 
@@ -33,15 +34,14 @@ class NSE(ChainEncoder):
 
     def states(self, words: Tensor, sentences: Sentences) -> Tensor:
         """With the longest sentences first, those still at work own the first rows of the memory. It is not padded."""
-        order = np.argsort(-sentences.lengths, kind="stable")
+        order, places, sizes = by_step(sentences.lengths)
         lengths, starts = sentences.lengths[order], sentences.offsets[order]
         ends, owners = offsets_of(lengths), beside(np.repeat(np.arange(len(order)), lengths), words)
-        steps = [starts[lengths > step] + step for step in range(lengths[0])]
-        by_step, slots = np.concatenate(steps), sentences.tokens[ranges(starts, starts + lengths)]
+        slots = sentences.tokens[ranges(starts, starts + lengths)]
 
         memory, state, written = self.from_word(words).float().index_select(0, beside(slots, words)), None, []
-        reads = super().states(words, sentences).float().index_select(0, beside(by_step, words))
-        for o in reads.split([len(step) for step in steps]):
+        reads = super().states(words, sentences).float().index_select(0, beside(places, words))
+        for o in reads.split(sizes.tolist()):
             if state and len(o) < len(state[0]):
                 rows = slice(ends[len(o)])
                 memory, owners, state = memory[rows], owners[rows], (state[0][: len(o)], state[1][: len(o)])
@@ -49,4 +49,4 @@ class NSE(ChainEncoder):
             state = self.write(self.compose(torch.cat([o, pool(z * memory, own, "sum")], dim=1)).relu(), state)
             written.append(h := state[0].float())
             memory = torch.lerp(memory, h.index_select(0, owners), z)
-        return torch.cat(written).index_select(0, beside(np.argsort(by_step), words))
+        return torch.cat(written).index_select(0, beside(np.argsort(places), words))

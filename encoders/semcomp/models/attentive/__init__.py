@@ -1,0 +1,1 @@
+"""Encoders that read the two sentences of a pair together, with attention between them."""

@@ -1,0 +1,46 @@
+"""Conditional LSTMs with word-by-word attention."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from semcomp.models.attentive.attention import Additive, Sides
+from semcomp.models.attentive.encoder import PairConfig, PairEncoder
+from semcomp.models.encoder import Encoded
+from semcomp.models.pooling import last
+from semcomp.models.recurrent.packing import run_rows, scan
+from semcomp.sentences import Sentences
+
+
+class LSTMAttention(PairEncoder):
+    """Rocktäschel et al. (2015). A second LSTM reads the hypothesis, starting from the first's last memory.
+
+        y = LSTM(L a)        h = LSTM'(L b)
+        r_t = Σ_j softmax_j(w · tanh(K y_j + Q [h_t; r_{t-1}])) y_j + tanh(T r_{t-1})        v = tanh(O [r_n; h_n])
+
+    L is [size, width], K and T are [size, size], and Q and O are [size, 2 size]. There is no delimiter word.
+    """
+
+    def __init__(self, config: PairConfig, width: int) -> None:
+        super().__init__(config, size := config.size)
+        self.project, self.premise, self.hypothesis = nn.Linear(width, size), nn.LSTM(size, size), nn.LSTM(size, size)
+        self.attention, self.carry = Additive(size, 2 * size), nn.Linear(size, size, bias=False)
+        self.output = nn.Linear(2 * size, size, bias=False)
+
+    def _step(self, h: Tensor, state: Sequence[Tensor], premise: Sequence[Tensor]) -> tuple[list[Tensor], list[Tensor]]:
+        read, scores = self.attention(torch.cat([h, *state], dim=1), *premise)
+        return [r := read + self.carry(state[0]).tanh()], [r, scores]
+
+    def forward(self, words: Tensor, sentences: Sentences) -> Encoded:
+        sides = Sides(sentences.lengths, words)
+        (a, b), lengths = (
+            sides.split(self.tokens(self.project(self.dropout(words)), sentences)),
+            sides.hypothesis.lengths,
+        )
+        y, (_, memory) = run_rows(self.premise, a, sides.premise.lengths)
+        h = run_rows(self.hypothesis, b, lengths, (torch.zeros_like(memory), memory))[0]
+        premise = sides.premise.padded(self.attention.keys(y)), sides.premise.mask, sides.premise.padded(y)
+        r, scores = scan(self._step, h, lengths, [h.new_zeros(len(lengths), self.size)], premise)
+        verdicts = self.output(last(torch.cat([r, h], dim=1), lengths)).tanh()
+        return self.one_way(verdicts, sides.hypothesis.padded(scores))

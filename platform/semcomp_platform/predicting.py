@@ -1,0 +1,43 @@
+"""Labelling a table of texts or of pairs, a chunk at a time."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from semcomp.errors import UserError
+from semcomp.model import Model
+from semcomp.sentences import SECOND
+from semcomp.tasks.task import Prediction
+from semcomp_platform.tables import read_table, strings
+
+log = logging.getLogger(__name__)
+
+
+def predict_table(
+    model: Model, file: Path, columns: Sequence[str] = (), encoding: str = "utf-8"
+) -> Iterator[Prediction]:
+    """A result for each row, in order, with its `row` from 1. One with a blank text has an `error` and no label."""
+    model.require("pairs" if (paired := "pairs" in model.abilities) else "labels")
+    keys, usual = (("text", f"{SECOND}text"), ("sentence1", "sentence2")) if paired else (("text",), ("text",))
+    if len({name.casefold() for name in columns or usual}) != len(keys) or len(columns) > len(keys):
+        raise UserError(f"This model reads {len(keys)} of a table's columns; give --column once for each.")
+    predict, columns = model.predict_pair_tokens if paired else model.predict_tokens, columns or usual
+    done = blank = cut = 0
+    for chunk in read_table(file, dict.fromkeys(columns, "--column"), encoding):
+        rows = list(zip(*(strings(chunk, name, file) for name in columns), strict=True))
+        split = [[model.tokenizer(text or "") for text in row] for row in rows]
+        whole = [all(tokens for tokens, _ in own) for own in split]
+        results = iter(predict([tokens for own, kept in zip(split, whole, strict=True) if kept for tokens, _ in own]))
+        for number, (row, kept) in enumerate(zip(rows, whole, strict=True), done + 1):
+            yield {"row": number, **dict(zip(keys, row, strict=True))} | (
+                next(results) if kept else {"error": "blank text"}
+            )
+        done, blank, cut = (
+            done + len(rows),
+            blank + whole.count(False),
+            cut + sum(over for own in split for _, over in own),
+        )
+    if blank:
+        log.warning(f"{blank:,} rows have a blank text, and no label.")
+    if cut:
+        log.warning(f"{cut:,} texts were cut to {model.tokenizer.max_tokens} tokens.")
