@@ -13,7 +13,8 @@ from sklearn.model_selection import GridSearchCV
 from semcomp import UserError
 from semcomp.seen import hashes_of, overlap
 from semcomp.structure.brackets import read_tree
-from semcomp_platform.evaluations import EVALUATIONS, measures, probes
+from semcomp.tasks import measures
+from semcomp_platform.evaluations import EVALUATIONS, probes
 from semcomp_platform.evaluations.evaluation import Vectors
 from semcomp_platform.evaluations.logistic import Regressions
 from semcomp_platform.evaluations.sentiment import GRADES, Observed
