@@ -3,22 +3,18 @@
 python benchmarks/prepare.py [--pairs 550000]
 
 The file is synthetic: the parsed pairs of $SEMCOMP_DATA/snli over and over, each time with another word before both
-sentences. Memory is the peak of the proportional set size, summed over the command and all of Ray's processes.
+sentences.
 """
 
 import argparse
 import json
 import os
-import subprocess
-import sys
 import tempfile
 import time
-from contextlib import suppress
 from itertools import count, islice
 from pathlib import Path
 
-import psutil
-
+from commands import measured
 from semcomp.files import read_lines
 
 
@@ -34,15 +30,6 @@ def write_pairs(path: Path, pairs: int) -> None:
             stream.write(json.dumps(varied) + "\n")
 
 
-def memory(process: psutil.Process) -> int:
-    total = 0
-    with suppress(psutil.Error):
-        for one in [process, *process.children(recursive=True)]:
-            with suppress(psutil.Error):
-                total += one.memory_full_info().pss
-    return total
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--pairs", type=int, default=550_000)
@@ -50,23 +37,10 @@ def main() -> None:
         write_pairs(source := Path(folder, "snli_1.0_train.jsonl"), parser.parse_args().pairs)
         began = time.perf_counter()
         lines = sum(bool(json.loads(line)) for line in read_lines(source))
-        decoding, peak, began = time.perf_counter() - began, 0, time.perf_counter()
-        command = ["-m", "semcomp_jobs", "prepare", "snli", "--source", source, "--out", Path(folder, "out"), "--json"]
-        with (printed := Path(folder, "printed.json")).open("w") as stream:
-            process = psutil.Popen([sys.executable, *command], stdout=stream)
-        while process.poll() is None:
-            peak = max(peak, memory(process))
-            time.sleep(0.5)
-        seconds = time.perf_counter() - began
-        if process.returncode:
-            raise subprocess.CalledProcessError(process.returncode, command)
-        facts = {
-            "pairs": lines,
-            "kept": json.loads(printed.read_text())["rows"],
-            "file_mb": source.stat().st_size >> 20,
-        }
-    costs = {"seconds": round(seconds), "times_decoding": round(seconds / decoding, 1), "peak_gb": round(peak / 1e9, 2)}
-    print(json.dumps(facts | costs))
+        decoding = time.perf_counter() - began
+        result, costs = measured("prepare", "snli", "--source", source, "--out", Path(folder, "out"))
+        facts = {"pairs": lines, "kept": result["rows"], "file_mb": source.stat().st_size >> 20}
+    print(json.dumps(facts | costs | {"times_decoding": round(costs["seconds"] / decoding, 1)}))
 
 
 if __name__ == "__main__":

@@ -26,7 +26,7 @@ from semcomp_platform.parsing import parse_shards
 from semcomp_platform.prepare import prepare
 
 PEER = "sst/tree-lstm"
-CORPORA = ("sst/", "snli/", "multinli/", "sick/")
+CORPORA = ("sst/", "snli/", "multinli/", "sick/", "tweets/")
 ROWS = 512
 
 Timed = tuple[int, Callable[[], object]]

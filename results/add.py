@@ -1,12 +1,14 @@
 """Trains and evaluates a model, keeps its figures in a small file beside this one, and writes docs/results.md anew.
 
 python results/add.py RECIPE [--seeds 3] [--on SET] [--first-on SET]    does whatever runs/results lacks
+python results/add.py RECIPE --preset NAME --source PATH                the same, for a variant or other data
 python results/add.py RECIPE --no-test                                  trains and prints dev; the line above goes on
 python results/add.py MODEL --on all                                    for starter, or a yardstick
 """
 
 import argparse
 import json
+import re
 import subprocess
 from pathlib import Path
 
@@ -36,14 +38,14 @@ def train(cluster: Cluster, recipe: Recipe, folder: Path, test: bool) -> dict:
     return json.loads(run.metrics.read_text())
 
 
-def measure(name: str, folder: Path, seed: int, sets: list[str]) -> None:
+def measure(name: str, folder: Path, settings: list[str], sets: list[str]) -> None:
     """`done.json` says at which commit each step was taken."""
     note = folder / "done.json"
     done = json.loads(note.read_text()) if note.exists() else {}
     commit = subprocess.check_output(["git", "rev-parse", "--short", "HEAD"], cwd=HERE, text=True).strip()
     with Cluster() as cluster:
         if (trains := name in recipe_names()) and "trained" not in done:
-            train(cluster, load_recipe(name, [f"train.seed={seed}"]), folder, True)
+            train(cluster, load_recipe(name, settings), folder, True)
             note.write_text(json.dumps(done := {"trained": commit}))
         if missing := [one for one in sets if one not in done]:
             assess(cluster, folder if trains else name, missing, out=folder)
@@ -61,7 +63,7 @@ def record(name: str, folders: list[Path]) -> None:
     rows = figures_of([group]).filter("headline").select(KEPT).with_columns(pl.col(pl.Float64).round(5)).rows()
     lines = [f" {json.dumps(key)}: {json.dumps(value)}," for key, value in facts.items()]
     lines += [' "figures": [', ",\n".join(f"  {json.dumps(row)}" for row in rows), " ]"]
-    (HERE / f"{title.replace('/', '.')}.json").write_text("\n".join(["{", *lines, "}\n"]))
+    (HERE / f"{re.sub('[/ ]', '.', title)}.json").write_text("\n".join(["{", *lines, "}\n"]))
 
 
 def main() -> None:
@@ -70,17 +72,21 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=1)
     parser.add_argument("--on", action="append", default=[], help="a set or suite for every seed")
     parser.add_argument("--first-on", action="append", default=[], help="one for seed 0 alone")
+    parser.add_argument("--preset")
+    parser.add_argument("--source")
     parser.add_argument("--no-test", action="store_true")
     parser.add_argument("--runs", type=Path, default=HERE.parent / "runs" / "results")
     options = parser.parse_args()
 
-    folders = [options.runs.resolve() / f"{options.name.replace('/', '.')}.{seed}" for seed in range(options.seeds)]
+    stem = options.name.replace("/", ".") + f".{options.preset}" * bool(options.preset)
+    folders = [options.runs.resolve() / f"{stem}.{seed}" for seed in range(options.seeds)]
+    settings = [f"{key}={value}" for key in ("preset", "source") if (value := getattr(options, key))]
     if options.no_test:
         with Cluster() as cluster:
-            print(json.dumps(train(cluster, load_recipe(options.name), folders[0], False)["dev"]))
+            print(json.dumps(train(cluster, load_recipe(options.name, settings), folders[0], False)["dev"]))
         return
     for seed, folder in enumerate(folders):
-        measure(options.name, folder, seed, options.on + options.first_on * (seed == 0))
+        measure(options.name, folder, [*settings, f"train.seed={seed}"], options.on + options.first_on * (seed == 0))
         record(options.name, folders[: seed + 1])
     PAGE.write_text(page(), encoding="utf-8")
 

@@ -74,6 +74,10 @@ def test_overfits_one_batch(cases, name, device):
         assert any(step(rows, number).item() < 0.2 * first for number in range(1, 150))
     else:
         rows = rows.drop_columns(["phrase_labels"] * ("phrase_labels" in rows.schema.names))
+        if model.blueprint.task["name"] in ("pmi", "majority"):
+            # A lexicon learns from the two polarities alone, and the majority can fit only one.
+            table, kinds = next(shards.split("train").tables()), 1 + model.task.spreads
+            rows = table.take([table["label"].index(label).as_py() for label in ("positive", "negative")[:kinds]])
         model.task.settle([model.task.tally(model.backbone, rows)] * 50)
         assert model.task.metrics(model.eval().outcomes(rows))["accuracy"] == 1
 

@@ -39,6 +39,11 @@ def model_card(model: Model) -> str:
         lines += ["", "## Data", "", data["credit"], "", f"Rows: {rows}. Fingerprint: `{data['fingerprint']}`."]
         lines += [f"That is a subset of the corpus: {data.get('subset')}."] * bool(data.get("subset"))
         lines += [f"The word vectors started from {vectors}."] * bool(model.backbone.words.size)
+    lines += [
+        line
+        for credit in about.get("known", {}).values()
+        for line in ("", f"It knows phrases from {_literal(credit)}.")
+    ]
     if metrics := about.get("metrics"):
         lines += ["", "## Scores", "", "| Split | Metric | Value |", "|---|---|---|"]
         lines += [

@@ -21,6 +21,8 @@ from semcomp.parsers.parser import Parser
 from semcomp.publish import UNFINISHED, published
 from semcomp.registry import PARSERS, WORDS, Part
 from semcomp.storage import Location, Place, local_copy
+from semcomp.tasks.task import Task
+from semcomp.text.known import Known
 
 
 def save_model(model: Model, folder: Place) -> None:
@@ -30,6 +32,8 @@ def save_model(model: Model, folder: Place) -> None:
     with published(folder) as draft:
         draft.mkdir()
         model.backbone.words.save(draft)
+        for keeper in _keepers(model):
+            keeper.save(draft)
         if model.parser:
             (draft / "parser").mkdir()
             model.parser.save(draft / "parser")
@@ -43,6 +47,11 @@ def save_model(model: Model, folder: Place) -> None:
         files = sorted({"config.json", *(path.name for path in draft.iterdir())})
         config = {"semcomp_version": __version__, "model": asdict(model.blueprint), "about": model.about}
         write_json(draft / "config.json", {"format_version": FORMAT_VERSION, **config, "files": files})
+
+
+def _keepers(model: Model) -> list[Known | Task]:
+    """The parts that may have files of their own."""
+    return [known, model.task] if (known := model.backbone.encoder.known) else [model.task]
 
 
 def _only_a_model(folder: Place) -> bool:
@@ -84,5 +93,7 @@ def load_model(path: Location) -> Model:
         kind, settings = WORDS.resolve(blueprint.words)
         model = Model(blueprint, kind.load(settings, copy), _parser(copy, config))
         model.load_state_dict(load_file(copy / "weights.safetensors"))
+        for keeper in _keepers(model):
+            keeper.restore(copy)
         model.about, model.seen = config["about"], read_seen(copy, config)
     return model

@@ -55,7 +55,11 @@ class Registry:
         return kind(config, *arguments)
 
 
-TOKENIZERS = Registry("tokenizer", "semcomp.tokenizers", {"treebank": "semcomp.text.tokens:TreebankTokenizer"})
+TOKENIZERS = Registry(
+    "tokenizer",
+    "semcomp.tokenizers",
+    {"treebank": "semcomp.text.tokens:TreebankTokenizer", "tweet": "semcomp.text.tweets:TweetTokenizer"},
+)
 WORDS = Registry(
     "words", "semcomp.words", {"table": "semcomp.text.table:WordTable", "none": "semcomp.text.words:NoWords"}
 )
@@ -81,6 +85,8 @@ _MODELS = {
     "spinn": "shift_reduce.spinn:SPINN",
     "spinn-pi": "shift_reduce.spinn:ParsedSPINN",
     "rl-spinn": "shift_reduce.rl_spinn:RLSPINN",
+    "merged-rntn": "whole.merged_rntn:MergedRNTN",
+    "dag-lstm": "whole.dag_lstm:DAGLSTM",
     "esim": "attentive.esim:ESIM",
     "tree-esim": "attentive.him:TreeESIM",
     "him": "attentive.him:HIM",
@@ -100,6 +106,8 @@ TASKS = Registry(
         "classify": "semcomp.tasks.classify:Classify",
         "naive-bayes": "semcomp.tasks.naive_bayes:NaiveBayes",
         "svm": "semcomp.tasks.svm:SVM",
+        "majority": "semcomp.tasks.majority:Majority",
+        "pmi": "semcomp.tasks.pmi:PMI",
         "classify-pairs": "semcomp.tasks.pairs:ClassifyPairs",
         "ensemble": "semcomp.tasks.ensemble:Ensemble",
         "relatedness": "semcomp.tasks.relatedness:Relatedness",

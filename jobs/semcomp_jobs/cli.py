@@ -148,9 +148,11 @@ def prepare(
     """Turn a corpus into Arrow shards."""
     with working(as_json):
         from semcomp_platform.cluster import Cluster
+        from semcomp_platform.corpora import CORPORA
         from semcomp_platform.prepare import prepare
 
-        parts = parts_set({"corpus": corpus, "tokenizer": "treebank"}, with_encoding(settings, encoding))
+        usual = {"corpus": corpus, "tokenizer": CORPORA.find(corpus).tokenizer}
+        parts = parts_set(usual, with_encoding(settings, encoding))
         with Cluster(address) as cluster:
             shards = prepare(cluster, parts["corpus"], source, out, parts["tokenizer"])
     result = shards.manifest | {"rows": shards.rows, "folder": str(shards.folder)}
@@ -193,6 +195,23 @@ def embed(
 
 
 app.command()(predict_command.predict)
+
+
+@app.command()
+def lexicon(
+    source: Annotated[str, Argument(help="A lexicon's model or run, NRC's file or folder, or a Parquet file.")],
+    out: Annotated[str, Argument(help="FILE.txt for NRC's format, FILE.parquet, or a folder for a model.")],
+    encoding: Encoding = None,
+    as_json: Json = False,
+) -> None:
+    """Write a sentiment lexicon in another form."""
+    with working(as_json):
+        from semcomp_platform.lexicons import convert
+
+        terms = convert(source, out, encoding or "utf-8")
+    show(as_json, {"terms": terms, "out": out}, [f"{terms:,} terms are in {display.plain(out)}"])
+
+
 app.command()(serve_command.serve)
 app.command()(job_commands.submit)
 app.add_typer(job_commands.app, name="job")

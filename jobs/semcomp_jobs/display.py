@@ -62,3 +62,6 @@ def prediction(result: Mapping[str, Any]) -> Iterator[str]:
             right = phrases[node - 1]
             left = node - 2 * (right["stop"] - right["start"])
             pending += [(node - 1, trunk + "└─ ", trunk + "   "), (left, trunk + "├─ ", trunk + "│  ")]
+    for source in dict.fromkeys(one["source"] for one in result.get("known", ())):
+        own = (f"{one['text']} ({one['grade'] - 2:+})" for one in result["known"] if one["source"] == source)
+        yield plain(f"Known whole, {source}: {' | '.join(own)}")

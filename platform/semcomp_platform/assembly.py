@@ -22,6 +22,7 @@ from semcomp.sentences import SECOND, Sentences, sentence_rows
 from semcomp.shards import Shards
 from semcomp.structure.trees import offsets_of
 from semcomp.text.words import NoWords, Words
+from semcomp_platform.lexicons import Sources
 from semcomp_platform.recipe import Recipe
 from semcomp_platform.warm_start import start_from
 
@@ -34,16 +35,22 @@ class Assembler:
     def __init__(self, shards: Shards, vectors: Path | None) -> None:
         self.shards, self.vectors = shards, vectors
         self._parsers: dict[str, tuple[Part, Parser] | tuple[None, None]] = {}
+        self._sources: dict[str, Sources] = {}
         self._words = lru_cache(maxsize=4)(self._fit_words)
 
     @cached_property
     def _seen(self) -> Hashes:
         return np.unique(np.concatenate([hashes_of(texts_of([rows])) for rows in self.shards.split("train").tables()]))
 
+    def sources(self, recipe: Recipe) -> Sources:
+        return self._sources.setdefault(fingerprint([recipe.lexicon, recipe.treebank]), Sources(recipe, self.shards))
+
     def _fit_words(self, kind: type[Words], settings: str, seed: int) -> Words:
+        if kind is NoWords:
+            return NoWords()
         if self.vectors:
             log.info(f"Reading word vectors from {self.vectors}")
-        elif kind is not NoWords:
+        else:
             log.info("Starting from random word vectors; on real text, --vectors glove or a file of them does better.")
         torch.default_generator.manual_seed(seed ^ 0x5EED)
         return kind.fit(
@@ -67,6 +74,8 @@ class Assembler:
             labels = self.shards.manifest["labels"] if "label" in task.columns else []
             model = Model(Blueprint(*parts, labels), words, parser)
         model.seen = self._seen
+        if known := model.backbone.encoder.known:
+            self.sources(recipe).fill(known)
         if recipe.start_from:
             start_from(recipe.start_from, model)
         return model

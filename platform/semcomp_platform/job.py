@@ -13,6 +13,7 @@ from semcomp.model import Model
 from semcomp.registry import TASKS
 from semcomp.shards import Split, read_shard
 from semcomp.storage import Place
+from semcomp.tasks.task import Task
 from semcomp.training.batches import steps_per_epoch
 from semcomp.training.config import TrainConfig
 from semcomp.training.curves import Curves, Point
@@ -45,9 +46,9 @@ class Job:
         return self.out / ".stop"
 
     @property
-    def counts(self) -> bool:
-        """Whether its model learns by counting."""
-        return bool(TASKS.find(read_config(self.start)[1]["model"]["task"]["name"]).counts)
+    def task(self) -> type[Task]:
+        kind: type[Task] = TASKS.find(read_config(self.start)[1]["model"]["task"]["name"])
+        return kind
 
     def __call__(self, device: torch.device | str = "cpu") -> None:
         for _ in self.curves(device):
@@ -55,7 +56,7 @@ class Job:
 
     def curves(self, device: torch.device | str = "cpu") -> Generator[list[Point], None, None]:
         """Does the job, pausing to give the learning curve so far at each dev score but the last."""
-        if self.counts:
+        if self.task.counts:
             self.settle(list(map(self.tally, self.train.files)))
             return
         model = load_model(self.start).to(device)

@@ -75,6 +75,8 @@ class Planner:
             "start_from": recipe.start_from and Found(read_config(recipe.start_from)[0], False).digest()[:20],
             "training": recipe.train.model_dump(mode="json"),
         }
+        if known := self.assemble.sources(recipe).credits(recipe.encoder):
+            about["known"] = known
         return Job(folder.start, folder.path, recipe.train, shards.split("train"), scored, about)
 
 

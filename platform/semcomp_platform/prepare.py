@@ -32,12 +32,13 @@ def prepare(
     corpus: Part | str,
     source: Location | None = None,
     out: Location | None = None,
-    tokenizer: Part | str = "treebank",
+    tokenizer: Part | str | None = None,
     *,
     home: Place | None = None,
 ) -> Shards:
     """The corpus as shards, in `out` or else under `home`. A `source` that is already a folder of shards is used."""
-    corpus, tokenizer = CORPORA.complete(corpus), TOKENIZERS.complete(tokenizer)
+    corpus = CORPORA.complete(corpus)
+    tokenizer = TOKENIZERS.complete(tokenizer or CORPORA.find(corpus["name"]).tokenizer)
     if source is not None and (place(source) / MANIFEST).is_file():
         require_readable(cluster, place(source) / MANIFEST, "--source")
         return _ready_made(place(source), out, tokenizer)

@@ -14,8 +14,9 @@ from semcomp.errors import UserError
 from semcomp.storage import Stored
 from semcomp.training.curves import Point, read_points
 from semcomp_platform.cluster import Cluster
+from semcomp_platform.counting import count
 from semcomp_platform.job import Job
-from semcomp_platform.parts import RETRIES, map_parts
+from semcomp_platform.parts import RETRIES
 from semcomp_platform.progress import progress_bar
 
 _LOST = re.compile("WorkerHealthCheckFailed|WorkerGroupStartupFailed|Actor(Died|Unavailable)|Preemption|gloo|NCCL")
@@ -109,8 +110,8 @@ def _workers(count: int) -> str:
 
 def train(cluster: Cluster, job: Job, workers: int = 1, gpus_per_worker: int = 0) -> None:
     """Run the job to its end, showing its progress as the leading worker writes the curves."""
-    if job.counts:
-        job.settle(map_parts(cluster, job.tally, job.train.files, "Counting"))
+    if job.task.counts:
+        count(cluster, job)
         return
     total, shown, first = job.total_steps, 0, None
     log.info(f"Training for at most {total:,} steps on {_workers(workers)}.")

@@ -119,6 +119,14 @@ class LabelledSpan(Span, Verdict):
     pass
 
 
+class KnownSpan(BaseModel):
+    text: str
+    start: int
+    stop: int
+    source: Literal["auto", "manu"] = Field(description="A lexicon, or a treebank's labels.")
+    grade: int = Field(description="From 0, very negative, to 4.")
+
+
 class Prediction(Verdict):
     index: int
     tokens: list[str]
@@ -126,6 +134,7 @@ class Prediction(Verdict):
     score: float | None = Field(None, description="From a model that grades pairs; its labels are the grades.")
     alignment: list[list[float]] | None = Field(None, description="Each second token's attention over the first ones.")
     phrases: list[LabelledSpan] | None = Field(None, description="From a tree model.")
+    known: list[KnownSpan] | None = Field(None, description="From a model that knows some phrases whole: those.")
     tree: str | None = Field(None, description="From a tree model, in brackets.")
 
 

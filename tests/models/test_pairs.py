@@ -11,9 +11,9 @@ from sklearn.metrics import f1_score
 
 import semcomp
 from semcomp.model import Blueprint, Model
-from semcomp.models.bag.ngrams import chained, hashed
 from semcomp.registry import ENCODERS, PARSERS, TASKS, TOKENIZERS, WORDS
 from semcomp.sentences import BATCH_TOKENS, cut_pairs
+from semcomp.text.ngrams import chained, hashed
 from semcomp.text.table import WordTable, WordTableConfig
 from semcomp.text.words import NoWords
 from semcomp_jobs.recipes import load_recipe

@@ -30,11 +30,16 @@ def test_a_preset_comes_before_other_settings_and_a_file_may_name_one(tmp_path):
 
 @pytest.mark.parametrize("name", [name for name in recipe_names() if not name.startswith(("table", "synthetic"))])
 def test_a_published_system_has_its_papers_sizes(name):
-    if name == "sst/starter":
+    if name in ("sst/starter", "tweets/majority"):
         with pytest.raises(UserError, match="no presets"):
             load_recipe(name, preset="paper")
     else:
         assert load_recipe(name, preset="paper").encoder["name"] == load_recipe(name).encoder["name"]
+
+
+def test_a_preset_that_is_not_the_papers_sizes_has_a_title_of_its_own():
+    assert load_recipe("tweets/dag-lstm", preset="chain").title == "tweets/dag-lstm chain"
+    assert load_recipe("tweets/dag-lstm", preset="paper").title == "tweets/dag-lstm"
 
 
 def test_a_runs_recipe_loads_again(trained):

@@ -11,14 +11,14 @@ from support.samples import tiny_model
 from support.servers import Server, refusal
 
 TEXTS = ["The film is not good.", "dull"]
-ENCODERS = ["sst/rntn", "sst/gru", "sst/dcnn", "sst/rl-spinn"]
+ENCODERS = ["sst/dcnn", "sst/rl-spinn", "sst/merge-gated", "tweets/dag-lstm"]
 FOR_PAIRS = ["sick/tree-lstm", "snli/features", "snli/esim"]
 
 
 @pytest.fixture(scope="module")
 def models(cluster, tmp_path_factory):
     """Each recipe's folder, and its model."""
-    folders = {name: tmp_path_factory.mktemp("family") for name in [*ENCODERS, "sst/svm", *FOR_PAIRS]}
+    folders = {name: tmp_path_factory.mktemp("family") for name in [*ENCODERS, "tweets/pmi-lexicon", *FOR_PAIRS]}
     return {name: (folder / "start", tiny_model(cluster, name, folder)[1]) for name, folder in folders.items()}
 
 
@@ -38,14 +38,17 @@ def test_embed(cli, models, name, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", [*ENCODERS, "sst/svm"])
+@pytest.mark.parametrize("name", [*ENCODERS, "tweets/pmi-lexicon"])
 def test_serve(family_server, models, name):
     model = models[name][1]
     for found, own in zip(
         family_server.data("/v1/predict", model=name, input=TEXTS), model.predict(TEXTS), strict=True
     ):
         assert found["probabilities"] == pytest.approx(own["probabilities"], abs=1e-5)
-        assert found.get("tree") == own.get("tree") and ("tree" in found) == (name in ("sst/rntn", "sst/rl-spinn"))
+        assert found.get("tree") == own.get("tree") and ("tree" in found) == (
+            name in ("sst/merge-gated", "sst/rl-spinn")
+        )
+        assert found.get("known") == own.get("known")
     response = family_server.post("/v1/embeddings", model=name, input=TEXTS)
     if name in ENCODERS:
         np.testing.assert_allclose(
@@ -93,3 +96,17 @@ def test_the_page_takes_a_pair_and_draws_its_alignment(family_server, models):
         page.set_viewport_size({"width": 360, "height": 700})
         assert page.evaluate("document.documentElement.scrollWidth") == 360
         page.set_viewport_size({"width": 1100, "height": 700})
+
+
+@pytest.mark.slow
+@needs("chromium")
+def test_the_page_marks_the_phrases_that_were_known_whole(family_server, models):
+    text = "The film is not very good <b>"
+    with visited(family_server.url, "known") as page:
+        page.get_by_label("Sentence", exact=True).fill(text)
+        for name in ("tweets/dag-lstm", "sst/merge-gated"):
+            known = [one["text"] for one in models[name][1].predict([text])[0]["known"]]
+            page.locator("#first select").select_option(name)
+            expect(page.locator(".known bdi")).to_have_text(known)
+            assert known
+        expect(page.get_by_role("button", name="known whole")).to_have_count(len(known))

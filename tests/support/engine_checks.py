@@ -5,13 +5,16 @@ from functools import partial
 
 import numpy as np
 import torch
+from torch.nn.functional import pad
 
 from semcomp.engine.reference import run_reference
 from semcomp.engine.tree_lstm import TreeLSTMCell
 from semcomp.models.recursive.rntn import RNTNCell
 from semcomp.models.recursive.rvnn import RvNNCell
 from semcomp.models.recursive.s_lstm import SLSTMCell
-from semcomp.structure.trees import Forest, Tree, balanced
+from semcomp.models.whole.dag_cell import DAGCell
+from semcomp.structure.dags import with_shortcuts
+from semcomp.structure.trees import Forest, Tree, balanced, offsets_of
 from support.samples import chain, random_tree
 
 TOLERANCE = {"float32": 2e-5, "bfloat16": 2e-2}
@@ -50,3 +53,20 @@ def check(path, trees, precision="float32", device="cpu", **shape):
         errors.append(float((found - wanted).abs().max() / (wanted.abs().max() + 1e-30)))
     assert np.max(errors) <= TOLERANCE[precision], errors
     return max(errors)
+
+
+def check_dags(path, lengths, size=5, device="cpu"):
+    """The DAG-LSTM's cell, on chains over which half of the short runs have a path of their own."""
+    chance, found = np.random.default_rng(0), []
+    steps, shortcuts = chance.integers(1, 9, sum(lengths)), chance.integers(-8, 9, (sum(lengths), 3))
+    paths = with_shortcuts(offsets_of(lengths), steps, np.where(shortcuts > 0, shortcuts, -1), 0)
+    for run, where in ((run_reference, ("cpu", torch.float64)), (path, (device, torch.float32))):
+        torch.manual_seed(0)
+        cell, pull = DAGCell(7, size).to(*where), torch.randn(len(paths.states), size).to(*where)
+        inputs = pad(pad(torch.randn(8, 6), (0, 1), value=1), (0, 0, 1, 0)).to(*where)
+        states = run(cell, inputs, paths.leaves, paths.forest)[paths.states]
+        found.append(
+            [one.detach().cpu().double() for one in (states, *torch.autograd.grad(states, cell.parameters(), pull))]
+        )
+    for wanted, own in zip(*found, strict=True):
+        assert (own - wanted).abs().max() <= TOLERANCE["float32"] * wanted.abs().max()

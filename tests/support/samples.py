@@ -12,6 +12,7 @@ from semcomp_platform.corpora import CORPORA
 from semcomp_platform.parsing import parse_shards
 from semcomp_platform.prepare import prepare
 from support.pairs import write_inference, write_pairs, write_sick
+from support.tweets import write_nrc, write_semeval
 
 SHARED_DATA = Path(__file__).parents[3] / "shared" / "data"
 needs_sst = pytest.mark.skipif(not (SHARED_DATA / "sst").is_dir(), reason="needs SST in ../shared/data/sst")
@@ -64,6 +65,7 @@ SOURCES = {
     "sst-binary": lambda folder: write_trees(folder / "trees"),
     "synthetic": lambda folder: None,
     "table": lambda folder: write_table(folder / "table.csv"),
+    "tweets": lambda folder: write_semeval(folder / "tweets"),
     "snli": lambda folder: write_inference(folder / "snli"),
     "multinli": lambda folder: write_inference(folder / "multinli", "multinli"),
     "sick": lambda folder: write_sick(folder / "sick"),
@@ -87,13 +89,18 @@ def tiny_recipe(name, folder, *settings):
     """The recipe at a tiny size, with no randomness in a step, on a sample written in `folder`."""
     full = load_recipe(name)
     shrunk = [f"{key}={value}" for key, value in _TINY.items() if full.settings().get(key, []) != []]
-    return load_recipe(name, [*shrunk, *settings], source=SOURCES[full.corpus["name"]](folder), vectors="none")
+    paths = {"source": SOURCES[full.corpus["name"]](folder)}
+    if "auto" in full.encoder:
+        paths["lexicon"] = write_nrc(folder / "lexicon.txt")
+    if "manu" in full.encoder and full.corpus["name"] != "sst":
+        paths["treebank"] = write_trees(folder / "treebank")
+    return load_recipe(name, [*shrunk, *settings], vectors="none", **paths)
 
 
 def tiny_model(cluster, name, folder, *settings):
     """The tiny recipe, its model before any step, and shards that it can read. A model that counts has counted."""
     recipe = tiny_recipe(name, folder, *settings)
-    shards = prepare(cluster, recipe.corpus, recipe.source)
+    shards = prepare(cluster, recipe.corpus, recipe.source, tokenizer=recipe.tokenizer)
     model = assemble(recipe, shards, None)
     if model.task.counts:
         model.task.settle([model.task.tally(model.backbone, rows) for rows in shards.split("train").tables()])

@@ -11,8 +11,9 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from semcomp.engine.cuda import batch, sweeps
 from semcomp.engine.fused import run_fused
+from semcomp.models.whole.dag_cell import DAGCell
 from semcomp.structure.trees import Forest, balanced
-from support.engine_checks import FUSED_CELLS, ODD, check, results
+from support.engine_checks import FUSED_CELLS, ODD, check, check_dags, results
 from support.samples import chain, random_tree
 
 
@@ -36,6 +37,7 @@ def interpret():
         check(fused, [random_tree(6, chance), *ODD["a DAG"]], kind=kind)
     check(fused, [balanced(3)], kind=FUSED_CELLS["s-lstm"], width=40, size=150)
     check(fused, [balanced(3)], kind=FUSED_CELLS["rntn"], width=40, size=70)
+    check_dags(fused, [5, 1, 3])
     # The interpreter cannot multiply bfloat16, so float16 stands in for it.
     with mock.patch.object(batch, "_HALF", torch.float16):
         assert check(mixed, [random_tree(9, chance)], "bfloat16") > 1e-5
@@ -75,7 +77,7 @@ def compile_for_gpus():
         triton.runtime.driver.set_active(driver)
         shallow, deep = launches(path, balanced(2)), launches(path, chain(200))
         assert shallow == deep and (deep["leaves"], deep["trees_up"], deep["trees_down"]) == (2, 1, 1)
-    for kind in FUSED_CELLS.values():
+    for kind in [*FUSED_CELLS.values(), DAGCell]:
         assert launches(fused, balanced(2), 30, kind=kind)["trees_down"] == 1
 
 

@@ -49,7 +49,11 @@ def _has_triton() -> bool:
 
 
 def _fused_batch(cell: FusedCell, words: Tensor) -> type | None:
-    if not cell.kernels or cell.from_word.weight.dtype != torch.float32 or os.environ.get("SEMCOMP_ENGINE") == "levels":
+    if (
+        not cell.kernels
+        or next(cell.parameters()).dtype != torch.float32
+        or os.environ.get("SEMCOMP_ENGINE") == "levels"
+    ):
         return None
     if words.is_cuda and _has_triton():
         from semcomp.engine.cuda.batch import CudaBatch

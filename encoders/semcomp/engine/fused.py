@@ -14,9 +14,9 @@ def run_fused(
     kind: type, cell: FusedCell, words: Tensor, leaf_words: Indices, forest: Forest, bfloat16: bool
 ) -> Tensor:
     """`kind` is the class that runs a batch on the device. With `bfloat16`, products round their inputs to it."""
-    if words.ndim != 2 or words.shape[1] != cell.from_word.in_features:
-        raise ValueError(f"The words must be rows of {cell.from_word.in_features} numbers, not {tuple(words.shape)}.")
     tensors = words, *(tensor for product in cell.products() for tensor in product)
+    if words.ndim != 2 or words.shape[1] != tensors[1].shape[1]:
+        raise ValueError(f"The words must be rows of {tensors[1].shape[1]} numbers, not {tuple(words.shape)}.")
     with torch.autocast(words.device.type, enabled=False):
         return _Fused.apply(lambda: kind(cell, leaf_words, forest, tensors, bfloat16), *tensors)
 

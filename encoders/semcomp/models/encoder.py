@@ -16,6 +16,7 @@ from semcomp.config import Component
 from semcomp.engine.transfer import beside
 from semcomp.sentences import Sentences
 from semcomp.structure.trees import Forest, Indices
+from semcomp.text.known import Grades, Known
 
 __all__ = ["Encoded", "Encoder", "Features", "beside"]
 
@@ -37,6 +38,7 @@ class Encoded:
     forest:   the trees that it used; by default the batch's
     features: from one that `gives_features`
     scores:   [pairs, ≥ hypothesis, ≥ premise] from one that `reads_pairs`: each word's attention, before the softmax
+    known:    [tokens, lengths, sources] the grades of the runs of words that it took whole
     loss:     in training, the encoder's own addition to the task's summed loss, given that loss for each sentence
     """
 
@@ -46,6 +48,7 @@ class Encoded:
     forest: Forest | None = None
     features: Features | None = None
     scores: Tensor | None = None
+    known: Grades | None = None
     loss: Callable[[Tensor], Tensor] | None = None
 
     @classmethod
@@ -65,6 +68,7 @@ class Encoder(nn.Module, Component, ABC):
     gives_vectors:   false if its output means something to its own task alone; such a model refuses to embed
     gives_states:    it has a state at each word
     gives_features:  it has sparse features in place of vectors, for a task that learns by counting
+    known:           the phrases that it takes whole, which are filled in before training
     """
 
     needs_trees: ClassVar[bool] = False
@@ -75,6 +79,7 @@ class Encoder(nn.Module, Component, ABC):
     gives_vectors: ClassVar[bool] = True
     gives_states: ClassVar[bool] = False
     gives_features: ClassVar[bool] = False
+    known: Known | None = None
     size: int
 
     @classmethod

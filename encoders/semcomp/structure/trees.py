@@ -130,3 +130,9 @@ class Forest:
         joints = offsets[1:][follows] - 1
         left[joints], right[joints] = offsets[:-1][follows] - 1, joints - 1
         return Forest(left, right, offsets[first])
+
+    def only(self, kept: NDArray[np.bool_], leaves: NDArray[np.bool_]) -> Forest:
+        """The `kept` nodes in their order, where those among `leaves` have lost their children and no others have."""
+        numbers = offsets_of(kept)
+        left, right = (np.where(leaves, -1, numbers[side])[kept] for side in (self.left, self.right))
+        return Forest(left, right, numbers[self.offsets])

@@ -17,15 +17,21 @@ from semcomp.sentences import Sentences, cut_by_tokens, flattened
 from semcomp.structure.brackets import write_tree
 from semcomp.structure.trees import Indices
 from semcomp.tasks.labels import Labels
+from semcomp.tasks.measures import share
 from semcomp.tasks.task import Metrics, Outcomes, Prediction, Task
+from semcomp.text.known import described, of_nodes
 
 
 class Labelled(NamedTuple):
-    """The index of each sentence's label and, if the corpus labels phrases, of each node's; -1 where it has none."""
+    """The index of each sentence's label and, if the corpus labels phrases, of each node's; -1 where it has none.
+
+    Tweets have `parts`: the name of each one's test file if there are several, and otherwise an empty one.
+    """
 
     sentences: Sentences
     labels: Indices
     phrases: Indices | None
+    parts: np.ndarray | None = None
 
     def items(self, share: float = 1.0) -> tuple[Indices | None, Indices, Indices]:
         """The nodes that are roots or a `share` of the labelled phrases, their labels, and where the roots are.
@@ -58,7 +64,8 @@ class Labelling(Task):
 
     def read(self, rows: pa.Table) -> Labelled:
         phrases = self.labels.ids(flattened(rows["phrase_labels"])[0]) if "phrase_labels" in rows.schema.names else None
-        return Labelled(Sentences.from_rows(rows), self.labels.ids(rows["label"]), phrases)
+        parts = rows["part"].to_numpy() if "part" in rows.schema.names else None
+        return Labelled(Sentences.from_rows(rows), self.labels.ids(rows["label"]), phrases, parts)
 
     def passes(self, backbone: Backbone, batch: Sentences, nodes: Indices | None) -> Iterator[tuple[Encoded, Tensor]]:
         """Each run of the encoder that it takes to label `nodes`, or the sentences, and its logits for those."""
@@ -91,14 +98,37 @@ class Labelling(Task):
         if batch.phrases is not None:
             outcomes["phrases"] = roots + 1 - firsts
             outcomes["phrases_right"] = np.add.reduceat((chosen == gold).astype(np.int64), firsts)
-        return outcomes
+        if (known := backbone.encoder.known) and nodes is not None and backbone.encoder.follows_trees:
+            (starts, stops), grades = (
+                batch.sentences.trees.spans,
+                of_nodes(known.find(batch.sentences), batch.sentences),
+            )
+            short, seen = known.within(stops - starts)[nodes], (grades[nodes] >= 0).any(axis=1)
+            for name, own in (("seen", short & seen), ("unseen", short & ~seen)):
+                outcomes[name] = np.add.reduceat(own.astype(np.int64), firsts)
+                outcomes[f"{name}_right"] = np.add.reduceat((own & (chosen == gold)).astype(np.int64), firsts)
+        return outcomes if batch.parts is None else outcomes | {"part": batch.parts}
+
+    def _polar(self, outcomes: Outcomes) -> Metrics:
+        gold, chosen = outcomes["gold"], outcomes["chosen"]
+        if "part" not in outcomes or (whole := self.labels.polar_f1(gold, chosen)) is None:
+            return {}
+        metrics = {"semeval_f1": whole}
+        for part in sorted(set(outcomes["part"]) - {""}):
+            own = outcomes["part"] == part
+            metrics[f"{part}_f1"] = self.labels.polar_f1(gold[own], chosen[own]) or 0.0
+            metrics[f"{part}_count"] = int(own.sum())
+        return metrics
 
     def metrics(self, outcomes: Outcomes) -> Metrics:
         gold, chosen = outcomes["gold"], outcomes["chosen"]
         items = int(outcomes["phrases"].sum()) if "phrases" in outcomes else len(gold)
-        metrics = {"root_accuracy" if "phrases" in outcomes else "accuracy": float(np.mean(gold == chosen))}
+        metrics = self._polar(outcomes)
+        metrics["root_accuracy" if "phrases" in outcomes else "accuracy"] = float(np.mean(gold == chosen))
         if items > len(gold):
             metrics |= {"phrase_accuracy": int(outcomes["phrases_right"].sum()) / items, "phrase_count": items}
+        for name in ("seen", "unseen") if "seen" in outcomes else ():
+            metrics |= share(f"{name}_accuracy", outcomes[f"{name}_right"], outcomes[name])
         macro_f1 = self.labels.macro_f1(gold, chosen)
         return metrics | {"macro_f1": macro_f1, "loss": float(outcomes["losses"].sum()) / items, "count": len(gold)}
 
@@ -109,6 +139,10 @@ class Labelling(Task):
     def predict(self, backbone: Backbone, sentences: Sentences) -> list[Prediction]:
         encoded = backbone(sentences)
         results = [one | {"tokens": sentences[i]} for i, one in enumerate(self.labels.verdicts(self.logits(encoded)))]
+        if encoded.known is not None:
+            results = [
+                one | {"known": own} for one, own in zip(results, described(encoded.known, sentences), strict=True)
+            ]
         if encoded.nodes is None:
             return results
         sentences = replace(sentences, forest=encoded.forest or sentences.forest)

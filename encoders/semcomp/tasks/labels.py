@@ -37,8 +37,15 @@ class Labels:
             for row in logits.softmax(dim=1).tolist()
         ]
 
+    def _f1s(self, gold: Indices, chosen: Indices) -> np.ndarray:
+        right, true, said = (np.bincount(x, minlength=len(self)) for x in (gold[gold == chosen], gold, chosen))
+        return np.divide(2 * right, true + said, out=np.full(len(self), np.nan), where=true + said > 0)
+
     def macro_f1(self, gold: Indices, chosen: Indices) -> float:
         """Over the labels that are true of some item, or said of one."""
-        right, true, said = (np.bincount(x, minlength=len(self)) for x in (gold[gold == chosen], gold, chosen))
-        met = true + said > 0
-        return float(np.mean(2 * right[met] / (true + said)[met]))
+        return float(np.nanmean(self._f1s(gold, chosen)))
+
+    def polar_f1(self, gold: Indices, chosen: Indices) -> float | None:
+        """SemEval's score for tweets: the mean F1 of positive and negative. A neutral text counts against either."""
+        ids = [index for index, name in enumerate(self.names) if name.lower() in ("positive", "negative")]
+        return float(np.nan_to_num(self._f1s(gold, chosen)[ids]).mean()) if len(ids) == 2 else None

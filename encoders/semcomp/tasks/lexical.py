@@ -8,11 +8,12 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from semcomp.config import Config
-from semcomp.models.bag.ngrams import chained, ngrams
+from semcomp.models.bag.ngrams import ngrams
 from semcomp.models.encoder import Encoded, Features, beside
 from semcomp.sentences import Sentences
 from semcomp.structure.trees import offsets_of, ranges
 from semcomp.tasks.pairs import PairLabelling
+from semcomp.text.ngrams import chained
 
 CROSSED = 64
 """The most words of one sentence that are paired with the other's, which bounds a pair's features."""

@@ -1,6 +1,7 @@
 """What every task offers."""
 
 from abc import ABC, abstractmethod
+from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -31,7 +32,8 @@ class Task(nn.Module, Component, ABC):
     """A head, its loss and its metrics. It is built as `Task(config, size, labels)`, with the encoder's size.
 
     A task reads the shard columns that it needs, and names them in `columns`. One that `counts` takes no gradient, and
-    learns by `tally` and `settle`. One that `takes_features` goes with an encoder that gives them.
+    learns by `tally` and `settle`. One that `takes_features` goes with an encoder that gives them. One that
+    `spreads` has tallies too large for one machine: they are Arrow tables, and are condensed apart, by their `key`.
     """
 
     columns: ClassVar[tuple[str, ...]] = ("tokens",)
@@ -39,6 +41,7 @@ class Task(nn.Module, Component, ABC):
     takes_pairs: ClassVar[bool] = False
     takes_features: ClassVar[bool] = False
     counts: ClassVar[bool] = False
+    spreads: ClassVar[bool] = False
 
     @classmethod
     def abilities(cls) -> set[Ability]:
@@ -56,9 +59,19 @@ class Task(nn.Module, Component, ABC):
         """What one shard adds to the counts. Shards are tallied apart, on any machine."""
         raise TypeError(f"{type(self).__name__} learns nothing by counting.")
 
+    def condense(self, tallies: list[pa.Table]) -> pa.Table:
+        """One small tally, from tallies that hold all the rows of some keys."""
+        raise TypeError(f"{type(self).__name__} does not spread its tallies.")
+
     def settle(self, tallies: list[Any]) -> None:
         """Set the weights from the tallies of all the training shards."""
         raise TypeError(f"{type(self).__name__} learns nothing by counting.")
+
+    def save(self, folder: Path) -> None:
+        """Write whatever it has learned that is no tensor."""
+
+    def restore(self, folder: Path) -> None:
+        """Read what `save` wrote."""
 
     @abstractmethod
     def outcomes(self, backbone: Backbone, batch: Any) -> Outcomes: ...

@@ -63,14 +63,15 @@ def tokenized(tokenizer: Any, texts: Iterable[str], per_item: int = 1) -> list[A
     return results
 
 
+INVISIBLE = "\u00ad\u200b\u2060\ufeff"
 _PLAIN = str.maketrans(
     {"‘": "`", "’": "'", "ʼ": "'", "´": "'", "“": " `` ", "„": " `` ", "”": " '' ", "…": "...", "—": "--", "–": "--"}
-    | dict.fromkeys("\u00ad\u200b\u2060\ufeff", "")
+    | dict.fromkeys(INVISIBLE, "")
 )
 _OPENING_DOUBLE = re.compile(r'(?<![^\s(\[{-])"(?=\S)')
 _OPENING_SINGLE = re.compile(r"(?<![^\s(\[{])'(?=\w)(?!(?:\d0s|\d\d|em|til|n|s|re|ve|ll|d|m)\b)", re.IGNORECASE)
 _CLITIC = r"(?:s|re|ve|ll|d|m)\b"
-_TOKEN = re.compile(
+TREEBANK_TOKEN = re.compile(
     rf"""
       (?!cannot\b)[a-z]++(?=[ ,])
     | (?:[^\W\d_]\.){{2,12}}(?!\w)
@@ -95,8 +96,8 @@ class TreebankTokenizer(Tokenizer):
         if "'" in text:
             text = _OPENING_SINGLE.sub("` ", text)
         if len(text) <= limit:
-            return _TOKEN.findall(text)
-        return [match[0] for match in islice(_TOKEN.finditer(text), limit)]
+            return TREEBANK_TOKEN.findall(text)
+        return [match[0] for match in islice(TREEBANK_TOKEN.finditer(text), limit)]
 
 
 _CLINGS_LEFT = re.compile(rf"n't|'{_CLITIC}|''|'|[.,;:%)\]}}]|[!?]+", re.IGNORECASE)

@@ -17,7 +17,8 @@ MAX_DEPTH = 16
 
 _FOLDER = Path(__file__).parent
 _DEFAULTS = {part: Recipe.model_fields[part].default for part in ("tokenizer", "words", "task")}
-_VECTOR_WORDS = ("auto", "glove", "none")
+_PATHS = {"source": (), "vectors": ("auto", "glove", "none"), "lexicon": ("nrc",), "treebank": ("auto",)}
+"""Settings that are paths, but for some words."""
 
 
 def recipe_names() -> list[str]:
@@ -55,7 +56,9 @@ def _with_preset(recipe: dict[str, Any], name: object) -> dict[str, Any]:
         raise UserError("This recipe has no presets; leave the preset out.")
     if str(name) not in presets:
         raise unknown("preset", str(name), presets)
-    return merged(recipe, presets[str(name)])
+    # At the paper's sizes it is still the same system, with the same published figures.
+    title = recipe.get("title", "") + f" {name}" * (name != "paper")
+    return merged(recipe | {"title": title}, presets[str(name)])
 
 
 def parse_setting(setting: str) -> dict[str, Any]:
@@ -140,13 +143,15 @@ def _located(value: str, beside: Place) -> Place:
 def _anchored(values: dict[str, Any], folder: Place) -> dict[str, Any]:
     """Paths in a recipe file start from that file's folder, and those on the command line from the current one."""
     result = dict(values)
+    if isinstance(corpus := values.get("corpus"), Mapping) and isinstance(corpus.get("seeds"), str):
+        result["corpus"] = {**corpus, "seeds": str(_located(corpus["seeds"], folder))}
     for key, value in values.items():
         if isinstance(value, str | Path):
             if key in ("parser", "start_from"):
                 is_path = key == "start_from" or is_model_path(str(value), folder)
                 is_path &= value != STARTER or (folder / STARTER).is_dir()
             else:
-                is_path = key == "source" or (key == "vectors" and value not in _VECTOR_WORDS)
+                is_path = key in _PATHS and value not in _PATHS[key]
             if is_path:
                 result[key] = str(_located(str(value), folder))
     return result

@@ -40,12 +40,13 @@ class Dropped(Exception):
 class Corpus(Component, ABC):
     """`records` reads the source in one process; `example` does the costly part of the work, on the cluster.
 
-    credit:   for the model card
-    version:  raise it when the same source would give other shards
-    schema:   the shards' columns
-    labels:   in their order; by default those that the rows hold
-    folder:   where it is looked for under `$SEMCOMP_DATA`
-    download: where it comes from otherwise
+    credit:    for the model card
+    version:   raise it when the same source would give other shards
+    schema:    the shards' columns
+    labels:    in their order; by default those that the rows hold
+    folder:    where it is looked for under `$SEMCOMP_DATA`
+    download:  where it comes from otherwise
+    tokenizer: the one that suits it, for when no recipe names one
     """
 
     credit: ClassVar[str] = "The user's own data."
@@ -54,6 +55,7 @@ class Corpus(Component, ABC):
     labels: ClassVar[Sequence[str] | None] = None
     folder: ClassVar[str | None] = None
     download: ClassVar[Download | None] = None
+    tokenizer: ClassVar[str] = "treebank"
 
     made_splits: Sequence[str] = ()
     """Set by `records` to the splits that it had to cut from the training rows."""

@@ -37,7 +37,8 @@ class Subject:
         config = read_config(found.where)[1]
         about, training = config["about"], dict(config["about"].get("training", {}))
         seed, data = training.pop("seed", None), about.get("data", {}).get("fingerprint", digest)
-        variant = fingerprint([config["model"], training, data, *map(about.get, ("vectors", "reparse", "start_from"))])
+        inputs = map(about.get, ("vectors", "reparse", "start_from", "known"))
+        variant = fingerprint([config["model"], training, data, *inputs])
         return cls(about.get("title") or config["model"]["encoder"]["name"], path, digest, variant, seed)
 
 

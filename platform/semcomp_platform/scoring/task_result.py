@@ -26,7 +26,8 @@ def named(name: str, split: str) -> str:
 
 def headline(metrics: dict[str, float]) -> list[str]:
     figures = [name for name in metrics if not is_count(name)]
-    return [name for name in figures if name in figures[:2] or name.endswith(("accuracy", "mse"))]
+    chief = [name for name in figures if name.endswith(("accuracy", "mse", "_f1")) and name != "macro_f1"]
+    return [name for name in figures if name in figures[:2] + chief]
 
 
 def task_result(name: str, subject: Subject, model: Model, rows: Split, outcomes: Outcomes) -> Result:

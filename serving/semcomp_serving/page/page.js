@@ -78,6 +78,19 @@ function explain(section, node, labels) {
   section.querySelector("ul").replaceChildren(...rows);
 }
 
+// What the model knew whole, coloured by the sentiment that it knew.
+function knownWhole(known) {
+  const list = element("ul", "known");
+  list.ariaLabel = "Known whole";
+  for (const { text, source, grade } of known) {
+    const [label, shade] = Object.entries(SENTIMENT)[grade];
+    const item = element("li", "", "", { colour: shade });
+    item.append(element("bdi", "", text), element("small", "", ` ${label}, ${source}`));
+    list.append(item);
+  }
+  return [element("p", "hint", known.length ? "◆ Known whole:" : "No phrase here is known whole."), list];
+}
+
 function draw(model, prediction) {
   const section = byId("result").content.firstElementChild.cloneNode(true);
   const tree = section.querySelector(".tree");
@@ -98,7 +111,9 @@ function draw(model, prediction) {
     };
     const button = element("button", node.height ? "branch" : "word", node.height ? node.label : node.text, place);
     node.button = Object.assign(button, { tabIndex: node === root ? 0 : -1 });
-    button.setAttribute("aria-label", `${node.text}: ${verdict(node)}`);
+    const whole = prediction.phrases && prediction.known?.some((one) => one.start === node.start && one.stop === node.stop);
+    button.classList.toggle("whole", Boolean(whole));
+    button.setAttribute("aria-label", `${node.text}: ${verdict(node)}${whole ? ", known whole" : ""}`);
     for (const event of ["pointerenter", "focus", "click"]) {
       button.addEventListener(event, () => explain(section, node, labels));
     }
@@ -114,6 +129,7 @@ function draw(model, prediction) {
   }
   tree.append(...phrases.map((node) => node.button).reverse());
   explain(section, root, labels);
+  if (prediction.known) section.append(...knownWhole(prediction.known));
   return section;
 }
 

@@ -1,16 +1,15 @@
 """A bag of words and of runs of words."""
 
-import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import Field
 from torch import Tensor
 
 from semcomp.config import Config
 from semcomp.models.encoder import Encoded, Encoder, Features
 from semcomp.sentences import Sentences
+from semcomp.text.ngrams import chained, runs
 
 
 class NGramsConfig(Config):
@@ -19,25 +18,9 @@ class NGramsConfig(Config):
     binary: bool = Field(False, description="Count a feature once in a text, however often it comes.")
 
 
-def hashed(words: Iterable[str]) -> NDArray[np.int64]:
-    digests = (hashlib.blake2b(word.encode(errors="replace"), digest_size=8).digest() for word in words)
-    return np.frombuffer(b"".join(digests), "<i8")
-
-
-def chained(first: NDArray[np.int64], second: NDArray[np.int64]) -> NDArray[np.int64]:
-    """The hash of two things in that order. Stored weights are found by it, so it must never change."""
-    mixed = first * 0x2545F4914F6CDD1D
-    return (mixed ^ mixed >> 32) + second
-
-
 def ngrams(sentences: Sentences, order: int, lowercase: bool = True) -> Iterator[Features]:
-    """The single words, then the runs of two, and so on; each in the order of the text."""
-    tokens = hashed(map(str.lower, sentences.words) if lowercase else sentences.words)[sentences.tokens]
-    grams, owners = tokens, sentences.owners
-    yield Features(grams, owners)
-    for before in range(1, order):
-        grams, whole = chained(grams[:-1], tokens[before:]), owners[:-before] == owners[before:]
-        yield Features(grams[whole], owners[before:][whole])
+    owners = sentences.owners
+    return (Features(keys, owners[starts]) for keys, starts in runs(sentences, order, lowercase))
 
 
 class NGrams(Encoder):

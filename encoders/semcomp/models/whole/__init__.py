@@ -1,0 +1,1 @@
+"""Encoders that choose between composing a phrase and knowing it whole."""
