@@ -22,6 +22,13 @@ OWN_TASKS = {
         "Binary root": ("sst-binary", "root_accuracy"),
         "Binary phrases": ("sst-binary", "phrase_accuracy"),
     },
+    "Phrases known whole": {
+        "Root": ("sst", "root_accuracy"),
+        "All phrases": ("sst", "phrase_accuracy"),
+        "Seen n-grams": ("sst", "seen_accuracy"),
+        "Unseen n-grams": ("sst", "unseen_accuracy"),
+    },
+    "Tweets, by SemEval's F1": {f"SemEval-{year}": ("tweets", f"twitter-{year}test-a_f1") for year in (2013, 2014)},
     "Inference": {
         "SNLI": ("snli", "accuracy"),
         "MoNLI": ("monli-verdicts", "accuracy"),
@@ -53,11 +60,16 @@ def _costs(own: dict[str, Any] | None) -> list[str]:
     return [f"{own['parameters']:,}", *speeds]
 
 
+def _belongs(model: str, heading: str) -> bool:
+    """The merged RNTNs have a table of their own, with the plain one beside them."""
+    return model == "sst/rntn" or model.startswith("sst/merge") == (heading == "Phrases known whole")
+
+
 def _own_task(heading: str, figures: pl.DataFrame) -> str:
     """A recipe for two classes shares the row of the one for five."""
     columns, costs, rows = OWN_TASKS[heading], json.loads(COSTS.read_text()), dict[str, dict]()
     for one in figures.iter_rows(named=True):
-        if (key := (one["evaluation"], one["metric"])) in columns.values():
+        if (key := (one["evaluation"], one["metric"])) in columns.values() and _belongs(one["model"], heading):
             rows.setdefault(one["model"].replace("sst-binary/", "sst/"), {})[key] = one
     table = [["Recipe", *columns, "Parameters", "Train", "Predict"], ["---", *["--:"] * (len(columns) + 3)]]
     table += [
