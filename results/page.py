@@ -61,8 +61,8 @@ def _costs(own: dict[str, Any] | None) -> list[str]:
 
 
 def _belongs(model: str, heading: str) -> bool:
-    """The merged RNTNs have a table of their own, with the plain one beside them."""
-    return model == "sst/rntn" or model.startswith("sst/merge") == (heading == "Phrases known whole")
+    """The merged RNTNs have a table of their own."""
+    return model.startswith("sst/merge") == (heading == "Phrases known whole")
 
 
 def _own_task(heading: str, figures: pl.DataFrame) -> str:

@@ -74,6 +74,8 @@ class DAGCell(FusedCell):
         self.from_word = nn.Linear(width, 4 * size, bias=False)
         self.from_state = nn.Linear(size, 4 * size, bias=False)
         self.from_children = nn.Linear(2 * size, 5 * size)
+        # A merge starts by adding little and hiding little, so that a word's state survives three of them.
+        self.from_children.bias.data[: 2 * size] = torch.tensor([-2.0, 1.0]).repeat_interleave(size)
 
     def products(self) -> list[tuple[Tensor, Tensor]]:
         weight, size = self.from_word.weight, self.size
