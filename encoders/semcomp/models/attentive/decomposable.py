@@ -21,8 +21,11 @@ class DecomposableConfig(PairConfig):
 
 
 def _two_layers(width: int, config: PairConfig) -> nn.Module:
-    size, dropout = config.size, Dropout(config.dropout)
-    return nn.Sequential(dropout, nn.Linear(width, size), nn.ReLU(), dropout, nn.Linear(size, size), nn.ReLU())
+    """They start by keeping their input's scale, so that from the first step a word attends most to its like."""
+    first, second = nn.Linear(width, config.size), nn.Linear(config.size, config.size)
+    for layer in (first, second):
+        nn.init.kaiming_normal_(layer.weight)
+    return nn.Sequential(dropout := Dropout(config.dropout), first, nn.ReLU(), dropout, second, nn.ReLU())
 
 
 class Decomposable(PairEncoder):
