@@ -55,7 +55,8 @@ def _entries(file: Path, encoding: str) -> Iterator[tuple[str, float, int | None
             raise UserError(f"{file} has over {MAX_TERMS:,} lines; leave out its rarest terms.")
         quoted = re.fullmatch(r'"((?:[^"]|"")+)"', match[1]) if settled != "\t" else None
         term = quoted[1].replace('""', '"') if quoted else match[1]
-        yield term.strip(" "), score, match[3] and int(match[3]), match[4] and int(match[4])
+        positive, negative = (int(count) if count else None for count in match.group(3, 4))
+        yield term.strip(" "), score, positive, negative
 
 
 def _read_parquet(file: Path) -> pl.DataFrame:
@@ -64,7 +65,7 @@ def _read_parquet(file: Path) -> pl.DataFrame:
         check_version(int(version) if version.isdigit() else None, FORMAT_VERSION, file)
         table = pl.read_parquet(file, glob=False).rename(str.lower)
         counts = [pl.lit(None).alias(name) for name in ("positive", "negative") if name not in table.columns]
-        table = table.with_columns(counts).select(list(SCHEMA)).cast(dict(SCHEMA))
+        table = table.with_columns(counts).select(list(SCHEMA)).cast(SCHEMA)
     except (pl.exceptions.PolarsError, OSError):
         raise UserError(f"{file} is no Parquet file with text in 'term' and numbers in 'score'; mend it.") from None
     sound = (pl.col("term").str.strip_chars(" ") != "") & pl.col("score").is_finite()
