@@ -17,22 +17,28 @@ def kill_driver(machines):
             process.kill()
 
 
-def freeze_in_a_checkpoint(machines):
-    """Stop the leading worker after the first epoch, between making a checkpoint and having it on the store."""
-    nodes = [machines["one"], machines["two"]]
-    workers = until(lambda: len(found := [p for node in nodes for p in node.processes(WORKER)]) == 2 and found)
-    seen = set()
+def freeze_in_a_checkpoint(machines, after=10, but=()):
+    """Stop both workers once they have made some checkpoints, between making another and having it on the store.
+
+    `but` are the workers of an earlier start, which may still be leaving.
+    """
+    nodes, seen = [machines["one"], machines["two"]], set()
+
+    def both():
+        found = [process for node in nodes for process in node.processes(WORKER) if process not in but]
+        return len(found) == 2 and found
 
     def writing():
         with suppress(FileNotFoundError):
             drafts = (draft for node in nodes for draft in node.disk.glob("semcomp-*/draft"))
             return [draft for draft in drafts if draft.is_file() and draft.read_bytes()[8:9] == b"{"]
 
-    deadline = time.monotonic() + 120
+    workers, deadline = until(both), time.monotonic() + 120
     while time.monotonic() < deadline:
+        time.sleep(0.003)
         if drafts := writing():
             seen.update(drafts)
-            if len(seen) > 10:
+            if len(seen) > after:
                 for worker in workers:
                     worker.suspend()
                 if writing():

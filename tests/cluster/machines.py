@@ -39,6 +39,12 @@ _SETTINGS = {
     "RAY_PROMETHEUS_HOST": "disabled://",
     "RAY_GRAFANA_HOST": "DISABLED",
     "RAY_worker_niceness": "0",
+    # Three nodes share the host's cores, so they look at themselves less often, and give up on a lost one sooner.
+    "REPORTER_UPDATE_INTERVAL_MS": "60000",
+    "METRICS_RECORD_INTERVAL_S": "60",
+    "RAY_DASHBOARD_AGENT_CHECK_PARENT_INTERVAL_S": "10",
+    "RAY_metrics_report_interval_ms": "60000",
+    "RAY_health_check_failure_threshold": "2",
 }
 
 
@@ -54,7 +60,7 @@ def until(condition, seconds=180):
     while not (result := condition()):
         if time.monotonic() > deadline:
             raise TimeoutError(f"Waited {seconds} seconds.")
-        time.sleep(0.05)
+        time.sleep(0.25)
     return result
 
 
@@ -178,9 +184,8 @@ class Machines(dict):
 
     def _ray(self, name, *options):
         sizes = ["--object-store-memory=200000000", f"--node-ip-address={ADDRESSES[name]}"]
-        self._add(name).serve(
-            "env", "PYTHONUNBUFFERED=1", "ray", "start", "--block", "--disable-usage-stats", *sizes, *options
-        )
+        quiet = ["--disable-usage-stats", "--include-log-monitor=false"]
+        self._add(name).serve("env", "PYTHONUNBUFFERED=1", "ray", "start", "--block", *quiet, *sizes, *options)
 
     def start_nodes(self, *names):
         """Worker nodes with one CPU each and empty disks."""

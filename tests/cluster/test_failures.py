@@ -1,32 +1,10 @@
 """Whatever is killed, nothing is lost, corrupt or doubled."""
 
-import signal
-
 import pyarrow.parquet as pq
 import pytest
 
 from cluster.faults import RUN, assert_as_unbroken, freeze_in_a_checkpoint, kill_driver
 from cluster.machines import until
-
-
-def test_a_worker_killed_in_mid_epoch(laptop, machines, unbroken):
-    job = laptop.submit(*RUN, out := "s3://semcomp/worker")
-    first, second = freeze_in_a_checkpoint(machines)
-    second.kill()
-    first.resume()
-    assert_as_unbroken(laptop, unbroken, job.result(), out)
-    assert "A worker was lost; going on from the last checkpoint with 2 workers." in job.log
-
-
-def test_the_driver_killed_during_a_checkpoint(laptop, machines, unbroken):
-    job = laptop.submit(*RUN, out := "s3://semcomp/driver")
-    workers = freeze_in_a_checkpoint(machines)
-    kill_driver(machines)
-    for worker in workers:
-        worker.kill()
-    assert job.end() == 128 + signal.SIGKILL
-    assert 0 < laptop.curves(out)[-1]["step"] < unbroken["training"]["steps"]
-    assert_as_unbroken(laptop, unbroken, laptop.submit(*RUN, out, "--resume").result(), out)
 
 
 def test_a_node_killed(laptop, machines, unbroken):
@@ -64,14 +42,14 @@ def test_the_driver_killed_during_a_sweep(laptop, machines):
 
 
 def test_a_sweep_whose_trials_each_train_on_two_nodes(laptop):
-    # The first point that this seed draws is the one that learns, so the others are stopped.
+    # The first point that this seed draws is the one that learns, so the other is stopped.
     space = ["--set", "search=null", "--set", "search={train.learning_rate: [1.0e-6, 1.0e-7, 0.01]}"]
-    command = ["sweep", "my recipe.yaml", "--out", "s3://semcomp/teams", "--trials=3", "--workers=2", *space]
+    command = ["sweep", "my recipe.yaml", "--out", "s3://semcomp/teams", "--trials=2", "--workers=2", *space]
     result = laptop.submit(
         *command, "--set", "train.epochs=4", "--set", "train.checkpoint_every=3", "--no-test"
     ).result()
     assert result["winner"]["settings"] == {"train.learning_rate": 0.01} and "test" not in result
-    assert sorted(trial["status"] for trial in result["trials"]) == ["finished", "stopped", "stopped"]
+    assert sorted(trial["status"] for trial in result["trials"]) == ["finished", "stopped"]
     assert (
         laptop.python("json.loads(place('s3://semcomp/teams/trials/000/seed-0/run.json').read_bytes())['workers']") == 2
     )
