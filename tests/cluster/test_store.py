@@ -9,12 +9,12 @@ from cluster.faults import RUN, assert_as_unbroken, freeze_in_a_checkpoint, kill
 def test_a_run_that_loses_a_worker_then_its_driver_then_the_store_ends_as_an_unbroken_one(laptop, machines, unbroken):
     """One run meets all three, for each start of Ray Train costs a minute."""
     job = laptop.submit(*RUN, out := "s3://semcomp/broken")
-    first, second = freeze_in_a_checkpoint(machines)
+    first, second = freeze_in_a_checkpoint(machines, after=4)
     second.kill()
     first.resume()
     job.wait_for("A worker was lost; going on from the last checkpoint with 2 workers.")
 
-    workers = freeze_in_a_checkpoint(machines, after=3, but=[first, second])
+    workers = freeze_in_a_checkpoint(machines, after=4, but=[first, second])
     kill_driver(machines)
     for worker in workers:
         worker.kill()
@@ -22,7 +22,7 @@ def test_a_run_that_loses_a_worker_then_its_driver_then_the_store_ends_as_an_unb
     assert 0 < laptop.curves(out)[-1]["step"] < unbroken["training"]["steps"]
 
     job = laptop.submit(*RUN, out, "--resume")
-    workers = freeze_in_a_checkpoint(machines, after=3)
+    workers = freeze_in_a_checkpoint(machines, after=1)
     for server in machines["store"].processes("weed server"):
         server.kill()
     for worker in workers:
