@@ -25,6 +25,11 @@ def pytest_runtest_makereport(item):
     return report
 
 
+def pytest_collection_modifyitems(items):
+    """The servers live until the session ends, and take processor time even at rest, so their tests come last."""
+    items.sort(key=lambda item: item.path.parent.name == "serving")
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _surroundings(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
@@ -65,6 +70,12 @@ class Command:
 @pytest.fixture(scope="session")
 def cli(cluster):
     return Command()
+
+
+@pytest.fixture
+def trains_here(monkeypatch):
+    """`run` does its one worker's job in this process, for tests that need not wait for Ray Train to start."""
+    monkeypatch.setattr("semcomp_platform.run.train", lambda _cluster, job, **_team: job())
 
 
 @pytest.fixture(scope="session")

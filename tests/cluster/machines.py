@@ -39,12 +39,11 @@ _SETTINGS = {
     "RAY_PROMETHEUS_HOST": "disabled://",
     "RAY_GRAFANA_HOST": "DISABLED",
     "RAY_worker_niceness": "0",
-    # Three nodes share the host's cores, so they look at themselves less often, and give up on a lost one sooner.
+    # Three nodes share the host's cores, so they look at themselves less often.
     "REPORTER_UPDATE_INTERVAL_MS": "60000",
     "METRICS_RECORD_INTERVAL_S": "60",
     "RAY_DASHBOARD_AGENT_CHECK_PARENT_INTERVAL_S": "10",
     "RAY_metrics_report_interval_ms": "60000",
-    "RAY_health_check_failure_threshold": "2",
 }
 
 

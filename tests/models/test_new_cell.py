@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 import semcomp
 from semcomp import engine
@@ -12,6 +13,7 @@ from support.engine_checks import ODD, check
 from support.samples import tiny_model
 
 
+@pytest.mark.slow
 def test_the_docs_cell_is_batched_trained_saved_and_used(cluster, tmp_path, monkeypatch):
     page = (Path(__file__).parents[2] / "docs/extending.md").read_text(encoding="utf-8")
     code, entry = (page.partition(f"```{kind}\n")[2].partition("```")[0] for kind in ("python", "toml"))

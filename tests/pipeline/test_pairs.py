@@ -17,7 +17,7 @@ from semcomp_platform.parsing import parse_shards
 from semcomp_platform.planning import Planner
 from semcomp_platform.prepare import prepare
 from semcomp_platform.run_folder import RunFolder
-from support.pairs import as_jsonl, as_txt, pair_rows, write_inference, write_pairs, write_sick
+from support.pairs import as_jsonl, as_txt, pair_rows, write_inference, write_pairs, write_sick, write_vectors
 from support.samples import SHARED_DATA, tiny_model, write_table
 from support.sets import write_sets
 
@@ -127,7 +127,8 @@ def run(cluster, tmp_path_factory):
     folder = tmp_path_factory.mktemp("pairs")
     source = write_inference(folder / "snli", count=600)
     small = ["encoder={name: tree-lstm, size: 24}", "words={size: 16, frozen: false}", "train.batch_size=16"]
-    small += ["train.patience=null", "train.learning_rate=0.01", "train.word_learning_rate=0.3", "train.averaging=0"]
+    small += ["train.patience=null", "train.learning_rate=0.01", "train.averaging=0"]
+    small += [f"vectors={write_vectors(folder / 'vectors.txt')}"]
     recipe, out = load_recipe("snli/lstm", small, source=source), RunFolder(folder / "run")
     Planner(cluster, recipe, out.path).job(recipe, out, True, {})()
     return out.path, ["--source", source]

@@ -84,7 +84,7 @@ def test_a_nan_on_a_worker_ends_in_one_sentence(cli, tmp_path):
     assert (tmp_path / "run/checkpoints/last.safetensors").exists() and not (tmp_path / "run/model").exists()
 
 
-def test_a_table_trains_on_balanced_trees_from_given_vectors(cli, tmp_path):
+def test_a_table_trains_on_balanced_trees_from_given_vectors(cli, trains_here, tmp_path):
     (tmp_path / "v.txt").write_text("good 1 0 0\nbad 0 1 0\nsplendid 0 0 1\n")
     source = ["--source", write_table(tmp_path / "t.csv")]
     result = cli("run", "table/tree-lstm", "--out", tmp_path / "run", *source, "--vectors", tmp_path / "v.txt")

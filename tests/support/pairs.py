@@ -43,6 +43,15 @@ def write_inference(folder, name="snli", count=96):
     return folder
 
 
+def write_vectors(path, size=16):
+    """Words of one sentiment lie together, as in real vectors. From random ones, the labels are a slow XOR."""
+    chance = random.Random(0)
+    signs = dict.fromkeys(GOOD, 1) | dict.fromkeys(BAD, -1)
+    lines = ([word, *(f"{chance.gauss(sign, 0.2):.3f}" for _ in range(size))] for word, sign in signs.items())
+    path.write_text("".join(" ".join(line) + "\n" for line in lines))
+    return path
+
+
 def _score(row):
     return 4.6 - 1.7 * LABELS.index(row["gold_label"])
 
