@@ -99,6 +99,7 @@ def test_nrcs_file_labels_text_and_says_what_it_knew(cli, tmp_path):
         "My lexicon\nTerm\tScore\tPositive\tNegative\n" + NRC + "\t\t\t\n",
         NRC.replace("\t", ";").replace(".", ","),
         NRC.replace("\t", ",").replace("must try", '"must try"'),
+        '"' + NRC.strip().replace("\t", '"\t"').replace("\n", '"\n"') + '"',
         NRC + NRC,
     ],
 )
@@ -112,6 +113,7 @@ def test_a_lexicon_as_people_save_it(tmp_path, text):
     ("name", "text", "message"),
     [
         ("a.txt", NRC + "good\tNaN\t1\t1", "line 5"),
+        ("a.txt", "good\tNaN\t1\t1\n" + NRC, "line 1"),
         ("a.txt", NRC + "good\t1e999", "line 5"),
         ("a.txt", NRC + "good\t1\t2", "line 5"),
         ("a.txt", NRC + "#fail\t2\t1\t1", "'#fail'"),

@@ -1,5 +1,6 @@
 """A sentiment lexicon as a table, and its files: NRC's format, and Parquet."""
 
+import logging
 import math
 import re
 from collections.abc import Iterator
@@ -25,7 +26,10 @@ TITLE_LINES = 10
 
 _SEPARATORS = "\t;,"
 _NUMBER = r'"?([-+]?(?:\d++(?:[.,]\d++)?|\.\d++)(?:[eE][-+]?\d{1,3})?)"?'
-_COUNT = r'"?(\d{1,18})"?'
+_COUNT = r'"?(\d{1,18})(?:\.0+)?"?'
+_FIGURE = re.compile(rf"[{_SEPARATORS}] *+{_NUMBER} *+(?:[{_SEPARATORS}]|$)")
+
+log = logging.getLogger(__name__)
 
 
 def grades_of(scores: ArrayLike) -> NDArray[np.int8]:
@@ -40,20 +44,23 @@ def _pattern(separator: str) -> re.Pattern[str]:
 
 
 def _entries(file: Path, encoding: str) -> Iterator[tuple[str, float, int | None, int | None]]:
-    """The first entry settles the separator. Lines above it are a title or a header."""
+    """The first entry settles the separator. Lines above it are a title or a header, unless a field is a number."""
     patterns, settled = {separator: _pattern(separator) for separator in _SEPARATORS}, ""
     for number, line in enumerate(read_lines(file, encoding), 1):
         if not (line := line.removesuffix("\n")).strip(f" {_SEPARATORS}"):
             continue
         settled = settled or next((mark for mark in patterns if patterns[mark].fullmatch(line)), "")
-        if not settled and number <= TITLE_LINES:
+        if not settled and number <= TITLE_LINES and not _FIGURE.search(line):
+            log.warning(f"{file}, line {number}, is taken for a title or a header: {line[:60]!r}")
             continue
         match = patterns[settled].fullmatch(line) if settled else None
         if not match or not match[1].strip() or not math.isfinite(score := float(match[2].replace(",", "."))):
             raise UserError(f"{file}, line {number}, is not a term, its score and perhaps two counts; mend it.")
         if number > MAX_TERMS:
             raise UserError(f"{file} has over {MAX_TERMS:,} lines; leave out its rarest terms.")
-        quoted = re.fullmatch(r'"((?:[^"]|"")+)"', match[1]) if settled != "\t" else None
+        # NRC's terms may hold quotes, so between tabs they count as quoting only where the score has them too.
+        quoting = settled != "\t" or line[match.start(2) - 1] == '"'
+        quoted = re.fullmatch(r'"((?:[^"]|"")+)"', match[1]) if quoting else None
         term = quoted[1].replace('""', '"') if quoted else match[1]
         positive, negative = (int(count) if count else None for count in match.group(3, 4))
         yield term.strip(" "), score, positive, negative

@@ -31,6 +31,8 @@ def read_seeds(file: Path) -> dict[str, str]:
             polarities[normalised(f"#{fields[0].lstrip('#')}")].add(fields[1])
         elif fields and (polarities or number > 5):
             raise UserError(f"{file}, line {number}, is not a hashtag and then positive or negative; mend it.")
+        elif fields:
+            log.info(f"{file}, line {number}, is taken for a title or a header: {line.strip()[:60]!r}")
     if both := sorted(seed for seed in polarities if len(polarities[seed]) > 1):
         log.warning(f"{file} gives both polarities to {', '.join(both)}; such seeds are left out.")
     seeds = {seed: min(own) for seed, own in polarities.items() if len(own) == 1}
