@@ -2,13 +2,13 @@ format_version: 1
 description: An LSTM with shortcuts over the n-grams that it knows whole, on tweets.
 corpus: tweets
 tokenizer: tweet
-encoder: {name: dag-lstm, size: 48, pooling: max, dropout: 0.5, auto: true, manu: true}
+encoder: {name: dag-lstm, size: 48, pooling: max, dropout: 0.3, auto: true, manu: true}
 task: {name: classify, dropout: 0.3}
 train:
   batch_size: 32
   epochs: 8
   patience: 2
-  learning_rate: 0.002
+  learning_rate: 0.004
   word_learning_rate: 0.005
   averaging: 0.995
 search:
