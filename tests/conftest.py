@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -18,9 +19,13 @@ settings.load_profile("seeded")
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
-    """CI installs everything but a GPU, so there any other skip is a failure."""
+    """CI installs everything but a GPU and the corpora, so there any other skip is a failure."""
     report = yield
-    if report.skipped and os.environ.get("SEMCOMP_NO_SKIPS") and "CUDA" not in str(report.longrepr):
+    if (
+        report.skipped
+        and os.environ.get("SEMCOMP_NO_SKIPS")
+        and not re.search("CUDA|SEMCOMP_DATA", str(report.longrepr))
+    ):
         report.outcome = "failed"
     return report
 

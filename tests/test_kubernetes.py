@@ -39,7 +39,7 @@ def cluster_of(resource):
 def accepts(tmp_path_factory):
     """Asks an API server with KubeRay's definitions about some resources, and gives its complaints."""
     if not (definitions := sorted((SHARED_DATA / "kuberay-crds").glob("*.gz"))):
-        pytest.skip("needs KubeRay's CRDs in ../shared/data/kuberay-crds")
+        pytest.skip("needs KubeRay's CRDs in $SEMCOMP_DATA/kuberay-crds")
     folder, store, port = tmp_path_factory.mktemp("api"), f"http://127.0.0.1:{free_port()}", free_port()
     subprocess.run(["openssl", "genrsa", "-out", folder / "key", "2048"], check=True, capture_output=True)
     (folder / "tokens").write_text("token,test,1,system:masters\n")

@@ -165,7 +165,7 @@ def test_paws_comes_out_of_its_archive(tmp_path, monkeypatch):
     assert EVALUATIONS.build("paws").read().rows() == [("a", "b", 1)]
 
 
-@pytest.mark.skipif(not (SHARED_DATA / "stress").is_dir(), reason="needs the sets in ../shared/data")
+@pytest.mark.skipif(not (SHARED_DATA / "stress").is_dir(), reason="needs the sets in $SEMCOMP_DATA")
 @pytest.mark.parametrize("name", sorted(set(members("all")) - {"cr", "shuffle", "semantoneg", "sst2", "sst5"}))
 def test_the_real_sets_have_their_published_sizes(name, monkeypatch):
     monkeypatch.setenv("SEMCOMP_DATA", str(SHARED_DATA))

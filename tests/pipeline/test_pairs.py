@@ -84,7 +84,7 @@ def test_a_table_of_pairs_as_people_save_it(cluster, in_one_process, tmp_path):
     assert [split["dropped"] for split in found.manifest["splits"].values() if split["dropped"]] == [{"no score": 1}]
 
 
-@pytest.mark.skipif(not (SHARED_DATA / "snli").is_dir(), reason="needs the corpora in ../shared/data")
+@pytest.mark.skipif(not (SHARED_DATA / "snli").is_dir(), reason="needs the corpora in $SEMCOMP_DATA")
 @pytest.mark.parametrize(
     ("name", "learned", "tested"), [("snli", 34_465 + 9842, 9824), ("sick", 5000, 4927), ("mrpc", 4076, 1725)]
 )
@@ -93,7 +93,7 @@ def test_the_real_corpora_have_their_sizes(cluster, in_one_process, name, learne
     assert (rows["train"] + rows["dev"], rows["test"]) == (learned, tested) and 0.08 < rows["dev"] / learned < 0.25
 
 
-@pytest.mark.skipif(not (SHARED_DATA / "multinli").is_dir(), reason="needs MultiNLI in ../shared/data")
+@pytest.mark.skipif(not (SHARED_DATA / "multinli").is_dir(), reason="needs MultiNLI in $SEMCOMP_DATA")
 def test_the_publishers_two_layouts_agree(cluster, in_one_process):
     samples = SHARED_DATA / "multinli/format_samples"
     for part in ("train", "dev_matched", "dev_mismatched"):

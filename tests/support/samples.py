@@ -1,6 +1,7 @@
 """Small synthetic inputs, and every recipe at a tiny size."""
 
 import csv
+import os
 from pathlib import Path
 
 import pytest
@@ -14,8 +15,8 @@ from semcomp_platform.prepare import prepare
 from support.pairs import write_inference, write_pairs, write_sick
 from support.tweets import write_nrc, write_semeval
 
-SHARED_DATA = Path(__file__).parents[3] / "shared" / "data"
-needs_sst = pytest.mark.skipif(not (SHARED_DATA / "sst").is_dir(), reason="needs SST in ../shared/data/sst")
+SHARED_DATA = Path(os.environ.get("SEMCOMP_DATA") or os.devnull).resolve()
+needs_sst = pytest.mark.skipif(not (SHARED_DATA / "sst").is_dir(), reason="needs SST in $SEMCOMP_DATA/sst")
 
 
 def random_tree(leaves, random):
