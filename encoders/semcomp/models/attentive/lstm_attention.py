@@ -20,11 +20,13 @@ class LSTMAttention(PairEncoder):
         r_t = Σ_j softmax_j(w · tanh(K y_j + Q [h_t; r_{t-1}])) y_j + tanh(T r_{t-1})        v = tanh(O [r_n; h_n])
 
     L is [size, width], K and T are [size, size], and Q and O are [size, 2 size]. There is no delimiter word.
+    The two LSTMs start equal, so that the same words give similar states from the first step.
     """
 
     def __init__(self, config: PairConfig, width: int) -> None:
         super().__init__(config, size := config.size)
         self.project, self.premise, self.hypothesis = nn.Linear(width, size), nn.LSTM(size, size), nn.LSTM(size, size)
+        self.hypothesis.load_state_dict(self.premise.state_dict())
         self.attention, self.carry = Additive(size, 2 * size), nn.Linear(size, size, bias=False)
         self.output = nn.Linear(2 * size, size, bias=False)
 

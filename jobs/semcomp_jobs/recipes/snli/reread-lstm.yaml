@@ -1,7 +1,7 @@
 extends: snli/lstm
 description: The re-read LSTM, on SNLI.
 encoder: {name: reread-lstm, size: 100, dropout: 0.1}
-task: {parts: [second], hidden: []}
-train: {batch_size: 64, epochs: 5}
+task: {parts: [second], hidden: [100]}
+train: {batch_size: 64, epochs: 8, learning_rate: 0.002, clip: 1}
 presets:
-  paper: {encoder: {size: 300}, train: {learning_rate: 0.001}}
+  paper: {encoder: {size: 300}, task: {hidden: []}, train: {learning_rate: 0.001}}
