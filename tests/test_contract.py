@@ -79,7 +79,8 @@ def test_overfits_one_batch(cases, name, device):
             table, kinds = next(shards.split("train").tables()), 1 + model.task.spreads
             rows = table.take([table["label"].index(label).as_py() for label in ("positive", "negative")[:kinds]])
         model.task.settle([model.task.tally(model.backbone, rows)] * 50)
-        assert model.task.metrics(model.eval().outcomes(rows))["accuracy"] == 1
+        metrics = model.task.metrics(model.eval().outcomes(rows))
+        assert metrics["accuracy" if model.labels else "coverage"] == 1
 
 
 @every_recipe
@@ -177,3 +178,11 @@ def test_states_and_phrases_are_the_same_alone_and_in_a_batch(cases, name):
             for text, result in zip(TEXTS[:3], ask(TEXTS), strict=False):
                 assert len(result["vectors"]) == per_token * (len(result["tokens"]) - 1) + 1
                 np.testing.assert_allclose(ask([text])[0]["vectors"], result["vectors"], atol=1e-5)
+
+
+@every_recipe
+def test_what_is_written_for_a_text_does_not_depend_on_the_others(cases, name):
+    model, settings = semcomp.load(cases[name][0]), {"how": "sample", "longest": 4}
+    if allowed(model, "text", partial(model.generate, TEXTS)):
+        together = [one | {"source": 0} for one in model.generate(TEXTS[:2], **settings) if one["source"] == 1]
+        assert together and together == model.generate(TEXTS[1:2], **settings)

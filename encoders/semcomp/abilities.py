@@ -4,7 +4,7 @@ from typing import Literal
 
 from semcomp.errors import UserError
 
-Ability = Literal["vectors", "labels", "pairs", "phrases", "states", "gradient", "counting"]
+Ability = Literal["vectors", "labels", "pairs", "phrases", "states", "text", "gradient", "counting"]
 
 _REFUSALS: dict[Ability, str] = {
     "vectors": "gives no vector for a single sentence; use predict, or a model that does, such as starter or snli/lstm",
@@ -12,6 +12,7 @@ _REFUSALS: dict[Ability, str] = {
     "pairs": "takes no pairs; give it single texts, or train a recipe such as snli/lstm",
     "phrases": "builds no tree, so it has nothing to say about phrases; use an encoder such as tree-lstm",
     "states": "has no state at each word; use an encoder such as bilstm or bytenet",
+    "text": "has no decoder to write with; train a recipe such as books/language-model or books/vae",
     "gradient": "has no weight that learns by gradient; unfreeze its words or choose another encoder",
     "counting": "does not learn by counting; train it by gradient",
 }

@@ -40,6 +40,9 @@ def model_card(model: Model) -> str:
         lines += [f"That is a subset of the corpus: {data.get('subset')}."] * bool(data.get("subset"))
         lines += [f"The word vectors started from {vectors}."] * bool(model.backbone.words.size)
     lines += [
+        f"{one['words']:,} more words were mapped from {_literal(one['vectors'])}." for one in about.get("expanded", ())
+    ]
+    lines += [
         line
         for credit in about.get("known", {}).values()
         for line in ("", f"It knows phrases from {_literal(credit)}.")
@@ -51,6 +54,7 @@ def model_card(model: Model) -> str:
             for split, scores in metrics.items()
             for name, value in scores.items()
         ]
+    lines += [line for warning in about.get("warnings", ()) for line in ("", warning)]
     if training := about.get("training"):
         lines += ["", "## Training", "", "```json", json.dumps(training, indent=2), "```"]
     return "\n".join(lines) + "\n"

@@ -92,8 +92,8 @@ def load_model(path: Location) -> Model:
         blueprint = Blueprint(**config["model"])
         kind, settings = WORDS.resolve(blueprint.words)
         model = Model(blueprint, kind.load(settings, copy), _parser(copy, config))
-        model.load_state_dict(load_file(copy / "weights.safetensors"))
         for keeper in _keepers(model):
             keeper.restore(copy)
+        model.load_state_dict(load_file(copy / "weights.safetensors"))
         model.about, model.seen = config["about"], read_seen(copy, config)
     return model

@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 from torch import nn
 
 from semcomp.abilities import Ability, refusal
+from semcomp.config import checked
+from semcomp.decoding.search import Search
 from semcomp.errors import UserError
 from semcomp.models.backbone import Backbone
 from semcomp.parsers.parser import Parser
@@ -21,6 +23,7 @@ from semcomp.seen import Hashes
 from semcomp.sentences import Sentences, cut_by_tokens, cut_pairs, row_batches
 from semcomp.storage import Location, place
 from semcomp.tasks.task import Outcomes, Prediction, Task, joined
+from semcomp.tasks.writing import Writing
 from semcomp.text.tokens import Tokenizer, tokenized
 from semcomp.text.words import Words
 
@@ -61,6 +64,7 @@ class Model(nn.Module):
         _require_fit(blueprint, words)
         self.backbone = Backbone(words, ENCODERS.build(blueprint.encoder, words.size))
         self.task: Task = TASKS.build(blueprint.task, self.size, blueprint.labels)
+        self.task.attach(self.backbone)
         self.about: dict[str, Any] = {}
         self.seen: Hashes | None = None
         self.eval()
@@ -150,6 +154,24 @@ class Model(nn.Module):
             states = np.split(self.backbone(batch).tokens.float().cpu().numpy(), batch.offsets[1:-1])
             results += [{"tokens": batch[i], "vectors": own} for i, own in enumerate(states)]
         return results
+
+    @torch.inference_mode()
+    def generate(self, texts: Iterable[str] | None = None, **settings: Any) -> list[Prediction]:
+        """From a model with a decoder: for each text, or for none, results with a `text` and its `log_probability`.
+
+        `settings` are those of `Search`, such as `how="beam"`. A result's `source` is the index of its text.
+        """
+        self.require("text")
+        given = None if texts is None else [self._sentences([one]) for one in tokenized(self.tokenizer, texts)]
+        return cast(Writing, self.task).generate(self.backbone, given, checked(Search, settings))
+
+    @torch.inference_mode()
+    def interpolate(self, first: str, second: str, steps: int = 5, **settings: Any) -> list[Prediction]:
+        """What is decoded at `steps` even points on the line between two texts' codes, each with its `share`."""
+        self.require("text")
+        self.require("vectors")
+        ends = self._sentences(tokenized(self.tokenizer, [first, second]))
+        return cast(Writing, self.task).interpolate(self.backbone, ends, steps, checked(Search, settings))
 
     @torch.inference_mode()
     def outcomes(self, rows: pa.Table) -> Outcomes:

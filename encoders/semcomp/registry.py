@@ -61,11 +61,19 @@ TOKENIZERS = Registry(
     {"treebank": "semcomp.text.tokens:TreebankTokenizer", "tweet": "semcomp.text.tweets:TweetTokenizer"},
 )
 WORDS = Registry(
-    "words", "semcomp.words", {"table": "semcomp.text.table:WordTable", "none": "semcomp.text.words:NoWords"}
+    "words",
+    "semcomp.words",
+    {
+        "table": "semcomp.text.table:WordTable",
+        "counts": "semcomp.text.counts:CountVectors",
+        "none": "semcomp.text.words:NoWords",
+    },
 )
 _MODELS = {
     "average": "bag.average:Average",
     "ngrams": "bag.ngrams:NGrams",
+    "mitchell-lapata": "bag.mitchell_lapata:MitchellLapata",
+    "none": "bag.nothing:NoEncoder",
     "rvnn": "recursive.rvnn:RvNN",
     "mv-rnn": "recursive.mv_rnn:MVRNN",
     "rntn": "recursive.rntn:RNTN",
@@ -77,6 +85,8 @@ _MODELS = {
     "peephole-lstm": "recurrent.peephole_lstm:PeepholeLSTM",
     "gru": "recurrent.gru:GRU",
     "bilstm": "recurrent.bilstm:BiLSTM",
+    "bigru": "recurrent.bigru:BiGRU",
+    "combined": "recurrent.combined:Combined",
     "nse": "recurrent.nse:NSE",
     "cnn": "convolutional.cnn:CNN",
     "dcnn": "convolutional.dcnn:DCNN",
@@ -87,6 +97,9 @@ _MODELS = {
     "rl-spinn": "shift_reduce.rl_spinn:RLSPINN",
     "merged-rntn": "whole.merged_rntn:MergedRNTN",
     "dag-lstm": "whole.dag_lstm:DAGLSTM",
+    "autoencoder": "autoencoding.plain:Autoencoder",
+    "recursive-autoencoder": "autoencoding.recursive:RecursiveAutoencoder",
+    "greedy-autoencoder": "autoencoding.greedy:GreedyAutoencoder",
     "esim": "attentive.esim:ESIM",
     "tree-esim": "attentive.him:TreeESIM",
     "him": "attentive.him:HIM",
@@ -112,6 +125,12 @@ TASKS = Registry(
         "ensemble": "semcomp.tasks.ensemble:Ensemble",
         "relatedness": "semcomp.tasks.relatedness:Relatedness",
         "lexical": "semcomp.tasks.lexical:Lexical",
+        "language-model": "semcomp.tasks.language_model:LanguageModel",
+        "seq2seq": "semcomp.tasks.seq2seq:Seq2Seq",
+        "skip-thought": "semcomp.tasks.skip_thought:SkipThought",
+        "vae": "semcomp.tasks.vae:VAE",
+        "reconstruct": "semcomp.tasks.reconstruct:Reconstruct",
+        "co-occurrence": "semcomp.tasks.co_occurrence:CoOccurrence",
     },
 )
 PARSERS = Registry(

@@ -16,6 +16,9 @@ from semcomp.structure.trees import Forest, Indices, offsets_of, ranges
 SECOND = "second_"
 """The prefix of the shard columns for a pair's second sentence."""
 
+NEIGHBOURS = ("before", "after")
+"""The shard columns for the tokens of a sentence's neighbours in its book. They are empty at the book's ends."""
+
 BATCH_TOKENS = 4096
 """The most tokens in a batch that is scored or embedded."""
 

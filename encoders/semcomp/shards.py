@@ -47,11 +47,12 @@ class Split:
                 yield read_shard(file)[max(start, 0) : stop]
             start, stop = start - rows, stop - rows
 
-    def token_counts(self) -> Counter[str]:
+    def token_counts(self, column: str | None = None) -> Counter[str]:
+        """Of one column, or of every sentence."""
         counts: Counter[str] = Counter()
         for table in self.tables():
             for name in table.schema.names:
-                if name.endswith("tokens"):
+                if name == column or (not column and name.endswith("tokens")):
                     words, numbers = pc.value_counts(pc.list_flatten(table[name])).flatten()
                     counts.update(dict(zip(words.to_pylist(), numbers.to_pylist(), strict=True)))
         return counts

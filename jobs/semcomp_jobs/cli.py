@@ -6,7 +6,7 @@ import typer
 from typer import Argument, Option
 
 from semcomp import __version__
-from semcomp_jobs import display, evaluate_command, job_commands, predict_command, serve_command
+from semcomp_jobs import display, evaluate_command, job_commands, predict_command, serve_command, text_commands
 from semcomp_jobs.console import show, working
 from semcomp_jobs.options import (
     Actors,
@@ -195,6 +195,10 @@ def embed(
 
 
 app.command()(predict_command.predict)
+app.command()(text_commands.generate)
+app.command()(text_commands.interpolate)
+app.command()(text_commands.neighbours)
+app.command()(text_commands.expand)
 
 
 @app.command()

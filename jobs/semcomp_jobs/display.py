@@ -36,7 +36,7 @@ def outcome(metrics: Mapping[str, Any]) -> list[str]:
     """How a run or a sweep ended."""
     lines = [f"{split}: {scores(metrics[split])}" for split in ("dev", "test") if split in metrics]
     lines += [f"These are from a subset of the corpus: {metrics.get('subset')}."] * ("subset" in metrics)
-    return [*lines, f"The model is in {plain(metrics['model'])}"]
+    return [*lines, *metrics.get("warnings", ()), f"The model is in {plain(metrics['model'])}"]
 
 
 def prediction(result: Mapping[str, Any]) -> Iterator[str]:

@@ -73,6 +73,7 @@ class Assembler:
             parts = recipe.tokenizer, recipe.words, recipe.encoder, recipe.task, part
             labels = self.shards.manifest["labels"] if "label" in task.columns else []
             model = Model(Blueprint(*parts, labels), words, parser)
+            model.task.meet(self.shards.split("train"))
         model.seen = self._seen
         if known := model.backbone.encoder.known:
             self.sources(recipe).fill(known)

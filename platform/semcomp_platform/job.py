@@ -86,10 +86,11 @@ class Job:
             metrics = {name: model.task.metrics(own) for name, own in outcomes.items()}
             if model.task.counts:
                 Curves(self.out, [{"step": 0, "epoch": 1, "dev": metrics["dev"]}])
-            model.about = self.about | {"metrics": metrics}
+            warned = {"warnings": found} if (found := model.task.warnings(metrics["dev"])) else {}
+            model.about = self.about | {"metrics": metrics} | warned
             model.save(self.out / "model")
             last = list(outcomes)[-1]
             keep_own_result(self.out, model, last, self.scored[last], outcomes[last])
             facts: dict[str, Any] = {"subset": subset} if (subset := self.about["data"].get("subset")) else {}
-            facts |= {"training": course, "format_version": FORMAT_VERSION}
+            facts |= warned | {"training": course, "format_version": FORMAT_VERSION}
             write_json(self.out / "metrics.json", metrics | facts)

@@ -3,8 +3,9 @@
 import logging
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import pyarrow as pa
@@ -12,6 +13,7 @@ import pyarrow as pa
 from semcomp.errors import UserError, unknown
 from semcomp.files import digest, fingerprint
 from semcomp.registry import TOKENIZERS, Part
+from semcomp.sentences import NEIGHBOURS
 from semcomp.shards import FORMAT_VERSION, MANIFEST, SPLITS, Shards, read_shard
 from semcomp.storage import Location, Place, place
 from semcomp.text.tokens import Tokenizer
@@ -130,10 +132,12 @@ class _MakeShard:
 
     def __call__(self, part: Place) -> _Made:
         rows, dropped, cut = [], Counter[str](), 0
+        # A sentence of a book comes three times in a row.
+        tokenizer = lru_cache(8)(self.tokenizer)
         for record in read_shard(part).to_pylist():
             try:
                 row = self.corpus.example(record)
-                cut += self._tokenize(row)
+                cut += self._tokenize(row, tokenizer)
                 rows.append(row)
             except Dropped as reason:
                 dropped[str(reason)] += 1
@@ -145,13 +149,15 @@ class _MakeShard:
             trees.update(trees=len(sides) - sides.null_count, unparsed=sides.null_count)
         return _Made(part.name.partition("-")[0], shard, dropped, cut, labels, trees)
 
-    def _tokenize(self, row: Record) -> bool:
+    def _tokenize(self, row: Record, tokenizer: Callable[[str], tuple[list[str], bool]]) -> bool:
         """Fill in the row's tokens, and say whether any text was over the length limit."""
         cut = False
         for column in self.corpus.schema.names:
-            if column.endswith("tokens"):
+            if column in NEIGHBOURS:
+                row[column] = tokenizer(row[column])[0]
+            elif column.endswith("tokens"):
                 if column not in row:
-                    row[column], over = self.tokenizer(row[column.removesuffix("tokens") + "text"] or "")
+                    row[column], over = tokenizer(row[column.removesuffix("tokens") + "text"] or "")
                     cut |= over
                 if not row[column]:
                     raise Dropped("blank text")

@@ -45,6 +45,8 @@ class Replica:
         revision, model = found.revision(), found.open("cuda" if self.config.gpus else "cpu")
         if found.revision() != revision:
             raise UserError(f"{self.config.path} changed while it was being read; wait until it is whole.")
+        if not model.abilities & {*get_args(Operation)}:
+            raise UserError(f"The model in {self.config.path} gives no vectors or labels; use semcomp generate.")
         if isinstance(error := self._probe(loaded := Loaded(model, revision)), Exception):
             raise UserError(f"The model in {self.config.path} does not answer; train or copy it again.") from error
         return loaded

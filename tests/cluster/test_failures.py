@@ -5,6 +5,7 @@ import pytest
 
 from cluster.faults import RUN, assert_as_unbroken, freeze_in_a_checkpoint, kill_driver
 from cluster.machines import until
+from support.books import write_books
 
 
 def test_a_node_killed(laptop, machines, unbroken):
@@ -42,13 +43,19 @@ def test_the_driver_killed_during_a_sweep(laptop, machines):
 
 
 def test_a_sweep_whose_trials_each_train_on_two_nodes(laptop):
+    """The model is Skip-Thought, so its books and their shards come from the store too."""
+    write_books(laptop.disk / "books", sentences=640)
+    laptop.upload("books")
+    small = ["words={frozen: false, size: 16}", "encoder.size=16", "task.size=16", "train.evaluate_every=null"]
+    recipe = ["books/skip-thought", "--source=s3://semcomp/books", "--vectors=none", *(f"--set={s}" for s in small)]
     # The first point that this seed draws is the one that learns, so the other is stopped.
     space = ["--set", "search=null", "--set", "search={train.learning_rate: [1.0e-6, 1.0e-7, 0.01]}"]
-    command = ["sweep", "my recipe.yaml", "--out", "s3://semcomp/teams", "--trials=2", "--workers=2", *space]
+    command = ["sweep", *recipe, "--out", "s3://semcomp/teams", "--trials=2", "--workers=2", *space]
     result = laptop.submit(
         *command, "--set", "train.epochs=4", "--set", "train.checkpoint_every=3", "--no-test"
     ).result()
     assert result["winner"]["settings"] == {"train.learning_rate": 0.01} and "test" not in result
+    assert result["dev"]["perplexity"] < 5
     assert sorted(trial["status"] for trial in result["trials"]) == ["finished", "stopped"]
     assert (
         laptop.python("json.loads(place('s3://semcomp/teams/trials/000/seed-0/run.json').read_bytes())['workers']") == 2

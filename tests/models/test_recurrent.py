@@ -24,6 +24,11 @@ def gru(w, xs):
         yield (h := keep * h + (1 - keep) * np.tanh(n_x + sigmoid(r_x + r_h) * n_h))
 
 
+def bigru(w, xs):
+    backward = {name.removesuffix("_reverse"): weight for name, weight in w.items() if name.endswith("_reverse")}
+    return np.hstack([list(gru(w, xs)), list(gru(backward, xs[::-1]))[::-1]])
+
+
 def peephole_lstm(w, xs):
     h = c = np.zeros(4)
     p_i, p_f, p_o = w["lstm.peepholes"]
@@ -50,6 +55,7 @@ CHAINS = {
     "nse": nse,
     "rnn": rnn,
     "gru": gru,
+    "bigru": bigru,
     "peephole-lstm": peephole_lstm,
     "lstm": lambda w, xs: lstm(w, "lstm", xs),
     "bilstm": lambda w, xs: bilstm(w, "lstm", xs),
@@ -70,3 +76,10 @@ def test_a_chain(name, pooling):
     states = [np.array(list(CHAINS[name](w, xs))) for xs in inputs]
     assert_close(encoded.tokens, np.vstack(states))
     assert_close(encoded.vectors, [POOLS[pooling](w, own) for own in states])
+
+
+def test_the_combined_chain():
+    encoded, w, inputs = encode({"name": "combined", "size": 8, "cell": "lstm", "pooling": "last"})
+    for vector, xs in zip(encoded.vectors, inputs, strict=True):
+        one, both = np.array(list(lstm(w, "one.lstm", xs))), np.array(list(bilstm(w, "both.lstm", xs)))
+        assert_close(vector, np.r_[one[-1], both[-1, :4], both[0, 4:]])

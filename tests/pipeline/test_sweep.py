@@ -54,7 +54,9 @@ def test_a_sweep_stops_poor_trials_outlives_a_failing_one_and_tests_only_its_win
     assert again["test"] == pytest.approx(result["test"], abs=1e-4)
 
 
-@pytest.mark.parametrize("name", [name for name in recipe_names() if name != "tweets/majority"])
+@pytest.mark.parametrize(
+    "name", [name for name in recipe_names() if name not in ("tweets/majority", "phrases/mitchell-lapata")]
+)
 def test_every_recipe_with_a_setting_to_choose_has_a_space_that_it_accepts(name):
     recipe = load_recipe(name)
     assert recipe.changed(settings := Space(recipe).next([])).settings().items() >= settings.items()

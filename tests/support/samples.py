@@ -12,6 +12,7 @@ from semcomp_platform.assembly import assemble
 from semcomp_platform.corpora import CORPORA
 from semcomp_platform.parsing import parse_shards
 from semcomp_platform.prepare import prepare
+from support.books import write_books
 from support.pairs import write_inference, write_pairs, write_sick
 from support.tweets import write_nrc, write_semeval
 
@@ -70,6 +71,8 @@ SOURCES = {
     "snli": lambda folder: write_inference(folder / "snli"),
     "multinli": lambda folder: write_inference(folder / "multinli", "multinli"),
     "sick": lambda folder: write_sick(folder / "sick"),
+    "books": lambda folder: write_books(folder / "books"),
+    "text-pairs": lambda folder: write_pairs(folder / "pairs.csv"),
     "pairs": lambda folder: write_pairs(folder / "pairs.csv"),
     "graded-pairs": lambda folder: write_pairs(folder / "pairs.csv"),
 }
@@ -84,6 +87,7 @@ _TINY |= {
     "encoder.operator_size": 12,
 }
 _TINY |= {"task.hidden": [16], "task.bits": 12, "words.frozen": "false"}
+_TINY |= {"task.size": 12, "task.latent": 4, "task.word_dropout": 0}
 
 
 def tiny_recipe(name, folder, *settings):

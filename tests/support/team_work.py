@@ -18,8 +18,10 @@ def take_steps(start, config, shards, device="cpu"):
     model = semcomp.load(start, device).train()
     step, train = Stepper(model, config), shards.split("train")
     batches = list(epoch_batches(train, config.batch_size, config.seed, 0))[:4]
-    # Each worker draws its own random numbers, so a policy that samples is made to take its likeliest choice.
-    with mock.patch.object(torch, "rand", lambda count: torch.full((count,), 0.5)):
+    # Each worker draws its own random numbers, so a policy that samples is made to take its likeliest choice,
+    # and a VAE's noise is fixed.
+    halves = {"rand": lambda count: torch.full((count,), 0.5), "randn_like": lambda like: torch.full_like(like, 0.5)}
+    with mock.patch.multiple(torch, **halves):
         for number, rows in enumerate([*batches, batches[0][:1]]):
             step(rows, number)
     # Shards of unequal length.

@@ -16,6 +16,7 @@ class Backbone(nn.Module):
         super().__init__()
         self.words = words
         self.encoder = encoder
+        encoder.attach(words)
 
     def forward(self, sentences: Sentences) -> Encoded:
         if self.encoder.needs_ranks:

@@ -17,6 +17,7 @@ from semcomp.engine.transfer import beside
 from semcomp.sentences import Sentences
 from semcomp.structure.trees import Forest, Indices
 from semcomp.text.known import Grades, Known
+from semcomp.text.words import Words
 
 __all__ = ["Encoded", "Encoder", "Features", "beside"]
 
@@ -40,6 +41,7 @@ class Encoded:
     scores:   [pairs, ≥ hypothesis, ≥ premise] from one that `reads_pairs`: each word's attention, before the softmax
     known:    [tokens, lengths, sources] the grades of the runs of words that it took whole
     loss:     in training, the encoder's own addition to the task's summed loss, given that loss for each sentence
+    errors:   from one that `reconstructs`, gives each sentence's reconstruction error
     """
 
     vectors: Tensor
@@ -50,6 +52,7 @@ class Encoded:
     scores: Tensor | None = None
     known: Grades | None = None
     loss: Callable[[Tensor], Tensor] | None = None
+    errors: Callable[[], Tensor] | None = None
 
     @classmethod
     def of_nodes(cls, nodes: Tensor, forest: Forest, loss: Callable[[Tensor], Tensor] | None = None) -> Encoded:
@@ -68,6 +71,7 @@ class Encoder(nn.Module, Component, ABC):
     gives_vectors:   false if its output means something to its own task alone; such a model refuses to embed
     gives_states:    it has a state at each word
     gives_features:  it has sparse features in place of vectors, for a task that learns by counting
+    reconstructs:    it is an autoencoder, which can rebuild its input
     known:           the phrases that it takes whole, which are filled in before training
     """
 
@@ -79,6 +83,7 @@ class Encoder(nn.Module, Component, ABC):
     gives_vectors: ClassVar[bool] = True
     gives_states: ClassVar[bool] = False
     gives_features: ClassVar[bool] = False
+    reconstructs: ClassVar[bool] = False
     known: Known | None = None
     size: int
 
@@ -92,6 +97,9 @@ class Encoder(nn.Module, Component, ABC):
     def follows_trees(self) -> bool:
         """Whether, in its present mode, its nodes are those of the batch's trees."""
         return self.needs_trees or (self.trains_on_trees and self.training)
+
+    def attach(self, words: Words) -> None:
+        """Called once, with the words that it will run over. It may refuse them."""
 
     @abstractmethod
     def forward(self, words: Tensor, sentences: Sentences) -> Encoded:

@@ -13,6 +13,7 @@ from semcomp.config import Component
 from semcomp.errors import UserError
 from semcomp.models.backbone import Backbone
 from semcomp.sentences import Sentences
+from semcomp.shards import Split
 
 Outcomes = dict[str, np.ndarray]
 """Named arrays with an entry for each row scored. Workers' outcomes are joined before any metric is computed."""
@@ -34,6 +35,7 @@ class Task(nn.Module, Component, ABC):
     A task reads the shard columns that it needs, and names them in `columns`. One that `counts` takes no gradient, and
     learns by `tally` and `settle`. One that `takes_features` goes with an encoder that gives them. One that
     `spreads` has tallies too large for one machine: they are Arrow tables, and are condensed apart, by their `key`.
+    One that `writes` has a decoder. In training, `step` is the number of the step under way.
     """
 
     columns: ClassVar[tuple[str, ...]] = ("tokens",)
@@ -42,11 +44,20 @@ class Task(nn.Module, Component, ABC):
     takes_features: ClassVar[bool] = False
     counts: ClassVar[bool] = False
     spreads: ClassVar[bool] = False
+    writes: ClassVar[bool] = False
+    step = 0
 
     @classmethod
     def abilities(cls) -> set[Ability]:
         able: dict[Ability, bool] = {"labels": cls.gives_labels, "pairs": cls.takes_pairs, "counting": cls.counts}
+        able["text"] = cls.writes
         return {ability for ability in able if able[ability]}
+
+    def attach(self, backbone: Backbone) -> None:
+        """Called once the model's parts are built. It may refuse them."""
+
+    def meet(self, train: Split) -> None:
+        """Called once before training, for a task whose shape depends on the corpus. `restore` must give that shape."""
 
     def read(self, rows: pa.Table) -> Any:
         """The batch that `loss` and `outcomes` take. It is read ahead of its step, so nothing random belongs here."""
@@ -71,7 +82,7 @@ class Task(nn.Module, Component, ABC):
         """Write whatever it has learned that is no tensor."""
 
     def restore(self, folder: Path) -> None:
-        """Read what `save` wrote."""
+        """Read what `save` wrote. The weights are loaded afterwards."""
 
     @abstractmethod
     def outcomes(self, backbone: Backbone, batch: Any) -> Outcomes: ...
@@ -79,6 +90,10 @@ class Task(nn.Module, Component, ABC):
     @abstractmethod
     def metrics(self, outcomes: Outcomes) -> Metrics:
         """Scores under plain names, beside `count`. Unless a recipe names another, the first picks the checkpoint."""
+
+    def warnings(self, metrics: Metrics) -> list[str]:
+        """What a user should be told about a model with these dev scores."""
+        return []
 
     def predict(self, backbone: Backbone, sentences: Sentences) -> list[Prediction]:
         """A task that `gives_labels` returns a JSON object for each sentence.

@@ -3,6 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Self
 
@@ -83,6 +84,29 @@ class WordTable(Words):
         theirs = other.ranks(list(self.rows))
         rows = np.flatnonzero(np.append(1, theirs))
         self.table.weight[rows] = other.table.weight[np.append(0, theirs)[rows]]
+
+    @torch.no_grad()
+    def expand(self, vectors: Path, most: int, fitted: int) -> int:
+        """Add up to `most` of a file's words, and say how many that was (Kiros et al. 2015).
+
+        Their rows are a least-squares linear map of their vectors, fitted on those of the first `fitted` rows that the
+        file has too. Those are the commonest words, which training has moved most.
+        """
+        theirs = read_vectors(vectors, self.rows, most, self.lowercase)
+        shared = [word for word in islice(self.rows, fitted) if word in theirs]
+        if len(shared) <= (width := len(next(iter(theirs.values())))):
+            raise UserError(
+                f"{vectors} has only {len(shared):,} of the model's words, too few to fit a map from {width} numbers; "
+                "give a file with more of them, or narrower vectors."
+            )
+        new = [word for word in theirs if word not in self.rows]
+        x = np.array([np.append(theirs[word], 1) for word in shared + new])
+        weight = self.table.weight
+        mapping = np.linalg.lstsq(x[: len(shared)], weight[self.ranks(shared)].double().cpu().numpy())[0]
+        weight = torch.cat([weight, torch.from_numpy(x[len(shared) :] @ mapping).to(weight)])
+        self.table = nn.Embedding.from_pretrained(weight, freeze=not self.table.weight.requires_grad, sparse=True)
+        self.rows |= {word: row for row, word in enumerate(new, len(self.rows) + 1)}
+        return len(new)
 
     def ranks(self, words: Sequence[str]) -> Indices:
         row = self.rows.get

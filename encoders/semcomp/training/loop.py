@@ -37,7 +37,7 @@ def merit(metrics: Metrics, name: str | None) -> tuple[str, float]:
     """The metric that choices go by, by default the first, and its value with the sign that makes higher better."""
     if (name := name or next(iter(metrics))) not in metrics:
         raise unknown("train.metric", name, metrics)
-    return name, -metrics[name] if name in ("loss", "mse") else metrics[name]
+    return name, -metrics[name] if name in ("loss", "mse", "perplexity") else metrics[name]
 
 
 class Trainer:

@@ -51,6 +51,7 @@ class Stepper:
         if self.device.type == "cuda":
             torch.cuda.manual_seed(seed)
 
+        self.model.task.step = number
         total, count = torch.zeros((), device=self.device), 0
         if batch is not None:
             with torch.autocast(self.device.type, torch.bfloat16, enabled=self.mixed):

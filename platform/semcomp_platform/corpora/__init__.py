@@ -13,6 +13,8 @@ CORPORA = Registry(
         "tweets": "semcomp_platform.corpora.tweets:Tweets",
         "pairs": "semcomp_platform.corpora.pairs:Pairs",
         "graded-pairs": "semcomp_platform.corpora.pairs:GradedPairs",
+        "text-pairs": "semcomp_platform.corpora.pairs:TextPairs",
+        "books": "semcomp_platform.corpora.books:Books",
         "snli": "semcomp_platform.corpora.inference:SNLI",
         "multinli": "semcomp_platform.corpora.inference:MultiNLI",
         "sick": "semcomp_platform.corpora.pair_sets:SICK",

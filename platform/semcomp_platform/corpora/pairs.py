@@ -1,4 +1,4 @@
-"""A user's own table of pairs, each with a label or a score."""
+"""A user's own table of pairs, each with a label, a score or neither."""
 
 import math
 import re
@@ -76,3 +76,11 @@ class GradedPairs(Pairs):
         if record["score"] is None:
             raise Dropped("no score")
         return super().example(record)
+
+
+class TextPairs(Pairs):
+    """A source and its target."""
+
+    Config = TwoTextsConfig  # type: ignore[assignment]
+    schema = PAIRS
+    settings: ClassVar = {"text": "first", "second_text": "second"}

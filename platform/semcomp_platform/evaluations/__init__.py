@@ -24,6 +24,8 @@ _BUILT_IN = {
     "shuffle": "shuffle:Shuffle",
     "sst-analysis": "sentiment:Analysis",
     "sst-trees": "trees:Trees",
+    "mitchell-lapata": "mitchell_lapata:MitchellLapata",
+    "mrpc-pooling": "pooling:DynamicPooling",
     "monli-verdicts": "monli:OwnVerdicts",
     "labelled": "own_files:Labelled",
     "labelled-pairs": "own_files:LabelledPairs",

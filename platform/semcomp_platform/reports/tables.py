@@ -14,13 +14,15 @@ SUITES = {
     "sentiment": "Sentiment analyses",
     "trees": "The models' own trees",
     "inference": "The models' own verdicts on pairs",
+    "verbs": "Verbs with their subjects",
+    "paraphrase": "Paraphrases by dynamic pooling",
     "own": "Your files",
 }
 LEGEND = (
     "Figures are times 100, as the mean ± the standard deviation over seeds, with a published figure in brackets. "
     "† is on, or trained on, a subset of the data. ‡ means that the model was trained on over 1% of the set's texts."
 )
-_UNSCALED = ("loss", "mse")
+_UNSCALED = ("loss", "mse", "perplexity", "kl", "active_units")
 
 Figure = dict[str, Any]
 
@@ -44,7 +46,7 @@ def summaries(figures: pl.DataFrame) -> Iterator[Summary]:
 
 
 def shown(value: float | None, metric: str, sign: str = "") -> str:
-    return "" if value is None else f"{value:{sign}.3f}" if metric in _UNSCALED else f"{100 * value:{sign}.1f}"
+    return "" if value is None else f"{value:{sign}.3f}" if metric.endswith(_UNSCALED) else f"{100 * value:{sign}.1f}"
 
 
 def marks(figure: Figure) -> str:

@@ -26,7 +26,11 @@ def named(name: str, split: str) -> str:
 
 def headline(metrics: dict[str, float]) -> list[str]:
     figures = [name for name in metrics if not is_count(name)]
-    chief = [name for name in figures if name.endswith(("accuracy", "mse", "_f1")) and name != "macro_f1"]
+    chief = [
+        name
+        for name in figures
+        if name.endswith(("accuracy", "mse", "_f1", "_loss", "kl", "_units")) and name != "macro_f1"
+    ]
     return [name for name in figures if name in figures[:2] + chief]
 
 

@@ -1,0 +1,1 @@
+"""The one decoder, its vocabulary, and the searches that write with it."""

@@ -1,0 +1,1 @@
+"""Encoders that can rebuild their input."""

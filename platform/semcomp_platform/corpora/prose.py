@@ -1,0 +1,89 @@
+"""From the lines of a text file to its sentences."""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from itertools import chain, dropwhile, islice, takewhile
+from pathlib import Path
+from typing import Any, Literal, cast
+
+from semcomp.files import raw_lines, read_lines
+
+Layout = Literal["wrapped", "paragraphs", "sentences"]
+
+HEAD_LINES = 500
+"""A header, and the file's layout, are looked for in so many lines."""
+MOST_HELD = 100_000
+"""The characters of a paragraph at which its sentences are given out, whether or not it has ended."""
+
+_START = re.compile(r"\*+ ?START OF TH(E|IS) PROJECT GUTENBERG|\*END\* ?THE SMALL PRINT", re.IGNORECASE)
+_END = re.compile(r"(\*+ ?)?END OF (TH(E|IS) )?PROJECT GUTENBERG", re.IGNORECASE)
+_CREDIT = re.compile(r"Produced by|E-?text prepared by|Transcribed (by|from)", re.IGNORECASE)
+_LATIN = re.compile(r"Character set encoding: *ISO[- ](8859-1\b|Latin-1)", re.IGNORECASE)
+_STOP = r"""[.!?…] ?["'’”)\]_*]*"""
+_ENDS = re.compile(rf"{_STOP}$")
+_SPEAKER = r"(?<=[!?][\"'’”]) \w+ (?:said|asked|cried|inquired|replied|answered|exclaimed)\b"
+_BOUNDARY = re.compile(rf"""{_STOP}(?!{_SPEAKER})(?= ["'‘“(\[_*]*(\w))""")
+_SHORTENED = re.compile(
+    r"(?<![\w'’])(?:Mrs?|Ms|Messrs|Mme|Mlle|Dr|Prof|Rev|St|Capt|Col|Gen|Lt|Sgt|Hon|Mt|vs|cf|viz|e\.g|i\.e|[A-HJ-Z])$"
+)
+
+
+def split_sentences(paragraph: str) -> list[str]:
+    """A sentence ends at a stop and any closing marks, before a capital; not at a title, an initial or "I asked"."""
+    sentences, start = [], 0
+    for stop in _BOUNDARY.finditer(paragraph):
+        at = stop.start()
+        if stop[1].isupper() and not (stop[0] == "." and _SHORTENED.search(paragraph, max(at - 7, 0), at)):
+            sentences.append(paragraph[start : stop.end()].strip())
+            start = stop.end()
+    return [*sentences, paragraph[start:].strip()]
+
+
+def _body(path: Path, encoding: str | None) -> Iterator[str]:
+    """The lines, with plain spacing, and without Project Gutenberg's header, credit and footer."""
+    if encoding is None:
+        with closing(cast(Any, raw_lines(path))) as top:
+            encoding = "latin-1" if any(map(_LATIN.match, islice(top, HEAD_LINES))) else "utf-8"
+    lines = (" ".join(line.split()) for line in read_lines(path, encoding))
+    head = list(islice(lines, HEAD_LINES))
+    start = next((number for number, line in enumerate(head) if _START.match(line)), None)
+    if start is None:
+        return chain(head, lines)
+    head = head[start:]
+    # A long title runs over onto a second line.
+    head = head[1 + (head[0][-1] != "*" and "".join(head[1:2]).endswith("***")) :]
+    head = list(dropwhile(lambda line: not line, head))
+    if head and _CREDIT.match(head[0]):
+        head = list(dropwhile(bool, head))
+    return (line.replace("_", "") for line in takewhile(lambda line: not _END.match(line), chain(head, lines)))
+
+
+def layout_of(lines: list[str]) -> Layout:
+    """Wrapped lines seldom end with a stop. Of the others, paragraphs have stops inside or empty lines between."""
+    full = [line for line in lines if line]
+    if sum(bool(_ENDS.search(line)) for line in full) < 0.8 * len(full):
+        return "wrapped"
+    several = sum(len(split_sentences(line)) > 1 for line in full)
+    return "paragraphs" if several > 0.2 * len(full) or len(full) < 0.6 * len(lines) else "sentences"
+
+
+def _unwrapped(lines: Iterable[str]) -> Iterator[str]:
+    held = ""
+    for line in chain(lines, [""]):
+        held += line if not held or re.search(r"\w-$", held[-2:]) else f" {line}"
+        if held and (not line or len(held) > MOST_HELD):
+            *done, held = split_sentences(held)
+            yield from done
+            if not line or len(held) > MOST_HELD // 2:
+                yield held
+                held = ""
+
+
+def read_sentences(path: Path, layout: Layout | None = None, encoding: str | None = None) -> Iterator[str]:
+    """In order. An empty one is the end of a book, which in the layout `sentences` is an empty line."""
+    head = list(islice(body := _body(path, encoding), HEAD_LINES))
+    lines, layout = chain(head, body), layout or layout_of(head)
+    if layout == "paragraphs":
+        return (sentence for line in lines if line for sentence in split_sentences(line))
+    return _unwrapped(lines) if layout == "wrapped" else lines

@@ -1,0 +1,41 @@
+"""The texts of an embedded corpus that are nearest to some others."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from semcomp.embedder import find_model
+from semcomp.errors import UserError
+from semcomp.storage import Location
+from semcomp_platform.places import existing
+from semcomp_platform.tables import read_table, strings
+
+
+def _unit(rows: np.ndarray) -> np.ndarray:
+    return rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(1e-30)
+
+
+def neighbours(
+    model: Location, embedded: Location, texts: Sequence[str], top: int = 10, column: str = "text"
+) -> list[list[dict[str, Any]]]:
+    """For each text the `top` rows by cosine, each with its `row` from 1. The search is exact, a chunk at a time."""
+    encoder, path = find_model(model).open(), existing(embedded, "EMBEDDINGS")
+    queries, best, done = _unit(encoder.encode(texts)), [list[dict[str, Any]]() for _ in texts], 0
+    for chunk in read_table(path, {column: "--column"}):
+        if not isinstance(chunk.schema.get("embedding"), pl.List):
+            raise UserError(f"{embedded} has no column of embeddings; give the OUTPUT of semcomp embed.")
+        rows, done = np.flatnonzero(chunk["embedding"].is_not_null()) + done + 1, done + len(chunk)
+        if not len(chunk := chunk.drop_nulls("embedding")):
+            continue
+        vectors, own = _unit(np.stack(chunk["embedding"].to_numpy())), strings(chunk, column, path)
+        if not any(best):
+            again = _unit(encoder.encode([own[0] or ""]))[0]
+            if again.shape != vectors[0].shape or np.linalg.norm(again - vectors[0]) > 0.05:
+                raise UserError(f"{embedded} was not made by this model from {column!r}; give the ones that made it.")
+        for found, cosines in zip(best, queries @ vectors.T, strict=True):
+            near = np.argsort(-cosines, kind="stable")[:top]
+            found += [{"row": int(rows[one]), "text": own[one], "cosine": float(cosines[one])} for one in near]
+            found[:] = sorted(found, key=lambda one: -one["cosine"])[:top]
+    return best
