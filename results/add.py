@@ -3,6 +3,7 @@
 python results/add.py RECIPE [--seeds 3] [--on SET] [--first-on SET]    does whatever runs/results lacks
 python results/add.py RECIPE --preset NAME --source PATH                the same, for a variant or other data
 python results/add.py RECIPE --no-test                                  trains and prints dev; the line above goes on
+python results/add.py RECIPE --untrained --on SET                       the model as it is before its first step
 python results/add.py MODEL --on all                                    for starter, or a yardstick
 """
 
@@ -10,11 +11,13 @@ import argparse
 import json
 import re
 import subprocess
+from functools import partial
 from pathlib import Path
 
 import polars as pl
 from page import PAGE, page
 
+from semcomp.folder import load_model
 from semcomp.folder_config import read_config
 from semcomp_jobs.recipes import load_recipe, recipe_names
 from semcomp_platform.cluster import Cluster
@@ -38,14 +41,21 @@ def train(cluster: Cluster, recipe: Recipe, folder: Path, test: bool) -> dict:
     return json.loads(run.metrics.read_text())
 
 
-def measure(name: str, folder: Path, settings: list[str], sets: list[str]) -> None:
+def leave_untrained(cluster: Cluster, recipe: Recipe, folder: Path) -> None:
+    job = Planner(cluster, recipe, folder).job(recipe, RunFolder(folder), False, {"workers": 1, "gpus_per_worker": 0})
+    model = load_model(job.start)
+    model.about = job.about | {"title": f"{recipe.title} untrained"}
+    model.save(folder / "model")
+
+
+def measure(name: str, folder: Path, settings: list[str], sets: list[str], untrained: bool) -> None:
     """`done.json` says at which commit each step was taken."""
     note = folder / "done.json"
     done = json.loads(note.read_text()) if note.exists() else {}
     commit = subprocess.check_output(["git", "rev-parse", "--short", "HEAD"], cwd=HERE, text=True).strip()
     with Cluster() as cluster:
         if (trains := name in recipe_names()) and "trained" not in done:
-            train(cluster, load_recipe(name, settings), folder, True)
+            (leave_untrained if untrained else partial(train, test=True))(cluster, load_recipe(name, settings), folder)
             note.write_text(json.dumps(done := {"trained": commit}))
         if missing := [one for one in sets if one not in done]:
             assess(cluster, folder if trains else name, missing, out=folder)
@@ -75,10 +85,13 @@ def main() -> None:
     parser.add_argument("--preset")
     parser.add_argument("--source")
     parser.add_argument("--no-test", action="store_true")
+    parser.add_argument("--untrained", action="store_true")
     parser.add_argument("--runs", type=Path, default=HERE.parent / "runs" / "results")
     options = parser.parse_args()
 
-    stem = options.name.replace("/", ".") + f".{options.preset}" * bool(options.preset)
+    stem = (
+        options.name.replace("/", ".") + f".{options.preset}" * bool(options.preset) + ".untrained" * options.untrained
+    )
     folders = [options.runs.resolve() / f"{stem}.{seed}" for seed in range(options.seeds)]
     settings = [f"{key}={value}" for key in ("preset", "source") if (value := getattr(options, key))]
     if options.no_test:
@@ -86,7 +99,8 @@ def main() -> None:
             print(json.dumps(train(cluster, load_recipe(options.name, settings), folders[0], False)["dev"]))
         return
     for seed, folder in enumerate(folders):
-        measure(options.name, folder, [*settings, f"train.seed={seed}"], options.on + options.first_on * (seed == 0))
+        sets = options.on + options.first_on * (seed == 0)
+        measure(options.name, folder, [*settings, f"train.seed={seed}"], sets, options.untrained)
         record(options.name, folders[: seed + 1])
     PAGE.write_text(page(), encoding="utf-8")
 

@@ -38,6 +38,10 @@ OWN_TASKS = {
         "Mismatched": ("multinli", "mismatched_accuracy"),
     },
     "Relatedness on SICK": {name: ("sick-task", name.lower()) for name in ("Pearson", "Spearman", "MSE")},
+    "Writing sentences": {"Perplexity": ("books", "perplexity"), "KL": ("books", "kl")}
+    | {"Active units": ("books", "active_units"), "Loss from its own code": ("books", "reconstruction_loss")}
+    | {"From another's": ("books", "shuffled_loss")},
+    "Rebuilding word vectors": {"Error": ("books", "loss")},
 }
 """Each table's columns, as an evaluation and a metric."""
 
@@ -61,7 +65,9 @@ def _costs(own: dict[str, Any] | None) -> list[str]:
 
 
 def _belongs(model: str, heading: str) -> bool:
-    """The merged RNTNs have a table of their own."""
+    """The merged RNTNs and the autoencoders have tables of their own."""
+    if ("autoencoder" in model) != (heading == "Rebuilding word vectors"):
+        return False
     return model.startswith("sst/merge") == (heading == "Phrases known whole")
 
 
@@ -76,6 +82,8 @@ def _own_task(heading: str, figures: pl.DataFrame) -> str:
         [name, *(tables.cell(rows[name].get(key)) for key in columns.values()), *_costs(costs.get(name))]
         for name in rows
     ]
+    if not costs.keys() & rows.keys():
+        table = [row[:-3] for row in table]
     return f"## {heading}\n\n" + "".join(f"| {' | '.join(row)} |\n" for row in table)
 
 

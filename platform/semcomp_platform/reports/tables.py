@@ -22,7 +22,8 @@ LEGEND = (
     "Figures are times 100, as the mean ± the standard deviation over seeds, with a published figure in brackets. "
     "† is on, or trained on, a subset of the data. ‡ means that the model was trained on over 1% of the set's texts."
 )
-_UNSCALED = ("loss", "mse", "perplexity", "kl", "active_units")
+_UNSCALED = {"loss": 3, "mse": 3, "perplexity": 2, "kl": 2, "units": 0}
+"""Figures that are no fractions, and their digits."""
 
 Figure = dict[str, Any]
 
@@ -46,7 +47,10 @@ def summaries(figures: pl.DataFrame) -> Iterator[Summary]:
 
 
 def shown(value: float | None, metric: str, sign: str = "") -> str:
-    return "" if value is None else f"{value:{sign}.3f}" if metric.endswith(_UNSCALED) else f"{100 * value:{sign}.1f}"
+    if value is None:
+        return ""
+    digits = next((digits for name, digits in _UNSCALED.items() if f"_{metric}".endswith(f"_{name}")), None)
+    return f"{100 * value:{sign}.1f}" if digits is None else f"{value:{sign}.{digits}f}"
 
 
 def marks(figure: Figure) -> str:

@@ -10,7 +10,7 @@ train:
   learning_rate: 0.003
   clip: 1
   averaging: 0.995
-  evaluate_every: 1500
+  evaluate_every: 2200
 search:
   task: {size: [128, 256, 400], cell: [gru, lstm]}
   train:

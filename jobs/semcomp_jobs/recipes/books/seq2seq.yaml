@@ -6,11 +6,11 @@ encoder: {name: bigru, size: 64, pooling: last}
 task: {name: seq2seq, size: 128, attention: late, score: dot}
 train:
   batch_size: 32
-  max_steps: 1500
+  max_steps: 1000
   learning_rate: 0.004
   clip: 1
   averaging: 0.98
-  evaluate_every: 750
+  evaluate_every: 1000
 search:
   task: {attention: [early, late], score: [dot, mlp]}
   train:

@@ -10,7 +10,7 @@ train:
   learning_rate: 0.003
   clip: 1
   averaging: 0.99
-  evaluate_every: 700
+  evaluate_every: 1100
 search:
   encoder: {size: [128, 256, 400]}
   train:

@@ -3,14 +3,14 @@ description: A variational autoencoder of sentences, to sample from and to inter
 corpus: books
 words: {frozen: true, min_count: 5}
 encoder: {name: gru, size: 96, pooling: max}
-task: {name: vae, size: 160, latent: 32, annealing: 1000, free_bits: 8, word_dropout: 0.2}
+task: {name: vae, size: 128, latent: 32, annealing: 700, free_bits: 8, word_dropout: 0.2}
 train:
   batch_size: 64
-  max_steps: 2000
+  max_steps: 1500
   learning_rate: 0.003
   clip: 1
   averaging: 0.99
-  evaluate_every: 1000
+  evaluate_every: 1500
 search:
   task: {latent: [16, 32, 64], word_dropout: {low: 0, high: 0.5}}
   train:
