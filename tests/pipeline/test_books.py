@@ -97,3 +97,10 @@ def test_bad_books_are_refused(tmp_path):
     with pytest.raises(UserError, match=r"a\.txt, line \d+, is not utf-8"):
         records(tmp_path)
     assert [row["text"] for _, row in records(tmp_path, encoding="cp1252")] == STORY
+
+
+def test_lines_with_no_stops_are_not_taken_for_wrapped_ones(tmp_path):
+    lines = [" ".join(["word"] * (3 + number * 7 % 19)) for number in range(50)]
+    (tmp_path / "a.txt").write_text("\n".join(lines))
+    assert list(read_sentences(tmp_path / "a.txt")) == lines
+    assert list(read_sentences(tmp_path / "a.txt", "wrapped")) == [" ".join(lines)]

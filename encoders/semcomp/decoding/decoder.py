@@ -63,7 +63,8 @@ class Decoder(nn.Module):
         self.gates = gates = size * (3 if config.cell == "gru" else 4)
         self.marks = nn.Parameter(torch.randn(2, width) * 0.1)
         self.from_word, self.from_state = nn.Linear(width, gates), nn.Linear(size, gates)
-        self.start, self.from_code = (nn.Linear(code, size), nn.Linear(code, gates, False)) if code else (None, None)
+        self.start = nn.Linear(code, size) if code else None
+        self.from_code = nn.Linear(code, gates, False) if code else None
         self.dropout = Dropout(config.dropout)
         if attention:
             early = attention.when == "early"

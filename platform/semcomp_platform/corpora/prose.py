@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import closing
-from itertools import chain, dropwhile, islice, takewhile
+from itertools import chain, dropwhile, islice, pairwise, takewhile
 from pathlib import Path
 from typing import Any, Literal, cast
 
@@ -40,8 +40,8 @@ def split_sentences(paragraph: str) -> list[str]:
     return [*sentences, paragraph[start:].strip()]
 
 
-def _body(path: Path, encoding: str | None) -> Iterator[str]:
-    """The lines, with plain spacing, and without Project Gutenberg's header, credit and footer."""
+def _body(path: Path, encoding: str | None) -> tuple[Iterator[str], Layout | None]:
+    """The lines, plainly spaced and without Project Gutenberg's header, credit and footer; and any known layout."""
     if encoding is None:
         with closing(cast(Any, raw_lines(path))) as top:
             encoding = "latin-1" if any(map(_LATIN.match, islice(top, HEAD_LINES))) else "utf-8"
@@ -49,20 +49,23 @@ def _body(path: Path, encoding: str | None) -> Iterator[str]:
     head = list(islice(lines, HEAD_LINES))
     start = next((number for number, line in enumerate(head) if _START.match(line)), None)
     if start is None:
-        return chain(head, lines)
+        return chain(head, lines), None
     head = head[start:]
     # A long title runs over onto a second line.
     head = head[1 + (head[0][-1] != "*" and "".join(head[1:2]).endswith("***")) :]
     head = list(dropwhile(lambda line: not line, head))
     if head and _CREDIT.match(head[0]):
         head = list(dropwhile(bool, head))
-    return (line.replace("_", "") for line in takewhile(lambda line: not _END.match(line), chain(head, lines)))
+    body = takewhile(lambda line: not _END.match(line), chain(head, lines))
+    return (line.replace("_", "") for line in body), "wrapped"
 
 
 def layout_of(lines: list[str]) -> Layout:
-    """Wrapped lines seldom end with a stop. Of the others, paragraphs have stops inside or empty lines between."""
+    """Wrapped lines are of one width and run on. Of the others, paragraphs have stops inside or empty lines between."""
     full = [line for line in lines if line]
-    if sum(bool(_ENDS.search(line)) for line in full) < 0.8 * len(full):
+    width = sorted(map(len, full))[len(full) * 9 // 10] if full else 0
+    running = (line for line, then in pairwise(lines) if then and len(line) > 0.8 * width and not _ENDS.search(line))
+    if len(full) > 4 and sum(map(len, running)) > 0.45 * sum(map(len, full)):
         return "wrapped"
     several = sum(len(split_sentences(line)) > 1 for line in full)
     return "paragraphs" if several > 0.2 * len(full) or len(full) < 0.6 * len(lines) else "sentences"
@@ -82,8 +85,9 @@ def _unwrapped(lines: Iterable[str]) -> Iterator[str]:
 
 def read_sentences(path: Path, layout: Layout | None = None, encoding: str | None = None) -> Iterator[str]:
     """In order. An empty one is the end of a book, which in the layout `sentences` is an empty line."""
-    head = list(islice(body := _body(path, encoding), HEAD_LINES))
-    lines, layout = chain(head, body), layout or layout_of(head)
+    body, known = _body(path, encoding)
+    head = list(islice(body, HEAD_LINES))
+    lines, layout = chain(head, body), layout or known or layout_of(head)
     if layout == "paragraphs":
         return (sentence for line in lines if line for sentence in split_sentences(line))
     return _unwrapped(lines) if layout == "wrapped" else lines

@@ -29,7 +29,7 @@ def neighbours(
         rows, done = np.flatnonzero(chunk["embedding"].is_not_null()) + done + 1, done + len(chunk)
         if not len(chunk := chunk.drop_nulls("embedding")):
             continue
-        vectors, own = _unit(np.stack(chunk["embedding"].to_numpy())), strings(chunk, column, path)
+        vectors, own = _unit(np.stack(list(chunk["embedding"].to_numpy()))), strings(chunk, column, path)
         if not any(best):
             again = _unit(encoder.encode([own[0] or ""]))[0]
             if again.shape != vectors[0].shape or np.linalg.norm(again - vectors[0]) > 0.05:
