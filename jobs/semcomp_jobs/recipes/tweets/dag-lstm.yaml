@@ -7,6 +7,7 @@ task: {name: classify, dropout: 0.3}
 train:
   batch_size: 32
   epochs: 8
+  max_steps: 5000
   patience: 2
   learning_rate: 0.004
   word_learning_rate: 0.005
@@ -22,4 +23,4 @@ presets:
   no-trigrams: {encoder: {longest: 2}}
   no-bigrams-or-trigrams: {encoder: {longest: 1}}
   chain: {encoder: {auto: false, manu: false}}
-  paper: {encoder: {size: 100, pooling: last}}
+  paper: {encoder: {size: 100, pooling: last}, train: {max_steps: null}}
