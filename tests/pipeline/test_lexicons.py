@@ -185,3 +185,8 @@ def test_seen_and_unseen_ngrams_are_scored_apart(cluster, treebank):
     model.task.output.bias.data[4] = 100
     metrics = model.task.metrics(model.outcomes(next(shards.split("test").tables())))
     assert [metrics[f"{kind}_{name}"] for kind in ("seen", "unseen") for name in ("accuracy", "count")] == [1, 1, 0, 1]
+
+
+def test_a_term_that_is_only_a_byte_order_mark_is_left_out(tmp_path):
+    (tmp_path / "terms.txt").write_text("good\t5\t9\t0\n\ufeff\t5\t5\t0\nbad\t-5\t0\t9\n", encoding="utf-8")
+    assert sorted(read_lexicon(tmp_path / "terms.txt")["term"]) == ["bad", "good"]

@@ -53,6 +53,10 @@ def _entries(file: Path, encoding: str) -> Iterator[tuple[str, float, int | None
         if not settled and number <= TITLE_LINES and not _FIGURE.search(line):
             log.warning(f"{file}, line {number}, is taken for a title or a header: {line[:60]!r}")
             continue
+        # One of NRC's terms is a lone byte-order mark.
+        if settled and line[0] == settled and patterns[settled].fullmatch(f"x{line}"):
+            log.warning(f"{file}, line {number}, has a score and no visible term, and is left out.")
+            continue
         match = patterns[settled].fullmatch(line) if settled else None
         if not match or not match[1].strip() or not math.isfinite(score := float(match[2].replace(",", "."))):
             raise UserError(f"{file}, line {number}, is not a term, its score and perhaps two counts; mend it.")
