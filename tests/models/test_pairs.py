@@ -99,6 +99,11 @@ def test_an_encoder_of_pairs_needs_a_task_of_pairs():
         model_of("esim", "classify")
 
 
+def test_a_task_of_pairs_needs_an_encoder():
+    with pytest.raises(semcomp.UserError, match="gives none"):
+        model_of("none", "classify-pairs")
+
+
 def test_relatedness():
     model = shaken(model_of("average", "relatedness"))
     w = Weights(model.task.compare)
@@ -138,7 +143,7 @@ def test_lexical_features():
 
 
 @pytest.mark.parametrize("task", ["classify-pairs", "relatedness"])
-@pytest.mark.parametrize("encoder", sorted(set(ENCODERS.built_in) - {"ngrams"}))
+@pytest.mark.parametrize("encoder", sorted(set(ENCODERS.built_in) - {"ngrams", "none"}))
 def test_any_encoder_learns_in_both_tasks(encoder, task):
     model, rows = model_of(encoder, task).train(), ROWS
     for prefix in ("", "second_"):

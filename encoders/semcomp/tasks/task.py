@@ -55,6 +55,8 @@ class Task(nn.Module, Component, ABC):
 
     def attach(self, backbone: Backbone) -> None:
         """Called once the model's parts are built. It may refuse them."""
+        if not (backbone.encoder.size or backbone.encoder.gives_features):
+            raise UserError("This task needs a sentence's vector, and the encoder gives none; choose one such as gru.")
 
     def meet(self, train: Split) -> None:
         """Called once before training, for a task whose shape depends on the corpus. `restore` must give that shape."""

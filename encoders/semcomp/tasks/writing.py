@@ -48,12 +48,6 @@ class Writing(Task):
     def written(self, names: Sequence[str]) -> list[str]:
         """Given the names of the shards' columns, the one that each decoder learns to write."""
 
-    def attach(self, backbone: Backbone) -> None:
-        if not backbone.encoder.size:
-            raise UserError(
-                "This task decodes a sentence's vector, and the encoder gives none; choose one such as gru."
-            )
-
     def take(self, vocabulary: Vocabulary) -> None:
         self.vocabulary, self.softmax = vocabulary, Softmax(self.config.size, len(vocabulary))
         self.train(self.training)

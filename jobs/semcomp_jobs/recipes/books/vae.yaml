@@ -19,6 +19,6 @@ presets:
   no-remedy: {task: {annealing: 0, free_bits: 0, word_dropout: 0}}
   non-autoregressive: {task: {annealing: 0, free_bits: 0, word_dropout: 0, autoregressive: false}}
   paper:
-    encoder: {name: lstm, size: 191, pooling: last}
+    encoder: {size: 191, pooling: last}
     task: {cell: lstm, size: 191, latent: 13, free_bits: 0, annealing: 10000, word_dropout: 0.38}
     train: {max_steps: null, evaluate_every: null}
