@@ -27,7 +27,7 @@ def write_tweets(path: Path, tweets: int) -> None:
         for done in range(0, tweets, AT_ONCE):
             count = min(AT_ONCE, tweets - done)
             drawn = words.gather((WORDS ** random.random(20 * count)).astype(np.int64) - 1).reshape((count, 20))
-            texts = drawn.arr.to_list().list.head(pl.Series(random.integers(6, 21, count))).list.join(" ")
+            texts = drawn.arr.to_list().list.head(pl.lit(pl.Series(random.integers(6, 21, count)))).list.join(" ")
             lines = texts + pl.Series([" :)", " :("]).gather(random.integers(2, size=count))
             lines.to_frame().write_csv(stream, include_header=False, quote_style="never")
 

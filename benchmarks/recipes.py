@@ -7,6 +7,7 @@ raw text, with any parsing. The models are untrained and take turns, and a figur
 one to warm up.
 """
 
+import gc
 import json
 import sys
 import tempfile
@@ -65,6 +66,9 @@ def work(cluster: Cluster, name: str) -> tuple[int, dict[str, Timed]]:
 
 
 def rate(rows: int, do: Callable[[], object]) -> float:
+    # Otherwise a full collection over all the models falls on the same recipe in each round.
+    gc.collect()
+    gc.freeze()
     began = time.perf_counter()
     do()
     return rows / (time.perf_counter() - began)
