@@ -27,7 +27,7 @@ from semcomp_platform.parsing import parse_shards
 from semcomp_platform.prepare import prepare
 
 PEER = "sst/tree-lstm"
-CORPORA = ("sst/", "snli/", "multinli/", "sick/", "tweets/")
+CORPORA = ("sst/", "snli/", "multinli/", "sick/", "tweets/", "ag-news/")
 ROWS = 512
 
 Timed = tuple[int, Callable[[], object]]

@@ -38,6 +38,8 @@ OWN_TASKS = {
         "Mismatched": ("multinli", "mismatched_accuracy"),
     },
     "Relatedness on SICK": {name: ("sick-task", name.lower()) for name in ("Pearson", "Spearman", "MSE")},
+    "Topics in AG News": {"Accuracy": ("ag-news", "accuracy")},
+    "Words from their parts": {"Cosine": ("word-vectors", "cosine"), "Windows": ("books", "window_accuracy")},
     "Writing sentences": {"Perplexity": ("books", "perplexity"), "KL": ("books", "kl")}
     | {"Active units": ("books", "active_units"), "Loss from its own code": ("books", "reconstruction_loss")}
     | {"From another's": ("books", "shuffled_loss")},

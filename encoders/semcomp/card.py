@@ -47,6 +47,8 @@ def model_card(model: Model) -> str:
         for credit in about.get("known", {}).values()
         for line in ("", f"It knows phrases from {_literal(credit)}.")
     ]
+    if morphology := about.get("morphology"):
+        lines += ["", f"Its segmenter learned from {', '.join(map(_literal, morphology['files']))}."]
     if metrics := about.get("metrics"):
         lines += ["", "## Scores", "", "| Split | Metric | Value |", "|---|---|---|"]
         lines += [

@@ -47,8 +47,8 @@ def _require_fit(blueprint: Blueprint, words: Words) -> None:
         raise UserError(f"The task {task} cannot use what the encoder {encoder} gives; {remedy}.")
     if ENCODERS.find(encoder).reads_pairs and not TASKS.find(task).takes_pairs:
         raise UserError(f"The encoder {encoder} reads pairs, and the task {task} has none; choose another encoder.")
-    if sparse == bool(words.size):
-        needs, remedy = ("has no use for", "none") if sparse else ("needs", "table")
+    if (spelling := sparse or ENCODERS.find(encoder).reads_spelling) == bool(words.size):
+        needs, remedy = ("has no use for", "none") if spelling else ("needs", "table")
         raise UserError(f"The encoder {encoder} {needs} word vectors; set words={remedy}.")
 
 

@@ -66,6 +66,11 @@ WORDS = Registry(
     {
         "table": "semcomp.text.table:WordTable",
         "counts": "semcomp.text.counts:CountVectors",
+        "char-bilstm": "semcomp.models.subword.char_bilstm:CharBiLSTM",
+        "char-cnn": "semcomp.models.subword.char_cnn:CharCNN",
+        "bpe": "semcomp.models.subword.pieces:BPE",
+        "char-ngrams": "semcomp.models.subword.pieces:CharNGrams",
+        "morphemes": "semcomp.models.subword.morphemes:Morphemes",
         "none": "semcomp.text.words:NoWords",
     },
 )
@@ -92,6 +97,7 @@ _MODELS = {
     "dcnn": "convolutional.dcnn:DCNN",
     "bytenet": "convolutional.bytenet:ByteNet",
     "tree-cnn": "convolutional.tree_cnn:TreeCNN",
+    "characters": "convolutional.characters:CharacterNetwork",
     "spinn": "shift_reduce.spinn:SPINN",
     "spinn-pi": "shift_reduce.spinn:ParsedSPINN",
     "rl-spinn": "shift_reduce.rl_spinn:RLSPINN",
@@ -131,6 +137,8 @@ TASKS = Registry(
         "vae": "semcomp.tasks.vae:VAE",
         "reconstruct": "semcomp.tasks.reconstruct:Reconstruct",
         "co-occurrence": "semcomp.tasks.co_occurrence:CoOccurrence",
+        "rebuild-words": "semcomp.tasks.rebuild_words:RebuildWords",
+        "rank-windows": "semcomp.tasks.rank_windows:RankWindows",
     },
 )
 PARSERS = Registry(

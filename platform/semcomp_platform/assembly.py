@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from copy import deepcopy
 from functools import cached_property, lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -22,7 +23,9 @@ from semcomp.sentences import SECOND, Sentences, sentence_rows
 from semcomp.shards import Shards
 from semcomp.structure.trees import offsets_of
 from semcomp.text.words import NoWords, Words
+from semcomp_platform.corpora import CORPORA
 from semcomp_platform.lexicons import Sources
+from semcomp_platform.morphology import morphology_files, read_analyses
 from semcomp_platform.recipe import Recipe
 from semcomp_platform.warm_start import start_from
 
@@ -45,7 +48,7 @@ class Assembler:
     def sources(self, recipe: Recipe) -> Sources:
         return self._sources.setdefault(fingerprint([recipe.lexicon, recipe.treebank]), Sources(recipe, self.shards))
 
-    def _fit_words(self, kind: type[Words], settings: str, seed: int) -> Words:
+    def _fit_words(self, kind: Any, settings: str, seed: int, morphology: str, hidden: frozenset[str]) -> Words:
         if kind is NoWords:
             return NoWords()
         if self.vectors:
@@ -53,9 +56,12 @@ class Assembler:
         else:
             log.info("Starting from random word vectors; on real text, --vectors glove or a file of them does better.")
         torch.default_generator.manual_seed(seed ^ 0x5EED)
-        return kind.fit(
-            kind.Config.model_validate_json(settings), self.shards.split("train").token_counts(), self.vectors
-        )
+        config = kind.Config.model_validate_json(settings)
+        if hidden and "extra" in kind.Config.model_fields:
+            # Pretrained words that training never sees would include the hidden ones.
+            config = config.model_copy(update={"extra": 0})
+        analyses = [read_analyses(morphology_files(morphology), hidden)] if kind.segments else []
+        return kind.fit(config, self.shards.split("train").token_counts(), self.vectors, *analyses)
 
     def __call__(self, recipe: Recipe) -> Model:
         task = TASKS.find(name := recipe.task["name"])
@@ -68,7 +74,8 @@ class Assembler:
         part, parser = self._parsers[key]
         kind, settings = WORDS.resolve(recipe.words)
         with torch.random.fork_rng(devices=[]):
-            words = deepcopy(self._words(kind, settings.model_dump_json(), recipe.train.seed))
+            sources = recipe.morphology, CORPORA.build(recipe.corpus).hidden()
+            words = deepcopy(self._words(kind, settings.model_dump_json(), recipe.train.seed, *sources))
             torch.default_generator.manual_seed(recipe.train.seed)
             parts = recipe.tokenizer, recipe.words, recipe.encoder, recipe.task, part
             labels = self.shards.manifest["labels"] if "label" in task.columns else []

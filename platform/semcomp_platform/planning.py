@@ -9,11 +9,14 @@ from semcomp.files import digest
 from semcomp.folder import load_model
 from semcomp.folder_config import read_config
 from semcomp.model import Model
+from semcomp.registry import WORDS
 from semcomp.shards import Shards
 from semcomp.storage import Place
 from semcomp_platform.assembly import Assembler
 from semcomp_platform.cluster import Cluster
+from semcomp_platform.corpora import CORPORA
 from semcomp_platform.job import Job
+from semcomp_platform.morphology import morphology_files
 from semcomp_platform.parsing import parse_shards
 from semcomp_platform.places import cache_folder, find_vectors
 from semcomp_platform.prepare import prepare
@@ -30,13 +33,15 @@ class Planner:
     def __init__(self, cluster: Cluster, recipe: Recipe, out: Place) -> None:
         self.cluster, self.home = cluster, shards_home(cluster, out)
         self.vectors = vectors = None if recipe.words["name"] == "none" else find_vectors(recipe.vectors)
-        self.shards = shards = prepare(
-            cluster, recipe.corpus, recipe.source, tokenizer=recipe.tokenizer, home=self.home
-        )
+        source = recipe.source or (vectors if CORPORA.find(recipe.corpus["name"]).is_vectors else None)
+        self.shards = shards = prepare(cluster, recipe.corpus, source, tokenizer=recipe.tokenizer, home=self.home)
         if empty := [name for name in ("train", "dev") if not shards.rows.get(name)]:
             raise UserError(f"The corpus leaves no {empty[0]} rows to use (it has {shards.rows}); give it more rows.")
         self.inputs: dict[str, Any] = {"data": _data(shards)}
         self.inputs["vectors"] = vectors and {"file": vectors.name, "fingerprint": digest([vectors])}
+        if WORDS.find(recipe.words["name"]).segments:
+            files = morphology_files(recipe.morphology)
+            self.inputs["morphology"] = {"files": [file.name for file in files], "fingerprint": digest(files)}
         self.assemble = Assembler(shards, vectors)
 
     def pinned(self, recipe: Recipe) -> Recipe:
@@ -77,6 +82,8 @@ class Planner:
         }
         if known := self.assemble.sources(recipe).credits(recipe.encoder):
             about["known"] = known
+        if "morphology" in self.inputs:
+            about["morphology"] = self.inputs["morphology"]
         return Job(folder.start, folder.path, recipe.train, shards.split("train"), scored, about)
 
 

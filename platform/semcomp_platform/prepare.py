@@ -49,12 +49,14 @@ def prepare(
     reader: Corpus = CORPORA.build(corpus)
     path = reader.locate(source)
     facts = {"corpus": corpus, "tokenizer": tokenizer, "source_digest": path and digest(reader.files(path))}
+    if hidden := reader.hidden():
+        facts["hidden"] = fingerprint(sorted(hidden))
 
     def build(folder: Place) -> dict[str, Any]:
         parts = list(_stage(reader.records(path), folder))
         if not parts:
             raise UserError(f"{path} has no rows; give --source a file with some.")
-        results = map_parts(cluster, _MakeShard(reader, TOKENIZERS.build(tokenizer)), parts, "Preparing")
+        results = map_parts(cluster, _MakeShard(reader, TOKENIZERS.build(tokenizer), hidden), parts, "Preparing")
         for part in parts:
             part.unlink()
         labels = reader.labels or sorted({label for result in results for label in result.labels}, key=_natural)
@@ -129,11 +131,16 @@ class _Made:
 class _MakeShard:
     corpus: Corpus
     tokenizer: Tokenizer
+    hidden: frozenset[str]
+
+    def _shown(self, text: str) -> tuple[list[str], bool]:
+        tokens, cut = self.tokenizer(text)
+        return [token for token in tokens if token.lower() not in self.hidden], cut
 
     def __call__(self, part: Place) -> _Made:
         rows, dropped, cut = [], Counter[str](), 0
         # A sentence of a book comes three times in a row.
-        tokenizer = lru_cache(8)(self.tokenizer)
+        tokenizer = lru_cache(8)(self._shown if self.hidden else self.tokenizer)
         for record in read_shard(part).to_pylist():
             try:
                 row = self.corpus.example(record)

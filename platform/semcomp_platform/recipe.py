@@ -36,6 +36,7 @@ class Recipe(Config):
     start_from: str | None = Field(None, description="A model folder whose encoder and word vectors to start from.")
     lexicon: str = Field("nrc", description="Of auto phrases: a path, or nrc for the one under $SEMCOMP_DATA.")
     treebank: str = Field("auto", description="Of manu phrases: a path, or auto for the corpus's own, else SST.")
+    morphology: str = Field("auto", description="Analysed words for a segmenter: a path, or auto for $SEMCOMP_DATA's.")
     train: TrainConfig = TrainConfig()
     search: dict[str, Any] = Field({}, description="For a sweep: settings, each with its choices or its range.")
 

@@ -22,8 +22,8 @@ from semcomp_platform.recipe import Recipe
 
 FORMAT_VERSION = 1
 _MAY_CHANGE = ("train.max_steps", "train.epochs", "train.patience")
-_NOT_COMPARED = ("title", "description", "source", "vectors")
-"""The data and the vectors are compared by their fingerprints, so their files may move."""
+_NOT_COMPARED = ("title", "description", "source", "vectors", "morphology")
+"""The last three are compared by their fingerprints, so their files may move."""
 
 
 def hardware() -> dict[str, Any]:
@@ -59,8 +59,8 @@ def require_same(
             raise UserError(
                 f"{what} has {key}={old.get(key)}, not {new.get(key)}; resume it with the same settings{but}."
             )
-    for kind, flag in (("data", "--source"), ("vectors", "--vectors")):
-        if (before[kind] or {}).get("fingerprint") != (inputs[kind] or {}).get("fingerprint"):
+    for kind, flag in (("data", "--source"), ("vectors", "--vectors"), ("morphology", "morphology")):
+        if (before.get(kind) or {}).get("fingerprint") != (inputs.get(kind) or {}).get("fingerprint"):
             raise UserError(f"{what} started from other {kind}; resume it with the same {flag}.")
 
 

@@ -72,7 +72,8 @@ def test_the_page(cli, runs, everything, tmp_path):
             expect(table.locator("tbody th")).to_have_text(order)
         images = page.locator("#charts img").evaluate_all("all => all.map(one => one.naturalWidth && one.alt)")
         assert images[:3] == ["Learning curves", "Accuracy against speed", "Accuracy by phrase length"]
-        assert images[3:] == ["Negation: the treebank's labels", "Negation: sst/starter"]
+        assert images[3:6] == [f"Misspelt text: {kind}" for kind in ("typo", "elongation", "case")]
+        assert images[6:] == ["Negation: the treebank's labels", "Negation: sst/starter"]
         assert sum(int(cell or 0) for cell in page.locator(".matrix").first.locator("td").all_inner_texts()) == 300
         expect(page.locator(".disagreement .tree")).to_have_count(6)
         expect(page.locator("b", has_text="odd")).to_have_count(0)

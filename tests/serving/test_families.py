@@ -11,7 +11,7 @@ from support.samples import tiny_model
 from support.servers import Server, refusal
 
 TEXTS = ["The film is not good.", "dull"]
-ENCODERS = ["sst/dcnn", "sst/rl-spinn", "sst/merge-gated", "tweets/dag-lstm", "books/skip-thought"]
+ENCODERS = ["sst/dcnn", "sst/rl-spinn", "sst/merge-gated", "tweets/dag-lstm", "books/skip-thought", "sst/bpe"]
 FOR_PAIRS = ["sick/tree-lstm", "snli/features", "snli/esim"]
 
 
@@ -45,7 +45,7 @@ def test_serve(family_server, models, name):
     for found, own in zip(labelled, model.predict(TEXTS) if model.labels else [], strict=True):
         assert found["probabilities"] == pytest.approx(own["probabilities"], abs=1e-5)
         assert found.get("tree") == own.get("tree") and ("tree" in found) == (
-            name in ("sst/merge-gated", "sst/rl-spinn")
+            name in ("sst/merge-gated", "sst/rl-spinn", "sst/bpe")
         )
         assert found.get("known") == own.get("known")
     response = family_server.post("/v1/embeddings", model=name, input=TEXTS)

@@ -15,6 +15,7 @@ from semcomp_platform.prepare import prepare
 from support.books import write_books
 from support.pairs import write_inference, write_pairs, write_sick
 from support.tweets import write_nrc, write_semeval
+from support.words import write_morphology, write_news, write_vectors
 
 SHARED_DATA = Path(os.environ.get("SEMCOMP_DATA") or os.devnull).resolve()
 needs_sst = pytest.mark.skipif(not (SHARED_DATA / "sst").is_dir(), reason="needs SST in $SEMCOMP_DATA/sst")
@@ -72,6 +73,8 @@ SOURCES = {
     "multinli": lambda folder: write_inference(folder / "multinli", "multinli"),
     "sick": lambda folder: write_sick(folder / "sick"),
     "books": lambda folder: write_books(folder / "books"),
+    "word-vectors": lambda folder: write_vectors(folder / "vectors.txt"),
+    "ag-news": lambda folder: write_news(folder / "news"),
     "text-pairs": lambda folder: write_pairs(folder / "pairs.csv"),
     "pairs": lambda folder: write_pairs(folder / "pairs.csv"),
     "graded-pairs": lambda folder: write_pairs(folder / "pairs.csv"),
@@ -88,6 +91,14 @@ _TINY |= {
 }
 _TINY |= {"task.hidden": [16], "task.bits": 12, "words.frozen": "false"}
 _TINY |= {"task.size": 12, "task.latent": 4, "task.word_dropout": 0}
+_TINY |= {
+    "words.typos": 0,
+    "words.hidden": 6,
+    "words.filters": [3, 4, 5],
+    "words.pieces": 300,
+    "words.character_size": 4,
+}
+_TINY |= {"encoder.length": 150, "encoder.features": 8, "corpus.without": "null"}
 
 
 def tiny_recipe(name, folder, *settings):
@@ -99,6 +110,8 @@ def tiny_recipe(name, folder, *settings):
         paths["lexicon"] = write_nrc(folder / "lexicon.txt")
     if "manu" in full.encoder and full.corpus["name"] != "sst":
         paths["treebank"] = write_trees(folder / "treebank")
+    if full.words["name"] == "morphemes":
+        paths["morphology"] = write_morphology(folder / "morphology.tsv")
     return load_recipe(name, [*shrunk, *settings], vectors="none", **paths)
 
 

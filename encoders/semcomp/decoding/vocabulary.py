@@ -1,6 +1,5 @@
 """The words that a decoder can write, and the softmax over them."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Self
 
@@ -10,6 +9,7 @@ from torch import Tensor, nn
 
 from semcomp.sentences import Sentences
 from semcomp.structure.trees import Indices, offsets_of, ranges
+from semcomp.text.table import folded
 
 END, UNKNOWN = 0, 1
 """`END` is also what a decoder reads before the first word."""
@@ -33,9 +33,7 @@ class Vocabulary:
 
     @classmethod
     def of(cls, counts: Mapping[str, int], most: int) -> Self:
-        seen = Counter[str]()
-        for token, count in counts.items():
-            seen[token.lower()] += count
+        seen = folded(counts)
         return cls(sorted(seen, key=lambda word: (-seen[word], word))[:most])
 
     def __len__(self) -> int:

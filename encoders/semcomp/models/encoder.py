@@ -68,6 +68,7 @@ class Encoder(nn.Module, Component, ABC):
     trains_on_trees: in training alone, it is as one that needs trees
     needs_ranks:     it takes sentences that have their words' `ranks`
     reads_pairs:     it takes all the first sentences and then all the second, and reads each beside its partner
+    reads_spelling:  it reads the sentences' characters, and takes no word vectors
     gives_vectors:   false if its output means something to its own task alone; such a model refuses to embed
     gives_states:    it has a state at each word
     gives_features:  it has sparse features in place of vectors, for a task that learns by counting
@@ -80,6 +81,7 @@ class Encoder(nn.Module, Component, ABC):
     trains_on_trees: ClassVar[bool] = False
     needs_ranks: ClassVar[bool] = False
     reads_pairs: ClassVar[bool] = False
+    reads_spelling: ClassVar[bool] = False
     gives_vectors: ClassVar[bool] = True
     gives_states: ClassVar[bool] = False
     gives_features: ClassVar[bool] = False

@@ -23,6 +23,13 @@ from semcomp.text.words import Words
 log = logging.getLogger(__name__)
 
 
+def folded(counts: Mapping[str, int], lowercase: bool = True) -> Counter[str]:
+    seen: Counter[str] = Counter()
+    for token, count in counts.items():
+        seen[token.lower() if lowercase else token] += count
+    return seen
+
+
 class WordTableConfig(Config):
     size: int | None = Field(None, ge=1, description="By default the pretrained vectors' width, or 300 without any.")
     lowercase: bool = True
@@ -48,9 +55,7 @@ class WordTable(Words):
 
     @classmethod
     def fit(cls, config: WordTableConfig, counts: Mapping[str, int], vectors: Path | None) -> Self:
-        seen: Counter[str] = Counter()
-        for token, count in counts.items():
-            seen[token.lower() if config.lowercase else token] += count
+        seen = folded(counts, config.lowercase)
         pretrained = read_vectors(vectors, seen, config.extra, config.lowercase) if vectors else {}
         size = len(next(iter(pretrained.values()))) if pretrained else config.size or 300
         if config.project and config.size and config.size < size:

@@ -57,7 +57,7 @@ def _entries(path: Path) -> Iterator[tuple[int, str, str]]:
         yield number, unicodedata.normalize("NFC", " ".join(words)), numbers
 
 
-def read_vectors(path: Path, wanted: Container[str], extra: int, lowercase: bool) -> Vectors:
+def read_vectors(path: Path, wanted: Container[str] | None, extra: int, lowercase: bool) -> Vectors:
     """The vectors of the `wanted` words, and of the first `extra` others: these files list the commonest first.
 
     With `lowercase`, a word takes its lower-case entry if the file has one, and otherwise its first in any case.
@@ -69,7 +69,7 @@ def read_vectors(path: Path, wanted: Container[str], extra: int, lowercase: bool
         if word in vectors:
             if word in exact or token != word:
                 continue
-        elif word not in wanted:
+        elif wanted is None or word not in wanted:
             if extra == 0:
                 continue
             extra -= 1
@@ -81,7 +81,7 @@ def read_vectors(path: Path, wanted: Container[str], extra: int, lowercase: bool
             raise UserError(f"{path}, line {number}, has a value that is not a finite number; mend it.") from None
         if token == word:
             exact.add(word)
-    if not any(word in wanted for word in vectors):
+    if not any(wanted is None or word in wanted for word in vectors):
         raise UserError(f"{path} has no vector for any word of the corpus; pass --vectors a file for its language.")
     return vectors
 
@@ -92,3 +92,11 @@ def projected(vectors: Vectors, size: int) -> Vectors:
     table -= table.mean(axis=0)
     directions = np.linalg.eigh(table.T @ table)[1][:, ::-1][:, :size]
     return dict(zip(vectors, (table @ directions).astype(np.float32), strict=True))
+
+
+def standardised(vectors: Vectors) -> Vectors:
+    """Centred, and each scaled to a root mean square of 1/4, which tanh passes nearly unchanged."""
+    table = np.stack(list(vectors.values()))
+    table -= table.mean(axis=0)
+    table /= 4 * np.sqrt(np.square(table).mean(axis=1, keepdims=True)).clip(1e-12)
+    return dict(zip(vectors, table, strict=True))

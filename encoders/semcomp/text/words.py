@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import torch
@@ -17,6 +17,8 @@ class Words(nn.Module, Component, ABC):
     """Gives each distinct word of a batch a vector of `size` numbers. Any encoder runs over any `Words`."""
 
     size: int
+    segments: ClassVar[bool] = False
+    """Whether `fit` takes, as a fourth argument, words with their morphemes."""
     stored_as: torch.dtype | None = None
     """The type of its weights in a model folder, if that is not their own."""
 

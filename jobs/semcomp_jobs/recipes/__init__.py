@@ -10,6 +10,7 @@ from semcomp.errors import UserError, check_version, unknown
 from semcomp.files import read_lines
 from semcomp.folder_config import STARTER
 from semcomp.storage import Place, is_uri, place
+from semcomp_platform.corpora.hiding import SETS
 from semcomp_platform.recipe import FORMAT_VERSION, Recipe, is_model_path
 
 MAX_CHARACTERS = 1 << 16
@@ -18,6 +19,7 @@ MAX_DEPTH = 16
 _FOLDER = Path(__file__).parent
 _DEFAULTS = {part: Recipe.model_fields[part].default for part in ("tokenizer", "words", "task")}
 _PATHS = {"source": (), "vectors": ("auto", "glove", "none"), "lexicon": ("nrc",), "treebank": ("auto",)}
+_PATHS["morphology"] = ("auto",)
 """Settings that are paths, but for some words."""
 
 
@@ -143,8 +145,10 @@ def _located(value: str, beside: Place) -> Place:
 def _anchored(values: dict[str, Any], folder: Place) -> dict[str, Any]:
     """Paths in a recipe file start from that file's folder, and those on the command line from the current one."""
     result = dict(values)
-    if isinstance(corpus := values.get("corpus"), Mapping) and isinstance(corpus.get("seeds"), str):
-        result["corpus"] = {**corpus, "seeds": str(_located(corpus["seeds"], folder))}
+    for key, names in (("seeds", ()), ("without", SETS)):
+        corpus = result.get("corpus")
+        if isinstance(corpus, Mapping) and isinstance(corpus.get(key), str) and corpus[key] not in names:
+            result["corpus"] = {**corpus, key: str(_located(corpus[key], folder))}
     for key, value in values.items():
         if isinstance(value, str | Path):
             if key in ("parser", "start_from"):

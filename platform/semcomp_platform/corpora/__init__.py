@@ -15,6 +15,8 @@ CORPORA = Registry(
         "graded-pairs": "semcomp_platform.corpora.pairs:GradedPairs",
         "text-pairs": "semcomp_platform.corpora.pairs:TextPairs",
         "books": "semcomp_platform.corpora.books:Books",
+        "word-vectors": "semcomp_platform.corpora.word_vectors:WordVectors",
+        "ag-news": "semcomp_platform.corpora.ag_news:AGNews",
         "snli": "semcomp_platform.corpora.inference:SNLI",
         "multinli": "semcomp_platform.corpora.inference:MultiNLI",
         "sick": "semcomp_platform.corpora.pair_sets:SICK",

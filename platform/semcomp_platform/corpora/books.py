@@ -9,11 +9,11 @@ from pathlib import Path
 import pyarrow as pa
 from pydantic import Field
 
-from semcomp.config import Config
 from semcomp.errors import UserError
 from semcomp.files import raw_lines, suffix_of
 from semcomp.sentences import NEIGHBOURS
 from semcomp_platform.corpora.corpus import LABELLED_TEXT, Corpus, Dropped, Record
+from semcomp_platform.corpora.hiding import HidingConfig, hidden_words
 from semcomp_platform.corpora.prose import Layout, read_sentences
 
 SUFFIXES = ("", ".txt", ".text", ".md")
@@ -26,7 +26,7 @@ _WORD = re.compile(r"[^\W_]")
 log = logging.getLogger(__name__)
 
 
-class BooksConfig(Config):
+class BooksConfig(HidingConfig):
     layout: Layout | None = Field(None, description="By default each file's is told from its first lines.")
     encoding: str | None = Field(None, description="By default UTF-8, or Latin-1 if a Gutenberg header says so.")
     per_book: int | None = Field(None, ge=1, description="Read only so many sentences of each file.")
@@ -68,6 +68,9 @@ class Books(Corpus):
         if not books:
             raise UserError(f"{source} is no text file and holds none; save the books as .txt, gzipped or not.")
         return books
+
+    def hidden(self) -> frozenset[str]:
+        return hidden_words(self.config.without)
 
     def subset(self, rows: object) -> str | None:
         return self.config.per_book and f"only the first {self.config.per_book:,} sentences of each book"

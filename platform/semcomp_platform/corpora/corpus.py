@@ -47,6 +47,7 @@ class Corpus(Component, ABC):
     folder:    where it is looked for under `$SEMCOMP_DATA`
     download:  where it comes from otherwise
     tokenizer: the one that suits it, for when no recipe names one
+    is_vectors: with no source of its own, it is the recipe's file of word vectors
     """
 
     credit: ClassVar[str] = "The user's own data."
@@ -56,6 +57,7 @@ class Corpus(Component, ABC):
     folder: ClassVar[str | None] = None
     download: ClassVar[Download | None] = None
     tokenizer: ClassVar[str] = "treebank"
+    is_vectors: ClassVar[bool] = False
 
     made_splits: Sequence[str] = ()
     """Set by `records` to the splits that it had to cut from the training rows."""
@@ -80,6 +82,10 @@ class Corpus(Component, ABC):
     @abstractmethod
     def records(self, source: Any) -> Iterator[tuple[str, Record]]:
         """Each record, after its split: `train`, `dev` or `test`. All records have the same keys."""
+
+    def hidden(self) -> frozenset[str]:
+        """Lower-case words that are taken out of the tokens, and that a model learns nothing else about."""
+        return frozenset()
 
     def subset(self, rows: Mapping[str, int]) -> str | None:
         """Given the rows kept in each split: how they fall short of the published corpus, if they do."""

@@ -24,16 +24,18 @@ _BUILT_IN = {
     "shuffle": "shuffle:Shuffle",
     "sst-analysis": "sentiment:Analysis",
     "sst-trees": "trees:Trees",
+    "sst-robustness": "robustness:OnSST",
     "mitchell-lapata": "mitchell_lapata:MitchellLapata",
     "mrpc-pooling": "pooling:DynamicPooling",
     "monli-verdicts": "monli:OwnVerdicts",
     "labelled": "own_files:Labelled",
     "labelled-pairs": "own_files:LabelledPairs",
+    "labelled-robustness": "robustness:OnTable",
     "scored-pairs": "own_files:ScoredPairs",
 }
 # Their settings are a corpus's, as in --set corpus.text=body.
 EVALUATIONS = Registry("corpus", "semcomp.evaluations", {name: f"{__name__}.{to}" for name, to in _BUILT_IN.items()})
-SUITES = ("transfer", "similarity", "composition", "sentiment", "trees", "inference", "all")
+SUITES = ("transfer", "similarity", "composition", "sentiment", "trees", "robustness", "inference", "all")
 
 
 def members(suite: str) -> list[str]:

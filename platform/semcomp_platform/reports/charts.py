@@ -11,6 +11,8 @@ import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from semcomp.text.noise import NOISES
+from semcomp_platform.evaluations.robustness import DRAWS, RATES
 from semcomp_platform.evaluations.sentiment import LENGTHS
 from semcomp_platform.reports.gather import Group
 
@@ -115,6 +117,19 @@ def _negations(groups: Sequence[Group]) -> Iterator[Chart]:
         yield _chart(axes, f"Negation: {name}", caption)
 
 
+def _noise(groups: Sequence[Group], figures: pl.DataFrame) -> Iterator[Chart]:
+    for evaluation in figures.filter(metric="typo_20_drop")["evaluation"].unique(maintain_order=True):
+        for kind in NOISES:
+            axes, named = _axes("per cent of the words changed", "accuracy"), {}
+            for index, group in enumerate(groups):
+                means = dict(figures.filter(model=group.name, evaluation=evaluation).select("metric", "mean").rows())
+                if means:
+                    values = [means["accuracy"], *(means[f"{kind}_{rate}_accuracy"] for rate in RATES)]
+                    (named[group.name],) = axes.plot([0, *RATES], values, **_look(index))
+            yield _chart(axes, f"Misspelt text: {kind}", f"On {evaluation}, as the mean of {DRAWS} draws.", named)
+
+
 def charts(groups: Sequence[Group], figures: pl.DataFrame) -> list[Chart]:
     with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
-        return [*_curves(groups), *_speed(groups, figures), *_lengths(groups, figures), *_negations(groups)]
+        scored = (chart for draw in (_speed, _lengths, _noise) for chart in draw(groups, figures))
+        return [*_curves(groups), *scored, *_negations(groups)]

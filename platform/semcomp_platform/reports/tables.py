@@ -13,6 +13,7 @@ SUITES = {
     "composition": "Composition",
     "sentiment": "Sentiment analyses",
     "trees": "The models' own trees",
+    "robustness": "Misspelt text",
     "inference": "The models' own verdicts on pairs",
     "verbs": "Verbs with their subjects",
     "paraphrase": "Paraphrases by dynamic pooling",

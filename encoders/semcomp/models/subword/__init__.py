@@ -1,0 +1,1 @@
+"""Word vectors that are composed from characters, pieces or morphemes."""

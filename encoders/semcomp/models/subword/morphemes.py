@@ -1,0 +1,114 @@
+"""A word from its stem and affixes."""
+
+from collections.abc import Mapping, Sequence
+from itertools import chain
+from typing import Any, Literal
+
+import numpy as np
+import torch
+from pydantic import Field
+from torch import Tensor, nn
+
+from semcomp import engine
+from semcomp.models.encoder import beside
+from semcomp.models.pooling import pool
+from semcomp.models.subword.composer import Composer, ComposerConfig, learned_rows
+from semcomp.structure.trees import Forest, offsets_of
+from semcomp.text.segmenter import Analyses, Segmenter, is_affix
+from semcomp.text.vectors import Vectors, standardised
+
+REMEMBERED = 200_000
+"""The most words whose analyses are kept at hand."""
+
+
+class MorphemesConfig(ComposerConfig):
+    table: bool = False
+    imitation: int = Field(0, ge=0)
+    composition: Literal["rvnn", "sum"] = "rvnn"
+    long_stems: bool = Field(True, description="A known word may be the stem of another, as unkind is of unkindness.")
+
+
+class StemAndAffix(engine.Cell):
+    """It starts as nearly their sum."""
+
+    def __init__(self, size: int) -> None:
+        super().__init__()
+        self.size, self.join = size, nn.Linear(2 * size, size)
+        with torch.no_grad():
+            self.join.weight.mul_(0.1).add_(torch.eye(size).repeat(1, 2))
+            self.join.bias.zero_()
+
+    def leaf(self, words: Tensor) -> Tensor:
+        return words
+
+    def compose(self, left: Tensor, right: Tensor) -> Tensor:
+        return self.join(torch.cat([left, right], dim=1)).float().tanh()
+
+
+class Morphemes(Composer):
+    """Luong, Socher and Manning (2013). The stem takes what follows it, and then what comes before, nearest first:
+
+        p = tanh(W [x_stem; x_affix] + b)
+
+    W is [size, 2 size]. With `sum`, c(w) is the sum of the same vectors (Botha and Blunsom 2014). A stem that is a
+    known word starts from its standardised pretrained vector, and a morpheme that is in no known word is zero.
+    """
+
+    Config = MorphemesConfig
+    segments = True
+
+    def __init__(self, config: MorphemesConfig, size: int, units: dict[str, Any]) -> None:
+        super().__init__(config, size, units)
+        self.segmenter = Segmenter(units["costs"], units["changes"])
+        self.rows = {name: row for row, name in enumerate(units["morphemes"])}
+        self.morphemes = learned_rows(len(self.rows), size)
+        self.cell = StemAndAffix(size) if config.composition == "rvnn" else None
+        self._analysed: dict[str, list[int]] = {}
+
+    @classmethod
+    def units(cls, config: MorphemesConfig, counts: Mapping[str, int], analyses: Analyses) -> dict[str, Any]:
+        """`morphemes` leads from each morpheme, or run of them, to the commonest known word that it makes, if any."""
+        segmenter, found = Segmenter.fit(analyses), dict[str, str | None]()
+        for word in counts:
+            own = segmenter(word)
+            for name in [*own, *[" ".join(own[:-1])] * (config.long_stems and len(own) > 2)]:
+                found.setdefault(name, None)
+            if len(own) == 1 or config.long_stems:
+                found[" ".join(own)] = found.get(" ".join(own)) or word
+        return {"costs": segmenter.costs, "changes": segmenter.changes, "morphemes": found}
+
+    @torch.no_grad()
+    def start(self, pretrained: Vectors) -> None:
+        vectors = standardised(pretrained)
+        for name, word in self.stored_units["morphemes"].items():
+            if word in vectors:
+                self.morphemes.weight[self.rows[name]] = torch.from_numpy(vectors[word])
+
+    def parts(self, word: str) -> list[str]:
+        """Its stem and affixes in the order of their composition. A known word is never its own long stem."""
+        own, names = self.segmenter(word), self.stored_units["morphemes"]
+        longest = len(own) - (len(own) > 1 and bool(names.get(" ".join(own))))
+        runs = [(start, start + n) for n in range(longest, 0, -1) for start in range(len(own) - n + 1)]
+        stems = [(a, b) for a, b in runs if not all(map(is_affix, own[a:b]))] or runs
+        start, stop = next(((a, b) for a, b in stems if " ".join(own[a:b]) in names), stems[-1])
+        return [" ".join(own[start:stop]), *own[stop:], *reversed(own[:start])]
+
+    def _rows_of(self, word: str) -> list[int]:
+        if word not in self._analysed:
+            if len(self._analysed) >= REMEMBERED:
+                self._analysed.clear()
+            self._analysed[word] = [self.rows.get(name, -1) for name in self.parts(word)]
+        return self._analysed[word]
+
+    def compose(self, words: Sequence[str]) -> Tensor:
+        each, weight = [*map(self._rows_of, words)], self.morphemes.weight
+        rows, leaves = np.unique(np.fromiter(chain.from_iterable(each), np.int64), return_inverse=True)
+        vectors = self.morphemes(beside(rows.clip(0), weight)) * beside(rows >= 0, weight)[:, None]
+        lengths = np.array([*map(len, each)])
+        if self.cell is None:
+            return pool(vectors.index_select(0, beside(leaves, weight)), lengths, "sum")
+        sizes = 2 * lengths - 1
+        nodes = np.arange(sizes.sum()) - np.repeat(offsets_of(sizes)[:-1], sizes)
+        parents = (nodes > 0) & (nodes % 2 == 0)
+        forest = Forest.from_local(np.where(parents, nodes - 2, -1), np.where(parents, nodes - 1, -1), sizes)
+        return engine.run(self.cell, vectors, leaves, forest).index_select(0, beside(forest.roots, weight))

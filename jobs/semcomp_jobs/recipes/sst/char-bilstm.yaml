@@ -1,0 +1,6 @@
+extends: sst/tree-lstm
+description: A Tree-LSTM whose words come from Ling's character BiLSTM, beside a table.
+words: {name: char-bilstm}
+presets:
+  alone: {words: {table: false}}
+  paper: {words: {size: 50, character_size: 50, hidden: 150}}

@@ -1,0 +1,115 @@
+"""A model's accuracy as more and more of its input's words are misspelt."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from random import Random
+from typing import Any
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+
+from semcomp.errors import UserError
+from semcomp.text.noise import NOISES, has_letter
+from semcomp_platform.corpora.sst import SST, BinarySST
+from semcomp_platform.corpora.table import Table, TableConfig
+from semcomp_platform.evaluations.evaluation import Evaluation, Metrics, Unfit
+from semcomp_platform.evaluations.own_files import OwnFile
+from semcomp_platform.evaluations.transfer import sst_rows
+from semcomp_platform.scoring.bootstrap import Items
+
+RATES = (10, 20, 40)
+"""Per cent of the words that have a letter."""
+DRAWS = 3
+
+Texts = list[list[str]]
+
+
+def noisy(texts: Texts, kind: str, draw: int) -> Iterator[tuple[int, Texts]]:
+    """The texts at each rate. Each text is its own seed, and a word that is changed stays so at the higher rates."""
+    fates = []
+    for tokens in texts:
+        random = Random(f"{kind} {draw} {' '.join(tokens)}")
+        fates.append(
+            [(100 * random.random(), w, NOISES[kind](w, random) if has_letter(w) else w) for w in tokens],
+        )
+    for rate in RATES:
+        yield rate, [[changed if luck < rate else word for luck, word, changed in own] for own in fates]
+
+
+class Robustness(Evaluation):
+    """Each accuracy is the mean of `DRAWS` seeded draws, and a `drop` is how far it lies under the clean one."""
+
+    needs, has_dev = "labels", True
+    headline = ("accuracy", "typo_20_accuracy", "typo_20_drop", "elongation_20_drop", "case_20_drop")
+
+    @abstractmethod
+    def tokens(self, model: Any, rows: pl.DataFrame) -> Texts: ...
+
+    @abstractmethod
+    def correct(self, model: Any, rows: pl.DataFrame, texts: Texts) -> np.ndarray:
+        """Whether the model gives each row's label to the text that stands in its place."""
+
+    def observe(self, model: Any, rows: pl.DataFrame) -> Items:
+        texts = self.tokens(model, rows)
+        items = {"clean": self.correct(model, rows, texts).astype(np.float64)}
+        for kind in NOISES:
+            for draw in range(DRAWS):
+                for rate, changed in noisy(texts, kind, draw):
+                    items[f"{kind}_{rate}"] = items.get(f"{kind}_{rate}", 0) + self.correct(model, rows, changed)
+        return {name: own if name == "clean" else own / DRAWS for name, own in items.items()}
+
+    def judge(self, rows: pl.DataFrame, vectors: Items) -> Items:
+        return vectors
+
+    def metrics(self, items: Items) -> Metrics:
+        means = {name: float(own.mean()) for name, own in items.items()}
+        metrics = {"accuracy": (clean := means.pop("clean"))}
+        for name, mean in means.items():
+            metrics |= {f"{name}_accuracy": mean, f"{name}_drop": clean - mean}
+        return metrics | {"count": len(items["clean"])}
+
+
+class OnSST(Robustness):
+    """At the roots of the treebank's own trees, so that the words are tested and the parser is not."""
+
+    suite, folder, origin = "robustness", "sst", "SST (Socher et al. 2013)"
+
+    def require(self, labels: Sequence[str]) -> None:
+        super().require(labels)
+        if set(labels) not in (set(SST.labels), set(BinarySST.labels)):
+            raise Unfit("This needs a model with SST's five labels, or its two; for another, use labelled-robustness.")
+        self.corpus = "sst" if len(labels) == len(SST.labels) else "sst-binary"
+
+    def read(self) -> pl.DataFrame:
+        return sst_rows(self, self.corpus, (self.split,)).drop("phrase_labels")
+
+    def tokens(self, model: Any, rows: pl.DataFrame) -> Texts:
+        return rows["tokens"].to_list()
+
+    def correct(self, model: Any, rows: pl.DataFrame, texts: Texts) -> np.ndarray:
+        table = rows.drop("tokens").to_arrow(compat_level=pl.CompatLevel.oldest())
+        outcomes = model.outcomes(table.append_column("tokens", pa.array(texts)))
+        return outcomes["gold"] == outcomes["chosen"]
+
+
+class OnTable(OwnFile, Robustness):
+    """From raw text. If the table names no splits, every row is scored."""
+
+    Config = TableConfig
+
+    def require(self, labels: Sequence[str]) -> None:
+        super().require(labels)
+        self.labels = {label.lower() for label in labels}
+
+    def read(self) -> pl.DataFrame:
+        rows = self.table(Table(self.config)).with_columns(pl.col("label").str.to_lowercase())
+        if self.labels and (strangers := sorted(set(rows["label"]) - self.labels)):
+            raise UserError(f"{self.path} has the label {strangers[0]!r}, which the model lacks; mend or remove it.")
+        return rows.drop("split") if rows["split"].null_count() == len(rows) else rows.filter(split=self.split)
+
+    def tokens(self, model: Any, rows: pl.DataFrame) -> Texts:
+        return [model.tokenizer(text)[0] for text in rows["text"]]
+
+    def correct(self, model: Any, rows: pl.DataFrame, texts: Texts) -> np.ndarray:
+        return np.array([one["label"].lower() for one in model.predict_tokens(texts)]) == rows["label"].to_numpy()
