@@ -1,7 +1,10 @@
 """A word from its stem and affixes."""
 
+from bisect import bisect
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import chain
+from os.path import commonprefix
 from typing import Any, Literal
 
 import numpy as np
@@ -26,6 +29,7 @@ class MorphemesConfig(ComposerConfig):
     imitation: int = Field(0, ge=0)
     composition: Literal["rvnn", "sum"] = "rvnn"
     long_stems: bool = Field(True, description="A known word may be the stem of another, as unkind is of unkindness.")
+    kin: int | None = Field(4, ge=1, description="An unknown stem borrows from one with so many first letters.")
 
 
 class StemAndAffix(engine.Cell):
@@ -50,8 +54,8 @@ class Morphemes(Composer):
 
         p = tanh(W [x_stem; x_affix] + b)
 
-    W is [size, 2 size]. With `sum`, c(w) is the sum of the same vectors (Botha and Blunsom 2014). A stem that is a
-    known word starts from its standardised pretrained vector, and a morpheme that is in no known word is zero.
+    W is [size, 2 size]. With `sum`, c(w) is the sum of the same vectors (Botha and Blunsom 2014). A stem starts from
+    its own standardised pretrained vector, or else from the mean of its words'. An unknown morpheme with no kin is zero.
     """
 
     Config = MorphemesConfig
@@ -63,6 +67,7 @@ class Morphemes(Composer):
         self.rows = {name: row for row, name in enumerate(units["morphemes"])}
         self.morphemes = learned_rows(len(self.rows), size)
         self.cell = StemAndAffix(size) if config.composition == "rvnn" else None
+        self._stems = sorted(name for name in self.rows if " " not in name and not is_affix(name))
         self._analysed: dict[str, list[int]] = {}
 
     @classmethod
@@ -79,10 +84,12 @@ class Morphemes(Composer):
 
     @torch.no_grad()
     def start(self, pretrained: Vectors) -> None:
-        vectors = standardised(pretrained)
+        vectors, holders = standardised(pretrained), defaultdict(list)
+        for word, vector in vectors.items():
+            holders[self.parts(word)[0]].append(vector)
         for name, word in self.stored_units["morphemes"].items():
-            if word in vectors:
-                self.morphemes.weight[self.rows[name]] = torch.from_numpy(vectors[word])
+            if own := [vectors[word]] if word in vectors else holders[name]:
+                self.morphemes.weight[self.rows[name]] = torch.from_numpy(np.mean(own, axis=0))
 
     def parts(self, word: str) -> list[str]:
         """Its stem and affixes in the order of their composition. A known word is never its own long stem."""
@@ -93,11 +100,19 @@ class Morphemes(Composer):
         start, stop = next(((a, b) for a, b in stems if " ".join(own[a:b]) in names), stems[-1])
         return [" ".join(own[start:stop]), *own[stop:], *reversed(own[:start])]
 
+    def _row(self, name: str) -> int:
+        """An unknown stem takes the row of the known one that shares most of its first letters, if that is enough."""
+        if name not in self.rows and self.config.kin and not is_affix(name):
+            place = bisect(self._stems, name)
+            shared = {one: len(commonprefix([one, name])) for one in self._stems[max(place - 1, 0) : place + 1]}
+            name = max((one for one in shared if shared[one] >= self.config.kin), key=shared.__getitem__, default=name)
+        return self.rows.get(name, -1)
+
     def _rows_of(self, word: str) -> list[int]:
         if word not in self._analysed:
             if len(self._analysed) >= REMEMBERED:
                 self._analysed.clear()
-            self._analysed[word] = [self.rows.get(name, -1) for name in self.parts(word)]
+            self._analysed[word] = list(map(self._row, self.parts(word)))
         return self._analysed[word]
 
     def compose(self, words: Sequence[str]) -> Tensor:

@@ -3,13 +3,16 @@ description: Zhang's convolutional network, which finds a news item's topic from
 corpus: ag-news
 vectors: none
 words: none
-encoder: {name: characters, length: 258, features: 96, size: 256, dropout: 0.5}
-task: {name: classify, dropout: 0.5}
-train: {batch_size: 64, epochs: 10, learning_rate: 0.001, averaging: 0.99}
+encoder: {name: characters, length: 258, features: 96, size: 256, dropout: 0.1}
+task: {name: classify, dropout: 0.1}
+train: {batch_size: 32, epochs: 14, patience: null, learning_rate: 0.001, averaging: 0.99}
 search:
   encoder: {features: [64, 96, 128], pooling: [flat, max]}
   train:
     learning_rate: {low: 0.0003, high: 0.003, log: true}
 presets:
   # The paper's small network.
-  paper: {encoder: {length: 1014, features: 256, size: 1024, pooling: flat}, train: {batch_size: 128}}
+  paper:
+    encoder: {length: 1014, features: 256, size: 1024, dropout: 0.5}
+    task: {dropout: 0.5}
+    train: {batch_size: 128}
