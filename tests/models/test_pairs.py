@@ -37,7 +37,8 @@ ROWS = pa.table(
 
 def model_of(encoder, task, width=5):
     torch.manual_seed(0)
-    sparse = ENCODERS.resolve(encoder)[0].gives_features
+    kind = ENCODERS.resolve(encoder)[0]
+    sparse = kind.gives_features or kind.reads_spelling
     words = NoWords() if sparse else WordTable.fit(WordTableConfig(size=width), dict.fromkeys("abcde", 1), None)
     parts = TOKENIZERS.complete("treebank"), WORDS.complete("none" if sparse else "table"), ENCODERS.complete(encoder)
     return Model(Blueprint(*parts, TASKS.complete(task), None, LABELS), words, PARSERS.build("balanced"))

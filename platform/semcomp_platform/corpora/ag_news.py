@@ -6,7 +6,6 @@ from pathlib import Path
 
 from semcomp.errors import UserError
 from semcomp.files import read_lines, suffix_of
-from semcomp.seen import hashes_of
 from semcomp.storage import Location
 from semcomp_platform.corpora.corpus import Corpus, Dropped, Record
 from semcomp_platform.corpora.table import bucket
@@ -14,6 +13,11 @@ from semcomp_platform.places import data_folder
 
 WHOLE = 120_000
 _NAMES = {"train": ("train.csv", "train-sample.tsv"), "test": ("test.csv",)}
+
+
+def _letters(text: str) -> str:
+    """Copies of an item differ in their marks, some of which are escapes with digits in them."""
+    return "".join(filter(str.isalpha, text.lower()))
 
 
 class AGNews(Corpus):
@@ -26,6 +30,7 @@ class AGNews(Corpus):
     credit = "AG News (Gulli; Zhang, Zhao and LeCun 2015), for non-commercial use."
     folder = "ag-news"
     labels = ("world", "sports", "business", "science and technology")
+    version = 2
     made_splits = ("dev",)
 
     def locate(self, source: Location | None) -> Path | None:
@@ -69,10 +74,10 @@ class AGNews(Corpus):
 
     def records(self, source: Path) -> Iterator[tuple[str, Record]]:
         found = self._found(source)
-        tested = set(hashes_of(text for *_, text in self._rows(found["test"])).tolist() if "test" in found else ())
+        tested = {_letters(text) for *_, text in self._rows(found["test"])} if "test" in found else set()
         for split, file in found.items():
             for label, title, text in self._rows(file):
-                leaked = split == "train" and int(hashes_of([text])[0]) in tested
+                leaked = split == "train" and _letters(text) in tested
                 own = "dev" if split == "train" and bucket(text) % 10 == 0 else split
                 yield own, {"text": " ".join(f"{title} {text}".split()), "label": label, "leaked": leaked}
 
