@@ -65,7 +65,9 @@ def allowed(model, ability, attempt):
 @every_device
 def test_overfits_one_batch(cases, name, device):
     start, _, shards = cases[name]
-    model, config = semcomp.load(start, device).train(), TrainConfig(learning_rate=0.05, word_learning_rate=0.3)
+    model = semcomp.load(start, device).train()
+    # Eight narrow layers of ReLUs all go dark at the rate that suits the others.
+    config = TrainConfig(learning_rate=0.005 if model.backbone.encoder.reads_spelling else 0.05, word_learning_rate=0.3)
     rows = next(shards.split("train").tables())[:3]
     if allowed(model, "gradient", lambda: Stepper(model, config)):
         step = Stepper(model, config)

@@ -152,7 +152,10 @@ def test_any_encoder_learns_in_both_tasks(encoder, task):
         for side in ("left", "right"):
             rows = rows.append_column(prefix + side, [[getattr(forest[i], side) for i in range(len(ROWS))]])
     model.task.loss(model.backbone, model.task.read(rows)).total.backward()
-    assert model.backbone.words.table.weight.grad.to_dense()[1:].abs().sum(dim=1).all()
+    if model.backbone.encoder.reads_spelling:
+        assert all(weight.grad.any() for weight in model.backbone.parameters())
+    else:
+        assert model.backbone.words.table.weight.grad.to_dense()[1:].abs().sum(dim=1).all()
     assert probabilities(model.eval()).sum(axis=1) == pytest.approx(1, abs=1e-5)
 
 

@@ -30,4 +30,6 @@ def hidden_words(without: str | None) -> frozenset[str]:
             cause = str(error).partition(", or give")[0]
             raise UserError(f"{cause}, or train on its words too with --set corpus.without=null.") from None
     lines = read_lines(existing(without, "corpus.without"), remedy="save it as UTF-8")
-    return frozenset(word for line in lines for word in re.findall(r'[^\s,;"]+', line.lower()))
+    if words := frozenset(word for line in lines for word in re.findall(r'[^\s,;"]+', line.lower())):
+        return words
+    raise UserError(f"{without} has no words to leave out; fill it in, or set corpus.without=null.")

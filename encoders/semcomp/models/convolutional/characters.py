@@ -50,8 +50,8 @@ class CharacterNetwork(Encoder):
         self.first, self.second = nn.Linear(frames * features, self.size), nn.Linear(self.size, self.size)
         self.dropout = Dropout(config.dropout)
         # PyTorch's default shrinks the signal at each of eight layers, until the texts all look alike.
-        for layer in [*convolutions[1:], self.first, self.second]:
-            nn.init.kaiming_normal_(layer.weight)
+        for weight in [*(one.weight for one in convolutions[1:]), self.first.weight, self.second.weight]:
+            nn.init.kaiming_normal_(weight)
         nn.init.normal_(convolutions[0].weight, std=0.2)
 
     def _frames(self, sentences: Sentences) -> Tensor:

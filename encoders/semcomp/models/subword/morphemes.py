@@ -4,7 +4,6 @@ from bisect import bisect
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import chain
-from os.path import commonprefix
 from typing import Any, Literal
 
 import numpy as np
@@ -32,6 +31,10 @@ class MorphemesConfig(ComposerConfig):
     kin: int | None = Field(4, ge=1, description="An unknown stem borrows from one with so many first letters.")
 
 
+def _shared_start(first: str, second: str) -> int:
+    return max(length for length in range(len(first) + 1) if second.startswith(first[:length]))
+
+
 class StemAndAffix(engine.Cell):
     """It starts as nearly their sum."""
 
@@ -55,7 +58,7 @@ class Morphemes(Composer):
         p = tanh(W [x_stem; x_affix] + b)
 
     W is [size, 2 size]. With `sum`, c(w) is the sum of the same vectors (Botha and Blunsom 2014). A stem starts from
-    its own standardised pretrained vector, or else from the mean of its words'. An unknown morpheme with no kin is zero.
+    its own standardised pretrained vector, or else its words' mean. An unknown morpheme with no kin is zero.
     """
 
     Config = MorphemesConfig
@@ -104,7 +107,7 @@ class Morphemes(Composer):
         """An unknown stem takes the row of the known one that shares most of its first letters, if that is enough."""
         if name not in self.rows and self.config.kin and not is_affix(name):
             place = bisect(self._stems, name)
-            shared = {one: len(commonprefix([one, name])) for one in self._stems[max(place - 1, 0) : place + 1]}
+            shared = {one: _shared_start(one, name) for one in self._stems[max(place - 1, 0) : place + 1]}
             name = max((one for one in shared if shared[one] >= self.config.kin), key=shared.__getitem__, default=name)
         return self.rows.get(name, -1)
 
