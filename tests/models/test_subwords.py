@@ -15,7 +15,7 @@ from semcomp.models.convolutional.characters import ALPHABET
 from semcomp.registry import ENCODERS, TASKS, WORDS
 from semcomp.sentences import Sentences
 from semcomp.text.segmenter import Segmenter
-from semcomp.text.vectors import read_vectors
+from semcomp.text.vectors import read_vectors, standardised
 from support.equations import TEXTS, Weights, assert_close, bilstm, build, relu, shaken, sigmoid
 from support.words import STEMS, analyses, write_vectors
 
@@ -116,6 +116,13 @@ def test_a_known_word_may_be_a_stem_but_not_its_own():
     words = fit("morphemes", known=["kind", "unkind", "boldness", "unfairly"])
     assert words.parts("unkindness") == ["un- kind", "-ness"] and words.parts("unkind") == ["kind", "un-"]
     assert words.parts("unfair") == ["un- fair"] and words.parts("unboldness") == ["bold -ness", "un-"]
+
+
+def test_stems_start_from_their_words_and_an_unknown_one_borrows_from_its_kin(tmp_path):
+    path, known = write_vectors(tmp_path / "vectors.txt"), ["music", "calmly", "calmer", "boldly", "bold"]
+    given, words = standardised(read_vectors(path, known, 0, True)), fit("morphemes", path, known, extra=0)
+    expected = {"bold": given["bold"], "calm": (given["calmly"] + given["calmer"]) / 2, "musical": given["music"]}
+    assert_gives(words, lambda word: expected.get(word, np.zeros(12)), [*expected, "must"])
 
 
 def test_the_segmenter_undoes_spelling_in_words_that_it_never_saw():
