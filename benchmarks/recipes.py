@@ -24,6 +24,7 @@ from semcomp_jobs.recipes import load_recipe, recipe_names
 from semcomp_platform.assembly import assemble
 from semcomp_platform.cluster import Cluster
 from semcomp_platform.parsing import parse_shards
+from semcomp_platform.places import find_vectors
 from semcomp_platform.prepare import prepare
 
 PEER = "sst/tree-lstm"
@@ -38,7 +39,10 @@ def work(cluster: Cluster, name: str) -> tuple[int, dict[str, Timed]]:
     recipe = load_recipe(name)
     recipe = recipe.model_copy(update={"parser": "starter"} if recipe.parser == "auto" else {})
     shards = prepare(cluster, recipe.corpus, tokenizer=recipe.tokenizer)
-    model = assemble(recipe, shards, None)
+    # A composer is frozen only once it has imitated some vectors.
+    imitates = bool(recipe.words.get("imitation"))
+    recipe = recipe.changed({"words.imitation": 1}) if imitates else recipe
+    model = assemble(recipe, shards, find_vectors("auto") if imitates else None)
     if model.parser and not shards.parsed:
         with tempfile.TemporaryDirectory() as folder:
             model.save(folder)
