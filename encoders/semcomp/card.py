@@ -4,6 +4,7 @@ import json
 import re
 
 from semcomp.model import Model
+from semcomp.models.subword.composer import Composer
 
 
 def _literal(text: object) -> str:
@@ -31,6 +32,12 @@ def model_card(model: Model) -> str:
         'model = semcomp.load("path/to/this/folder")',
         "```",
     ]
+    if isinstance(model.backbone.words, Composer):
+        longest = blueprint.words["longest"]
+        lines += [
+            "",
+            f"It composes each word by `{blueprint.words['name']}`, from at most {longest} of its characters.",
+        ]
     if blueprint.labels:
         lines += ["", f"Labels: {', '.join(map(_literal, blueprint.labels))}."]
     if data := about.get("data"):
