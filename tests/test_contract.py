@@ -159,7 +159,9 @@ def test_two_workers_agree_with_each_other_and_with_one(cases, two_workers, name
         alone = take_steps(start, config, shards, device)
         torch.testing.assert_close(first["weights"], alone["weights"], rtol=1e-4, atol=1e-5)
         assert [key for key, weight in model.named_parameters() if torch.equal(weight, alone["weights"][key])] == []
-        assert first["scores"] == pytest.approx(alone["scores"], abs=1e-4)
+        # A model this young gives near ties, and rounding that swaps two of them moves a rank correlation by a step.
+        close = {k: pytest.approx(v, abs=1e-2 if k == "spearman" else 1e-4) for k, v in alone["scores"].items()}
+        assert first["scores"] == close
         assert first["scores"]["count"] == shards.rows["train"] + shards.rows["dev"]
 
 

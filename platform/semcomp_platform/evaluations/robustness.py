@@ -74,12 +74,14 @@ class OnSST(Robustness):
     """At the roots of the treebank's own trees, so that the words are tested and the parser is not."""
 
     suite, folder, origin = "robustness", "sst", "SST (Socher et al. 2013)"
+    corpus, whole = "sst", 2210
 
     def require(self, labels: Sequence[str]) -> None:
         super().require(labels)
         if set(labels) not in (set(SST.labels), set(BinarySST.labels)):
             raise Unfit("This needs a model with SST's five labels, or its two; for another, use labelled-robustness.")
-        self.corpus = "sst" if len(labels) == len(SST.labels) else "sst-binary"
+        if len(labels) == len(BinarySST.labels):
+            self.corpus, self.whole = "sst-binary", 1821  # type: ignore[misc]
 
     def read(self) -> pl.DataFrame:
         return sst_rows(self, self.corpus, (self.split,)).drop("phrase_labels")
