@@ -64,7 +64,9 @@ def test_langchain_gets_what_encode_gives_once_it_sends_text(server, client, sta
 
 
 @pytest.mark.parametrize("path", ["", "/embed"])
-def test_hugging_faces_client_gets_vectors_as_from_its_own_server(server, starter, path):
+def test_hugging_faces_client_gets_vectors_as_from_its_own_server(server, starter, path, monkeypatch):
+    # In offline mode the client refuses loopback too.
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", False)
     client = InferenceClient(server.url + path, token="unused")
     assert_close(client.feature_extraction(TEXTS), unit(starter.encode(TEXTS)))
     assert_close(client.feature_extraction(TEXTS[0], normalize=False, truncate=True), starter.encode(TEXTS[:1]))
