@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from semcomp.sentences import Sentences
 from semcomp.structure.trees import Indices, offsets_of, ranges
-from semcomp.text.table import folded
+from semcomp.text.table import commonest_first, folded
 
 END, UNKNOWN = 0, 1
 """`END` is also what a decoder reads before the first word."""
@@ -33,8 +33,7 @@ class Vocabulary:
 
     @classmethod
     def of(cls, counts: Mapping[str, int], most: int) -> Self:
-        seen = folded(counts)
-        return cls(sorted(seen, key=lambda word: (-seen[word], word))[:most])
+        return cls(commonest_first(folded(counts))[:most])
 
     def __len__(self) -> int:
         return len(self.words)

@@ -19,7 +19,7 @@ from semcomp.shards import Split
 from semcomp.structure.trees import Indices
 from semcomp.tasks.task import Loss, Metrics, Outcomes, Task
 from semcomp.text.ngrams import chained, hashed
-from semcomp.text.table import folded
+from semcomp.text.table import commonest_first, folded
 
 FILE = "rivals.json"
 
@@ -63,8 +63,7 @@ class RankWindows(Task):
         self.middle, self.score = nn.Linear(width, hidden), nn.Linear(hidden, 1, bias=False)
 
     def meet(self, train: Split) -> None:
-        counts = folded(train.token_counts("tokens"))
-        self.rivals = sorted(counts, key=lambda word: (-counts[word], word))[: self.config.vocabulary]
+        self.rivals = commonest_first(folded(train.token_counts("tokens")))[: self.config.vocabulary]
 
     def save(self, folder: Path) -> None:
         write_json(folder / FILE, self.rivals)

@@ -30,6 +30,10 @@ def folded(counts: Mapping[str, int], lowercase: bool = True) -> Counter[str]:
     return seen
 
 
+def commonest_first(counts: Mapping[str, int]) -> list[str]:
+    return sorted(counts, key=lambda word: (-counts[word], word))
+
+
 class WordTableConfig(Config):
     size: int | None = Field(None, ge=1, description="By default the pretrained vectors' width, or 300 without any.")
     lowercase: bool = True
@@ -64,8 +68,8 @@ class WordTable(Words):
             remedy = f"set words.size={size}" + ", or words.project=true" * (config.size < size)
             raise UserError(f"{vectors} has vectors of width {size}, not {config.size}; {remedy}.")
 
-        kept = [word for word in seen if seen[word] >= config.min_count or word in pretrained]
-        vocabulary = sorted(kept, key=lambda word: (-seen[word], word)) + [w for w in pretrained if w not in seen]
+        kept = [word for word in commonest_first(seen) if seen[word] >= config.min_count or word in pretrained]
+        vocabulary = kept + [w for w in pretrained if w not in seen]
         weight = torch.empty(len(vocabulary) + 1, size).uniform_(-0.05, 0.05)
         weight[0] = 0
         if pretrained:

@@ -84,12 +84,15 @@ def _speed(groups: Sequence[Group], figures: pl.DataFrame) -> Iterator[Chart]:
     yield _chart(axes, "Accuracy against speed", caption, named)
 
 
+def _means(figures: pl.DataFrame, group: Group, evaluation: str) -> dict[str, float]:
+    return dict(figures.filter(model=group.name, evaluation=evaluation).select("metric", "mean").rows())
+
+
 def _lengths(groups: Sequence[Group], figures: pl.DataFrame) -> Iterator[Chart]:
     axes, named = _axes("words in the phrase", "accuracy"), {}
     ticks = {f"length_{name}_accuracy": name.replace("_up", "+").replace("_", "–") for name in LENGTHS}
     for index, group in enumerate(groups):
-        means = dict(figures.filter(model=group.name, evaluation="sst-analysis").select("metric", "mean").rows())
-        if means:
+        if means := _means(figures, group, "sst-analysis"):
             values = [means.get(name, np.nan) for name in ticks]
             (named[group.name],) = axes.plot(list(ticks.values()), values, **_look(index))
     if named:
@@ -122,8 +125,7 @@ def _noise(groups: Sequence[Group], figures: pl.DataFrame) -> Iterator[Chart]:
         for kind in NOISES:
             axes, named = _axes("per cent of the words changed", "accuracy"), {}
             for index, group in enumerate(groups):
-                means = dict(figures.filter(model=group.name, evaluation=evaluation).select("metric", "mean").rows())
-                if means:
+                if means := _means(figures, group, evaluation):
                     values = [means["accuracy"], *(means[f"{kind}_{rate}_accuracy"] for rate in RATES)]
                     (named[group.name],) = axes.plot([0, *RATES], values, **_look(index))
             yield _chart(axes, f"Misspelt text: {kind}", f"On {evaluation}, as the mean of {DRAWS} draws.", named)

@@ -14,11 +14,12 @@ from torch import Tensor, nn
 from semcomp.config import Config
 from semcomp.errors import UserError
 from semcomp.files import read_json, write_json
+from semcomp.models.encoder import beside
 from semcomp.models.subword.imitation import imitate
 from semcomp.structure.trees import Indices
 from semcomp.text.noise import misspelt
 from semcomp.text.segmenter import Analyses
-from semcomp.text.table import WordTable, WordTableConfig, folded
+from semcomp.text.table import WordTable, WordTableConfig, commonest_first, folded
 from semcomp.text.vectors import Vectors, projected, read_vectors
 from semcomp.text.words import Words
 
@@ -74,8 +75,8 @@ class Composer(Words):
         if (width := len(next(iter(pretrained.values()), range(size)))) < size:
             raise UserError(f"{vectors} has vectors of width {width}, not {size}; set words.size={width}.")
         pretrained = projected(pretrained, size) if width > size else pretrained
-        kept = (word for word in seen if seen[word] >= config.min_count or word in pretrained)
-        known = {word: seen[word] for word in [*sorted(kept, key=lambda word: (-seen[word], word)), *pretrained]}
+        kept = (word for word in commonest_first(seen) if seen[word] >= config.min_count or word in pretrained)
+        known = {word: seen[word] for word in [*kept, *pretrained]}
 
         self = cls(config, size, cls.units(config, {_cut(word, config): known[word] for word in known}, analyses or {}))
         if pretrained:
@@ -128,9 +129,8 @@ class Composer(Words):
         own, theirs = (
             {k: v for k, v in one.state_dict().items() if not k.startswith("table.")} for one in (self, other)
         )
-        if self.stored_units != other.stored_units or [v.shape for v in own.values()] != [
-            v.shape for v in theirs.values()
-        ]:
+        fits = [v.shape for v in own.values()] == [v.shape for v in theirs.values()]
+        if not fits or self.stored_units != other.stored_units:
             raise UserError(
                 "The model to start from has other pieces of words, or a composer of other sizes; give this recipe "
                 "the same settings under words and, for pieces or morphemes, the same corpus."
@@ -152,7 +152,7 @@ class Composer(Words):
         distinct: dict[str, int] = {}
         rows = [distinct.setdefault(_cut(word, self.config), len(distinct)) for word in words]
         vectors = self.compose(list(distinct)).float()
-        return vectors if len(distinct) == len(rows) else vectors.index_select(0, torch.tensor(rows).to(vectors.device))
+        return vectors if len(distinct) == len(rows) else vectors.index_select(0, beside(np.array(rows), vectors))
 
     def forward(self, words: Sequence[str]) -> Tensor:
         if not words:
