@@ -15,7 +15,7 @@ Change = tuple[str, str]
 """The end of a morpheme, and how that is spelt before the next one."""
 
 AFFIX_SHARE = 1 / 5000
-"""An affix, and a change of spelling, is in at least this share of the words that the segmenter learns from."""
+"""An affix is in at least this share of the words learned from, and a change of spelling in a quarter as many."""
 
 NEW_STEM, NEW_LETTER, COMPOUND = 8.0, 2.5, 3.0
 """In nats: the cost of a stem that was never seen, that of each of its letters, and that of a second stem."""
