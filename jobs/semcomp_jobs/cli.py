@@ -6,7 +6,15 @@ import typer
 from typer import Argument, Option
 
 from semcomp import __version__
-from semcomp_jobs import display, evaluate_command, job_commands, predict_command, serve_command, text_commands
+from semcomp_jobs import (
+    display,
+    evaluate_command,
+    interpret_command,
+    job_commands,
+    predict_command,
+    serve_command,
+    text_commands,
+)
 from semcomp_jobs.console import show, working
 from semcomp_jobs.options import (
     Actors,
@@ -199,6 +207,7 @@ app.command()(text_commands.generate)
 app.command()(text_commands.interpolate)
 app.command()(text_commands.neighbours)
 app.command()(text_commands.expand)
+app.command()(interpret_command.interpret)
 
 
 @app.command()
