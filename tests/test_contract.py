@@ -82,7 +82,7 @@ def test_overfits_one_batch(cases, name, device):
             rows = table.take([table["label"].index(label).as_py() for label in ("positive", "negative")[:kinds]])
         model.task.settle([model.task.tally(model.backbone, rows)] * 50)
         metrics = model.task.metrics(model.eval().outcomes(rows))
-        assert metrics["accuracy" if model.labels else "coverage"] == 1
+        assert metrics["accuracy" if model.labels else "f1" if model.task.parses else "coverage"] == 1
 
 
 @every_recipe
@@ -128,7 +128,9 @@ def test_a_text_is_the_same_alone_and_in_a_batch(cases, name, device):
             assert alone["probabilities"] == pytest.approx(result["probabilities"], abs=1e-5)
             assert ("alignment" in result) == model.backbone.encoder.reads_pairs
             np.testing.assert_allclose(alone.get("alignment", 0), result.get("alignment", 0), atol=1e-5)
-    if allowed(model, "labels", lambda: model.predict_tokens([["a"]])):
+    if "parses" in model.abilities:
+        assert [model.predict([text])[0] for text in TEXTS] == model.predict(TEXTS)
+    elif allowed(model, "labels", lambda: model.predict_tokens([["a"]])):
         for text, result in zip(TEXTS, model.predict(TEXTS), strict=True):
             assert model.predict([text])[0]["probabilities"] == pytest.approx(result["probabilities"], abs=1e-5)
             assert ("phrases" in result) == ("phrases" in model.abilities)
@@ -172,6 +174,7 @@ def test_counts_are_the_same_however_the_rows_are_sharded(cases, name):
     if allowed(model, "counting", partial(model.require, "counting")):
         model.task.settle([model.task.tally(model.backbone, part) for part in (rows[:1], rows[1:30], rows[30:])])
         torch.testing.assert_close(model.state_dict(), whole.state_dict())
+        assert not model.task.parses or model.backbone.encoder.folds == whole.backbone.encoder.folds
 
 
 @every_recipe

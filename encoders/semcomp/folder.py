@@ -19,7 +19,7 @@ from semcomp.folder_config import FORMAT_VERSION, read_config, read_seen
 from semcomp.model import Blueprint, Model
 from semcomp.parsers.parser import Parser
 from semcomp.publish import UNFINISHED, published
-from semcomp.registry import PARSERS, WORDS, Part
+from semcomp.registry import PARSERS, TASKS, TRAINED, WORDS, Part
 from semcomp.storage import Location, Place, local_copy
 from semcomp.tasks.task import Task
 from semcomp.text.known import Known
@@ -80,9 +80,12 @@ def _parser(folder: Path, config: dict[str, Any]) -> Parser | None:
 
 
 def load_parser(path: Location) -> tuple[Part, Parser] | None:
-    """A model folder's parser and its settings, if it has one."""
+    """A model folder's parser and its settings, if it has one; or the model itself, if it is one."""
     folder, config = read_config(path)
     with local_copy(folder) as copy, _whole(folder):
+        if TASKS.find(config["model"]["task"]["name"]).parses:
+            (itself := PARSERS.build(TRAINED)).restore(copy)
+            return PARSERS.complete(TRAINED), itself
         return (config["model"]["parser"], parser) if (parser := _parser(copy, config)) else None
 
 

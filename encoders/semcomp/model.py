@@ -12,7 +12,7 @@ import torch
 from numpy.typing import NDArray
 from torch import nn
 
-from semcomp.abilities import Ability, refusal
+from semcomp.abilities import Ability, needed, refusal
 from semcomp.config import checked
 from semcomp.decoding.search import Search
 from semcomp.errors import UserError
@@ -45,6 +45,9 @@ def _require_fit(blueprint: Blueprint, words: Words) -> None:
     if (sparse := ENCODERS.find(encoder).gives_features) != TASKS.find(task).takes_features:
         remedy = "choose a task such as naive-bayes, svm or lexical" if sparse else "choose an encoder such as ngrams"
         raise UserError(f"The task {task} cannot use what the encoder {encoder} gives; {remedy}.")
+    if (parses := ENCODERS.find(encoder).parses) != TASKS.find(task).parses:
+        remedy = "to use its trees, train it and give its folder as the parser" if parses else "choose one such as cvg"
+        raise UserError(f"The task {task} cannot use the encoder {encoder}; {remedy}.")
     if ENCODERS.find(encoder).reads_pairs and not TASKS.find(task).takes_pairs:
         raise UserError(f"The encoder {encoder} reads pairs, and the task {task} has none; choose another encoder.")
     if (spelling := sparse or ENCODERS.find(encoder).reads_spelling) == bool(words.size):
@@ -109,6 +112,8 @@ class Model(nn.Module):
     def predict(self, texts: Iterable[str] | Iterable[Sequence[str]]) -> list[Prediction]:
         """For each text its `label`, `probabilities` and `tokens`; from a tree model, also `phrases` and `tree`.
 
+        A parser gives those without probabilities, and `tags`.
+
         A model that learned from pairs takes pairs of texts. It adds `second_tokens`; `score` if it grades them; and
         if it attends between them, an `alignment` with a row over the first's tokens for each of the second's.
         """
@@ -127,7 +132,7 @@ class Model(nn.Module):
 
     @torch.inference_mode()
     def predict_tokens(self, texts: Sequence[Sequence[str]]) -> list[Prediction]:
-        self.require("labels")
+        self.require(needed("labels", self.abilities))
         return [result for _, batch in self._batches(texts) for result in self.task.predict(self.backbone, batch)]
 
     def phrases(self, texts: Iterable[str]) -> list[dict[str, Any]]:

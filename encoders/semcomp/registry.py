@@ -106,6 +106,9 @@ _MODELS = {
     "autoencoder": "autoencoding.plain:Autoencoder",
     "recursive-autoencoder": "autoencoding.recursive:RecursiveAutoencoder",
     "greedy-autoencoder": "autoencoding.greedy:GreedyAutoencoder",
+    "pcfg": "parsing.pcfg:PCFG",
+    "greedy-rvnn": "parsing.greedy_rvnn:GreedyRvNN",
+    "cvg": "parsing.cvg:CVG",
     "esim": "attentive.esim:ESIM",
     "tree-esim": "attentive.him:TreeESIM",
     "him": "attentive.him:HIM",
@@ -131,6 +134,8 @@ TASKS = Registry(
         "ensemble": "semcomp.tasks.ensemble:Ensemble",
         "relatedness": "semcomp.tasks.relatedness:Relatedness",
         "lexical": "semcomp.tasks.lexical:Lexical",
+        "count-rules": "semcomp.tasks.parsing:CountRules",
+        "max-margin": "semcomp.tasks.parsing:MaxMargin",
         "language-model": "semcomp.tasks.language_model:LanguageModel",
         "seq2seq": "semcomp.tasks.seq2seq:Seq2Seq",
         "skip-thought": "semcomp.tasks.skip_thought:SkipThought",
@@ -141,6 +146,7 @@ TASKS = Registry(
         "rank-windows": "semcomp.tasks.rank_windows:RankWindows",
     },
 )
+TRAINED = "trained"
 PARSERS = Registry(
     "parser",
     "semcomp.parsers",
@@ -148,5 +154,6 @@ PARSERS = Registry(
         "balanced": "semcomp.parsers.balanced:BalancedParser",
         "built-in": "semcomp.parsers.spans:SpanParser",
         "stanza": "semcomp.parsers.stanza:StanzaParser",
+        TRAINED: "semcomp.parsers.trained:TrainedParser",
     },
 )

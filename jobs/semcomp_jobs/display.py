@@ -44,6 +44,9 @@ def prediction(result: Mapping[str, Any]) -> Iterator[str]:
     if "error" in result:
         yield f"Row {result['row']:,} has no label: {result['error']}"
         return
+    if "tags" in result:
+        yield plain(result["tree"])
+        return
     if "second_text" in result:
         chance = result["probabilities"][result["label"]]
         verdict = f"{result['score']:.2f}" if "score" in result else f"{result['label']} {chance:4.0%}"

@@ -51,6 +51,8 @@ def corpus_result(
         raise UserError(f"This model is scored on {missing[0]!r}, which the corpus lacks; choose another with --on.")
     if loaded.task.gives_labels and f"{SECOND}tokens" in shards.columns:
         raise UserError("This model labels single texts, and the corpus has pairs; try --on labelled-pairs.")
+    if loaded.task.parses and raw_text:
+        raise UserError("A parser is scored on the treebank's own tokens; leave --raw-text out.")
     log.info("Scoring every row." if split == "all" else f"Scoring the {split} rows.")
     name = shards.manifest["corpus"]["name"]
     if source and not _trained_on(loaded, shards):

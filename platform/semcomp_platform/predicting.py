@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from semcomp.abilities import needed
 from semcomp.errors import UserError
 from semcomp.model import Model
 from semcomp.sentences import SECOND
@@ -17,7 +18,7 @@ def predict_table(
     model: Model, file: Path, columns: Sequence[str] = (), encoding: str = "utf-8"
 ) -> Iterator[Prediction]:
     """A result for each row, in order, with its `row` from 1. One with a blank text has an `error` and no label."""
-    model.require("pairs" if (paired := "pairs" in model.abilities) else "labels")
+    model.require("pairs" if (paired := "pairs" in model.abilities) else needed("labels", model.abilities))
     keys, usual = (("text", f"{SECOND}text"), ("sentence1", "sentence2")) if paired else (("text",), ("text",))
     if len({name.casefold() for name in columns or usual}) != len(keys) or len(columns) > len(keys):
         raise UserError(f"This model reads {len(keys)} of a table's columns; give --column once for each.")

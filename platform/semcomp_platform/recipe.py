@@ -7,9 +7,9 @@ from typing import Any
 from pydantic import Field
 
 from semcomp.config import Config, checked
-from semcomp.errors import check_version
+from semcomp.errors import UserError, check_version
 from semcomp.folder_config import STARTER
-from semcomp.registry import ENCODERS, PARSERS, TASKS, TOKENIZERS, WORDS
+from semcomp.registry import ENCODERS, PARSERS, TASKS, TOKENIZERS, TRAINED, WORDS
 from semcomp.storage import Place
 from semcomp.training.config import TrainConfig
 from semcomp_platform.corpora import CORPORA
@@ -49,6 +49,8 @@ class Recipe(Config):
         parts = {section: registry.complete(getattr(recipe, section)) for section, registry in PARTS.items()}
         if recipe.parser != "auto" and not is_model_path(recipe.parser):
             parts["parser"] = PARSERS.complete(recipe.parser)
+            if parts["parser"]["name"] == TRAINED:
+                raise UserError("A trained parser is named by its folder, as in --set parser=runs/pcfg; give that.")
         return recipe.model_copy(update=parts)
 
     def settings(self) -> dict[str, Any]:

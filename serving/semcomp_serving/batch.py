@@ -7,6 +7,7 @@ from typing import Any, cast
 
 import numpy as np
 
+from semcomp.abilities import needed
 from semcomp.embedder import Embedder
 from semcomp.errors import UserError
 from semcomp.model import Model
@@ -36,7 +37,7 @@ def run_batch(model: Embedder, revision: str, works: Sequence[Work], limits: Lim
 
 def _tokenized(model: Embedder, work: Work, limits: Limits) -> Texts:
     try:
-        model.require(work.operation)
+        model.require(needed(work.operation, model.abilities))
     except UserError as error:
         raise ApiError(400, "unsupported_model", str(error), "model") from None
     texts, total, most = [], 0, limits.tokens if work.operation == "vectors" else limits.phrase_tokens

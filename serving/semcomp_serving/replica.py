@@ -5,6 +5,7 @@ import logging
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any, NamedTuple, get_args
 
+from semcomp.abilities import needed
 from semcomp.errors import UserError
 from semcomp_serving.config import Limits, ModelConfig
 from semcomp_serving.listening import listen_on_own_address
@@ -45,7 +46,7 @@ class Replica:
         revision, model = found.revision(), found.open("cuda" if self.config.gpus else "cpu")
         if found.revision() != revision:
             raise UserError(f"{self.config.path} changed while it was being read; wait until it is whole.")
-        if not model.abilities & {*get_args(Operation)}:
+        if not model.abilities & {*get_args(Operation), "parses"}:
             raise UserError(f"The model in {self.config.path} gives no vectors or labels; use semcomp generate.")
         if isinstance(error := self._probe(loaded := Loaded(model, revision)), Exception):
             raise UserError(f"The model in {self.config.path} does not answer; train or copy it again.") from error
@@ -54,7 +55,8 @@ class Replica:
     def _probe(self, loaded: Loaded) -> object:
         """This also compiles the kernels, so that no request waits for that."""
         operations: tuple[Operation, ...] = get_args(Operation)
-        operation = next((one for one in operations if one in loaded.model.abilities), operations[0])
+        abilities = loaded.model.abilities
+        operation = next((one for one in operations if needed(one, abilities) in abilities), operations[0])
         work = Work(operation, ["a few words"] * (2 if operation == "pairs" else 1), truncate=True)
         return self._run(loaded, [work], Limits()).outcomes[0]
 
@@ -87,4 +89,4 @@ class Replica:
         if isinstance(await asyncio.get_running_loop().run_in_executor(self.thread, self._probe, loaded), Exception):
             raise RuntimeError("The model does not answer.")
         facts = {"revision": revision, "dimensions": model.size, "max_tokens": model.tokenizer.max_tokens}
-        return facts | {"labels": model.labels, "abilities": sorted(model.abilities & {*get_args(Operation)})}
+        return facts | {"labels": model.labels, "abilities": sorted(model.abilities & {*get_args(Operation), "parses"})}

@@ -111,8 +111,8 @@ class Span(BaseModel):
 
 
 class Verdict(BaseModel):
-    label: str
-    probabilities: dict[str, float]
+    label: str = Field(description="From a parser: the categories from the top, and a word's tag; it may be empty.")
+    probabilities: dict[str, float] | None = Field(None, description="A parser gives none.")
 
 
 class LabelledSpan(Span, Verdict):
@@ -130,6 +130,7 @@ class KnownSpan(BaseModel):
 class Prediction(Verdict):
     index: int
     tokens: list[str]
+    tags: list[str] | None = Field(None, description="From a parser: each token's part of speech.")
     second_tokens: list[str] | None = Field(None, description="Of a pair.")
     score: float | None = Field(None, description="From a model that grades pairs; its labels are the grades.")
     alignment: list[list[float]] | None = Field(None, description="Each second token's attention over the first ones.")

@@ -14,6 +14,7 @@ from semcomp_platform.parsing import parse_shards
 from semcomp_platform.prepare import prepare
 from support.books import write_books
 from support.pairs import write_inference, write_pairs, write_sick
+from support.treebank import write_treebank
 from support.tweets import write_nrc, write_semeval
 from support.words import write_morphology, write_news, write_vectors
 
@@ -69,6 +70,7 @@ SOURCES = {
     "synthetic": lambda folder: None,
     "table": lambda folder: write_table(folder / "table.csv"),
     "tweets": lambda folder: write_semeval(folder / "tweets"),
+    "treebank": lambda folder: write_treebank(folder / "treebank"),
     "snli": lambda folder: write_inference(folder / "snli"),
     "multinli": lambda folder: write_inference(folder / "multinli", "multinli"),
     "sick": lambda folder: write_sick(folder / "sick"),

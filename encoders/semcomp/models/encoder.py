@@ -73,6 +73,7 @@ class Encoder(nn.Module, Component, ABC):
     gives_states:    it has a state at each word
     gives_features:  it has sparse features in place of vectors, for a task that learns by counting
     reconstructs:    it is an autoencoder, which can rebuild its input
+    parses:          it is a `ParsingEncoder`, for a task that parses
     known:           the phrases that it takes whole, which are filled in before training
     """
 
@@ -86,6 +87,7 @@ class Encoder(nn.Module, Component, ABC):
     gives_states: ClassVar[bool] = False
     gives_features: ClassVar[bool] = False
     reconstructs: ClassVar[bool] = False
+    parses: ClassVar[bool] = False
     known: Known | None = None
     size: int
 

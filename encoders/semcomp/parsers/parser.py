@@ -30,6 +30,7 @@ class Parser(Component, ABC):
     """Gives binary trees over tokens. One that `learns` is fitted to the trees of the training corpus."""
 
     learns: ClassVar[bool] = False
+    gives_tags: ClassVar[bool] = False
 
     def __init__(self, config: Any) -> None:
         self.config = config
@@ -45,6 +46,10 @@ class Parser(Component, ABC):
 
     def start(self) -> None:
         """Load now whatever the first parse would load."""
+
+    def tag(self, texts: Sequence[Sequence[str]]) -> list[list[str]]:
+        """From one that `gives_tags`: each token's part of speech."""
+        raise TypeError(f"{type(self).__name__} gives no tags.")
 
     @abstractmethod
     def parse_sentences(self, sentences: Sequence[Sequence[str]]) -> Forest: ...

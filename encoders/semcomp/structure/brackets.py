@@ -75,13 +75,23 @@ def read_tree(text: str, where: str = "The tree", keep_function_tags: bool = Fal
     Traces go, with the parents that they leave empty. A unary chain becomes one node under its highest label. Three
     or more children are joined from the right, by nodes with no label.
     """
-    result = LabelledTree([], Tree([], []), [])
+    tokens, tree, chains = read_chains(text, where, keep_function_tags)
+    return LabelledTree(tokens, tree, [chain[-1] if chain else None for chain in chains])
+
+
+class NoWords(UserError):
+    """A tree of traces alone."""
+
+
+def read_chains(text: str, where: str, keep_function_tags: bool = False) -> tuple[list[str], Tree, list[list[str]]]:
+    """`read_tree`, with all the labels of each node's unary chain, the lowest first."""
+    tokens, tree, chains = list[str](), Tree([], []), list[list[str]]()
 
     def add(left: int, right: int) -> int:
-        result.tree.left.append(left)
-        result.tree.right.append(right)
-        result.labels.append(None)
-        return len(result.labels) - 1
+        tree.left.append(left)
+        tree.right.append(right)
+        chains.append([])
+        return len(chains) - 1
 
     stack = [_Open()]
     previous = ""
@@ -103,21 +113,23 @@ def read_tree(text: str, where: str = "The tree", keep_function_tags: bool = Fal
                 node = top.children.pop()
                 while top.children:
                     node = add(top.children.pop(), node)
-                result.labels[node] = top.label or result.labels[node]
+                if top.label:
+                    chains[node].append(top.label)
                 stack[-1].children.append(node)
         elif previous == "(":
             top.label = piece if keep_function_tags else _FUNCTION_TAGS.sub("", piece)
         else:
             top.empty = False
             if top.label != "-NONE-":
-                result.tokens.append(unescape(piece))
+                tokens.append(unescape(piece))
                 top.children.append(add(-1, -1))
         previous = piece
     if len(stack) > 1:
         raise UserError(f"{where} opens a bracket that is never closed; add the missing ')'.")
     if len(stack[0].children) != 1:
-        raise UserError(f"{where} holds {len(stack[0].children)} trees with words; give exactly one.")
-    return result
+        kind = UserError if tokens else NoWords
+        raise kind(f"{where} holds {len(stack[0].children)} trees with words; give exactly one.")
+    return tokens, tree, chains
 
 
 def write_tree(tokens: Sequence[str], tree: Tree, labels: Sequence[str | None]) -> str:

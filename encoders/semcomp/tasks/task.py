@@ -35,7 +35,8 @@ class Task(nn.Module, Component, ABC):
     A task reads the shard columns that it needs, and names them in `columns`. One that `counts` takes no gradient, and
     learns by `tally` and `settle`. One that `takes_features` goes with an encoder that gives them. One that
     `spreads` has tallies too large for one machine: they are Arrow tables, and are condensed apart, by their `key`.
-    One that `writes` has a decoder. In training, `step` is the number of the step under way.
+    One that `writes` has a decoder, and one that `parses` goes with an encoder that does. In training, `step` is the
+    number of the step under way.
     """
 
     columns: ClassVar[tuple[str, ...]] = ("tokens",)
@@ -45,12 +46,13 @@ class Task(nn.Module, Component, ABC):
     counts: ClassVar[bool] = False
     spreads: ClassVar[bool] = False
     writes: ClassVar[bool] = False
+    parses: ClassVar[bool] = False
     step = 0
 
     @classmethod
     def abilities(cls) -> set[Ability]:
         able: dict[Ability, bool] = {"labels": cls.gives_labels, "pairs": cls.takes_pairs, "counting": cls.counts}
-        able["text"] = cls.writes
+        able |= {"text": cls.writes, "parses": cls.parses}
         return {ability for ability in able if able[ability]}
 
     def attach(self, backbone: Backbone) -> None:
@@ -96,6 +98,10 @@ class Task(nn.Module, Component, ABC):
     def warnings(self, metrics: Metrics) -> list[str]:
         """What a user should be told about a model with these dev scores."""
         return []
+
+    def details(self) -> dict[str, Any]:
+        """What a report can draw of the model itself."""
+        return {}
 
     def predict(self, backbone: Backbone, sentences: Sentences) -> list[Prediction]:
         """A task that `gives_labels` returns a JSON object for each sentence.

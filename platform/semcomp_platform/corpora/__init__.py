@@ -17,6 +17,8 @@ CORPORA = Registry(
         "books": "semcomp_platform.corpora.books:Books",
         "word-vectors": "semcomp_platform.corpora.word_vectors:WordVectors",
         "ag-news": "semcomp_platform.corpora.ag_news:AGNews",
+        "treebank": "semcomp_platform.corpora.treebank:Treebank",
+        "craft": "semcomp_platform.corpora.treebank:CRAFT",
         "snli": "semcomp_platform.corpora.inference:SNLI",
         "multinli": "semcomp_platform.corpora.inference:MultiNLI",
         "sick": "semcomp_platform.corpora.pair_sets:SICK",

@@ -18,8 +18,8 @@ from semcomp_platform.tables import SUFFIXES, read_table, strings
 
 MAX_LABELS = 1000
 
-_SPLITS = {"train": "train", "training": "train", "test": "test", "testing": "test"}
-_SPLITS |= dict.fromkeys(["dev", "development", "val", "valid", "validation"], "dev")
+SPLIT_NAMES = {"train": "train", "training": "train", "test": "test", "testing": "test"}
+SPLIT_NAMES |= dict.fromkeys(["dev", "development", "val", "valid", "validation"], "dev")
 _BUCKETS = 10_000
 
 
@@ -36,10 +36,10 @@ class TableConfig(FileConfig):
 
 
 def split_named(value: str | None, column: str | None, file: Path) -> str | None:
-    if (value := (value or "").strip().lower()) and value not in _SPLITS:
+    if (value := (value or "").strip().lower()) and value not in SPLIT_NAMES:
         remedy = "use train, dev and test, or --set corpus.split=null to ignore it"
         raise UserError(f"The column {column!r} of {file} holds {value!r}; {remedy}.")
-    return _SPLITS.get(value)
+    return SPLIT_NAMES.get(value)
 
 
 def plain_label(label: str | None) -> str:
@@ -70,7 +70,7 @@ def _cut(buckets: Counter[int], splits: list[str]) -> dict[int, str]:
 def _split_files(source: Path) -> list[tuple[str | None, Path]]:
     found: list[tuple[str | None, Path]] = []
     for file in sorted(source.iterdir()) if source.is_dir() else []:
-        split = _SPLITS.get(re.split(r"[-_.]", file.name.lower())[0])
+        split = SPLIT_NAMES.get(re.split(r"[-_.]", file.name.lower())[0])
         if split and (file.is_dir() or suffix_of(file) in SUFFIXES):
             found.append((split, file))
     if len({suffix_of(file) for _, file in found}) > 1 and len(found) > len(dict(found)):

@@ -131,7 +131,29 @@ def _noise(groups: Sequence[Group], figures: pl.DataFrame) -> Iterator[Chart]:
             yield _chart(axes, f"Misspelt text: {kind}", f"On {evaluation}, as the mean of {DRAWS} draws.", named)
 
 
+def _matrices(groups: Sequence[Group]) -> Iterator[Chart]:
+    for group in groups:
+        results = group.runs[0].results.values()
+        if matrices := next((one.details["matrices"] for one in results if "matrices" in one.details), None):
+            columns = min(len(matrices), 3)
+            panels = Figure((5.6, 4.4), layout="constrained").subplots(
+                -(-len(matrices) // columns), columns, squeeze=False
+            )
+            for axes in panels.flat:
+                axes.set_axis_off()
+            for axes, (pair, rows) in zip(panels.flat, matrices.items(), strict=False):
+                matrix, size = np.array(rows), len(rows)
+                axes.imshow(matrix, cmap="RdBu_r", vmin=-0.7, vmax=0.7, interpolation="none")
+                axes.axvline(size - 0.5, color="#555555", linewidth=0.6)
+                axes.set_title(f"{pair}  {matrix.trace() / size:.2f} | {matrix.trace(size) / size:.2f}", fontsize=8)
+            caption = (
+                "For the commonest pairs of children. Red is positive. The left half acts on the left child, and the "
+                "numbers are the means of the two diagonals, which start at 0.5: the larger marks the soft head."
+            )
+            yield _chart(axes, f"Composition matrices: {group.name}", caption)
+
+
 def charts(groups: Sequence[Group], figures: pl.DataFrame) -> list[Chart]:
     with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
         scored = (chart for draw in (_speed, _lengths, _noise) for chart in draw(groups, figures))
-        return [*_curves(groups), *scored, *_negations(groups)]
+        return [*_curves(groups), *scored, *_negations(groups), *_matrices(groups)]

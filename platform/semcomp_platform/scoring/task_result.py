@@ -29,7 +29,7 @@ def headline(metrics: dict[str, float]) -> list[str]:
     chief = [
         name
         for name in figures
-        if name.endswith(("accuracy", "mse", "_f1", "_loss", "kl", "_units")) and name != "macro_f1"
+        if name.endswith(("accuracy", "mse", "_f1", "_loss", "kl", "_units", "recall")) and name != "macro_f1"
     ]
     return [name for name in figures if name in figures[:2] + chief]
 
@@ -40,6 +40,7 @@ def task_result(name: str, subject: Subject, model: Model, rows: Split, outcomes
         for column in sorted({"text", "second_text", "label", "score"} & set(table.schema.names)):
             content.update(repr(table[column].to_pylist()).encode())
     details = confusion(model.labels, outcomes["gold"], outcomes["chosen"]) if "chosen" in outcomes else {}
+    details |= model.task.details()
     if subset := model.about.get("data", {}).get("subset"):
         details["subset"] = f"the model's corpus had {subset}"
     if model.task.gives_labels and "chosen" in outcomes:

@@ -68,6 +68,7 @@ function explain(section, node, labels) {
   node.button.classList.add("chosen");
   section.querySelector(".phrase").textContent = node.text;
   const chances = node.probabilities;
+  if (!chances) return section.querySelector("ul").replaceChildren(element("li", "", node.label));
   const shown = labels.length > SHOWN_LABELS ? [...labels].sort((a, b) => chances[b] - chances[a]) : labels;
   const rows = shown.slice(0, SHOWN_LABELS).map((label) => {
     const row = element("li", "", "", { colour: colour(label, labels), share: percent(chances[label]) });
@@ -94,10 +95,11 @@ function knownWhole(known) {
 function draw(model, prediction) {
   const section = byId("result").content.firstElementChild.cloneNode(true);
   const tree = section.querySelector(".tree");
-  const labels = Object.keys(prediction.probabilities);
+  const categories = () => [...new Set(prediction.phrases.map((node) => node.label))];
+  const labels = prediction.probabilities ? Object.keys(prediction.probabilities) : categories();
   const phrases = prediction.phrases ?? [{ ...prediction, text: prediction.tokens.join(" "), start: 0, stop: 1 }];
   const root = linked(phrases);
-  const verdict = (node) => `${node.label} ${percent(node.probabilities[node.label])}`;
+  const verdict = (node) => node.label + (node.probabilities ? ` ${percent(node.probabilities[node.label])}` : "");
   section.querySelector("h2").textContent = `${model}: ${verdict(root)}`;
   if (!prediction.phrases) section.querySelector(".hint").textContent = "This model builds no tree.";
   tree.classList.toggle("deep", root.height > 0);
@@ -168,7 +170,7 @@ function arrange() {
 
 async function view({ text, model }) {
   if (takesPairs(model)) return element("p", "", `${model} judges pairs. Choose it as the first model.`);
-  if (models.get(model).abilities?.includes("labels") === false) {
+  if (models.get(model).abilities?.some((one) => ["labels", "parses"].includes(one)) === false) {
     return element("p", "", `${model} gives vectors, and no labels. Compare two sentences to see their cosine.`);
   }
   return draw(model, (await call("v1/predict", { model, input: text }))[0]);

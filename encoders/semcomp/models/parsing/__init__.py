@@ -1,0 +1,1 @@
+"""Models that find a sentence's syntax."""
