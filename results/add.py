@@ -33,6 +33,10 @@ KEPT = ["suite", "evaluation", "metric", "mean", "spread", "seeds", "low", "high
 KEPT += ["count", "sentences", "trained_on", "subset", "data"]
 
 
+def commit() -> str:
+    return subprocess.check_output(["git", "rev-parse", "--short", "HEAD"], cwd=HERE, text=True).strip()
+
+
 def train(cluster: Cluster, recipe: Recipe, folder: Path, test: bool) -> dict:
     """The one worker of the run is this process. A run that has ended is only scored again."""
     run = RunFolder(folder)
@@ -52,14 +56,14 @@ def measure(name: str, folder: Path, settings: list[str], sets: list[str], untra
     """`done.json` says at which commit each step was taken."""
     note = folder / "done.json"
     done = json.loads(note.read_text()) if note.exists() else {}
-    commit = subprocess.check_output(["git", "rev-parse", "--short", "HEAD"], cwd=HERE, text=True).strip()
+    now = commit()
     with Cluster() as cluster:
         if (trains := name in recipe_names()) and "trained" not in done:
             (leave_untrained if untrained else partial(train, test=True))(cluster, load_recipe(name, settings), folder)
-            note.write_text(json.dumps(done := {"trained": commit}))
+            note.write_text(json.dumps(done := {"trained": now}))
         if missing := [one for one in sets if one not in done]:
             assess(cluster, folder if trains else name, missing, out=folder)
-            note.write_text(json.dumps(done | dict.fromkeys(missing, commit)))
+            note.write_text(json.dumps(done | dict.fromkeys(missing, now)))
 
 
 def record(name: str, folders: list[Path]) -> None:
@@ -67,7 +71,7 @@ def record(name: str, folders: list[Path]) -> None:
     title, seeds = group.runs[0].subject.title, [one.subject.seed for one in group.runs]
     about = read_config(group.runs[0].subject.path)[1]["about"] if seeds != [None] else {}
     data = about and {"corpus": about["data"]["corpus"]["name"], "fingerprint": about["data"]["fingerprint"]}
-    commits = {commit for folder in folders for commit in json.loads((folder / "done.json").read_text()).values()}
+    commits = {one for folder in folders for one in json.loads((folder / "done.json").read_text()).values()}
     facts = {"format_version": 1, "model": title, "recipe": about.get("title", name), "seeds": seeds if about else []}
     facts |= {"data": data and data | {"vectors": about["vectors"]}, "commits": sorted(commits), "columns": KEPT}
     rows = figures_of([group]).filter("headline").select(KEPT).with_columns(pl.col(pl.Float64).round(5)).rows()

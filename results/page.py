@@ -38,6 +38,11 @@ OWN_TASKS = {
         "Mismatched": ("multinli", "mismatched_accuracy"),
     },
     "Relatedness on SICK": {name: ("sick-task", name.lower()) for name in ("Pearson", "Spearman", "MSE")},
+    "Parsing the Penn sample": {name: ("treebank", name.lower()) for name in ("F1", "Precision", "Recall")}
+    | {"Tags": ("treebank", "tag_accuracy"), "Oracle F1": ("treebank", "oracle_f1")}
+    | {"Unlabelled F1": ("treebank", "unlabelled_f1"), "Right-branching": ("treebank", "right_branching_f1")}
+    | {"CRAFT F1": ("craft", "f1"), "CRAFT oracle F1": ("craft", "oracle_f1")},
+    "SST from raw text, under each parser": {"Root": ("sst.raw", "root_accuracy")},
     "Topics in AG News": {"Accuracy": ("ag-news", "accuracy")},
     "Words from their parts": {"Cosine": ("word-vectors", "cosine"), "Windows": ("books", "window_accuracy")},
     "Writing sentences": {"Perplexity": ("books", "perplexity"), "KL": ("books", "kl")}

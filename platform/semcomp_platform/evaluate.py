@@ -41,6 +41,8 @@ def corpus_result(
     path = read_config(model)[0]
     require_readable(cluster, path / "config.json", "MODEL")
     loaded = load_model(path)
+    if loaded.task.parses and raw_text:
+        raise UserError("A parser is scored on the treebank's own tokens; leave --raw-text out.")
     # A run on a cluster keeps its shards beside its model.
     home = shards_home(cluster, path.parent) if (path.parent / "shards").is_dir() else None
     shards = prepare(cluster, corpus, source, tokenizer=loaded.blueprint.tokenizer, home=home)
@@ -51,8 +53,6 @@ def corpus_result(
         raise UserError(f"This model is scored on {missing[0]!r}, which the corpus lacks; choose another with --on.")
     if loaded.task.gives_labels and f"{SECOND}tokens" in shards.columns:
         raise UserError("This model labels single texts, and the corpus has pairs; try --on labelled-pairs.")
-    if loaded.task.parses and raw_text:
-        raise UserError("A parser is scored on the treebank's own tokens; leave --raw-text out.")
     log.info("Scoring every row." if split == "all" else f"Scoring the {split} rows.")
     name = shards.manifest["corpus"]["name"]
     if source and not _trained_on(loaded, shards):

@@ -12,13 +12,16 @@ from support.servers import Server, refusal
 
 TEXTS = ["The film is not good.", "dull"]
 ENCODERS = ["sst/dcnn", "sst/rl-spinn", "sst/merge-gated", "tweets/dag-lstm", "books/skip-thought", "sst/bpe"]
+PARSER = "treebank/pcfg"
 FOR_PAIRS = ["sick/tree-lstm", "snli/features", "snli/esim"]
 
 
 @pytest.fixture(scope="module")
 def models(cluster, tmp_path_factory):
     """Each recipe's folder, and its model."""
-    folders = {name: tmp_path_factory.mktemp("family") for name in [*ENCODERS, "tweets/pmi-lexicon", *FOR_PAIRS]}
+    folders = {
+        name: tmp_path_factory.mktemp("family") for name in [*ENCODERS, "tweets/pmi-lexicon", *FOR_PAIRS, PARSER]
+    }
     return {name: (folder / "start", tiny_model(cluster, name, folder)[1]) for name, folder in folders.items()}
 
 
@@ -109,3 +112,16 @@ def test_the_page_marks_the_phrases_that_were_known_whole(family_server, models)
             expect(page.locator(".known bdi")).to_have_text(known)
             assert known
         expect(page.get_by_role("button", name="known whole")).to_have_count(len(known))
+
+
+@pytest.mark.slow
+@needs("chromium")
+def test_a_parser_is_served_and_the_page_draws_its_tree(family_server, models):
+    (own,) = models[PARSER][1].predict([text := "It saw the dull film."])
+    assert family_server.data("/v1/predict", model=PARSER, input=text) == [own | {"index": 0}]
+    with visited(family_server.url, "parser") as page:
+        page.get_by_label("Sentence", exact=True).fill(text)
+        page.locator("#first select").select_option(PARSER)
+        expect(page.locator("h2")).to_have_text(f"{PARSER}: S")
+        page.get_by_role("button", name="the dull film: NP", exact=True).hover()
+        expect(page.locator(".detail li")).to_have_text(["NP"])

@@ -48,7 +48,7 @@ def _counts(gold: Parse, found: Parsed) -> dict[str, int]:
     counts["right_branching"] = sum(stop == places[-1] for _, stop in true)
     counts["right_branching_said"] = max(places[-1] - 1, 0)
     if found.candidates:
-        best = _match(gold, found.candidates[found.candidates.errors(gold).argmin()])
+        best = _match(gold, found.candidates[int(found.candidates.errors(gold).argmin())])
         counts |= {"oracle": best.matched, "oracle_said": best.said}
     return counts
 

@@ -135,10 +135,8 @@ def _matrices(groups: Sequence[Group]) -> Iterator[Chart]:
     for group in groups:
         results = group.runs[0].results.values()
         if matrices := next((one.details["matrices"] for one in results if "matrices" in one.details), None):
-            columns = min(len(matrices), 3)
-            panels = Figure((5.6, 4.4), layout="constrained").subplots(
-                -(-len(matrices) // columns), columns, squeeze=False
-            )
+            shape = -(-len(matrices) // 3), min(len(matrices), 3)
+            panels = Figure((5.6, 4.4), layout="constrained").subplots(*shape, squeeze=False)
             for axes in panels.flat:
                 axes.set_axis_off()
             for axes, (pair, rows) in zip(panels.flat, matrices.items(), strict=False):

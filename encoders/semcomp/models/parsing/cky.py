@@ -5,7 +5,7 @@ bottom symbol as two top symbols or as the span's one word.
 """
 
 import heapq
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
@@ -104,7 +104,7 @@ def k_best(words: Scores, binary: Rules, unary: Rules, root: int, k: int, beam: 
         if source >= 0:
             ranks[found] = ranks[source]
             ranks[found, changed] += 1
-        pending = [(False, root, 0, size)]
+        pending: list[tuple[bool, Any, int, int]] = [(False, root, 0, size)]
         step, node = 0, 2 * size - 1
         while pending:
             split, symbol, start, stop = pending.pop()

@@ -127,8 +127,8 @@ class CVG(PCFG):
             rival, best = (scores + given).argmax(), np.lexsort((-scores - given, own.errors))[0]
             shapes.append(own.shapes.only([rival, best]))
             fixed += given[rival] - given[best]
-        _, scores, nodes = self.cell.run(words, sentences, shapes)
-        rivals, bests = scores[torch.cat(nodes, dim=1)]
+        _, by_node, nodes = self.cell.run(words, sentences, shapes)
+        rivals, bests = by_node[torch.cat(nodes, dim=1)]
         return (rivals - bests).sum() + fixed
 
     def forward(self, words: Tensor, sentences: Sentences) -> Encoded:

@@ -84,10 +84,11 @@ class Grammar:
         self.lexicon = Lexicon(words, self.kinds)
 
     def _packed(self, rules: list[Rule]) -> Rules:
-        parent, first, second = (np.array([self.ids.get(rule[i], 0) for rule in rules], np.uint32) for i in range(3))
+        *names, scores = zip(*rules, strict=True)
+        parent, first, second = (np.array([self.ids.get(name, 0) for name in own], np.uint32) for own in names)
         by_first, by_parent = (offsets_of(np.bincount(own, minlength=len(self.ids))) for own in (first, parent))
-        scores = np.array([rule[3] for rule in rules], np.float32)
-        return Rules(parent, first, second, scores, by_first, by_parent, np.argsort(parent, kind="stable"))
+        order = np.argsort(parent, kind="stable")
+        return Rules(parent, first, second, np.array(scores, np.float32), by_first, by_parent, order)
 
     def candidates(self, tokens: Sequence[str], most: int = 1) -> Candidates:
         """A sentence over `LONGEST` has just one."""

@@ -1,0 +1,42 @@
+"""Scores one trained Tree-LSTM on SST's raw text through each parser, and writes docs/results.md anew.
+
+python results/parsers.py TREE_LSTM_RUN PCFG_RUN CVG_RUN
+
+Training on SST uses the treebank's trees, so a run with `--set parser=…` learns these same weights.
+"""
+
+import json
+import sys
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+from add import commit, record
+from page import PAGE, page
+
+import semcomp
+from semcomp.folder import load_parser
+from semcomp.registry import PARSERS
+from semcomp_platform.cluster import Cluster
+from semcomp_platform.scoring.assess import assess
+
+
+def main() -> None:
+    trained, pcfg, cvg = sys.argv[1:]
+    parsers = {"built-in": load_parser(trained), "pcfg": load_parser(pcfg), "cvg": load_parser(cvg)}
+    parsers["balanced"] = PARSERS.complete("balanced"), PARSERS.build("balanced")
+    with Cluster() as cluster:
+        for name, (part, parser) in parsers.items():
+            model = semcomp.load(trained)
+            model.blueprint, model.parser = replace(model.blueprint, parser=part), parser
+            model.about |= {"title": f"{model.about['title']} through {name}", "metrics": {}}
+            with tempfile.TemporaryDirectory() as folder:
+                model.save(Path(folder, "model"))
+                assess(cluster, folder, ["sst", "sst-trees"], raw_text=True, out=folder)
+                Path(folder, "done.json").write_text(json.dumps({"scored": commit()}))
+                record(name, [Path(folder)])
+    PAGE.write_text(page(), encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()
