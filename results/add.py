@@ -1,7 +1,7 @@
 """Trains and evaluates a model, keeps its figures in a small file beside this one, and writes docs/results.md anew.
 
 python results/add.py RECIPE [--seeds 3] [--on SET] [--first-on SET]    does whatever runs/results lacks
-python results/add.py RECIPE --preset NAME --source PATH                the same, for a variant or other data
+python results/add.py RECIPE --preset NAME --source PATH --set K=V      the same, for a variant or other data
 python results/add.py RECIPE --no-test                                  trains and prints dev; the line above goes on
 python results/add.py RECIPE --untrained --on SET                       the model as it is before its first step
 python results/add.py MODEL --on all                                    for starter, or a yardstick
@@ -88,6 +88,7 @@ def main() -> None:
     parser.add_argument("--first-on", action="append", default=[], help="one for seed 0 alone")
     parser.add_argument("--preset")
     parser.add_argument("--source")
+    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     parser.add_argument("--no-test", action="store_true")
     parser.add_argument("--untrained", action="store_true")
     parser.add_argument("--runs", type=Path, default=HERE.parent / "runs" / "results")
@@ -97,7 +98,7 @@ def main() -> None:
         options.name.replace("/", ".") + f".{options.preset}" * bool(options.preset) + ".untrained" * options.untrained
     )
     folders = [options.runs.resolve() / f"{stem}.{seed}" for seed in range(options.seeds)]
-    settings = [f"{key}={value}" for key in ("preset", "source") if (value := getattr(options, key))]
+    settings = [f"{key}={value}" for key in ("preset", "source") if (value := getattr(options, key))] + options.set
     if options.no_test:
         with Cluster() as cluster:
             print(json.dumps(train(cluster, load_recipe(options.name, settings), folders[0], False)["dev"]))

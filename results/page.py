@@ -43,6 +43,7 @@ OWN_TASKS = {
     | {"Unlabelled F1": ("treebank", "unlabelled_f1"), "Right-branching": ("treebank", "right_branching_f1")}
     | {"CRAFT F1": ("craft", "f1"), "CRAFT oracle F1": ("craft", "oracle_f1")},
     "SST from raw text, under each parser": {"Root": ("sst.raw", "root_accuracy")},
+    "Relations in SemEval-2010 Task 8": {"Macro F1": ("semeval2010-task8", "macro_f1")},
     "Topics in AG News": {"Accuracy": ("ag-news", "accuracy")},
     "Words from their parts": {"Cosine": ("word-vectors", "cosine"), "Windows": ("books", "window_accuracy")},
     "Writing sentences": {"Perplexity": ("books", "perplexity"), "KL": ("books", "kl")}

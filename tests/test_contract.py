@@ -131,9 +131,11 @@ def test_a_text_is_the_same_alone_and_in_a_batch(cases, name, device):
     if "parses" in model.abilities:
         assert [model.predict([text])[0] for text in TEXTS] == model.predict(TEXTS)
     elif allowed(model, "labels", lambda: model.predict_tokens([["a"]])):
-        for text, result in zip(TEXTS, model.predict(TEXTS), strict=True):
+        marked = "entities" in model.task.columns
+        texts = [f"<e1>It</e1> said {text} of <e2>the film</e2>" for text in TEXTS] if marked else TEXTS
+        for text, result in zip(texts, model.predict(texts), strict=True):
             assert model.predict([text])[0]["probabilities"] == pytest.approx(result["probabilities"], abs=1e-5)
-            assert ("phrases" in result) == ("phrases" in model.abilities)
+            assert ("phrases" in result) == ("phrases" in model.abilities and not marked)
 
 
 @every_recipe

@@ -68,6 +68,7 @@ class Model(nn.Module):
         self.backbone = Backbone(words, ENCODERS.build(blueprint.encoder, words.size))
         self.task: Task = TASKS.build(blueprint.task, self.size, blueprint.labels)
         self.task.attach(self.backbone)
+        self.task.borrow(parser)
         self.about: dict[str, Any] = {}
         self.seen: Hashes | None = None
         self.eval()
@@ -114,6 +115,8 @@ class Model(nn.Module):
 
         A parser gives those without probabilities, and `tags`.
 
+        A relation model takes texts with marks, and adds their `entities` and the `constituent` over both.
+
         A model that learned from pairs takes pairs of texts. It adds `second_tokens`; `score` if it grades them; and
         if it attends between them, an `alignment` with a row over the first's tokens for each of the second's.
         """
@@ -133,6 +136,9 @@ class Model(nn.Module):
     @torch.inference_mode()
     def predict_tokens(self, texts: Sequence[Sequence[str]]) -> list[Prediction]:
         self.require(needed("labels", self.abilities))
+        for index, fault in enumerate(map(self.task.fault, texts)):
+            if fault:
+                raise UserError(f"The text at index {index} {fault}.")
         return [result for _, batch in self._batches(texts) for result in self.task.predict(self.backbone, batch)]
 
     def phrases(self, texts: Iterable[str]) -> list[dict[str, Any]]:

@@ -58,7 +58,11 @@ class Registry:
 TOKENIZERS = Registry(
     "tokenizer",
     "semcomp.tokenizers",
-    {"treebank": "semcomp.text.tokens:TreebankTokenizer", "tweet": "semcomp.text.tweets:TweetTokenizer"},
+    {
+        "treebank": "semcomp.text.tokens:TreebankTokenizer",
+        "tweet": "semcomp.text.tweets:TweetTokenizer",
+        "marked": "semcomp.text.marks:MarkedTokenizer",
+    },
 )
 WORDS = Registry(
     "words",
@@ -133,6 +137,8 @@ TASKS = Registry(
         "classify-pairs": "semcomp.tasks.pairs:ClassifyPairs",
         "ensemble": "semcomp.tasks.ensemble:Ensemble",
         "relatedness": "semcomp.tasks.relatedness:Relatedness",
+        "relations": "semcomp.tasks.relations:Relations",
+        "relation-features": "semcomp.tasks.relation_features:RelationFeatures",
         "lexical": "semcomp.tasks.lexical:Lexical",
         "count-rules": "semcomp.tasks.parsing:CountRules",
         "max-margin": "semcomp.tasks.parsing:MaxMargin",

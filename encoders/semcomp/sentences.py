@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from semcomp.structure.trees import Forest, Indices, offsets_of, ranges
+from semcomp.text.marks import Marked
 
 SECOND = "second_"
 """The prefix of the shard columns for a pair's second sentence."""
@@ -32,6 +33,7 @@ class Sentences:
     offsets: [sentences + 1] where each sentence starts in `tokens`
     forest:  the sentences' trees, if they have any
     ranks:   [words] for an encoder that asks, each word's place by frequency in training, from 1; 0 if it has none
+    entities: [sentences, 2, 2] if every sentence has two marked, their starts and stops among its tokens
     """
 
     words: list[str]
@@ -39,12 +41,16 @@ class Sentences:
     offsets: Indices
     forest: Forest | None = None
     ranks: Indices | None = None
+    entities: Indices | None = None
 
     @classmethod
     def of(cls, sentences: Sequence[Sequence[str]], forest: Forest | None = None) -> Sentences:
         seen: dict[str, int] = {}
         tokens = [seen.setdefault(token, len(seen)) for token in chain.from_iterable(sentences)]
-        return cls(list(seen), np.array(tokens, np.int64), offsets_of([len(one) for one in sentences]), forest)
+        marked = [one.entities for one in sentences if isinstance(one, Marked) and one.entities]
+        entities = np.array(marked, np.int64).reshape(-1, 2, 2) if len(marked) == len(sentences) else None
+        offsets = offsets_of([len(one) for one in sentences])
+        return cls(list(seen), np.array(tokens, np.int64), offsets, forest, entities=entities)
 
     @classmethod
     def from_rows(cls, rows: pa.Table, prefix: str = "") -> Sentences:
@@ -59,7 +65,10 @@ class Sentences:
         if f"{prefix}left" in rows.schema.names and not rows[f"{prefix}left"].null_count:
             (left, nodes), (right, _) = flattened(rows[f"{prefix}left"]), flattened(rows[f"{prefix}right"])
             forest = Forest.from_local(left.to_numpy(), right.to_numpy(), np.diff(nodes))
-        return cls(words, coded.indices.to_numpy().astype(np.int64), offsets, forest)
+        entities = None
+        if "entities" in rows.schema.names:
+            entities = flattened(rows["entities"])[0].to_numpy().astype(np.int64).reshape(-1, 2, 2)
+        return cls(words, coded.indices.to_numpy().astype(np.int64), offsets, forest, entities=entities)
 
     def __len__(self) -> int:
         return len(self.offsets) - 1

@@ -65,6 +65,9 @@ def prediction(result: Mapping[str, Any]) -> Iterator[str]:
             right = phrases[node - 1]
             left = node - 2 * (right["stop"] - right["start"])
             pending += [(node - 1, trunk + "└─ ", trunk + "   "), (left, trunk + "├─ ", trunk + "│  ")]
+    if "entities" in result:
+        first, second = (one["text"] for one in result["entities"])
+        yield plain(f"e1: {first} | e2: {second} | constituent: {result['constituent']['text']}")
     for source in dict.fromkeys(one["source"] for one in result.get("known", ())):
         own = (f"{one['text']} ({one['grade'] - 2:+})" for one in result["known"] if one["source"] == source)
         yield plain(f"Known whole, {source}: {' | '.join(own)}")

@@ -18,6 +18,7 @@ from semcomp.registry import TOKENIZERS, Part
 from semcomp.sentences import cut_by_tokens, sentence_rows
 from semcomp.shards import Shards, read_shard
 from semcomp.storage import Place
+from semcomp_platform.annotating import annotated
 from semcomp_platform.cluster import Cluster
 from semcomp_platform.corpora.corpus import LABELLED_TREES
 from semcomp_platform.parts import Pool, map_parts, write_part
@@ -62,7 +63,7 @@ def parse_shards(
         schema = describe(read_shard(folder / files[0].name).schema)
         return shards.manifest | {"parser": parser, "schema": schema, "splits": splits}
 
-    return reuse_or_build(identity, build, (home or shards_home(cluster)) / identity)
+    return annotated(cluster, reuse_or_build(identity, build, (home or shards_home(cluster)) / identity), model)
 
 
 def _wanting(rows: pa.Table, keep: bool) -> pa.Array:

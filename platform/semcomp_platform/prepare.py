@@ -16,6 +16,7 @@ from semcomp.registry import TOKENIZERS, Part
 from semcomp.sentences import NEIGHBOURS
 from semcomp.shards import FORMAT_VERSION, MANIFEST, SPLITS, Shards, read_shard
 from semcomp.storage import Location, Place, place
+from semcomp.text.marks import Marked
 from semcomp.text.tokens import Tokenizer
 from semcomp_platform.cluster import Cluster
 from semcomp_platform.corpora import CORPORA
@@ -59,7 +60,8 @@ def prepare(
         results = map_parts(cluster, _MakeShard(reader, TOKENIZERS.build(tokenizer), hidden), parts, "Preparing")
         for part in parts:
             part.unlink()
-        labels = reader.labels or sorted({label for result in results for label in result.labels}, key=_natural)
+        held = {label for result in results for label in result.labels}
+        labels = reader.labels or sorted(reader.implied(held), key=_natural)
         splits = {split: _summary(own) for split in SPLITS if (own := [r for r in results if r.split == split])}
         about: dict[str, Any] = {
             "credit": reader.credit,
@@ -168,7 +170,19 @@ class _MakeShard:
                     cut |= over
                 if not row[column]:
                     raise Dropped("blank text")
+            elif column == "entities":
+                row[column] = _entities(row["tokens"])
         return cut
+
+
+def _entities(tokens: list[str]) -> list[int]:
+    if not isinstance(tokens, Marked):
+        raise UserError(
+            "This corpus's texts have marks, which only the tokenizer marked reads; use a relations recipe."
+        )
+    if tokens.fault:
+        raise Dropped(f"the text {tokens.fault.partition(';')[0]}")
+    return tokens.entities
 
 
 def _summary(results: list[_Made]) -> dict[str, Any]:

@@ -18,6 +18,8 @@ from semcomp_serving.work import Answer, Done, Operation, Work
 log = logging.getLogger("ray.serve")
 
 Texts = list[list[str]]
+_PLAIN = "<e1>a</e1> <e2>b</e2>"
+"""Any model can take this, even one that needs marks."""
 
 
 def run_batch(model: Embedder, revision: str, works: Sequence[Work], limits: Limits) -> Done:
@@ -45,6 +47,8 @@ def _tokenized(model: Embedder, work: Work, limits: Limits) -> Texts:
         tokens, cut = model.tokenizer(text)
         if not tokens:
             raise ApiError(400, "blank_text", f"{work.name(index)} is blank; remove it.", work.name(index))
+        if work.operation == "labels" and (fault := cast(Model, model).task.fault(tokens)):
+            raise ApiError(400, "invalid_input", f"{work.name(index)} {fault}.", work.name(index))
         if cut and not work.truncate:
             limit = f"over this model's limit of {model.tokenizer.max_tokens} tokens"
             message = f"{work.name(index)} is {limit}; shorten it, or set truncate to true."
@@ -92,9 +96,9 @@ def _failure(model: Embedder, operation: Operation, error: Exception) -> ApiErro
     kind = type(error).__name__
     log.warning(f"A request failed with {kind}.")
     try:
-        _values(model, operation, [model.tokenizer("a")[0]] * 2)
+        _values(model, operation, [model.tokenizer(_PLAIN)[0]] * 2)
     except Exception:
-        log.exception("The model fails on a plain word too.")
+        log.exception("The model fails on a plain text too.")
         return ApiError(500, "model_failed", f"The model fails on every text ({kind}); see the server's log.")
     if "MemoryError" in kind:
         return ApiError(503, "out_of_memory", "The model ran out of memory; try again, or send fewer texts.")

@@ -137,6 +137,8 @@ class Prediction(Verdict):
     phrases: list[LabelledSpan] | None = Field(None, description="From a tree model.")
     known: list[KnownSpan] | None = Field(None, description="From a model that knows some phrases whole: those.")
     tree: str | None = Field(None, description="From a tree model, in brackets.")
+    entities: list[Span] | None = Field(None, description="From a relation model: e1 and e2.")
+    constituent: Span | None = Field(None, description="From a relation model: the smallest that holds both.")
 
 
 class Predictions(Listing):

@@ -14,6 +14,7 @@ from semcomp_platform.parsing import parse_shards
 from semcomp_platform.prepare import prepare
 from support.books import write_books
 from support.pairs import write_inference, write_pairs, write_sick
+from support.relations import feature_settings, write_task8
 from support.treebank import write_treebank
 from support.tweets import write_nrc, write_semeval
 from support.words import write_morphology, write_news, write_vectors
@@ -74,6 +75,7 @@ SOURCES = {
     "snli": lambda folder: write_inference(folder / "snli"),
     "multinli": lambda folder: write_inference(folder / "multinli", "multinli"),
     "sick": lambda folder: write_sick(folder / "sick"),
+    "semeval2010-task8": lambda folder: write_task8(folder / "task8"),
     "books": lambda folder: write_books(folder / "books"),
     "word-vectors": lambda folder: write_vectors(folder / "vectors.txt"),
     "ag-news": lambda folder: write_news(folder / "news"),
@@ -108,6 +110,8 @@ def tiny_recipe(name, folder, *settings):
     full = load_recipe(name)
     shrunk = [f"{key}={value}" for key, value in _TINY.items() if full.settings().get(key, []) != []]
     paths = {"source": SOURCES[full.corpus["name"]](folder)}
+    if "ner" in full.task:
+        shrunk += [*feature_settings(folder), "task.tags=false"]
     if "auto" in full.encoder:
         paths["lexicon"] = write_nrc(folder / "lexicon.txt")
     if "manu" in full.encoder and full.corpus["name"] != "sst":

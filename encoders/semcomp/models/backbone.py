@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from torch import nn
+from torch import Tensor, nn
 
 from semcomp.models.encoder import Encoded, Encoder
 from semcomp.sentences import Sentences
@@ -19,6 +19,10 @@ class Backbone(nn.Module):
         encoder.attach(words)
 
     def forward(self, sentences: Sentences) -> Encoded:
+        return self.over(self.words(sentences.words), sentences)
+
+    def over(self, words: Tensor, sentences: Sentences) -> Encoded:
+        """For a task that has the vectors of `sentences.words` already."""
         if self.encoder.needs_ranks:
             sentences = replace(sentences, ranks=self.words.ranks(sentences.words))
-        return self.encoder(self.words(sentences.words), sentences)
+        return self.encoder(words, sentences)

@@ -1,6 +1,7 @@
 """What every task offers."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
@@ -12,6 +13,7 @@ from semcomp.abilities import Ability
 from semcomp.config import Component
 from semcomp.errors import UserError
 from semcomp.models.backbone import Backbone
+from semcomp.parsers.parser import Parser
 from semcomp.sentences import Sentences
 from semcomp.shards import Split
 
@@ -37,6 +39,7 @@ class Task(nn.Module, Component, ABC):
     `spreads` has tallies too large for one machine: they are Arrow tables, and are condensed apart, by their `key`.
     One that `writes` has a decoder, and one that `parses` goes with an encoder that does. In training, `step` is the
     number of the step under way.
+    One with `annotates` reads the column `notes`, which `annotate` fills once; those are the settings that decide it.
     """
 
     columns: ClassVar[tuple[str, ...]] = ("tokens",)
@@ -47,6 +50,7 @@ class Task(nn.Module, Component, ABC):
     spreads: ClassVar[bool] = False
     writes: ClassVar[bool] = False
     parses: ClassVar[bool] = False
+    annotates: ClassVar[tuple[str, ...]] = ()
     step = 0
 
     @classmethod
@@ -59,6 +63,17 @@ class Task(nn.Module, Component, ABC):
         """Called once the model's parts are built. It may refuse them."""
         if not (backbone.encoder.size or backbone.encoder.gives_features):
             raise UserError("This task needs a sentence's vector, and the encoder gives none; choose one such as gru.")
+
+    def borrow(self, parser: Parser | None) -> None:
+        """Called once, with the model's parser. It may refuse it."""
+
+    def annotate(self, sentences: Sentences) -> list[list[str]]:
+        """For each sentence, whatever is too slow to find again at every epoch."""
+        raise TypeError(f"{type(self).__name__} annotates nothing.")
+
+    def fault(self, tokens: Sequence[str]) -> str | None:
+        """Why a text can have no label, as the rest of a sentence about it."""
+        return None
 
     def meet(self, train: Split) -> None:
         """Called once before training, for a task whose shape depends on the corpus. `restore` must give that shape."""

@@ -19,6 +19,8 @@ CORPORA = Registry(
         "ag-news": "semcomp_platform.corpora.ag_news:AGNews",
         "treebank": "semcomp_platform.corpora.treebank:Treebank",
         "craft": "semcomp_platform.corpora.treebank:CRAFT",
+        "semeval2010-task8": "semcomp_platform.corpora.relations:Task8",
+        "marked-table": "semcomp_platform.corpora.relations:MarkedTable",
         "snli": "semcomp_platform.corpora.inference:SNLI",
         "multinli": "semcomp_platform.corpora.inference:MultiNLI",
         "sick": "semcomp_platform.corpora.pair_sets:SICK",

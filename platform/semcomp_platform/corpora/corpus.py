@@ -87,6 +87,10 @@ class Corpus(Component, ABC):
         """Lower-case words that are taken out of the tokens, and that a model learns nothing else about."""
         return frozenset()
 
+    def implied(self, labels: set[str]) -> set[str]:
+        """The model's labels, given those that the rows hold."""
+        return labels
+
     def subset(self, rows: Mapping[str, int]) -> str | None:
         """Given the rows kept in each split: how they fall short of the published corpus, if they do."""
         return None

@@ -51,7 +51,7 @@ def _tree(model: Model, own: dict[str, Any], other: dict[str, Any]) -> list[dict
     """A model that builds no tree labels the phrases of the other's, each as a text by itself."""
     if "phrases" in own:
         return _placed(own["phrases"])
-    if "phrases" not in other:
+    if "phrases" not in other or "entities" in own:
         return _placed([own | {"text": " ".join(own["tokens"]), "start": 0, "stop": 1}])
     spans = other["phrases"]
     verdicts = model.predict_tokens([other["tokens"][span["start"] : span["stop"]] for span in spans])

@@ -102,6 +102,9 @@ function draw(model, prediction) {
   const verdict = (node) => node.label + (node.probabilities ? ` ${percent(node.probabilities[node.label])}` : "");
   section.querySelector("h2").textContent = `${model}: ${verdict(root)}`;
   if (!prediction.phrases) section.querySelector(".hint").textContent = "This model builds no tree.";
+  if (prediction.entities) {
+    section.querySelector(".hint").textContent = prediction.entities.map((one, i) => `e${i + 1}: ${one.text}`).join("; ");
+  }
   tree.classList.toggle("deep", root.height > 0);
   tree.style.setProperty("--height", root.height);
 
