@@ -1,16 +1,14 @@
 """One Ray cluster, one cache and one trained model serve every test."""
 
-import json
 import os
 import re
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
-from typer.testing import CliRunner
 
-from semcomp_jobs.cli import app
 from semcomp_platform.cluster import Cluster
+from support.command import Command
 from support.transformer import save_transformer
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, suppress_health_check=HealthCheck)
@@ -51,25 +49,6 @@ def cluster(_surroundings):
     with Cluster() as started:
         started.start()
         yield started
-
-
-class Command:
-    """The command line, run in this process so that it finds the shared cluster."""
-
-    def __call__(self, *arguments):
-        return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
-
-    def json(self, *arguments):
-        result = self(*arguments, "--json")
-        assert result.exit_code == 0, result.stderr
-        return json.loads(result.stdout)
-
-    def refusal(self, *arguments):
-        """The one sentence with which a mistake ends."""
-        result = self(*arguments)
-        assert result.exit_code == 2, result.output
-        assert "Traceback" not in result.stderr and not result.stdout
-        return result.stderr.splitlines()[-1]
 
 
 @pytest.fixture(scope="session")

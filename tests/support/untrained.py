@@ -1,0 +1,23 @@
+"""Small models with random weights, built without a corpus."""
+
+from collections import Counter
+
+import torch
+
+from semcomp.model import Blueprint, Model
+from semcomp.registry import ENCODERS, TASKS, TOKENIZERS, WORDS
+from support.pairs import BAD, GOOD
+from support.sets import sentences
+
+
+def untrained(encoder="average", words=None, tokenizer="treebank", seed=0):
+    torch.manual_seed(seed)
+    words = words or {"name": "table", "size": 6}
+    parts = [TOKENIZERS.complete(tokenizer), WORDS.complete(words), ENCODERS.complete(encoder)]
+    kind, config = WORDS.resolve(words)
+    fitted = kind.fit(config, Counter(" ".join(sentences(GOOD + BAD)).split()), None)
+    model = Model(Blueprint(*parts, TASKS.complete("classify"), None, ["bad", "good"]), fitted, None)
+    with torch.no_grad():
+        for weight in model.parameters():
+            weight.normal_(std=0.4)
+    return model
