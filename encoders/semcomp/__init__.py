@@ -18,7 +18,7 @@ __all__ = ["UserError", "load"]
 
 
 def load(path: str | PathLike[str], device: str = "cpu") -> Model:
-    """Open `"starter"`, or a model or run folder at a path or a URI such as `s3://bucket/run`."""
+    """Open `"starter"`, `"starter-embed"`, `"hf:OWNER/NAME"`, or a model or run folder at a path or a URI."""
     from semcomp.folder import load_model
 
     return load_model(path).to(device)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
@@ -11,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from semcomp.errors import UserError
 from semcomp.files import digest, fingerprint
 from semcomp.folder_config import read_config
+from semcomp.hub import PREFIX, on_hub, pinned
 from semcomp.storage import Location, Place, local_copy, place, sizes
 
 if TYPE_CHECKING:
@@ -44,7 +46,10 @@ class Embedder(Protocol):
 
 @dataclass(frozen=True)
 class Found:
-    """A model's folder, or its name on the Hugging Face hub. Finding one does not load PyTorch."""
+    """A model's folder, or its name on the Hugging Face hub, from which each machine fetches its own copy.
+
+    Finding one does not load PyTorch.
+    """
 
     where: Place | str
     yardstick: bool
@@ -68,16 +73,16 @@ class Found:
             return Yardstick(str(copy), device)
 
     def digest(self) -> str:
-        """A hash of the files' contents, or of the name."""
-        if isinstance(self.where, str):
+        """A hash of the files' contents, or of a yardstick's name."""
+        if isinstance(self.where, str) and self.yardstick:
             return fingerprint(self.where)
-        with local_copy(self.where) as copy:
+        with local_copy(read_config(self.where)[0] if isinstance(self.where, str) else self.where) as copy:
             return digest(sizes(copy))
 
     def revision(self) -> str:
         """Changes whenever a file does, and reads none."""
         if isinstance(self.where, str):
-            return self.digest()[:12]
+            return fingerprint(self.where)[:12]
         if isinstance(self.where, Path):
             stamps = {str(file): (size, file.stat().st_mtime_ns) for file, size in sizes(self.where).items()}
         else:
@@ -85,10 +90,16 @@ class Found:
         return fingerprint(stamps)[:12]
 
 
+_pinned_once = cache(pinned)
+"""So that a command keeps to one commit, and a server that watches its model does not poll the hub."""
+
+
 def find_model(path: Location) -> Found:
     """`hf:OWNER/NAME`, or `sentence-transformers/NAME` if that is no folder, names a model on the hub."""
-    if isinstance(path, str) and path.startswith(("hf:", "sentence-transformers/")) and not place(path).exists():
-        found = Found(path.removeprefix("hf:"), True)
+    if on_hub(path) and (exact := _pinned_once(path)):
+        return Found(exact, False)
+    if isinstance(path, str) and path.startswith((PREFIX, "sentence-transformers/")) and not place(path).exists():
+        found = Found(path.removeprefix(PREFIX), True)
     elif (place(path) / "modules.json").is_file():
         found = Found(place(path), True)
     else:

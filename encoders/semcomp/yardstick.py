@@ -1,6 +1,7 @@
 """A sentence-transformers model, to measure semcomp's against. It gives vectors and nothing else."""
 
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from transformers.utils import logging as their_logging
 
 from semcomp.abilities import Ability
 from semcomp.errors import UserError
+from semcomp.hub import repository
 from semcomp.text.tokens import tokenized
 
 
@@ -33,8 +35,9 @@ class PieceCounter:
 class Yardstick:
     def __init__(self, name: str, device: str) -> None:
         their_logging.disable_progress_bar()
+        source, revision = (name, None) if Path(name).exists() else repository(name)
         try:
-            self.model = SentenceTransformer(name, device=device, trust_remote_code=False)
+            self.model = SentenceTransformer(source, revision=revision, device=device, trust_remote_code=False)
             self.tokenizer = PieceCounter(self.model.tokenizer, int(self.model.max_seq_length or 512))
         except (OSError, ValueError, AttributeError, OverflowError) as error:
             cause = " ".join(str(error).split())[:200]

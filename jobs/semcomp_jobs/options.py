@@ -11,7 +11,7 @@ Address = Annotated[str | None, Option(help="A Ray cluster to use. By default a 
 Source = Annotated[str | None, Option(help="The corpus's path or URI. By default $SEMCOMP_DATA, or a download.")]
 Settings = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting; may be repeated.")]
 Encoding = Annotated[str | None, Option(help="Of a text file or table that is not UTF-8.")]
-ModelPath = Annotated[str, Argument(help="starter, or the path or URI of a model folder or a run folder.")]
+ModelPath = Annotated[str, Argument(help="starter, starter-embed, hf:OWNER/NAME, or a model's or run's path or URI.")]
 RecipeName = Annotated[str, Argument(help="A name from `semcomp list`, or a YAML file.")]
 Preset = Annotated[str | None, Option(help="One of the recipe's sets of settings; paper has the paper's sizes.")]
 Vectors = Annotated[str | None, Option(help="A GloVe or word2vec text file, glove to download, or none.")]

@@ -16,13 +16,14 @@ from semcomp_jobs.console import show, working
 from semcomp_jobs.display import plain
 from semcomp_jobs.options import Address, Json, Settings
 
+_MODELS = "starter, starter-embed, hf:OWNER/NAME, a path or a URI; or NAME=any of them."
 _STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 log = logging.getLogger(__name__)
 
 
 def serve(
-    models: Annotated[list[str], Argument(metavar="MODEL...", help="starter, a path or a URI; or NAME=any of them.")],
+    models: Annotated[list[str], Argument(metavar="MODEL...", help=_MODELS)],
     host: Annotated[str, Option(help="0.0.0.0 lets other machines in; set $SEMCOMP_API_KEY first.")] = "127.0.0.1",
     port: Annotated[int, Option(min=0, max=65535, help="0 takes any that is free.")] = 8000,
     settings: Settings = None,
@@ -116,14 +117,15 @@ def server_settings(models: Sequence[str], settings: Sequence[str]) -> dict[str,
 def _named(model: str) -> dict[str, str]:
     """A link is not followed here, so that pointing it elsewhere replaces the model."""
     from semcomp.embedder import find_model
+    from semcomp.hub import repository
     from semcomp.storage import is_uri
 
     name, _, path = model.partition("=")
     if not path or "://" in name or os.path.exists(model):
         name, path = "", model
-    where = find_model(path).where
-    if isinstance(where, str):
-        return {"name": name or where, "path": path}
+    found = find_model(path)
+    if isinstance(found.where, str):
+        return {"name": name or repository(path)[0], "path": path if found.yardstick else found.where}
     if not is_uri(path) and os.path.exists(whole := os.path.abspath(os.path.expanduser(path))):
         path = whole
     return {"name": name or path.partition("?")[0].rstrip("/").removesuffix("/model").rpartition("/")[2], "path": path}

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from semcomp.config import Config, checked
 from semcomp.errors import UserError, check_version
-from semcomp.folder_config import STARTER
+from semcomp.folder_config import SHIPPED
 from semcomp.registry import ENCODERS, PARSERS, TASKS, TOKENIZERS, TRAINED, WORDS
 from semcomp.storage import Place
 from semcomp.training.config import TrainConfig
@@ -69,7 +69,7 @@ class Recipe(Config):
 def is_model_path(parser: object, beside: Place = Path()) -> bool:
     if not isinstance(parser, str) or parser in ("auto", *PARSERS.names()):
         return False
-    return "/" in parser or parser == STARTER or (beside / parser).is_dir()
+    return "/" in parser or parser in SHIPPED or (beside / parser).is_dir()
 
 
 def _flattened(values: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:

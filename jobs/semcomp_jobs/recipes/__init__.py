@@ -8,7 +8,8 @@ import yaml
 
 from semcomp.errors import UserError, check_version, unknown
 from semcomp.files import read_lines
-from semcomp.folder_config import STARTER
+from semcomp.folder_config import SHIPPED
+from semcomp.hub import on_hub
 from semcomp.storage import Place, is_uri, place
 from semcomp_platform.corpora.hiding import SETS
 from semcomp_platform.recipe import FORMAT_VERSION, Recipe, is_model_path
@@ -153,7 +154,7 @@ def _anchored(values: dict[str, Any], folder: Place) -> dict[str, Any]:
         if isinstance(value, str | Path):
             if key in ("parser", "start_from"):
                 is_path = key == "start_from" or is_model_path(str(value), folder)
-                is_path &= value != STARTER or (folder / STARTER).is_dir()
+                is_path &= not on_hub(value) and (value not in SHIPPED or (folder / str(value)).is_dir())
             else:
                 is_path = key in _PATHS and value not in _PATHS[key]
             if is_path:

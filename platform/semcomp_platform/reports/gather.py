@@ -9,7 +9,8 @@ from typing import Any
 from semcomp.embedder import Found
 from semcomp.errors import UserError
 from semcomp.files import read_json
-from semcomp.folder_config import STARTER, read_config
+from semcomp.folder_config import SHIPPED, read_config
+from semcomp.hub import on_hub
 from semcomp.storage import Location, Place, place
 from semcomp.training.curves import Point, read_points
 from semcomp_platform.scoring.result import FOLDER, Result, Subject, results_in
@@ -46,7 +47,8 @@ def _has_model(folder: Place) -> bool:
 
 def _holders(given: Location) -> Iterator[Place]:
     """The folder itself, or else those in it."""
-    folder = read_config(given)[0] if given == STARTER and not place(given).exists() else place(given)
+    is_name = on_hub(given) or (given in SHIPPED and not place(given).exists())
+    folder = read_config(given)[0] if is_name else place(given)
     if folder.name == "model" and (folder.parent / "metrics.json").is_file():
         folder = folder.parent
     inside: list[Place] = list(folder.iterdir()) if folder.is_dir() else []

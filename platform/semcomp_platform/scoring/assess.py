@@ -78,7 +78,7 @@ def assess(
         from semcomp_platform.evaluate import corpus_result
 
         part = {**(own if own and own["name"] == name else {"name": name}), **(settings or {})}
-        result = corpus_result(cluster, model, part, source, split=split, raw_text=raw_text, pool=pool)
+        result = corpus_result(cluster, found.where, part, source, split=split, raw_text=raw_text, pool=pool)
         done.results[result.name] = result
     for name, outcome in (sit(cluster, found, exams, pool) if exams else {}).items():
         if isinstance(outcome, Result):
