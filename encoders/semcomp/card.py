@@ -45,7 +45,10 @@ def model_card(model: Model) -> str:
         vectors = _literal(about["vectors"]) if about.get("vectors") else "random numbers"
         lines += ["", "## Data", "", data["credit"], "", f"Rows: {rows}. Fingerprint: `{data['fingerprint']}`."]
         lines += [f"That is a subset of the corpus: {data.get('subset')}."] * bool(data.get("subset"))
-        lines += [f"The word vectors started from {vectors}."] * bool(model.backbone.words.size)
+        if teacher := about.get("teacher"):
+            lines += ["", f"It learned the vectors of {_literal(teacher)}, whose terms may bind it too."]
+        else:
+            lines += [f"The word vectors started from {vectors}."] * bool(model.backbone.words.size)
     lines += [
         f"{one['words']:,} more words were mapped from {_literal(one['vectors'])}." for one in about.get("expanded", ())
     ]
@@ -64,6 +67,8 @@ def model_card(model: Model) -> str:
             for name, value in scores.items()
         ]
     lines += [line for warning in about.get("warnings", ()) for line in ("", warning)]
+    if notice := model.task.notice():
+        lines += ["", "## Notice", "", *(f"    {line}" for line in notice.splitlines())]
     if training := about.get("training"):
         lines += ["", "## Training", "", "```json", json.dumps(training, indent=2), "```"]
     return "\n".join(lines) + "\n"

@@ -24,6 +24,8 @@ from semcomp.storage import Location, Place, local_copy
 from semcomp.tasks.task import Task
 from semcomp.text.known import Known
 
+_WORDS = "backbone.words."
+
 
 def save_model(model: Model, folder: Place) -> None:
     """Write the folder whole, in place of any model that was there."""
@@ -37,10 +39,8 @@ def save_model(model: Model, folder: Place) -> None:
         if model.parser:
             (draft / "parser").mkdir()
             model.parser.save(draft / "parser")
-        weights = {name: weight.cpu().contiguous() for name, weight in model.state_dict().items()}
-        if narrow := model.backbone.words.stored_as:
-            weights |= {name: weights[name].to(narrow) for name in weights if name.startswith("backbone.words.")}
-        (draft / "weights.safetensors").write_bytes(save(weights))
+        weights = model.state_dict() | {_WORDS + name: own for name, own in model.backbone.words.packed().items()}
+        (draft / "weights.safetensors").write_bytes(save({name: weights[name].cpu().contiguous() for name in weights}))
         if model.seen is not None:
             np.save(draft / seen.FILE, model.seen)
         (draft / "README.md").write_text(model_card(model), encoding="utf-8")
@@ -97,6 +97,8 @@ def load_model(path: Location) -> Model:
         model = Model(blueprint, kind.load(settings, copy), _parser(copy, config))
         for keeper in _keepers(model):
             keeper.restore(copy)
-        model.load_state_dict(load_file(copy / "weights.safetensors"))
+        weights = load_file(copy / "weights.safetensors")
+        stored = {name.removeprefix(_WORDS): weights.pop(name) for name in list(weights) if name.startswith(_WORDS)}
+        model.load_state_dict(weights | {_WORDS + k: v for k, v in model.backbone.words.unpacked(stored).items()})
         model.about, model.seen = config["about"], read_seen(copy, config)
     return model

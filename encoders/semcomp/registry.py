@@ -61,6 +61,7 @@ TOKENIZERS = Registry(
     {
         "treebank": "semcomp.text.tokens:TreebankTokenizer",
         "tweet": "semcomp.text.tweets:TweetTokenizer",
+        "basic": "semcomp.text.basic:BasicTokenizer",
         "marked": "semcomp.text.marks:MarkedTokenizer",
     },
 )
@@ -70,6 +71,7 @@ WORDS = Registry(
     {
         "table": "semcomp.text.table:WordTable",
         "counts": "semcomp.text.counts:CountVectors",
+        "wordpiece": "semcomp.text.wordpiece:WordPieces",
         "char-bilstm": "semcomp.models.subword.char_bilstm:CharBiLSTM",
         "char-cnn": "semcomp.models.subword.char_cnn:CharCNN",
         "bpe": "semcomp.models.subword.pieces:BPE",
@@ -100,6 +102,7 @@ _MODELS = {
     "cnn": "convolutional.cnn:CNN",
     "dcnn": "convolutional.dcnn:DCNN",
     "bytenet": "convolutional.bytenet:ByteNet",
+    "gated-conv": "convolutional.gated:GatedConv",
     "tree-cnn": "convolutional.tree_cnn:TreeCNN",
     "characters": "convolutional.characters:CharacterNetwork",
     "spinn": "shift_reduce.spinn:SPINN",
@@ -148,6 +151,7 @@ TASKS = Registry(
         "vae": "semcomp.tasks.vae:VAE",
         "reconstruct": "semcomp.tasks.reconstruct:Reconstruct",
         "co-occurrence": "semcomp.tasks.co_occurrence:CoOccurrence",
+        "distill": "semcomp.tasks.distill:Distill",
         "rebuild-words": "semcomp.tasks.rebuild_words:RebuildWords",
         "rank-windows": "semcomp.tasks.rank_windows:RankWindows",
     },

@@ -50,6 +50,14 @@ class Yardstick:
         if ability != "vectors":
             raise UserError(f"A sentence-transformers model gives vectors alone; for {ability}, use one of semcomp's.")
 
+    def vocabulary(self) -> list[tuple[str, bool]]:
+        """Each of its pieces as text, in their order, and whether it starts a word."""
+        tokenizer = self.model.tokenizer
+        ids, special, first = tokenizer.get_vocab(), set(tokenizer.all_special_tokens), tokenizer.tokenize("a")
+        pieces = [piece for piece in sorted(ids, key=ids.get) if piece not in special]
+        texts = (tokenizer.convert_tokens_to_string([*first, piece]).lstrip()[1:] for piece in pieces)
+        return [(text.strip(), text[:1].isspace() or not text[:1].isalnum()) for text in texts]
+
     def encode(self, texts: Iterable[str]) -> NDArray[np.float32]:
         return self.encode_tokens(tokenized(self.tokenizer, texts))
 

@@ -18,7 +18,7 @@ from semcomp.shards import Shards, read_shard
 from semcomp.storage import Place
 from semcomp_platform.cluster import Cluster
 from semcomp_platform.parts import Pool, map_parts
-from semcomp_platform.shard_folders import describe, reuse_or_build, write_shard
+from semcomp_platform.shard_folders import reuse_or_build, rewritten, write_shard
 
 log = logging.getLogger(__name__)
 
@@ -35,13 +35,9 @@ def annotated(cluster: Cluster, shards: Shards, model: Place) -> Shards:
     def build(folder: Place) -> dict[str, Any]:
         every = shards.split("all")
         log.info(f"Annotating {len(every):,} texts.")
-        made = map_parts(cluster, _Annotate(model, folder), every.files, "Annotating", Pool())
-        entries = {entry["file"]: entry for entry in made}
-        splits = {
-            name: facts | {"shards": [entries[shard["file"]] for shard in facts["shards"]]}
-            for name, facts in shards.manifest["splits"].items()
-        }
-        return shards.manifest | {"schema": describe(read_shard(folder / made[0]["file"]).schema), "splits": splits}
+        return rewritten(
+            shards, folder, map_parts(cluster, _Annotate(model, folder), every.files, "Annotating", Pool())
+        )
 
     return reuse_or_build(identity, build, shards.folder.parent / identity)
 

@@ -27,6 +27,7 @@ from semcomp_platform.corpora import CORPORA
 from semcomp_platform.lexicons import Sources
 from semcomp_platform.morphology import morphology_files, read_analyses
 from semcomp_platform.recipe import Recipe
+from semcomp_platform.student import enrol
 from semcomp_platform.warm_start import start_from
 
 log = logging.getLogger(__name__)
@@ -53,7 +54,7 @@ class Assembler:
             return NoWords()
         if self.vectors:
             log.info(f"Reading word vectors from {self.vectors}")
-        else:
+        elif kind.takes_vectors:
             log.info("Starting from random word vectors; on real text, --vectors glove or a file of them does better.")
         torch.default_generator.manual_seed(seed ^ 0x5EED)
         config = kind.Config.model_validate_json(settings)
@@ -81,6 +82,8 @@ class Assembler:
             labels = self.shards.manifest["labels"] if "label" in task.columns else []
             model = Model(Blueprint(*parts, labels), words, parser)
             model.task.meet(self.shards.split("train"))
+            if task.distills:
+                enrol(model, self.shards, recipe.teacher)
         model.seen = self._seen
         if known := model.backbone.encoder.known:
             self.sources(recipe).fill(known)

@@ -21,6 +21,7 @@ from semcomp_platform.prepare import prepare
 from semcomp_platform.scoring.result import Result, Subject
 from semcomp_platform.scoring.task_result import named, task_result
 from semcomp_platform.sharing import require_readable, shards_home
+from semcomp_platform.teaching import taught
 
 log = logging.getLogger(__name__)
 
@@ -60,6 +61,8 @@ def corpus_result(
     anew = raw_text or bool(loaded.parser and loaded.about.get("reparse"))
     if anew or (loaded.parser and not shards.parsed):
         shards = parse_shards(cluster, shards, path, split, home, keep=not anew)
+    if loaded.task.distills:
+        shards = taught(cluster, shards, loaded.about["teacher"])
     rows, name = shards.split(split), named(name, split) + ".raw" * raw_text
     return task_result(name, Subject.of(Found(path, False)), loaded, rows, outcomes_of(cluster, path, rows, pool))
 

@@ -9,7 +9,7 @@ from semcomp.files import digest
 from semcomp.folder import load_model
 from semcomp.folder_config import read_config
 from semcomp.model import Model
-from semcomp.registry import WORDS
+from semcomp.registry import TASKS, WORDS
 from semcomp.shards import Shards
 from semcomp.storage import Place
 from semcomp_platform.assembly import Assembler
@@ -23,6 +23,7 @@ from semcomp_platform.prepare import prepare
 from semcomp_platform.recipe import Recipe
 from semcomp_platform.run_folder import RunFolder
 from semcomp_platform.sharing import shards_home
+from semcomp_platform.teaching import taught
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +33,9 @@ class Planner:
 
     def __init__(self, cluster: Cluster, recipe: Recipe, out: Place) -> None:
         self.cluster, self.home = cluster, shards_home(cluster, out)
-        self.vectors = vectors = None if recipe.words["name"] == "none" else find_vectors(recipe.vectors)
+        self.vectors = vectors = (
+            find_vectors(recipe.vectors) if WORDS.find(recipe.words["name"]).takes_vectors else None
+        )
         source = recipe.source or (vectors if CORPORA.find(recipe.corpus["name"]).is_vectors else None)
         self.shards = shards = prepare(cluster, recipe.corpus, source, tokenizer=recipe.tokenizer, home=self.home)
         if empty := [name for name in ("train", "dev") if not shards.rows.get(name)]:
@@ -42,7 +45,9 @@ class Planner:
         if WORDS.find(recipe.words["name"]).segments:
             files = morphology_files(recipe.morphology)
             self.inputs["morphology"] = {"files": [file.name for file in files], "fingerprint": digest(files)}
-        self.assemble = Assembler(shards, vectors)
+        if TASKS.find(recipe.task["name"]).distills:
+            self.shards = taught(cluster, shards, recipe.teacher)
+        self.assemble = Assembler(self.shards, vectors)
 
     def pinned(self, recipe: Recipe) -> Recipe:
         """The recipe with the vectors that `auto` found. A copy in the cache keeps the name that fetches it."""
@@ -82,6 +87,8 @@ class Planner:
         }
         if known := self.assemble.sources(recipe).credits(recipe.encoder):
             about["known"] = known
+        if TASKS.find(recipe.task["name"]).distills:
+            about["teacher"] = recipe.teacher
         if "morphology" in self.inputs:
             about["morphology"] = self.inputs["morphology"]
         return Job(folder.start, folder.path, recipe.train, shards.split("train"), scored, about)

@@ -1,7 +1,7 @@
 """Writing a folder of shards: reused when nothing changed, and never seen half-written."""
 
 import glob
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -9,7 +9,7 @@ import pyarrow as pa
 from semcomp.errors import UserError
 from semcomp.files import write_json
 from semcomp.publish import UNFINISHED, published_together
-from semcomp.shards import FORMAT_VERSION, MANIFEST, Shards
+from semcomp.shards import FORMAT_VERSION, MANIFEST, Shards, read_shard
 from semcomp.storage import Place, remove_folder
 from semcomp_platform.parts import write_part
 from semcomp_platform.places import lock_on
@@ -22,6 +22,16 @@ def write_shard(rows: pa.Table, path: Place) -> dict[str, Any]:
 
 def describe(schema: pa.Schema) -> dict[str, str]:
     return {field.name: str(field.type) for field in schema}
+
+
+def rewritten(shards: Shards, folder: Place, entries: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    """The manifest for copies of all the shards that have gained a column, and lie in `folder`."""
+    named = {entry["file"]: entry for entry in entries}
+    splits = {
+        name: facts | {"shards": [named[shard["file"]] for shard in facts["shards"]]}
+        for name, facts in shards.manifest["splits"].items()
+    }
+    return shards.manifest | {"schema": describe(read_shard(folder / entries[0]["file"]).schema), "splits": splits}
 
 
 def _earlier(folder: Place) -> Shards | None:

@@ -12,7 +12,9 @@ from semcomp_platform.assembly import assemble
 from semcomp_platform.corpora import CORPORA
 from semcomp_platform.parsing import parse_shards
 from semcomp_platform.prepare import prepare
+from semcomp_platform.teaching import taught
 from support.books import write_books
+from support.distillation import teaching_settings, write_sentences
 from support.pairs import write_inference, write_pairs, write_sick
 from support.relations import feature_settings, write_task8
 from support.treebank import write_treebank
@@ -72,6 +74,7 @@ SOURCES = {
     "table": lambda folder: write_table(folder / "table.csv"),
     "tweets": lambda folder: write_semeval(folder / "tweets"),
     "treebank": lambda folder: write_treebank(folder / "treebank"),
+    "sentences": lambda folder: write_sentences(folder / "sentences.txt"),
     "snli": lambda folder: write_inference(folder / "snli"),
     "multinli": lambda folder: write_inference(folder / "multinli", "multinli"),
     "sick": lambda folder: write_sick(folder / "sick"),
@@ -112,6 +115,8 @@ def tiny_recipe(name, folder, *settings):
     paths = {"source": SOURCES[full.corpus["name"]](folder)}
     if "ner" in full.task:
         shrunk += [*feature_settings(folder), "task.tags=false"]
+    if full.task["name"] == "distill":
+        shrunk += teaching_settings(folder)
     if "auto" in full.encoder:
         paths["lexicon"] = write_nrc(folder / "lexicon.txt")
     if "manu" in full.encoder and full.corpus["name"] != "sst":
@@ -125,6 +130,8 @@ def tiny_model(cluster, name, folder, *settings):
     """The tiny recipe, its model before any step, and shards that it can read. A model that counts has counted."""
     recipe = tiny_recipe(name, folder, *settings)
     shards = prepare(cluster, recipe.corpus, recipe.source, tokenizer=recipe.tokenizer)
+    if recipe.task["name"] == "distill":
+        shards = taught(cluster, shards, recipe.teacher)
     model = assemble(recipe, shards, None)
     if model.task.counts:
         model.task.settle([model.task.tally(model.backbone, rows) for rows in shards.split("train").tables()])

@@ -38,7 +38,7 @@ class Task(nn.Module, Component, ABC):
     learns by `tally` and `settle`. One that `takes_features` goes with an encoder that gives them. One that
     `spreads` has tallies too large for one machine: they are Arrow tables, and are condensed apart, by their `key`.
     One that `writes` has a decoder, and one that `parses` goes with an encoder that does. In training, `step` is the
-    number of the step under way.
+    number of the step under way. One that `distills` reads the column `teacher`, of the recipe's teacher's vectors.
     One with `annotates` reads the column `notes`, which `annotate` fills once; those are the settings that decide it.
     """
 
@@ -50,6 +50,7 @@ class Task(nn.Module, Component, ABC):
     spreads: ClassVar[bool] = False
     writes: ClassVar[bool] = False
     parses: ClassVar[bool] = False
+    distills: ClassVar[bool] = False
     annotates: ClassVar[tuple[str, ...]] = ()
     step = 0
 
@@ -113,6 +114,10 @@ class Task(nn.Module, Component, ABC):
     def warnings(self, metrics: Metrics) -> list[str]:
         """What a user should be told about a model with these dev scores."""
         return []
+
+    def notice(self) -> str:
+        """What the terms of something that it holds ask to be said in the model card."""
+        return ""
 
     def details(self) -> dict[str, Any]:
         """What a report can draw of the model itself."""

@@ -87,6 +87,9 @@ class WordTable(Words):
         stored = read_json(folder / "vocabulary.json")
         return cls(config, stored["words"], torch.empty(len(stored["words"]) + 1, stored["size"]))
 
+    def packed(self) -> dict[str, Tensor]:
+        return {"table.weight": self.table.weight.detach().to(self.stored_as)}
+
     @torch.no_grad()
     def adopt(self, other: Self) -> None:
         """The words that both know take the other's vectors, and so does the row for unknown words."""

@@ -19,8 +19,8 @@ class Words(nn.Module, Component, ABC):
     size: int
     segments: ClassVar[bool] = False
     """Whether `fit` takes, as a fourth argument, words with their morphemes."""
-    stored_as: torch.dtype | None = None
-    """The type of its weights in a model folder, if that is not their own."""
+    takes_vectors: ClassVar[bool] = True
+    """Whether `fit` has any use for pretrained vectors."""
 
     @classmethod
     @abstractmethod
@@ -39,6 +39,14 @@ class Words(nn.Module, Component, ABC):
     def forward(self, words: Sequence[str]) -> Tensor:
         """[len(words), size]"""
 
+    def packed(self) -> dict[str, Tensor]:
+        """Its weights as a model folder holds them."""
+        return self.state_dict()
+
+    def unpacked(self, stored: dict[str, Tensor]) -> dict[str, Tensor]:
+        """The inverse of `packed`."""
+        return stored
+
     def adopt(self, other: Self) -> None:
         """Start from what `other`, of the same kind and size, has learned."""
         self.load_state_dict(other.state_dict())
@@ -52,6 +60,7 @@ class NoWords(Words):
     """For an encoder that reads the words' spelling alone."""
 
     size = 0
+    takes_vectors = False
 
     @classmethod
     def fit(cls, config: Any, counts: Mapping[str, int], vectors: Path | None) -> Self:

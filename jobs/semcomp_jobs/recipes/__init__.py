@@ -155,6 +155,8 @@ def _anchored(values: dict[str, Any], folder: Place) -> dict[str, Any]:
             if key in ("parser", "start_from"):
                 is_path = key == "start_from" or is_model_path(str(value), folder)
                 is_path &= not on_hub(value) and (value not in SHIPPED or (folder / str(value)).is_dir())
+            elif key == "teacher":
+                is_path = (folder / str(value)).is_dir()
             else:
                 is_path = key in _PATHS and value not in _PATHS[key]
             if is_path:

@@ -15,6 +15,7 @@ CORPORA = Registry(
         "graded-pairs": "semcomp_platform.corpora.pairs:GradedPairs",
         "text-pairs": "semcomp_platform.corpora.pairs:TextPairs",
         "books": "semcomp_platform.corpora.books:Books",
+        "sentences": "semcomp_platform.corpora.sentences:SentenceCorpus",
         "word-vectors": "semcomp_platform.corpora.word_vectors:WordVectors",
         "ag-news": "semcomp_platform.corpora.ag_news:AGNews",
         "treebank": "semcomp_platform.corpora.treebank:Treebank",

@@ -1,0 +1,48 @@
+"""Every sentence at hand that some model may be scored on."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from semcomp.errors import UserError
+from semcomp_platform.corpora import CORPORA
+from semcomp_platform.corpora.corpus import Corpus, Dropped
+from semcomp_platform.places import data_folder
+
+_CORPORA = ("sst", "snli", "multinli", "sick", "mrpc", "books", "ag-news", "tweets", "treebank", "craft")
+_CORPORA += ("semeval2010-task8",)  # type: ignore[assignment]
+
+
+def folders() -> list[str]:
+    """Under `$SEMCOMP_DATA`."""
+    from semcomp_platform.evaluations import EVALUATIONS
+
+    kinds = [*map(CORPORA.find, _CORPORA), *map(EVALUATIONS.find, EVALUATIONS.built_in)]
+    return sorted({"treebank", *(kind.folder for kind in kinds if kind.folder)})
+
+
+def texts_of(corpus: Corpus, source: object, held_out: bool) -> Iterator[str]:
+    """Of its dev and test rows, or of its training rows."""
+    for split, record in corpus.records(source):
+        if (split != "train") == held_out:
+            with suppress(Dropped):
+                row = record if "text" in record else corpus.example(record)
+                yield from (row[name] for name in ("text", "second_text") if row.get(name))
+
+
+def held_out_texts() -> Iterator[str]:
+    """Of the corpora's dev and test splits, and of the evaluations. Nothing is downloaded for this."""
+    from semcomp_platform.evaluations import EVALUATIONS
+    from semcomp_platform.evaluations.evaluation import Unfit, texts_in
+
+    for corpus in map(CORPORA.build, _CORPORA):
+        try:
+            source = corpus.locate(None) if data_folder(corpus.folder or "treebank") else None
+        except UserError:
+            continue
+        yield from texts_of(corpus, source, True) if source else ()
+    for name in EVALUATIONS.built_in:
+        if (kind := EVALUATIONS.find(name)).folder and kind.folder != "sst" and data_folder(kind.folder):
+            for split in ("test", "dev")[: 1 + kind.has_dev]:
+                with suppress(Unfit):
+                    evaluation = EVALUATIONS.build(name, None, split)
+                    yield from texts_in(evaluation.scored(evaluation.read()))
