@@ -9,6 +9,7 @@ from semcomp import __version__
 from semcomp_jobs import (
     display,
     evaluate_command,
+    export_command,
     interpret_command,
     job_commands,
     predict_command,
@@ -208,6 +209,7 @@ app.command()(text_commands.interpolate)
 app.command()(text_commands.neighbours)
 app.command()(text_commands.expand)
 app.command()(interpret_command.interpret)
+app.command()(export_command.export)
 
 
 @app.command()

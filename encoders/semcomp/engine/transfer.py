@@ -5,7 +5,9 @@ import torch
 from torch import Tensor
 
 
-def beside(array: np.ndarray, tensor: Tensor) -> Tensor:
+def beside(array: np.ndarray | Tensor, tensor: Tensor) -> Tensor:
     """`array` on the device of `tensor`, copied without making the host wait."""
+    if isinstance(array, Tensor):
+        return array.to(tensor.device)
     host = torch.from_numpy(array)
     return (host.pin_memory() if tensor.is_cuda else host).to(tensor.device, non_blocking=True)

@@ -6,15 +6,20 @@ import numpy as np
 from torch import Tensor, nn
 
 from semcomp.models.encoder import beside
+from semcomp.models.padding import Padded
 from semcomp.structure.trees import Indices
 
 
-def _owners(lengths: Indices, states: Tensor) -> Tensor:
+def _owners(lengths: Indices | Padded, states: Tensor) -> Tensor:
+    if isinstance(lengths, Padded):
+        return lengths.owners
     return beside(np.repeat(np.arange(len(lengths)), lengths), states)
 
 
-def pool(states: Tensor, lengths: Indices, how: Literal["sum", "mean", "max"]) -> Tensor:
+def pool(states: Tensor, lengths: Indices | Padded, how: Literal["sum", "mean", "max"]) -> Tensor:
     """[tokens, size] → [sentences, size]"""
+    if isinstance(lengths, Padded):
+        return lengths.pool(states, how)
     owners, pooled = _owners(lengths, states), states.new_zeros(len(lengths), states.shape[1])
     if how == "max":
         return pooled.scatter_reduce(0, owners[:, None].expand_as(states), states, "amax", include_self=False)

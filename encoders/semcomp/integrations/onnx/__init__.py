@@ -1,0 +1,1 @@
+"""A model's sentence vectors as an ONNX graph."""

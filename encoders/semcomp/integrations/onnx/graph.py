@@ -1,0 +1,55 @@
+"""A model as one module from padded ids to vectors. Its encoder's own `forward` is what is traced."""
+
+from copy import deepcopy
+from types import SimpleNamespace
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import pad
+
+from semcomp.errors import UserError
+from semcomp.integrations.onnx.chains import Chain
+from semcomp.integrations.onnx.inputs import inputs_of
+from semcomp.model import Model
+from semcomp.models.padding import Padded
+
+_CHAINS = ("rnn", "lstm", "bilstm", "gru", "bigru")
+EXPORTED = ("average", "cnn", "bytenet", "gated-conv", *_CHAINS, "combined")
+
+
+def _traceable(model: Model) -> nn.Module:
+    model.require("vectors")
+    name = model.blueprint.encoder["name"]
+    if name not in EXPORTED:
+        if "phrases" in model.abilities:
+            why = "follows a different tree for each sentence, which one graph cannot"
+        elif model.backbone.encoder.reads_spelling:
+            why = "reads characters, and the graph takes the ids of words"
+        else:
+            why = "has steps that are planned outside PyTorch for each batch, which tracing misses"
+        raise UserError(f"The encoder {name} {why}; export a model whose encoder is one of {', '.join(EXPORTED)}.")
+    encoder: Any = deepcopy(model.backbone.encoder)
+    if name == "combined":
+        encoder.one, encoder.both = Chain(encoder.one), Chain(encoder.both)
+    return Chain(encoder) if name in _CHAINS else encoder
+
+
+class Graph(nn.Module):
+    """Words after the first `max_tokens` are left out, and a row with none gives zeros."""
+
+    def __init__(self, model: Model) -> None:
+        super().__init__()
+        self.encoder, self.inputs, self.max_tokens = _traceable(model), inputs_of(model), model.tokenizer.max_tokens
+        self.eval()
+
+    def forward(self, input_ids: Tensor, attention_mask: Tensor) -> Tensor:
+        # One more column, so that a batch of blank texts has some.
+        (rows, starts), own = self.inputs(pad(input_ids, (0, 1))), pad(attention_mask, (0, 1)) != 0
+        counts = (starts & own).long().cumsum(dim=1)
+        places = (counts - 1).clamp(min=0)[..., None].expand_as(rows)
+        words = torch.zeros_like(rows).scatter_add(1, places, rows.where(own[..., None], 0))
+        padded = Padded(counts[:, -1].clamp(1, self.max_tokens), words.shape[1])
+        words = words.flatten(0, 1)
+        sentences = SimpleNamespace(tokens=torch.arange(words.shape[0]), lengths=padded, offsets=padded)
+        return self.encoder(words, sentences).vectors.where(counts[:, -1:] > 0, 0)
