@@ -50,6 +50,7 @@ def test_a_users_table_is_annotated_once_learned_and_needs_no_wordnet_afterwards
     monkeypatch.setattr(RelationFeatures, "annotate", lambda task, own: annotated.append(len(own)) or real(task, own))
     tiny_model(cluster, "treebank/pcfg", tmp_path)
     settings = [*feature_settings(tmp_path), f"parser={tmp_path / 'start'}", "corpus=marked-table", "words.size=12"]
+    settings += ["words.frozen=false", "task.dropout=0"]
     settings += ["train.epochs=6", "train.batch_size=16", "train.learning_rate=0.03", "train.word_learning_rate=0.5"]
     options = ["--source", table, "--out", tmp_path / "run", *(f"--set={one}" for one in settings)]
     assert cli.json("run", "relations/mv-rnn-features", *options)["test"]["macro_f1"] == 1

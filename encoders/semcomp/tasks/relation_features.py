@@ -34,7 +34,6 @@ class RelationFeaturesConfig(RelationsConfig):
     senses: int = Field(3, ge=1, description="How many of a noun's senses count.")
     ner: str | None = Field(BERT_NER, description="A token classifier's folder, its name on the hub, or null for none.")
     size: int = Field(50, ge=1, description="Of a feature's vector.")
-    scale: float = Field(1.0, gt=0, description="Scales what the features' vectors learn.")
     bits: int = Field(16, ge=1, le=24, description="Of the features' hash.")
 
     @field_validator("wordnet", "ner")
@@ -118,6 +117,6 @@ class RelationFeatures(Relations):
             self.features(beside(rows, table)),
             beside(offsets_of([len(bag) for bag in bags])[:-1], table),
             mode="sum",
-            per_sample_weights=beside(self.config.scale * np.array(weights, np.float32), table),
+            per_sample_weights=beside(np.array(weights, np.float32), table),
         )
         return torch.cat([super().inputs(backbone, batch), sums.view(len(sentences), -1)], dim=1)

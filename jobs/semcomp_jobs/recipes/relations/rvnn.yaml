@@ -3,13 +3,13 @@ description: A recursive network over the smallest constituent that holds two en
 corpus: semeval2010-task8
 tokenizer: marked
 parser: starter
-words: {min_count: 2}
+words: {min_count: 2, frozen: true}
 encoder: {name: rvnn, size: 50, dropout: 0.3}
-task: {name: relations, dropout: 0.4}
+task: {name: relations, neighbours: 2, hidden: [200], dropout: 0.5}
 train:
   batch_size: 32
-  epochs: 15
-  patience: 5
+  epochs: 12
+  patience: 4
   learning_rate: 0.001
   word_learning_rate: 0.02
   averaging: 0.995
@@ -20,4 +20,4 @@ search:
     learning_rate: {low: 0.0003, high: 0.005, log: true}
     word_learning_rate: {low: 0.002, high: 0.2, log: true}
 presets:
-  paper: {words: {size: 50, project: true}, encoder: {size: 50}, task: {hidden: []}}
+  paper: {words: {size: 50, project: true, frozen: false}, encoder: {size: 50}, task: {hidden: []}}
