@@ -4,7 +4,6 @@ import json
 import re
 
 from semcomp.model import Model
-from semcomp.models.subword.composer import Composer
 
 
 def _literal(text: object) -> str:
@@ -32,8 +31,7 @@ def model_card(model: Model) -> str:
         'model = semcomp.load("path/to/this/folder")',
         "```",
     ]
-    if isinstance(model.backbone.words, Composer):
-        longest = blueprint.words["longest"]
+    if longest := blueprint.words.get("longest"):
         lines += [
             "",
             f"It composes each word by `{blueprint.words['name']}`, from at most {longest} of its characters.",

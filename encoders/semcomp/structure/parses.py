@@ -27,11 +27,7 @@ class Parse(NamedTuple):
     categories: list[str]
 
     def spans(self) -> list[tuple[int, int]]:
-        spans, stop = list[tuple[int, int]](), 0
-        for left in self.tree.left:
-            stop += left < 0
-            spans.append((stop - 1 if left < 0 else spans[left][0], stop))
-        return spans
+        return self.tree.spans()
 
     def brackets(self) -> Iterator[Bracket]:
         """Inner ones first. Tags are no brackets."""

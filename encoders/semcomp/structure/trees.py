@@ -37,6 +37,14 @@ class Tree(NamedTuple):
     left: list[int]
     right: list[int]
 
+    def spans(self) -> list[tuple[int, int]]:
+        """Each node's first token, and the one after its last."""
+        spans, stop = list[tuple[int, int]](), 0
+        for left in self.left:
+            stop += left < 0
+            spans.append((stop - 1 if left < 0 else spans[left][0], stop))
+        return spans
+
 
 def balanced(leaves: int) -> Tree:
     """The tree that halves every span, with the odd word on the left."""

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -17,7 +17,7 @@ from semcomp.engine.transfer import beside
 from semcomp.errors import UserError
 from semcomp.files import read_json, write_json
 from semcomp.structure.trees import Indices
-from semcomp.text.vectors import projected, read_vectors
+from semcomp.text.vectors import Vectors, projected, read_vectors
 from semcomp.text.words import Words
 
 log = logging.getLogger(__name__)
@@ -32,6 +32,21 @@ def folded(counts: Mapping[str, int], lowercase: bool = True) -> Counter[str]:
 
 def commonest_first(counts: Mapping[str, int]) -> list[str]:
     return sorted(counts, key=lambda word: (-counts[word], word))
+
+
+def chosen_words(
+    config: Any, seen: Mapping[str, int], vectors: Path | None, project: bool
+) -> tuple[list[str], Vectors, int]:
+    """The words that a model will know, the commonest first; the pretrained vectors of those; and their width."""
+    pretrained = read_vectors(vectors, seen, config.extra, config.lowercase) if vectors else {}
+    size = len(next(iter(pretrained.values()))) if pretrained else config.size or 300
+    if project and config.size and config.size < size:
+        pretrained, size = projected(pretrained, config.size), config.size
+    if config.size not in (None, size):
+        remedy = f"set words.size={size}" + ", or words.project=true" * (config.size < size)
+        raise UserError(f"{vectors} has vectors of width {size}, not {config.size}; {remedy}.")
+    kept = [word for word in commonest_first(seen) if seen[word] >= config.min_count or word in pretrained]
+    return kept + [word for word in pretrained if word not in seen], pretrained, size
 
 
 class WordTableConfig(Config):
@@ -60,16 +75,7 @@ class WordTable(Words):
     @classmethod
     def fit(cls, config: WordTableConfig, counts: Mapping[str, int], vectors: Path | None) -> Self:
         seen = folded(counts, config.lowercase)
-        pretrained = read_vectors(vectors, seen, config.extra, config.lowercase) if vectors else {}
-        size = len(next(iter(pretrained.values()))) if pretrained else config.size or 300
-        if config.project and config.size and config.size < size:
-            pretrained, size = projected(pretrained, config.size), config.size
-        if config.size not in (None, size):
-            remedy = f"set words.size={size}" + ", or words.project=true" * (config.size < size)
-            raise UserError(f"{vectors} has vectors of width {size}, not {config.size}; {remedy}.")
-
-        kept = [word for word in commonest_first(seen) if seen[word] >= config.min_count or word in pretrained]
-        vocabulary = kept + [w for w in pretrained if w not in seen]
+        vocabulary, pretrained, size = chosen_words(config, seen, vectors, config.project)
         weight = torch.empty(len(vocabulary) + 1, size).uniform_(-0.05, 0.05)
         weight[0] = 0
         if pretrained:

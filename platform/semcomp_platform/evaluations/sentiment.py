@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from semcomp.errors import UserError
+from semcomp.structure.trees import Tree
 from semcomp.tasks.measures import share
 from semcomp_platform.corpora.sst import SST
 from semcomp_platform.evaluations.evaluation import Evaluation, Metrics, Unfit
@@ -33,10 +34,7 @@ class Sentence:
 
     def __init__(self, row: dict[str, Any], grades: np.ndarray, probabilities: np.ndarray) -> None:
         self.words, self.left, self.right = [word.lower() for word in row["tokens"]], row["left"], row["right"]
-        self.spans: list[tuple[int, int]] = []
-        for left, right in zip(self.left, self.right, strict=True):
-            word = self.spans[-1][1] if self.spans else 0
-            self.spans.append((word, word + 1) if left < 0 else (self.spans[left][0], self.spans[right][1]))
+        self.spans = Tree(self.left, self.right).spans()
         self.gold = np.array([GRADES.get(label, 0) for label in row["phrase_labels"]])
         self.positive, self.expected = probabilities @ (grades > 0), probabilities @ grades
         self.leaning = np.sign(probabilities @ np.sign(grades))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from semcomp.structure.trees import Forest
+from semcomp.structure.trees import Tree
 from semcomp_platform.evaluations.evaluation import Evaluation, Metrics
 from semcomp_platform.evaluations.transfer import sst_rows
 from semcomp_platform.scoring.bootstrap import Items
@@ -32,8 +32,7 @@ def _inner(spans: Spans, words: int) -> Spans:
 def _rivals(rows: pl.DataFrame) -> list[dict[str, Spans]]:
     chance, rivals = random.Random(0), []
     for left, right in rows.select("left", "right").rows():
-        words, (starts, stops) = (len(left) + 1) // 2, Forest.from_local(left, right, [len(left)]).spans
-        trees = {"treebank": set(zip(starts.tolist(), stops.tolist(), strict=True))}
+        words, trees = (len(left) + 1) // 2, {"treebank": set(Tree(left, right).spans())}
         trees |= {"left": _merged(words, lambda _: 0), "right": _merged(words, lambda joints: joints - 1)}
         trees["random"] = _merged(words, chance.randrange)
         rivals.append({name: _inner(spans, words) for name, spans in trees.items()})

@@ -15,6 +15,7 @@ from semcomp.text.noise import NOISES
 from semcomp_platform.evaluations.robustness import DRAWS, RATES
 from semcomp_platform.evaluations.sentiment import LENGTHS
 from semcomp_platform.reports.gather import Group
+from semcomp_platform.reports.tables import MOST_MET
 
 _STYLE = {"text.parse_math": False, "svg.fonttype": "none", "svg.hashsalt": "semcomp", "font.size": 10}
 _STYLE |= {"axes.spines.top": False, "axes.spines.right": False, "legend.edgecolor": "#999999"}
@@ -66,7 +67,7 @@ def _speed(groups: Sequence[Group], figures: pl.DataFrame) -> Iterator[Chart]:
     shared = own.filter(pl.len().over("evaluation", "metric") == len(speeds))
     if shared.is_empty():
         return
-    unseen = ~(pl.col("trained_on").fill_null(0) > pl.col("sentences") / 100).any().over("evaluation")
+    unseen = ~(pl.col("trained_on").fill_null(0) > pl.col("sentences") * MOST_MET).any().over("evaluation")
     if len(transfer := shared.filter(unseen, suite="transfer", metric="accuracy")):
         label, shared = f"mean accuracy on {transfer['evaluation'].n_unique()} transfer sets", transfer
     else:

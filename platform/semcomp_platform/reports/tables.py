@@ -23,6 +23,8 @@ LEGEND = (
     "Figures are times 100, as the mean ± the standard deviation over seeds, with a published figure in brackets. "
     "† is on, or trained on, a subset of the data. ‡ means that the model was trained on over 1% of the set's texts."
 )
+MOST_MET = 0.01
+"""The share of a set's texts that a model may have been trained on, and go unmarked."""
 _UNSCALED = {"loss": 3, "mse": 3, "perplexity": 2, "kl": 2, "units": 0}
 """Figures that are no fractions, and their digits."""
 
@@ -55,7 +57,7 @@ def shown(value: float | None, metric: str, sign: str = "") -> str:
 
 
 def marks(figure: Figure) -> str:
-    return "†" * bool(figure["subset"]) + "‡" * ((figure["trained_on"] or 0) > (figure["sentences"] or 0) / 100)
+    return "†" * bool(figure["subset"]) + "‡" * ((figure["trained_on"] or 0) > (figure["sentences"] or 0) * MOST_MET)
 
 
 def mismatched(figures: pl.DataFrame) -> list[str]:

@@ -35,11 +35,11 @@ def _compose_gradient(
     put(gates, 0, at, get(d_state, 0, at) * (1 - p * p))
 
 
-def near_the_mean(size: int, bias: bool = True) -> nn.Linear:
-    """A layer from two children that starts as their mean, plus a little noise."""
+def near_the_mean(size: int, bias: bool = True, share: float = 0.5) -> nn.Linear:
+    """A layer from two children that starts as their mean, or as another `share` of each, plus a little noise."""
     layer = nn.Linear(2 * size, size, bias)
     with torch.no_grad():
-        layer.weight.mul_(0.1).add_(torch.eye(size).repeat(1, 2), alpha=0.5)
+        layer.weight.mul_(0.1).add_(torch.eye(size).repeat(1, 2), alpha=share)
     return layer
 
 

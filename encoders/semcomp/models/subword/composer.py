@@ -19,8 +19,8 @@ from semcomp.models.subword.imitation import imitate
 from semcomp.structure.trees import Indices
 from semcomp.text.noise import misspelt
 from semcomp.text.segmenter import Analyses
-from semcomp.text.table import WordTable, WordTableConfig, commonest_first, folded
-from semcomp.text.vectors import Vectors, projected, read_vectors
+from semcomp.text.table import WordTable, WordTableConfig, chosen_words, folded
+from semcomp.text.vectors import Vectors
 from semcomp.text.words import Words
 
 FILE = "composer.json"
@@ -70,13 +70,8 @@ class Composer(Words):
         cls, config: Any, counts: Mapping[str, int], vectors: Path | None, analyses: Analyses | None = None
     ) -> Self:
         seen = folded(counts, config.lowercase)
-        pretrained = read_vectors(vectors, seen, config.extra, config.lowercase) if vectors else {}
-        size = config.size or len(next(iter(pretrained.values()), range(300)))
-        if (width := len(next(iter(pretrained.values()), range(size)))) < size:
-            raise UserError(f"{vectors} has vectors of width {width}, not {size}; set words.size={width}.")
-        pretrained = projected(pretrained, size) if width > size else pretrained
-        kept = (word for word in commonest_first(seen) if seen[word] >= config.min_count or word in pretrained)
-        known = {word: seen[word] for word in [*kept, *pretrained]}
+        words, pretrained, size = chosen_words(config, seen, vectors, project=True)
+        known = {word: seen[word] for word in words}
 
         self = cls(config, size, cls.units(config, {_cut(word, config): known[word] for word in known}, analyses or {}))
         if pretrained:

@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from semcomp import engine
 from semcomp.models.encoder import beside
 from semcomp.models.pooling import pool
+from semcomp.models.recursive.rvnn import near_the_mean
 from semcomp.models.subword.composer import Composer, ComposerConfig, learned_rows
 from semcomp.structure.trees import Forest, offsets_of
 from semcomp.text.segmenter import Analyses, Segmenter, is_affix
@@ -40,10 +41,8 @@ class StemAndAffix(engine.Cell):
 
     def __init__(self, size: int) -> None:
         super().__init__()
-        self.size, self.join = size, nn.Linear(2 * size, size)
-        with torch.no_grad():
-            self.join.weight.mul_(0.1).add_(torch.eye(size).repeat(1, 2))
-            self.join.bias.zero_()
+        self.size, self.join = size, near_the_mean(size, share=1)
+        nn.init.zeros_(self.join.bias)
 
     def leaf(self, words: Tensor) -> Tensor:
         return words
