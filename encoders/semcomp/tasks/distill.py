@@ -28,6 +28,8 @@ from semcomp.text.english import spelt_out
 from semcomp.text.opposites import Thesaurus
 
 FILE = "distill.json"
+_DRAWN = ("negation", "antonym", "swap", "swap", "swap")
+"""Swaps are by far the hardest to learn."""
 SHORT = 8
 """In a sentence of more tokens, one edit is expected to move the vector less, in proportion."""
 
@@ -105,7 +107,7 @@ class Distill(Task):
                 found += self.editor.opposites(tokens, chance, 1, new=True)
                 found += (one for kind in KINDS[2:] for one in self.editor.edit(tokens, kind, chance))
             elif chance.random() < self.config.edits:
-                found += self.editor.edit(tokens, chance.choice(KINDS[2:]), chance)
+                found += self.editor.edit(tokens, chance.choice(_DRAWN), chance)
             yield from ((index, one) for one in found)
 
     def _leads(self, backbone: Backbone, contrasts: Sequence[Contrast]) -> tuple[Tensor, Tensor, np.ndarray]:
