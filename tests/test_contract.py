@@ -7,6 +7,7 @@ import pytest
 import torch
 
 import semcomp
+from semcomp.text.contrasts import KINDS
 from semcomp.training.config import TrainConfig
 from semcomp.training.step import Stepper
 from semcomp_jobs.recipes import recipe_names
@@ -164,7 +165,9 @@ def test_two_workers_agree_with_each_other_and_with_one(cases, two_workers, name
         torch.testing.assert_close(first["weights"], alone["weights"], rtol=1e-4, atol=1e-5)
         assert [key for key, weight in model.named_parameters() if torch.equal(weight, alone["weights"][key])] == []
         # A model this young gives near ties, and rounding that swaps two of them moves a rank correlation by a step.
-        close = {k: pytest.approx(v, abs=1e-2 if k == "spearman" else 1e-4) for k, v in alone["scores"].items()}
+        # So it does a student's accuracies, which compare the cosines of sentences that it cannot yet tell apart.
+        ranked = {"spearman", "score", *(f"{kind}_accuracy" for kind in KINDS)}
+        close = {k: pytest.approx(v, abs=1e-2 if k in ranked else 1e-4) for k, v in alone["scores"].items()}
         assert first["scores"] == close
         assert first["scores"]["count"] == shards.rows["train"] + shards.rows["dev"]
 

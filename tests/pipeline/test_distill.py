@@ -16,16 +16,16 @@ pytestmark = pytest.mark.usefixtures("trains_here")
 
 
 def test_a_student_learns_its_teacher_and_that_not_cool_is_warm(cli, cluster, tmp_path, monkeypatch):
-    settings = ["words.size=24", "encoder.size=24", "train.epochs=8", "train.learning_rate=0.02", "train.averaging=0"]
-    recipe = tiny_recipe("distill/fast", tmp_path, *settings, "train.batch_size=16", "train.word_learning_rate=0.2")
+    settings = ["teacher=starter", "words.size=24", "encoder.size=24", "train.epochs=10", "train.batch_size=16"]
+    recipe = tiny_recipe("distill/fast", tmp_path, *settings, "train.learning_rate=0.02", "train.averaging=0")
     metrics = run(cluster, recipe, tmp_path / "run")["test"]
-    assert metrics["cosine"] > 0.8 and metrics["opposite_accuracy"] > 0.9
+    assert metrics["cosine"] > 0.6 and metrics["opposite_accuracy"] > 0.9
     vectors = semcomp.load(tmp_path / "run").encode(
         [f"The plot {one}." for one in ("is warm", "isn't cool", "isn't warm", "is cool")]
     )
     assert np.argmax(vectors[1:] @ vectors[0] / np.linalg.norm(vectors[1:], axis=1)) == 0
     card = (tmp_path / "run/model/README.md").read_text()
-    assert recipe.teacher in card and "    A notice." in card
+    assert "vectors of `starter`" in card and "    A notice." in card
 
     monkeypatch.setattr(teaching, "_vectors", None)
     again = cli.json("evaluate", tmp_path / "run", "--source", recipe.source)

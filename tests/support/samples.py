@@ -97,6 +97,7 @@ _TINY |= {
     "encoder.operator_size": 12,
 }
 _TINY |= {"task.hidden": [16], "task.bits": 12, "words.frozen": "false"}
+_TINY |= {"train.precision": "float32"}
 _TINY |= {"task.size": 12, "task.latent": 4, "task.word_dropout": 0}
 _TINY |= {
     "words.typos": 0,

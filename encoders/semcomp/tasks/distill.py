@@ -17,7 +17,7 @@ from torch.nn.functional import normalize, softplus
 from semcomp.config import Config
 from semcomp.files import read_json
 from semcomp.models.backbone import Backbone
-from semcomp.models.encoder import beside
+from semcomp.models.encoder import Encoded, beside
 from semcomp.parsers.parser import Parser
 from semcomp.sentences import Sentences, flattened
 from semcomp.structure.trees import offsets_of
@@ -124,18 +124,20 @@ class Distill(Task):
         losses = softplus(-self.config.sharpness * leads * beside(stretch.astype(np.float32), leads)).mean(dim=1)
         return leads, losses * beside((self.config.contrast / np.array(counts, np.float32))[owners], losses), owners
 
-    def _cosines(self, backbone: Backbone, batch: Taught) -> Tensor:
-        made = backbone(batch.sentences).vectors.float()
+    def _cosines(self, encoded: Encoded, batch: Taught) -> Tensor:
+        made = encoded.vectors.float()
         return (normalize(made) * normalize((beside(batch.vectors, made) @ self.basis).float())).sum(dim=1)
 
     def loss(self, backbone: Backbone, batch: Taught) -> Loss:
-        total = (1 - self._cosines(backbone, batch)).sum()
+        losses = 1 - self._cosines(encoded := backbone(batch.sentences), batch)
+        total = losses.sum() + (encoded.loss(losses) if encoded.loss else 0)
         if contrasts := [one for _, one in self._contrasts(batch.sentences)]:
             total = total + self._leads(backbone, contrasts)[1].sum()
         return Loss(total, len(batch.sentences))
 
     def outcomes(self, backbone: Backbone, batch: Taught) -> Outcomes:
-        cosines, found = self._cosines(backbone, batch).double().cpu().numpy(), list(self._contrasts(batch.sentences))
+        cosines = self._cosines(backbone(batch.sentences), batch).double().cpu().numpy()
+        found = list(self._contrasts(batch.sentences))
         asked, right = np.zeros((2, len(KINDS), len(cosines)), np.int64)
         if found:
             leads, _, owners = self._leads(backbone, [one for _, one in found])
