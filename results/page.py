@@ -29,6 +29,7 @@ OWN_TASKS = {
         "Unseen n-grams": ("sst", "unseen_accuracy"),
     },
     "Tweets, by SemEval's F1": {f"SemEval-{year}": ("tweets", f"twitter-{year}test-a_f1") for year in (2013, 2014)},
+    "A lexicon on Sentiment140": {"Accuracy": ("tweets", "accuracy")},
     "Inference": {
         "SNLI": ("snli", "accuracy"),
         "MoNLI": ("monli-verdicts", "accuracy"),
@@ -73,10 +74,10 @@ def _costs(own: dict[str, Any] | None) -> list[str]:
 
 
 def _belongs(model: str, heading: str) -> bool:
-    """The merged RNTNs and the autoencoders have tables of their own."""
-    if ("autoencoder" in model) != (heading == "Rebuilding word vectors"):
-        return False
-    return model.startswith("sst/merge") == (heading == "Phrases known whole")
+    """The merged RNTNs, the autoencoders and the lexicon have tables of their own."""
+    apart = {"sst/merge": "Phrases known whole", "autoencoder": "Rebuilding word vectors"}
+    apart["pmi-lexicon"] = "A lexicon on Sentiment140"
+    return all((mark in model) == (heading == own) for mark, own in apart.items())
 
 
 def _own_task(heading: str, figures: pl.DataFrame) -> str:
