@@ -40,7 +40,7 @@ def enrol(model: Model, shards: Shards, teacher: str) -> None:
     task.orient(directions)
     if pieces is not None and isinstance(words, WordPieces):
         names, width = [UNKNOWN, *pieces["piece"].to_pylist()[: words.config.pieces]], words.size
-        kept = min(len(directions), width - int(width * task.config.spare))
+        kept = min(len(directions), width)
         rows = _NOISE * torch.randn(len(names), width)
         rows[1:, :kept] = torch.from_numpy(samples[1][: len(names) - 1] @ directions[:, :kept]) * width**0.5
         words.take(names, rows)

@@ -157,7 +157,7 @@ def test_the_loss_follows_its_equation(thesaurus):
         return vector / np.linalg.norm(vector)
 
     model.train()
-    targets = np.pad(teacher @ directions[:, :7], ((0, 0), (0, 1)))
+    targets = teacher @ directions[:, :8]
     expected = 2 - sum(
         unit(text) @ t / np.linalg.norm(t) for text, t in zip(("the film is good", "films"), targets, strict=True)
     )

@@ -35,11 +35,10 @@ SHORT = 8
 
 
 class DistillConfig(Config):
-    spare: float = Field(0.125, ge=0, lt=1, description="The share of the vector that the teacher's leaves empty.")
     contrast: float = Field(0.3, ge=0, description="The weight of the contrast pairs. At 0 there are none.")
     sharpness: float = Field(20.0, gt=0, description="Multiplies the differences between their cosines.")
-    draws: int = Field(3, ge=0, le=100, description="Pairs of antonyms tried in the place of a sentence's adjective.")
-    edits: float = Field(0.25, ge=0, le=1, description="The share of sentences that get one of the other edits.")
+    draws: int = Field(2, ge=0, le=100, description="Pairs of antonyms tried in the place of a sentence's adjective.")
+    edits: float = Field(0.5, ge=0, le=1, description="The share of sentences that get one of the other edits.")
     wordnet: str = Field("auto", description="The folder of its database files.")
 
 
@@ -63,7 +62,7 @@ class Distill(Task):
 
     def __init__(self, config: DistillConfig, size: int, labels: Sequence[str]) -> None:
         super().__init__()
-        self.config, self.size, self.kept = config, size, max(size - int(size * config.spare), 1)
+        self.config, self.size = config, size
         self.register_buffer("basis", torch.zeros(0, size))
         self.know(Thesaurus())
 
@@ -72,7 +71,7 @@ class Distill(Task):
 
     def orient(self, directions: np.ndarray) -> None:
         """`directions` are the teacher's, as columns, the chief one first."""
-        self.basis, kept = torch.zeros(len(directions), self.size), directions[:, : self.kept]
+        self.basis, kept = torch.zeros(len(directions), self.size), directions[:, : self.size]
         self.basis[:, : kept.shape[1]] = torch.from_numpy(kept.copy())
 
     def attach(self, backbone: Backbone) -> None:

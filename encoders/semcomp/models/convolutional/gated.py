@@ -16,7 +16,7 @@ from semcomp.sentences import Sentences
 
 
 class GatedConvConfig(Config):
-    size: int = Field(96, ge=1, description="Of the convolutions. The vectors are as wide as the words.")
+    size: int = Field(128, ge=1, description="Of the convolutions. The vectors are as wide as the words.")
     dilations: list[Annotated[int, Field(ge=1)]] = Field([1, 2], min_length=1, description="A layer for each.")
     dropout: float = Field(0.0, ge=0, lt=1, description="On the word vectors.")
 

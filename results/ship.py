@@ -1,0 +1,24 @@
+"""Makes a run of `distill/fast` the package's `starter-embed`.
+
+python results/ship.py RUN
+
+It goes without WordNet's antonyms and synonyms, which serve only to make contrast pairs. WordNet's notice stays.
+"""
+
+import sys
+from pathlib import Path
+
+import semcomp
+from semcomp.text.opposites import Thesaurus
+
+TERMS = (
+    "The student that comes with semcomp. Its teacher is under the Apache License 2.0. As SNLI is under CC BY-SA 4.0, "
+    "share this model, or one made from it, under those terms and with the credits below. No sentence of a dev, test "
+    "or stress set that semcomp scores on was among its training sentences."
+)
+
+if __name__ == "__main__":
+    model = semcomp.load(sys.argv[1])
+    model.task.know(Thesaurus(notice=model.task.thesaurus.notice))
+    model.about["description"] = TERMS
+    model.save(Path(__file__).parents[1] / "encoders" / "semcomp" / "starter-embed")
