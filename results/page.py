@@ -7,6 +7,7 @@ from typing import Any
 
 import polars as pl
 
+from semcomp.text.contrasts import KINDS
 from semcomp_platform.reports import tables
 from semcomp_platform.reports.figures import with_published
 
@@ -50,6 +51,8 @@ OWN_TASKS = {
     "Writing sentences": {"Perplexity": ("books", "perplexity"), "KL": ("books", "kl")}
     | {"Active units": ("books", "active_units"), "Loss from its own code": ("books", "reconstruction_loss")}
     | {"From another's": ("books", "shuffled_loss")},
+    "Students, on generated contrasts": {"Cosine with the teacher": ("sentences", "cosine")}
+    | {kind.replace("_", " ").capitalize(): ("sentences", f"{kind}_accuracy") for kind in KINDS},
     "Rebuilding word vectors": {"Error": ("books", "loss")},
 }
 """Each table's columns, as an evaluation and a metric."""

@@ -31,9 +31,9 @@ MOST_PIECES = 100_000
 log = logging.getLogger(__name__)
 
 
-def _vectors(teacher: Embedder, texts: Sequence[str], device: str) -> pa.Array:
-    """Of length 1, in float16. The teacher's products are in bfloat16 where the device has it."""
-    with torch.autocast(device, torch.bfloat16, enabled=has_bfloat16(torch.device(device))):
+def _vectors(teacher: Embedder, texts: Sequence[str]) -> pa.Array:
+    """Of length 1, in float16. The teacher's products are in bfloat16 where the processor has it."""
+    with torch.autocast("cpu", torch.bfloat16, enabled=has_bfloat16(torch.device("cpu"))):
         vectors = teacher.encode_tokens([teacher.tokenizer(text)[0] for text in texts])
     if not np.isfinite(vectors).all():
         raise UserError("The teacher gives NaN or infinite vectors; choose another with --set teacher=NAME.")
@@ -46,32 +46,31 @@ def _vectors(teacher: Embedder, texts: Sequence[str], device: str) -> pa.Array:
 class _Teach:
     found: Found
     out: Place
-    device: str
 
     @cached_property
     def teacher(self) -> Embedder:
-        (teacher := self.found.open(self.device)).require("vectors")
+        (teacher := self.found.open()).require("vectors")
         return teacher
 
     def __call__(self, shards: Sequence[Place]) -> list[dict[str, Any]]:
         entries = []
         for shard in shards:
             rows = read_shard(shard)
-            vectors = _vectors(self.teacher, rows["text"].to_pylist(), self.device)
+            vectors = _vectors(self.teacher, rows["text"].to_pylist())
             entries.append(write_shard(rows.append_column("teacher", vectors), self.out / shard.name))
         return entries
 
 
-def taught(cluster: Cluster, shards: Shards, teacher: str, gpus: float = 0) -> Shards:
+def taught(cluster: Cluster, shards: Shards, teacher: str) -> Shards:
     """The shards with the column `teacher`, kept beside them for any later run with the same teacher."""
     found = find_model(teacher)
     identity = fingerprint([shards.manifest["fingerprint"], "teacher", found.digest()])
 
     def build(folder: Place) -> dict[str, Any]:
-        every, work = shards.split("all"), _Teach(found, folder, "cuda" if gpus else "cpu")
+        every, work = shards.split("all"), _Teach(found, folder)
         log.info(f"Asking {teacher} for {len(every):,} vectors.")
         parts = [every.files[run] for run in cut_by_tokens(every.rows, SHARD_ROWS)]
-        made = map_parts(cluster, work, parts, "Teaching", Pool(gpus=gpus))
+        made = map_parts(cluster, work, parts, "Teaching", Pool())
         return rewritten(shards, folder, [entry for part in made for entry in part])
 
     return reuse_or_build(identity, build, shards.folder.parent / identity)
@@ -89,7 +88,7 @@ def taught_pieces(teacher: str, home: Place) -> pa.Table | None:
         for text, starts_word in model.vocabulary()[:MOST_PIECES]:
             if len(words := split(text)[0]) == 1 and (starts_word or words[0].isalnum()):
                 pieces.setdefault(INSIDE * (not starts_word) + words[0], words[0])
-        rows = pa.table({"piece": list(pieces), "teacher": _vectors(model, list(pieces.values()), "cpu")})
+        rows = pa.table({"piece": list(pieces), "teacher": _vectors(model, list(pieces.values()))})
         split_facts = {"kept": len(rows), "shards": [write_shard(rows, folder / "train-00000.arrow")]}
         return {"schema": describe(rows.schema), "splits": {"train": split_facts}}
 

@@ -60,3 +60,23 @@ def test_half_precision_words_give_the_same_vectors_before_and_after_saving(clus
     types = {name: weight.dtype for name, weight in load_file(tmp_path / "start/weights.safetensors").items()}
     assert [name for name in types if types[name] == torch.float16] == ["backbone.words.table.weight"]
     assert (semcomp.load(tmp_path / "start").encode(["not good"]) == model.encode(["not good"])).all()
+
+
+def test_the_embedding_model_is_small_comes_from_its_recipe_and_states_its_terms():
+    (folder, config), recipe = read_config("starter-embed"), load_recipe("distill/fast")
+    assert sum(sizes(folder).values()) < 15_000_000
+    assert config["about"]["training"] == recipe.train.model_dump(mode="json")
+    for part in ("tokenizer", "words", "encoder", "task"):
+        assert config["model"][part] == getattr(recipe, part)
+    card = (folder / "README.md").read_text()
+    assert all(term in card for term in ("CC BY-SA 4.0", "Apache", "Gutenberg", "WordNet 3.0 Copyright", "MiniLM"))
+
+
+def test_the_embedding_model_minds_topic_negation_and_order():
+    def nearest(text, *others):
+        vectors = semcomp.load("starter-embed").encode([text, *others])
+        return np.argmax(vectors[1:] @ vectors[0] / np.linalg.norm(vectors[1:], axis=1))
+
+    assert nearest("A puppy runs on the sand.", "The bank raised its rates.", "A dog is playing at the beach.") == 1
+    assert nearest("The room was clean.", "The room wasn't clean.", "The room was dirty.", "The room wasn't dirty.") == 2
+    assert nearest("The dog chased the boy.", "The boy chased the dog.", "A dog chased the boy.") == 1
