@@ -1,5 +1,6 @@
 # PYTHON:      3.11, 3.12 or 3.13.
 # TORCH_INDEX: where torch comes from, such as https://download.pytorch.org/whl/cpu; by default pip's own index.
+# SLOW:        more arguments for pytest in test-slow, such as some folders.
 PYTHON ?= python3
 TORCH_INDEX ?=
 VENV ?= .venv
@@ -34,7 +35,7 @@ test: install
 	$(BIN)/pytest --ignore tests/cluster -m "not slow"
 
 test-slow: install
-	$(BIN)/pytest --ignore tests/cluster -m slow
+	$(BIN)/pytest --ignore tests/cluster -m slow $(SLOW)
 
 # Needs Linux, root, iproute2 and SeaweedFS.
 test-cluster: install
