@@ -13,6 +13,17 @@ def test_a_file_extends_a_recipe_and_its_paths_start_beside_it(tmp_path):
     assert recipe.train == base.train.model_copy(update={"learning_rate": 0.001})
 
 
+def test_a_tasks_folders_start_beside_the_file_and_its_names_stay_names(tmp_path):
+    (tmp_path / "tagger").mkdir()
+    file, extends = tmp_path / "mine.yml", "extends: relations/mv-rnn-features\n"
+    file.write_text(extends + "task: {wordnet: dict, ner: tagger}")
+    task = load_recipe(file).task
+    assert (task["wordnet"], task["ner"]) == (str(tmp_path.resolve() / "dict"), str(tmp_path.resolve() / "tagger"))
+    file.write_text(extends + "task: {wordnet: auto, ner: owner/tagger}")
+    task = load_recipe(file).task
+    assert (task["wordnet"], task["ner"]) == ("auto", "owner/tagger")
+
+
 def test_another_name_replaces_a_part_and_the_same_name_keeps_it():
     assert load_recipe("sst/tree-lstm", ["encoder=average"]).encoder == {"name": "average", "dropout": 0}
     assert load_recipe("sst/tree-lstm", ["encoder.name=bilstm", "encoder.size=3"]).encoder["size"] == 3

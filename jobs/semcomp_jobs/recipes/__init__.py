@@ -146,10 +146,15 @@ def _located(value: str, beside: Place) -> Place:
 def _anchored(values: dict[str, Any], folder: Place) -> dict[str, Any]:
     """Paths in a recipe file start from that file's folder, and those on the command line from the current one."""
     result = dict(values)
-    for key, names in (("seeds", ()), ("without", SETS)):
-        corpus = result.get("corpus")
-        if isinstance(corpus, Mapping) and isinstance(corpus.get(key), str) and corpus[key] not in names:
-            result["corpus"] = {**corpus, key: str(_located(corpus[key], folder))}
+    for part, key, is_own_path in (
+        ("corpus", "seeds", lambda value: True),
+        ("corpus", "without", lambda value: value not in SETS),
+        ("task", "wordnet", lambda value: value != "auto"),
+        ("task", "ner", lambda value: (folder / value).is_dir()),
+    ):
+        own = result.get(part)
+        if isinstance(own, Mapping) and isinstance(own.get(key), str) and is_own_path(own[key]):
+            result[part] = {**own, key: str(_located(own[key], folder))}
     for key, value in values.items():
         if isinstance(value, str | Path):
             if key in ("parser", "start_from"):
