@@ -78,5 +78,5 @@ def test_the_embedding_model_minds_topic_negation_and_order():
         return np.argmax(vectors[1:] @ vectors[0] / np.linalg.norm(vectors[1:], axis=1))
 
     assert nearest("A puppy runs on the sand.", "The bank raised its rates.", "A dog is playing at the beach.") == 1
-    assert nearest("The room was clean.", "The room wasn't clean.", "The room was dirty.", "The room wasn't dirty.") == 2
+    assert nearest(*(f"The room {words}." for words in ("was clean", "wasn't clean", "was dirty", "wasn't dirty"))) == 2
     assert nearest("The dog chased the boy.", "The boy chased the dog.", "A dog chased the boy.") == 1
