@@ -32,9 +32,8 @@ def main() -> None:
     groups |= {"input has not": np.array(negated), "input lacks not": ~np.array(negated)}
     for name, own in groups.items():
         kinds = len({distinct[index] for index in np.flatnonzero(own)})
-        print(
-            name, json.dumps({"accuracy": round(float(right[own].mean()), 4), "items": int(own.sum()), "pairs": kinds})
-        )
+        accuracy = round(float(right[own].mean()), 4) if own.any() else None
+        print(name, json.dumps({"accuracy": accuracy, "items": int(own.sum()), "pairs": kinds}))
 
 
 if __name__ == "__main__":
