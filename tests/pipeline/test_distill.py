@@ -16,7 +16,8 @@ pytestmark = pytest.mark.usefixtures("trains_here")
 
 
 def test_a_student_learns_its_teacher_and_that_not_cool_is_warm(cli, cluster, tmp_path, monkeypatch):
-    settings = ["teacher=starter", "words.size=24", "encoder.size=24", "train.epochs=10", "train.batch_size=16"]
+    # The opposites come all at once, after some hundreds of steps with no gain.
+    settings = ["teacher=starter", "words.size=24", "encoder.size=24", "train.epochs=50", "train.batch_size=16"]
     recipe = tiny_recipe("distill/fast", tmp_path, *settings, "train.learning_rate=0.02", "train.averaging=0")
     metrics = run(cluster, recipe, tmp_path / "run")["test"]
     assert metrics["cosine"] > 0.6 and metrics["opposite_accuracy"] > 0.9

@@ -178,7 +178,7 @@ def test_a_file_of_pairs_or_of_texts_is_labelled_row_by_row(cli, cluster, in_one
     assert "exists" in cli.refusal(*command, "--out", out)
     assert "--column once for each" in cli.refusal(*command[:-2])
     assert "--source" in cli.refusal("predict", esim)
-    assert "snli/lstm" in cli.refusal("embed", esim, table, tmp_path / "vectors", "--column", "p")
+    assert "starter-embed" in cli.refusal("embed", esim, table, tmp_path / "vectors", "--column", "p")
     alone = cli.json("predict", "starter", "--source", table, "--column", "h")["predictions"]
     assert [one["text"] for one in alone if one["tree"]] == ["it is", "dull", "it is so bad"]
 
