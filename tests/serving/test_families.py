@@ -74,7 +74,7 @@ def test_pairs_are_served_and_requests_that_share_a_batch_get_their_own(family_s
     blank = family_server.post("/v1/predict", model=name, input=[TEXTS, ["a", " "]])
     assert refusal(blank, 400)["param"] == "input[1][1]"
     response = family_server.post("/v1/embeddings", model=name, input=TEXTS)
-    assert response.ok if name == "sick/tree-lstm" else "snli/lstm" in refusal(response, 400)["message"]
+    assert response.ok if name == "sick/tree-lstm" else "starter-embed" in refusal(response, 400)["message"]
 
 
 @pytest.mark.slow
