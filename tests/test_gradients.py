@@ -28,6 +28,7 @@ RECIPES = {
     "contrastive": ("search/adapt", 30),
     "count-rules": ("treebank/pcfg", 1),
     "distill": ("distill/fast", 30),
+    "distill-syntax": ("distill/roles", 30),
     "ensemble": ("snli/lstm", 40),
     "language-model": ("books/autoencoder", 31),
     "lexical": ("snli/features", 1),
@@ -49,7 +50,7 @@ RECIPES = {
 """For each task, a recipe whose corpus suits it, and the fewest encoders that it must accept."""
 
 COSTED = ["classify", "classify-pairs", "distill", "ensemble", "language-model", "rebuild-words", "relatedness"]
-COSTED += ["contrastive", "seq2seq", "skip-thought", "vae"]
+COSTED += ["contrastive", "distill-syntax", "seq2seq", "skip-thought", "vae"]
 """The tasks that train `rl-spinn`."""
 
 ROWS = 8
@@ -219,7 +220,7 @@ def test_reinforce_gets_each_sentences_own_cost(pairing, task):
     assert runs and all(run.task_losses is not None and run.task_losses.shape == (run.sentences,) for run in runs)
     assert all(len(run.task_losses.unique()) > 1 for run in runs)
     # Both sentences of a pair answer for it, as do a query and its passage, and all those of a contrast.
-    if task != "distill":
+    if not task.startswith("distill"):
         costs = sum(run.task_losses.sum() for run in runs)
         torch.testing.assert_close(costs, total * (2 if model.task.takes_pairs or task == "contrastive" else 1))
 

@@ -36,11 +36,14 @@ class DerivedColumn(ABC):
     name:       the column's
     uses_model: `compute` needs `self.model`, the untrained model, and gets rows that have its parser's trees. Such a
                 column comes after `setup`, and any other before it
+    uses_gpu:   where the cluster has GPUs, each worker gets one, and `self.device` is "cuda"
     """
 
     name: ClassVar[str]
     uses_model: ClassVar[bool] = False
+    uses_gpu: ClassVar[bool] = False
     model: Model
+    device = "cpu"
 
     @abstractmethod
     def compute(self, rows: pa.Table) -> pa.Array | Sequence[Any]:

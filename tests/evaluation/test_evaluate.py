@@ -166,8 +166,12 @@ def test_paws_comes_out_of_its_archive(tmp_path, monkeypatch):
     assert EVALUATIONS.build("paws").read().rows() == [("a", "b", 1)]
 
 
+PARTS = {"semantoneg", "nevir", "sugarcrepe-pp"}
+"""The copies of these may be parts of them."""
+
+
 @pytest.mark.skipif(not (SHARED_DATA / "stress").is_dir(), reason="needs the sets in $SEMCOMP_DATA")
-@pytest.mark.parametrize("name", sorted(set(members("all")) - {"cr", "shuffle", "semantoneg", "sst2", "sst5"}))
+@pytest.mark.parametrize("name", sorted(set(members("all")) - {"cr", "shuffle", "sst2", "sst5"} - PARTS))
 def test_the_real_sets_have_their_published_sizes(name, monkeypatch):
     monkeypatch.setenv("SEMCOMP_DATA", str(SHARED_DATA))
     evaluation, rows, _ = suite.EvaluationJob.of(EVALUATIONS.build(name))

@@ -123,6 +123,21 @@ def test_a_tie_is_a_miss_and_the_baselines_are_worked_out():
     assert list(EVALUATIONS.build("semantoneg").details(rows, {}, None)["baselines"].values()) == [1 / 3, 0.25]
 
 
+def test_nevir_needs_both_questions_right():
+    rows = pl.DataFrame([["q", "not q", "d", "not d"]], ["text", "text2", "text3", "text4"], orient="row")
+    places = {"q": [1, 0], "d": [1, 0.1], "not q": [0, 1], "not d": [0.1, 1]}
+    for moved, expected in (({}, 1), ({"not q": [1, 0.2]}, 0), ({"not d": [1, 0.1]}, 0)):
+        assert scored("nevir", rows, vectors_by(rows, (places | moved).get))["pairwise_accuracy"] == expected
+
+
+def test_sugarcrepe_asks_of_both_captions_and_weighs_its_kinds_alike():
+    places = {"a": [1, 0], "b": [1, 1], "far": [-1, 0], "near a": [1, -0.1], "near b": [0.9, 1]}
+    negatives = [(0, "far"), (1, "far"), (1, "near a"), (1, "near b"), (1, "b"), (2, "far"), (3, "near b"), (4, "far")]
+    rows = pl.DataFrame(negatives, ["kind", "text3"], orient="row").with_columns(text=pl.lit("a"), text2=pl.lit("b"))
+    found = scored("sugarcrepe-pp", rows, vectors_by(rows, places.get))
+    assert (found["swap_accuracy"], found["replace_accuracy"], found["swap_att_accuracy"]) == (0.625, 2 / 3, 0.25)
+
+
 def test_shuffling_moves_only_what_heeds_order():
     rows = EVALUATIONS.build("shuffle").read()
     assert all(a != b and sorted(a.split()) == sorted(b.split()) for a, b in rows.rows())

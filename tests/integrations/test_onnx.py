@@ -24,6 +24,7 @@ SETTINGS = {
     "gru": {"size": 4, "pooling": "last"},
     "bigru": {"size": 4},
     "combined": {"size": 4},
+    "role-binding": {"size": 4, "bound": 5, "keys": 3, "scaled": 4, "lead": 3},
 }
 
 

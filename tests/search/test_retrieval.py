@@ -10,7 +10,6 @@ import pytest
 from semcomp import UserError
 from semcomp.lexical.bm25 import BM25
 from semcomp_platform import embed, evaluate, search
-from semcomp_platform.corpora import held_out
 from semcomp_platform.evaluations import members
 from semcomp_platform.evaluations.retrieval import trec_scores
 from semcomp_platform.registry import EVALUATIONS
@@ -111,10 +110,6 @@ def test_files_that_do_not_fit_are_refused(beir, file, old, new, message):
     (beir / file).write_text((beir / file).read_text().replace(old, new))
     with pytest.raises(UserError, match=message):
         evaluate("starter-embed", "retrieval", source=beir)
-
-
-def test_the_sets_for_search_leave_the_open_mixtures_fingerprint_alone():
-    assert "stsb" in held_out.folders() and not {"scifact", "nfcorpus"} & set(held_out.folders())
 
 
 def test_too_many_documents_are_refused_before_any_is_embedded(cli, beir, monkeypatch):

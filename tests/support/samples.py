@@ -73,6 +73,7 @@ SOURCES = {
     "tweets": lambda folder: write_semeval(folder / "tweets"),
     "treebank": lambda folder: write_treebank(folder / "treebank"),
     "sentences": lambda folder: write_sentences(folder / "sentences.txt"),
+    "broad-mixture": lambda folder: write_sentences(folder / "sentences.txt"),
     "snli": lambda folder: write_inference(folder / "snli"),
     "multinli": lambda folder: write_inference(folder / "multinli", "multinli"),
     "sick": lambda folder: write_sick(folder / "sick"),
@@ -97,7 +98,7 @@ _TINY |= {
     "encoder.operator_size": 12,
 }
 _TINY |= {"task.hidden": [16], "task.bits": 12, "words.frozen": "false"}
-_TINY |= {"train.precision": "float32"}
+_TINY |= {"train.precision": "float32", "encoder.bound": 6, "encoder.keys": 4}
 _TINY |= {"task.size": 12, "task.latent": 4, "task.word_dropout": 0}
 _TINY |= {
     "words.typos": 0,
@@ -121,8 +122,8 @@ def tiny_recipe(name, folder, *settings):
     paths = {"source": SOURCES[full.corpus["name"]](folder)}
     if "ner" in full.task:
         shrunk += [*feature_settings(folder), "task.tags=false"]
-    if full.task["name"] == "distill":
-        shrunk += teaching_settings(folder)
+    if full.task["name"].startswith("distill"):
+        shrunk += teaching_settings(folder) + (["task.parser=null"] if "parser" in full.task else [])
     if "auto" in full.encoder:
         paths["lexicon"] = write_nrc(folder / "lexicon.txt")
     if "manu" in full.encoder and full.corpus["name"] != "sst":

@@ -59,6 +59,15 @@ def write_sets(root):
         for a, b in product(GOOD, BAD)
     ]
     write("stress/semantoneg/SemAntoNeg_v1.0.json", map(json.dumps, choices))
+    asked = [
+        {"q1": f"What is {word}?", "q2": f"What is not {word}?", "doc1": text, "doc2": text.replace(" is ", " is not ")}
+        for text in good[:12]
+        for word in text.split()[-1:]
+    ]
+    write("stress/nevir/test.jsonl.gz", map(json.dumps, asked))
+    for seed, kind in enumerate(("swap_obj", "swap_att", "replace_obj", "replace_att", "replace_rel")):
+        triples = [{"caption": a, "caption2": f"I say {a}", "negative_caption": b} for a, b, _ in pairs(seed, 20)]
+        write(f"stress/sugarcrepe-pp/{kind}.json", [json.dumps(triples, indent=1)])
     for name, verb in {"pmonli": "is", "nmonli_train": "is not", "nmonli_test": "was not"}.items():
         labels = ("entailment", "neutral")[:: -1 if "not" in verb else 1]
         rows = [

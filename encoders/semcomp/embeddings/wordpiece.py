@@ -79,6 +79,7 @@ class WordPieces(TokenEmbedding):
     Config = WordPiecesConfig
     takes_vectors = False
     falls_back = False
+    kept_whole: frozenset[str] = frozenset()
 
     def __init__(self, config: WordPiecesConfig, pieces: Sequence[str]) -> None:
         super().__init__()
@@ -102,7 +103,8 @@ class WordPieces(TokenEmbedding):
     @torch.no_grad()
     def keep_whole(self, words: Iterable[str]) -> None:
         """Make each a piece of its own, which starts as the sum that it was."""
-        if new := sorted(set(words) - self.rows.keys()):
+        self.kept_whole = frozenset(words)
+        if new := sorted(self.kept_whole - self.rows.keys()):
             self.take([*self.rows, *new], torch.cat([self.table.weight, self(new)]))
 
     @classmethod
@@ -130,7 +132,9 @@ class WordPieces(TokenEmbedding):
         return {"table.weight": stored["table.weight"] * stored["steps"].float()}
 
     def adopt(self, other: Self) -> None:
+        """Words that its task has asked to `keep_whole` stay so."""
         self.take(list(other.rows), other.table.weight.detach().clone())
+        self.keep_whole(self.kept_whole)
 
     def cut(self, words: Sequence[str]) -> tuple[Indices, Indices]:
         """The rows of all the words' pieces, and where each word's start among them."""

@@ -46,6 +46,8 @@ class Encoded:
     known:    [tokens, lengths, sources] the grades of the runs of words that it took whole
     loss:     in training, the encoder's auxiliary loss, given the task's loss for each sentence; `Model.loss` adds it
     errors:   from one that `reconstructs`, gives each sentence's reconstruction error
+    link_loss: from one in which each token attends to another: given those others' places in their sentences, or −1,
+              the summed cross-entropy
     """
 
     vectors: Tensor
@@ -57,6 +59,7 @@ class Encoded:
     known: Grades | None = None
     loss: Callable[[Tensor], Tensor] | None = None
     errors: Callable[[], Tensor] | None = None
+    link_loss: Callable[[Indices], Tensor] | None = None
 
     @classmethod
     def of_nodes(cls, nodes: Tensor, forest: Forest, loss: Callable[[Tensor], Tensor] | None = None) -> Encoded:

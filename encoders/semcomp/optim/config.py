@@ -15,6 +15,7 @@ class TrainConfig(Config):
     optimizer: Literal["adagrad", "adam", "sgd"] = "adam"
     learning_rate: float = Field(1e-3, gt=0)
     word_learning_rate: float = Field(0.1, ge=0, description="For tables with sparse gradients, by row-wise AdaGrad.")
+    word_epsilon: float = Field(1e-8, gt=0, description="Added to a row's sum of squares; it slows rows with less.")
     weight_decay: float = Field(0.0, ge=0)
     clip: float | None = Field(None, gt=0, description="The largest norm of the dense gradient.")
     schedule: Literal["constant", "linear", "cosine"] = Field("constant", description="How both rates fall to 0.")

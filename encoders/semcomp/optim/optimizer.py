@@ -47,7 +47,8 @@ class Optimizer:
             self.inner.step()
         for table, squares in zip(self.tables, self.squares, strict=True):
             if table.grad is not None:
-                step_rows(table, squares, table.grad, scale, self.config.word_learning_rate * factor)
+                rate = self.config.word_learning_rate * factor
+                step_rows(table, squares, table.grad, scale, rate, self.config.word_epsilon)
         if self.averages:
             # The average forgets faster at first, so that the random start leaves no trace in a short run.
             torch._foreach_lerp_(self.averages, self.dense, 1 - min(self.config.averaging, number / (number + 9)))

@@ -13,26 +13,34 @@ _EPSILON = 1e-8
 Floats = NDArray[np.float32]
 
 
-def step_rows(table: Tensor, squares: Tensor, gradient: Tensor, scale: float, rate: float) -> None:
+def step_rows(
+    table: Tensor, squares: Tensor, gradient: Tensor, scale: float, rate: float, epsilon: float = _EPSILON
+) -> None:
     """Move the rows that the sparse `gradient`, times `scale`, touches. A row may come in it more than once."""
     rows, values = gradient._indices()[0], gradient._values()
     if table.is_cpu and table.dtype == torch.float32:
-        _on_cpu(table.detach().numpy(), squares.numpy(), rows.contiguous().numpy(), values.numpy(), scale, rate)
+        _on_cpu(
+            table.detach().numpy(), squares.numpy(), rows.contiguous().numpy(), values.numpy(), scale, rate, epsilon
+        )
         torch.autograd.graph.increment_version(table)
     else:
-        step_rows_anywhere(table, squares, rows, values * scale, rate)
+        step_rows_anywhere(table, squares, rows, values * scale, rate, epsilon)
 
 
-def step_rows_anywhere(table: Tensor, squares: Tensor, rows: Tensor, values: Tensor, rate: float) -> None:
+def step_rows_anywhere(
+    table: Tensor, squares: Tensor, rows: Tensor, values: Tensor, rate: float, epsilon: float = _EPSILON
+) -> None:
     """Each row is summed at its first place in sorted order. No shape depends on the data, so no host waits."""
     first = torch.searchsorted(ordered := rows.sort().values, rows)
     sums = torch.zeros_like(values).index_add_(0, first, values)
     squares.index_add_(0, ordered, sums.square().mean(dim=1))
-    table.index_add_(0, ordered, sums * (-rate * (squares[ordered] + _EPSILON).rsqrt())[:, None])
+    table.index_add_(0, ordered, sums * (-rate * (squares[ordered] + epsilon).rsqrt())[:, None])
 
 
 @jit(nogil=True, fastmath={"reassoc", "contract"})
-def _on_cpu(table: Floats, squares: Floats, rows: Indices, values: Floats, scale: float, rate: float) -> None:
+def _on_cpu(
+    table: Floats, squares: Floats, rows: Indices, values: Floats, scale: float, rate: float, epsilon: float
+) -> None:
     order, width = np.argsort(rows, kind="mergesort"), table.shape[1]
     total = np.zeros(width, np.float32)
     for place, entry in enumerate(order):
@@ -44,7 +52,7 @@ def _on_cpu(table: Floats, squares: Floats, rows: Indices, values: Floats, scale
             for column in range(width):
                 square += total[column] * total[column]
             squares[row] += square * scale * scale / width
-            step = np.float32(rate * scale / np.sqrt(squares[row] + _EPSILON))
+            step = np.float32(rate * scale / np.sqrt(squares[row] + epsilon))
             for column in range(width):
                 table[row, column] -= step * total[column]
                 total[column] = 0

@@ -62,6 +62,7 @@ class Corpus(Component, ABC):
     side_texts: columns that hold a text in a row and its tokens in the shard, and that may be blank
     tokenizer: the one that suits it, for when no recipe names one
     is_vectors: with no source of its own, it is the recipe's file of word vectors
+    is_mixture: with no source of its own, it draws on other corpora, and keeps their dev and test rows out
     """
 
     credit: ClassVar[str] = "The user's own data."
@@ -73,6 +74,7 @@ class Corpus(Component, ABC):
     side_texts: ClassVar[Sequence[str]] = NEIGHBOURS
     tokenizer: ClassVar[str] = "treebank"
     is_vectors: ClassVar[bool] = False
+    is_mixture: ClassVar[bool] = False
 
     made_splits: Sequence[str] = ()
     """Set by `records` to the splits that it had to cut from the training rows."""

@@ -1,27 +1,13 @@
 """Every sentence at hand that some model may be scored on."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from pathlib import Path
 
 from semcomp.errors import UserError
 from semcomp_platform.corpora.corpus import Corpus, Dropped
 from semcomp_platform.data.directory import data_folder
 from semcomp_platform.registry import CORPORA, EVALUATIONS, Unfit
-
-_CORPORA = ("sst", "snli", "multinli", "sick", "mrpc", "books", "ag-news", "tweets", "treebank", "craft")
-_CORPORA += ("semeval2010-task8",)  # type: ignore[assignment]
-
-
-def _sets() -> list[str]:
-    """Not those for search. Their folders would change the mixture's fingerprint, which stored runs resume by."""
-    return [name for name in EVALUATIONS.built_in if EVALUATIONS.find(name).suite != "search"]
-
-
-def folders() -> list[str]:
-    """Under `$SEMCOMP_DATA`."""
-
-    kinds = [*map(CORPORA.find, _CORPORA), *map(EVALUATIONS.find, _sets())]
-    return sorted({"treebank", *(kind.folder for kind in kinds if kind.folder)})
 
 
 def texts_of(corpus: Corpus, source: object, held_out: bool) -> Iterator[str]:
@@ -33,17 +19,39 @@ def texts_of(corpus: Corpus, source: object, held_out: bool) -> Iterator[str]:
                 yield from (row[name] for name in ("text", "second_text") if row.get(name))
 
 
-def held_out_texts() -> Iterator[str]:
-    """Of the corpora's dev and test splits, and of the evaluations. Nothing is downloaded for this."""
+class HeldOut:
+    """The dev and test rows of some corpora and evaluations; by default of all that are registered, plug-ins too.
 
-    for corpus in map(CORPORA.build, _CORPORA):
-        try:
-            source = corpus.locate(None) if data_folder(corpus.folder or "treebank") else None
-        except UserError:
-            continue
-        yield from texts_of(corpus, source, True) if source else ()
-    for name in _sets():
-        if (kind := EVALUATIONS.find(name)).folder and kind.folder != "sst" and data_folder(kind.folder):
-            for split in ("test", "dev")[: 1 + kind.has_dev]:
-                with suppress(Unfit):
-                    yield from EVALUATIONS.build(name, None, split).scored_texts()
+    Only those under `$SEMCOMP_DATA` are read. Nothing is downloaded.
+    """
+
+    def __init__(self, corpora: Iterable[str] | None = None, evaluations: Iterable[str] | None = None) -> None:
+        self.corpora = CORPORA.names() if corpora is None else corpora
+        self.evaluations = EVALUATIONS.names() if evaluations is None else evaluations
+
+    def _sources(self) -> Iterator[tuple[Corpus, Path]]:
+        for name in self.corpora:
+            kind = CORPORA.find(name)
+            at_hand = data_folder(kind.folder) if kind.folder else not kind.download
+            if at_hand and not (kind.is_mixture or kind.is_vectors):
+                with suppress(UserError):
+                    if source := (corpus := CORPORA.build(name)).locate(None):
+                        yield corpus, source
+
+    def _sets(self) -> dict[str, Path]:
+        folders = {name: EVALUATIONS.find(name).folder for name in self.evaluations}
+        return {name: found for name, folder in folders.items() if folder and (found := data_folder(folder))}
+
+    def paths(self) -> set[Path]:
+        """The files and folders that `texts` reads from."""
+        return {source for _, source in self._sources()} | set(self._sets().values())
+
+    def texts(self) -> Iterator[str]:
+        for corpus, source in self._sources():
+            yield from texts_of(corpus, source, True)
+        for name in self._sets():
+            # The corpus sst has given its sentences already.
+            if (kind := EVALUATIONS.find(name)).folder != "sst":
+                for split in ("test", "dev")[: 1 + kind.has_dev]:
+                    with suppress(Unfit):
+                        yield from EVALUATIONS.build(name, None, split).scored_texts()

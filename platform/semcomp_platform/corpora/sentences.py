@@ -15,12 +15,12 @@ from semcomp.io.files import suffix_of
 from semcomp.io.paths import Location
 from semcomp.lexical.wordnet import PARTS, WordNet, find_wordnet
 from semcomp.serialization.overlap import hashes_of
-from semcomp_platform.corpora import held_out
 from semcomp_platform.corpora.corpus import LABELLED_TEXT, Corpus, Dropped, Reading, Record
+from semcomp_platform.corpora.held_out import HeldOut, texts_of
 from semcomp_platform.corpora.table import FileConfig, Table, bucket
 from semcomp_platform.data.directory import data_folder, existing_tables
 from semcomp_platform.data.tables import SUFFIXES
-from semcomp_platform.registry import CORPORA
+from semcomp_platform.registry import CORPORA, EVALUATIONS
 
 OPEN_CREDIT = (
     "Sentences of the training splits of SNLI (Bowman et al. 2015; CC BY-SA 4.0) and MultiNLI (Williams et al. 2018; "
@@ -30,7 +30,19 @@ OPEN_CREDIT = (
 )
 LONGEST = 300
 """In characters, of a sentence of the mixture."""
+HELD_OUT = "in a dev, test or stress set"
+_SCORED_CORPORA = "sst snli multinli sick mrpc books ag-news tweets treebank craft semeval2010-task8"
+_SCORED_SETS = (
+    "mr cr subj mpqa trec mrpc sick-entailment sick-relatedness stsb sick wordsim353 simlex999 rare-words semantoneg "
+    "paws monli shuffle mitchell-lapata mrpc-pooling monli-verdicts"
+)
+"""The open mixture stays as it was for `starter-embed`, for stored runs resume by its rows and its fingerprint."""
 _SPACED = re.compile(r" (?=n't\b|'(?:s|re|ve|ll|d|m)\b|[.,;:?!](?: |$))")
+
+
+def unspaced(text: str) -> str:
+    """Without the spaces that tokenising has put before marks and contractions."""
+    return _SPACED.sub("", text)
 
 
 class SentencesConfig(FileConfig):
@@ -45,13 +57,14 @@ class _Texts(Table):
 class SentenceCorpus(Corpus):
     """A table, or text files as `books` reads them. With no source, the open mixture.
 
-    That has no sentence twice, and none that is in a dev, test or stress set under `$SEMCOMP_DATA`. One in a hundred is
-    dev, and another test.
+    That has no sentence twice, and none that is in the dev, test and stress sets listed above. One in a hundred is dev,
+    and another test.
     """
 
     Config = SentencesConfig
     schema = pa.schema(list(LABELLED_TEXT)[:2])
     tokenizer = "basic"
+    is_mixture = True
     reader: Corpus | None = None
 
     def locate(self, source: Location | None) -> Path | None:
@@ -71,7 +84,8 @@ class SentenceCorpus(Corpus):
     def files(self, source: Path) -> list[Path]:
         if self.reader:
             return self.reader.files(source)
-        folders = [*filter(None, map(data_folder, held_out.folders()))]
+        kinds = [*map(CORPORA.find, _SCORED_CORPORA.split()), *map(EVALUATIONS.find, _SCORED_SETS.split())]
+        folders = filter(None, map(data_folder, {"treebank", *(kind.folder for kind in kinds if kind.folder)}))
         return [*{file for folder in folders for file in Corpus.files(self, folder)}, *self._wordnet().glob("data.*")]
 
     def reading(self, source: Path) -> Reading | None:
@@ -83,8 +97,8 @@ class SentenceCorpus(Corpus):
     def _mixture(self, books: Path) -> Iterator[str]:
         for name in ("snli", "multinli"):
             corpus = CORPORA.build(name)
-            yield from (_SPACED.sub("", text) for text in held_out.texts_of(corpus, corpus.locate(None), False))
-        yield from held_out.texts_of(CORPORA.build({"name": "books", "per_book": self.config.per_book}), books, False)
+            yield from map(unspaced, texts_of(corpus, corpus.locate(None), False))
+        yield from texts_of(CORPORA.build({"name": "books", "per_book": self.config.per_book}), books, False)
         wordnet = WordNet(self._wordnet())
         for synset in (synset for part in PARTS for synset in wordnet.synsets(part).values()):
             # With its word before it, a gloss teaches that word too.
@@ -96,10 +110,11 @@ class SentenceCorpus(Corpus):
                 yield split, {"text": record["text"], "dropped": ""}
             self.made_splits = self.reader.made_splits
             return
-        scored, met = set(np.unique(hashes_of(held_out.held_out_texts())).tolist()), set[int]()
+        held_out = HeldOut(_SCORED_CORPORA.split(), _SCORED_SETS.split())
+        scored, met = set(np.unique(hashes_of(held_out.texts())).tolist()), set[int]()
         for texts in _chunks(self._mixture(source)):
             for text, key in zip(texts, hashes_of(texts).tolist(), strict=True):
-                faults = {"in a dev, test or stress set": key in scored, "repeated": key in met}
+                faults = {HELD_OUT: key in scored, "repeated": key in met}
                 faults["too long"] = len(text) > LONGEST
                 met.add(key)
                 split = {0: "dev", 1: "test"}.get(bucket(text) % 100, "train")

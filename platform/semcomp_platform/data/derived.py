@@ -10,8 +10,9 @@ import torch
 
 from semcomp.component import DerivedColumn, Resources
 from semcomp.errors import UserError
+from semcomp.io.atomic import atomic_write
 from semcomp.io.files import fingerprint
-from semcomp.io.paths import AnyPath
+from semcomp.io.paths import AnyPath, remove_folder
 from semcomp.io.shards import Shards, read_shard
 from semcomp.loading import load_model
 from semcomp.registry import components_of
@@ -19,7 +20,7 @@ from semcomp.serialization.config import read_config
 from semcomp_platform.data.shards import describe, reuse_or_build, rewritten, write_shard
 from semcomp_platform.data.trees import parse_shards, parser_digest
 from semcomp_platform.runtime.cluster import Cluster
-from semcomp_platform.runtime.mapping import Pool, map_shards
+from semcomp_platform.runtime.mapping import Pool, map_shards, write_arrow
 
 log = logging.getLogger(__name__)
 
@@ -72,24 +73,53 @@ class ColumnStage:
         self, shards: Shards, column: DerivedColumn, model: AnyPath | None, more: Sequence[Any] = ()
     ) -> Shards:
         identity = fingerprint([shards.manifest["fingerprint"], column.name, column.identity(), *more])
+        finished = self.home / f".{identity}.values"
 
         def build(folder: AnyPath) -> dict[str, Any]:
-            every, work = shards.split("all"), _Derive(column, model, folder)
-            log.info(f"Computing the column {column.name} for {len(every):,} rows.")
-            entries = map_shards(self.cluster, work, every.files, f"Column {column.name}", Pool(), rows=len(every))
+            every, pool = shards.split("all"), Pool(gpus=int(column.uses_gpu and self._has_gpus()))
+            done = sum((finished / file.name).is_file() for file in every.files)
+            already = f"; of their {len(every.files):,} shards, {done:,} are done already" if done else ""
+            log.info(f"Computing the column {column.name} for {len(every):,} rows{already}.")
+            work = _Derive(column, model, folder, finished, "cuda" if pool.gpus else "cpu")
+            entries = map_shards(self.cluster, work, every.files, f"Column {column.name}", pool, rows=len(every))
             return rewritten(shards, folder, entries)
 
-        return reuse_or_build(identity, build, self.home / identity)
+        derived = reuse_or_build(identity, build, self.home / identity)
+        remove_folder(finished)
+        return derived
+
+    def _has_gpus(self) -> bool:
+        """Ray is not started to ask about this machine."""
+        if self.cluster.private and not torch.cuda.is_available():
+            return False
+        return self.cluster.room(gpus_per_worker=1) > 0
 
 
 @dataclass
 class _Derive:
+    """A shard's values are kept in `finished` until all are there, so work that is killed goes on where it was."""
+
     column: DerivedColumn
     model: AnyPath | None
     out: AnyPath
+    finished: AnyPath
+    device: str
 
     def __call__(self, shard: AnyPath) -> dict[str, Any]:
-        column, rows = self.column, read_shard(shard)
+        name, rows, kept = self.column.name, read_shard(shard), self.finished / shard.name
+        if name in rows.schema.names:
+            kind = type(self.column).__name__
+            raise UserError(f"The shards have a column {name!r} already; give {kind} another name.")
+        if not kept.is_file():
+            values = self._values(rows)
+            with atomic_write(kept) as draft:
+                write_arrow(pa.table({name: values}), draft)
+        return write_shard(rows.append_column(name, read_shard(kept)[name]), self.out / shard.name)
+
+    def _values(self, rows: pa.Table) -> pa.Array:
+        column = self.column
+        if column.uses_gpu:
+            column.device = self.device
         if self.model and not hasattr(column, "model"):
             column.model = load_model(self.model)
         # A run's weights must not depend on whether its columns were in the cache.
@@ -99,9 +129,4 @@ class _Derive:
             raise UserError(
                 f"{type(column).__name__} gave {len(values):,} values for {len(rows):,} rows; give one for each."
             )
-        if column.name in rows.schema.names:
-            raise UserError(
-                f"The shards have a column {column.name!r} already; give {type(column).__name__} another name."
-            )
-        array = values if isinstance(values, pa.Array | pa.ChunkedArray) else pa.array(list(values))
-        return write_shard(rows.append_column(column.name, array), self.out / shard.name)
+        return values if isinstance(values, pa.Array | pa.ChunkedArray) else pa.array(list(values))

@@ -164,6 +164,13 @@ def pair(first: int, second: int, **targets: tuple[int, Callable[[str], Any]]) -
     return row
 
 
+def texts_under(item: Mapping[str, Any], *keys: str) -> dict[str, str]:
+    """A JSON object's texts as `text`, `text2` and so on."""
+    if not all(isinstance(item[key], str) and item[key].strip() for key in keys):
+        raise ValueError
+    return {f"text{number if number > 1 else ''}": item[key].strip() for number, key in enumerate(keys, 1)}
+
+
 def confusion(labels: list[str], gold: np.ndarray, chosen: np.ndarray) -> dict[str, Any]:
     """A row for each true label. With more labels than a page can show, there is none."""
     if len(labels) > 30:

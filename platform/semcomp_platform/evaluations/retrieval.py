@@ -59,6 +59,11 @@ class Search(Evaluation):
     def documents(self) -> Iterator[Document]:
         return self.beir().documents()
 
+    def scored_texts(self) -> Iterator[str]:
+        yield from super().scored_texts()
+        if self.split == "test":
+            yield from (titled(document.title, document.text) for document in self.documents())
+
     def digest(self) -> str:
         """Of the documents, so that results are paired only if they searched the same ones."""
         corpus = self.beir().part("corpus")

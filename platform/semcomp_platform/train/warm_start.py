@@ -27,16 +27,24 @@ def _settings(encoder: ComponentSpec, words: ComponentSpec) -> dict[str, Any]:
     return {f"encoder.{key}": value for key, value in encoder.items()} | {"words.name": words["name"]}
 
 
+def _words_alone(donor: Model, encoder: ComponentSpec, words: ComponentSpec) -> bool:
+    """The donor's encoder is left behind if its words are converted, or if it is another that has learned nothing."""
+    if WORDS.find(words["name"]).converts(donor.backbone.words):
+        return True
+    is_bag = not donor.backbone.encoder.state_dict() and donor.config.encoder["name"] != encoder["name"]
+    return is_bag and all(words.get(key) == donor.config.words.get(key) for key in ("name", "size"))
+
+
 def check_donor(path: str, encoder: ComponentSpec, words: ComponentSpec) -> None:
     """As much of `start_from`'s refusals as needs no model."""
-    if not WORDS.find(words["name"]).converts((donor := load_model(path)).backbone.words):
+    if not _words_alone(donor := load_model(path), encoder, words):
         _require_alike(path, donor, _settings(encoder, words), (*_FREE, "words.size"))
 
 
 def start_from(path: str, model: Model) -> None:
     """Copy the encoder's weights, and the vectors of the words that it learned with. The task starts afresh."""
     donor = load_model(path)
-    if not (words_alone := model.backbone.words.converts(donor.backbone.words)):
+    if not (words_alone := _words_alone(donor, model.config.encoder, model.config.words)):
         own = _settings(model.config.encoder, model.config.words) | {"words.size": model.backbone.words.size}
         fits = donor.backbone.encoder.state_dict().keys() == model.backbone.encoder.state_dict().keys()
         _require_alike(path, donor, own, _FREE if fits else _FREE[:1])

@@ -9,13 +9,14 @@ from torch import Tensor, nn
 from torch.nn.functional import pad
 
 from semcomp.errors import UserError
+from semcomp.integrations.onnx.bindings import PaddedBinding
 from semcomp.integrations.onnx.chains import Chain
 from semcomp.integrations.onnx.inputs import inputs_of
 from semcomp.model import Model
 from semcomp.models.padding import Padded
 
 _CHAINS = ("rnn", "lstm", "bilstm", "gru", "bigru")
-EXPORTED = ("average", "cnn", "bytenet", "gated-conv", *_CHAINS, "combined")
+EXPORTED = ("average", "cnn", "bytenet", "gated-conv", "role-binding", *_CHAINS, "combined")
 
 
 def _traceable(model: Model) -> nn.Module:
@@ -30,6 +31,8 @@ def _traceable(model: Model) -> nn.Module:
             why = "has steps that are planned outside PyTorch for each batch, which tracing misses"
         raise UserError(f"The encoder {name} {why}; export a model whose encoder is one of {', '.join(EXPORTED)}.")
     encoder: Any = deepcopy(model.backbone.encoder)
+    if name == "role-binding":
+        return PaddedBinding(encoder)
     if name == "combined":
         encoder.one, encoder.both = Chain(encoder.one), Chain(encoder.both)
     return Chain(encoder) if name in _CHAINS else encoder

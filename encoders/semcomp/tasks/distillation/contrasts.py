@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from random import Random
 from typing import NamedTuple
 
+import numpy as np
+
 from semcomp.lexical.thesaurus import Antonyms, Thesaurus
 from semcomp.text import english
 from semcomp.text.english import Tokens
@@ -14,13 +16,21 @@ LONGEST, LONGEST_PREDICATE = 40, 16
 
 
 class Contrast(NamedTuple):
-    """The first two sentences mean the same, and the third does not. Of four, the last two mean the same as well."""
+    """The first two sentences mean the same, and the third does not. Of four, the last two mean the same as well.
+
+    asks:  the first and third are questions, and each is followed by its answer
+    links: for each token of each sentence, the place there of the one that it tells of, or −1
+    """
 
     kind: str
     sentences: list[Tokens]
+    asks: bool = False
+    links: np.ndarray | None = None
 
     def questions(self) -> list[tuple[int, int, int, int]]:
         """A sentence, the one that should be nearest to it, and two that should not."""
+        if self.asks:
+            return [(0, 1, 3, 3), (2, 3, 1, 1)]
         if len(self.sentences) == 3:
             return [(0, 1, 2, 2)]
         return [(0, 1, 2, 3), (1, 0, 2, 3), (2, 3, 0, 1), (3, 2, 0, 1)]

@@ -2,11 +2,11 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from random import Random
 from textwrap import indent
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import numpy as np
 import pyarrow as pa
@@ -51,11 +51,12 @@ class DistillConfig(Config):
     wordnet: str = Field("auto", description="The folder of its database files.")
 
 
-def _wordnet(config: DistillConfig) -> Path:
+def wordnet_folder(config: DistillConfig) -> Path:
     return find_wordnet(config.wordnet, "task.wordnet (or do without, by task.contrast=0)")
 
 
-class DistillBatch(NamedTuple):
+@dataclass
+class DistillBatch:
     sentences: Sentences
     vectors: np.ndarray
 
@@ -70,6 +71,7 @@ class Distill(GradientTask):
 
     Config = DistillConfig
     directions: ClassVar = {"score": "max"}
+    kinds: ClassVar[Sequence[str]] = KINDS
     basis: Tensor
 
     def __init__(self, config: DistillConfig, size: int, labels: Sequence[str]) -> None:
@@ -97,9 +99,9 @@ class Distill(GradientTask):
                 raise UserError(
                     "Contrast pairs are made of the tokens of the tokenizer basic; set that, or task.contrast=0."
                 )
-            _wordnet(config)
+            wordnet_folder(config)
         # Scoring would show a wrong name only after the teacher's pass. A subclass may have metrics of its own.
-        names = ["score", "cosine", "count", *(f"{kind}_{end}" for kind in KINDS for end in ("accuracy", "count"))]
+        names = ["score", "cosine", "count", *(f"{kind}_{end}" for kind in cls.kinds for end in ("accuracy", "count"))]
         if cls.metrics is Distill.metrics and (metric := recipe["train"]["metric"]) not in (None, *names):
             raise unknown("train.metric", metric, names)
 
@@ -114,7 +116,7 @@ class Distill(GradientTask):
     def setup(self, context: Context) -> None:
         self.orient(initialise_student(context))
         if self.config.contrast:
-            self.know(Thesaurus.of(WordNet(_wordnet(self.config)), context.token_counts))
+            self.know(Thesaurus.of(WordNet(wordnet_folder(self.config)), context.token_counts))
             if isinstance(words := context.model.backbone.words, WordPieces):
                 # As a sum of pieces that other words share, "unwise" could not become the opposite of "wise".
                 words.keep_whole(word for *pair, part, _ in self.thesaurus.given if part == "a" for word in pair)
@@ -136,10 +138,10 @@ class Distill(GradientTask):
     def read(self, rows: pa.Table) -> DistillBatch:
         return DistillBatch(Sentences.from_rows(rows), teacher_matrix(rows))
 
-    def _contrasts(self, sentences: Sentences) -> Iterator[tuple[int, Contrast]]:
+    def _contrasts(self, batch: Any) -> Iterator[tuple[int, Contrast]]:
         """Each after its sentence's index. They follow from the sentence and the step, whichever worker has it."""
-        for index in range(len(sentences)) if self.thesaurus.given else ():
-            tokens = spelt_out(sentences[index])
+        for index in range(len(batch.sentences)) if self.thesaurus.given else ():
+            tokens = spelt_out(batch.sentences[index])
             chance = Random(f"{self.step if self.training else ''} {tokens}")
             found = list(self.editor.opposites(tokens, chance, self.config.draws if self.training else 1))
             if not self.training:
@@ -149,17 +151,25 @@ class Distill(GradientTask):
                 found += self.editor.edit(tokens, chance.choice(_DRAWN), chance)
             yield from ((index, one) for one in found)
 
-    def _leads(self, backbone: Backbone, contrasts: Sequence[Contrast]) -> tuple[Tensor, Tensor, np.ndarray]:
-        """For each question: the right answer's lead over each of the wrong two; its loss; and its contrast."""
+    def _encode(self, backbone: Backbone, contrasts: Sequence[Contrast]) -> Encoded:
         texts = [tokens for one in contrasts for tokens in one.sentences]
-        sentences = Sentences.of(texts, backbone.parser.parse(texts) if self.needs_trees and backbone.parser else None)
-        vectors = normalize(backbone(sentences).vectors.float())
+        forest = backbone.parser.parse(texts) if self.needs_trees and backbone.parser else None
+        return backbone(Sentences.of(texts, forest))
+
+    def _stretch(self, lengths: np.ndarray) -> np.ndarray:
+        """[questions, 1] from the lengths of each question's four sentences."""
+        return np.maximum(lengths[:, :1] / SHORT, 1)
+
+    def _leads(self, encoded: Encoded, contrasts: Sequence[Contrast]) -> tuple[Tensor, Tensor, np.ndarray]:
+        """For each question: the right answer's lead over each of the wrong two; its loss; and its contrast."""
+        vectors = normalize(encoded.vectors.float())
+        lengths = np.array([len(tokens) for one in contrasts for tokens in one.sentences])
         starts, counts = offsets_of([len(one.sentences) for one in contrasts]), [len(c.questions()) for c in contrasts]
         owners = np.repeat(np.arange(len(contrasts)), counts)
         questions = np.array([question for one in contrasts for question in one.questions()]) + starts[owners, None]
         asked = vectors.index_select(0, to_device(questions.ravel(), vectors)).unflatten(0, (-1, 4))
         cosines = (asked[:, :1] * asked[:, 1:]).sum(dim=2)
-        leads, stretch = cosines[:, :1] - cosines[:, 1:], np.maximum(sentences.lengths[questions[:, :1]] / SHORT, 1)
+        leads, stretch = cosines[:, :1] - cosines[:, 1:], self._stretch(lengths[questions])
         losses = softplus(-self.config.sharpness * leads * to_device(stretch.astype(np.float32), leads)).mean(dim=1)
         return leads, losses * to_device((self.config.contrast / np.array(counts, np.float32))[owners], losses), owners
 
@@ -167,34 +177,41 @@ class Distill(GradientTask):
         made = encoded.vectors.float()
         return (normalize(made) * normalize((to_device(batch.vectors, made) @ self.basis).float())).sum(dim=1)
 
-    def loss(self, backbone: Backbone, batch: DistillBatch) -> Loss:
-        backbone.attribute(losses := 1 - self._cosines(backbone(batch.sentences), batch))
+    def _contrast_loss(self, backbone: Backbone, encoded: Encoded, contrasts: Sequence[Contrast]) -> Tensor:
+        _, losses, owners = self._leads(encoded, contrasts)
+        # Each sentence of a contrast answers for all of its questions.
+        each = losses.new_zeros(len(contrasts)).index_add(0, to_device(owners, losses), losses.detach())
+        sizes = [len(one.sentences) for one in contrasts]
+        backbone.attribute(each[to_device(np.repeat(np.arange(len(sizes)), sizes), each)])
+        return losses.sum()
+
+    def _losses(self, backbone: Backbone, batch: DistillBatch) -> tuple[Tensor, Tensor]:
+        """Their sum, and the sentences' vectors."""
+        backbone.attribute(losses := 1 - self._cosines(encoded := backbone(batch.sentences), batch))
         total = losses.sum()
-        if contrasts := [one for _, one in self._contrasts(batch.sentences)]:
-            _, losses, owners = self._leads(backbone, contrasts)
-            total = total + losses.sum()
-            # Each sentence of a contrast answers for all of its questions.
-            each = losses.new_zeros(len(contrasts)).index_add(0, to_device(owners, losses), losses.detach())
-            sizes = [len(one.sentences) for one in contrasts]
-            backbone.attribute(each[to_device(np.repeat(np.arange(len(sizes)), sizes), each)])
-        return Loss(total, len(batch.sentences))
+        if contrasts := [one for _, one in self._contrasts(batch)]:
+            total = total + self._contrast_loss(backbone, self._encode(backbone, contrasts), contrasts)
+        return total, encoded.vectors
+
+    def loss(self, backbone: Backbone, batch: DistillBatch) -> Loss:
+        return Loss(self._losses(backbone, batch)[0], len(batch.sentences))
 
     def outcomes(self, backbone: Backbone, batch: DistillBatch) -> Outcomes:
         cosines = self._cosines(backbone(batch.sentences), batch).double().cpu().numpy()
-        found = list(self._contrasts(batch.sentences))
-        asked, right = np.zeros((2, len(KINDS), len(cosines)), np.int64)
-        if found:
-            leads, _, owners = self._leads(backbone, [one for _, one in found])
-            kinds, rows = np.array([(KINDS.index(one.kind), index) for index, one in found])[owners].T
+        found = list(self._contrasts(batch))
+        asked, right = np.zeros((2, len(self.kinds), len(cosines)), np.int64)
+        if contrasts := [one for _, one in found]:
+            leads, _, owners = self._leads(self._encode(backbone, contrasts), contrasts)
+            kinds, rows = np.array([(self.kinds.index(one.kind), index) for index, one in found])[owners].T
             np.add.at(asked, (kinds, rows), 1)
             np.add.at(right, (kinds, rows), (leads > 1e-6).all(dim=1).cpu().numpy())
-        kinds = {kind: asked[i] for i, kind in enumerate(KINDS)} | {f"{k}_right": right[i] for i, k in enumerate(KINDS)}
-        return {"cosines": cosines} | kinds
+        rights = {f"{kind}_right": own for kind, own in zip(self.kinds, right, strict=True)}
+        return {"cosines": cosines} | dict(zip(self.kinds, asked, strict=True)) | rights
 
     def metrics(self, outcomes: Outcomes) -> Metrics:
         """`score` is the mean of the cosine and of the contrasts' mean accuracy."""
         cosine, accuracies = float(outcomes["cosines"].mean()), dict[str, float]()
-        for kind in KINDS:
+        for kind in self.kinds:
             accuracies |= share(f"{kind}_accuracy", outcomes[f"{kind}_right"], outcomes[kind])
         shares = [value for name, value in accuracies.items() if name.endswith("accuracy")]
         score = (cosine + float(np.mean(shares))) / 2 if shares else cosine

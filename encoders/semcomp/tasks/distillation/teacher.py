@@ -45,22 +45,27 @@ def teacher_matrix(rows: pa.Table) -> np.ndarray:
 
 @dataclass
 class TeacherEmbeddings(DerivedColumn):
-    """The teacher's vector for each row's text."""
+    """The teacher's vector for each row's text; zeros if it has more than `longest` tokens."""
 
     name = "teacher"
+    uses_gpu = True
     reference: ModelReference
+    longest: int | None = None
 
     @cached_property
     def teacher(self) -> Embedder:
-        (teacher := self.reference.open()).require("vectors")
+        (teacher := self.reference.open(self.device)).require("vectors")
         return teacher
 
-    def identity(self) -> str:
-        return self.reference.digest()
+    def identity(self) -> Any:
+        return self.reference.digest() if self.longest is None else [self.reference.digest(), self.longest]
 
     def compute(self, rows: pa.Table) -> pa.Array:
-        distinct = rows["text"].unique()
-        return _embeddings(self.teacher, distinct.to_pylist()).take(pc.index_in(rows["text"], distinct))
+        read = rows.filter(pc.list_value_length(pc.field("tokens")) <= self.longest) if self.longest else rows
+        distinct = read["text"].unique()
+        vectors = _embeddings(self.teacher, distinct.to_pylist())
+        zeros = pa.array([np.zeros(self.teacher.size, np.float16)], vectors.type)
+        return pa.concat_arrays([vectors, zeros]).take(pc.index_in(rows["text"], distinct).fill_null(len(distinct)))
 
 
 def piece_embeddings(transformer: Any) -> pa.Table:
