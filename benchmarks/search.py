@@ -1,6 +1,6 @@
 """Search beside BM25 and MiniLM, in score and in time. Prints a line of JSON for each set.
 
-python benchmarks/search.py [scifact] [nfcorpus] [medquad] [scaling] [--split dev] [--bfloat16]
+python benchmarks/search.py [scifact] [nfcorpus] [medquad] [scaling] [--split dev] [--bfloat16] [--no-minilm]
 
 The sets are in $SEMCOMP_DATA. Training is a whole `semcomp run` from an empty cache. Scoring is a whole
 `semcomp evaluate`, most of which is the embedding of the documents. `scaling` trains on a tenth of SciFact's documents
@@ -55,7 +55,7 @@ def in_bfloat16(folder: Path) -> Path:
     return out
 
 
-def compared(folder: Path, name: str, split: str, bfloat16: bool) -> dict[str, Any]:
+def compared(folder: Path, name: str, split: str, bfloat16: bool, minilm: bool) -> dict[str, Any]:
     data, run = Path(os.environ["SEMCOMP_DATA"]), folder / "run"
     if name == "medquad":
         source = ["--source", data / "medquad/qa.jsonl.gz", *MEDQUAD]
@@ -66,7 +66,9 @@ def compared(folder: Path, name: str, split: str, bfloat16: bool) -> dict[str, A
     megabytes = round(sum(file.stat().st_size for file in (run / "model").iterdir()) / 1e6, 1)
     found: dict[str, Any] = {"training_seconds": seconds, "megabytes": megabytes}
     models = {"trained": run} | {f"width {width}": narrowed(run, width) for width in WIDTHS}
-    peers = {"starter-embed": "starter-embed", "minilm": in_bfloat16(folder) if bfloat16 else TEACHER}
+    peers = {"starter-embed-2": "starter-embed-2"}
+    if minilm:
+        peers["minilm"] = in_bfloat16(folder) if bfloat16 else TEACHER
     for title, model in (models | peers).items():
         scores, seconds = timed(folder, "evaluate", model, *on, "--split", split)
         figures = {key: round(100 * scores[key], 1) for key in scores["intervals"] if key.endswith("ndcg_at_10")}
@@ -92,13 +94,14 @@ def main() -> None:
     parser.add_argument("sets", nargs="*", default=["scifact", "nfcorpus", "medquad", "scaling"])
     parser.add_argument("--split", default="test")
     parser.add_argument("--bfloat16", action="store_true")
+    parser.add_argument("--no-minilm", action="store_true")
     options = parser.parse_args()
     for name in options.sets:
         with tempfile.TemporaryDirectory() as folder:
             if name == "scaling":
                 found = scaling(Path(folder))
             else:
-                found = compared(Path(folder), name, options.split, options.bfloat16)
+                found = compared(Path(folder), name, options.split, options.bfloat16, not options.no_minilm)
         print(json.dumps({name: found}), flush=True)
 
 

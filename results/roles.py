@@ -2,8 +2,8 @@
 
 python results/roles.py WORDS_RUN PARSER [VARIANT...]
 
-WORDS_RUN is a run of `distill/words`, and PARSER the task's. Tree encoders get the trees of `starter`'s parser, which
-are made for each batch so that the whole corpus need not be parsed.
+WORDS_RUN is a run of `distill/words`, which for "no prose" needs `corpus.prose=false` too. PARSER is the task's.
+The Tree-LSTM gets the trees of `starter`'s parser, made for each batch so that the whole corpus need not be parsed.
 """
 
 import json
@@ -32,10 +32,10 @@ VARIANTS = {
     "role-binding": [],
     "no contrasts from syntax": ["task.parser=null"],
     "no links": ["task.links=0"],
+    "no prose": ["corpus.prose=false"],
     "no distill/words": ["start_from=null"],
     "gated-conv": ["encoder=gated-conv", "encoder.size=160", "encoder.dilations=[1,2,4]"],
     "tree-lstm": ["encoder=tree-lstm", "encoder.size=160", "parser=starter"],
-    "rvnn": ["encoder=rvnn", "parser=starter"],
 }
 
 

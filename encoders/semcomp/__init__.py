@@ -18,7 +18,7 @@ __all__ = ["UserError", "__version__", "load"]
 
 
 def load(path: str | PathLike[str], device: str = "cpu") -> Model:
-    """Open `"starter"`, `"starter-embed"`, `"hf:OWNER/NAME"`, or a model or run folder at a path or a URI."""
+    """Open `"starter"`, `"starter-embed-2"`, `"hf:OWNER/NAME"`, or a model or run folder at a path or a URI."""
     from semcomp.loading import load_model
 
     return load_model(path).to(device)

@@ -8,7 +8,7 @@ from semcomp.errors import UserError
 Ability = Literal["vectors", "labels", "pairs", "phrases", "states", "text", "parses", "gradient", "counting"]
 
 _REFUSALS: dict[Ability, str] = {
-    "vectors": "gives no vector for a single sentence; use predict, or a model that does, such as starter-embed",
+    "vectors": "gives no vector for a single sentence; use predict, or a model that does, such as starter-embed-2",
     "labels": "gives no labels to single texts; use its vectors or, if it learned from pairs, give it [[a, b]]",
     "pairs": "takes no pairs; give it single texts, or train a recipe such as snli/lstm",
     "phrases": "builds no tree, so it has nothing to say about phrases; use an encoder such as tree-lstm",

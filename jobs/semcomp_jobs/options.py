@@ -9,7 +9,7 @@ Address = Annotated[str | None, Option(help="A Ray cluster to use. By default a 
 Source = Annotated[str | None, Option(help="A path, URI, glob or hf:NAME. By default $SEMCOMP_DATA, or a download.")]
 Settings = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting; may be repeated.")]
 Encoding = Annotated[str | None, Option(help="Of a text file or table that is not UTF-8.")]
-ModelPath = Annotated[str, Argument(help="starter, starter-embed, hf:OWNER/NAME, or a model's or run's path or URI.")]
+ModelPath = Annotated[str, Argument(help="starter, starter-embed-2, hf:OWNER/NAME, or a model's or run's path or URI.")]
 RecipeName = Annotated[str, Argument(help="A name from `semcomp list`, or a YAML file.")]
 Preset = Annotated[str | None, Option(help="One of the recipe's sets of settings; paper has the paper's sizes.")]
 Vectors = Annotated[str | None, Option(help="A GloVe or word2vec text file, glove to download, or none.")]

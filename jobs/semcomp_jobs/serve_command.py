@@ -16,7 +16,7 @@ from semcomp.io.terminal import plain
 from semcomp_jobs.console import show, working
 from semcomp_jobs.options import Address, Json, Settings
 
-_MODELS = "starter, starter-embed, hf:OWNER/NAME, a path or a URI; or NAME=any of them."
+_MODELS = "starter, starter-embed-2, hf:OWNER/NAME, a path or a URI; or NAME=any of them."
 _STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 log = logging.getLogger(__name__)

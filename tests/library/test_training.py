@@ -92,7 +92,7 @@ def test_both_rates_follow_the_schedule(setting, tmp_path, monkeypatch, changes,
         dense.append(float((before - bias.detach()).norm() / gradient.norm()))
 
     monkeypatch.setattr(run.step.optimizer, "step", measured)
-    monkeypatch.setattr("semcomp.optim.optimizer.step_rows", lambda *arguments: of_words.append(arguments[-1]))
+    monkeypatch.setattr("semcomp.optim.optimizer.step_rows", lambda *arguments: of_words.append(arguments[4]))
     run.fit()
     assert dense == pytest.approx([0.02 * factor for factor in factors], rel=1e-3)
     assert of_words == pytest.approx([0.3 * factor for factor in factors])

@@ -120,7 +120,8 @@ def test_each_kind_of_edit_stands_against_a_rewording(thesaurus):
     editor, found = Editor(thesaurus), {}
     for seed in range(60):
         for kind in ("negation", "antonym", "swap"):
-            for _, (own, same, changed) in editor.edit(tokens("cats were in a warm film"), kind, random.Random(seed)):
+            for contrast in editor.edit(tokens("cats were in a warm film"), kind, random.Random(seed)):
+                own, same, changed = contrast.sentences
                 assert own == tokens("cats were in a warm film")
                 found.setdefault(kind, set()).add(" ".join(english.spelt_out(changed)))
                 found.setdefault("same", set()).add(" ".join(same))

@@ -151,7 +151,7 @@ def test_a_mined_negative_shares_words_with_the_query_and_does_not_answer_it():
 
 def test_the_first_vectors_weigh_rare_words_match_stems_and_keep_the_shipped_models_meanings(tmp_path):
     model = built(Cluster(), load_recipe("search/adapt", source=write_documents(tmp_path / "documents.csv")))
-    words, shipped = model.backbone.words, semcomp.load("starter-embed").backbone.words
+    words, shipped = model.backbone.words, semcomp.load("starter-embed-2").backbone.words
     assert list(words.rows)[: len(shipped.rows)] == list(shipped.rows)
     assert "zorvak" in words.rows and "zorvak" not in shipped.rows
     rare, common = words(["zorvak", "the"]).norm(dim=1)

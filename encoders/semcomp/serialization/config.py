@@ -16,10 +16,14 @@ if TYPE_CHECKING:
     from semcomp.serialization.overlap import Hashes
 
 FORMAT_VERSION = 1
-SHIPPED = ("starter", "starter-embed")
+SHIPPED = ("starter", "starter-embed", "starter-embed-2")
 """The models that come with the package, each in a folder of its name at the top of it."""
-_DIGESTS = {"starter": "991932391daaab00cae5", "starter-embed": "dd1752503ac68dd53e3b"}
-"""Of their files in release 0.1. Stored embeddings, results and teachers' columns know a model by its digest, and a
+_DIGESTS = {
+    "starter": "991932391daaab00cae5",
+    "starter-embed": "dd1752503ac68dd53e3b",
+    "starter-embed-2": "10504885eeeb39b4bdf2",
+}
+"""Of their first files. Stored embeddings, results and teachers' columns know a model by its digest, and a
 shipped model keeps its weights, so these outlast any edit of its other files."""
 
 

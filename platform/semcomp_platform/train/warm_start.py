@@ -10,7 +10,7 @@ from semcomp.loading import load_model
 from semcomp.model import Model
 from semcomp.registry import WORDS, ComponentSpec
 
-_FREE = ("encoder.dropout", "encoder.pooling")
+_FREE = ("encoder.dropout", "encoder.pooling", "encoder.weight")
 """Settings that may differ, so long as the weights still fit."""
 
 log = logging.getLogger(__name__)

@@ -113,10 +113,13 @@ class Distill(GradientTask):
     def derived_columns(cls, config: DistillConfig, resources: Resources) -> Sequence[DerivedColumn]:
         return [TeacherEmbeddings(resources["teacher"])]
 
+    def _thesaurus(self, context: Context) -> Thesaurus:
+        return Thesaurus.of(WordNet(wordnet_folder(self.config)), context.token_counts)
+
     def setup(self, context: Context) -> None:
         self.orient(initialise_student(context))
         if self.config.contrast:
-            self.know(Thesaurus.of(WordNet(wordnet_folder(self.config)), context.token_counts))
+            self.know(self._thesaurus(context))
             if isinstance(words := context.model.backbone.words, WordPieces):
                 # As a sum of pieces that other words share, "unwise" could not become the opposite of "wise".
                 words.keep_whole(word for *pair, part, _ in self.thesaurus.given if part == "a" for word in pair)
@@ -160,6 +163,9 @@ class Distill(GradientTask):
         """[questions, 1] from the lengths of each question's four sentences."""
         return np.maximum(lengths[:, :1] / SHORT, 1)
 
+    def _margin(self, kind: str) -> float:
+        return 0
+
     def _leads(self, encoded: Encoded, contrasts: Sequence[Contrast]) -> tuple[Tensor, Tensor, np.ndarray]:
         """For each question: the right answer's lead over each of the wrong two; its loss; and its contrast."""
         vectors = normalize(encoded.vectors.float())
@@ -170,7 +176,9 @@ class Distill(GradientTask):
         asked = vectors.index_select(0, to_device(questions.ravel(), vectors)).unflatten(0, (-1, 4))
         cosines = (asked[:, :1] * asked[:, 1:]).sum(dim=2)
         leads, stretch = cosines[:, :1] - cosines[:, 1:], self._stretch(lengths[questions])
-        losses = softplus(-self.config.sharpness * leads * to_device(stretch.astype(np.float32), leads)).mean(dim=1)
+        margins = to_device(np.array([self._margin(one.kind) for one in contrasts], np.float32)[owners, None], leads)
+        shortfalls = margins - leads * to_device(stretch.astype(np.float32), leads)
+        losses = softplus(self.config.sharpness * shortfalls).mean(dim=1)
         return leads, losses * to_device((self.config.contrast / np.array(counts, np.float32))[owners], losses), owners
 
     def _cosines(self, encoded: Encoded, batch: DistillBatch) -> Tensor:

@@ -1,7 +1,7 @@
 """Distillation beside a loss for search, with contrasts that are made from dependency parses."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -18,7 +18,7 @@ from torch.nn.functional import normalize
 
 from semcomp.component import Context, DerivedColumn, Resources
 from semcomp.engine.transfer import to_device
-from semcomp.errors import UserError
+from semcomp.errors import UserError, unknown
 from semcomp.lexical.thesaurus import Thesaurus
 from semcomp.lexical.wordnet import WordNet
 from semcomp.models.backbone import Backbone
@@ -44,6 +44,8 @@ class DistillSyntaxConfig(DistillConfig):
     parsed: float = Field(1.0, gt=0, le=1, description="The share of the sentences that are parsed.")
     picks: int = Field(2, ge=1, description="The most of a sentence's contrasts from syntax that one step takes.")
     synonyms: float = Field(0.5, ge=0, le=1, description="The chance that a paraphrase gets a synonym too.")
+    margins: dict[str, float] = Field({}, description="For a kind of contrast, the lead in cosine that is asked for.")
+    all_antonyms: bool = Field(False, description="Learn the tenth of WordNet's pairs that is otherwise held out.")
     links: float = Field(0.005, ge=0, description="The weight of each link of a parse, for an encoder that attends.")
     similarities: float = Field(60.0, ge=0, description="The weight of the teacher's cosines within a batch.")
     retrieval: float = Field(0.0, ge=0, description="The weight of the task contrastive's loss, on spans of the texts.")
@@ -92,6 +94,8 @@ class DistillSyntax(Distill):
     @classmethod
     def check(cls, config: Any, recipe: Mapping[str, Any]) -> None:
         super().check(config, recipe)
+        for kind in config.margins.keys() - set(cls.kinds):
+            raise unknown("kind of contrast in task.margins", kind, cls.kinds)
         if config.contrast and config.parser:
             if not find_spec("lemminflect"):
                 raise UserError("Contrasts from syntax need lemminflect; install semcomp with its extra, [syntax].")
@@ -104,6 +108,10 @@ class DistillSyntax(Distill):
             columns.append(syntactic.Dependencies(config.parser, config.parsed))
             columns.append(syntactic.SyntacticContrasts(_prefixed(wordnet_folder(config))))
         return columns
+
+    def _thesaurus(self, context: Context) -> Thesaurus:
+        found = super()._thesaurus(context)
+        return replace(found, given=found.given + found.held_out, held_out=[]) if self.config.all_antonyms else found
 
     def setup(self, context: Context) -> None:
         if not any(map(len, map(self._taught, context.train.tables()))):
@@ -146,6 +154,9 @@ class DistillSyntax(Distill):
     def _stretch(self, lengths: np.ndarray) -> np.ndarray:
         """By the root of the length, and of an answer's where that is the longer."""
         return np.sqrt(np.maximum(lengths[:, :2].max(axis=1, keepdims=True) / SHORT, 1))
+
+    def _margin(self, kind: str) -> float:
+        return self.config.margins.get(kind, 0)
 
     def _cosines(self, encoded: Encoded, batch: DistillBatch) -> Tensor:
         made = encoded.vectors[:, : self.width].float()

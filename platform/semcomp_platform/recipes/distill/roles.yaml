@@ -22,3 +22,8 @@ search:
   encoder: {weight: {low: 0.25, high: 0.6}, scaled: [128, 256, 384]}
   task: {sharpness: {low: 15, high: 50, log: true}, links: {low: 0.001, high: 0.03, log: true}}
   train: {learning_rate: {low: 0.002, high: 0.012, log: true}}
+presets:
+  finish:
+    encoder: {weight: 0.34}
+    task: {all_antonyms: true, margins: {opposite: 0.15, question: 0.06, claim_question: 0.06}}
+    train: {max_steps: 400, learning_rate: 0.002, word_learning_rate: 0.03, seed: 1}

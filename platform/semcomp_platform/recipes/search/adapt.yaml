@@ -5,7 +5,7 @@ tokenizer: {name: basic, max_tokens: 2048}
 words: {name: idf-wordpiece, size: 512}
 encoder: {name: saturating-bag, lead: 2}
 task: {name: contrastive, widths: [64, 128, 256], scattered: 0.5}
-start_from: starter-embed
+start_from: starter-embed-2
 train:
   batch_size: 512
   epochs: 48
