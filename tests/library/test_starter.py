@@ -81,3 +81,27 @@ def test_the_embedding_model_minds_topic_negation_and_order():
     assert nearest("A puppy runs on the sand.", "The bank raised its rates.", "A dog is playing at the beach.") == 1
     assert nearest(*(f"The room {words}." for words in ("was clean", "wasn't clean", "was dirty", "wasn't dirty"))) == 2
     assert nearest("The dog chased the boy.", "The boy chased the dog.", "A dog chased the boy.") == 1
+
+
+def test_the_second_embedding_model_is_small_comes_from_its_recipe_and_states_its_terms():
+    folder, config = read_config("starter-embed-2")
+    recipe = load_recipe("distill/roles", ["task.parser=spacy:en_core_web_sm"], preset="finish")
+    assert sum(sizes(folder).values()) < 25_000_000
+    assert TrainConfig(**config["about"]["training"]) == recipe.train
+    for part in ("tokenizer", "words", "encoder", "task"):
+        assert config["model"][part] == getattr(recipe, part)
+    card = (folder / "README.md").read_text()
+    assert all(term in card for term in ("CC BY-SA 3.0", "CRAFT", "Kaushik", "WordNet 3.0 Copyright", "MiniLM"))
+
+
+@pytest.mark.parametrize(
+    ("text", "same", "other"),
+    [
+        ("The dog chased the boy.", "The boy was chased by the dog.", "The boy chased the dog."),
+        ("The room was clean.", "The room wasn't dirty.", "The room wasn't clean."),
+        ("The team never won a game.", "The team failed to win a game.", "The team won a game."),
+    ],
+)
+def test_the_second_embedding_model_minds_roles_and_negation(text, same, other):
+    near, far = semcomp.load("starter-embed-2").similarity(text, [same, other])
+    assert near > far
