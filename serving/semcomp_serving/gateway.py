@@ -16,7 +16,7 @@ from semcomp_serving.metrics import Scrape
 from semcomp_serving.routes import make_api
 
 SCRAPE_SECONDS = 3
-"""A model that takes longer to answer a scrape's probe is shown as down, so that the other series still arrive."""
+"""A model that takes longer to answer a scrape is shown as down, and a gateway is left out, so that the rest arrive."""
 
 
 @serve.ingress()
@@ -30,8 +30,9 @@ class Gateway:
     def __serve_build_asgi_app__(self) -> FastAPI:
         return make_api(self.handler, self._scrape)
 
-    async def families(self) -> list[Metric]:
-        return self.handler.metrics.families(self.context.replica_id.unique_id)
+    async def families(self) -> dict[str, list[Metric]]:
+        name = self.context.replica_id.unique_id
+        return {name: self.handler.metrics.families(name)}
 
     async def drain(self) -> None:
         await self.handler.drain()
@@ -39,12 +40,14 @@ class Gateway:
     async def _scrape(self) -> bytes:
         queues = self.handler.queues
         gateways, replicas, *facts = await asyncio.gather(
-            self.peers.broadcast("families").results_async(timeout_s=SCRAPE_SECONDS, return_exceptions=True),
+            _in_time(self.peers.broadcast("families").results_async(return_exceptions=True)),
             _in_time(asyncio.to_thread(self._replicas)),
             *(_in_time(queue.facts()) for queue in queues.values()),
         )
         up = {name: one is not None for name, one in zip(queues, facts, strict=True)}
-        return Scrape([one for one in gateways if isinstance(one, list)], up, replicas or {}).text()
+        # Its own series need no call, so they are there however slow the others are.
+        answers = [*(one for one in gateways or () if isinstance(one, dict)), await self.families()]
+        return Scrape({name: own for one in answers for name, own in one.items()}.values(), up, replicas or {}).text()
 
     def _replicas(self) -> dict[str, int]:
         deployments = serve.status().applications[self.context.app_name].deployments
