@@ -63,8 +63,8 @@ every_path = pytest.mark.parametrize(
 @given(st.lists(st.integers(1, 12), min_size=1, max_size=6), st.integers(2, 140), st.integers(2, 70), st.randoms())
 def test_random_trees_and_widths(path, options, leaves, width, size, chance):
     if "precision" in options:
-        # Errors are shares of the largest number, and a few numbers may all be near zero.
-        size += 14
+        # Errors are shares of a tensor's largest number, and a lone word's few gradients may all be near zero.
+        width, size = width + 14, size + 14
     check(path, [random_tree(count, chance) for count in leaves], **{"width": width, "size": size} | options)
 
 
