@@ -21,8 +21,8 @@ from semcomp.decoding.search import Search
 from semcomp.embeddings.embedding import TokenEmbedding
 from semcomp.errors import UserError
 from semcomp.io.paths import Location, as_path
-from semcomp.lexical.phrase_lexicon import PhraseLexicon
 from semcomp.models.backbone import Backbone
+from semcomp.models.encoder import HasFiles
 from semcomp.parsers.parser import Parser
 from semcomp.registry import ENCODERS, NORMALIZER, TASKS, TOKENIZERS
 from semcomp.sentences import Sentences, cut_by_tokens, cut_pairs, row_batches
@@ -31,6 +31,7 @@ from semcomp.serialization.card import SUMMARY, model_card
 from semcomp.serialization.config import ModelConfig
 from semcomp.serialization.folder import WEIGHTS, WORDS_PREFIX, writing_folder
 from semcomp.serialization.overlap import Hashes
+from semcomp.tasks.decisions import check_threshold, decided
 from semcomp.tasks.generation.generation_task import GenerationTask
 from semcomp.tasks.gradient import GradientTask
 from semcomp.tasks.task import Loss, Outcomes, Prediction, Task, joined
@@ -156,8 +157,13 @@ class Model(nn.Module):
             vectors[run] = self.backbone(sentences).vectors.float().cpu().numpy()
         return vectors
 
-    def predict(self, texts: Iterable[str] | Iterable[Sequence[str]]) -> list[Prediction]:
+    def predict(
+        self, texts: Iterable[str] | Iterable[Sequence[str]], threshold: float | None = None
+    ) -> list[Prediction]:
         """For each text its `label`, `probabilities` and `tokens`; from a tree model, also `phrases` and `tree`.
+
+        Under a `threshold`, a model whose likeliest label falls short of it declines: `label` is None. One that
+        learned several labels a row gives `labels` instead, and one that learned a number gives `score` alone.
 
         A parser gives those without probabilities, and `tags`.
 
@@ -166,9 +172,12 @@ class Model(nn.Module):
         A model that learned from pairs takes pairs of texts. It adds `second_tokens`; `score` if it grades them; and
         if it attends between them, an `alignment` with a row over the first's tokens for each of the second's.
         """
+        check_threshold(threshold)
         if "pairs" in self.abilities:
-            return self.predict_pair_tokens(tokenized(self.tokenizer, _unpaired(texts), per_item=2))
-        return self.predict_tokens(tokenized(self.tokenizer, cast(Iterable[str], texts)))
+            results = self.predict_pair_tokens(tokenized(self.tokenizer, _unpaired(texts), per_item=2))
+        else:
+            results = self.predict_tokens(tokenized(self.tokenizer, cast(Iterable[str], texts)))
+        return results if threshold is None else [decided(result, threshold) for result in results]
 
     @torch.inference_mode()
     def predict_pair_tokens(self, texts: Sequence[Sequence[str]]) -> list[Prediction]:
@@ -272,9 +281,9 @@ class Model(nn.Module):
         bare.backbone.words.follow_normalizer(0)
         return bare
 
-    def parts_with_files(self) -> list[PhraseLexicon | Task]:
+    def parts_with_files(self) -> list[HasFiles]:
         """Beside the token embedding and the parser, those that may `save` and `restore` files of their own."""
-        return [known, self.task] if (known := self.backbone.encoder.known) else [self.task]
+        return [*self.backbone.encoder.parts_with_files(), self.task]
 
     def _summary(self) -> str:
         encoder, weights = self.backbone.encoder, sum(weight.numel() for weight in self.state_dict().values())

@@ -5,7 +5,8 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -67,6 +68,13 @@ class Encoded:
         return cls(nodes.index_select(0, to_device(forest.roots, nodes)), nodes, forest=forest, loss=loss)
 
 
+class HasFiles(Protocol):
+    """What keeps files of its own in a model folder."""
+
+    def save(self, folder: Path) -> None: ...
+    def restore(self, folder: Path) -> None: ...
+
+
 class Encoder(ModelComponent, ABC):
     """Composes word vectors. It is built as `Encoder(config, width)`, with the width of those vectors.
 
@@ -121,6 +129,10 @@ class Encoder(ModelComponent, ABC):
 
     def describe(self, about: Mapping[str, Any]) -> Description:
         return {DATA: " ".join(f"It knows phrases from {literal(one)}." for one in about.get("known", {}).values())}
+
+    def parts_with_files(self) -> Sequence[HasFiles]:
+        """Those of its parts that hold more than tensors."""
+        return [self.known] if self.known else []
 
     def reconstruction_weights(self) -> Iterable[Tensor]:
         """Those that learn from `Encoded.errors` alone. They stay as they are under a task that does not use it."""
