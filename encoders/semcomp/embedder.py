@@ -129,7 +129,7 @@ class ModelReference:
         return fingerprint(stamps)[:12]
 
 
-_THEIRS = "sentence-transformers/"
+THEIRS = "sentence-transformers/"
 _pinned_once = cache(pinned)
 """So that a command keeps to one commit, and a server that watches its model does not poll the hub."""
 
@@ -140,7 +140,7 @@ def find_model(name: Location) -> ModelReference:
     A baseline's name may end in `#prefix=TEXT`.
     """
     path, prefix = split_prefix(name)
-    if isinstance(path, str) and path.removeprefix(PREFIX).startswith(_THEIRS) and not as_path(path).exists():
+    if isinstance(path, str) and path.removeprefix(PREFIX).startswith(THEIRS) and not as_path(path).exists():
         _require_extra(path)
         # Offline, such a model may be in that library's own cache alone.
         return _baseline_on_hub(path, _pinned_once(path, os.environ.get("SENTENCE_TRANSFORMERS_HOME"))[0], prefix)

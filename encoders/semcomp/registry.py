@@ -109,6 +109,7 @@ TOKENIZERS = TokenizerRegistry(
         "tweet": "semcomp.text.tweets:TweetTokenizer",
         "basic": "semcomp.text.basic:BasicTokenizer",
         "marked": "semcomp.text.marks:MarkedTokenizer",
+        "whitespace": "semcomp.text.whitespace:WhitespaceTokenizer",
     },
     "semcomp.text.tokens:Tokenizer",
 )
@@ -177,6 +178,7 @@ _MODELS = {
     "nti": "attentive.nti:NTI",
     "reread-lstm": "attentive.reread_lstm:RereadLSTM",
     "btree-lstm": "attentive.btree_lstm:BTreeLSTM",
+    "transformer": "frozen_transformer:FrozenTransformer",
 }
 ENCODERS = Registry(
     "encoder",

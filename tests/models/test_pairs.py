@@ -145,7 +145,9 @@ def test_lexical_features():
 
 
 @pytest.mark.parametrize("task", ["classify-pairs", "relatedness"])
-@pytest.mark.parametrize("encoder", sorted(set(ENCODERS.built_in) - {"ngrams", "none", "pcfg", "greedy-rvnn", "cvg"}))
+@pytest.mark.parametrize(
+    "encoder", sorted(set(ENCODERS.built_in) - {"ngrams", "none", "pcfg", "greedy-rvnn", "cvg", "transformer"})
+)
 def test_any_encoder_learns_in_both_tasks(encoder, task):
     model, rows = model_of(encoder, task).train(), ROWS
     for prefix in ("", "second_"):

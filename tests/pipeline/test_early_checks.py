@@ -58,7 +58,7 @@ def here(tmp_path, monkeypatch):
         ("table/tree-lstm", {"parser": "./damaged"}, "damaged"),
         ("table/average", {"start_from": "absent"}, "not a model folder"),
         ("table/average", {"start_from": "damaged"}, "damaged"),
-        ("table/bilstm", {"start_from": "average"}, "encoder.name=average, not bilstm"),
+        ("table/bilstm", {"start_from": "starter", "encoder": "bilstm"}, "encoder.name=tree-lstm, not bilstm"),
         ("table/average", {"vectors": "absent"}, "does not exist"),
         ("table/average", {"vectors": "prose.txt"}, "not a word and its numbers"),
         ("table/average", {"vectors": "empty"}, "cannot be read"),

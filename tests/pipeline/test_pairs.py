@@ -182,7 +182,7 @@ def test_a_model_starts_from_anothers_encoder(cluster, run, tmp_path):
     with pytest.raises(semcomp.UserError, match=r"encoder\.size=24, not 10"):
         tiny_model(cluster, "sick/tree-lstm", tmp_path, *settings)
     with pytest.raises(semcomp.UserError, match=r"encoder\.name=tree-lstm, not gru"):
-        tiny_model(cluster, "snli/gru", tmp_path, *settings)
+        tiny_model(cluster, "snli/gru", tmp_path, *settings, "encoder=gru")
 
 
 def test_mistakes_end_in_one_sentence(cli, tmp_path):

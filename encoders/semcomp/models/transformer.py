@@ -74,5 +74,9 @@ class SentenceTransformerAdapter:
         return self.encode_tokens(tokenized(self.tokenizer, texts))
 
     def encode_tokens(self, texts: Sequence[Pieces]) -> NDArray[np.float32]:
-        vectors = self.model.encode([pieces.text for pieces in texts], prompt=self.prefix, show_progress_bar=False)
+        return self.vectors([pieces.text for pieces in texts])
+
+    def vectors(self, texts: list[str]) -> NDArray[np.float32]:
+        """Of texts that have been checked."""
+        vectors = self.model.encode(texts, prompt=self.prefix, show_progress_bar=False)
         return np.asarray(vectors, np.float32).reshape(len(texts), self.size)

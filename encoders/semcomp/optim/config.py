@@ -14,6 +14,7 @@ class TrainConfig(Config):
     max_steps: int | None = Field(None, ge=1)
     optimizer: Literal["adagrad", "adam", "sgd"] = "adam"
     learning_rate: float = Field(1e-3, gt=0)
+    encoder_learning_rate: float | None = Field(None, gt=0, description="For its dense weights, if not learning_rate.")
     word_learning_rate: float = Field(0.1, ge=0, description="For tables with sparse gradients, by row-wise AdaGrad.")
     word_epsilon: float = Field(1e-8, gt=0, description="Added to a row's sum of squares; it slows rows with less.")
     weight_decay: float = Field(0.0, ge=0)

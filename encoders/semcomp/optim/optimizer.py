@@ -30,8 +30,12 @@ class Optimizer:
         self.averages = [weight.detach().clone() for weight in self.dense] if config.averaging else []
         # PyTorch fuses AdaGrad on the CPU alone in some supported releases.
         fused = config.optimizer != "adagrad" or all(weight.is_cpu for weight in self.dense)
+        groups = [{"params": self.dense}]
+        if config.encoder_learning_rate:
+            apart = {id(weight) for name, weight in model.named_parameters() if name.startswith("backbone.")}
+            groups = [{"params": [one for one in self.dense if (id(one) in apart) == own]} for own in (False, True)]
         self.inner = _KINDS[config.optimizer](
-            [{"params": self.dense}], lr=config.learning_rate, weight_decay=config.weight_decay, fused=fused
+            groups, lr=config.learning_rate, weight_decay=config.weight_decay, fused=fused
         )
 
     @torch.no_grad()
@@ -43,7 +47,9 @@ class Optimizer:
                 torch._foreach_mul_(gradients, scale)
             if self.config.clip:
                 nn.utils.clip_grad_norm_(self.dense, self.config.clip)
-            self.inner.param_groups[0]["lr"] = self.learning_rate * factor
+            rates = self.learning_rate, self.config.encoder_learning_rate or self.learning_rate
+            for group, dense_rate in zip(self.inner.param_groups, rates, strict=False):
+                group["lr"] = dense_rate * factor
             self.inner.step()
         for table, squares in zip(self.tables, self.squares, strict=True):
             if table.grad is not None:

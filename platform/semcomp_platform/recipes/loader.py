@@ -1,13 +1,15 @@
 """Recipes as YAML: the built-in ones in this folder, and users' own files."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import yaml
 
+from semcomp.embedder import THEIRS
 from semcomp.errors import UserError, check_version, unknown
 from semcomp.io.files import read_lines
 from semcomp.io.hub import on_hub
@@ -16,6 +18,7 @@ from semcomp.io.prefixes import split_prefix, with_prefix
 from semcomp.serialization.config import SHIPPED
 from semcomp.unpackaged import CLASSES, import_from, is_class_name, name_of
 from semcomp_platform.corpora.hiding import SETS
+from semcomp_platform.recipes.adoption import adopted
 from semcomp_platform.recipes.schema import FORMAT_VERSION, PARTS, Recipe, is_model_path
 
 RecipeLike = str | os.PathLike[str] | Mapping[str, Any] | Recipe
@@ -31,6 +34,28 @@ _PATHS["morphology"] = ("auto",)
 """Settings that are paths, but for some words."""
 
 
+@dataclass(frozen=True)
+class _Layers:
+    """A recipe's values so far. `named` has the dotted keys that are no defaults, and `chosen` those of the user."""
+
+    values: dict[str, Any]
+    named: frozenset[str] = frozenset()
+    chosen: frozenset[str] = frozenset()
+
+    def under(self, change: dict[str, Any], own: bool) -> "_Layers":
+        keys = set(_keys(change))
+        return _Layers(merged(self.values, change), self.named | keys, self.chosen | keys if own else self.chosen)
+
+
+def _keys(values: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
+    for key, value in values.items():
+        yield f"{prefix}{key}"
+        if isinstance(value, Mapping):
+            yield from _keys(value, f"{prefix}{key}.")
+        elif key in PARTS and not prefix:
+            yield f"{key}.name"
+
+
 def recipe_names() -> list[str]:
     return sorted(file.relative_to(_FOLDER).with_suffix("").as_posix() for file in _FOLDER.glob("*/*.yaml"))
 
@@ -41,7 +66,7 @@ def describe(name: str) -> str:
 
 def read_recipe(name: str) -> dict[str, Any]:
     """A recipe's values together with those that it extends, and not yet checked."""
-    return _read(name, Path(), [])
+    return _read(name, Path(), []).values
 
 
 def load_recipe(
@@ -51,27 +76,30 @@ def load_recipe(
 
     `settings` maps dotted keys to values, as in `{"train.epochs": 3, "encoder": MyEncoder}`, or lists them as `--set`
     takes them. `values` are top-level keys, such as `source` and `vectors`. A `preset` comes before all other changes.
+
+    With `start_from`, the recipe takes that model's parts, wherever they are a built-in recipe's or defaults.
     """
     folders = []
     if isinstance(recipe, Recipe):
-        whole = recipe.values()
+        layers = _Layers({}).under(recipe.values(), own=True)
     elif isinstance(recipe, Mapping):
-        whole = _extended({"title": "recipe"} | _plain(recipe), Path(), [])
+        layers = _extended({"title": "recipe"} | _plain(recipe), Path(), [], own=True)
     else:
-        whole = read_recipe(name := os.fspath(recipe))
+        layers = _read(name := os.fspath(recipe), Path(), [])
         folders = [] if name in recipe_names() or is_uri(name) else [Path(name).expanduser().resolve().parent]
     changes = [
         *changes_of(settings, encoding),
         {key: _plain(value) for key, value in values.items() if value is not None},
     ]
     for preset in [change.pop("preset") for change in changes if "preset" in change]:
-        whole = _with_preset(whole, preset)
+        layers = _with_preset(layers, preset)
     for change in changes:
-        whole = merged(whole, _anchored(change, Path()))
+        layers = layers.under(_anchored(change, Path()), own=True)
+    whole = {key: value for key, value in layers.values.items() if key != "presets"}
     for section in (*PARTS, "parser"):
         part = whole.get(section)
         import_named(part.get("name") if isinstance(part, Mapping) else part, folders)
-    return Recipe.of({key: whole[key] for key in whole if key != "presets"})
+    return Recipe.of(adopted(whole, layers.named, layers.chosen))
 
 
 def import_named(name: object, folders: Sequence[Path] = ()) -> None:
@@ -108,8 +136,8 @@ def _nested(key: str, value: Any) -> dict[str, Any]:
     return value
 
 
-def _with_preset(recipe: dict[str, Any], name: object) -> dict[str, Any]:
-    presets = recipe.get("presets") or {}
+def _with_preset(layers: _Layers, name: object) -> _Layers:
+    presets = layers.values.get("presets") or {}
     if not isinstance(presets, dict) or not all(isinstance(change, dict) for change in presets.values()):
         raise UserError("The recipe's presets are not named settings; write 'presets: {big: {encoder: {size: 300}}}'.")
     if not presets:
@@ -117,8 +145,8 @@ def _with_preset(recipe: dict[str, Any], name: object) -> dict[str, Any]:
     if str(name) not in presets:
         raise unknown("preset", str(name), presets)
     # At the paper's sizes it is still the same system, with the same published figures.
-    title = recipe.get("title", "") + ("" if name == "paper" else f" {name}")
-    return merged(recipe | {"title": title}, presets[str(name)])
+    title = layers.values.get("title", "") + ("" if name == "paper" else f" {name}")
+    return layers.under({"title": title} | presets[str(name)], own=f"presets.{name}" in layers.chosen)
 
 
 def parse_setting(setting: str) -> dict[str, Any]:
@@ -126,9 +154,9 @@ def parse_setting(setting: str) -> dict[str, Any]:
     key, equals, text = setting.partition("=")
     if not equals or not all(key.strip().split(".")):
         raise UserError(f"--set {setting} is not KEY=VALUE; write it as in --set train.epochs=3.")
-    if key.strip() == "teacher" and "#prefix=" in text and not text.lstrip().startswith(("'", '"')):
+    if key.strip() in ("teacher", "start_from") and "#prefix=" in text and not text.lstrip().startswith(("'", '"')):
         # YAML would drop the last space of `query: `, and read the rest as a mapping.
-        return {"teacher": text.lstrip()}
+        return {key.strip(): text.lstrip()}
     return _nested(key, _parse(text, f"--set {setting}"))
 
 
@@ -173,7 +201,7 @@ def _parse(text: str, where: object) -> Any:
         raise UserError(f"{where}{line} is not valid YAML ({cause}); mend it.") from None
 
 
-def _read(name: str, beside: AnyPath, children: list[AnyPath]) -> dict[str, Any]:
+def _read(name: str, beside: AnyPath, children: list[AnyPath]) -> _Layers:
     path = _FOLDER / f"{name}.yaml" if name in recipe_names() else _located(name, beside)
     if not path.is_file() and not path.name.lower().endswith((".yaml", ".yml")):
         raise unknown("recipe", name, recipe_names())
@@ -188,15 +216,15 @@ def _read(name: str, beside: AnyPath, children: list[AnyPath]) -> dict[str, Any]
         raise UserError(f"{path} is not a recipe; start it with a line such as 'extends: sst/tree-lstm'.")
     check_version(values.get("format_version", FORMAT_VERSION), FORMAT_VERSION, path)
     values.setdefault("title", name if name in recipe_names() else Path(path.name).stem)
-    return _extended(values, path.parent, [*children, path])
+    return _extended(values, path.parent, [*children, path], own=name not in recipe_names())
 
 
-def _extended(values: dict[str, Any], folder: AnyPath, children: list[AnyPath]) -> dict[str, Any]:
-    base = _read(str(values.pop("extends")), folder, children) if "extends" in values else _DEFAULTS
+def _extended(values: dict[str, Any], folder: AnyPath, children: list[AnyPath], own: bool) -> _Layers:
+    base = _read(str(values.pop("extends")), folder, children) if "extends" in values else _Layers(_DEFAULTS)
     if "preset" in values:
         base = _with_preset(base, values.pop("preset"))
-    base = base | {key: {} for key in ("search", "presets") if key in values}
-    return merged(base, _anchored(values, folder))
+    cleared = base.values | {key: {} for key in ("search", "presets") if key in values}
+    return replace(base, values=cleared).under(_anchored(values, folder), own)
 
 
 def _located(value: str, beside: AnyPath) -> AnyPath:
@@ -217,13 +245,14 @@ def _anchored(values: dict[str, Any], folder: AnyPath) -> dict[str, Any]:
         if isinstance(own, Mapping) and isinstance(own.get(key), str) and is_own_path(own[key]):
             result[part] = {**own, key: str(_located(own[key], folder))}
     for key, value in values.items():
-        if key == "teacher" and isinstance(value, str | Path):
+        if key in ("teacher", "start_from") and isinstance(value, str | Path):
             model, prefix = split_prefix(value)
-            if (folder / str(model)).is_dir():
+            is_name = key == "teacher" or on_hub(model) or model in SHIPPED or str(model).startswith(THEIRS)
+            if not is_name or (folder / str(model)).is_dir():
                 result[key] = with_prefix(_located(str(model), folder), prefix)
         elif isinstance(value, str | Path):
-            if key in ("parser", "start_from"):
-                is_path = key == "start_from" or is_model_path(str(value), folder)
+            if key == "parser":
+                is_path = is_model_path(str(value), folder)
                 is_path &= not on_hub(value) and (value not in SHIPPED or (folder / str(value)).is_dir())
             else:
                 is_path = key in _PATHS and value not in _PATHS[key] and not (key == "source" and on_hub(value))

@@ -36,7 +36,7 @@ class Recipe(Config):
     task: Any = "classify"
     parser: Any = Field("auto", description="A parser, auto, or the path of a model folder whose parser to borrow.")
     reparse: bool = Field(False, description="Train on the parser's trees even if the corpus has its own.")
-    start_from: str | None = Field(None, description="A model folder whose encoder and word vectors to start from.")
+    start_from: str | None = Field(None, description="A model or a transformer, whose parts and weights to take.")
     lexicon: str = Field("nrc", description="Of auto phrases: a path, or nrc for the one under $SEMCOMP_DATA.")
     treebank: str = Field("auto", description="Of manu phrases: a path, or auto for the corpus's own, else SST.")
     morphology: str = Field("auto", description="Analysed words for a segmenter: a path, or auto for $SEMCOMP_DATA's.")

@@ -3,7 +3,7 @@
 import logging
 from typing import Any
 
-from semcomp.embedder import ModelReference
+from semcomp.embedder import find_model
 from semcomp.errors import UserError
 from semcomp.io.cache import cache_folder
 from semcomp.io.files import digest
@@ -102,7 +102,7 @@ class Planner:
             "data": self.inputs["data"],
             "vectors": self.vectors and self.vectors.name,
             "reparse": recipe.reparse,
-            "start_from": recipe.start_from and ModelReference(read_config(recipe.start_from)[0], False).digest()[:20],
+            "start_from": recipe.start_from and find_model(recipe.start_from).digest()[:20],
             "training": recipe.train.model_dump(mode="json"),
         }
         about |= self.resources.record(recipe.values())

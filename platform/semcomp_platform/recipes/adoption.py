@@ -1,0 +1,157 @@
+"""A recipe with `start_from` takes that model's tokenizer, token embedding and encoder, where the user chose none."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Mapping, Set
+from typing import TYPE_CHECKING, Any
+
+from semcomp.errors import UserError
+from semcomp.io.paths import as_path
+from semcomp.io.shards import MANIFEST, Shards
+from semcomp.registry import ENCODERS, WORDS, ComponentSpec
+
+if TYPE_CHECKING:
+    from semcomp_platform.recipes.donor import Donor
+
+FINE_TUNING = {
+    "optimizer": "adam",
+    "learning_rate": 0.02,
+    "encoder_learning_rate": 0.0003,
+    "word_learning_rate": 0.02,
+    "word_epsilon": 1e-14,
+}
+"""A new head over short vectors needs a high rate, and an encoder that has learned a low one."""
+
+_OF_TRAINING = ("dropout", "pooling", "weight")
+"""A recipe whose encoder is the donor's but for these has its own. Stored runs resume by that."""
+
+log = logging.getLogger(__name__)
+
+
+def adopted(recipe: dict[str, Any], named: Set[str], chosen: Set[str]) -> dict[str, Any]:
+    """`named` has the dotted keys that are no defaults, and `chosen` those of them that the user gave.
+
+    What the user chose stays, even if the weights do not fit it; a run then refuses it.
+    """
+    parts = {section: _as_part(recipe.get(section)) for section in ("tokenizer", "words", "encoder")}
+    if not (recipe.get("start_from") and isinstance(recipe["start_from"], str)):
+        return recipe
+    from semcomp_platform.recipes.donor import find_donor
+
+    try:
+        donor = find_donor(recipe["start_from"])
+    except UserError:
+        if "name" in parts["encoder"]:
+            return recipe
+        raise
+    return _Adoption(recipe, parts, donor, named, chosen).result()
+
+
+def _as_part(value: object) -> ComponentSpec:
+    return dict(value) if isinstance(value, Mapping) else {} if value is None else {"name": value}
+
+
+class _Adoption:
+    def __init__(
+        self, recipe: dict[str, Any], parts: dict[str, ComponentSpec], donor: Donor, named: Set[str], chosen: Set[str]
+    ) -> None:
+        self.recipe, self.parts, self.donor, self.named, self.chosen = recipe, parts, donor, named, chosen
+
+    def result(self) -> dict[str, Any]:
+        kept = self._suits_already()
+        taken = self._tokenizer(kept) | (self._width() if kept else self._words_and_encoder())
+        if names := [f"{section}={part['name']}" for section, part in taken.items() if self._is_new(section, part)]:
+            log.info(f"Taking {', '.join(names)} from {self.donor.name}.")
+        changes: dict[str, Any] = {"start_from": self.donor.name}
+        if not kept:
+            changes |= self._inputs(taken) | self._rates(taken)
+            if isinstance(search := self.recipe.get("search"), Mapping):
+                changes["search"] = self._without(search, taken.keys())
+        return self.recipe | taken | changes
+
+    def _is_new(self, section: str, part: ComponentSpec) -> bool:
+        own = self.parts[section]
+        return any(own[key] != part.get(key) for key in own) or "name" not in own
+
+    def _suits_already(self) -> bool:
+        try:
+            encoder, words = ENCODERS.complete(self.parts["encoder"]), WORDS.complete(self.parts["words"])
+        except UserError:
+            return False
+        if self.donor.gives_words_alone(encoder, words):
+            return True
+        alike = all(encoder.get(key) == value or key in _OF_TRAINING for key, value in self.donor.encoder.items())
+        return alike and not self.donor.conflicts(encoder, words)
+
+    def _over(self, section: str, theirs: ComponentSpec) -> dict[str, ComponentSpec]:
+        """The donor's part under the user's settings, unless the user named another."""
+        own = {key: value for key, value in self.parts[section].items() if f"{section}.{key}" in self.chosen}
+        return {section: theirs | own} if own.get("name", theirs["name"]) == theirs["name"] else {}
+
+    def _tokenizer(self, kept: bool) -> dict[str, ComponentSpec]:
+        name, theirs = self.parts["tokenizer"].get("name"), self.donor.tokenizer
+        named = "tokenizer.name" in self.named
+        # The tokenizer `marked` also finds what its task reads.
+        stays = named and (kept or name in (theirs["name"], "marked"))
+        taken = {} if stays or self._shards_have(name) else self._over("tokenizer", theirs)
+        if not taken and name != theirs["name"]:
+            log.warning(
+                f"{self.donor.name} learned from the tokens of the tokenizer {theirs['name']}, and this recipe has "
+                f"{name}; for its own, --set tokenizer={theirs['name']}."
+            )
+        return taken
+
+    def _shards_have(self, tokenizer: object) -> bool:
+        source = self.recipe.get("source")
+        if not (isinstance(source, str) and (as_path(source) / MANIFEST).is_file()):
+            return False
+        theirs = Shards(as_path(source)).manifest["tokenizer"]
+        return theirs["name"] == tokenizer and theirs != self.donor.tokenizer
+
+    def _width(self) -> dict[str, ComponentSpec]:
+        """Words whose size is left to the vectors take the donor's."""
+        words, size = self.parts["words"], self.donor.words.get("size")
+        is_open = words["name"] == self.donor.words["name"] and WORDS.complete(words).get("size") is None
+        return {"words": words | {"size": size}} if size and is_open else {}
+
+    def _words_and_encoder(self) -> dict[str, ComponentSpec]:
+        donor, name = self.donor, self.parts["encoder"].get("name")
+        size = {"size": donor.backbone.words.size} if "size" in donor.words else {}
+        taken = self._over("words", donor.words | size)
+        if donor.is_bag and donor.backbone.words.size and name not in (None, donor.encoder["name"]):
+            return taken
+        return taken | self._over("encoder", donor.encoder)
+
+    def _inputs(self, taken: Mapping[str, ComponentSpec]) -> dict[str, Any]:
+        inputs = {}
+        if "encoder" in taken and self.donor.backbone.parser and "parser" not in self.named:
+            inputs["parser"] = self.donor.name
+        if "words" in taken and not self.donor.pretrained and "vectors" not in self.named:
+            inputs["vectors"] = "none"
+        return inputs
+
+    def _rates(self, taken: Mapping[str, ComponentSpec]) -> dict[str, Any]:
+        """The rates of a recipe that names another encoder were meant for that one, from random weights."""
+        name, train = self.parts["encoder"].get("name"), self.recipe.get("train", {})
+        if "encoder" not in taken or name == taken["encoder"]["name"] or not isinstance(train, Mapping):
+            return {}
+        fixed = self.chosen if name else self.named
+        rates = {key: value for key, value in FINE_TUNING.items() if f"train.{key}" not in fixed}
+        if "optimizer" not in rates and train["optimizer"] != FINE_TUNING["optimizer"]:
+            rates = {key: value for key, value in rates.items() if key.startswith("word_")}
+        if rates and name:
+            log.info(f"Fine-tuning with {', '.join(f'train.{key}={value}' for key, value in rates.items())}.")
+        return {"train": {**train, **rates}}
+
+    def _without(self, search: Mapping[str, Any], sections: Set[str], prefix: str = "") -> dict[str, Any]:
+        """The search space, but for what a built-in recipe would vary in the parts that have been replaced."""
+        left = {}
+        for key, value in search.items():
+            path = f"{prefix}{key}"
+            if path.partition(".")[0] not in sections:
+                left[key] = value
+            elif any(f"{one}.".startswith(f"search.{path}.") for one in self.chosen):
+                is_section = path in sections and isinstance(value, Mapping)
+                left[key] = self._without(value, sections, f"{path}.") if is_section else value
+        return left

@@ -1,0 +1,117 @@
+"""The model that `start_from` names, and which of a recipe's parts its weights fit."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, cast
+
+import torch
+
+from semcomp.embedder import ModelReference, find_model
+from semcomp.embeddings.embedding import NoEmbedding
+from semcomp.errors import UserError
+from semcomp.io.prefixes import with_prefix
+from semcomp.loading import load_model
+from semcomp.models.backbone import Backbone
+from semcomp.models.encoder import Encoder
+from semcomp.models.frozen_transformer import FrozenTransformer
+from semcomp.registry import ENCODERS, NORMALIZER, TOKENIZERS, WORDS, ComponentSpec
+from semcomp.serialization.overlap import Hashes
+
+_MOST_TOKENS = 2048
+
+
+@dataclass(frozen=True)
+class Donor:
+    """Its weights are shared by all who ask for it, so they are only read.
+
+    name:       what `start_from` should record: a transformer on the hub gains its commit
+    pretrained: whether its word vectors started from a file
+    """
+
+    name: str
+    tokenizer: ComponentSpec
+    words: ComponentSpec
+    encoder: ComponentSpec
+    backbone: Backbone
+    seen: Hashes | None = None
+    pretrained: bool = False
+
+    @property
+    def is_bag(self) -> bool:
+        """Whether its encoder has learned nothing."""
+        return not (self.backbone.encoder.state_dict() or self.backbone.encoder.parts_with_files())
+
+    def gives_words_alone(self, encoder: ComponentSpec, words: ComponentSpec) -> bool:
+        """Its encoder is left behind if its words are converted, or if it is a bag and the recipe has another."""
+        if WORDS.find(words["name"]).converts(self.backbone.words):
+            return True
+        same_words = words["name"] == self.words["name"]
+        same_words &= words.get("size") in (self.words.get("size"), self.backbone.words.size)
+        return self.is_bag and same_words and self.encoder["name"] != encoder["name"]
+
+    def conflicts(self, encoder: ComponentSpec, words: ComponentSpec) -> dict[str, tuple[Any, Any]]:
+        """By dotted key, its value and the recipe's, for each setting under which its weights would not fit."""
+        found: dict[str, tuple[Any, Any]] = {}
+        if words["name"] != self.words["name"]:
+            found["words.name"] = self.words["name"], words["name"]
+        elif words.get("size") not in (None, self.words.get("size"), self.backbone.words.size):
+            found["words.size"] = self.backbone.words.size, words["size"]
+        if encoder["name"] == self.encoder["name"]:
+            changed = [key for key, value in self.encoder.items() if encoder.get(key) != value]
+            found |= {f"encoder.{key}": (self.encoder[key], encoder.get(key)) for key in changed}
+            for key in changed:
+                if self._fits(key, encoder.get(key)):
+                    del found[f"encoder.{key}"]
+        elif not self.is_bag:
+            found["encoder.name"] = self.encoder["name"], encoder["name"]
+        return found
+
+    def _fits(self, key: str, value: Any) -> bool:
+        """Whether the encoder's weights keep their names and shapes. A grammar's and a transformer's come later."""
+        if self.backbone.encoder.parses or isinstance(self.backbone.encoder, FrozenTransformer):
+            return key == "dropout"
+        try:
+            return self._shapes(self.encoder | {key: value}) == self._shapes(self.encoder)
+        except UserError:
+            return False
+
+    def _shapes(self, encoder: ComponentSpec) -> dict[str, torch.Size]:
+        with torch.random.fork_rng(devices=[]):
+            weights = ENCODERS.build(encoder, self.backbone.words.size).state_dict()
+        return {name: weight.shape for name, weight in weights.items()}
+
+    def copy_encoder(self, encoder: Encoder) -> None:
+        own = self.backbone.encoder
+        encoder.load_state_dict(own.state_dict())
+        if isinstance(own, FrozenTransformer):
+            cast(FrozenTransformer, encoder).take(own.adapter, own.source)
+
+
+def find_donor(name: str) -> Donor:
+    reference = find_model(name)
+    return _opened(name, reference, reference.revision())
+
+
+@lru_cache(maxsize=1)
+def _opened(name: str, reference: ModelReference, revision: str) -> Donor:
+    if reference.is_baseline:
+        return _of_transformer(name, reference)
+    model = load_model(reference.where)
+    config = model.config
+    parts = TOKENIZERS.complete(config.tokenizer), WORDS.complete(config.words), ENCODERS.complete(config.encoder)
+    return Donor(name, *parts, model.backbone, model.seen, bool(model.about.get("vectors")))
+
+
+def _of_transformer(name: str, reference: ModelReference) -> Donor:
+    with torch.random.fork_rng(devices=[]):
+        adapter: Any = reference.open()
+    if isinstance(reference.where, str):
+        name = source = reference.name
+    else:
+        source = with_prefix(Path(str(reference.where)).name, reference.prefix)
+    part = ENCODERS.complete({"name": "transformer", "width": adapter.size})
+    (encoder := ENCODERS.build(part, 0)).take(adapter, source)
+    # A word is at least one piece, so this limit cuts nothing that the transformer would read.
+    tokenizer = {"name": "whitespace", "max_tokens": min(adapter.tokenizer.max_tokens, _MOST_TOKENS), NORMALIZER: 0}
+    return Donor(name, tokenizer, WORDS.complete("none"), part, Backbone(NoEmbedding(), encoder))
