@@ -34,9 +34,11 @@ _NO_SOURCE = (
 )
 
 
-def require_extra(name: object) -> None:
-    if not find_spec("sentence_transformers"):
-        raise UserError(f"{name} holds a sentence-transformers model; install semcomp with its extra, [transformers].")
+def _require_no_code(folder: Path) -> None:
+    """That library runs the code that a local folder names, and opening a model folder must run none."""
+    for module in read_json(folder / "modules.json"):
+        if not module["type"].startswith("sentence_transformers."):
+            raise UserError(f"The transformer has code of its own, {module['type']}; start from one that has none.")
 
 
 class FrozenTransformerConfig(Config):
@@ -84,15 +86,11 @@ class FrozenTransformer(Encoder):
             file.chmod((folder / FILE).stat().st_mode)
 
     def restore(self, folder: Path) -> None:
-        require_extra(folder)
+        if not find_spec("sentence_transformers"):
+            raise UserError(f"{folder} holds a transformer; install semcomp with its extra, [transformers].")
         from semcomp.models.transformer import SentenceTransformerAdapter
 
-        # That library runs the code that a local folder names, and opening a model folder must run none.
-        for module in read_json(folder / FOLDER / "modules.json"):
-            if not module["type"].startswith("sentence_transformers."):
-                raise UserError(
-                    f"The transformer in {folder} has code of its own, {module['type']}; start from one that has none."
-                )
+        _require_no_code(folder / FOLDER)
         stored = read_json(folder / FILE)
         self.take(SentenceTransformerAdapter(str(folder / FOLDER), "cpu", stored["prefix"]), stored["source"])
 

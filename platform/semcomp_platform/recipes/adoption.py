@@ -16,9 +16,9 @@ if TYPE_CHECKING:
 
 FINE_TUNING = {
     "optimizer": "adam",
-    "learning_rate": 0.02,
+    "learning_rate": 0.06,
     "encoder_learning_rate": 0.0003,
-    "word_learning_rate": 0.02,
+    "word_learning_rate": 0.005,
     "word_epsilon": 1e-14,
 }
 """A new head over short vectors needs a high rate, and an encoder that has learned a low one."""
@@ -66,6 +66,8 @@ class _Adoption:
         changes: dict[str, Any] = {"start_from": self.donor.name}
         if not kept:
             changes |= self._inputs(taken) | self._rates(taken)
+            if self._replaces_encoder(taken) and "description" not in self.chosen:
+                changes["description"] = ""
             if isinstance(search := self.recipe.get("search"), Mapping):
                 changes["search"] = self._without(search, taken.keys())
         return self.recipe | taken | changes
@@ -73,6 +75,9 @@ class _Adoption:
     def _is_new(self, section: str, part: ComponentSpec) -> bool:
         own = self.parts[section]
         return any(own[key] != part.get(key) for key in own) or "name" not in own
+
+    def _replaces_encoder(self, taken: Mapping[str, ComponentSpec]) -> bool:
+        return "encoder" in taken and self.parts["encoder"].get("name") not in (None, taken["encoder"]["name"])
 
     def _suits_already(self) -> bool:
         try:

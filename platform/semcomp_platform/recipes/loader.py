@@ -36,15 +36,20 @@ _PATHS["morphology"] = ("auto",)
 
 @dataclass(frozen=True)
 class _Layers:
-    """A recipe's values so far. `named` has the dotted keys that are no defaults, and `chosen` those of the user."""
+    """A recipe's values so far. `named` has the dotted keys that are no defaults, and `chosen` those of the user.
+
+    `base` is the nearest built-in recipe among its layers.
+    """
 
     values: dict[str, Any]
     named: frozenset[str] = frozenset()
     chosen: frozenset[str] = frozenset()
+    base: str | None = None
 
     def under(self, change: dict[str, Any], own: bool) -> "_Layers":
         keys = set(_keys(change))
-        return _Layers(merged(self.values, change), self.named | keys, self.chosen | keys if own else self.chosen)
+        chosen = self.chosen | keys if own else self.chosen
+        return _Layers(merged(self.values, change), self.named | keys, chosen, self.base)
 
 
 def _keys(values: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
@@ -67,6 +72,26 @@ def describe(name: str) -> str:
 def read_recipe(name: str) -> dict[str, Any]:
     """A recipe's values together with those that it extends, and not yet checked."""
     return _read(name, Path(), []).values
+
+
+def portable_recipe(name: str) -> dict[str, Any]:
+    """Values that need no other file of the user's. With `start_from`, they leave unsaid what it may replace."""
+    layers = _read(name, Path(), [])
+    if not layers.values.get("start_from"):
+        return layers.values
+    base = read_recipe(layers.base) if layers.base else _DEFAULTS
+    own = {key: layers.values[key] for key in ("search", "presets") if key in layers.chosen}
+    return ({"extends": layers.base} if layers.base else {}) | _beyond(layers.values, base, layers.chosen) | own
+
+
+def _beyond(values: Mapping[str, Any], base: Any, chosen: frozenset[str], prefix: str = "") -> dict[str, Any]:
+    """Those of `values` that the user chose, or that `base` lacks."""
+    base, own = base if isinstance(base, Mapping) else {"name": base}, {}
+    for key, value in values.items():
+        if f"{prefix}{key}" in chosen or key not in base or base[key] != value:
+            is_section = isinstance(value, Mapping) and not prefix
+            own[key] = _beyond(value, base.get(key), chosen, f"{key}.") if is_section else value
+    return own
 
 
 def load_recipe(
@@ -216,7 +241,8 @@ def _read(name: str, beside: AnyPath, children: list[AnyPath]) -> _Layers:
         raise UserError(f"{path} is not a recipe; start it with a line such as 'extends: sst/tree-lstm'.")
     check_version(values.get("format_version", FORMAT_VERSION), FORMAT_VERSION, path)
     values.setdefault("title", name if name in recipe_names() else Path(path.name).stem)
-    return _extended(values, path.parent, [*children, path], own=name not in recipe_names())
+    layers = _extended(values, path.parent, [*children, path], own=name not in recipe_names())
+    return replace(layers, base=name) if name in recipe_names() else layers
 
 
 def _extended(values: dict[str, Any], folder: AnyPath, children: list[AnyPath], own: bool) -> _Layers:

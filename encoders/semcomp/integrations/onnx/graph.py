@@ -23,7 +23,9 @@ def _traceable(model: Model) -> nn.Module:
     model.require("vectors")
     name = model.config.encoder["name"]
     if name not in EXPORTED:
-        if "phrases" in model.abilities:
+        if name == "transformer":
+            why = "is another library's model, which sentence-transformers exports from the subfolder transformer"
+        elif "phrases" in model.abilities:
             why = "follows a different tree for each sentence, which one graph cannot"
         elif model.backbone.encoder.reads_spelling:
             why = "reads characters, and the graph takes the ids of words"
