@@ -249,7 +249,7 @@ def _extended(values: dict[str, Any], folder: AnyPath, children: list[AnyPath], 
     base = _read(str(values.pop("extends")), folder, children) if "extends" in values else _Layers(_DEFAULTS)
     if "preset" in values:
         base = _with_preset(base, values.pop("preset"))
-    cleared = base.values | {key: {} for key in ("search", "presets") if key in values}
+    cleared: dict[str, Any] = base.values | {key: {} for key in ("search", "presets") if key in values}
     return replace(base, values=cleared).under(_anchored(values, folder), own)
 
 
