@@ -1,9 +1,9 @@
 """The settings of the training loop."""
 
 import math
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, SerializerFunctionWrapHandler, model_serializer
 
 from semcomp.config import Config
 
@@ -30,6 +30,11 @@ class TrainConfig(Config):
     patience: int | None = Field(3, ge=1, description="Stop after this many dev scores without a better one.")
     metric: str | None = Field(None, description="The dev metric that picks the weights; by default the task's first.")
     seed: int = Field(0, ge=0, lt=2**32)
+
+    @model_serializer(mode="wrap")
+    def _dumped(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """Stored results know a variant by a hash of these, so an unset `encoder_learning_rate` is left out."""
+        return {key: value for key, value in dump(self).items() if key != "encoder_learning_rate" or value}
 
     def rate_factor(self, step: int, total_steps: int | None) -> float:
         """What multiplies the learning rates at `step`, counted from 0."""
