@@ -34,6 +34,24 @@ def outcome(metrics: Mapping[str, Any]) -> list[str]:
     return [*lines, *metrics.get("warnings", ()), f"The model is in {plain(metrics['model'])}"]
 
 
+def _label(result: Mapping[str, Any]) -> tuple[str, float]:
+    """With its probability; from a model that declines, the highest."""
+    if result["label"] is None:
+        return "(declined)", max(result["probabilities"].values())
+    return result["label"], result["probabilities"][result["label"]]
+
+
+def _verdict(result: Mapping[str, Any]) -> str | None:
+    """None for a plug-in's result of some other shape."""
+    if {"labels", "probabilities"} <= result.keys():
+        return ", ".join(f"{label} {result['probabilities'][label]:.0%}" for label in result["labels"]) or "(no labels)"
+    if isinstance(result.get("score"), int | float):
+        return format(result["score"], ".2f" if "probabilities" in result else ".6g")
+    if {"label", "probabilities"} <= result.keys():
+        return "{} {:4.0%}".format(*_label(result))
+    return None
+
+
 def prediction(result: Mapping[str, Any]) -> Iterator[str]:
     """The sentence's label and, from a tree model, the tree with a label at every phrase."""
     if "error" in result:
@@ -42,24 +60,27 @@ def prediction(result: Mapping[str, Any]) -> Iterator[str]:
     if "tags" in result:
         yield plain(result["tree"])
         return
+    if (verdict := _verdict(result)) is None:
+        yield plain(json.dumps(result, ensure_ascii=False))
+        return
     if "second_text" in result:
-        chance = result["probabilities"][result["label"]]
-        verdict = f"{result['score']:.2f}" if "score" in result else f"{result['label']} {chance:4.0%}"
         yield plain(f"{verdict}  {result['text']}")
         yield " " * len(verdict) + plain(f"  {result['second_text']}")
         return
-    if not {"label", "probabilities"} <= result.keys():
-        yield plain(json.dumps(result, ensure_ascii=False))
-        return
     text = " ".join(result["tokens"]) if "tokens" in result else result["text"]
+    if not {"label", "probabilities"} <= result.keys():
+        yield plain(f"{verdict}  {text}")
+        return
     phrases = result.get("phrases") or [{**result, "text": text, "start": 0, "stop": 1}]
-    width = max(len(phrase["label"]) for phrase in phrases)
+    if result["label"] is None:
+        phrases = [*phrases[:-1], phrases[-1] | {"label": None}]
+    width = max(len(_label(phrase)[0]) for phrase in phrases)
     pending = [(len(phrases) - 1, "", "")]
     while pending:
         node, branch, trunk = pending.pop()
         phrase = phrases[node]
-        chance = phrase["probabilities"][phrase["label"]]
-        yield plain(f"{phrase['label']:<{width}} {chance:4.0%}  {branch}{phrase['text']}")
+        label, chance = _label(phrase)
+        yield plain(f"{label:<{width}} {chance:4.0%}  {branch}{phrase['text']}")
         if phrase["stop"] - phrase["start"] > 1:
             right = phrases[node - 1]
             left = node - 2 * (right["stop"] - right["start"])

@@ -6,31 +6,52 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+import semcomp_platform as platform
 from semcomp import UserError, load
 from semcomp_jobs import display
 from semcomp_jobs.console import show, working
-from semcomp_jobs.options import Encoding, Json, ModelPath
+from semcomp_jobs.options import Actors, Address, Encoding, GpuShare, Json, ModelPath, Ray
 
 MOST_PRINTED = 10_000
+_RESUME = "give the same command again to go on from the parts that are finished"
 
 
-def _given(model: Any, texts: list[str]) -> list[dict[str, Any]]:
+def _items(model: Any, texts: list[str]) -> list[Any]:
     if "pairs" not in model.abilities:
-        return [{"text": text, **result} for text, result in zip(texts, model.predict(texts), strict=True)]
+        return texts
     if len(texts) % 2:
         raise UserError("This model takes pairs, and the last text has no partner; give them two by two.")
-    pairs = list(zip(texts[::2], texts[1::2], strict=True))
-    return [{"text": a, "second_text": b, **result} for (a, b), result in zip(pairs, model.predict(pairs), strict=True)]
+    return list(zip(texts[::2], texts[1::2], strict=True))
+
+
+def _given(model: Any, texts: list[str], threshold: float | None) -> list[dict[str, Any]]:
+    items = _items(model, texts)
+    named = ({"text": one} if isinstance(one, str) else {"text": one[0], "second_text": one[1]} for one in items)
+    return [own | result for own, result in zip(named, model.predict(items, threshold), strict=True)]
+
+
+def _is_table(out: str) -> bool:
+    from semcomp.io.paths import as_path
+
+    return not as_path(out).name.lower().endswith(".jsonl")
 
 
 def _write(results: Any, out: str) -> int:
     from semcomp.io.atomic import atomic_write
     from semcomp.io.paths import as_path
 
-    if (target := as_path(out)).exists() or not target.name.lower().endswith(".jsonl"):
-        raise UserError(f"{out} exists, or is not named FILE.jsonl; give --out a new file of that kind.")
+    if (target := as_path(out)).exists():
+        raise UserError(f"{out} exists; give --out a new file.")
     with atomic_write(target) as draft, draft.open("w", encoding="utf-8") as stream:
         return sum(bool(stream.write(json.dumps(result) + "\n")) for result in results)
+
+
+def _delivered(results: Any, out: str | None) -> dict[str, Any]:
+    if out:
+        return {"rows": _write(results, out)}
+    if len(first := list(islice(results, MOST_PRINTED + 1))) > MOST_PRINTED:
+        raise UserError(f"There are over {MOST_PRINTED:,} results to print; give --out a file for them.")
+    return {"predictions": first}
 
 
 def predict(
@@ -40,28 +61,45 @@ def predict(
     ] = None,
     source: Annotated[str | None, Option(help="A table of texts or pairs, a folder, a glob or hf:NAME.")] = None,
     column: Annotated[list[str] | None, Option(help="By default text; for pairs, sentence1 and sentence2.")] = None,
-    out: Annotated[str | None, Option(help="A new FILE.jsonl for the results, in place of printing them.")] = None,
+    out: Annotated[
+        str | None,
+        Option(help="A new .csv, .tsv or .parquet table, a folder for Parquet parts, or FILE.jsonl for whole results."),
+    ] = None,
+    top: Annotated[int | None, Option(min=1, help="In a table, also give so many of the likeliest labels.")] = None,
+    threshold: Annotated[float | None, Option(help="Give no label whose probability is under this.")] = None,
+    workers: Actors = None,
+    gpus_per_worker: GpuShare = 0,
     encoding: Encoding = None,
+    address: Address = None,
+    ray: Ray = False,
     as_json: Json = False,
 ) -> None:
     """Label texts, or pairs of them; a tree model labels every phrase."""
+    of_tables: dict[str, Any] = {"top": top, "workers": workers, "gpus_per_worker": gpus_per_worker}
+    of_tables |= {"address": address, "ray": ray}
     with working(as_json):
         if bool(texts) == bool(source) or (texts and (column or encoding)):
             raise UserError(
                 "Give either the texts themselves, or a table as --source with its --column and --encoding."
             )
-        if source:
+        as_table = bool(out and _is_table(out))
+        if not as_table and (given := [name.replace("_", "-") for name, value in of_tables.items() if value]):
+            raise UserError(f"--{given[0]} is for a table; give --out a .csv, .tsv or .parquet file, or leave it out.")
+    result: dict[str, Any]
+    with working(as_json, _RESUME if as_table else None):
+        if as_table:
+            rows = source or _items(load(model), texts or [])
+            options = {"column": column, "threshold": threshold, "encoding": encoding, **of_tables}
+            result = platform.predict(model, rows, out, **options)
+        elif source:
             from semcomp_platform.data.directory import existing_tables
             from semcomp_platform.embedding.predict import predict_table
 
-            found = predict_table(load(model), existing_tables(source, "--source"), column or (), encoding or "utf-8")
+            loaded, path = load(model), existing_tables(source, "--source")
+            result = _delivered(predict_table(loaded, path, column or (), encoding or "utf-8", threshold), out)
         else:
-            found = iter(_given(load(model), texts or []))
-        if out:
-            rows = _write(found, out)
-        elif len(results := list(islice(found, MOST_PRINTED + 1))) > MOST_PRINTED:
-            raise UserError(f"There are over {MOST_PRINTED:,} results to print; give --out a file for them.")
+            result = _delivered(_given(load(model), texts or [], threshold), out)
     if out:
-        show(as_json, {"rows": rows, "file": out}, [f"{rows:,} results are in {display.plain(out)}"])
+        show(as_json, result | {"file": out}, [f"{result['rows']:,} results are in {display.plain(out)}"])
     else:
-        show(as_json, {"predictions": results}, ["\n\n".join("\n".join(display.prediction(one)) for one in results)])
+        show(as_json, result, ["\n\n".join("\n".join(display.prediction(one)) for one in result["predictions"])])

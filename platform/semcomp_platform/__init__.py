@@ -1,4 +1,4 @@
-"""Train, sweep, evaluate, embed, search and report from Python. The commands of the same names call these functions.
+"""Train, sweep, evaluate, predict, embed, search and report from Python. The commands of those names do the same.
 
     from semcomp_platform import run
 
@@ -11,9 +11,21 @@ Importing this package loads nothing heavy, and Ray is imported only for work th
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from semcomp_platform.api import Recipe, Run, Scores, embed, evaluate, load_recipe, report, run, search, sweep
+    from semcomp_platform.api import (
+        Recipe,
+        Run,
+        Scores,
+        embed,
+        evaluate,
+        load_recipe,
+        predict,
+        report,
+        run,
+        search,
+        sweep,
+    )
 
-__all__ = ["Recipe", "Run", "Scores", "embed", "evaluate", "load_recipe", "report", "run", "search", "sweep"]
+__all__ = ["Recipe", "Run", "Scores", "embed", "evaluate", "load_recipe", "predict", "report", "run", "search", "sweep"]
 
 
 def __getattr__(name: str) -> Any:

@@ -16,7 +16,7 @@ from semcomp.errors import UserError
 from semcomp.io.paths import AnyPath, Location, RemotePath, as_path
 from semcomp.io.scratch import scratch_folder
 from semcomp.unpackaged import is_class_name, name_of
-from semcomp_platform.data.frames import Source, located
+from semcomp_platform.data.frames import Source, collected, in_kind_of, located, pairs_as_columns
 from semcomp_platform.recipes.loader import RecipeLike, Settings, changes_of, import_named, load_recipe, parts_set
 from semcomp_platform.recipes.schema import Recipe
 from semcomp_platform.runtime.cluster import Cluster
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from semcomp.model import Model
     from semcomp_platform.scoring.result import Result
 
-__all__ = ["Recipe", "Run", "Scores", "embed", "evaluate", "load_recipe", "report", "run", "search", "sweep"]
+__all__ = ["Recipe", "Run", "Scores", "embed", "evaluate", "load_recipe", "predict", "report", "run", "search", "sweep"]
 
 
 @dataclass
@@ -65,6 +65,7 @@ def _require(kind: type, low: float, high: float, **options: Any) -> None:
 
 
 _MOST_WORKERS = 100_000
+_MOST_RANKS = 1000
 
 
 def _pool(workers: int | None, gpus_per_worker: float) -> Pool:
@@ -254,6 +255,53 @@ def embed(
             raise UserError("There is no source; give a file, a frame or a list of texts.")
         options: dict[str, Any] = {"column": column, "title": title, "passages": passages}
         return embed(cluster, folder, path, output, encoding=encoding or "utf-8", pool=pool, **options)
+
+
+def predict(
+    model: Location | Model,
+    source: Source,
+    output: Location | None = None,
+    *,
+    column: str | Sequence[str] | None = None,
+    top: int | None = None,
+    threshold: float | None = None,
+    encoding: str | None = None,
+    workers: int | None = None,
+    gpus_per_worker: float = 0,
+    address: str | None = None,
+    ray: bool = False,
+    progress: bool = True,
+) -> Any:
+    """The rows of a file, a frame or a list of texts or pairs, each with its `predicted_label` and `confidence`.
+
+    A pandas or polars frame gives a new one, and any other source an Arrow table. With an `output`, it gives the
+    counts of `rows`, and of those `blank`, `bad`, `cut` or `declined`; a job that was stopped goes on from its parts.
+
+    output:    a new `.csv`, `.tsv` or `.parquet` file, or with no suffix a folder of Parquet parts
+    column:    the column of texts, or the two of a pair
+    top:       also give so many of the likeliest labels, with their probabilities
+    threshold: the probability that a label must reach; under it, the label is null
+    """
+    from semcomp_platform.embedding.prediction_job import PredictionJob
+
+    pool, columns = _pool(workers, gpus_per_worker), [column] if isinstance(column, str) else list(column or ())
+    _require(Integral, 1, _MOST_RANKS, top=top)
+    if not all(isinstance(name, str) for name in columns):
+        raise UserError(f"column cannot be {column!r}; give a column's name, or a list of two.")
+    source = collected(pairs_as_columns(source, columns))
+    with (
+        showing_progress(progress),
+        scratch_folder() as scratch,
+        located(source, next(iter(columns), "text"), splits=False, folder=scratch) as path,
+        _saved(model) as folder,
+        Cluster(address, ray) as cluster,
+    ):
+        if path is None:
+            raise UserError("There is no source; give a file, a frame or a list of texts.")
+        job = PredictionJob(cluster, pool, folder, path, columns, top, threshold, encoding or "utf-8")
+        if output is not None:
+            return job.write(output)
+        return in_kind_of(source, job.table(scratch / "parts"), job.added.schema.names)
 
 
 def search(

@@ -66,7 +66,7 @@ class Store:
         return int(self.offsets[-1])
 
     def _require_whole(self, records: Sequence[dict[str, Any]]) -> None:
-        if not self.files:
+        if not self.files or any(record and "size" not in record for record in records):
             raise UserError(f"{self.folder} holds no embeddings; give the OUTPUT of semcomp embed.")
         for file, record in zip(self.files, records, strict=True):
             if not record:

@@ -26,6 +26,8 @@ Source = Any
 """A path or URI; a pandas or polars frame, an Arrow table, a Hugging Face dataset, a dict of columns, a list of rows or
 of texts; or a dict of those by split."""
 
+PAIR_COLUMNS = ("sentence1", "sentence2")
+
 _KINDS = (
     "a path, a pandas or polars frame, an Arrow table, a Hugging Face dataset, a dict of columns, or a dict of those"
 )
@@ -111,6 +113,32 @@ def as_arrow(frame: Any, column: str = "text") -> pa.Table:
     raise UserError(f"The source is {type(frame).__name__}; give {_KINDS} by split.")
 
 
+def pairs_as_columns(source: Source, columns: Sequence[str]) -> Source:
+    """A list of pairs of texts becomes two columns. Any other source stays as it is."""
+    is_list = isinstance(source, list | tuple) and bool(source)
+    if not (is_list and all(isinstance(pair, list | tuple) and len(pair) == 2 for pair in source)):
+        return source
+    return dict(zip(columns if len(columns) == 2 else PAIR_COLUMNS, map(list, zip(*source, strict=True)), strict=True))
+
+
+def collected(source: Source) -> Source:
+    """A lazy frame's rows, which might come in another order if it were run twice."""
+    return source.collect() if _is(source, "polars", "LazyFrame") else source
+
+
+def in_kind_of(source: Source, table: pa.Table, added: Sequence[str]) -> Any:
+    """A pandas or polars frame or an Arrow table with the `added` columns of `table`; for any other source, `table`."""
+    if _is(source, "pandas", "DataFrame"):
+        return source.assign(**{name: table[name].to_pandas().set_axis(source.index) for name in added})
+    if _is(source, "polars", "DataFrame"):
+        return source.hstack(sys.modules["polars"].DataFrame(table.select(added)))
+    if isinstance(source, pa.Table):
+        for name in added:
+            source = source.append_column(name, table[name])
+        return source
+    return table
+
+
 def _write(frame: Any, file: Path, column: str) -> None:
     try:
         pq.write_table(as_arrow(frame, column), file)
@@ -135,8 +163,10 @@ def _write_splits(splits: Mapping[str, Any], folder: Path, column: str) -> None:
 
 
 @contextmanager
-def located(source: Source, column: str = "text", splits: bool = True) -> Iterator[Location | None]:
-    """The source as a path. An error inside the block speaks of a frame, and not of its copy."""
+def located(
+    source: Source, column: str = "text", splits: bool = True, folder: Path | None = None
+) -> Iterator[Location | None]:
+    """The source as a path, in the cache or else in `folder`. An error in the block speaks of a frame, not its copy."""
     if source is None or _is_location(source):
         yield source
         return
@@ -144,7 +174,7 @@ def located(source: Source, column: str = "text", splits: bool = True) -> Iterat
     by_split = bool(parts) and all(_is_table(one) or _is_location(one) for one in parts)
     if by_split and not splits:
         raise UserError(f"The source has the splits {', '.join(map(str, source))}; give one of them.")
-    (frames := cache_folder() / "frames").mkdir(parents=True, exist_ok=True)
+    (frames := folder or cache_folder() / "frames").mkdir(parents=True, exist_ok=True)
     with needing_room(frames), tempfile.TemporaryDirectory(dir=frames, prefix=".") as scratch:
         draft = Path(scratch, "frames" if by_split else "frame.parquet")
         (_write_splits if by_split else _write)(source, draft, column)

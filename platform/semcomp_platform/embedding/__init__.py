@@ -1,1 +1,1 @@
-"""Embedding a file of texts into a folder of Parquet."""
+"""Batch inference: a file of texts becomes Parquet parts with vectors, or a table with predictions."""

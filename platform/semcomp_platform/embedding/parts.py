@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
@@ -30,8 +30,13 @@ from semcomp.io.paths import AnyPath
 from semcomp.io.shards import read_shard
 from semcomp.text.passages import Passage, passages, titled
 from semcomp_platform.data.tables import find_column, strings
+from semcomp_platform.embedding.failures import failing_rows
 
 BLANK = "is blank."
+
+
+class ForeignFile(UserError):
+    """A folder of parts holds something that this job did not make."""
 
 
 def finished_parts(output: AnyPath, identities: Container[str]) -> dict[int, Record]:
@@ -43,11 +48,19 @@ def finished_parts(output: AnyPath, identities: Container[str]) -> dict[int, Rec
         if not name or record.get("fingerprint") not in identities:
             resume = f", or resume with its own input and model, {record['model']}" if "model" in record else ""
             remedy = f"give a new or empty folder as OUTPUT{resume}"
-            raise UserError(f"{file} does not come from this model and input; {remedy}.")
+            raise ForeignFile(f"{file} does not come from this model and input; {remedy}.")
         return int(name[1]), record
 
     with ThreadPoolExecutor(16) as pool:
         return dict(pool.map(checked, [output] if output.is_file() else output.glob("*")))
+
+
+def write_part(table: pa.Table, record: Record, staged: AnyPath, target: AnyPath, compressed: Sequence[str]) -> None:
+    # The draft is written outside the output, so a reader of that folder meets whole parts only.
+    with atomic_write(target, staged.parent if isinstance(staged, Path) else None) as draft:
+        plain = dict.fromkeys(compressed, "snappy")
+        table = table.replace_schema_metadata({"semcomp": json.dumps(record)})
+        pq.write_table(table, draft, use_dictionary=list(plain), compression=plain, write_statistics=list(plain))
 
 
 @dataclass
@@ -68,18 +81,11 @@ class EmbedPart:
 
     def _vectors(self, texts: dict[int, list[str]], vectors: NDArray[np.float32]) -> dict[int, str]:
         """Fill in the rows of `texts`, and give the reason for each that the model fails on."""
-        try:
-            vectors[list(texts)] = self.model.encode_tokens(list(texts.values()))
-            return {}
-        except (UserError, MemoryError):
-            raise
-        except Exception as error:
-            if len(texts) > 1:
-                items, half = list(texts.items()), len(texts) // 2
-                return self._vectors(dict(items[:half]), vectors) | self._vectors(dict(items[half:]), vectors)
-            # If a plain word fails too, the fault is not the row's.
-            self.model.encode_tokens([self.model.tokenizer("a")[0]])
-            return dict.fromkeys(texts, f"makes the model fail ({type(error).__name__}: {str(error)[:200]}).")
+
+        def fill(some: dict[int, list[str]]) -> None:
+            vectors[list(some)] = self.model.encode_tokens(list(some.values()))
+
+        return failing_rows(fill, texts, lambda: self.model.encode_tokens([self.model.tokenizer("a")[0]]))
 
     def _split(self, title: str | None, text: str | None) -> list[Passage]:
         if self.passages:
@@ -125,10 +131,6 @@ class EmbedPart:
         record |= {"max_tokens": model.tokenizer.max_tokens, "counts": counts, "unembedded": unembedded}
         record |= {"model": self.found.lasting_name, "column": self.column, "title": self.title}
         record["passages"] = self.passages
-        # The draft is written outside the output, so a reader of that folder meets whole parts only.
-        with atomic_write(target, staged.parent if isinstance(staged, Path) else None) as draft:
-            # Vectors do not compress.
-            plain = dict.fromkeys(rows.schema.names, "snappy")
-            table = table.replace_schema_metadata({"semcomp": json.dumps(record)})
-            pq.write_table(table, draft, use_dictionary=list(plain), compression=plain, write_statistics=list(plain))
+        # Vectors do not compress.
+        write_part(table, record, staged, target, rows.schema.names)
         return record

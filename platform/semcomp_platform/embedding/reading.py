@@ -1,6 +1,6 @@
 """The input's rows, a part's worth at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 import pyarrow as pa
@@ -46,10 +46,17 @@ def read_chunks(
         yield from _lines(layout, encoding, on_bad)
         return
     wanted = {column or "text": "--column"} | ({title: "--title"} if title else {})
+    yield from table_chunks(path, wanted, added_columns(passages), encoding, on_bad)
+
+
+def table_chunks(
+    path: Path, wanted: Mapping[str, str], added: Iterable[str], encoding: str, on_bad: OnBadRow
+) -> Iterator[pa.Table]:
+    """Of a table that has text in the `wanted` columns, and none of those that are to be `added`."""
     for chunk in read_arrow(path, wanted, encoding, on_bad):
-        for added in added_columns(passages):
-            if added in chunk.column_names:
-                raise UserError(f"{path} has a column named {added!r} already; rename or remove it.")
+        for name in added:
+            if name in chunk.column_names:
+                raise UserError(f"{path} has a column named {name!r} already; rename or remove it.")
         for name in wanted:
             strings(chunk[:1], name, path)
         yield chunk.replace_schema_metadata()

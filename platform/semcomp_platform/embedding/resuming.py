@@ -1,10 +1,12 @@
 """Going on with an output that has some of its parts, which an earlier release may have read otherwise."""
 
+from collections.abc import Container
+
 import pyarrow as pa
 
 from semcomp.io.embeddings import (
     PASSAGE_INDEX,
-    added_columns,
+    Record,
     first_passages,
     part_name,
     read_part,
@@ -37,15 +39,20 @@ def _cast(values: pa.ChunkedArray, field: pa.Field) -> pa.ChunkedArray:
 
 
 class FinishedParts:
-    """New parts must continue these: with the next rows, and in columns of the same types."""
+    """New parts must continue these: with the next rows, and in columns of the same types.
 
-    def __init__(self, output: AnyPath, passages: bool = False) -> None:
-        self.passages = passages
+    `added` names the columns that a part has beyond the input's.
+    """
+
+    def __init__(
+        self, output: AnyPath, records: dict[int, Record], added: Container[str], passages: bool = False
+    ) -> None:
+        self.output, self.records, self.passages = output, records, passages
         self.files = {int(file.name.split("-")[1]): file for file in output.glob("part-*")}
         self.schema: pa.Schema | None = None
         if self.files:
             schema = read_schema(next(iter(self.files.values())))
-            self.schema = pa.schema(field for field in schema if field.name not in added_columns(passages))
+            self.schema = pa.schema(field for field in schema if field.name not in added)
 
     def in_their_types(self, chunk: pa.Table) -> pa.Table:
         if self.schema is None:

@@ -119,4 +119,8 @@ class OnTable(OwnFile, Robustness):
         return [model.tokenizer(text)[0] for text in rows["text"]]
 
     def correct(self, model: Any, rows: pl.DataFrame, texts: Texts) -> np.ndarray:
-        return np.array([one["label"].lower() for one in model.predict_tokens(texts)]) == rows["label"].to_numpy()
+        """A row that the model declines counts as wrong."""
+        results = model.predict_tokens(texts)
+        if any("label" not in one for one in results):
+            raise Unfit("This needs a model that gives each text one label, and not several or a number; use another.")
+        return np.array([(one["label"] or "").lower() for one in results]) == rows["label"].to_numpy()

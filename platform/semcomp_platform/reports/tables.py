@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
+from semcomp_platform.data.spreadsheets import as_text
+
 SUITES = {
     "task": "Each model's own task",
     "transfer": "Transfer",
@@ -88,5 +90,5 @@ def markdown(figures: pl.DataFrame, level: int = 2) -> str:
 
 def csv(figures: pl.DataFrame) -> str:
     """In fractions. A name that a spreadsheet would take for a formula gets an apostrophe before it."""
-    texts = pl.col(pl.String).str.replace(r"^(\s*[=+\-@]|[\t\r])", "'$1")
+    texts = as_text(pl.col(pl.String))
     return figures.drop("title", "headline").with_columns(texts).write_csv(float_precision=6)

@@ -1,0 +1,69 @@
+"""The columns that predictions add to a user's table."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from heapq import nlargest
+from numbers import Real
+from typing import Any
+
+import pyarrow as pa
+
+from semcomp.errors import UserError
+from semcomp.tasks.task import Prediction
+
+LABEL, CONFIDENCE, LABELS, CONFIDENCES = "predicted_label", "confidence", "predicted_labels", "confidences"
+SCORE, TREE, ERROR = "predicted_score", "predicted_tree", "prediction_error"
+
+
+def _ranked(rank: int) -> tuple[str, str]:
+    return f"top_{rank}_label", f"top_{rank}_probability"
+
+
+@dataclass(frozen=True)
+class PredictionColumns:
+    """They are fixed before any row is read, so that every part has the same, even one of blank rows alone."""
+
+    schema: pa.Schema
+    top: int
+
+    @classmethod
+    def like(cls, example: Prediction, top: int | None) -> "PredictionColumns":
+        """For a model that gives results such as `example`. There are no more ranks than labels."""
+        probabilities, types = example.get("probabilities") or {}, dict[str, pa.DataType]()
+        if "tags" in example and "tree" in example:
+            types[TREE] = pa.string()
+        elif "labels" in example:
+            types[LABELS] = pa.list_(pa.string())
+            if probabilities:
+                types[CONFIDENCES] = pa.list_(pa.float32())
+        elif "label" in example:
+            types[LABEL] = pa.string()
+            if probabilities:
+                types[CONFIDENCE] = pa.float32()
+        if isinstance(example.get("score"), Real):
+            types[SCORE] = pa.float64()
+        if not types:
+            raise UserError("This model's results have no label or score to put in a column; give --out FILE.jsonl.")
+        if top and not probabilities:
+            raise UserError("This model gives no probabilities, so it has no likeliest labels; leave --top out.")
+        top = min(top or 0, len(probabilities))
+        for rank in range(1, top + 1):
+            types |= zip(_ranked(rank), (pa.string(), pa.float32()), strict=True)
+        return cls(pa.schema(types | {ERROR: pa.string()}), top)
+
+    def _cells(self, result: Prediction) -> dict[str, Any]:
+        probabilities, label, labels = result.get("probabilities") or {}, result.get("label"), result.get("labels")
+        cells = {SCORE: result.get("score"), TREE: result.get("tree"), ERROR: result.get("error")}
+        if label is not None:
+            cells |= {LABEL: str(label), CONFIDENCE: probabilities.get(label)}
+        elif labels is not None:
+            cells |= {LABELS: list(map(str, labels)), CONFIDENCES: list(map(probabilities.get, labels))}
+        else:
+            cells[CONFIDENCE] = max(probabilities.values(), default=None)
+        for rank, name in enumerate(nlargest(self.top, probabilities, key=probabilities.__getitem__), 1):
+            cells |= zip(_ranked(rank), (str(name), probabilities[name]), strict=True)
+        return cells
+
+    def appended(self, rows: pa.Table, results: Iterable[Prediction]) -> pa.Table:
+        added = pa.Table.from_pylist(list(map(self._cells, results)), self.schema)
+        return pa.table([*rows.columns, *added.columns], schema=pa.schema([*rows.schema, *self.schema]))
