@@ -57,12 +57,11 @@ async def embeddings(asked: schemas.EmbeddingsRequest, ask: Ask) -> object:
 
 
 async def predict(asked: schemas.PredictRequest, ask: Ask) -> object:
-    """A label for each text and, from a tree model, for each of its phrases; or a label or a score for each pair."""
+    """A label, several labels or a score for each text or pair and, from a tree model, a label for each phrase."""
     items: list[Any] = [asked.input] if isinstance(asked.input, str) else asked.input
-    if isinstance(items[0], str):
-        answer = await ask(Work("labels", items, bool(asked.truncate)))
-    else:
-        answer = await ask(Work("pairs", [text for pair in items for text in pair], bool(asked.truncate)))
+    paired = not isinstance(items[0], str)
+    texts = [text for pair in items for text in pair] if paired else items
+    answer = await ask(Work("pairs" if paired else "labels", texts, bool(asked.truncate), threshold=asked.threshold))
     return _listing(asked, answer, answer.values)
 
 

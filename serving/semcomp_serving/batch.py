@@ -11,6 +11,7 @@ from semcomp.abilities import needed
 from semcomp.embedder import Embedder
 from semcomp.errors import UserError
 from semcomp.model import Model
+from semcomp.tasks.decisions import decided
 from semcomp_serving.config import Limits
 from semcomp_serving.errors import ApiError
 from semcomp_serving.reranking import in_pairs, operation_for, relevance
@@ -39,7 +40,16 @@ def run_batch(model: Embedder, revision: str, works: Sequence[Work], limits: Lim
     for index, work in enumerate(works):
         if work.operation == RERANK and isinstance(answer := outcomes[index], Answer):
             outcomes[index] = answer._replace(values=relevance(model, answer.values))
+        elif work.threshold is not None and isinstance(answer := outcomes[index], Answer):
+            outcomes[index] = _decided(answer, work.threshold)
     return Done([outcomes[index] for index in range(len(works))], time.perf_counter() - began)
+
+
+def _decided(answer: Answer, threshold: float) -> Answer | ApiError:
+    try:
+        return answer._replace(values=[decided(result, threshold) for result in answer.values])
+    except UserError as error:
+        return ApiError(400, "unsupported_model", str(error), "threshold")
 
 
 def _tokenized(model: Embedder, work: Work, operation: Operation, limits: Limits) -> Texts:

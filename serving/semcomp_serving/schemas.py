@@ -64,6 +64,13 @@ class Asking(BaseModel):
 
 class PredictRequest(Asking):
     input: Texts | list[Pair] = Field(examples=[["Not bad at all."], [["A dog runs.", "An animal moves."]]])
+    threshold: float | None = Field(
+        None,
+        ge=0,
+        le=1,
+        description="The probability that a label must reach; by default, the model's.",
+        examples=[None],
+    )
 
 
 class PhrasesRequest(Asking):
@@ -160,12 +167,17 @@ class KnownSpan(BaseModel):
     grade: int = Field(description="From 0, very negative, to 4.")
 
 
-class Prediction(Verdict):
+class Prediction(BaseModel):
+    """It has `label`, `labels` or, from a model that learned a number, `score` alone."""
+
     index: int
+    label: str | None = Field(None, description="Null if the model declines. From a parser, the top categories.")
+    labels: list[str] | None = Field(None, description="From a model of several labels a text: the likeliest first.")
+    probabilities: dict[str, float] | None = Field(None, description="Beside labels, each is independent of the rest.")
     tokens: list[str]
     tags: list[str] | None = Field(None, description="From a parser: each token's part of speech.")
     second_tokens: list[str] | None = Field(None, description="Of a pair.")
-    score: float | None = Field(None, description="From a model that grades pairs; its labels are the grades.")
+    score: float | None = Field(None, description="A number; if a model grades pairs, its labels are the grades.")
     alignment: list[list[float]] | None = Field(None, description="Each second token's attention over the first ones.")
     phrases: list[LabelledSpan] | None = Field(None, description="From a tree model.")
     known: list[KnownSpan] | None = Field(None, description="From a model that knows some phrases whole: those.")

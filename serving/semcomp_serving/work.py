@@ -21,6 +21,7 @@ class Work(NamedTuple):
     field: str = "input"
     source: str = ""
     """The field of the first text, if that is not one of `field`."""
+    threshold: float | None = None
 
     @property
     def listed(self) -> int:

@@ -26,7 +26,16 @@ function element(tag, className, text = "", style = {}) {
   return made;
 }
 
+// A prediction has a label, which is null if the model declines; or several labels; or a score alone.
+function verdict({ label, labels, probabilities, score }) {
+  const named = (one) => (probabilities ? `${one} ${percent(probabilities[one])}` : one);
+  if (labels) return labels.map(named).join(", ") || "no labels";
+  if (label === undefined) return String(Number(score?.toPrecision(6)));
+  return label === null ? "declined" : named(label);
+}
+
 function colour(label, labels) {
+  if (label == null) return SENTIMENT.neutral;
   if (labels.every((one) => Object.hasOwn(SENTIMENT, one.toLowerCase()))) return SENTIMENT[label.toLowerCase()];
   return `hsl(${(205 + 137.5 * labels.indexOf(label)) % 360} 60% 78%)`;
 }
@@ -68,7 +77,7 @@ function explain(section, node, labels) {
   node.button.classList.add("chosen");
   section.querySelector(".phrase").textContent = node.text;
   const chances = node.probabilities;
-  if (!chances) return section.querySelector("ul").replaceChildren(element("li", "", node.label));
+  if (!chances) return section.querySelector("ul").replaceChildren(element("li", "", verdict(node)));
   const shown = labels.length > SHOWN_LABELS ? [...labels].sort((a, b) => chances[b] - chances[a]) : labels;
   const rows = shown.slice(0, SHOWN_LABELS).map((label) => {
     const row = element("li", "", "", { colour: colour(label, labels), share: percent(chances[label]) });
@@ -95,12 +104,11 @@ function knownWhole(known) {
 function draw(model, prediction) {
   const section = byId("result").content.firstElementChild.cloneNode(true);
   const tree = section.querySelector(".tree");
-  const categories = () => [...new Set(prediction.phrases.map((node) => node.label))];
+  const categories = () => [...new Set(prediction.phrases?.map((node) => node.label))];
   const labels = prediction.probabilities ? Object.keys(prediction.probabilities) : categories();
   const phrases = prediction.phrases ?? [{ ...prediction, text: prediction.tokens.join(" "), start: 0, stop: 1 }];
   const root = linked(phrases);
-  const verdict = (node) => node.label + (node.probabilities ? ` ${percent(node.probabilities[node.label])}` : "");
-  section.querySelector("h2").textContent = `${model}: ${verdict(root)}`;
+  section.querySelector("h2").textContent = `${model}: ${verdict(prediction.label === null ? prediction : root)}`;
   if (!prediction.phrases) section.querySelector(".hint").textContent = "This model builds no tree.";
   if (prediction.entities) {
     section.querySelector(".hint").textContent = prediction.entities.map((one, i) => `e${i + 1}: ${one.text}`).join("; ");
