@@ -94,9 +94,11 @@ class ModelComponent(nn.Module, Component):
     """A run calls the first four hooks in this order. The class methods get the component's own settings.
 
     optional_resources: those of its `resources` that are None unless the recipe names them
+    training_resources: those of the optional ones that are None when the trained model is scored
     """
 
     optional_resources: ClassVar[Sequence[str]] = ()
+    training_resources: ClassVar[Sequence[str]] = ()
 
     @classmethod
     def check(cls, config: Any, recipe: Mapping[str, Any]) -> None:

@@ -31,6 +31,7 @@ from semcomp.serialization.card import SUMMARY, model_card
 from semcomp.serialization.config import ModelConfig
 from semcomp.serialization.folder import WEIGHTS, WORDS_PREFIX, writing_folder
 from semcomp.serialization.overlap import Hashes
+from semcomp.tasks.counting.fitting_task import FittingTask
 from semcomp.tasks.decisions import check_threshold, decided
 from semcomp.tasks.generation.generation_task import GenerationTask
 from semcomp.tasks.gradient import GradientTask
@@ -114,7 +115,8 @@ class Model(nn.Module):
     @property
     def abilities(self) -> set[Ability]:
         own = self.backbone.encoder.abilities() | self.task.abilities()
-        return own | {"gradient"} if any(weight.requires_grad for weight in self.parameters()) else own
+        learns = not isinstance(self.task, FittingTask) and any(weight.requires_grad for weight in self.parameters())
+        return own | {"gradient"} if learns else own
 
     def require(self, ability: Ability) -> None:
         if ability not in self.abilities:

@@ -191,6 +191,7 @@ TASKS = Registry(
     "semcomp.tasks",
     {
         "classify": "semcomp.tasks.classification.classify:Classify",
+        "linear-head": "semcomp.tasks.head.linear_head:LinearHead",
         "naive-bayes": "semcomp.tasks.counting.naive_bayes:NaiveBayes",
         "svm": "semcomp.tasks.counting.svm:SVM",
         "majority": "semcomp.tasks.counting.majority:Majority",

@@ -2,6 +2,8 @@
 
 import json
 from collections.abc import Iterator, Mapping
+from itertools import islice
+from textwrap import shorten
 from typing import Any
 
 from semcomp.io.terminal import plain
@@ -27,9 +29,50 @@ def figures(result: Any, summary: Mapping[str, Any]) -> Iterator[str]:
         yield line
 
 
+def _brief(value: Any) -> str:
+    if isinstance(value, list):
+        return ", ".join(value) or "(no labels)"
+    return format(value, ".4g") if isinstance(value, float) else str(value)
+
+
+def errors(found: Mapping[str, Any], most: int | None = 3) -> Iterator[str]:
+    """An error analysis: the `most` worst of each kind, or all that it holds."""
+
+    def share(value: float | None) -> str:
+        return "none" if value is None else f"{value:.0%}"
+
+    sections = {
+        "Labels, the lowest F1 first": [
+            f"{one['label']}: precision {share(one['precision'])}, recall {share(one['recall'])}, rows {one['count']:,}"
+            for one in found.get("labels", ())
+        ],
+        "The commonest confusions": [
+            f"{one['label']} taken for {one['taken_for']}: {one['count']:,}" for one in found.get("confusions", ())
+        ],
+        "The worst rows": [
+            f"{_brief(one['label'])} taken for {_brief(one['predicted'])}: {shorten(one['text'], 80, placeholder='…')}"
+            for one in found.get("worst", ())
+        ],
+        "By threshold": [
+            f"{one['threshold']}: answers {one['coverage']:.1%} of the rows, and {one['accuracy']:.1%} of those rightly"
+            for one in (found.get("thresholds", ()) if most is None else ())
+        ],
+    }
+    for heading, lines in sections.items():
+        if lines:
+            yield f"{heading}:"
+            yield from (plain(f"  {line}") for line in lines[:most])
+
+
 def outcome(metrics: Mapping[str, Any]) -> list[str]:
     """How a run or a sweep ended."""
-    lines = [f"{split}: {scores(metrics[split])}" for split in ("dev", "test") if split in metrics]
+    lines = [*errors(metrics.get("errors", {}))]
+    if (suspects := metrics.get("suspects", {})).get("count"):
+        lines.append(f"Labels that are probably wrong: {suspects['count']:,}, in the run's {suspects['file']}")
+    for split in (split for split in ("dev", "test") if split in metrics):
+        lines.append(f"{split}: {scores(metrics[split])}")
+        for name, own in metrics.get("baselines", {}).items():
+            lines.append(f"  {name}: {scores(dict(islice(own[split].items(), 2)))}")
     lines += [f"These are from a subset of the corpus: {metrics.get('subset')}."] * ("subset" in metrics)
     return [*lines, *metrics.get("warnings", ()), f"The model is in {plain(metrics['model'])}"]
 

@@ -30,6 +30,9 @@ def evaluate(
     raw_text: Annotated[bool, Option("--raw-text", help="Use the model's parser, not the corpus's trees.")] = False,
     against: Annotated[str | None, Option(metavar="MODEL", help="Score this too, and test each difference.")] = None,
     out: Annotated[str | None, Option(help="A folder to keep the results in. By default the model's run.")] = None,
+    errors: Annotated[
+        bool, Option("--errors", help="Print each label's precision and recall, confusions and the worst rows.")
+    ] = False,
     workers: Actors = None,
     gpus_per_worker: GpuShare = 0,
     settings: Settings = None,
@@ -55,7 +58,10 @@ def evaluate(
             address=address,
             ray=ray,
         )
-    lines = [line for name, one in scores.results.items() for line in display.figures(one, scores.summaries[name])]
+    lines: list[str] = []
+    for name, result in scores.results.items():
+        lines += display.figures(result, scores.summaries[name])
+        lines += display.errors(result.details.get("errors", {}) if errors else {}, most=None)
     lines += [display.plain(f"{name} was skipped: {reason}") for name, reason in scores.skipped.items()]
     show(as_json, scores, lines)
 

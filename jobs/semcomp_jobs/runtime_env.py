@@ -14,7 +14,7 @@ import yaml
 
 from semcomp.errors import UserError
 from semcomp.io.paths import is_uri, sizes
-from semcomp_platform.recipes.loader import read_recipe, recipe_names
+from semcomp_platform.recipes.loader import portable_recipe, recipe_names
 
 MAX_BYTES = 50 << 20
 
@@ -37,7 +37,7 @@ def packed(command: list[str], recipe: str | None, plugins: Sequence[Path]) -> I
         # Ray does not send an empty folder.
         (folder / "command.yaml").write_text(yaml.safe_dump(command))
         if recipe and recipe not in recipe_names() and not is_uri(recipe):
-            (folder / "recipe.yaml").write_text(yaml.safe_dump(read_recipe(recipe)))
+            (folder / "recipe.yaml").write_text(yaml.safe_dump(portable_recipe(recipe)))
             arguments[arguments.index(recipe, 1)] = "recipe.yaml"
         for plugin in plugins:
             {".whl": _add_wheel, ".py": _add_module}.get(plugin.suffix, _add_project)(plugin, folder)

@@ -16,6 +16,7 @@ CORPORA = Registry(
         "sst-binary": "semcomp_platform.corpora.sst:BinarySST",
         "synthetic": "semcomp_platform.corpora.synthetic:Synthetic",
         "table": "semcomp_platform.corpora.table:Table",
+        "targets": "semcomp_platform.corpora.targets:Targets",
         "tweets": "semcomp_platform.corpora.tweets:Tweets",
         "pairs": "semcomp_platform.corpora.pairs:Pairs",
         "graded-pairs": "semcomp_platform.corpora.pairs:GradedPairs",

@@ -36,6 +36,8 @@ class TokenEmbedding(ModelComponent, ABC):
         if not (about.get("data") and self.size):
             return {}
         start = literal(about["vectors"]) if about.get("vectors") else "random numbers"
+        if about.get("start_from"):
+            start = f"those of the model with the digest {literal(about['start_from'])}"
         mapped = [
             f"{one['words']:,} more words were mapped from {literal(one['vectors'])}."
             for one in about.get("expanded", ())

@@ -34,6 +34,12 @@ def f1(gold: np.ndarray, chosen: np.ndarray) -> float:
     return float(2 * np.sum((gold == 1) & (chosen == 1)) / (np.sum(gold == 1) + np.sum(chosen == 1)))
 
 
+def calibration_error(confidence: np.ndarray, right: np.ndarray) -> float:
+    """The expected gap between confidence and accuracy (Naeini et al. 2015), in ten bins of one width."""
+    bins = np.minimum(confidence * 10, 9).astype(np.int64)
+    return float(np.abs(np.bincount(bins, confidence - right)).sum() / len(right))
+
+
 def share(name: str, totals: np.ndarray, counts: np.ndarray) -> dict[str, float]:
     """The figure `name`, a mean over only some of the items or their parts, with its own count; or nothing."""
     count = int(counts.sum())

@@ -80,6 +80,8 @@ class Corpus(Component, ABC):
     """Set by `records` to the splits that it had to cut from the training rows."""
     class_names: Sequence[str] = ()
     """Set by `records` to the names that the source gives its numbered labels, in their order."""
+    settled: Record | None = None
+    """Set by `records` to the settings under which other files will be read as this source was, for scoring."""
     by_index: bool = False
     """Set before `records` to keep those numbers, for a model that was trained on them."""
 

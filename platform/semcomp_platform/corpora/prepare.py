@@ -95,6 +95,8 @@ def prepare(
         if reading:
             about |= {"label_counts": {label: held[label] for label in labels if held[label]}, "class_names": names}
             about |= {"warnings": warnings, "released_fingerprint": released}
+        if reader.settled:
+            about["settled"] = reader.settled
         about["subset"] = reader.subset({split: splits[split]["kept"] for split in splits})
         return facts | about | {"schema": describe(reader.schema), "splits": splits}
 
@@ -189,7 +191,9 @@ class _MakeShard:
                 dropped[str(reason)] += 1
         table = pa.Table.from_pylist(rows, self.corpus.schema)
         shard = write_shard(table, part.with_name(part.name.replace(".records", ".arrow"))) if rows else None
-        labels = Counter(row["label"] for row in rows if "label" in row)
+        labels = Counter(row["label"] for row in rows if row.get("label") is not None)
+        if self.corpus.settled:
+            labels.update(label for row in rows for label in row.get("labels") or ())
         trees = Counter[str]()
         for sides in (table[name] for name in table.schema.names if name.endswith("left")):
             trees.update(trees=len(sides) - sides.null_count, unparsed=sides.null_count)

@@ -3,7 +3,7 @@
 import unicodedata
 import zlib
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence, Set
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -69,12 +69,15 @@ def bucket(text: str) -> int:
     return zlib.crc32("".join(unicodedata.normalize("NFC", text).casefold().split()).encode()) % _BUCKETS
 
 
-def _cut(buckets: Counter[int], splits: list[str]) -> dict[int, str]:
-    """The buckets that give each of `splits` a tenth of the rows, or at least one text, while training keeps one."""
-    taken, left = {}, sorted(buckets, reverse=True)
+def cut_splits(buckets: Counter[int], splits: Sequence[str], spared: Set[int] = frozenset()) -> dict[int, str]:
+    """The buckets that give each of `splits` a tenth of the rows, or at least one text, while training keeps one.
+
+    Training keeps the `spared` ones.
+    """
+    taken, left = {}, sorted(buckets.keys() - spared, reverse=True)
     for split in splits:
         rows = 0
-        while rows < buckets.total() / 10 and len(left) > 1:
+        while rows < buckets.total() / 10 and len(left) > (0 if spared else 1):
             taken[left[-1]] = split
             rows += buckets[left.pop()]
     return taken
@@ -87,7 +90,7 @@ def _split_entries(layout: Layout) -> set[Path]:
     return {layout.root / top for top in tops} if plain else set()
 
 
-def _with_splits(layout: Layout) -> list[TableFile]:
+def with_splits(layout: Layout) -> list[TableFile]:
     """The Hub calls a dataset with no splits `train`, so alone that name counts only at the top of a folder."""
     if all(table.split == "train" for table in layout.tables) and not _split_entries(layout):
         return [table._replace(split=None) for table in layout.tables]
@@ -103,6 +106,7 @@ class Table(Corpus):
     Config: ClassVar[type[FileConfig]] = TableConfig
     settings: ClassVar[Mapping[str, str]] = {"text": "text", "label": "label"}
     """For each key of a record, the setting that names its column."""
+    without_label: ClassVar[str] = "dropped"
 
     def locate(self, source: Location | None) -> Path | None:
         return super().locate(None) if source is None else existing_tables(source, "--source")
@@ -115,7 +119,7 @@ class Table(Corpus):
 
     def reading(self, source: Path) -> Reading | None:
         (layout := find_tables(source)).announce()
-        tables = _with_splits(layout)
+        tables = with_splits(layout)
         unchanged = bool(_split_entries(layout)) or not any(table.split for table in tables)
         return Reading({layout.name(table): table.split for table in tables}, unchanged)
 
@@ -171,7 +175,7 @@ class Table(Corpus):
         return [split_named(value, column, file) for value in values]
 
     def rows(self, source: Path) -> Iterator[tuple[str | None, Record]]:
-        tables = _with_splits(find_tables(source))
+        tables = with_splits(find_tables(source))
         if "label" in self.settings:
             declared = (name for table in tables for name in stored_class_names(table.path, self.config.label))
             self.class_names = list(dict.fromkeys(declared))
@@ -206,7 +210,8 @@ class Table(Corpus):
         meant = {key: "" if key in lost else key[1] if key[1] in declared else usual[key[1].lower()] for key in cells}
         if counts := sum((Counter({key[1]: cells[key]}) for key in cells if key in lost and key[1]), Counter[str]()):
             remedy = "; if one is a class, list only the others with --set corpus.missing=[...]" * (chosen is None)
-            log.warning(f"In {source}, these are taken as missing, and their rows dropped: {counted(counts)}{remedy}.")
+            fate = f"these are taken as missing, and their rows {self.without_label}"
+            log.warning(f"In {source}, {fate}: {counted(counts)}{remedy}.")
         for doubt in doubts(set(meant.values()) - declared) if chosen is None else ():
             log.warning(doubt)
         return meant
@@ -231,7 +236,7 @@ class Table(Corpus):
             training[own] += count * ((split, label) in kept)
         has_dev = any(split == "dev" for split, _ in kept)
         self.made_splits = ["dev", "test"] if given <= {None} else [] if has_dev else ["dev"]
-        taken = _cut(+training, self.made_splits)
+        taken = cut_splits(+training, self.made_splits)
         for split, record in self.rows(source):
             record = self.resolved(record, meant.get((split, self.target(record))))
             own = bucket(self.group(record))

@@ -4,6 +4,7 @@ from semcomp_platform.registry import EVALUATIONS
 
 SUITES = ("transfer", "similarity", "composition", "sentiment", "trees", "robustness", "inference", "search", "all")
 PROBED = {"sst": ("labels", "sst5"), "sst-binary": ("labels", "sst2"), "table": ("labels", "labelled")}
+PROBED |= {"targets": PROBED["table"]}
 PROBED |= {"pairs": ("pairs", "labelled-pairs"), "graded-pairs": ("pairs", "scored-pairs")}
 """What stands for a corpus when the model lacks the ability that it calls for."""
 

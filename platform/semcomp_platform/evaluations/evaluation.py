@@ -18,6 +18,8 @@ from semcomp_platform.data.directory import data_folder, existing
 from semcomp_platform.data.downloads import Download
 from semcomp_platform.registry import Unfit
 
+MOST_IN_MATRIX = 30
+
 Metrics = dict[str, float]
 Items = dict[str, np.ndarray]
 """Named arrays with an entry for each item."""
@@ -172,8 +174,8 @@ def texts_under(item: Mapping[str, Any], *keys: str) -> dict[str, str]:
 
 
 def confusion(labels: list[str], gold: np.ndarray, chosen: np.ndarray) -> dict[str, Any]:
-    """A row for each true label. With more labels than a page can show, there is none."""
-    if len(labels) > 30:
+    """A row for each true label. With more labels than a page can show there is none, and `errors` stands for it."""
+    if len(labels) > MOST_IN_MATRIX:
         return {}
     counts = np.bincount(gold * len(labels) + chosen, minlength=len(labels) ** 2)
     return {"confusion": {"labels": labels, "counts": counts.reshape(len(labels), -1).tolist()}}

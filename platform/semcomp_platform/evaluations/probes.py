@@ -9,6 +9,7 @@ from pydantic import Field
 
 from semcomp.config import Config
 from semcomp.errors import UserError
+from semcomp.tasks.errors import label_errors
 from semcomp_platform.evaluations.evaluation import Evaluation, Items, Metrics, Vectors, confusion
 from semcomp_platform.evaluations.logistic import Fit, Regressions
 
@@ -100,4 +101,5 @@ class Probe(Evaluation):
 
     def details(self, rows: pl.DataFrame, items: Items, vectors: Vectors) -> dict[str, Any]:
         commonest = float(np.bincount(items["gold"]).max() / len(items["gold"]))
-        return {"baselines": {"the commonest label": commonest}} | confusion(self.labels(rows), **items)
+        errors, matrix = label_errors(self.labels(rows), **items), confusion(self.labels(rows), **items)
+        return {"baselines": {"the commonest label": commonest}, "errors": errors} | matrix

@@ -94,6 +94,8 @@ class Analysis(Evaluation):
 
         from semcomp.sentences import Sentences, row_batches
 
+        if not hasattr(model.task, "phrase_probabilities"):
+            raise Unfit("The sentiment analyses need a model that labels phrases; train one of the sst recipes.")
         table, each = rows.to_arrow(compat_level=pl.CompatLevel.oldest()), []
         with torch.inference_mode():
             for batch in map(Sentences.from_rows, row_batches(table)):

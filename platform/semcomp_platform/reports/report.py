@@ -12,6 +12,7 @@ from semcomp import __version__
 from semcomp.errors import UserError
 from semcomp.io.atomic import atomic_write
 from semcomp.io.paths import AnyPath, Location, as_path
+from semcomp_platform.evaluations.evaluation import MOST_IN_MATRIX
 from semcomp_platform.reports import tables
 from semcomp_platform.reports.figures import figures_of, with_published
 from semcomp_platform.reports.gather import Group, gather
@@ -62,11 +63,14 @@ def _page(groups: list[Group], figures: pl.DataFrame) -> str:
     from semcomp_platform.reports.trees import disagreements
 
     confusions: dict[str, dict[str, Any]] = {}
+    errors: dict[str, dict[str, Any]] = {}
     baselines = {}
     for group in groups:
         for name, result in sorted(group.runs[0].results.items(), key=lambda one: one[1].suite not in ("task", "own")):
             if "confusion" in result.details:
                 confusions.setdefault(name, {})[group.name] = result.details["confusion"] | {"suite": result.suite}
+            if "errors" in result.details and result.suite in ("task", "own"):
+                errors.setdefault(name, {})[group.name] = result.details["errors"]
             if result.details.get("baselines"):
                 baselines[name, result.headline[0]] = result.details["baselines"]
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
@@ -79,6 +83,8 @@ def _page(groups: list[Group], figures: pl.DataFrame) -> str:
         figures=figures,
         baselines=baselines,
         confusions=confusions,
+        errors=errors,
+        most_in_matrix=MOST_IN_MATRIX,
         charts=charts(groups, figures),
         disagreements=list(disagreements(groups)),
     )

@@ -8,6 +8,7 @@ from semcomp.embedder import find_model
 from semcomp.errors import UserError
 from semcomp.loading import load_model
 from semcomp.model import Model
+from semcomp.tasks.decisions import decided
 from semcomp_platform.reports.gather import Group
 
 SENTENCES = 3
@@ -55,7 +56,7 @@ def _tree(model: Model, own: dict[str, Any], other: dict[str, Any]) -> list[dict
         return _placed([own | {"text": " ".join(own["tokens"]), "start": 0, "stop": 1}])
     spans = other["phrases"]
     verdicts = model.predict_tokens([other["tokens"][span["start"] : span["stop"]] for span in spans])
-    return _placed([span | verdict for span, verdict in zip(spans, verdicts, strict=True)])
+    return _placed([span | decided(verdict, 0) for span, verdict in zip(spans, verdicts, strict=True)])
 
 
 def disagreements(groups: Sequence[Group]) -> Iterator[Disagreement]:
@@ -71,7 +72,7 @@ def disagreements(groups: Sequence[Group]) -> Iterator[Disagreement]:
         if len(own) < 2 or not rows:
             continue
         models = {name: model for name in list(own)[: RIVALS + 1] if (model := _opened(own[name]))}
-        said = {name: model.predict([text for text, _ in rows]) for name, model in models.items()}
+        said = {name: model.predict([text for text, _ in rows], threshold=0) for name, model in models.items()}
         for second in list(models)[1:]:
             first = next(iter(models))
             pairs = [(*row, a, b) for row, a, b in zip(rows, said[first], said[second], strict=True)]

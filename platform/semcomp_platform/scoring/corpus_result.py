@@ -17,6 +17,7 @@ from semcomp_platform.corpora.labels import are_indices
 from semcomp_platform.corpora.prepare import prepare
 from semcomp_platform.data.derived import ColumnStage, declared_columns
 from semcomp_platform.recipes.resources import RecipeResources
+from semcomp_platform.recipes.schema import NONE
 from semcomp_platform.runtime.cluster import Cluster
 from semcomp_platform.runtime.mapping import Pool, map_shards
 from semcomp_platform.runtime.storage_checks import require_readable, shards_home
@@ -54,7 +55,8 @@ def corpus_result(
     split = split or _default_split(loaded, shards)
     if not len(shards.split(split)):
         raise UserError(f"The corpus has no {split} rows (it has {shards.rows}); choose others with --split.")
-    resources, parts = RecipeResources(loaded.about, shards), asdict(loaded.config)
+    unused = {name: NONE for part in loaded.components for name in part.training_resources}
+    resources, parts = RecipeResources(loaded.about | unused, shards), asdict(loaded.config)
     if misfit := loaded.task.misfit([*shards.columns, *(one.name for one in declared_columns(parts, resources))]):
         raise UserError(f"This model's task {misfit}.")
     log.info("Scoring every row." if split == "all" else f"Scoring the {split} rows.")

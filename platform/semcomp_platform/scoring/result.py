@@ -57,7 +57,7 @@ class Result:
     data:       a fingerprint of the items; only results that share it can be paired
     sentences:  the distinct ones that were scored, and `trained_on` those that the model learned from, if it knows
     headline:   the figures for a summary
-    details:    any of `baselines`, `subset`, `dropped`, `confusion`, `examples`, `negations` and `speed`
+    details:    any of `baselines`, `subset`, `dropped`, `confusion`, `errors`, `examples`, `negations` and `speed`
     """
 
     name: str
@@ -82,7 +82,9 @@ class Result:
         """The metrics, and beside them what a reader needs in order to trust them."""
         facts: dict[str, Any] = {"intervals": {name: interval(own) for name, own in self.replicates.items()}}
         facts |= {"sentences": self.sentences, "trained_on": self.trained_on}
-        facts |= {key: self.details[key] for key in ("baselines", "subset", "dropped") if self.details.get(key)}
+        facts |= {
+            key: self.details[key] for key in ("baselines", "subset", "dropped", "errors") if self.details.get(key)
+        }
         if rival and rival.data == self.data:
             facts["against"] = {
                 name: {

@@ -1,6 +1,7 @@
 """The result of a model's own task on a split of a corpus."""
 
 import hashlib
+from collections.abc import Iterator, Mapping
 from itertools import islice
 
 from semcomp.embedder import ModelReference
@@ -8,7 +9,8 @@ from semcomp.io.paths import AnyPath
 from semcomp.io.shards import Split
 from semcomp.model import Model
 from semcomp.serialization.overlap import overlap, texts_of
-from semcomp.tasks.task import Outcomes
+from semcomp.tasks.errors import error_analysis
+from semcomp.tasks.task import Metrics, Outcomes
 from semcomp_platform.evaluations.evaluation import confusion
 from semcomp_platform.registry import EVALUATIONS
 from semcomp_platform.scoring.bootstrap import replicate
@@ -25,13 +27,23 @@ def named(name: str, split: str) -> str:
     return name if split == "test" else f"{name}.{split}"
 
 
+def _row_texts(rows: Split) -> Iterator[str]:
+    """A pair's two are joined."""
+    for table in rows.tables():
+        columns = [table[name].to_pylist() for name in ("text", "second_text") if name in table.schema.names]
+        yield from (" | ".join(filter(None, texts)) for texts in zip(*columns, strict=True))
+
+
 def task_result(name: str, subject: Subject, model: Model, rows: Split, outcomes: Outcomes) -> Result:
     outcomes = model.task.independent(outcomes)
     metrics, content = model.task.metrics(outcomes), hashlib.sha256()
     for table in rows.tables():
-        for column in sorted({"text", "second_text", "label", "score"} & set(table.schema.names)):
-            content.update(repr(table[column].to_pylist()).encode())
+        for column in sorted({"text", "second_text", "label", "labels", "score"} & set(table.schema.names)):
+            if table[column].null_count < len(table):
+                content.update(repr(table[column].to_pylist()).encode())
     details = confusion(model.labels, outcomes["gold"], outcomes["chosen"]) if "chosen" in outcomes else {}
+    if errors := error_analysis(model.labels, outcomes, _row_texts(rows)):
+        details["errors"] = errors
     details |= model.task.details()
     if subset := model.about.get("data", {}).get("subset"):
         details["subset"] = f"the model's corpus had {subset}"
@@ -44,10 +56,16 @@ def task_result(name: str, subject: Subject, model: Model, rows: Split, outcomes
     )
 
 
-def keep_own_result(folder: AnyPath, model: Model, split: str, rows: Split, outcomes: Outcomes) -> None:
+def keep_own_result(
+    folder: AnyPath, model: Model, split: str, rows: Split, outcomes: Outcomes, rivals: Mapping[str, Metrics] = {}
+) -> Result:
     """For a run or a sweep whose model has been saved, so that it can go into a report at once."""
     name, subject = (
         named(model.about["data"]["corpus"]["name"], split),
         Subject.of(ModelReference(folder / "model", False)),
     )
-    task_result(name, subject, model, rows, outcomes).save(folder)
+    result = task_result(name, subject, model, rows, outcomes)
+    if rivals:
+        result.details["baselines"] = {rival: own[result.headline[0]] for rival, own in rivals.items()}
+    result.save(folder)
+    return result

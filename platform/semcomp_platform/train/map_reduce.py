@@ -23,7 +23,7 @@ SHARDS_TOGETHER = 10
 
 def count(cluster: Cluster, job: TrainJob) -> None:
     """Tallies that spread meet in files and not in the object store, so memory does not grow with the corpus."""
-    files, rows = job.train.files, len(job.train)
+    files, rows = job.counted.files, len(job.counted)
     if not job.task.spreads:
         job.settle(map_shards(cluster, job.tally, files, "Counting", rows=rows))
         return

@@ -12,8 +12,9 @@ from semcomp.io.paths import AnyPath
 from semcomp.io.shards import Shards
 from semcomp.loading import load_model
 from semcomp.model import Model
-from semcomp.registry import WORDS
+from semcomp.registry import TASKS, WORDS
 from semcomp.serialization.config import read_config
+from semcomp.tasks.counting.fitting_task import FittingTask
 from semcomp_platform.corpora.prepare import prepare
 from semcomp_platform.data.derived import ColumnStage
 from semcomp_platform.data.directory import find_vectors
@@ -78,12 +79,16 @@ class Planner:
         reparse = recipe.reparse and bool(read_config(model)[1]["model"]["parser"])
         return self.columns.for_model(self.shards, model, reparse=reparse)
 
-    def job(self, recipe: Recipe, folder: RunFolder, test: bool, scale: dict[str, int]) -> TrainJob:
+    def job(
+        self, recipe: Recipe, folder: RunFolder, test: bool, scale: dict[str, int], tested_later: bool = True
+    ) -> TrainJob:
+        """Unless the model may be `tested_later`, test rows that the corpus cut from train are there to learn from."""
         folder.check_same(recipe := self.pinned(recipe), self.inputs)
         if folder.record.exists():
             log.info(f"The run in {folder.path} goes on from step {folder.step:,}.")
         model: Model | None
-        if not (trained := folder.trained):
+        fits = issubclass(TASKS.find(recipe.task["name"]), FittingTask)
+        if not (trained := folder.trained) or fits:
             model = self.build(recipe)
         else:
             # A finished run keeps no untrained model; the trained one serves to load the checkpoint into.
@@ -106,7 +111,11 @@ class Planner:
             "training": recipe.train.model_dump(mode="json"),
         }
         about |= self.resources.record(recipe.values())
-        job = TrainJob(folder.start, folder.path, recipe.train, shards.split("train"), scored, about)
+        spare = fits and not test and not tested_later and "test" in shards.manifest["made_splits"]
+        if fits and not test and not spare and shards.rows.get("test"):
+            log.info("The test rows are neither scored nor learned from.")
+        splits = shards.split("train"), scored
+        job = TrainJob(folder.start, folder.path, recipe.train, *splits, about, shards.split("test") if spare else None)
         if not trained:
             try:
                 check_metric(job)
@@ -132,6 +141,7 @@ def _began_by_index(before: dict[str, Any], shards: Shards) -> bool:
 def _data(shards: Shards, dataset: str | None) -> dict[str, Any]:
     facts = {key: shards.manifest[key] for key in ("corpus", "credit", "fingerprint", "source_digest")}
     facts |= {key: value for key in ("class_names", "released_fingerprint") if (value := shards.manifest.get(key))}
+    facts["corpus"] = facts["corpus"] | shards.manifest.get("settled", {})
     if dataset:
         facts |= {"dataset": dataset, "credit": f"The dataset `{dataset}` on the Hugging Face Hub."}
     dropped = {name: split["dropped"] for name, split in shards.manifest["splits"].items()}

@@ -35,7 +35,8 @@ def run(
         recipe = with_stored_normalizer(recipe, folder.record if folder.trained else None)
         check_gpus(cluster, gpus_per_worker)
         scale = {"workers": workers, "gpus_per_worker": gpus_per_worker}
-        fit(cluster, Planner(cluster, recipe, folder.path).job(recipe, folder, test, scale), **scale)
+        job = Planner(cluster, recipe, folder.path).job(recipe, folder, test, scale, tested_later=False)
+        fit(cluster, job, **scale)
         metrics = read_json(folder.metrics) | {"model": str(folder.model)}
         metrics["training"]["seconds"] = round(time.monotonic() - began, 1)
         write_json(folder.metrics, metrics)

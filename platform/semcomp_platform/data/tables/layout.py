@@ -20,6 +20,7 @@ MOST_NAMED = 50
 _SIDE_FILES = re.compile(r"(readme|licen[cs]e|dataset_(infos?|dict)|(state|manifest)\.json$)\b", re.IGNORECASE)
 _SPLIT_KEYS = ("set", "subset", "dataset", "fold", "partition")
 """Partitions whose value may be a split's name. One called `split` is a column, and is read as any such column is."""
+_NO_LABELS = "unsupervised, so in no split"
 _LEFTOVERS = {"old", "copy", "backup", "bak", "pred", "preds", "prediction", "predictions", "submission"}
 _PART_NUMBER = re.compile(r"(?<![a-z\d])[\da-f]{12,}(?![a-z\d])|(?<![v\d])\d+")
 
@@ -41,6 +42,15 @@ class Layout:
 
     def name(self, table: TableFile) -> str:
         return table.path.relative_to(self.root).as_posix()
+
+    @property
+    def unlabelled(self) -> list[TableFile]:
+        """The skipped tables that are named for having no labels."""
+        return [TableFile(self.root / path, UNLABELLED) for path in self.skipped.get(_NO_LABELS, ())]
+
+    def with_unlabelled(self) -> "Layout":
+        skipped = {reason: paths for reason, paths in self.skipped.items() if reason != _NO_LABELS}
+        return Layout(self.source, self.root, [*self.tables, *self.unlabelled], skipped)
 
     def announce(self) -> None:
         if self.source.is_file():
@@ -198,7 +208,7 @@ def sort_out(
             groups[None] = [path for path in groups[None] if _format(path) in formats]
     else:
         if unlabelled := groups.pop(UNLABELLED, None):
-            skipped["unsupervised, so in no split"] = unlabelled
+            skipped[_NO_LABELS] = unlabelled
         if groups.keys() - {None} and (unnamed := groups.pop(None, None)):
             _require_clear(named, unnamed, source)
             skipped["named for no split"] = unnamed

@@ -1,0 +1,93 @@
+"""From rows to a head: what is held out, whether to fine-tune, and the last fit to all of them."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from semcomp.models.backbone import Backbone
+from semcomp.structure.trees import Indices
+from semcomp.tasks.head.ensemble import Ensemble, Head, held_rows, summed
+from semcomp.tasks.head.members import MEMBERS
+from semcomp.tasks.head.solver import Floats, Linear
+from semcomp.tasks.head.stacking import Fold, Stack
+from semcomp.tasks.head.tuning import MOST_EPOCHS, fine_tune, lengths_of, vectors_of
+
+TUNING_TOKENS = 450_000
+"""The trial of fine-tuning, over all its folds, takes as many whole epochs as fit in so many, and at least one."""
+LEAST_GAIN = 0.01
+"""The share of the held-out loss that fine-tuning must save."""
+TUNED = "fine_tuned"
+
+log = logging.getLogger(__name__)
+
+
+class Chosen(NamedTuple):
+    """held_out: the stack's scores for the folds' held rows
+    epochs:   of fine-tuning, or 0
+    """
+
+    names: list[str]
+    stack: Stack
+    held_out: Floats
+    epochs: int
+    record: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Student:
+    """The backbone, its `rows`, and the ensemble over its frozen vectors for them."""
+
+    backbone: Backbone
+    rows: pa.Table
+    ensemble: Ensemble
+
+    def with_targets(self, targets: Floats) -> "Student":
+        return replace(self, ensemble=replace(self.ensemble, targets=targets))
+
+    def _tuned(self, rows: Indices, epochs: int) -> tuple[Backbone, Linear]:
+        target, _, targets, seed = self.ensemble.lesson(rows)
+        vectors = self.ensemble.features["vectors"][rows]
+        return fine_tune(self.backbone, self.rows.take(rows), vectors, target, targets, epochs, seed)
+
+    def _tuned_scores(self, fold: Fold, epochs: int) -> Floats:
+        backbone, layer = self._tuned(fold.train, epochs)
+        return layer(vectors_of(backbone, self.rows.take(fold.held)))
+
+    def _stacked(self, scores: dict[str, Floats], folds: Sequence[Fold], epochs: int) -> Chosen:
+        stack = self.ensemble.stack(list(scores.values()), folds)
+        return Chosen(list(scores), stack, stack(list(scores.values())), epochs, {})
+
+    def choose(self, folds: Sequence[Fold], tunes: bool | None) -> Chosen:
+        """`tunes` is None to fine-tune only if that lowers the held-out loss."""
+        scores = self.ensemble.held_out(self.ensemble.names, folds)
+        chosen = self._stacked(scores, folds, 0)
+        losses = {"frozen": chosen.stack.loss}
+        if tunes is not False:
+            tokens = sum(int(lengths_of(self.rows)[fold.train].sum()) for fold in folds)
+            epochs = int(np.clip(TUNING_TOKENS // tokens, 1, MOST_EPOCHS))
+            log.info(f"Frozen, the held-out loss is {chosen.stack.loss:.4f}. Fine-tuning; epochs: {epochs}.")
+            scores = {name: own for name, own in scores.items() if MEMBERS[name].reads != "vectors"}
+            scores[TUNED] = np.concatenate([self._tuned_scores(fold, epochs) for fold in folds])
+            tuned = self._stacked(scores, folds, epochs)
+            losses[TUNED] = tuned.stack.loss
+            if tunes or tuned.stack.loss < (1 - LEAST_GAIN) * chosen.stack.loss:
+                chosen = tuned
+            log.info(f"Fine-tuned, it is {tuned.stack.loss:.4f}, so that is {'kept' if chosen.epochs else 'left'}.")
+        weights = dict(zip(chosen.names, chosen.stack.weights.tolist(), strict=True))
+        record = {"held_out_rows": len(held_rows(folds)), "folds": len(folds), "held_out_loss": losses}
+        return chosen._replace(record=record | {"fine_tuning_epochs": chosen.epochs, "weights": weights})
+
+    def finish(self, chosen: Chosen, rows: Indices) -> Head:
+        """Fit what was chosen to `rows`. The backbone takes any fine-tuned weights."""
+        weights = dict(zip(chosen.names, chosen.stack.weights, strict=True))
+        names = [name for name in weights if name != TUNED and weights[name]]
+        members = self.ensemble.members(names, rows)
+        if chosen.epochs:
+            tuned, layer = self._tuned(rows, chosen.epochs)
+            self.backbone.load_state_dict(tuned.state_dict())
+            names, members = [*names, TUNED], [*members, ("vectors", layer)]
+        return summed(members, np.array([weights[name] for name in names], np.float32), chosen.stack.bias)

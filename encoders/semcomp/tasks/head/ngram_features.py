@@ -1,0 +1,40 @@
+"""The head's n-gram columns: those of words, and after them those of characters."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from scipy.sparse import csr_array, hstack, vstack
+
+from semcomp.lexical.tfidf import KINDS, TfIdf
+from semcomp.models.backbone import Backbone
+from semcomp.sentences import Sentences
+from semcomp.structure.trees import offsets_of, ranges
+from semcomp.text.basic import BasicTokenizer
+from semcomp.text.tokens import TokenizerConfig
+
+_BASIC = BasicTokenizer(TokenizerConfig())
+
+
+def for_ngrams(backbone: Backbone, sentences: Sentences) -> Sentences:
+    """An encoder that reads spelling may get words with their marks still on, which are taken off here."""
+    if not backbone.encoder.reads_spelling:
+        return sentences
+    parts = Sentences.of([_BASIC.split(word, _BASIC.max_tokens) or [word] for word in sentences.words])
+    tokens = parts.tokens[ranges(parts.offsets[sentences.tokens], parts.offsets[sentences.tokens + 1])]
+    return Sentences(parts.words, tokens, offsets_of(parts.lengths[sentences.tokens])[sentences.offsets])
+
+
+class NGramFeatures(NamedTuple):
+    kinds: dict[str, TfIdf]
+
+    @classmethod
+    def fit(cls, kinds: Sequence[str], batches: Sequence[Sentences], most: int) -> "NGramFeatures":
+        return cls({kind: TfIdf.fit(map(KINDS[kind], batches), most) for kind in kinds})
+
+    def __call__(self, *batches: Sentences) -> csr_array:
+        rows = [hstack([own(KINDS[kind](batch)) for kind, own in self.kinds.items()], "csr") for batch in batches]
+        return vstack(rows, "csr") if len(rows) > 1 else rows[0]
+
+    @property
+    def width(self) -> int:
+        return sum(len(own.keys) for own in self.kinds.values())

@@ -1,0 +1,14 @@
+format_version: 1
+description: A small classifier or regressor for a table of your own, given as --source. Start here.
+corpus: targets
+start_from: starter-embed-2
+task: linear-head
+presets:
+  quick:
+    task: {fine_tune: false}
+  vectors:
+    task: {ngrams: false}
+  transformer:
+    start_from: sentence-transformers/all-MiniLM-L6-v2
+  taught:
+    teacher: sentence-transformers/all-MiniLM-L6-v2
