@@ -35,6 +35,7 @@ ABLE = {
     "snli/spinn-pi snli/tree-cnn sick/*": "gradient pairs vectors phrases",
     "snli/* multinli/* table/*pairs": "gradient pairs vectors states",
     "*naive-bayes */svm tweets/majority tweets/pmi-lexicon": "counting labels",
+    "table/classify": "counting labels vectors",
     "phrases/*": "counting vectors",
     "treebank/pcfg": "counting parses",
     "treebank/*": "gradient parses vectors phrases",
@@ -251,6 +252,8 @@ def test_counts_are_the_same_however_the_rows_are_sharded(case, name):
     model, whole, rows = semcomp.load(start), semcomp.load(start), next(shards.split("train").tables())
     model.task.settle([model.task.tally(model.backbone, part) for part in (rows[:1], rows[1:30], rows[30:])])
     torch.testing.assert_close(model.state_dict(), whole.state_dict())
+    if model.labels:
+        np.testing.assert_allclose(model.outcomes(rows)["losses"], whole.outcomes(rows)["losses"], atol=0.01)
     assert not model.task.parses or model.backbone.encoder.folds == whole.backbone.encoder.folds
 
 

@@ -31,8 +31,8 @@ from semcomp.serialization.card import SUMMARY, model_card
 from semcomp.serialization.config import ModelConfig
 from semcomp.serialization.folder import WEIGHTS, WORDS_PREFIX, writing_folder
 from semcomp.serialization.overlap import Hashes
-from semcomp.tasks.counting.fitting_task import FittingTask
 from semcomp.tasks.decisions import check_threshold, decided
+from semcomp.tasks.fitting import FittingTask
 from semcomp.tasks.generation.generation_task import GenerationTask
 from semcomp.tasks.gradient import GradientTask
 from semcomp.tasks.task import Loss, Outcomes, Prediction, Task, joined

@@ -70,6 +70,7 @@ SOURCES = {
     "sst-binary": lambda folder: write_trees(folder / "trees"),
     "synthetic": lambda folder: None,
     "table": lambda folder: write_table(folder / "table.csv"),
+    "targets": lambda folder: write_table(folder / "table.csv"),
     "tweets": lambda folder: write_semeval(folder / "tweets"),
     "treebank": lambda folder: write_treebank(folder / "treebank"),
     "sentences": lambda folder: write_sentences(folder / "sentences.txt"),
@@ -119,6 +120,9 @@ def tiny_settings(recipe):
 def tiny_recipe(name, folder, *settings):
     """The recipe at a tiny size, with no randomness in a step, on a sample written in `folder`."""
     shrunk = tiny_settings(full := load_recipe(name))
+    if full.task["name"] == "linear-head":
+        # The shipped model's sizes are its own.
+        shrunk = ["task.fine_tune=false"]
     paths = {"source": SOURCES[full.corpus["name"]](folder)}
     if "ner" in full.task:
         shrunk += [*feature_settings(folder), "task.tags=false"]

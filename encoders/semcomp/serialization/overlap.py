@@ -26,6 +26,12 @@ def hashes_of(texts: Iterable[str]) -> Hashes:
     return np.frombuffer(b"".join(map(_hash, texts)), "<u8")
 
 
+def union(*parts: Hashes) -> Hashes:
+    """Sorted, and each once. NumPy's own is far slower."""
+    every = np.sort(np.concatenate(parts))
+    return np.delete(every, np.flatnonzero(every[1:] == every[:-1]))
+
+
 def texts_of(tables: Iterable[pa.Table]) -> Iterator[str]:
     """Every sentence of some shard rows."""
     for table in tables:

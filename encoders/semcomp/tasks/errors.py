@@ -60,7 +60,7 @@ def wrong_rows(
 
     def named(value: Any) -> Any:
         if value.ndim:
-            return [names[index] for index in np.flatnonzero(value)]
+            return [names[index] for index in np.flatnonzero(value).tolist()]
         return float(value) if value.dtype.kind == "f" else names[value]
 
     (gold, chosen), losses = sides, outcomes["losses"]

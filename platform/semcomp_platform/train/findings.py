@@ -7,7 +7,7 @@ import pyarrow as pa
 from semcomp.io.atomic import atomic_write
 from semcomp.io.paths import AnyPath
 from semcomp.io.shards import Split
-from semcomp.tasks.counting.fitting_task import Fitted
+from semcomp.tasks.fitting import Fitted
 from semcomp.tasks.task import Task, joined
 from semcomp_platform.data.spreadsheets import write_delimited
 

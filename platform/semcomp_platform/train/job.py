@@ -4,7 +4,6 @@ from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import torch
 
 from semcomp.distributed import ProcessGroup
@@ -16,8 +15,8 @@ from semcomp.model import Model
 from semcomp.optim.config import TrainConfig
 from semcomp.registry import TASKS
 from semcomp.serialization.config import read_config
-from semcomp.serialization.overlap import hashes_of, texts_of
-from semcomp.tasks.counting.fitting_task import Fitted, FittingTask
+from semcomp.serialization.overlap import hashes_of, texts_of, union
+from semcomp.tasks.fitting import Fitted, FittingTask
 from semcomp.tasks.task import Task
 from semcomp.training.batches import steps_per_epoch
 from semcomp.training.curves import Curves, Point
@@ -103,7 +102,7 @@ class TrainJob:
         if isinstance(model.task, FittingTask):
             fitted = model.task.fit(tallies[:-dev], tallies[-dev:], self.config.seed)
             if model.seen is not None:
-                model.seen = np.union1d(model.seen, hashes_of(texts_of(self.counted.tables())))
+                model.seen = union(model.seen, hashes_of(texts_of(self.counted.tables())))
         else:
             model.task.settle(tallies)
         self._finish(model, {"steps": 0, "epochs": 1}, fitted)

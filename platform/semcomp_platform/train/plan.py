@@ -14,7 +14,7 @@ from semcomp.loading import load_model
 from semcomp.model import Model
 from semcomp.registry import TASKS, WORDS
 from semcomp.serialization.config import read_config
-from semcomp.tasks.counting.fitting_task import FittingTask
+from semcomp.tasks.fitting import FittingTask
 from semcomp_platform.corpora.prepare import prepare
 from semcomp_platform.data.derived import ColumnStage
 from semcomp_platform.data.directory import find_vectors

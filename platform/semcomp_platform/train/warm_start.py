@@ -2,11 +2,10 @@
 
 import logging
 
-import numpy as np
-
 from semcomp.errors import UserError
 from semcomp.model import Model
 from semcomp.registry import ComponentSpec
+from semcomp.serialization.overlap import union
 from semcomp_platform.recipes.donor import find_donor
 
 log = logging.getLogger(__name__)
@@ -36,5 +35,5 @@ def start_from(path: str, model: Model) -> None:
     if not (words_alone := donor.gives_words_alone(config.encoder, config.words | size)):
         donor.copy_encoder(model.backbone.encoder)
     model.backbone.words.adopt(donor.backbone.words)
-    model.seen = None if donor.seen is None or model.seen is None else np.union1d(donor.seen, model.seen)
+    model.seen = None if donor.seen is None or model.seen is None else union(donor.seen, model.seen)
     log.info(f"Starting from the {'word vectors' if words_alone else 'encoder'} in {path}")

@@ -15,7 +15,7 @@ from semcomp.tasks.head.stacking import Fold, Stack, stacked
 from semcomp.tasks.head.targets import Target
 
 Features = Mapping[str, Matrix]
-"""`vectors`, and perhaps `ngrams`, with a row for each text."""
+"""`vectors`, and perhaps `ngrams` and their first columns, `words`, with a row for each text."""
 
 
 class Head(NamedTuple):
@@ -55,7 +55,10 @@ class Ensemble:
     def members(self, names: Sequence[str], rows: Indices) -> list[tuple[str, Linear]]:
         def fitted(name: str) -> tuple[str, Linear]:
             reads, fit = MEMBERS[name]
-            return reads, fit(self.features[reads], self.lesson(rows))
+            weight, bias = fit(self.features[reads], self.lesson(rows))
+            if reads == "words":
+                reads, weight = "ngrams", np.pad(weight, [(0, self.features["ngrams"].shape[1] - len(weight)), (0, 0)])
+            return reads, Linear(weight, bias)
 
         with ThreadPoolExecutor(torch.get_num_threads()) as pool:
             return list(pool.map(fitted, names))

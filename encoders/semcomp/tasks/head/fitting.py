@@ -13,10 +13,10 @@ from semcomp.structure.trees import Indices
 from semcomp.tasks.head.ensemble import Ensemble, Head, held_rows, summed
 from semcomp.tasks.head.members import MEMBERS
 from semcomp.tasks.head.solver import Floats, Linear
-from semcomp.tasks.head.stacking import Fold, Stack
-from semcomp.tasks.head.tuning import MOST_EPOCHS, fine_tune, lengths_of, vectors_of
+from semcomp.tasks.head.stacking import Fold, HeldOut, Stack
+from semcomp.tasks.head.tuning import fine_tune, lengths_of, vectors_of
 
-TUNING_TOKENS = 450_000
+MOST_EPOCHS, TUNING_TOKENS = 5, 400_000
 """The trial of fine-tuning, over all its folds, takes as many whole epochs as fit in so many, and at least one."""
 LEAST_GAIN = 0.01
 """The share of the held-out loss that fine-tuning must save."""
@@ -26,13 +26,11 @@ log = logging.getLogger(__name__)
 
 
 class Chosen(NamedTuple):
-    """held_out: the stack's scores for the folds' held rows
-    epochs:   of fine-tuning, or 0
-    """
+    """The members' names and their stack, with the `epochs` of fine-tuning, or 0."""
 
     names: list[str]
     stack: Stack
-    held_out: Floats
+    held_out: HeldOut
     epochs: int
     record: dict[str, Any]
 
@@ -59,7 +57,7 @@ class Student:
 
     def _stacked(self, scores: dict[str, Floats], folds: Sequence[Fold], epochs: int) -> Chosen:
         stack = self.ensemble.stack(list(scores.values()), folds)
-        return Chosen(list(scores), stack, stack(list(scores.values())), epochs, {})
+        return Chosen(list(scores), stack, HeldOut(held_rows(folds), stack(list(scores.values()))), epochs, {})
 
     def choose(self, folds: Sequence[Fold], tunes: bool | None) -> Chosen:
         """`tunes` is None to fine-tune only if that lowers the held-out loss."""

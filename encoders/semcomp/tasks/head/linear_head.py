@@ -17,9 +17,9 @@ from semcomp.lexical.tfidf import KINDS, TfIdf
 from semcomp.models.backbone import Backbone
 from semcomp.sentences import Sentences
 from semcomp.serialization.card import DATA, SUMMARY, Description, literal
-from semcomp.tasks.counting.fitting_task import Fitted, FittingTask
 from semcomp.tasks.decisions import decided
 from semcomp.tasks.distillation.teacher import TeacherEmbeddings
+from semcomp.tasks.fitting import Fitted, FittingTask
 from semcomp.tasks.head.config import LinearHeadConfig
 from semcomp.tasks.head.ensemble import Head
 from semcomp.tasks.head.ngram_features import NGramFeatures, for_ngrams
@@ -166,7 +166,7 @@ class LinearHead(FittingTask):
     def restore(self, folder: Path) -> None:
         stored, arrays = read_json(folder / SETTINGS), load_file(folder / WEIGHTS)
         self._aim(TARGETS[stored["target"]], **stored["settings"])
-        weights = {name: arrays[name].astype(np.float32) for name in ("ngrams", "vectors") if name in arrays}
+        weights = {name: arrays[name].astype(np.float32) for name in sorted(arrays.keys() & {"ngrams", "vectors"})}
         self.head, unknown = Head(weights, arrays["bias"]), stored["unknown_idf"]
         self.ngrams = NGramFeatures(
             {

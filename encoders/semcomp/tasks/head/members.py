@@ -55,7 +55,7 @@ def nb_svm(x: csr_array, lesson: Lesson) -> Linear:
     logs = np.log(counts / counts.sum(axis=0))
     ratios = logs.max(axis=1) - logs.mean(axis=1)
     scales = ratios / np.sqrt(max(mean_squares @ ratios**2, 1e-12))
-    return _solved(x, lesson, _costs(lesson), scales.astype(np.float32))
+    return _solved(x, lesson, 3 * _costs(lesson), scales.astype(np.float32))
 
 
 def centroids(vectors: Floats, lesson: Lesson) -> Linear:
@@ -63,7 +63,7 @@ def centroids(vectors: Floats, lesson: Lesson) -> Linear:
 
 
 class Member(NamedTuple):
-    """It `reads` the n-grams or the vectors."""
+    """It `reads` the vectors, all the n-grams, or those of words."""
 
     reads: str
     fit: Callable[..., Linear]
@@ -71,7 +71,7 @@ class Member(NamedTuple):
 
 MEMBERS = {
     "ngram_svm": Member("ngrams", svm),
-    "nb_svm": Member("ngrams", nb_svm),
+    "nb_svm": Member("words", nb_svm),
     "vector_svm": Member("vectors", svm),
     "centroids": Member("vectors", centroids),
 }

@@ -28,8 +28,8 @@ class NGramFeatures(NamedTuple):
     kinds: dict[str, TfIdf]
 
     @classmethod
-    def fit(cls, kinds: Sequence[str], batches: Sequence[Sentences], most: int) -> "NGramFeatures":
-        return cls({kind: TfIdf.fit(map(KINDS[kind], batches), most) for kind in kinds})
+    def fit(cls, batches: Sequence[Sentences], most: int) -> "NGramFeatures":
+        return cls({kind: TfIdf.fit(map(count, batches), most) for kind, count in KINDS.items()})
 
     def __call__(self, *batches: Sentences) -> csr_array:
         rows = [hstack([own(KINDS[kind](batch)) for kind, own in self.kinds.items()], "csr") for batch in batches]

@@ -4,7 +4,7 @@ LIBLINEAR takes one output at a time, and sparse columns alone. With many labels
 for cross-validation.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,7 @@ from semcomp.jit import jit
 from semcomp.structure.trees import Indices
 
 Floats = NDArray[np.float32]
-Matrix = Floats | csr_array
+Matrix: TypeAlias = Floats | csr_array
 
 TOLERANCE, MOST_PASSES = 0.03, 200
 

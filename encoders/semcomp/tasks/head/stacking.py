@@ -27,6 +27,13 @@ class Fold(NamedTuple):
     held: Indices
 
 
+class HeldOut(NamedTuple):
+    """Scores for some rows, each from members that had not learned from it."""
+
+    rows: Indices
+    scores: Floats
+
+
 def folds_of(rows: Indices, hashes: Hashes, targets: Floats, count: int) -> list[Fold]:
     """Each label is spread evenly, and copies of a text stay together. `hashes` and `targets` are those of `rows`."""
     _, firsts, texts = np.unique(hashes, return_index=True, return_inverse=True)

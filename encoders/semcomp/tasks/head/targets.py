@@ -29,7 +29,6 @@ class Target(ABC):
     hinge:        whether its outputs are labels, and not a value
     sharpness:    the factor from a cosine to a score
     usual_weight: of each member of the ensemble, before any evidence
-    suspect_loss: a held-out row with a higher one is probably mislabelled
     """
 
     kind: ClassVar[str]
@@ -37,7 +36,11 @@ class Target(ABC):
     hinge: ClassVar[bool] = True
     sharpness: ClassVar[float] = 10.0
     usual_weight: ClassVar[float] = 1.0
-    suspect_loss: ClassVar[float] = 3.0
+
+    @property
+    def suspect_loss(self) -> float:
+        """A held-out row with a higher one is probably mislabelled: its label got a tenth of an even share."""
+        return float(np.log(10 * self.outputs))
 
     def __init__(self, names: Sequence[str]) -> None:
         self.labels, self.names, self.outputs = Labels(names), names, len(names)
@@ -135,7 +138,7 @@ class OneLabel(Target):
 class SeveralLabels(Target):
     """A sigmoid for each label, under binary cross-entropy. A label is given if its probability reaches `threshold`."""
 
-    kind, column, suspect_loss = "labels", "labels", 5.0
+    kind, column = "labels", "labels"
     threshold = 0.5
 
     def _read(self, column: pa.ChunkedArray) -> Floats:

@@ -13,16 +13,16 @@ from semcomp.models.backbone import Backbone
 from semcomp.sentences import Sentences, cut_by_tokens
 from semcomp.serialization.overlap import hashes_of
 from semcomp.structure.trees import Indices
-from semcomp.tasks.counting.fitting_task import Baseline, Fitted
 from semcomp.tasks.distillation.teacher import teacher_matrix
 from semcomp.tasks.errors import wrong_rows
+from semcomp.tasks.fitting import Baseline, Fitted
 from semcomp.tasks.head.config import LinearHeadConfig
 from semcomp.tasks.head.ensemble import Ensemble, Features, Head, held_rows
-from semcomp.tasks.head.fitting import Student
+from semcomp.tasks.head.fitting import Chosen, Student
 from semcomp.tasks.head.members import plain_svm
 from semcomp.tasks.head.ngram_features import NGramFeatures, for_ngrams
 from semcomp.tasks.head.solver import Floats
-from semcomp.tasks.head.stacking import Fold, folds_of
+from semcomp.tasks.head.stacking import Fold, HeldOut, folds_of
 from semcomp.tasks.head.targets import Target
 from semcomp.tasks.head.teaching import Teacher
 from semcomp.tasks.head.tuning import can_learn, lengths_of
@@ -57,8 +57,10 @@ class Training:
             raise UserError("The training rows all have one label or value; give examples of two or more.")
         self.hashes = hashes_of(rows["text"].to_pylist())
         batches, most = self._batches(rows), min(MOST_NGRAMS, MOST_WEIGHTS // target.outputs)
-        self.ngrams = NGramFeatures.fit(["words", "characters"] if config.ngrams else [], batches, most)
-        self.features: Features = {"vectors": vectors} | ({"ngrams": self.ngrams(*batches)} if config.ngrams else {})
+        self.ngrams = NGramFeatures.fit(batches, most)
+        self.tf_idf, self.features = self.ngrams(*batches), {"vectors": vectors}
+        if config.ngrams:
+            self.features |= {"ngrams": self.tf_idf, "words": self.tf_idf[:, : len(self.ngrams.kinds["words"].keys)]}
 
     def _batches(self, rows: pa.Table) -> list[Sentences]:
         runs = cut_by_tokens(lengths_of(rows), _BATCH_TOKENS)
@@ -67,67 +69,63 @@ class Training:
     def _folds(self, rows: Indices, count: int = FOLDS) -> list[Fold]:
         return folds_of(rows, self.hashes[rows], self.targets[rows], count)
 
-    def _of_dev(self, scores: Floats, folds: list[Fold]) -> Outcomes:
-        held = held_rows(folds)
-        return self.target.outcomes(scores[np.argsort(held)[np.isin(np.sort(held), self.dev)]], self.targets[self.dev])
+    def _of_dev(self, held: HeldOut) -> Outcomes:
+        order = np.argsort(held.rows)
+        return self.target.outcomes(held.scores[order[np.isin(held.rows[order], self.dev)]], self.targets[self.dev])
 
-    def _baseline(self, scores: Floats, folds: list[Fold], later: Callable[[pa.Table], Floats]) -> Baseline:
-        return Baseline(
-            self._of_dev(scores, folds), lambda rows: self.target.outcomes(later(rows), self.target.read(rows))
-        )
+    def _baseline(self, held: HeldOut, scores: Callable[[pa.Table], Floats]) -> Baseline:
+        return Baseline(self._of_dev(held), lambda rows: self.target.outcomes(scores(rows), self.target.read(rows)))
 
     def _tf_idf(self, ensemble: Ensemble, folds: list[Fold]) -> Baseline:
-        """Words and pairs of words under a linear SVM, from the labelled rows alone, and calibrated as the head is."""
-        words = NGramFeatures.fit(["words"], self._batches(self.rows.take(self.labelled)), MOST_NGRAMS)
-        x = words(*self._batches(self.rows))
+        """The same n-grams under a linear SVM, from the labelled rows alone, and calibrated as the head is."""
+        x = self.tf_idf
         scores = np.concatenate([plain_svm(x, ensemble.lesson(fold.train))(x[fold.held]) for fold in folds])
         stack, whole = ensemble.stack([scores], folds), plain_svm(x, ensemble.lesson(self.labelled))
-        return self._baseline(stack([scores]), folds, lambda rows: stack([whole(words(*self._batches(rows)))]))
+        held = HeldOut(held_rows(folds), stack([scores]))
+        return self._baseline(held, lambda rows: stack([whole(self.ngrams(*self._batches(rows)))]))
 
-    def _suspects(self, scores: Floats, folds: list[Fold]) -> list[dict[str, Any]]:
-        held, names = held_rows(folds), self.target.names
-        outcomes, texts = self.target.outcomes(scores, self.targets[held]), self.rows["text"].take(held).to_pylist()
-        return wrong_rows(names, outcomes, texts, MOST_SUSPECTS, self.target.suspect_loss)
+    def _suspects(self, held: HeldOut) -> list[dict[str, Any]]:
+        outcomes, texts = self.target.outcomes(held.scores, self.targets[held.rows]), self.rows["text"].take(held.rows)
+        return wrong_rows(self.target.names, outcomes, texts.to_pylist(), MOST_SUSPECTS, self.target.suspect_loss)
 
-    def _quickly_held_out(self, ensemble: Ensemble) -> tuple[Floats, list[Fold]]:
-        """Every labelled row's scores, where dev alone was held out for the choices."""
+    def _quickly_held_out(self, ensemble: Ensemble) -> HeldOut:
+        """Every labelled row, where dev alone was held out for the choices."""
         folds, names = self._folds(self.labelled, QUICK_FOLDS), ["ngram_svm", "centroids"]
         scores = list(ensemble.held_out([name for name in names if name in ensemble.names], folds).values())
-        return ensemble.stack(scores, folds)(scores), folds
+        return HeldOut(held_rows(folds), ensemble.stack(scores, folds)(scores))
 
     def _teacher_features(self, rows: pa.Table) -> Features:
-        ngrams = {"ngrams": self.ngrams(*self._batches(rows))} if self.config.ngrams else {}
-        return {"vectors": teacher_matrix(rows)} | ngrams
+        return {"vectors": teacher_matrix(rows), "ngrams": self.ngrams(*self._batches(rows))}
+
+    def _taught(self, student: Student, folds: list[Fold]) -> tuple[Student, Chosen, Baseline, HeldOut]:
+        """The student with a target for every row and what it chose; and the teacher, with its scores for `folds`."""
+        log.info(f"The teacher is labelling {len(self.unlabelled):,} rows.")
+        features = {**self.features, "vectors": teacher_matrix(self.rows)}
+        teacher = Teacher(replace(student.ensemble, features=features), folds)
+        (targets, head), (trial, _) = teacher.taught(self.labelled), teacher.taught(self.train)
+        trial[self.dev] = self.targets[self.dev]
+        # Dev may have too few rows to go by, so a tenth of the teacher's join them. Those cannot judge fine-tuning.
+        held = self.unlabelled[::10]
+        fold = Fold(np.setdiff1d([*self.train, *self.unlabelled], held), np.concatenate([held, self.dev]))
+        tunes = can_learn(self.backbone) and self.config.fine_tune is not False
+        scores = HeldOut(held_rows(folds), teacher.held_out)
+        baseline = self._baseline(scores, lambda rows: head(self._teacher_features(rows)))
+        return student.with_targets(targets), student.with_targets(trial).choose([fold], tunes), baseline, scores
 
     def run(self, seed: int) -> tuple[Head, Fitted]:
         ensemble = Ensemble(self.target, self.features, self.targets, self.config.balance, seed)
-        student = Student(self.backbone, self.rows, ensemble)
-        by_dev = len(self.dev) >= ENOUGH_DEV
+        student, by_dev = Student(self.backbone, self.rows, ensemble), len(self.dev) >= ENOUGH_DEV
         folds = [Fold(self.train, self.dev)] if by_dev else self._folds(self.labelled)
         baselines = {"TF-IDF": self._tf_idf(ensemble, folds)}
-        tunes = can_learn(self.backbone) and self.config.fine_tune
         if len(self.unlabelled):
-            log.info(f"The teacher is labelling {len(self.unlabelled):,} rows.")
-            vectors = {"vectors": teacher_matrix(self.rows)}
-            teacher = Teacher(replace(ensemble, features={**self.features, **vectors}), folds)
-            every_target, head = teacher.taught(self.labelled)
-            baselines["teacher"] = self._baseline(teacher.held_out, folds, lambda r: head(self._teacher_features(r)))
-            evidence = teacher.held_out, folds
-            # Too few labels may be held out to go by, so a tenth of the teacher's join them.
-            held, trial = self.unlabelled[::10], teacher.taught(self.train)[0]
-            trial[self.dev] = self.targets[self.dev]
-            folds = [Fold(np.setdiff1d([*self.train, *self.unlabelled], held), np.concatenate([held, self.dev]))]
-            chosen = student.with_targets(trial).choose(folds, tunes)
-            student = student.with_targets(every_target)
+            student, chosen, baselines["teacher"], evidence = self._taught(student, folds)
         else:
             how = f"on {len(self.dev):,} dev rows" if by_dev else f"by {len(folds)}-fold cross-validation"
             log.info(f"Fitting the head, and choosing {how}.")
-            chosen = student.choose(folds, tunes)
-            evidence = chosen.held_out, folds
-        suspects = self._suspects(*(self._quickly_held_out(ensemble) if by_dev else evidence))
+            chosen = student.choose(folds, can_learn(self.backbone) and self.config.fine_tune)
+            evidence = chosen.held_out
+        suspects = self._suspects(self._quickly_held_out(ensemble) if by_dev else evidence)
         log.info(f"Training on all {len(self.rows):,} rows.")
-        head_of_student = student.finish(chosen, np.arange(len(self.rows)))
+        head = student.finish(chosen, np.arange(len(self.rows)))
         counts = {"target": self.target.kind, "labelled_rows": len(self.labelled), "taught_rows": len(self.unlabelled)}
-        return head_of_student, Fitted(
-            self._of_dev(chosen.held_out, folds), baselines, counts | chosen.record, suspects
-        )
+        return head, Fitted(self._of_dev(chosen.held_out), baselines, counts | chosen.record, suspects)

@@ -21,10 +21,10 @@ from semcomp.structure.trees import Indices, offsets_of
 from semcomp.tasks.head.solver import Floats, Linear
 from semcomp.tasks.head.targets import Target
 
-MOST_EPOCHS = 10
-HEAD_RATE, ENCODER_RATE = 4e-3, 1e-3
-WORD_RATE = 0.03
-"""As a share of the root mean square of the word vectors' numbers."""
+FROZEN_EPOCHS, FULL_BATCH = 10, 128
+ENCODER_RATE = 2e-3
+HEAD_RATE, WORD_RATE = 6e-3, 0.04
+"""At the full batch, and less in proportion at a smaller. The words' is a share of their root mean square."""
 WORD_DROPOUT = 0.2
 
 
@@ -63,7 +63,7 @@ def _descend(
     weight = nn.Parameter(normalize((torch.from_numpy(vectors) - mean).T @ torch.from_numpy(targets), dim=0))
     bias = nn.Parameter(torch.from_numpy(target.link(targets.mean(axis=0)) / sharpness))
     importance = torch.from_numpy(np.sqrt(target.rarity(targets).max(axis=1)))
-    optimizer, rate = torch.optim.Adam([weight, bias], fused=True), HEAD_RATE * (max(map(len, batches)) / 64) ** 0.5
+    optimizer, rate = torch.optim.Adam([weight, bias], fused=True), HEAD_RATE * _batch_size(len(vectors)) / FULL_BATCH
     for number, batch in enumerate(batches):
         losses = target.losses(sharpness * ((encode(batch) - mean) @ weight + bias), torch.from_numpy(targets[batch]))
         (losses * importance[batch]).mean().backward()
@@ -75,14 +75,14 @@ def _descend(
 
 
 def _batch_size(rows: int) -> int:
-    return int(np.clip(rows // 64, 32, 128))
+    return int(np.clip(rows // 64, FULL_BATCH // 4, FULL_BATCH))
 
 
 @torch.inference_mode(False)
 @torch.enable_grad()
 def descend_on_vectors(vectors: Floats, target: Target, rows: Indices, targets: Floats, seed: int) -> Linear:
     own, random = vectors[rows], np.random.default_rng(seed)
-    batches = list(_batches(np.ones(len(rows), np.int64), _batch_size(len(rows)), MOST_EPOCHS, random))
+    batches = list(_batches(np.ones(len(rows), np.int64), _batch_size(len(rows)), FROZEN_EPOCHS, random))
     return _descend(own, target, targets, batches, lambda batch: torch.from_numpy(own[batch]))
 
 
@@ -109,7 +109,8 @@ def fine_tune(
     batches = list(_batches(lengths_of(rows), _batch_size(len(rows)), epochs, random))
     rows = rows.select([name for name in ("tokens", "left", "right") if name in rows.schema.names]).combine_chunks()
     tables = [part.weight.detach() for part in tuned.modules() if isinstance(part, nn.Embedding)]
-    word_rate = WORD_RATE * (float(tables[0].square().mean().sqrt()) if tables else 1)
+    spread = float(tables[0].square().mean().sqrt()) if tables else 1
+    word_rate = WORD_RATE * spread * _batch_size(len(rows)) / FULL_BATCH
     rates = {"learning_rate": ENCODER_RATE, "word_learning_rate": word_rate, "word_epsilon": 1e-14}
     optimizer = Optimizer(tuned, TrainConfig.model_validate({"optimizer": "adam", "weight_decay": 0, **rates}))
 

@@ -3,6 +3,8 @@ description: A small classifier or regressor for a table of your own, given as -
 corpus: targets
 start_from: starter-embed-2
 task: linear-head
+search:
+  task: {ngrams: [true, false], balance: [false, true]}
 presets:
   quick:
     task: {fine_tune: false}
