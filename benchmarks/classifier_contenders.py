@@ -13,7 +13,7 @@ Splits = dict[str, pd.DataFrame]
 Trained = tuple[Callable[[list[str]], Sequence[str]], Path]
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
-SETFIT_STEPS = 500
+SETFIT_STEPS = 300
 
 warnings.filterwarnings("ignore", ".* ran over the limit")
 
@@ -72,14 +72,20 @@ def fast_text(splits: Splits, out: Path) -> Trained:
 
 
 def set_fit(splits: Splits, out: Path) -> Trained:
-    """On MiniLM. Its default, every pair of rows, would take days here, so it stops after `SETFIT_STEPS` of 16."""
+    """On MiniLM. Its default, every pair of rows, would take days here, so it stops after `SETFIT_STEPS` of 16.
+
+    It trains in bfloat16 where the processor has that.
+    """
+    import torch
     from datasets import Dataset
     from setfit import SetFitModel, Trainer, TrainingArguments
 
     model, rows = SetFitModel.from_pretrained(MINILM), Dataset.from_pandas(_labelled(splits), preserve_index=False)
     quiet = {"save_strategy": "no", "report_to": "none", "show_progress_bar": False}
     arguments = TrainingArguments(str(out.with_name("checkpoints")), num_iterations=20, max_steps=SETFIT_STEPS, **quiet)
-    Trainer(model, arguments, rows).train()
+    with torch.autocast("cpu", torch.bfloat16, torch.cpu._is_avx512_bf16_supported(), cache_enabled=False):
+        Trainer(model, arguments, rows).train_embeddings(list(rows["text"]), list(rows["label"]), args=arguments)
+    model.model_head.fit(model.encode(list(rows["text"])), list(rows["label"]))
     model.save_pretrained(out)
     return lambda texts: list(model.predict(texts)), out
 

@@ -53,6 +53,8 @@ def test_every_example_runs(cli, newcomer, page):
                 rest += TINY.get(name, [])
                 if name == "run" and rest[0].startswith("search/"):
                     rest = [one for one in rest if "encoder.size" not in one]
+                if "table/classify" in rest:
+                    rest = [one for one in rest if one not in TINY["run"]]
                 if "distill/fast" in rest:
                     rest += [f"--set={setting}" for setting in teaching_settings(newcomer)]
                 if name == "serve":

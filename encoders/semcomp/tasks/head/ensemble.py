@@ -10,7 +10,7 @@ import torch
 
 from semcomp.structure.trees import Indices
 from semcomp.tasks.head.members import MEMBERS, Lesson
-from semcomp.tasks.head.solver import Floats, Linear, Matrix
+from semcomp.tasks.head.solver import Floats, Linear, Matrix, product
 from semcomp.tasks.head.stacking import Fold, Stack, stacked
 from semcomp.tasks.head.targets import Target
 
@@ -23,7 +23,7 @@ class Head(NamedTuple):
     bias: Floats
 
     def __call__(self, features: Features) -> Floats:
-        parts = [features[name] @ weight for name, weight in self.weights.items()]
+        parts = [product(features[name], weight) for name, weight in self.weights.items()]
         return sum(parts, np.zeros((len(features["vectors"]), 1), np.float32)) + self.bias
 
 

@@ -7,6 +7,7 @@ for cross-validation.
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
@@ -19,6 +20,11 @@ Matrix: TypeAlias = Floats | csr_array
 TOLERANCE, MOST_PASSES = 0.03, 200
 
 
+def product(x: Matrix, weight: Floats) -> Floats:
+    """A dense one is PyTorch's, for NumPy's threads would go on spinning on the cores that the encoder needs next."""
+    return (torch.from_numpy(x) @ torch.from_numpy(weight)).numpy() if isinstance(x, np.ndarray) else x @ weight
+
+
 class Linear(NamedTuple):
     """weight: [columns, outputs]; bias: [outputs]"""
 
@@ -26,7 +32,7 @@ class Linear(NamedTuple):
     bias: Floats
 
     def __call__(self, x: Matrix) -> Floats:
-        return x @ self.weight + self.bias
+        return product(x, self.weight) + self.bias
 
 
 def solve(
@@ -44,7 +50,7 @@ def solve(
     are [rows, outputs]. A sparse x may have `scales`, an s for each column. A dense one is taken about its mean.
     """
     is_dense, outputs = isinstance(x, np.ndarray), targets.shape[1]
-    sparse = csr_array((x.shape[0], 0), dtype=np.float32) if is_dense else x
+    sparse: csr_array = csr_array((x.shape[0], 0), dtype=np.float32) if is_dense else x
     dense = x[rows] if is_dense else np.empty((len(rows), 0), np.float32)
     dense = dense - (mean := dense.mean(axis=0))
     squares = np.ones(sparse.shape[1], np.float32) if scales is None else np.square(scales, dtype=np.float32)
