@@ -12,7 +12,7 @@ from semcomp.structure.trees import Indices
 from semcomp.tasks.head.members import MEMBERS, Lesson
 from semcomp.tasks.head.solver import Floats, Linear, Matrix, product
 from semcomp.tasks.head.stacking import Fold, Stack, stacked
-from semcomp.tasks.head.targets import Target
+from semcomp.tasks.head.targets import OneLabel, Target
 
 Features = Mapping[str, Matrix]
 """`vectors`, and perhaps `ngrams` and their first columns, `words`, with a row for each text."""
@@ -72,8 +72,12 @@ class Ensemble:
         return dict(zip(names, map(np.concatenate, zip(*by_fold, strict=True)), strict=True))
 
     def stack(self, scores: Sequence[Floats], folds: Sequence[Fold]) -> Stack:
-        learned = self.targets[np.concatenate(folds[0])]
-        return stacked(self.target, scores, self.targets[held_rows(folds)], learned, self.balance)
+        learned, held = self.targets[np.concatenate(folds[0])], self.targets[held_rows(folds)]
+        if not isinstance(self.target, OneLabel):
+            return stacked(self.target, scores, held, learned, self.balance)
+        # A label's only text is held out from members that never met the label.
+        met = [self.targets[fold.held] @ self.targets[fold.train].any(axis=0) for fold in folds]
+        return stacked(self.target, scores, held, learned, self.balance, np.concatenate(met))
 
 
 def held_rows(folds: Sequence[Fold]) -> Indices:

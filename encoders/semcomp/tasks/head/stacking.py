@@ -14,7 +14,7 @@ from semcomp.errors import UserError
 from semcomp.serialization.overlap import Hashes
 from semcomp.structure.trees import Indices
 from semcomp.tasks.head.solver import Floats
-from semcomp.tasks.head.targets import OneLabel, Target
+from semcomp.tasks.head.targets import Target
 
 PULL = 0.5
 """Toward the usual weights, in nats for each squared unit. It decides where there are few rows, or no mistakes."""
@@ -56,16 +56,20 @@ class Stack(NamedTuple):
         return np.tensordot(self.weights, np.stack(scores), 1) + self.bias
 
 
-def stacked(target: Target, scores: Sequence[Floats], targets: Floats, learned: Floats, balance: bool) -> Stack:
+def stacked(
+    target: Target,
+    scores: Sequence[Floats],
+    targets: Floats,
+    learned: Floats,
+    balance: bool,
+    fair: Floats | float = 1.0,
+) -> Stack:
     """`scores` and `targets` are of held-out rows, and `learned` are the targets of all the rows.
 
     No weight is negative. The bias is a constant plus a multiple of each label's log frequency. With `balance`, rare
-    labels count for as much as common ones.
+    labels count for as much as common ones. A row that is not `fair` counts for nothing.
     """
-    importance = target.rarity(targets).max(axis=1) if balance else np.ones(len(targets), np.float32)
-    if isinstance(target, OneLabel):
-        # A label's only row was held out from members that never met the label.
-        importance = importance * (targets @ (learned.sum(axis=0) > 1))
+    importance = fair * (target.rarity(targets).max(axis=1) if balance else np.ones(len(targets), np.float32))
     frequencies = target.link((learned.sum(axis=0) + 0.5 * target.hinge) / (len(learned) + 1))
     offsets = torch.from_numpy(np.stack([np.ones_like(frequencies), frequencies - frequencies.mean()])).double()
     sample = slice(None, None, -(-targets.size // MOST_SCORES))
