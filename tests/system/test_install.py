@@ -43,6 +43,7 @@ def test_the_wheel_trains_and_embeds(from_wheel, tmp_path):
 
 
 @pytest.mark.skipif(not (shutil.which("git") and (ROOT / ".git").exists()), reason="needs git and a clone")
+@pytest.mark.slow
 def test_a_git_url_installs_the_same_files(from_wheel, tmp_path):
     listed = subprocess.check_output(["git", "ls-files", "-co", "--exclude-standard"], cwd=ROOT, text=True)
     for name in listed.splitlines():
