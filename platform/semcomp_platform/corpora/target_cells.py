@@ -20,6 +20,7 @@ FEW_VALUES = 20
 
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?")
 _WITH_COMMA = re.compile(r"[-+]?\d+(,\d+)?")
+_AMOUNT = re.compile(r"[-+\u2212(]?[$€£¥]? ?\d[\d ,.]*[$€£¥%]?[-)]?")
 _INTEGERS = re.compile(r"\[[\d ]+\]")
 _QUOTED = r"""'[^'\\]*'|"[^"\\]*\""""
 _QUOTED_ITEMS = re.compile(rf"\[\s*(({_QUOTED})\s*)+\]")
@@ -61,22 +62,28 @@ def separator_of(cells: Collection[str], surely: bool) -> str | None:
     return None
 
 
+def _are_many(cells: Counter[str]) -> bool:
+    return len(cells) > FEW_VALUES and median(cells.values()) < 3
+
+
 def kind_of(cells: Counter[str], where: str) -> Kind:
     """`cells` leaves out those that stand for no target."""
     if not cells:
         return "class"
     if all(map(_NUMBER.fullmatch, cells)):
-        whole = all(float(cell).is_integer() for cell in cells)
-        return "class" if whole and (len(cells) <= FEW_VALUES or median(cells.values()) >= 3) else "number"
+        return "number" if _are_many(cells) or not all(float(cell).is_integer() for cell in cells) else "class"
     if all(map(_WITH_COMMA.fullmatch, cells)):
         raise UserError(
             f"{where} has cells such as {next(cell for cell in cells if ',' in cell)!r}, which may be numbers or "
             "lists; say which with --set corpus.target=number or corpus.target=labels."
         )
-    numbers = [cell for cell in cells if _NUMBER.fullmatch(cell)]
-    if len(numbers) > 0.9 * len(cells) and kind_of(Counter({cell: cells[cell] for cell in numbers}), where) == "number":
+    if all(listed(cell) is not None for cell in cells) or separator_of(cells, False):
+        return "labels"
+    # Numbers with a stray cell, or in a display format, must be refused as numbers and not learned as classes.
+    amounts = Counter({cell: count for cell, count in cells.items() if _AMOUNT.fullmatch(cell)})
+    if 2 * len(amounts) > len(cells) and (_are_many(amounts) or any(re.search(r"\d[.,]\d", one) for one in amounts)):
         return "number"
-    return "labels" if all(listed(cell) is not None for cell in cells) or separator_of(cells, False) else "class"
+    return "class"
 
 
 def numbers_of(cells: Collection[str], where: str) -> dict[str, float]:
@@ -84,6 +91,10 @@ def numbers_of(cells: Collection[str], where: str) -> dict[str, float]:
     commas = [cell for cell in cells if "," in cell]
     if commas and all(re.fullmatch(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?", cell) for cell in commas):
         raise UserError(f"In {where}, the comma of {commas[0]!r} may mark thousands or decimals; write it without.")
-    if stranger := next((cell for cell in cells if not _NUMBER.fullmatch(cell.replace(",", "."))), None):
-        raise UserError(f"{where} holds numbers, and {stranger[:40]!r}; mend it, or list it in corpus.missing.")
-    return {cell: float(cell.replace(",", ".")) for cell in cells}
+    plain = {cell: cell.replace(",", ".").replace("\u2212", "-") for cell in cells}
+    if stranger := next((cell for cell in cells if not _NUMBER.fullmatch(plain[cell])), None):
+        raise UserError(
+            f"{where} holds numbers, and {stranger[:40]!r}; write that as a plain number such as -1250.5, list it in "
+            "corpus.missing, or --set corpus.target=class."
+        )
+    return {cell: float(plain[cell]) for cell in cells}
