@@ -128,3 +128,8 @@ def test_scores_of_label_sets_and_of_numbers_are_scikit_learns():
     found, values = target.metrics(target.outcomes(said, true)), (10 + 4 * true, 10 + 4 * said)
     peers = {"rmse": sk.root_mean_squared_error, "mae": sk.mean_absolute_error, "r2": sk.r2_score}
     assert {name: found[name] for name in peers} == pytest.approx({n: f(*values) for n, f in peers.items()}, abs=1e-4)
+
+
+def test_the_hashes_that_stored_heads_are_found_by_stay():
+    sums = {kind: int(count(Sentences.of([["Né", "x"]])).keys.sum()) for kind, count in KINDS.items()}
+    assert sums == {"words": -786151186501431234, "characters": 4365394404594156724}

@@ -54,8 +54,8 @@ def model_card(config: ModelConfig, about: Mapping[str, Any], descriptions: Sequ
                 sections.setdefault(heading, []).append(paragraph)
     if config.labels:
         sections[SUMMARY].append(f"Labels: {', '.join(map(literal, config.labels))}.")
-    if about.get("training"):
-        sections.setdefault("Training", []).append(f"```json\n{json.dumps(about['training'], indent=2)}\n```")
+    if training := about.get("choices") or about.get("training"):
+        sections.setdefault("Training", []).append(f"```json\n{json.dumps(training, indent=2)}\n```")
 
     blocks = [f"# A semcomp {config.encoder['name']} model", *sections.pop(SUMMARY), _EXAMPLE]
     for heading, paragraphs in sections.items():
