@@ -5,9 +5,13 @@ as a span's start or end, and as the split after a left child or before a right 
 scores features that see both ends of a span. Stored parsers depend on every constant here.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
+from semcomp.engine.cpu.lanes import LANES, get, maximum, put
+from semcomp.engine.cpu.products import address, compiled
 from semcomp.jit import jit
 from semcomp.structure.trees import Indices
 
@@ -16,6 +20,7 @@ Weights = NDArray[np.float32]
 ROLES = 16
 _START, _END, _AFTER_LEFT, _BEFORE_RIGHT = 0, 4, 8, 12
 _GAP_FEATURES = 16
+_LAST_GAPS = 4
 MARGIN = 2
 """The columns of a sentence's codes are padded by this many at each end."""
 
@@ -70,50 +75,104 @@ def _pair_cells(kind: Indices, start: int, stop: int, mask: int) -> tuple[int, i
     )
 
 
-@jit()
-def _best_splits(rows: Indices, kind: Indices, gaps: Weights, pairs: Weights, bonus: Weights) -> Indices:
+class _Chart(NamedTuple):
+    """One sentence's scores.
+
+    of_gaps:           [gaps, ROLES]
+    as_left, as_right: [rows, gaps + LANES] the best score of each span as a left and a right child, by `_row` and start
+    widest:            a span of more tokens than this is tried only if it ends at one of the last `_LAST_GAPS`
+    """
+
+    of_gaps: Weights
+    as_left: Weights
+    as_right: Weights
+    widest: int
+
+
+@jit(inline="always")
+def _row(chart: _Chart, start: int, stop: int) -> int:
+    return stop - start if stop - start <= chart.widest else chart.widest + len(chart.of_gaps) - stop
+
+
+@compiled
+def _best_split(chart: _Chart, start: int, stop: int) -> tuple[np.float32, int]:
+    """The best sum of two children's scores, and the first split that has it."""
+    best, chosen, split = np.float32(-np.inf), start + 1, start + 1
+    while split < stop:
+        score = chart.as_left[_row(chart, start, split), start] + chart.as_right[_row(chart, split, stop), split]
+        if score > best:
+            best, chosen = score, split
+        split = split + 1 if split - start < chart.widest else max(split + 1, len(chart.of_gaps) - _LAST_GAPS)
+    return best, chosen
+
+
+@jit(inline="always")
+def _best_sums(chart: _Chart, length: int) -> None:
+    """`_best_split`'s score for all the spans of one length, a vector at a time, into their row of `as_left`."""
+    step, whole = chart.as_left.strides[0], (0, LANES)
+    for start in range(0, len(chart.of_gaps) - length, LANES):
+        left, right = address(chart.as_left[1]) + 4 * start, address(chart.as_right[length - 1]) + 4 * (start + 1)
+        best = get(left, 0, whole) + get(right, 0, whole)
+        for _ in range(2, length):
+            left, right = left + step, right - step + 4
+            best = maximum(get(left, 0, whole) + get(right, 0, whole), best)
+        put(left + step, 0, whole, best)
+
+
+@jit(inline="always")
+def _enter(
+    chart: _Chart, start: int, stop: int, best: np.float32, kind: Indices, pairs: Weights, bonus: Weights
+) -> None:
+    """Add a span's own scores to its children's."""
+    band, row, scores = _band(stop - start), _row(chart, start, stop), chart.of_gaps
+    best += scores[start, _START + band] + scores[stop, _END + band]
+    first, second, third, fourth = _pair_cells(kind, start, stop, len(pairs) - 1)
+    best = best + pairs[first] + pairs[second] + pairs[third] + pairs[fourth]
+    if len(bonus):
+        best += bonus[start, stop]
+    chart.as_left[row, start] = best + scores[stop, _AFTER_LEFT + band]
+    chart.as_right[row, start] = best + scores[start, _BEFORE_RIGHT + band]
+
+
+@compiled
+def _fill(chart: _Chart, rows: Indices, kind: Indices, gaps: Weights, pairs: Weights, bonus: Weights) -> None:
     """CKY. `bonus`, unless it is empty, is added to each span's score."""
     size = len(rows)
-    scores = np.zeros((size, ROLES), np.float32)
     for gap in range(size):
-        for row in rows[gap]:
-            for role in range(ROLES):
-                scores[gap, role] += gaps[row, role]
-    as_left = np.zeros((size, size), np.float32)
-    as_right = np.zeros((size, size), np.float32)
-    splits = np.zeros((size, size), np.int64)
-    for length in range(1, size):
-        band = _band(length)
+        for role in range(0, ROLES, LANES):
+            total = get(address(chart.of_gaps[gap]), 0, (role, ROLES))
+            for feature in range(_GAP_FEATURES):
+                total = total + get(address(gaps), rows[gap, feature], (role, ROLES))
+            put(address(chart.of_gaps[gap]), 0, (role, ROLES), total)
+    for start in range(size - 1):
+        chart.as_left[1, start] = chart.of_gaps[start + 1, _AFTER_LEFT]
+        chart.as_right[1, start] = chart.of_gaps[start, _BEFORE_RIGHT]
+    for length in range(2, chart.widest + 1):
+        _best_sums(chart, length)
         for start in range(size - length):
-            stop = start + length
-            best = np.float32(0)
-            if length > 1:
-                best, chosen = as_left[start, start + 1] + as_right[stop, start + 1], start + 1
-                for split in range(start + 2, stop):
-                    score = as_left[start, split] + as_right[stop, split]
-                    if score > best:
-                        best, chosen = score, split
-                splits[start, stop] = chosen
-                best += scores[start, _START + band] + scores[stop, _END + band]
-                for cell in _pair_cells(kind, start, stop, len(pairs) - 1):
-                    best += pairs[cell]
-                if len(bonus):
-                    best += bonus[start, stop]
-            as_left[start, stop] = best + scores[stop, _AFTER_LEFT + band]
-            as_right[stop, start] = best + scores[start, _BEFORE_RIGHT + band]
-    return splits
+            _enter(chart, start, start + length, chart.as_left[length, start], kind, pairs, bonus)
+    for stop in range(size - _LAST_GAPS, size):
+        for start in range(stop - chart.widest - 1, -1, -1):
+            _enter(chart, start, stop, _best_split(chart, start, stop)[0], kind, pairs, bonus)
 
 
 @jit()
-def _branches(splits: Indices) -> Indices:
-    """[tokens - 1, 3]: the start, split and stop of each inner node, parents first."""
-    branches = np.empty((len(splits) - 2, 3), np.int64)
+def _best_branches(rows: Indices, kind: Indices, gaps: Weights, pairs: Weights, bonus: Weights, widest: int) -> Indices:
+    """[tokens - 1, 3]: the start, split and stop of each inner node of the best tree, parents first."""
+    size = len(rows)
+    widest = min(widest, size - 1)
+    shape = (widest + 1 + (_LAST_GAPS if widest < size - 1 else 0), size + LANES)
+    chart = _Chart(
+        np.zeros((size, ROLES), np.float32), np.zeros(shape, np.float32), np.zeros(shape, np.float32), widest
+    )
+    _fill(chart, rows, kind, gaps, pairs, bonus)
+    branches = np.empty((size - 2, 3), np.int64)
     if len(branches):
-        branches[0, 0], branches[0, 2] = 0, len(splits) - 1
+        branches[0, 0], branches[0, 2] = 0, size - 1
     found = 1
     for index in range(len(branches)):
         start, stop = branches[index, 0], branches[index, 2]
-        split = branches[index, 1] = splits[start, stop]
+        split = branches[index, 1] = _best_split(chart, start, stop)[1]
         for first, last in ((start, split), (split, stop)):
             if last - first > 1:
                 branches[found, 0], branches[found, 2] = first, last
@@ -122,19 +181,24 @@ def _branches(splits: Indices) -> Indices:
 
 
 @jit(nogil=True)
-def decode(codes: Indices, tokens: Indices, offsets: Indices, gaps: Weights, pairs: Weights) -> tuple[Indices, Indices]:
-    """The `left` and `right` arrays of the best post-order forest."""
+def decode(
+    codes: Indices, tokens: Indices, offsets: Indices, gaps: Weights, pairs: Weights, widest: int
+) -> tuple[Indices, Indices]:
+    """The `left` and `right` arrays of the best post-order forest, in time that is linear in the tokens.
+
+    Of the phrases of more than `widest` tokens, only those are tried that end at or near their sentence's end.
+    """
     left = np.full(2 * len(tokens) - len(offsets) + 1, -1, np.int64)
     right = left.copy()
     no_bonus = np.zeros((0, 0), np.float32)
     for sentence in range(len(offsets) - 1):
         padded = _padded(codes, tokens[offsets[sentence] : offsets[sentence + 1]])
-        branches = _branches(_best_splits(_gap_rows(padded, len(gaps) - 1), padded[2], gaps, pairs, no_bonus))
+        branches = _best_branches(_gap_rows(padded, len(gaps) - 1), padded[2], gaps, pairs, no_bonus, widest)
         nodes = np.empty(len(branches) + 1, np.int64)
         nodes[0] = 2 * offsets[sentence + 1] - sentence - 2
         found = 1
         for index in range(len(branches)):
-            start, split, stop = branches[index]
+            start, split, stop = branches[index, 0], branches[index, 1], branches[index, 2]
             node = nodes[index]
             left[node], right[node] = node - 2 * (stop - split), node - 1
             for child, length in ((left[node], split - start), (right[node], stop - split)):
@@ -166,6 +230,6 @@ def learn(codes: Indices, tokens: Indices, gold: Indices, gaps: Weights, pairs: 
     bonus = np.zeros((len(rows), len(rows)), np.float32)
     for index in range(len(gold)):
         bonus[gold[index, 0], gold[index, 2]] = -margin
-    guess = _branches(_best_splits(rows, padded[2], gaps, pairs, bonus))
+    guess = _best_branches(rows, padded[2], gaps, pairs, bonus, len(tokens))
     _reward(gold, rows, padded[2], gaps, pairs, 1.0)
     _reward(guess, rows, padded[2], gaps, pairs, -1.0)

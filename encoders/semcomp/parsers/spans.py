@@ -17,6 +17,9 @@ from semcomp.parsers.parser import Parser
 from semcomp.sentences import Sentences
 from semcomp.structure.trees import Forest, Indices
 
+WIDEST_PHRASE = 256
+"""A sentence of up to this many tokens gets its best tree. In a longer one, wider phrases must end near its end."""
+
 _MARGIN = 60.0
 _COMMON_WORDS = 200
 _REMEMBERED_WORDS, _REMEMBERED_LENGTH = 200_000, 40
@@ -98,5 +101,6 @@ class SpanParser(Parser):
 
     def parse_sentences(self, sentences: Sequence[Sequence[str]]) -> Forest:
         batch = Sentences.of(sentences)
-        left, right = chart.decode(self._codes(batch.words), batch.tokens, batch.offsets, self.gaps, self.pairs)
+        codes = self._codes(batch.words)
+        left, right = chart.decode(codes, batch.tokens, batch.offsets, self.gaps, self.pairs, WIDEST_PHRASE)
         return Forest(left, right, 2 * batch.offsets - np.arange(len(batch) + 1))

@@ -175,6 +175,14 @@ def tanh(typing: Any, x: Any) -> Any:
     return _LANES(_LANES), emit
 
 
+@intrinsic
+def maximum(typing: Any, a: Any, b: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", *values), *values)
+
+    return _LANES(_LANES, _LANES), emit
+
+
 def _define(symbol: Callable, instruction: str) -> None:
     """Arithmetic between vectors, or between a vector and a number."""
 
