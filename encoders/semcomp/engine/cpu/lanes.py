@@ -30,7 +30,7 @@ class _Lanes(types.Type):
     pass
 
 
-_LANES = _Lanes("Lanes")
+VECTOR = _Lanes("Lanes")
 
 
 @register_model(_Lanes)
@@ -92,7 +92,7 @@ _PLACE = (types.int64, types.int64, types.UniTuple(types.int64, 2))
 @intrinsic
 def get(typing: Any, row: Any, block: Any, at: Any) -> Any:
     """The columns in hand of one block of a row."""
-    return _LANES(*_PLACE), lambda context, builder, signature, values: load(builder, *_place(builder, *values))
+    return VECTOR(*_PLACE), lambda context, builder, signature, values: load(builder, *_place(builder, *values))
 
 
 def _writer(adding: bool) -> Any:
@@ -100,7 +100,7 @@ def _writer(adding: bool) -> Any:
         address, count = _place(builder, *values[:3])
         store(builder, address, builder.fadd(load(builder, address, count), values[3]) if adding else values[3], count)
 
-    return types.void(*_PLACE, _LANES), write
+    return types.void(*_PLACE, VECTOR), write
 
 
 @intrinsic
@@ -127,7 +127,7 @@ def get_one(typing: Any, row: Any, index: Any, at: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return splat(builder, builder.load(_number(builder, *values[:2])))
 
-    return _LANES(*_PLACE), emit
+    return VECTOR(*_PLACE), emit
 
 
 @intrinsic
@@ -140,7 +140,7 @@ def add_sum(typing: Any, row: Any, index: Any, at: Any, value: Any) -> Any:
         target = _number(builder, *values[:2])
         builder.store(builder.fadd(builder.load(target), builder.extract_element(total, INTEGERS.element(0))), target)
 
-    return types.void(*_PLACE, _LANES), emit
+    return types.void(*_PLACE, VECTOR), emit
 
 
 def _same(number: float) -> Any:
@@ -164,7 +164,7 @@ def _sigmoid(builder: Any, x: Any) -> Any:
 
 @intrinsic
 def sigmoid(typing: Any, x: Any) -> Any:
-    return _LANES(_LANES), lambda context, builder, signature, values: _sigmoid(builder, values[0])
+    return VECTOR(VECTOR), lambda context, builder, signature, values: _sigmoid(builder, values[0])
 
 
 @intrinsic
@@ -172,7 +172,7 @@ def tanh(typing: Any, x: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return multiply_add(builder, _sigmoid(builder, builder.fadd(values[0], values[0])), _same(2), _same(-1))
 
-    return _LANES(_LANES), emit
+    return VECTOR(VECTOR), emit
 
 
 @intrinsic
@@ -180,7 +180,7 @@ def maximum(typing: Any, a: Any, b: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.select(builder.fcmp_ordered(">", *values), *values)
 
-    return _LANES(_LANES, _LANES), emit
+    return VECTOR(VECTOR, VECTOR), emit
 
 
 def _define(symbol: Callable, instruction: str) -> None:
@@ -188,13 +188,13 @@ def _define(symbol: Callable, instruction: str) -> None:
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         operands = (
-            value if kind == _LANES else splat(builder, context.cast(builder, value, kind, types.float32))
+            value if kind == VECTOR else splat(builder, context.cast(builder, value, kind, types.float32))
             for value, kind in zip(values, signature.args, strict=True)
         )
         return getattr(builder, instruction)(*operands)
 
-    apply = intrinsic(lambda typing, a, b: (_LANES(a, b), emit))
-    overload(symbol)(lambda a, b: (lambda a, b: apply(a, b)) if _LANES in (a, b) else None)
+    apply = intrinsic(lambda typing, a, b: (VECTOR(a, b), emit))
+    overload(symbol)(lambda a, b: (lambda a, b: apply(a, b)) if VECTOR in (a, b) else None)
 
 
 for _symbol, _instruction in ((operator.add, "fadd"), (operator.sub, "fsub"), (operator.mul, "fmul")):
