@@ -17,8 +17,16 @@ if TYPE_CHECKING:
 __all__ = ["UserError", "__version__", "load"]
 
 
-def load(path: str | PathLike[str], device: str = "cpu") -> Model:
-    """Open `"starter"`, `"starter-embed-2"`, `"hf:OWNER/NAME"`, or a model or run folder at a path or a URI."""
-    from semcomp.loading import load_model
+def load(path: str | PathLike[str], device: str = "cpu", precision: str | None = None) -> Model:
+    """Open `"starter"`, `"starter-embed-2"`, `"hf:OWNER/NAME"`, or a model or run folder at a path or a URI.
 
-    return load_model(path).to(device)
+    `precision` is that of `encode` on a CPU: "int16", "float32", or "auto", which is int16 for the shipped embedders
+    alone. By default it is `$SEMCOMP_PRECISION`, or else "auto".
+    """
+    from semcomp.inference.precision import checked_precision
+    from semcomp.loading import open_model
+
+    model = open_model(path, device, None if precision is None else checked_precision(precision))
+    if precision == "int16":
+        model.precision = precision  # Refuses a model that has no such path.
+    return model

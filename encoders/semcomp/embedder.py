@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
 from semcomp.errors import UserError
+from semcomp.inference.precision import Precision, default_precision
 from semcomp.io.files import digest, fingerprint
 from semcomp.io.hub import PREFIX, is_commit, on_hub, pinned, repository
 from semcomp.io.paths import AnyPath, Location, as_path, local_copy, sizes
@@ -59,6 +60,8 @@ class ModelReference:
     """What a baseline puts before each text. None leaves it to the model's own default prompt."""
     asked: str | None = field(default=None, compare=False)
     """A baseline's `OWNER/NAME[@REVISION]` on the hub, before it was pinned."""
+    precision: Precision = field(default_factory=default_precision, compare=False)
+    """That of the process which found it, wherever it is opened."""
 
     @property
     def name(self) -> str:
@@ -79,9 +82,9 @@ class ModelReference:
 
     def open(self, device: str = "cpu") -> Embedder:
         if not self.is_baseline:
-            from semcomp.loading import load_model
+            from semcomp.loading import open_model
 
-            return load_model(self.where).to(device)
+            return open_model(self.where, device, self.precision)
         from semcomp.models.transformer import SentenceTransformerAdapter
 
         if isinstance(self.where, str):

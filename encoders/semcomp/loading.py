@@ -6,11 +6,13 @@ from typing import Any
 import torch
 from safetensors.torch import load_file
 
+from semcomp.inference.path import compiles
+from semcomp.inference.precision import Precision, default_precision
 from semcomp.io.paths import Location
 from semcomp.model import Model
 from semcomp.parsers.parser import Parser
 from semcomp.registry import PARSERS, TASKS, TRAINED, WORDS, ComponentSpec
-from semcomp.serialization.config import ModelConfig, read_train_hashes
+from semcomp.serialization.config import ModelConfig, read_config, read_train_hashes, shipped_digest
 from semcomp.serialization.folder import WEIGHTS, WORDS_PREFIX, reading_folder
 
 
@@ -29,6 +31,15 @@ def load_parser(path: Location) -> tuple[ComponentSpec, Parser] | None:
             (itself := PARSERS.build(TRAINED)).restore(folder)
             return PARSERS.complete(TRAINED), itself
         return (config["model"]["parser"], parser) if (parser := _parser(folder, config)) else None
+
+
+def open_model(path: Location, device: str = "cpu", precision: Precision | None = None) -> Model:
+    """For inference. `auto` is int16 for the shipped models; one that has no int16 path stays in float32."""
+    folder, precision = read_config(path)[0], precision or default_precision()
+    model = load_model(folder).to(device)
+    if compiles(model.backbone) and (precision == "int16" or (precision == "auto" and shipped_digest(folder))):
+        model.precision = "int16"
+    return model
 
 
 def load_model(path: Location) -> Model:

@@ -20,6 +20,7 @@ from semcomp.config import checked
 from semcomp.decoding.search import Search
 from semcomp.embeddings.embedding import TokenEmbedding
 from semcomp.errors import UserError
+from semcomp.inference.path import InferencePath, compiles
 from semcomp.io.paths import Location, as_path
 from semcomp.models.backbone import Backbone
 from semcomp.models.encoder import HasFiles
@@ -36,7 +37,7 @@ from semcomp.tasks.fitting import FittingTask
 from semcomp.tasks.generation.generation_task import GenerationTask
 from semcomp.tasks.gradient import GradientTask
 from semcomp.tasks.task import Loss, Outcomes, Prediction, Task, joined
-from semcomp.text.tokens import Tokenizer, as_column, tokenized
+from semcomp.text.tokens import Tokenizer, as_column, as_texts, tokenized
 
 Comparable = str | Iterable[str] | NDArray[np.floating]
 
@@ -78,6 +79,7 @@ class Model(nn.Module):
         self.task.borrow(parser)
         self.about: dict[str, Any] = {}
         self.seen: Hashes | None = None
+        self.inference = InferencePath()
         self.eval()
 
     @property
@@ -87,6 +89,21 @@ class Model(nn.Module):
     @parser.setter
     def parser(self, parser: Parser | None) -> None:
         self.backbone.parser = parser
+
+    @property
+    def precision(self) -> str:
+        """Of the matrix products in `encode` on a CPU: "float32", or "int16" for the compiled path. It can be set."""
+        return "int16" if self.inference.enabled else "float32"
+
+    @precision.setter
+    def precision(self, name: str) -> None:
+        if name not in ("int16", "float32"):
+            raise UserError(f"The precision is {name!r}; choose int16 or float32.")
+        if name == "int16" and not compiles(self.backbone):
+            raise UserError(
+                "int16 is for wordpiece words under gated-conv or role-binding; use float32 for this model."
+            )
+        self.inference = InferencePath(name == "int16")
 
     @property
     def blueprint(self) -> ModelConfig:
@@ -127,7 +144,14 @@ class Model(nn.Module):
 
         A blank text is refused; one over the length limit is cut, with a warning.
         """
-        vectors = self.encode_tokens(tokenized(self.tokenizer, texts))
+        if compiled := self.inference.compiled(self.backbone):
+            texts = list(as_texts(texts))
+            vectors, others = compiled.encode_plain(texts, self.tokenizer)
+            if others:
+                tokens = tokenized(self.tokenizer, [texts[index] for index in others], places=others)
+                vectors[others] = compiled.encode_tokens(tokens)
+        else:
+            vectors = self.encode_tokens(tokenized(self.tokenizer, texts))
         return unit_length(vectors) if normalize else vectors
 
     def similarity(self, first: Comparable, second: Comparable | None = None) -> Any:
@@ -150,13 +174,15 @@ class Model(nn.Module):
             )
         return unit_length(given)
 
-    @torch.inference_mode()
     def encode_tokens(self, texts: Sequence[Sequence[str]]) -> NDArray[np.float32]:
         """`encode` for texts that `tokenizer` has already split."""
+        if (compiled := self.inference.compiled(self.backbone)) and all(map(len, texts)):
+            return compiled.encode_tokens(texts)
         self.require("vectors")
         vectors = np.empty((len(texts), self.size), np.float32)
-        for run, sentences in self._batches(texts):
-            vectors[run] = self.backbone(sentences).vectors.float().cpu().numpy()
+        with torch.inference_mode():
+            for run, sentences in self._batches(texts):
+                vectors[run] = self.backbone(sentences).vectors.float().cpu().numpy()
         return vectors
 
     def predict(

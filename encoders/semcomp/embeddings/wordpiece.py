@@ -25,6 +25,8 @@ from semcomp.text.surrogates import without_surrogates
 
 UNKNOWN, INSIDE = "[UNK]", "##"
 FILE = "pieces.json"
+LONGEST_WORD = 100
+"""In characters: the library's `WordPiece` cuts no longer one."""
 
 
 class WordPiecesConfig(Config):
@@ -42,6 +44,7 @@ def _steps(rows: Tensor) -> tuple[Tensor, Tensor]:
 class Fallback:
     """Cuts a word that the pieces cannot, without the characters that are in no piece. Others it cuts as they do.
 
+    listed:  the known characters, for a class in a pattern
     dropper: takes those characters out of a whole text, but for words that have no other
     pieces:  the model's, and then each character at the start of a word and inside one, where it lacks that
     rows:    the row of each of those. An added one has that of the character in its other place, or else row 0
@@ -49,7 +52,7 @@ class Fallback:
 
     def __init__(self, known: Mapping[str, int]) -> None:
         alphabet = sorted({*"".join(known), *punctuation})
-        listed = "".join(rf"\x{{{ord(character):x}}}" for character in alphabet)
+        self.listed = listed = "".join(rf"\x{{{ord(character):x}}}" for character in alphabet)
         unknown, letter = rf"[^{listed}\s\p{{P}}]", rf"[[{listed}]&&[^\s\p{{P}}$+<=>^`|~]]"
         # A Replace can be pickled only inside a Sequence.
         self.dropper, self._of_word = (

@@ -12,7 +12,7 @@ from semcomp.embedder import ModelReference
 from semcomp.integrations.blanks import vectors_or_zeros
 from semcomp.integrations.extras import require_extra
 from semcomp.io.paths import Location
-from semcomp.loading import load_model
+from semcomp.loading import open_model
 from semcomp.model import Model
 
 require_extra("mteb", "mteb")
@@ -34,7 +34,7 @@ class MTEBEncoder(AbsEncoder):
     """
 
     def __init__(self, model: Model | Location, name: str | None = None) -> None:
-        self.model = model if isinstance(model, Model) else load_model(model)
+        self.model = model if isinstance(model, Model) else open_model(model)
         self.model.require("vectors")
         title = self.model.about.get("title") or self.model.config.encoder["name"]
         self.mteb_model_meta = ModelMeta.create_empty(

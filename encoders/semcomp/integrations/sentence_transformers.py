@@ -9,7 +9,7 @@ import torch
 from semcomp.integrations.blanks import vectors_or_zeros
 from semcomp.integrations.extras import require_extra
 from semcomp.io.paths import Location
-from semcomp.loading import load_model
+from semcomp.loading import open_model
 from semcomp.model import Model
 
 require_extra("transformers", "sentence_transformers")
@@ -29,7 +29,7 @@ class SemcompModule(InputModule):
 
     def __init__(self, model: Model | Location) -> None:
         super().__init__()
-        self.model = model if isinstance(model, Model) else load_model(model)
+        self.model = model if isinstance(model, Model) else open_model(model)
         self.model.require("vectors")
         # A model need have no weights, and this follows it to its device all the same.
         self.register_buffer("anchor", torch.empty(0), persistent=False)

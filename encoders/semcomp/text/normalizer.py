@@ -15,9 +15,11 @@ from semcomp.text.surrogates import without_surrogates
 
 _TABLE = str.maketrans(CHARACTERS)
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
-_MARKS = re.compile(r"[!-/:-@\[-`{-~](?:(?<=[*/<_`~])| ?[!-/:-@\[-`{-~] ?[!-/:-@\[-`{-~])")
+SUSPECT_MARKS = "*/<_`~"
+"""One of these can call for a stage by itself; of other marks it takes three."""
+_MARKS = re.compile(rf"[!-/:-@\[-`{{-~](?:(?<=[{SUSPECT_MARKS}])| ?[!-/:-@\[-`{{-~] ?[!-/:-@\[-`{{-~])")
 _ONLY_WORDS = bytes(ord(chr(byte).lower() if chr(byte) in ascii_letters + digits else " ") for byte in range(256))
-_CONTRACTED = frozenset(word.encode() for word in [*BARE, "nt", "t"])
+CONTRACTED = frozenset(word.encode() for word in [*BARE, "nt", "t"])
 _ON_WORDS = ("negations", "clitics")
 
 
@@ -65,7 +67,7 @@ class Normalizer:
 
 
 def _has_contraction(text: str) -> bool:
-    return not _CONTRACTED.isdisjoint(text.encode().translate(_ONLY_WORDS).split())
+    return not CONTRACTED.isdisjoint(text.encode().translate(_ONLY_WORDS).split())
 
 
 @cache

@@ -5,7 +5,7 @@ import unicodedata
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import islice
+from itertools import count, islice
 from typing import Any, ClassVar
 
 from pydantic import Field
@@ -20,7 +20,8 @@ from semcomp.text.spans import Span, as_typed, located
 MAX_CHARACTERS = 1 << 16
 """The most of a text that the normaliser reads, from its first character that is not blank."""
 
-_FIRST_WINDOW = 4096
+FIRST_WINDOW = 4096
+"""A text of up to so many characters is read whole."""
 _SETTLED = 32
 """A token that so many others follow is the same however the text goes on."""
 _NOT_BLANK = re.compile(r"[^\s\u00ad\u200b-\u200f\u2060\ufeff]")
@@ -50,7 +51,7 @@ class Tokenizer(Component, ABC):
 
     def __call__(self, text: str) -> tuple[list[str], bool]:
         """The tokens within the length limit, and whether there were more."""
-        start, stop = (0, len(text)) if len(text) <= _FIRST_WINDOW else self._window(text)
+        start, stop = (0, len(text)) if len(text) <= FIRST_WINDOW else self._window(text)
         tokens = self.split(self.normalized_text(text[start:stop]), self.max_tokens + 1)
         unread = stop < len(text) and _NOT_BLANK.search(text, stop) is not None
         return tokens[: self.max_tokens], len(tokens) > self.max_tokens or unread
@@ -79,10 +80,10 @@ class Tokenizer(Component, ABC):
 
     def _window(self, text: str) -> Span:
         """As much of a long text as decides the tokens that are kept."""
-        if not self.normalizer_version or len(text) <= _FIRST_WINDOW:
+        if not self.normalizer_version or len(text) <= FIRST_WINDOW:
             return 0, len(text)
         start = first.start() if (first := _NOT_BLANK.search(text)) else len(text)
-        size, enough = _FIRST_WINDOW, self.max_tokens + _SETTLED
+        size, enough = FIRST_WINDOW, self.max_tokens + _SETTLED
         while size < MAX_CHARACTERS and start + size < len(text):
             stop = start + size
             if (tag := text.rfind("<", stop - LONGEST_TAG, stop)) >= 0:
@@ -110,15 +111,19 @@ def as_column(texts: Any) -> Iterable[Any]:
     return texts.to_pylist() if hasattr(type(texts), "to_pylist") else texts
 
 
-def tokenized(tokenizer: Any, texts: Iterable[str], per_item: int = 1) -> list[Any]:
-    """A caller's texts, of which each of its items had `per_item`.
+def as_texts(texts: Iterable[str]) -> Iterable[Any]:
+    if isinstance(texts, str):
+        raise UserError("The texts must be a list, not one string; write [text].")
+    return as_column(texts)
+
+
+def tokenized(tokenizer: Any, texts: Iterable[str], per_item: int = 1, places: Iterable[int] = ()) -> list[Any]:
+    """A caller's texts, of which each of its items had `per_item`. If they are only some of those, `places` says which.
 
     A blank one is refused, and those over the limit are cut, with one warning.
     """
-    if isinstance(texts, str):
-        raise UserError("The texts must be a list, not one string; write [text].")
     results, shortened = [], []
-    for place, text in enumerate(as_column(texts)):
+    for place, text in zip(places or count(), as_texts(texts), strict=False):
         index = place // per_item
         if not isinstance(text, str):
             raise UserError(f"The text at index {index} is {type(text).__name__}; pass strings only.")
@@ -138,13 +143,13 @@ def tokenized(tokenizer: Any, texts: Iterable[str], per_item: int = 1) -> list[A
 
 
 INVISIBLE = "\u00ad\u200b\u2060\ufeff"
-_PLAIN = str.maketrans(
+PLAIN_MARKS = str.maketrans(
     {"‘": "`", "’": "'", "ʼ": "'", "´": "'", "“": " `` ", "„": " `` ", "”": " '' ", "…": "...", "—": "--", "–": "--"}
     | dict.fromkeys(INVISIBLE, "")
 )
 WRITTEN_AS = {"``": '``|["“„]', "''": "''|[\"”]", "`": "[`'‘]", "--": "--|[—–]", "...": r"\.\.\.|…"}
-_OPENING_DOUBLE = re.compile(r'(?<![^\s(\[{-])"(?=\S)')
-_OPENING_SINGLE = re.compile(r"(?<![^\s(\[{])'(?=\w)(?!(?:\d0s|\d\d|em|til|n|s|re|ve|ll|d|m)\b)", re.IGNORECASE)
+OPENING_DOUBLE = re.compile(r'(?<![^\s(\[{-])"(?=\S)')
+OPENING_SINGLE = re.compile(r"(?<![^\s(\[{])'(?=\w)(?!(?:\d0s|\d\d|em|til|n|s|re|ve|ll|d|m)\b)", re.IGNORECASE)
 _CLITIC = r"(?:s|re|ve|ll|d|m)\b"
 TREEBANK_TOKEN = re.compile(
     rf"""
@@ -165,11 +170,11 @@ class TreebankTokenizer(Tokenizer):
 
     def split(self, text: str, limit: int) -> list[str]:
         if not text.isascii():
-            text = unicodedata.normalize("NFC", text).translate(_PLAIN)
+            text = unicodedata.normalize("NFC", text).translate(PLAIN_MARKS)
         if '"' in text:
-            text = _OPENING_DOUBLE.sub("`` ", text).replace('"', " '' ")
+            text = OPENING_DOUBLE.sub("`` ", text).replace('"', " '' ")
         if "'" in text:
-            text = _OPENING_SINGLE.sub("` ", text)
+            text = OPENING_SINGLE.sub("` ", text)
         return self._matches(TREEBANK_TOKEN, text, limit)
 
     def written_as(self, token: str) -> str:

@@ -1,0 +1,1 @@
+"""Compiled `encode` on a CPU, for the encoders of the shipped embedders."""
