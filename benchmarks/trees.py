@@ -25,6 +25,7 @@ from contenders.work import Work, load_work
 CONTENDERS = {
     "semcomp": "contenders.pytorch:Semcomp",
     "semcomp_bfloat16": "contenders.pytorch:SemcompBfloat16",
+    "semcomp_bfloat16_onednn": "contenders.pytorch:SemcompOneDnn",
     "recursive": "contenders.pytorch:Recursive",
     "levels": "contenders.pytorch:Levels",
     "dgl": "contenders.with_dgl:DGL",
@@ -123,6 +124,11 @@ def measure(workers: dict[str, ProcessPoolExecutor], rounds: int, seconds: float
     return result
 
 
+def over_best_peer(rates: dict[str, int]) -> float:
+    peers = [rate for name, rate in rates.items() if not name.startswith(("semcomp", "limit"))]
+    return round(rates["semcomp"] / max(peers), 2) if peers else 0.0
+
+
 def table(result: dict[str, Any]) -> str:
     columns = [(mode, str(size)) for mode in ("train", "infer") for size in BATCHES]
     rows = [["", *(f"{mode} {size}" for mode, size in columns), "peak MB"]]
@@ -131,7 +137,8 @@ def table(result: dict[str, Any]) -> str:
         rows.append([name, *(f"{result[mode][size][name]:,}" for mode, size in columns), f"{peak:,}" if peak else ""])
     if "step" in result:
         rows.append(["semcomp, whole step", *(f"{rates['semcomp']:,}" for rates in result["step"].values())])
-    return "\n".join(f"{row[0]:<20}" + "".join(f"{cell:>11}" for cell in row[1:]) for row in rows)
+    rows.append(["over the best peer", *(f"{result['over_best_peer'][mode][size]:.2f}" for mode, size in columns)])
+    return "\n".join(f"{row[0]:<24}" + "".join(f"{cell:>11}" for cell in row[1:]) for row in rows)
 
 
 def sst_training_trees() -> Any:
@@ -158,6 +165,9 @@ def main() -> None:
     workers = start_workers(names, work, options.threads)
     checked = differences(workers)
     result = measure(workers, options.rounds, options.seconds)
+    result["over_best_peer"] = {
+        mode: {size: over_best_peer(rates) for size, rates in result[mode].items()} for mode in ("train", "infer")
+    }
     result["peak_memory_mb"] = {name: round(workers[name].submit(Worker.peak_mb).result()) for name in checked}
     result |= {"differences": checked, "threads": options.threads, "device": options.device, "trees": options.count}
     print(json.dumps(result) if options.json else table(result))

@@ -1,30 +1,40 @@
 """The matrix products of semcomp's schedule, with nothing between them."""
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import torch
 
-from contenders.work import CLASSES, SIZE, WIDTH, Example, Work
+from contenders.work import SIZE, WIDTH, Example, Work
 from semcomp.engine.cpu import products
+from semcomp.engine.cpu.panels import Matrix, panel_count
 from semcomp.engine.cpu.passes import GRADIENT_DEPTH
 from semcomp.engine.cpu.products import BLOCK_ROWS, Multiplier
+from semcomp.engine.cpu.rows import addresses
 from semcomp.engine.cpu.threads import in_parallel
-from semcomp.engine.cpu.tiles import PANEL, tile
+from semcomp.engine.cpu.tiles import PANEL
 from semcomp.structure.schedule import Schedule
 from semcomp.structure.trees import Forest
 
-_LAYERS = [(3 * SIZE, WIDTH), (5 * SIZE, 2 * SIZE)]
+_LAYERS = [(3 * SIZE, WIDTH), (5 * SIZE, SIZE), (5 * SIZE, SIZE)]
+"""The leaves' weight, and the parents' for the left and for the right child."""
 _MOST_ROWS = 1 << 14
 
 
-def _level_sizes(batch: list[Example], parts: int) -> list[list[list[int]]]:
-    """For each part, the rows of its products in the leaves' layer and in the parents'."""
+def _product_sizes(batch: list[Example], parts: int) -> list[list[list[int]]]:
+    """For each part and layer, the rows of its products. A word that is on one side of several parents has one."""
     words, left, right, _ = (np.concatenate(column) for column in zip(*batch, strict=True))
     distinct, leaf_words = np.unique(words, return_inverse=True)
     forest = Forest.from_local(left, right, [len(example.left) for example in batch])
-    schedule = Schedule.of(forest, leaf_words, len(distinct), parts)
-    return [[[len(distinct) // parts], np.diff(schedule.part(part)[0]).tolist()] for part in range(parts)]
+    schedule, sizes = Schedule.of(forest, leaf_words, len(distinct), parts), []
+    for part in range(parts):
+        levels = schedule.part(part)[0] - len(distinct)
+        sizes.append([[len(distinct) // parts]])
+        for side in schedule.children.T:
+            shared = np.bincount(side[levels[0] : levels[-1]], minlength=1) > 1
+            sizes[-1].append([int(shared.sum()), *(int((~shared[side[a:b]]).sum()) for a, b in pairwise(levels))])
+    return sizes
 
 
 def _numbers(*shape: int) -> np.ndarray:
@@ -43,7 +53,7 @@ class NumPyLimit:
         return example
 
     def plan(self, batch: list[Example]) -> Any:
-        return _level_sizes(batch, 1)[0]
+        return _product_sizes(batch, 1)[0]
 
     def infer(self, plan: Any) -> None:
         for sizes, (weight, inputs, _), (_, _, gates) in zip(plan, self.arrays, self.outputs, strict=True):
@@ -64,31 +74,30 @@ class Limit:
     """In semcomp's own kernel, on the same threads, with every right-hand matrix laid out beforehand."""
 
     def __init__(self, work: Work) -> None:
-        def panels(depth: int, columns: int) -> np.ndarray:
-            return _numbers(-(-columns // PANEL), depth, PANEL)
+        self.parts, self.memory = torch.get_num_threads(), list[np.ndarray]()
+        self.using, self.bias = Multiplier.of(None, _numbers(1, 0)), int(self._rows(5 * SIZE)[0])
+        self.matrices = [(self._matrix(k, n), self._matrix(n, k), self._matrix(GRADIENT_DEPTH, k)) for n, k in _LAYERS]
+        self.own = [[[self._rows(width) for width in (k, n, k, n)] for n, k in _LAYERS] for _ in range(self.parts)]
 
-        self.parts = torch.get_num_threads()
-        self.using = Multiplier(tile(False).address, False, _numbers(0))
-        self.classifier = [torch.rand(shape) for shape in ((CLASSES, SIZE), (_MOST_ROWS, SIZE), (_MOST_ROWS, CLASSES))]
-        self.zeros = np.zeros(5 * SIZE, np.float32)
-        self.panels = [(panels(k, n), panels(n, k), panels(GRADIENT_DEPTH, k)) for n, k in _LAYERS]
-        self.own = [
-            [[_numbers(GRADIENT_DEPTH, width) for width in (k, n, k, n)] for n, k in _LAYERS] for _ in range(self.parts)
-        ]
+    def _matrix(self, depth: int, columns: int) -> Matrix:
+        self.memory.append(_numbers(panel_count(columns), depth, PANEL))
+        return Matrix(self.memory[-1].ctypes.data, depth, columns)
+
+    def _rows(self, width: int) -> np.ndarray:
+        """The same few rows over and over, which stay in the cache."""
+        self.memory.append(_numbers(BLOCK_ROWS, -(-width // 16) * 16))
+        return addresses(self.memory[-1], _MOST_ROWS, 0)
 
     def prepare(self, example: Example) -> Example:
         return example
 
     def plan(self, batch: list[Example]) -> Any:
-        return _level_sizes(batch, self.parts)
+        return _product_sizes(batch, self.parts)
 
     def _sweep(self, plan: Any, part: int, down: bool) -> None:
-        for sizes, panels, arrays in zip(plan[part], self.panels, self.own[part], strict=True):
-            source, target = arrays[down], arrays[3 - down]
-            for rows in sizes:
-                for first in range(0, rows, BLOCK_ROWS):
-                    count = min(BLOCK_ROWS, rows - first)
-                    products.multiply(source[:count], panels[down], self.zeros, target[:count], self.using)
+        for sizes, matrices, lists in zip(plan[part], self.matrices, self.own[part], strict=True):
+            for rows in filter(None, sizes):
+                products.multiply(lists[down][:rows], matrices[down], self.bias, lists[3 - down][:rows], self.using)
 
     def infer(self, plan: Any) -> None:
         in_parallel(lambda part: self._sweep(plan, part, False), self.parts)
@@ -97,17 +106,13 @@ class Limit:
         def work(part: int) -> None:
             self._sweep(plan, part, False)
             self._sweep(plan, part, True)
-            for sizes, panels, (_, gates, out, _) in zip(plan[part], self.panels, self.own[part], strict=True):
+            for sizes, (up, _, inputs), (_, gates, out, _) in zip(
+                plan[part], self.matrices, self.own[part], strict=True
+            ):
                 for first in range(0, sum(sizes), GRADIENT_DEPTH):
-                    block = gates[: sum(sizes) - first]
-                    for row in range(0, gates.shape[1], BLOCK_ROWS):
-                        rows = out[: min(BLOCK_ROWS, gates.shape[1] - row)]
-                        products.add_transposed_product(block, row, panels[2], rows, self.using)
+                    block = inputs._replace(depth=min(GRADIENT_DEPTH, sum(sizes) - first))
+                    for row in range(0, up.columns, BLOCK_ROWS):
+                        rows = out[: min(BLOCK_ROWS, up.columns - row)]
+                        products.add_transposed_product(gates[: block.depth], row, block, self.bias, rows, self.using)
 
         in_parallel(work, self.parts)
-        # The classifier's three products, which semcomp leaves to PyTorch. About half the nodes are parents.
-        nodes = 2 * sum(sum(parents) for _, parents in plan)
-        weight, vectors, scores = self.classifier
-        torch.mm(vectors[:nodes], weight.T)
-        torch.mm(scores[:nodes], weight)
-        torch.mm(scores[:nodes].T, vectors[:nodes])

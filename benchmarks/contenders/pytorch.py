@@ -1,5 +1,6 @@
 """semcomp, and the two ways in which people write a Tree-LSTM in PyTorch alone."""
 
+import os
 from types import SimpleNamespace
 from typing import Any
 
@@ -10,6 +11,8 @@ from torch.nn.functional import cross_entropy
 
 from contenders.work import CLASSES, SIZE, WIDTH, Example, Work
 from semcomp import engine
+from semcomp.engine.cpu.processor import bfloat16_products, onednn
+from semcomp.engine.losses import softmax_losses
 from semcomp.engine.tree_lstm import TreeLSTMCell
 from semcomp.structure.trees import Forest
 
@@ -31,10 +34,12 @@ class Contender(nn.Module):
     def tensor(self, array: Any) -> Tensor:
         return torch.as_tensor(array).to(self.device, non_blocking=True)
 
+    def loss(self, nodes: Tensor, labels: np.ndarray) -> Tensor:
+        return cross_entropy(self.output(nodes), self.tensor(labels), reduction="sum")
+
     def learn(self, batch: list[Any]) -> Tensor:
         self.zero_grad()
-        labels = self.tensor(np.concatenate([example.labels for example in batch]))
-        loss = cross_entropy(self.output(self(batch)), labels, reduction="sum")
+        loss = self.loss(self(batch), np.concatenate([example.labels for example in batch]))
         loss.backward()
         return loss
 
@@ -54,16 +59,29 @@ class Semcomp(Contender):
         distinct, leaf_words = np.unique(words, return_inverse=True)
         return engine.run(self.cell, self.table(self.tensor(distinct)), leaf_words, forest)
 
+    def loss(self, nodes: Tensor, labels: np.ndarray) -> Tensor:
+        return softmax_losses(self.output, nodes, labels).sum()
+
 
 class SemcompBfloat16(Semcomp):
     def __init__(self, work: Work) -> None:
         if not engine.has_bfloat16(torch.device(work.device)):
-            raise NotImplementedError("this processor has no bfloat16")
+            raise NotImplementedError("float32 stands in for bfloat16 on this processor")
         super().__init__(work)
 
     def forward(self, batch: list[Example]) -> Tensor:
         with torch.autocast(self.device.type, torch.bfloat16):
             return super().forward(batch)
+
+
+class SemcompOneDnn(SemcompBfloat16):
+    """The products that a processor with AMX gets, on one that would get others."""
+
+    def __init__(self, work: Work) -> None:
+        if bfloat16_products() == "onednn" or not onednn():
+            raise NotImplementedError("oneDNN's products are the default on this processor, or cannot run on it")
+        os.environ["SEMCOMP_BFLOAT16"] = "onednn"
+        super().__init__(work)
 
 
 class SemcompStep(Semcomp):
@@ -78,7 +96,10 @@ class SemcompStep(Semcomp):
         recipe = load_recipe("sst/tree-lstm")
         self.optimizer = Optimizer(self, recipe.train)
         self.table = nn.Sequential(self.table, Dropout(recipe.encoder["dropout"]))
-        self.output = nn.Sequential(Dropout(recipe.task["dropout"]), self.output)
+        self.dropout = Dropout(recipe.task["dropout"])
+
+    def loss(self, nodes: Tensor, labels: np.ndarray) -> Tensor:
+        return super().loss(self.dropout(nodes), labels)
 
     def step(self, batch: list[Example]) -> None:
         self.learn(batch)

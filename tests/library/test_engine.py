@@ -12,10 +12,12 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import log_softmax
 
 from semcomp import engine
-from semcomp.engine.cpu import batch, threads
+from semcomp.engine.cpu import batch, processor, threads
 from semcomp.engine.levels import run_levels
+from semcomp.engine.losses import softmax_losses
 from semcomp.engine.reference import run_reference
 from semcomp.engine.tree_lstm import TreeLSTMCell
 from semcomp.structure.schedule import Schedule
@@ -40,12 +42,19 @@ def on_three_threads(*arguments):
         return engine.run(*arguments)
 
 
+def by_onednn(*arguments):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SEMCOMP_BFLOAT16", "onednn")
+        return mixed(*arguments)
+
+
 PATHS = {
     "any cell": (engine.run, {"kind": lambda width, size: TanhCell(width), "width": 5, "size": 5}),
     "levels": (run_levels, {}),
     "fused": (engine.run, {}),
     "threads": (on_three_threads, {}),
     "bfloat16": (mixed, {"precision": "bfloat16"}),
+    "onednn": (by_onednn, {"precision": "bfloat16"}),
     "cuda": (engine.run, {"device": "cuda"}),
     "cuda bfloat16": (mixed, {"device": "cuda", "precision": "bfloat16"}),
 }
@@ -76,8 +85,76 @@ def test_odd_structures(path, options, name):
 
 def test_bfloat16_is_used_only_where_the_processor_has_it(monkeypatch):
     assert (check(mixed, [balanced(9)], "bfloat16") > 1e-4) == engine.has_bfloat16(torch.device("cpu"))
-    monkeypatch.setattr(engine, "HAS_BFLOAT16", False)
+    monkeypatch.setenv("SEMCOMP_BFLOAT16", "off")
     check(mixed, [balanced(9)], "float32")
+
+
+@pytest.mark.parametrize(
+    ("features", "amx", "products"),
+    [
+        ({"avx512bf16", "amx-bf16"}, True, "onednn"),
+        ({"avx512bf16", "amx-bf16"}, False, None),
+        ({"avx512bf16", "sse4a"}, False, "avx512"),
+        ({"avx2", "sse4a"}, False, None),
+    ],
+)
+def test_the_bfloat16_products_follow_the_processor(features, amx, products):
+    assert processor.best_for(features, amx) == products
+
+
+@pytest.mark.skipif("avx512bf16" not in processor.FEATURES, reason="needs a processor with bfloat16")
+def test_onednn_rounds_as_the_own_tiles_do_and_is_not_called_when_it_is_off(monkeypatch):
+    forest, shape = Forest.of(ODD["wide levels"]), {"width": 75, "size": 45}
+    assert processor.onednn() and processor._onednn_uses_amx() <= ("amx-bf16" in processor.FEATURES)
+    monkeypatch.setenv("SEMCOMP_BFLOAT16", "avx512")
+    leaves = forest.left < 0
+    own, theirs, exact = (results(path, forest, **shape)[0][leaves] for path in (mixed, by_onednn, engine.run))
+    assert (own - theirs).abs().max() < 1e-5 < 1e-4 < (exact - theirs).abs().max()
+    monkeypatch.setenv("SEMCOMP_BFLOAT16", "onednn")
+    monkeypatch.setattr(torch.backends.mkldnn, "enabled", False)
+    assert processor.bfloat16_products() != "onednn"
+
+
+@pytest.mark.parametrize("path", [engine.run, on_three_threads])
+@pytest.mark.parametrize("kind", [TreeLSTMCell, FUSED_CELLS["s-lstm"]])
+def test_a_tree_gets_the_same_vectors_without_gradients_and_in_any_batch(path, kind):
+    cell, words, forest = kind(9, 20), torch.randn(60, 9), Forest.of(ODD["wide levels"][::-1] * 2)
+    leaf_words = np.random.default_rng(0).integers(60, size=(forest.left < 0).sum())
+    expected = engine.run(cell, words, leaf_words, forest)
+    with torch.no_grad():
+        assert torch.equal(path(cell, words, leaf_words, forest), expected)
+        assert torch.equal(path(cell, words, leaf_words[:30], Forest.of([forest[0]])), expected[:59])
+
+
+def test_the_words_get_their_gradient_before_the_weights_do():
+    table, cell, order = torch.nn.Embedding(2, 3), TreeLSTMCell(3, 2), []
+    for name, weight in {"words": table.weight, "cell": cell.from_word.weight}.items():
+        weight.register_post_accumulate_grad_hook(lambda _, name=name: order.append(name))
+    engine.run(cell, table(torch.arange(2)), np.arange(2), Forest.of([balanced(2)])).sum().backward()
+    assert order == ["words", "cell"]
+
+
+@given(st.integers(1, 70), st.integers(1, 40), st.integers(2, 17), st.sampled_from([1, 300]))
+def test_the_fused_softmax_has_the_losses_and_gradients_of_its_equations(count, size, labels, scale):
+    torch.manual_seed(0)
+    layer, vectors = torch.nn.Linear(size, labels), (scale * torch.randn(count, size)).requires_grad_()
+    gold, pull = np.random.default_rng(0).integers(labels, size=count), torch.randn(count)
+    losses = softmax_losses(layer, vectors, gold)
+    assert ("SoftmaxLosses" in losses.grad_fn.name()) == (labels <= 16)
+    x, weight, bias = (one.detach().double().numpy() for one in (vectors, layer.weight, layer.bias))
+    logs = log_softmax(x @ weight.T + bias, axis=1)
+    d_logits = (np.exp(logs) - np.eye(labels)[gold]) * pull.numpy()[:, None]
+    expected = -logs[np.arange(count), gold], d_logits @ weight, d_logits.T @ x, d_logits.sum(axis=0)
+    found = losses.detach(), *torch.autograd.grad(losses, [vectors, layer.weight, layer.bias], pull)
+    for own, wanted in zip(found, expected, strict=True):
+        np.testing.assert_allclose(own, wanted, rtol=0, atol=2e-5 * scale * max(1, np.abs(wanted).max()))
+
+
+def test_the_fused_softmax_refuses_a_label_out_of_range_and_hides_no_nan():
+    layer = torch.nn.Linear(1, 3)
+    with pytest.raises(IndexError):
+        softmax_losses(layer, torch.ones(1, 1), np.array([3]))
+    assert softmax_losses(layer, torch.tensor([[0], [torch.nan]]), np.array([0, 1])).isnan().tolist() == [False, True]
 
 
 def test_threads_change_no_vector_and_repeat_their_gradients_exactly(monkeypatch):

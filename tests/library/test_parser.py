@@ -74,7 +74,8 @@ def test_the_chart_finds_the_best_tree_that_its_width_allows(length, widest, see
     # Small whole numbers have exact sums, and make ties, which go to the first split.
     gaps, pairs = (random.integers(-3, 4, shape).astype(np.float32) for shape in ((64, chart.ROLES), 256))
     codes = np.frombuffer(random.integers(2**32, size=3 * length).tobytes(), np.int64).reshape(-1, 3)
-    left, right = chart.decode(codes, np.arange(length), np.array([0, length]), gaps, pairs, widest)
+    left, right = np.full((2, 2 * length - 1), -1)
+    chart.decode(codes, np.arange(length), np.array([0, length]), gaps, pairs, widest, left, right, 0, 1)
     found = Forest(left, right, np.array([0, len(left)]))[0].spans()
     assert found == best_spans_by_recursion(codes, gaps, pairs, widest)
 

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from semcomp.engine.cell import Cell, FusedCell, Kernels
 from semcomp.engine.cpu.batch import CpuBatch
-from semcomp.engine.cpu.tiles import HAS_BFLOAT16
+from semcomp.engine.cpu.processor import bfloat16_products
 from semcomp.engine.fused import run_fused
 from semcomp.engine.levels import run_levels
 from semcomp.structure.trees import Forest, Indices
@@ -19,10 +19,10 @@ __all__ = ["Cell", "FusedCell", "Kernels", "has_bfloat16", "run"]
 
 
 def has_bfloat16(device: torch.device) -> bool:
-    """Whether the device multiplies bfloat16 itself. Where it does not, bfloat16 is far slower than float32."""
+    """Whether the device multiplies bfloat16 more quickly than float32."""
     if device.type == "cuda":
         return torch.cuda.get_device_capability(device)[0] >= 8
-    return device.type == "cpu" and HAS_BFLOAT16
+    return device.type == "cpu" and bfloat16_products() is not None
 
 
 def run(cell: Cell, words: Tensor, leaf_words: Indices, forest: Forest, context: Tensor | None = None) -> Tensor:

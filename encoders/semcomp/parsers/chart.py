@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from semcomp.engine.cpu.lanes import LANES, get, maximum, put
-from semcomp.engine.cpu.products import address, compiled
+from semcomp.engine.cpu.rows import address, compiled
 from semcomp.jit import jit
 from semcomp.structure.trees import Indices
 
@@ -182,16 +182,24 @@ def _best_branches(rows: Indices, kind: Indices, gaps: Weights, pairs: Weights, 
 
 @jit(nogil=True)
 def decode(
-    codes: Indices, tokens: Indices, offsets: Indices, gaps: Weights, pairs: Weights, widest: int
-) -> tuple[Indices, Indices]:
-    """The `left` and `right` arrays of the best post-order forest, in time that is linear in the tokens.
+    codes: Indices,
+    tokens: Indices,
+    offsets: Indices,
+    gaps: Weights,
+    pairs: Weights,
+    widest: int,
+    left: Indices,
+    right: Indices,
+    first: int,
+    step: int,
+) -> None:
+    """Write the best trees of every `step`-th sentence into a post-order forest that is all leaves.
 
-    Of the phrases of more than `widest` tokens, only those are tried that end at or near their sentence's end.
+    The time is linear in the tokens. Of the phrases of more than `widest` tokens, only those are tried that end at or
+    near their sentence's end.
     """
-    left = np.full(2 * len(tokens) - len(offsets) + 1, -1, np.int64)
-    right = left.copy()
     no_bonus = np.zeros((0, 0), np.float32)
-    for sentence in range(len(offsets) - 1):
+    for sentence in range(first, len(offsets) - 1, step):
         padded = _padded(codes, tokens[offsets[sentence] : offsets[sentence + 1]])
         branches = _best_branches(_gap_rows(padded, len(gaps) - 1), padded[2], gaps, pairs, no_bonus, widest)
         nodes = np.empty(len(branches) + 1, np.int64)
@@ -205,7 +213,6 @@ def decode(
                 if length > 1:
                     nodes[found] = child
                     found += 1
-    return left, right
 
 
 @jit()

@@ -5,8 +5,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
+import numpy as np
+
 from semcomp.config import Component
-from semcomp.structure.trees import Forest
+from semcomp.jit import jit
+from semcomp.structure.trees import Forest, Indices
 
 _ENDS = frozenset([".", "!", "?", "!!", "!!!", "??", "???", "?!", "!?"])
 _TRAILERS = _ENDS | {"''", "'", ")", "]"}
@@ -24,6 +27,26 @@ def split_sentences(tokens: Sequence[str]) -> list[Sequence[str]]:
             start, ended = position, False
         ended = ended or token in _ENDS
     return [*sentences, tokens[start:]]
+
+
+def stop_role(token: str) -> int:
+    """2 for a token that ends a sentence, 1 for another that may follow its end, and otherwise 0."""
+    return (token in _ENDS) + (token in _TRAILERS)
+
+
+@jit(nogil=True)
+def sentence_offsets(roles: Indices, offsets: Indices) -> tuple[Indices, Indices]:
+    """`split_sentences` for texts that lie back to back: the sentences' offsets, and how many each text has."""
+    starts, groups, count = np.empty(len(roles) + 1, np.int64), np.zeros(len(offsets) - 1, np.int64), 0
+    for text in range(len(groups)):
+        ended = False
+        for position in range(offsets[text], offsets[text + 1]):
+            if position == offsets[text] or (ended and not roles[position]):
+                starts[count], count, ended = position, count + 1, False
+                groups[text] += 1
+            ended = ended or roles[position] == 2
+    starts[count] = len(roles)
+    return starts[: count + 1], groups
 
 
 class Parser(Component, ABC):

@@ -7,13 +7,15 @@ from itertools import chain
 from pathlib import Path
 
 import numpy as np
+import torch
 from pydantic import Field
 from safetensors.numpy import load_file, save
 
 from semcomp.config import Config
+from semcomp.engine.cpu.threads import in_parallel
 from semcomp.io.files import read_json, write_json
 from semcomp.parsers import chart
-from semcomp.parsers.parser import Parser
+from semcomp.parsers.parser import Parser, sentence_offsets, stop_role
 from semcomp.sentences import Sentences
 from semcomp.structure.trees import Forest, Indices
 
@@ -22,6 +24,7 @@ WIDEST_PHRASE = 256
 
 _MARGIN = 60.0
 _COMMON_WORDS = 200
+_TOKENS_PER_THREAD = 500
 _REMEMBERED_WORDS, _REMEMBERED_LENGTH = 200_000, 40
 
 
@@ -54,14 +57,15 @@ class SpanParser(Parser):
         views = [zlib.crc32(view.encode(errors="replace")) for view in (word, word[-3:], kind)]
         if len(self._coded) >= _REMEMBERED_WORDS:
             self._coded.clear()
-        code = np.array(views, np.int64).tobytes()
+        code = np.array([*views, stop_role(token)], np.int64).tobytes()
         if len(token) <= _REMEMBERED_LENGTH:
             self._coded[token] = code
         return code
 
     def _codes(self, words: Sequence[str]) -> Indices:
+        """[words, 4] the hashes of each one's three views, and its `stop_role`."""
         known = self._coded.get
-        return np.frombuffer(b"".join([known(word) or self._code(word) for word in words]), np.int64).reshape(-1, 3)
+        return np.frombuffer(b"".join([known(word) or self._code(word) for word in words]), np.int64).reshape(-1, 4)
 
     def fit(self, sentences: Sequence[Sequence[str]], forest: Forest) -> None:
         counts = Counter(token.lower() for token in chain.from_iterable(sentences))
@@ -101,6 +105,21 @@ class SpanParser(Parser):
 
     def parse_sentences(self, sentences: Sequence[Sequence[str]]) -> Forest:
         batch = Sentences.of(sentences)
-        codes = self._codes(batch.words)
-        left, right = chart.decode(codes, batch.tokens, batch.offsets, self.gaps, self.pairs, WIDEST_PHRASE)
-        return Forest(left, right, 2 * batch.offsets - np.arange(len(batch) + 1))
+        return self._decode(self._codes(batch.words), batch.tokens, batch.offsets)
+
+    def parse_batch(self, texts: Sentences) -> Forest:
+        """`parse` for texts that are a batch already."""
+        codes = self._codes(texts.words)
+        offsets, groups = sentence_offsets(codes[:, 3][texts.tokens], texts.offsets)
+        return self._decode(codes, texts.tokens, offsets).joined(groups)
+
+    def _decode(self, codes: Indices, tokens: Indices, offsets: Indices) -> Forest:
+        nodes = 2 * offsets - np.arange(len(offsets))
+        left, right = np.full((2, nodes[-1]), -1)
+        parts = max(1, min(torch.get_num_threads(), len(tokens) // _TOKENS_PER_THREAD))
+
+        def decode(part: int) -> None:
+            chart.decode(codes, tokens, offsets, self.gaps, self.pairs, WIDEST_PHRASE, left, right, part, parts)
+
+        in_parallel(decode, parts)
+        return Forest(left, right, nodes)

@@ -121,7 +121,7 @@ class Forest:
         stops = np.cumsum(self.left < 0, dtype=np.int64)
         return _starts(self.left, stops), stops
 
-    def joined(self, groups: Sequence[int]) -> Forest:
+    def joined(self, groups: Sequence[int] | Indices) -> Forest:
         """One tree for each group of neighbours, joined from left to right; `groups` holds how many are in each."""
         if len(groups) == len(self):
             return self

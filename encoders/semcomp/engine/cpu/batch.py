@@ -1,9 +1,9 @@
 """A whole batch on the CPU. Each thread takes whole trees, so threads wait for each other only between stages."""
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -12,10 +12,14 @@ from torch import Tensor
 
 from semcomp.engine.cell import FusedCell
 from semcomp.engine.cpu import passes
-from semcomp.engine.cpu.passes import GRADIENT_DEPTH, Layer
-from semcomp.engine.cpu.products import BLOCK_ROWS, Floats, Multiplier, lay_out, lay_out_transposed
+from semcomp.engine.cpu.panels import Matrix, lay_out, lay_out_transposed, panel_count, panel_depth
+from semcomp.engine.cpu.passes import GRADIENT_DEPTH, Layer, Parents
+from semcomp.engine.cpu.processor import bfloat16_products
+from semcomp.engine.cpu.products import BLOCK_ROWS, Multiplier
+from semcomp.engine.cpu.rows import Addresses, addresses
+from semcomp.engine.cpu.terms import Terms, count_uses, plan_terms
 from semcomp.engine.cpu.threads import in_parallel
-from semcomp.engine.cpu.tiles import PANEL, tile
+from semcomp.engine.cpu.tiles import PANEL
 from semcomp.engine.cpu.workspace import Workspace
 from semcomp.jit import cfunc
 from semcomp.structure.schedule import Schedule
@@ -24,6 +28,10 @@ from semcomp.structure.trees import Forest, Indices
 _WORK_PER_THREAD = 4_000_000
 """With fewer multiplications than this to do, another thread costs more than it saves."""
 
+_LINE = 16
+"""The numbers in a cache line."""
+_NONE = np.empty(0, np.int64)
+
 
 @cache
 def _compiled(kernel: Callable) -> Any:
@@ -31,109 +39,178 @@ def _compiled(kernel: Callable) -> Any:
     return cfunc(types.void(*[types.int64] * rows, types.UniTuple(types.int64, 2)), kernel)
 
 
-def _panels(columns: int) -> int:
-    return -(-columns // PANEL)
+def _lines(count: int) -> int:
+    return -(-count // _LINE) * _LINE
+
+
+class _Factor(NamedTuple):
+    """What one list of rows is multiplied by: `width` columns of a product's weight, from `column` on."""
+
+    product: int
+    column: int
+    width: int
+    gates: int
 
 
 class CpuBatch:
-    """`tensors` are the words, and then the weight and bias of each of the cell's products."""
+    """`tensors` are the words, and then the weight and bias of each of the cell's products.
+
+    Unless it is `learning`, there is no `backward`, and each block of gates takes the place of the one before.
+    """
 
     def __init__(
-        self, cell: FusedCell, leaf_words: Indices, forest: Forest, tensors: Sequence[Tensor], bfloat16: bool
+        self,
+        cell: FusedCell,
+        leaf_words: Indices,
+        forest: Forest,
+        tensors: Sequence[Tensor],
+        bfloat16: bool,
+        learning: bool = True,
     ) -> None:
-        words, *weights = (tensor.detach().contiguous().numpy() for tensor in tensors)
-        self.cell, self.forest, self.words, self.paired = cell, forest, words, bfloat16
-        self.weights, self.biases = weights[0::2], weights[1::2]
-        self.parts = max(1, min(torch.get_num_threads(), len(forest.left) * weights[2].size // _WORK_PER_THREAD))
-        self.schedule = Schedule.of(forest, leaf_words, len(words), self.parts)
+        assert cell.kernels
+        self.words, *rest = (tensor.detach().contiguous() for tensor in tensors)
+        self.weights, self.biases, self.kernels, self.size = rest[0::2], rest[1::2], cell.kernels, cell.size
+        (leaf_gates, width), (gates, both), *second = (weight.shape for weight in self.weights)
+        self.factors = [_Factor(0, 0, width, leaf_gates), *(_Factor(1, c, both // 2, gates) for c in (0, both // 2))]
+        self.factors += [_Factor(2, 0, shape[1], shape[0]) for shape in second]
+        self.parts = max(1, min(torch.get_num_threads(), len(forest.left) * gates * both // _WORK_PER_THREAD))
 
-        parents, state = len(self.schedule.children), cell.blocks * cell.size
-        shapes: dict[str, tuple[int, ...]] = {"states": (len(words) + parents, state)}
-        for index, weight in enumerate(self.weights):
-            gates, width = weight.shape
-            shapes[f"inputs {index}"] = (parents if index else 0, width)
-            shapes[f"gates {index}"] = (parents if index else len(words), gates)
-            shapes[f"up {index}"] = (_panels(gates), self._depth(width), PANEL)
-            shapes[f"down {index}"] = (_panels(width), self._depth(gates), PANEL)
-        widest = max(weight.shape[1] for weight in self.weights)
-        longest = max(GRADIENT_DEPTH, *(max(weight.shape) for weight in self.weights))
-        shapes |= {"d nodes": (len(forest.left), state), "d leaves": (len(words), state)}
-        shapes["d inputs"] = (self.parts, BLOCK_ROWS, self.weights[1].shape[1])
-        shapes["d read"] = (self.parts, BLOCK_ROWS, cell.size)
-        shapes["panels"] = (self.parts, _panels(widest), GRADIENT_DEPTH, PANEL)
-        shapes["pairs"] = (self.parts, BLOCK_ROWS * self._depth(longest) * bfloat16)
-        self.space = Workspace(shapes)
-        self.using = [Multiplier(tile(bfloat16).address, bfloat16, room) for room in self.space["pairs"]]
+        words, self.learning = len(self.words), learning
+        schedule = self.schedule = Schedule.of(forest, leaf_words, words, self.parts)
+        bounds = schedule.levels[schedule.parts[:, 0]] - words
+        uses, shared = count_uses(schedule.children, bounds, words)
+        products = bfloat16_products() if bfloat16 else None
+        self.paired, state = products is not None, cell.blocks * cell.size
+        space = self.space = Workspace(self._shapes(state, shared, products))
+        self.using = [Multiplier.of(products, space["room", part]) for part in range(self.parts)]
+        self.states, self.d_nodes, self.zeros = space["states"], space["d nodes"], space.address("zeros")
+        space["zeros"].fill(0)
 
-    def _depth(self, length: int) -> int:
-        return (length + 1) // 2 if self.paired else length
+        own_words, own_parents = [words * part // self.parts for part in range(self.parts + 1)], bounds.tolist()
+        self.leaf_rows = addresses(self.words.numpy(), words, 0), self._gate_rows(0, own_words)
+        self.gates = self._gate_rows(1, own_parents)
+        plan = schedule.children, schedule.families, bounds, uses, self.states, self.d_nodes, self.gates
+        self.terms = tuple(
+            Terms(table[0, :count], table[1, :count], table[2, :count], table[3], table[4], parts)
+            for table, parts, count in zip(*plan_terms(*plan, space["shared"]), strict=True)
+        )
+        self.second_rows = _NONE, _NONE, _NONE
+        if second:
+            read, d_read = (addresses(own, len(own), state - cell.size) for own in (self.states, self.d_nodes))
+            d_read = d_read[schedule.families[:, 0]] if learning else _NONE
+            self.second_rows = read[words:], self._gate_rows(2, own_parents), d_read
+
+    def _shapes(self, state: int, shared: int, products: str | None) -> dict[Hashable, tuple[int, ...]]:
+        words, parents, learning = len(self.words), len(self.schedule.children), self.learning
+        longest = max(GRADIENT_DEPTH, *(max(factor.width, factor.gates) for factor in self.factors))
+        shapes: dict[Hashable, tuple[int, ...]] = {"zeros": (longest,), "states": (words + parents, _lines(state))}
+        shapes["shared"] = (shared, _lines(self.factors[1].gates))
+        for index, factor in enumerate(self.factors):
+            up = panel_count(factor.gates) * panel_depth(factor.width, self.paired)
+            down = panel_count(factor.width) * panel_depth(factor.gates, self.paired)
+            shapes["panels", index] = (max(up, down * learning), PANEL)
+        for part in range(self.parts):
+            shapes["room", part] = Multiplier.room(longest, products)
+        for product, weight in enumerate(self.weights):
+            rows = (parents if product else words) if learning else self.parts * BLOCK_ROWS
+            shapes["gates", product] = (rows, _lines(len(weight)))
+        shapes["d nodes"] = (len(self.schedule.slots) * learning, _lines(state))
+        if learning:
+            shapes["d leaves"] = (words, _lines(state))
+            widest = panel_count(max(factor.width for factor in self.factors))
+            shapes |= {("inputs", part): (widest, GRADIENT_DEPTH, PANEL) for part in range(self.parts)}
+        return shapes
+
+    def _gate_rows(self, product: int, bounds: list[int]) -> Addresses:
+        gates = self.space["gates", product]
+        if self.learning or self.parts == 1:
+            return addresses(gates, bounds[-1], 0)
+        blocks = gates.reshape(self.parts, BLOCK_ROWS, -1)
+        return np.concatenate([addresses(own, bounds[i + 1] - bounds[i], 0) for i, own in enumerate(blocks)])
 
     def _share(self, count: int, part: int) -> tuple[int, int]:
         return count * part // self.parts, count * (part + 1) // self.parts
 
-    def _layers(self, direction: str, biases: Sequence[Floats], *kernels: Callable | None) -> list[Layer]:
+    def _layers(
+        self, matrices: list[Matrix], d_words: Addresses, *kernels: Callable | None
+    ) -> tuple[Layer, Parents, Layer]:
         """The leaves' product, the parents', and the parents' second, which has no kernel if there is none."""
-        space, layers = self.space, []
-        for index, (bias, kernel) in enumerate(zip(biases, kernels, strict=False)):
-            inputs, panels = space[f"inputs {index}"] if index else self.words, space[f"{direction} {index}"]
-            layers.append(
-                Layer(inputs, space[f"gates {index}"], panels, bias, _compiled(kernel).address, self.cell.size)
-            )
-        return [*layers, layers[1]._replace(kernel=0)][:3]
+        leaf, compose, close = (_compiled(kernel).address if kernel else 0 for kernel in kernels)
+        biases, sides = [bias.data_ptr() for bias in self.biases], (matrices[1], matrices[2])
+        return (
+            Layer(*self.leaf_rows, d_words, matrices[0], biases[0], leaf, self.size),
+            Parents((self.terms[0], self.terms[1]), sides, self.gates, biases[1], compose, self.size),
+            Layer(*self.second_rows, matrices[-1], biases[-1], close, self.size),
+        )
 
     def forward(self) -> Tensor:
-        kernels, schedule, states = self.cell.kernels, self.schedule, self.space["states"]
-        assert kernels
-        leaves, parents, second = layers = self._layers("up", self.biases, kernels.leaf, kernels.compose, kernels.close)
-        vectors = np.empty((len(schedule.slots), self.cell.size), np.float32)
+        kernels, schedule, states = self.kernels, self.schedule, self.states
+        matrices = [Matrix(self.space.address(("panels", i)), f.width, f.gates) for i, f in enumerate(self.factors)]
+        leaves, parents, second = self._layers(matrices, _NONE, kernels.leaf, kernels.compose, kernels.close)
+        vectors = np.empty((len(schedule.slots), self.size), np.float32)
 
         def lay_out_weights(part: int) -> None:
-            for weight, layer in zip(self.weights, layers, strict=False):
-                lay_out_transposed(weight, layer.panels, *self._share(len(layer.panels), part), self.using[part])
+            room = self.space.address(("room", part))
+            for factor, matrix in zip(self.factors, matrices, strict=True):
+                weight, panels = self.weights[factor.product], self._share(panel_count(factor.gates), part)
+                columns = weight.data_ptr() + 4 * factor.column, 4 * weight.shape[1]
+                lay_out_transposed(*columns, matrix, *panels, self.paired, room)
 
         def words_up(part: int) -> None:
             passes.leaves_up(leaves, states, *self._share(len(self.words), part), self.using[part])
 
         def trees_up(part: int) -> None:
             levels, nodes = schedule.part(part)
-            passes.trees_up(parents, second, states, schedule.children, levels, self.using[part])
+            passes.trees_up(parents, second, states, schedule.children, levels, part, self.zeros, self.using[part])
             passes.gather_vectors(states, schedule.slots[nodes], vectors[nodes])
 
         for stage in (lay_out_weights, words_up, trees_up):
             in_parallel(stage, self.parts)
         return torch.from_numpy(vectors)
 
-    def backward(self, d_vectors: Tensor, for_words: bool) -> list[Tensor | None]:
-        """The gradients of `tensors`. This uses up what `forward` left."""
-        kernels, schedule, space = self.cell.kernels, self.schedule, self.space
-        assert kernels
-        zeros = np.zeros(max(weight.shape[1] for weight in self.weights), np.float32)
-        gradients = kernels.leaf_gradient, kernels.compose_gradient, kernels.close_gradient
-        leaves, parents, second = layers = self._layers("down", [zeros] * len(self.weights), *gradients)
-        states, d_nodes, seeds = space["states"], space["d nodes"], d_vectors.contiguous().numpy()
+    def _factor_rows(self, weights: Sequence[Tensor]) -> list[Addresses]:
+        return [addresses(weights[factor.product].numpy(), factor.gates, factor.column) for factor in self.factors]
+
+    def backward(self, d_vectors: Tensor, for_words: bool) -> Tensor | None:
+        """The words' gradient, if it is asked for. This uses up what `forward` left."""
+        kernels, schedule, space, states, d_nodes = self.kernels, self.schedule, self.space, self.states, self.d_nodes
+        matrices = [Matrix(space.address(("panels", i)), f.gates, f.width) for i, f in enumerate(self.factors)]
         d_words = np.empty((len(self.words) * for_words, self.words.shape[1]), np.float32)
-        d_layers = [(np.empty_like(w), np.empty_like(b)) for w, b in zip(self.weights, self.biases, strict=True)]
+        gradients = kernels.leaf_gradient, kernels.compose_gradient, kernels.close_gradient
+        leaves, parents, second = self._layers(matrices, addresses(d_words, len(d_words), 0), *gradients)
+        seeds, weight_rows = d_vectors.contiguous().numpy(), self._factor_rows(self.weights)
 
         def lay_out_weights(part: int) -> None:
-            for weight, layer in zip(self.weights, layers, strict=False):
-                lay_out(weight, layer.panels, *self._share(len(layer.panels), part), self.paired)
+            for rows, matrix in zip(weight_rows, matrices, strict=True):
+                lay_out(rows, matrix, *self._share(panel_count(matrix.columns), part), self.paired)
 
         def trees_down(part: int) -> None:
             levels, nodes = schedule.part(part)
             passes.seed_gradients(seeds[nodes], d_nodes[nodes])
-            own = space["d inputs"][part], space["d read"][part], self.using[part]
-            passes.trees_down(parents, second, states, schedule.children, levels, schedule.families, d_nodes, *own)
+            plan = schedule.children, levels, part, schedule.families
+            passes.trees_down(parents, second, states, *plan, d_nodes, self.using[part])
 
         def words_down(part: int) -> None:
             rows, d_leaves = self._share(len(self.words), part), space["d leaves"]
-            passes.leaves_down(leaves, states, *rows, schedule.slots, d_nodes, d_leaves, d_words, self.using[part])
+            passes.leaves_down(leaves, states, *rows, schedule.slots, d_nodes, d_leaves, self.zeros, self.using[part])
+
+        for stage in (lay_out_weights, trees_down, words_down):
+            in_parallel(stage, self.parts)
+        return torch.from_numpy(d_words) if for_words else None
+
+    def weight_gradients(self) -> list[Tensor]:
+        """After `backward`, those of the other `tensors`."""
+        d_weights, d_biases = ([torch.empty_like(one) for one in own] for own in (self.weights, self.biases))
+        lists = [self.leaf_rows, *self.terms, self.second_rows]
+        work = list(zip(self.factors, lists, self._factor_rows(d_weights), strict=False))
 
         def weights_down(part: int) -> None:
-            for layer, (d_weight, d_bias) in zip(layers, d_layers, strict=False):
-                own = space["panels"][part, : _panels(d_weight.shape[1])], self.using[part]
-                passes.weight_gradients(layer, *self._share(len(d_bias), part), d_weight, d_bias, *own)
+            own = self.space.address(("inputs", part)), self.zeros, self.using[part]
+            for factor, rows, d_rows in work:
+                # Each parent is in one left term, so those give the bias its whole gradient.
+                d_bias = 0 if factor.column else d_biases[factor.product].data_ptr()
+                share = self._share(factor.gates, part)
+                passes.weight_gradients(rows[0], rows[1], *share, d_rows, factor.width, d_bias, *own)
 
-        for stage in (lay_out_weights, trees_down, words_down, weights_down):
-            in_parallel(stage, self.parts)
-        d_weights = [torch.from_numpy(gradient) for pair in d_layers for gradient in pair]
-        return [torch.from_numpy(d_words) if for_words else None, *d_weights]
+        in_parallel(weights_down, self.parts)
+        return [gradient for pair in zip(d_weights, d_biases, strict=True) for gradient in pair]

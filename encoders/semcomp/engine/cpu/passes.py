@@ -2,170 +2,169 @@
 
 from typing import NamedTuple
 
-from semcomp.engine.cpu.lanes import LANES, Row, add, call, get, put
-from semcomp.engine.cpu.products import (
-    BLOCK_ROWS,
-    Floats,
-    Multiplier,
-    add_transposed_product,
-    address,
-    compiled,
-    lay_out,
-    multiply,
-)
+from semcomp.engine.cpu.lanes import LANES, Row, call
+from semcomp.engine.cpu.panels import Matrix, lay_out
+from semcomp.engine.cpu.products import BLOCK_ROWS, Multiplier, add_transposed_product, multiply
+from semcomp.engine.cpu.rows import Addresses, Floats, add_row, address, clear_row, compiled, copy_row
+from semcomp.engine.cpu.terms import Terms
+from semcomp.engine.cpu.tiles import PANEL
 from semcomp.structure.trees import Indices
 
-GRADIENT_DEPTH = 256
+GRADIENT_DEPTH = 128
 """How many nodes' terms of a weight's gradient are summed in registers at a time."""
 
 
 class Layer(NamedTuple):
-    """One of a cell's products, with a row of `inputs` and `gates` for each leaf's or parent's slot.
+    """The leaves' product or the parents' second, with an address in each list for each word or parent.
 
-    `panels`, `bias` and `kernel` are those of the direction being run. Going down, `gates` become their gradients.
+    `matrix` and `kernel` are those of the direction being run. Going down, `targets` become their gradients.
     Where parents take no second product, its `kernel` is 0.
     """
 
-    inputs: Floats
-    gates: Floats
-    panels: Floats
-    bias: Floats
+    sources: Addresses
+    targets: Addresses
+    d_sources: Addresses
+    matrix: Matrix
+    bias: Row
     kernel: int
     size: int
 
 
-@compiled
-def _copy(source: Row, target: Row, count: int) -> None:
-    for column in range(0, count, LANES):
-        put(target, 0, (column, count), get(source, 0, (column, count)))
+class Parents(NamedTuple):
+    """The parents' product: `terms` and `matrices` are the left and the right child's. All else is as in `Layer`."""
 
-
-@compiled
-def _add(source: Row, target: Row, count: int) -> None:
-    for column in range(0, count, LANES):
-        add(target, 0, (column, count), get(source, 0, (column, count)))
-
-
-@compiled
-def _clear(row: Floats) -> None:
-    for column in range(len(row)):
-        row[column] = 0
+    terms: tuple[Terms, Terms]
+    matrices: tuple[Matrix, Matrix]
+    gates: Addresses
+    bias: Row
+    kernel: int
+    size: int
 
 
 @compiled
 def leaves_up(layer: Layer, states: Floats, start: int, stop: int, using: Multiplier) -> None:
     for first in range(start, stop, BLOCK_ROWS):
         last = min(stop, first + BLOCK_ROWS)
-        multiply(layer.inputs[first:last], layer.panels, layer.bias, layer.gates[first:last], using)
+        multiply(layer.sources[first:last], layer.matrix, layer.bias, layer.targets[first:last], using)
         for row in range(first, last):
             for column in range(0, layer.size, LANES):
-                call(layer.kernel, (address(layer.gates[row]), address(states[row]), (column, layer.size)))
+                call(layer.kernel, (layer.targets[row], address(states[row]), (column, layer.size)))
 
 
 @compiled
-def _close_up(layer: Layer, second: Layer, own: Floats, first: int, last: int, using: Multiplier) -> None:
-    """`own` are the parents' states."""
-    for row in range(first, last):
-        _copy(address(own[row]) + 4 * (own.shape[1] - layer.size), address(second.inputs[row]), layer.size)
-    multiply(second.inputs[first:last], second.panels, second.bias, second.gates[first:last], using)
-    for row in range(first, last):
-        rows = (address(layer.gates[row]), address(second.gates[row]), address(own[row]))
-        for column in range(0, layer.size, LANES):
-            call(second.kernel, (*rows, (column, layer.size)))
+def _own_terms(terms: Terms, first: int, last: int) -> tuple[int, int]:
+    """The bounds of those of some parents of one part."""
+    return terms.ends[first] - (terms.shared[first] == 0), terms.ends[last - 1]
+
+
+@compiled
+def _gates(parents: Parents, first: int, last: int, using: Multiplier) -> None:
+    """(bias + left term) + right term, in this order whatever is shared, so that no vector depends on its batch."""
+    for side in range(2):
+        terms, matrix = parents.terms[side], parents.matrices[side]
+        start, stop = _own_terms(terms, first, last)
+        multiply(terms.sources[start:stop], matrix, 0 if side else parents.bias, terms.targets[start:stop], using)
+        for row in range(first, last):
+            if terms.shared[row] and side:
+                add_row(terms.shared[row], parents.gates[row], matrix.columns)
+            elif terms.shared[row]:
+                copy_row(terms.shared[row], parents.gates[row], matrix.columns)
 
 
 @compiled
 def trees_up(
-    layer: Layer, second: Layer, states: Floats, children: Indices, levels: Indices, using: Multiplier
+    parents: Parents,
+    second: Layer,
+    states: Floats,
+    children: Indices,
+    levels: Indices,
+    part: int,
+    zeros: Row,
+    using: Multiplier,
 ) -> None:
-    words, reads = len(states) - len(children), layer.inputs.shape[1] // 2
+    words, size = len(states) - len(children), parents.size
+    for side in range(2):
+        terms, bias = parents.terms[side], zeros if side else parents.bias
+        start, stop = terms.parts[part, 0], terms.parts[part, 1]
+        multiply(terms.sources[start:stop], parents.matrices[side], bias, terms.targets[start:stop], using)
     for level in range(len(levels) - 1):
         for first in range(levels[level] - words, levels[level + 1] - words, BLOCK_ROWS):
             last = min(levels[level + 1] - words, first + BLOCK_ROWS)
-            for row in range(first, last):
-                for side in range(2):
-                    _copy(address(states[children[row, side]]), address(layer.inputs[row]) + 4 * side * reads, reads)
-            multiply(layer.inputs[first:last], layer.panels, layer.bias, layer.gates[first:last], using)
+            _gates(parents, first, last, using)
             for row in range(first, last):
                 left, right = address(states[children[row, 0]]), address(states[children[row, 1]])
-                rows = (address(layer.gates[row]), left, right, address(states[words + row]))
-                for column in range(0, layer.size, LANES):
-                    call(layer.kernel, (*rows, (column, layer.size)))
+                rows = (parents.gates[row], left, right, address(states[words + row]))
+                for column in range(0, size, LANES):
+                    call(parents.kernel, (*rows, (column, size)))
             if second.kernel:
-                _close_up(layer, second, states[words:], first, last, using)
+                multiply(second.sources[first:last], second.matrix, second.bias, second.targets[first:last], using)
+                for row in range(first, last):
+                    closing = (parents.gates[row], second.targets[row], address(states[words + row]))
+                    for column in range(0, size, LANES):
+                        call(second.kernel, (*closing, (column, size)))
 
 
 @compiled
 def gather_vectors(states: Floats, slots: Indices, vectors: Floats) -> None:
     for node in range(len(slots)):
-        _copy(address(states[slots[node]]), address(vectors[node]), vectors.shape[1])
+        copy_row(address(states[slots[node]]), address(vectors[node]), vectors.shape[1])
 
 
 @compiled
 def seed_gradients(d_vectors: Floats, d_nodes: Floats) -> None:
+    size = d_vectors.shape[1]
     for node in range(len(d_nodes)):
-        _copy(address(d_vectors[node]), address(d_nodes[node]), d_vectors.shape[1])
-        _clear(d_nodes[node][d_vectors.shape[1] :])
-
-
-@compiled
-def _close_down(
-    layer: Layer,
-    second: Layer,
-    own: Floats,
-    first: int,
-    last: int,
-    families: Indices,
-    d_nodes: Floats,
-    d_read: Floats,
-    using: Multiplier,
-) -> None:
-    for row in range(first, last):
-        rows = (address(layer.gates[row]), address(second.gates[row]), address(own[row]))
-        for column in range(0, layer.size, LANES):
-            call(second.kernel, (*rows, address(d_nodes[families[row, 0]]), (column, layer.size)))
-    multiply(second.gates[first:last], second.panels, second.bias, d_read[: last - first], using)
-    for row in range(first, last):
-        block = address(d_nodes[families[row, 0]]) + 4 * (own.shape[1] - layer.size)
-        _add(address(d_read[row - first]), block, layer.size)
+        copy_row(address(d_vectors[node]), address(d_nodes[node]), size)
+        clear_row(address(d_nodes[node]) + 4 * size, d_nodes.shape[1] - size)
 
 
 @compiled
 def trees_down(
-    layer: Layer,
+    parents: Parents,
     second: Layer,
     states: Floats,
     children: Indices,
     levels: Indices,
+    part: int,
     families: Indices,
     d_nodes: Floats,
-    d_inputs: Floats,
-    d_read: Floats,
     using: Multiplier,
 ) -> None:
     """Gradients are kept by node and not by slot, so threads that share a word never add into the same row.
 
     families: [parents, 3] the node of each parent's slot, and those of its children
-    d_inputs, d_read: room for the gradients of the two products' inputs
     """
-    words, reads = len(states) - len(children), layer.inputs.shape[1] // 2
+    words, size, width = len(states) - len(children), parents.size, parents.matrices[0].depth
+    for terms in parents.terms:
+        for term in range(terms.parts[part, 0], terms.parts[part, 1]):
+            clear_row(terms.targets[term], width)
     for level in range(len(levels) - 2, -1, -1):
         for first in range(levels[level] - words, levels[level + 1] - words, BLOCK_ROWS):
             last = min(levels[level + 1] - words, first + BLOCK_ROWS)
             if second.kernel:
-                _close_down(layer, second, states[words:], first, last, families, d_nodes, d_read, using)
+                for row in range(first, last):
+                    closing = (parents.gates[row], second.targets[row], address(states[words + row]))
+                    for column in range(0, size, LANES):
+                        call(second.kernel, (*closing, address(d_nodes[families[row, 0]]), (column, size)))
+                multiply(second.targets[first:last], second.matrix, 0, second.d_sources[first:last], using)
             for row in range(first, last):
                 left, right = address(states[children[row, 0]]), address(states[children[row, 1]])
-                rows = (address(layer.gates[row]), left, right, address(states[words + row]))
+                rows = (parents.gates[row], left, right, address(states[words + row]))
                 node, left_node, right_node = families[row, 0], families[row, 1], families[row, 2]
                 d_rows = (address(d_nodes[node]), address(d_nodes[left_node]), address(d_nodes[right_node]))
-                for column in range(0, layer.size, LANES):
-                    call(layer.kernel, (*rows, *d_rows, (column, layer.size)))
-            multiply(layer.gates[first:last], layer.panels, layer.bias, d_inputs[: last - first], using)
-            for row in range(first, last):
-                for side in range(2):
-                    child = address(d_nodes[families[row, 1 + side]])
-                    _add(address(d_inputs[row - first]) + 4 * side * reads, child, reads)
+                for column in range(0, size, LANES):
+                    call(parents.kernel, (*rows, *d_rows, (column, size)))
+                for terms in parents.terms:
+                    if terms.shared[row]:
+                        add_row(parents.gates[row], terms.shared[row], width)
+            for side in range(2):
+                terms = parents.terms[side]
+                start, stop = _own_terms(terms, first, last)
+                multiply(terms.targets[start:stop], parents.matrices[side], 0, terms.d_sources[start:stop], using)
+    for side in range(2):
+        terms = parents.terms[side]
+        start, stop = terms.parts[part, 0], terms.parts[part, 1]
+        multiply(terms.targets[start:stop], parents.matrices[side], 0, terms.d_sources[start:stop], using)
 
 
 @compiled
@@ -177,37 +176,52 @@ def leaves_down(
     slots: Indices,
     d_nodes: Floats,
     d_leaves: Floats,
-    d_words: Floats,
+    zeros: Row,
     using: Multiplier,
 ) -> None:
-    """`d_words` is empty if the words need no gradient."""
+    """The layer has no `d_sources` if the words need no gradient."""
     for row in range(start, stop):
-        _clear(d_leaves[row])
+        clear_row(address(d_leaves[row]), d_leaves.shape[1])
     for node in range(len(slots)):
         if start <= slots[node] < stop:
-            _add(address(d_nodes[node]), address(d_leaves[slots[node]]), d_nodes.shape[1])
+            add_row(address(d_nodes[node]), address(d_leaves[slots[node]]), d_nodes.shape[1])
     for first in range(start, stop, BLOCK_ROWS):
         last = min(stop, first + BLOCK_ROWS)
         for row in range(first, last):
-            rows = (address(layer.gates[row]), address(states[row]), address(d_leaves[row]))
+            rows = (layer.targets[row], address(states[row]), address(d_leaves[row]))
             for column in range(0, layer.size, LANES):
                 call(layer.kernel, (*rows, (column, layer.size)))
-        if len(d_words):
-            multiply(layer.gates[first:last], layer.panels, layer.bias, d_words[first:last], using)
+        if len(layer.d_sources):
+            multiply(layer.targets[first:last], layer.matrix, zeros, layer.d_sources[first:last], using)
 
 
 @compiled
 def weight_gradients(
-    layer: Layer, start: int, stop: int, d_weight: Floats, d_bias: Floats, panels: Floats, using: Multiplier
+    sources: Addresses,
+    d_targets: Addresses,
+    start: int,
+    stop: int,
+    d_weight: Addresses,
+    width: int,
+    d_bias: Row,
+    room: int,
+    zeros: Row,
+    using: Multiplier,
 ) -> None:
-    """Rows `start` to `stop` of the gradients, as one product over all the layer's slots. `panels` is room to use."""
-    _clear(d_bias[start:stop])
-    for row in range(start, stop):
-        _clear(d_weight[row])
-    for first in range(0, len(layer.gates), GRADIENT_DEPTH):
-        d_gates = layer.gates[first : first + GRADIENT_DEPTH]
-        lay_out(layer.inputs[first : first + GRADIENT_DEPTH], panels, 0, len(panels), using.paired)
-        for row in range(len(d_gates)):
-            _add(address(d_gates[row]) + 4 * start, address(d_bias) + 4 * start, stop - start)
+    """Rows `start` to `stop` of the gradients, as one product over all the sources, which are laid out in `room`.
+
+    `d_bias` is 0 if it is not wanted.
+    """
+    if d_bias:
+        clear_row(d_bias + 4 * start, stop - start)
+    for row in range(start, start if len(sources) else stop):
+        clear_row(d_weight[row], width)
+    for first in range(0, len(sources), GRADIENT_DEPTH):
+        d_gates = d_targets[first : first + GRADIENT_DEPTH]
+        inputs = Matrix(room, len(d_gates), width)
+        lay_out(sources[first : first + GRADIENT_DEPTH], inputs, 0, (width + PANEL - 1) // PANEL, using.paired)
+        for row in range(len(d_gates) if d_bias else 0):
+            add_row(d_gates[row] + 4 * start, d_bias + 4 * start, stop - start)
         for row in range(start, stop, BLOCK_ROWS):
-            add_transposed_product(d_gates, row, panels, d_weight[row : min(stop, row + BLOCK_ROWS)], using)
+            out = d_weight[row : min(stop, row + BLOCK_ROWS)]
+            add_transposed_product(d_gates, row, inputs, 0 if first else zeros, out, using)

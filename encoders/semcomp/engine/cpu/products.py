@@ -1,132 +1,106 @@
-"""Matrix products, a tile at a time.
+"""Matrix products, a tile at a time."""
 
-In bfloat16, two neighbours along the summed axis share the 32 bits of one float32, and all else is the same.
-"""
+from typing import NamedTuple
 
-from typing import Any, NamedTuple
-
-import numpy as np
-from numba import njit
-from numpy.typing import NDArray
-
-from semcomp.engine.cpu.lanes import LANES, call
-from semcomp.engine.cpu.tiles import PANEL, TILE_ROWS, transpose
-from semcomp.jit import jit
-
-Floats = NDArray[np.float32]
+from semcomp.engine.cpu.lanes import LANES, Row, call, get, put
+from semcomp.engine.cpu.panels import Matrix, pair_across, pair_along, panel_depth, transpose
+from semcomp.engine.cpu.processor import OneDnn, onednn
+from semcomp.engine.cpu.rows import Addresses, Floats, address, addresses, compiled
+from semcomp.engine.cpu.tiles import PANEL, TILE_ROWS, tile, transposed_tile
 
 BLOCK_ROWS = 16 * TILE_ROWS
-"""The most rows in one `multiply`: they stay in the cache while the panels pass."""
+"""The most rows that are multiplied at a time: they stay in the cache while the panels pass."""
 
-compiled = jit(nogil=True, _nrt=False, error_model="numpy")
-"""For code that allocates nothing, so that threads share no reference counts."""
+_AMX_ROWS = 16
 
 
 class Multiplier(NamedTuple):
-    """The address of a tile kernel, whether it is the bfloat16 one, and a thread's own room for a block's pairs."""
+    """The kernels' addresses, and one thread's room.
+
+    paired: whether the products are in bfloat16. If so, they are oneDNN's where `library` has addresses
+    pairs:  [BLOCK_ROWS] rows for the left-hand matrix in bfloat16, evenly spaced
+    spare:  [BLOCK_ROWS, PANEL]
+    """
 
     tile: int
+    transposed_tile: int
     paired: bool
-    room: Floats
+    library: OneDnn
+    pairs: Addresses
+    spare: Row
 
+    @staticmethod
+    def room(depth: int, bfloat16: str | None) -> tuple[int, int]:
+        """The shape of what `of` needs for products up to this deep."""
+        return (BLOCK_ROWS, panel_depth(depth, True) + PANEL) if bfloat16 else (1, 0)
 
-@njit(inline="always")
-def address(array: Any) -> Any:
-    return np.int64(array.ctypes.data)
-
-
-@njit(inline="always")
-def _pair(low: Any, high: Any) -> Any:
-    """Two float32 numbers, each rounded to its upper half."""
-    low, high = np.float32(low).view(np.uint32), np.float32(high).view(np.uint32)
-    half = np.uint32(0x8000)
-    return np.uint32(np.uint32(low + half) >> 16 | np.uint32(high + half) & 0xFFFF0000).view(np.float32)
-
-
-@compiled
-def _pair_along(numbers: Floats, pairs: Floats) -> None:
-    for k in range(len(numbers) // 2):
-        pairs[k] = _pair(numbers[2 * k], numbers[2 * k + 1])
-    if len(numbers) % 2:
-        pairs[len(numbers) // 2] = _pair(numbers[-1], 0)
+    @classmethod
+    def of(cls, bfloat16: str | None, room: Floats) -> "Multiplier":
+        """`bfloat16` is as `bfloat16_products` gives it."""
+        if not bfloat16:
+            return cls(tile(False).address, transposed_tile().address, False, OneDnn(), addresses(room, 0, 0), 0)
+        pairs = addresses(room.ravel()[BLOCK_ROWS * PANEL :].reshape(BLOCK_ROWS, -1), BLOCK_ROWS, 0)
+        library = onednn() if bfloat16 == "onednn" else None
+        return cls(0 if library else tile(True).address, 0, True, library or OneDnn(), pairs, room.ctypes.data)
 
 
 @compiled
-def _row_for_panel(matrix: Floats, k: int, start: int, paired: bool, out: Floats) -> None:
-    """Row `k`, or the `k`-th pair of rows, from column `start` on."""
-    low = matrix[2 * k if paired else k][start:]
-    count = min(len(low), len(out))
-    if not paired:
-        for column in range(count):
-            out[column] = low[column]
-    elif 2 * k + 1 < len(matrix):
-        high = matrix[2 * k + 1][start:]
-        for column in range(count):
-            out[column] = _pair(low[column], high[column])
-    else:
-        for column in range(count):
-            out[column] = _pair(low[column], 0)
-    for column in range(count, len(out)):
-        out[column] = 0
-
-
-@compiled
-def lay_out(matrix: Floats, panels: Floats, start: int, stop: int, paired: bool) -> None:
-    """Fill panels `start` to `stop`, [panels, depth, PANEL], from a right-hand matrix [depth, columns]."""
-    for k in range((len(matrix) + 1) // 2 if paired else len(matrix)):
-        for panel in range(start, stop):
-            _row_for_panel(matrix, k, panel * PANEL, paired, panels[panel, k])
-
-
-@compiled
-def lay_out_transposed(matrix: Floats, panels: Floats, start: int, stop: int, using: Multiplier) -> None:
-    """`lay_out` for the transpose of `matrix`, [columns, depth]."""
-    depth = panels.shape[1]
-    for panel in range(start, stop):
-        count, out = min(PANEL, len(matrix) - panel * PANEL), panels[panel]
-        source = address(matrix[panel * PANEL])
-        if using.paired:
-            source = address(using.room)
-            for column in range(count):
-                _pair_along(matrix[panel * PANEL + column], using.room[column * depth :])
-        for k in range(0, depth, LANES):
-            for column in range(0, PANEL, LANES):
-                corner = source + 4 * (column * depth + k), 4 * depth, count - column, depth - k
-                transpose(*corner, address(out[k]) + 4 * column, 4 * PANEL)
-
-
-@compiled
-def _tiles(a: tuple[int, int, int], panels: Floats, depth: int, first: int, step: int, out: Floats, tile: int) -> None:
-    rows, columns = out.shape
-    for column in range(0, columns, PANEL):
-        b, width = address(panels[column // PANEL]), min(PANEL, columns - column)
-        row = 0
+def _tiles(kernel: int, a: tuple[int, int, int, int], b: Matrix, panel: int, first: Row, out: Addresses) -> None:
+    """`a` is a tile's list and offset, and how far each moves with a row. A panel takes `panel` bytes."""
+    for column in range(0, b.columns, PANEL):
+        panels, width, row = b.panels + column // PANEL * panel, min(PANEL, b.columns - column), 0
         # Tiles of nearly equal height, for a tile of one or two rows leaves the multipliers idle.
-        for remaining in range((rows + TILE_ROWS - 1) // TILE_ROWS, 0, -1):
-            height = (rows - row) // remaining
-            left, start, target = a[0] + row * a[1], first + row * step + 4 * column, address(out[row]) + 4 * column
-            call(tile, ((left, a[1], a[2], b, depth, start, step, target, out.strides[0], height, width),))
+        for remaining in range((len(out) + TILE_ROWS - 1) // TILE_ROWS, 0, -1):
+            height = (len(out) - row) // remaining
+            left, targets = (a[0] + row * a[2], a[1] + row * a[3]), (address(out) + 8 * row, 4 * column)
+            call(kernel, ((*left, panels, b.depth, first, *targets, height, width),))
             row += height
 
 
 @compiled
-def multiply(a: Floats, panels: Floats, bias: Floats, out: Floats, using: Multiplier) -> None:
-    """out = a b + bias, for the b in `panels`."""
-    depth = panels.shape[1]
-    left = (address(a), a.strides[0], 4)
-    if using.paired:
-        for row in range(len(a)):
-            _pair_along(a[row], using.room[row * depth :])
-        left = (address(using.room), 4 * depth, 4)
-    _tiles(left, panels, depth, address(bias), 0, out, using.tile)
+def _multiply_pairs(b: Matrix, first: Row, out: Addresses, using: Multiplier) -> None:
+    """`multiply` for the rows in `using.pairs`."""
+    depth, pairs = panel_depth(b.depth, True), using.pairs
+    if not using.library.multiply:
+        halved = Matrix(b.panels, (b.depth + 1) // 2, b.columns)
+        _tiles(using.tile, (address(pairs), 0, 8, 0), halved, 4 * PANEL * depth, first, out)
+        return
+    # oneDNN compiles a kernel for each shape, so it gets few, and all of whole AMX tiles. Surplus rows are ignored.
+    shape = (len(out) + _AMX_ROWS - 1) // _AMX_ROWS * _AMX_ROWS, PANEL, 2 * depth
+    strides = (pairs[1] - pairs[0]) // 2, PANEL, PANEL
+    for column in range(0, b.columns, PANEL):
+        call(using.library.multiply, (*shape, *strides, 0, pairs[0], b.panels + 4 * column * depth, using.spare, 1))
+        for row in range(len(out)):
+            start, sums = first if first else out[row], using.spare + 4 * (row * PANEL - column)
+            for own in range(column, min(column + PANEL, b.columns), LANES):
+                at = (own, b.columns)
+                put(out[row], 0, at, get(start, 0, at) + get(sums, 0, at))
+    call(using.library.release, (1,))
 
 
 @compiled
-def add_transposed_product(a: Floats, start: int, panels: Floats, out: Floats, using: Multiplier) -> None:
-    """out += a[:, start : start + len(out)]ᵀ b, for the b in the first rows of `panels`."""
-    depth, left = len(a), (address(a) + 4 * start, 4, a.strides[0])
-    if using.paired:
-        depth, left = (len(a) + 1) // 2, (address(using.room), 4, 4 * len(out))
-        for k in range(depth):
-            _row_for_panel(a, k, start, using.paired, using.room[k * len(out) : (k + 1) * len(out)])
-    _tiles(left, panels, depth, address(out), out.strides[0], out, using.tile)
+def multiply(a: Addresses, b: Matrix, first: Row, out: Addresses, using: Multiplier) -> None:
+    """out = first + a b, where `first` is one row for all; or if that is 0, out += a b."""
+    for start in range(0, len(a), BLOCK_ROWS):
+        rows, targets = a[start : start + BLOCK_ROWS], out[start : start + BLOCK_ROWS]
+        if using.paired:
+            for row in range(len(rows)):
+                pair_along(rows[row], b.depth, using.pairs[row])
+            _multiply_pairs(b, first, targets, using)
+        else:
+            _tiles(using.tile, (address(rows), 0, 8, 0), b, 4 * PANEL * b.depth, first, targets)
+
+
+@compiled
+def add_transposed_product(a: Addresses, start: int, b: Matrix, first: Row, out: Addresses, using: Multiplier) -> None:
+    """`multiply` by a[:, start : start + len(out)]ᵀ, for up to BLOCK_ROWS rows of `out`."""
+    if not using.paired:
+        _tiles(using.transposed_tile, (address(a), 4 * start, 0, 4), b, 4 * PANEL * b.depth, first, out)
+        return
+    pairs, step = using.pairs, 4 * BLOCK_ROWS
+    for k in range(0, panel_depth(len(a), True), LANES):
+        for index in range(LANES):
+            pair_across(a, k + index, start, start + len(out), using.spare + index * step, len(out))
+        for row in range(0, len(out), LANES):
+            transpose(using.spare + 4 * row, step, LANES, len(out) - row, pairs[row] + 4 * k, pairs[1] - pairs[0])
+    _multiply_pairs(b, first, out, using)

@@ -21,9 +21,7 @@ _VECTORS = 4 if FEATURES & {"avx512f", "neon"} else 2
 PANEL = _VECTORS * LANES
 """The columns of a tile. Its sums take 24 of a processor's 32 vector registers, or 12 of 16."""
 
-HAS_BFLOAT16 = "avx512bf16" in FEATURES
-
-_ARGUMENTS = types.UniTuple(types.int64, 11)
+_ARGUMENTS = types.UniTuple(types.int64, 9)
 
 
 class _BFloat(ir.types.Type):
@@ -42,31 +40,44 @@ def _multiply_add_pairs(builder: Any, a: Any, b: Any, total: Any) -> Any:
     return lanes.llvm_call(builder, "llvm.x86.avx512bf16.dpbf16ps.512", FLOATS, total, *halves)
 
 
-def _emit_shape(builder: Any, arguments: list[Any], height: int, vectors: int, multiply_add: Any) -> None:
-    a, a_row, a_step, b, depth, first, first_row, out, out_row, _, columns = arguments
-    whole = a.type
+def _emit_shape(
+    builder: Any, arguments: list[Any], height: int, vectors: int, multiply_add: Any, transposed: bool
+) -> None:
+    sources, source_offset, b, depth, first, targets, target_offset, _, columns = arguments
+    whole = sources.type
 
-    def moved(address: Any, count: Any, stride: Any) -> Any:
-        return builder.add(address, builder.mul(whole(count) if isinstance(count, int) else count, stride))
+    def moved(address: Any, count: Any, stride: int) -> Any:
+        return builder.add(address, builder.mul(whole(count) if isinstance(count, int) else count, whole(stride)))
+
+    def row_of(table: Any, index: Any, offset: Any) -> Any:
+        return builder.add(builder.load(builder.inttoptr(moved(table, index, 8), whole.as_pointer())), offset)
 
     sums = [[cgutils.alloca_once_value(builder, FLOATS(None)) for _ in range(vectors)] for _ in range(height)]
+    rows = [] if transposed else [row_of(sources, row, source_offset) for row in range(height)]
     with cgutils.for_range(builder, depth) as loop:
-        panel, column = moved(b, loop.index, whole(4 * PANEL)), moved(a, loop.index, a_step)
-        right = [lanes.load(builder, moved(panel, v, whole(4 * LANES))) for v in range(vectors)]
-        for row in range(height):
-            number = builder.load(builder.inttoptr(moved(column, row, a_row), FLOATS.element.as_pointer()))
-            left = lanes.splat(builder, number)
-            for total, vector in zip(sums[row], right, strict=True):
+        if transposed:
+            column = row_of(sources, loop.index, source_offset)
+            numbers = [moved(column, row, 4) for row in range(height)]
+            # The processor cannot foresee these scattered reads, so each asks for the cache line of a later tile.
+            ahead = builder.inttoptr(moved(column, 1, 64), FLOATS.as_pointer())
+            lanes.llvm_call(builder, "llvm.prefetch.p0", ir.VoidType(), ahead, *map(ir.IntType(32), (0, 2, 1)))
+        else:
+            numbers = [moved(row, loop.index, 4) for row in rows]
+        right = [lanes.load(builder, moved(moved(b, loop.index, 4 * PANEL), v, 4 * LANES)) for v in range(vectors)]
+        for number, totals in zip(numbers, sums, strict=True):
+            left = lanes.splat(builder, builder.load(builder.inttoptr(number, FLOATS.element.as_pointer())))
+            for total, vector in zip(totals, right, strict=True):
                 builder.store(multiply_add(builder, left, vector, builder.load(total)), total)
     for row in range(height):
+        target = row_of(targets, row, target_offset)
+        start = builder.select(builder.icmp_signed("==", first, whole(0)), target, builder.add(first, target_offset))
         for v, total in enumerate(sums[row]):
             count = builder.sub(columns, whole(v * LANES)) if v == vectors - 1 else None
-            start = lanes.load(builder, moved(moved(first, row, first_row), v, whole(4 * LANES)), count)
-            target = moved(moved(out, row, out_row), v, whole(4 * LANES))
-            lanes.store(builder, target, builder.fadd(start, builder.load(total)), count)
+            result = builder.fadd(lanes.load(builder, moved(start, v, 4 * LANES), count), builder.load(total))
+            lanes.store(builder, moved(target, v, 4 * LANES), result, count)
 
 
-def _tile_of(multiply_add: Any) -> Any:
+def _tile_of(multiply_add: Any, transposed: bool = False) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         arguments = cgutils.unpack_tuple(builder, values[0])
         rows, columns = arguments[-2:]
@@ -78,35 +89,15 @@ def _tile_of(multiply_add: Any) -> Any:
             for width in range(1, _VECTORS + 1):
                 switch.add_case(whole(height * _VECTORS + width), block := builder.append_basic_block())
                 builder.position_at_end(block)
-                _emit_shape(builder, arguments, height, width, multiply_add)
+                _emit_shape(builder, arguments, height, width, multiply_add, transposed)
                 builder.branch(done)
         builder.position_at_end(done)
 
     return intrinsic(lambda typing, arguments: (types.void(_ARGUMENTS), emit))
 
 
-@intrinsic
-def transpose(typing: Any, source: Any, step: Any, rows: Any, columns: Any, target: Any, target_step: Any) -> Any:
-    """Transpose a square of LANES numbers a side, of which only `rows` by `columns` exist; the rest count as zero."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        source, step, rows, columns, target, target_step = values
-        whole, half, square = source.type, LANES // 2, []
-        for row in map(whole, range(LANES)):
-            count = builder.select(builder.icmp_signed("<", row, rows), columns, whole(0))
-            square.append(lanes.load(builder, builder.add(source, builder.mul(row, step)), count))
-        # Riffling the upper rows with the lower ones log2(LANES) times transposes a square.
-        riffles = [lanes.INTEGERS([start + i // 2 + i % 2 * LANES for i in range(LANES)]) for start in (0, half)]
-        for _ in range(LANES.bit_length() - 1):
-            square = [builder.shuffle_vector(square[i], square[half + i], r) for i in range(half) for r in riffles]
-        for row, vector in zip(map(whole, range(LANES)), square, strict=True):
-            with builder.if_then(builder.icmp_signed("<", row, columns), likely=True):
-                lanes.store(builder, builder.add(target, builder.mul(row, target_step)), vector)
-
-    return types.void(*[types.int64] * 6), emit
-
-
 _floats, _pairs = _tile_of(lanes.multiply_add), _tile_of(_multiply_add_pairs)
+_transposed = _tile_of(lanes.multiply_add, transposed=True)
 
 
 def _float_tile(arguments: tuple[int, ...]) -> None:
@@ -117,11 +108,22 @@ def _pair_tile(arguments: tuple[int, ...]) -> None:
     _pairs(arguments)
 
 
+def _transposed_tile(arguments: tuple[int, ...]) -> None:
+    _transposed(arguments)
+
+
 @cache
 def tile(bfloat16: bool) -> Any:
     """out = first + a b, for up to TILE_ROWS rows and one panel b, [depth, PANEL].
 
-    It takes one tuple of addresses, strides in bytes and counts:
-    (a, a's row stride, a's column stride, b, depth, first, its row stride, out, its row stride, rows, columns).
+    It takes one tuple: (sources, offset, b, depth, first, targets, offset, rows, columns). `sources` and `targets` are
+    the addresses of lists of addresses, of the rows of a and of out, to each of which its offset in bytes is added.
+    `first` is one row for all, with the offset of `targets`; or 0 for out itself.
     """
     return cfunc(types.void(_ARGUMENTS), _pair_tile if bfloat16 else _float_tile)
+
+
+@cache
+def transposed_tile() -> Any:
+    """The float32 `tile`, with the columns of a in `sources`."""
+    return cfunc(types.void(_ARGUMENTS), _transposed_tile)

@@ -69,8 +69,8 @@ class CudaBatch:
                 passes.trees_up[(self.programs,)](*rows, *second, *plan, num_warps=_WARPS)
         return self.states[:, : self.size].index_select(0, self.slots)
 
-    def backward(self, d_vectors: Tensor, for_words: bool) -> list[Tensor | None]:
-        """The gradients of `tensors`. This uses up what `forward` left."""
+    def backward(self, d_vectors: Tensor, for_words: bool) -> Tensor | None:
+        """The words' gradient, if it is asked for. This uses up what `forward` left."""
         d_states = torch.zeros_like(self.states)
         d_states[:, : self.size].index_add_(0, self.slots, d_vectors)
         with torch.cuda.device_of(self.states):
@@ -79,9 +79,12 @@ class CudaBatch:
                 plan = self._plan(self.kernels.compose_gradient, self.kernels.close_gradient)
                 passes.trees_down[(self.programs,)](*rows, *plan, num_warps=_WARPS)
             self._leaves(d_states)
-        d_words = self._product(self.leaf_gates, self.leaf_weight) if for_words else None
+        return self._product(self.leaf_gates, self.leaf_weight) if for_words else None
+
+    def weight_gradients(self) -> list[Tensor]:
+        """After `backward`, those of the other `tensors`."""
         d_leaves = self._product(self.leaf_gates.T, self.words), self.leaf_gates.sum(dim=0)
-        gradients = [d_words, *d_leaves, self._product(self.gates.T, self.inputs), self.gates.sum(dim=0)]
+        gradients = [*d_leaves, self._product(self.gates.T, self.inputs), self.gates.sum(dim=0)]
         if self.kernels.close:
             read = self.states[len(self.words) :, -self.size :]
             gradients += [self._product(self.seconds.T, read), self.seconds.sum(dim=0)]
