@@ -1,11 +1,11 @@
-"""Two one-core workers beside one, training sst/tree-lstm at 128 trees each. docs/cluster.md gives the figures.
+"""Two one-core workers beside one, training sst/tree-lstm at 128 trees each. docs/speed.md gives the figures.
 
-python benchmarks/workers.py [--json]
+python benchmarks/workers.py [--rounds 3] [--json]
 """
 
+import argparse
 import json
 import statistics
-import sys
 import tempfile
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from semcomp_platform.train.plan import Planner
 from semcomp_platform.train.run_folder import RunFolder
 from semcomp_platform.train.workers import follow
 
-TREES_EACH, EPOCHS, ROUNDS = 128, 6, 3
+TREES_EACH, EPOCHS = 128, 6
 
 
 def rate(cluster: Cluster, planner: Planner, workers: int) -> float:
@@ -29,12 +29,17 @@ def rate(cluster: Cluster, planner: Planner, workers: int) -> float:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--json", action="store_true")
+    options = parser.parse_args()
+
     with Cluster() as cluster:
         planner = Planner(cluster, load_recipe("sst/tree-lstm"), Path())
-        turns = [[rate(cluster, planner, workers) for workers in (1, 2)] for _ in range(ROUNDS)]
+        turns = [[rate(cluster, planner, workers) for workers in (1, 2)] for _ in range(options.rounds)]
     one, two = map(statistics.median, zip(*turns, strict=True))
     result = {"one_worker": round(one), "two_workers": round(two), "ratio": round(two / one, 2)}
-    print(json.dumps(result) if "--json" in sys.argv else "\n".join(f"{key:<14}{result[key]:>8,}" for key in result))
+    print(json.dumps(result) if options.json else "\n".join(f"{key:<14}{result[key]:>8,}" for key in result))
 
 
 if __name__ == "__main__":

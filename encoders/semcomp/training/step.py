@@ -14,6 +14,7 @@ from semcomp.errors import UserError, unknown
 from semcomp.model import Model
 from semcomp.optim.config import TrainConfig
 from semcomp.optim.optimizer import Optimizer
+from semcomp.training.exchange import GradientExchange
 
 READ_AHEAD = 32
 PARTS = ("words", "encoder", "task")
@@ -58,6 +59,7 @@ class Stepper:
         self.model, self.seed = model, config.seed
         self.group = ProcessGroup()
         self.optimizer = Optimizer(model, config, total_steps)
+        self.exchange = GradientExchange(self.group, self.optimizer.dense, self.optimizer.tables)
         self.device = next(model.parameters()).device
         self.mixed = config.precision == "bfloat16" and has_bfloat16(self.device)
 
@@ -99,9 +101,7 @@ class Stepper:
                 loss.backward()
             optimizer.step(1, number)
             return loss.detach()
-        if total.requires_grad:
-            total.backward()
         totals = torch.stack([total.detach(), total.new_full((), count)])
-        total, everyone = group.sum_gradients(optimizer.dense, optimizer.tables, totals)
+        total, everyone = self.exchange.backward(total, totals, overlap=not share.group.gathered)
         optimizer.step(scale := 1 / max(int(everyone), 1), number)
         return total * scale

@@ -1,0 +1,171 @@
+"""Summing gradients over the workers, while the backward pass is still finding others.
+
+Only dense tensors travel, so the same code runs on gloo and on NCCL, which has no sparse collectives. All workers must
+start their transfers in one order, which is that in which the gradients were ready in the step before. No sum depends
+on it, or on anything else that is remembered here, so a resumed run repeats the same numbers.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from typing import Any
+
+import torch
+import torch.distributed as dist
+from torch import Tensor
+
+from semcomp.distributed import ProcessGroup
+
+BUCKET_BYTES = 1 << 22
+"""Dense gradients travel together until they have this size."""
+
+_HEADROOM = 1.1
+
+
+class _Bucket:
+    """Dense weights. One that no worker's batch touched keeps no gradient."""
+
+    def __init__(self, weights: Sequence[Tensor]) -> None:
+        self.weights, self.sent = weights, list[tuple[Tensor, Any]]()
+
+    def unsent(self) -> int:
+        return sum(weight.grad is not None for weight in self.weights)
+
+    def send(self, room: int | None = None) -> int:
+        pieces = [(torch.zeros_like(own) if own.grad is None else own.grad).flatten() for own in self.weights]
+        users = torch.tensor([own.grad is not None for own in self.weights]).to(pieces[0], non_blocking=True)
+        buffer, count = torch.cat([*pieces, users]), self.unsent()
+        self.sent.append((buffer, dist.all_reduce(buffer, async_op=True)))
+        for weight in self.weights:
+            weight.grad = None
+        return count
+
+    def receive(self, counts: list[list[int]]) -> None:
+        for _, work in self.sent:
+            work.wait()
+        buffers, self.sent = [buffer for buffer, _ in self.sent], []
+        *sums, users = sum(buffers[1:], buffers[0]).split([*(own.numel() for own in self.weights), len(self.weights)])
+        everyone = all(own[0] == len(self.weights) for own in counts)
+        for weight, total, used in zip(
+            self.weights, sums, [1] * len(sums) if everyone else users.tolist(), strict=True
+        ):
+            weight.grad = total.view_as(weight) if used else None
+
+
+class _Rows:
+    """A table, of which only the touched rows travel.
+
+    A worker cannot know how many the others have without waiting for them. So each sends as many as were enough lately.
+    """
+
+    def __init__(self, table: Tensor, workers: int) -> None:
+        self.weights, self.table, self.workers, self.room = [table], table, workers, 0
+        self.sent: list[tuple[Tensor, Any]] = []
+
+    def unsent(self) -> int:
+        return 0 if self.table.grad is None else len(self.table.grad._values())
+
+    def _unpacked(self, message: Tensor) -> tuple[Tensor, Tensor]:
+        """A message is bytes: the rows' numbers, and then their values."""
+        room = len(message) // self._row_bytes
+        values = message[8 * room :][: room * self.table[0].nbytes].view(self.table.dtype)
+        return message[: 8 * room].view(torch.int64), values.view(room, self.table.shape[1])
+
+    @property
+    def _row_bytes(self) -> int:
+        return 8 + -(-self.table.shape[1] * self.table.itemsize // 8) * 8
+
+    def _sparse(self, rows: Tensor, values: Tensor) -> Tensor:
+        return torch.sparse_coo_tensor(rows[None], values, self.table.shape, check_invariants=False)
+
+    def send(self, room: int | None = None) -> int:
+        """How many rows went. Those that did not fit stay in the gradient."""
+        table, count = self.table, 0
+        if room is None and table.grad is not None and _repeats_rows(table.grad):
+            table.grad = table.grad.coalesce()
+        room = max(1, self.room if room is None else room)
+        mine = table.new_empty(room * self._row_bytes, dtype=torch.uint8)
+        rows, values = self._unpacked(mine)
+        if table.grad is not None:
+            own_rows, own_values, count = table.grad._indices()[0], table.grad._values(), min(room, self.unsent())
+            rows[:count], values[:count] = own_rows[:count], own_values[:count]
+            table.grad = self._sparse(own_rows[count:], own_values[count:]) if count < len(own_rows) else None
+        rows[count:], values[count:] = 0, 0
+        everyone = mine.new_empty(self.workers, len(mine))
+        self.sent.append((everyone, dist.all_gather(list(everyone), mine, async_op=True)))
+        return count
+
+    def receive(self, counts: list[list[int]]) -> None:
+        """`counts` are each worker's rows in each sending."""
+        for _, work in self.sent:
+            work.wait()
+        pieces = [
+            [own[:count] for own in self._unpacked(messages[rank])]
+            for rank, sendings in enumerate(counts)
+            for (messages, _), count in zip(self.sent, sendings, strict=False)
+        ]
+        most, self.sent = max(map(sum, counts)), []
+        self.room = max(int(most * _HEADROOM), int(self.room / _HEADROOM))
+        self.table.grad = self._sparse(*map(torch.cat, zip(*pieces, strict=True))) if most else None
+
+
+def _repeats_rows(gradient: Tensor) -> bool:
+    """Whether summing a sparse gradient's repeated rows saves more than it costs."""
+    return 5 * len(gradient._indices()[0].unique()) < 4 * len(gradient._values())
+
+
+def _buckets(dense: Sequence[Tensor]) -> Iterator[_Bucket]:
+    """From the last weight back, as their gradients mostly come."""
+    weights: list[Tensor] = []
+    for weight in reversed(dense):
+        weights.append(weight)
+        if sum(own.nbytes for own in weights) >= BUCKET_BYTES:
+            yield _Bucket(weights)
+            weights = []
+    if weights:
+        yield _Bucket(weights)
+
+
+class GradientExchange:
+    """`tables` are the weights with sparse gradients."""
+
+    def __init__(self, group: ProcessGroup, dense: Sequence[Tensor], tables: Sequence[Tensor]) -> None:
+        self.group = group
+        self.transfers: list[_Bucket | _Rows] = [*_buckets(dense), *(_Rows(own, group.world_size) for own in tables)]
+
+    def backward(self, loss: Tensor, totals: Tensor, overlap: bool = True) -> Tensor:
+        """Leave in each weight the sum of the workers' gradients of `loss`, and return the sum of their `totals`.
+
+        `overlap` must be false if the backward pass has collectives of its own, for those must keep their order too.
+        """
+        transfers, sent, ready = self.transfers, list[int](), list[int]()
+        missing = [len(transfer.weights) for transfer in transfers]
+
+        def arrived(index: int) -> None:
+            missing[index] -= 1
+            if missing[index] == 0:
+                ready.append(index)
+            while overlap and len(sent) in ready:
+                sent.append(transfers[len(sent)].send())
+
+        # A batch may reach none but frozen weights.
+        if loss.requires_grad:
+            with ExitStack() as hooks:
+                for index, transfer in enumerate(transfers):
+                    for weight in filter(lambda weight: weight.requires_grad, transfer.weights):
+                        hooks.enter_context(weight.register_post_accumulate_grad_hook(lambda _, i=index: arrived(i)))
+                loss.backward()
+        sent += [transfer.send() for transfer in transfers[len(sent) :]]
+
+        # For each transfer and worker: what went, what is left, and the place at which it was ready.
+        facts = torch.zeros(len(transfers), self.group.world_size, 3)
+        places = [ready.index(index) if index in ready else len(transfers) for index in range(len(transfers))]
+        facts[:, self.group.rank] = torch.tensor([sent, [transfer.unsent() for transfer in transfers], places]).T
+        dist.all_reduce(summary := torch.cat([totals.float(), facts.flatten().to(totals.device)]))
+        known = summary[len(totals) :].view_as(facts).long().tolist()
+        for transfer, workers in zip(transfers, known, strict=True):
+            if left := max(worker[1] for worker in workers):
+                transfer.send(left)
+            transfer.receive([worker[:2] for worker in workers])
+        order = sorted(range(len(transfers)), key=lambda index: sum(worker[2] for worker in known[index]))
+        self.transfers = [transfers[index] for index in order]
+        return summary[: len(totals)]
