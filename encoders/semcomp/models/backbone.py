@@ -1,16 +1,24 @@
 """The part of a model that tasks share."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from typing import cast
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from semcomp.embeddings.embedding import TokenEmbedding
 from semcomp.models.encoder import Encoded, Encoder
 from semcomp.parsers.parser import Parser
+from semcomp.parsers.scanner import scanned, scans
+from semcomp.parsers.spans import SpanParser
 from semcomp.sentences import Sentences
+from semcomp.text.tokens import Tokenizer
+
+_TEXTS_AT_ONCE = 2048
 
 
 class AuxiliaryLoss:
@@ -47,6 +55,22 @@ class Backbone(nn.Module):
         if self.encoder.needs_ranks:
             sentences = replace(sentences, ranks=self.words.ranks(sentences.words))
         return self.encoder(words, sentences)
+
+    def reads_text(self, tokenizer: Tokenizer) -> bool:
+        """Whether `encode_texts` serves: for a tree encoder with the Treebank tokenizer and the built-in parser."""
+        encoder = self.encoder
+        trees = encoder.needs_trees and encoder.gives_vectors and not encoder.reads_pairs
+        return trees and type(self.parser) is SpanParser and scans(tokenizer)
+
+    @torch.inference_mode()
+    def encode_texts(self, texts: Sequence[object], tokenizer: Tokenizer) -> tuple[NDArray[np.float32], list[int]]:
+        """A row for each text, and the indices of those to be refused or cut, whose rows are still to be filled."""
+        vectors, left = np.empty((len(texts), self.encoder.size), np.float32), np.ones(len(texts), bool)
+        for first in range(0, len(texts), _TEXTS_AT_ONCE):
+            for places, batch in scanned(tokenizer, texts[first : first + _TEXTS_AT_ONCE]):
+                encoded = self(replace(batch, forest=cast(SpanParser, self.parser).parse_batch(batch)))
+                vectors[first + places], left[first + places] = encoded.vectors.float().cpu().numpy(), False
+        return vectors, left.nonzero()[0].tolist()
 
     @contextmanager
     def auxiliary_losses(self) -> Iterator[list[AuxiliaryLoss]]:
