@@ -1,17 +1,17 @@
-"""`semcomp serve` beside a Serve handler that does nothing, and beside `encode`. docs/serving.md gives the figures.
+"""`semcomp serve`, on Ray and standalone, beside its peers. docs/serving.md gives the figures.
 
-python benchmarks/serving.py [MODEL] [--soak MINUTES] [--json]
+python benchmarks/serving.py [MODEL] [--servers NAME...] [--flood | --soak MINUTES] [--json]
 
 The load comes from wrk, which must be installed.
 """
 
 import argparse
 import json
-import os
 import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -21,46 +21,22 @@ import psutil
 
 from semcomp_platform.corpora.prepare import prepare
 from semcomp_platform.runtime.cluster import Cluster
+from serving_flood import floods
+from serving_peers import PEERS
 
-NOTHING = """
-import json, signal
-from semcomp_platform.runtime.cluster import Cluster
-from semcomp_serving.listening import listen_on_own_address, reserved_port
-with Cluster() as cluster, reserved_port("127.0.0.1", 0) as port:
-    cluster.start()
-    from ray import serve
-    from semcomp_serving.app import ENVIRONMENT, LOGGING
-
-    # Serve's options as semcomp sets them, without semcomp's middleware.
-    tuned = {"runtime_env": {"env_vars": {key: ENVIRONMENT[key] for key in ENVIRONMENT if "CALLBACK" not in key}}}
-
-    @serve.deployment(max_ongoing_requests=1024, logging_config=LOGGING, ray_actor_options=dict(tuned))
-    class Nothing:
-        def __init__(self):
-            listen_on_own_address()
-
-        async def __call__(self, request):
-            return ""
-
-    serve.start(http_options={"host": "127.0.0.1", "port": port}, logging_config=LOGGING, controller_options=tuned)
-    serve.run(Nothing.bind())
-    print(json.dumps({"url": f"http://127.0.0.1:{port}"}), flush=True)
-    signal.signal(signal.SIGTERM, lambda *_: None)
-    signal.pause()
-"""
-IN_PROCESS = """
-import itertools, json, sys, time
-from semcomp.embedder import find_model
-model, batches = find_model(sys.argv[1]).open(), [json.loads(line)["input"] for line in open(sys.argv[2])]
-for texts in batches:
-    model.encode(texts)
-began = time.perf_counter()
-for count, texts in enumerate(itertools.cycle(batches), 1):
-    model.encode(texts)
-    if (spent := time.perf_counter() - began) > float(sys.argv[3]):
-        break
-print(count / spent)
-"""
+OURS = {"ray": ["--set=max_replicas=1"], "standalone": ["--standalone"]}
+RATIOS = [
+    ("alone_p50_ms", "ray", "nothing"),
+    ("single_per_second", "ray", "nothing"),
+    ("alone_p50_ms", "standalone", "fastapi"),
+    ("alone_p50_ms", "standalone", "uvicorn"),
+    ("single_per_second", "standalone", "fastapi"),
+    ("single_per_second", "standalone", "uvicorn"),
+    ("batch_64_per_second", "standalone", "uvicorn"),
+    ("batch_64_per_second", "ray", "uvicorn"),
+    ("start_seconds", "standalone", "ray"),
+    ("memory_mb", "standalone", "ray"),
+]
 LOAD = """
 local bodies, at = {}, 0
 function init(arguments)
@@ -77,7 +53,11 @@ end
 
 
 @contextmanager
-def started(*arguments: str) -> Iterator[tuple[psutil.Popen, str]]:
+def started(server: str, model: str) -> Iterator[tuple[psutil.Popen, str]]:
+    if server in OURS:
+        arguments = ["-m", "semcomp_jobs", "serve", model, "--port=0", "--json", *OURS[server]]
+    else:
+        arguments = [str(Path(__file__).with_name("serving_peers.py")), server, model]
     with psutil.Popen([sys.executable, *arguments], stdout=subprocess.PIPE) as process:
         try:
             yield process, json.loads(process.stdout.readline())["url"]
@@ -110,58 +90,77 @@ def write_bodies(path: Path, texts: list[str], size: int) -> Path:
     return path
 
 
-def compare(model: str, serve: list[str], one: Path, many: Path, rounds: int, seconds: int) -> dict:
-    turns = defaultdict(list)
-    for _ in range(rounds):
-        with started("-c", NOTHING) as (_, url):
-            load(url, one, 32, 2)
-            turns["nothing"].append(load(url, one, 32, seconds))
-            turns["nothing_alone"].append(load(url, one, 1, 3))
-        with started(*serve) as (_, url):
-            load(url, many, 8, 2)
-            turns["single"].append(load(url, one, 32, seconds))
-            turns["single_alone"].append(load(url, one, 1, 3))
-            turns["batch_64"].append(load(url, many, 16, seconds))
-        command = [sys.executable, "-c", IN_PROCESS, model, many, str(seconds)]
-        rate = float(subprocess.check_output(command, env=os.environ | {"OMP_NUM_THREADS": "1"}))
-        turns["encode_64"].append({"requests_per_second": rate})
-    result: dict = {
-        name: {key: round(statistics.median(turn[key] for turn in own), 1) for key in own[0]}
-        for name, own in turns.items()
-    }
-    for name, peer in (("single", "nothing"), ("batch_64", "encode_64")):
-        result[f"{name}_share"] = round(result[name]["requests_per_second"] / result[peer]["requests_per_second"], 2)
+def measure(server: str, model: str, one: Path, many: Path, seconds: int) -> dict[str, float]:
+    began = time.perf_counter()
+    with started(server, model) as (process, url):
+        result = {"start_seconds": time.perf_counter() - began}
+        load(url, one, 32, 2)
+        alone, single = load(url, one, 1, seconds), load(url, one, 32, seconds)
+        result |= {"alone_p50_ms": alone["p50_ms"], "single_per_second": single["requests_per_second"]}
+        result |= {"single_p99_ms": single["p99_ms"], "memory_mb": memory_mb(process)}
+        if not server.startswith("nothing"):
+            result["batch_64_per_second"] = load(url, many, 16, seconds)["requests_per_second"]
     return result
 
 
-def soak(serve: list[str], one: Path, many: Path, minutes: int) -> dict:
+def compare(servers: list[str], model: str, one: Path, many: Path, rounds: int, seconds: int) -> dict:
+    """The servers run in turn, and a figure is the median of the rounds."""
+    turns = defaultdict(list)
+    for _ in range(rounds):
+        for server in servers:
+            turns[server].append(measure(server, model, one, many, seconds))
+    result: dict = {
+        name: {key: round(statistics.median(turn[key] for turn in own), 3) for key in own[0]}
+        for name, own in turns.items()
+    }
+    for key, server, peer in RATIOS:
+        if server in turns and peer in turns:
+            result[f"{key}, {server} / {peer}"] = round(result[server][key] / result[peer][key], 2)
+    return result
+
+
+def flood(servers: list[str], model: str, texts: list[str], seconds: int) -> dict:
+    result = {}
+    for server in servers:
+        with started(server, model) as (_, url):
+            result |= {f"{server}, {kind}": own for kind, own in floods(url, texts, seconds).items()}
+    return result
+
+
+def soak(server: str, model: str, one: Path, many: Path, minutes: int) -> dict:
     memory, requests = [], 0.0
-    with started(*serve) as (server, url):
+    with started(server, model) as (process, url):
         for _ in range(minutes):
             requests += 30 * sum(load(url, bodies, 32, 30)["requests_per_second"] for bodies in (one, many))
-            memory.append(memory_mb(server))
+            memory.append(memory_mb(process))
     return {"mb_each_minute": memory, "memory_ratio": round(memory[-1] / memory[0], 3), "requests": round(requests)}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("model", nargs="?", default="starter")
+    parser.add_argument("model", nargs="?", default="starter-embed")
+    usual = ["nothing", "ray", "uvicorn", "fastapi", "standalone"]
+    parser.add_argument("--servers", nargs="+", choices=[*OURS, *PEERS], default=usual)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--seconds", type=int, default=10)
-    parser.add_argument("--soak", type=int, metavar="MINUTES", help="follow the memory under load instead")
+    instead = parser.add_mutually_exclusive_group()
+    instead.add_argument("--flood", action="store_true", help="time single texts beside the largest requests instead")
+    instead.add_argument("--soak", type=int, metavar="MINUTES", help="follow the memory under load instead")
     parser.add_argument("--json", action="store_true")
     options = parser.parse_args()
 
     with Cluster() as cluster:
         texts = next(prepare(cluster, "sst").split("train").tables())["text"].to_pylist()
-    serve = ["-m", "semcomp_jobs", "serve", options.model, "--port=0", "--set=max_replicas=1", "--json"]
+    ours = [server for server in options.servers if server in OURS]
     with tempfile.TemporaryDirectory() as folder:
         one, many = (write_bodies(Path(folder, f"{size}.jsonl"), texts, size) for size in (1, 64))
-        if options.soak:
-            result = soak(serve, one, many, options.soak)
+        if options.flood:
+            result = flood(ours, options.model, texts, options.seconds)
+        elif options.soak:
+            result = {server: soak(server, options.model, one, many, options.soak) for server in ours}
         else:
-            result = compare(options.model, serve, one, many, options.rounds, options.seconds)
-    print(json.dumps(result) if options.json else "\n".join(f"{key:<16}{result[key]}" for key in result))
+            result = compare(options.servers, options.model, one, many, options.rounds, options.seconds)
+    print(json.dumps(result) if options.json else "\n".join(f"{key:<42}{result[key]}" for key in result))
 
 
 if __name__ == "__main__":

@@ -27,6 +27,7 @@ def serve(
     host: Annotated[str, Option(help="0.0.0.0 lets other machines in; set $SEMCOMP_API_KEY first.")] = "127.0.0.1",
     port: Annotated[int, Option(min=0, max=65535, help="0 takes any that is free.")] = 8000,
     settings: Settings = None,
+    standalone: Annotated[bool, Option("--standalone", help="Serve from this one process, with no Ray.")] = False,
     address: Address = None,
     as_json: Json = False,
 ) -> None:
@@ -34,7 +35,7 @@ def serve(
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with ExitStack() as stack:
         with working(as_json):
-            result = _start(stack, models, host, port, settings or [], address)
+            result = _start(stack, models, host, port, settings or [], address, standalone)
         stop = threading.Event()
         for number in _STOPS:
             if signal.getsignal(number) != signal.SIG_IGN:
@@ -48,20 +49,50 @@ def serve(
 
 
 def _start(
-    stack: ExitStack, models: Sequence[str], host: str, port: int, settings: Sequence[str], address: str | None
+    stack: ExitStack,
+    models: Sequence[str],
+    host: str,
+    port: int,
+    settings: Sequence[str],
+    address: str | None,
+    standalone: bool,
 ) -> dict[str, Any]:
+    from semcomp_serving.handler import KEY, key_digest
+
+    if standalone and address:
+        raise UserError("A standalone server uses no cluster; leave out --address or --standalone.")
+    values = server_settings(models, settings)
+    if not key_digest() and host not in ("127.0.0.1", "localhost", "::1"):
+        log.warning(f"Whoever can reach {host} can use these models, for ${KEY} is not set.")
+    port = _standalone(stack, values, host, port) if standalone else _on_ray(stack, values, host, port, address)
+    url = f"http://{f'[{host}]' if ':' in host else host}:{port}"
+    return {"url": url, "models": [model["name"] for model in values["models"]]}
+
+
+def _standalone(stack: ExitStack, values: dict[str, Any], host: str, port: int) -> int:
+    from semcomp.config import checked
+    from semcomp_serving.config import ServerConfig
+    from semcomp_serving.listening import bound_socket
+    from semcomp_serving.standalone import serving
+
+    for model in values["models"]:
+        model.setdefault("max_replicas", model.get("min_replicas", 1))
+    listener = stack.enter_context(bound_socket(host, port))
+    log.info("Loading the models.")
+    stack.enter_context(serving(checked(ServerConfig, values), listener))
+    return listener.getsockname()[1]
+
+
+def _on_ray(stack: ExitStack, values: dict[str, Any], host: str, port: int, address: str | None) -> int:
     from semcomp.config import checked
     from semcomp.embedder import find_model
     from semcomp_platform.runtime.cluster import Cluster
     from semcomp_platform.runtime.storage_checks import require_readable
     from semcomp_serving.config import ServerConfig
-    from semcomp_serving.handler import KEY, key_digest
     from semcomp_serving.listening import reserved_port
 
-    values, cluster = server_settings(models, settings), stack.enter_context(Cluster(address))
+    cluster = stack.enter_context(Cluster(address))
     found = [find_model(model["path"]) for model in values["models"]]
-    if not key_digest() and host not in ("127.0.0.1", "localhost", "::1"):
-        log.warning(f"Whoever can reach {host} can use these models, for ${KEY} is not set.")
     if cluster.private or not port:
         port = stack.enter_context(reserved_port(host, port))
     log.info("Starting Ray and loading the models.")
@@ -74,20 +105,21 @@ def _start(
     from semcomp_serving.server import serving
 
     stack.enter_context(serving(checked(ServerConfig, values), host, port, lasting=not cluster.private))
-    url = f"http://{f'[{host}]' if ':' in host else host}:{port}"
-    return {"url": url, "models": [model["name"] for model in values["models"]]}
+    return port
 
 
 def server_settings(models: Sequence[str], settings: Sequence[str]) -> dict[str, Any]:
     """`--set KEY=VALUE` is for every model, `NAME.KEY` for one, and `limits.KEY` and `gateways` for the server."""
     from semcomp.config import checked
-    from semcomp_platform.recipes.loader import parse_setting
     from semcomp_serving.config import DeploymentConfig, Limits, ServerConfig
 
     named = [_named(model) for model in models]
     shared, own = dict[str, Any](), {model["name"]: dict[str, Any]() for model in named}
     values: dict[str, Any] = {"limits": {}}
     for setting in settings:
+        # Only when there is one, for this brings in the corpora's libraries.
+        from semcomp_platform.recipes.loader import parse_setting
+
         key, equals, text = setting.partition("=")
         owner, _, name = key.rpartition(".")
         target = values if key == "gateways" else {"": shared, **own, "limits": values["limits"]}.get(owner)

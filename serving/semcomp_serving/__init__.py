@@ -1,1 +1,1 @@
-"""Models behind HTTP, on Ray Serve: a gateway that checks, queues and counts requests, and a deployment a model."""
+"""Models behind HTTP: one application that checks, queues and counts requests, on Ray Serve or under uvicorn alone."""

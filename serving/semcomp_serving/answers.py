@@ -1,7 +1,8 @@
 """What each route asks of a model, and the JSON that it makes of the answer."""
 
 import base64
-from collections.abc import Awaitable, Callable
+import math
+from collections.abc import Awaitable, Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from semcomp import __version__
 from semcomp_serving import schemas
 from semcomp_serving.config import DeploymentConfig, Limits
 from semcomp_serving.errors import ApiError
+from semcomp_serving.json_text import array
 from semcomp_serving.work import RERANK, Answer, Work
 
 Ask = Callable[[Work], Awaitable[Answer]]
@@ -22,8 +24,11 @@ def _listed(texts: str | list[str]) -> list[str]:
 
 
 def _unit(vectors: Vectors) -> Vectors:
-    lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
-    return np.divide(vectors, lengths, out=np.zeros_like(vectors), where=lengths > 0)
+    """A vector of zeros stays so."""
+    if len(vectors) == 1:
+        return vectors / np.float32(math.sqrt(vectors[0].dot(vectors[0])) or 1)
+    lengths = np.sqrt(np.vecdot(vectors, vectors))
+    return vectors / np.where(lengths > 0, lengths, 1)[:, None]
 
 
 def _shortened(vectors: Vectors, dimensions: int | None) -> Vectors:
@@ -42,9 +47,9 @@ def _written(vector: Vectors, form: str | None) -> Vectors | str:
     return base64.b64encode(vector.astype("<f4", copy=False).data).decode() if form == "base64" else vector
 
 
-def _listing(asked: schemas.Asking, answer: Answer, items: list[dict[str, Any]]) -> dict[str, Any]:
+async def _listing(asked: schemas.Asking, answer: Answer, items: Iterable[dict[str, Any]]) -> dict[str, Any]:
     usage = {"prompt_tokens": answer.tokens, "total_tokens": answer.tokens}
-    data = [{"index": index, **item} for index, item in enumerate(items)]
+    data = await array({"index": index, **item} for index, item in enumerate(items))
     return {"object": "list", "data": data, "model": asked.model, "revision": answer.revision, "usage": usage}
 
 
@@ -52,8 +57,8 @@ async def embeddings(asked: schemas.EmbeddingsRequest, ask: Ask) -> object:
     """A vector for each text, as OpenAI's route gives them: of length 1 unless `normalize` is false."""
     answer = await ask(Work("vectors", _listed(asked.input), bool(asked.truncate)))
     vectors = _shaped(answer.values, asked.dimensions, asked.normalize is not False)
-    items = [{"object": "embedding", "embedding": _written(vector, asked.encoding_format)} for vector in vectors]
-    return _listing(asked, answer, items)
+    items = ({"object": "embedding", "embedding": _written(vector, asked.encoding_format)} for vector in vectors)
+    return await _listing(asked, answer, items)
 
 
 async def predict(asked: schemas.PredictRequest, ask: Ask) -> object:
@@ -62,7 +67,7 @@ async def predict(asked: schemas.PredictRequest, ask: Ask) -> object:
     paired = not isinstance(items[0], str)
     texts = [text for pair in items for text in pair] if paired else items
     answer = await ask(Work("pairs" if paired else "labels", texts, bool(asked.truncate), threshold=asked.threshold))
-    return _listing(asked, answer, answer.values)
+    return await _listing(asked, answer, answer.values)
 
 
 async def similarity(asked: schemas.SimilarityRequest, ask: Ask) -> object:
@@ -70,23 +75,26 @@ async def similarity(asked: schemas.SimilarityRequest, ask: Ask) -> object:
     answer = await ask(Work("vectors", [asked.source, *_listed(asked.input)], bool(asked.truncate), source="source"))
     vectors = _shaped(answer.values, asked.dimensions, normalize=True)
     cosines = np.clip((vectors[1:] * vectors[0]).sum(axis=1), -1, 1)
-    return _listing(asked, answer, [{"similarity": cosine} for cosine in cosines])
+    return await _listing(asked, answer, [{"similarity": cosine} for cosine in cosines])
 
 
 async def phrases(asked: schemas.PhrasesRequest, ask: Ask) -> object:
     """A vector for every phrase of each text, from a tree model: raw unless `normalize` is true."""
-    answer = await ask(Work("phrases", _listed(asked.input), bool(asked.truncate)))
-    for text in answer.values:
+
+    def embedded(text: dict[str, Any]) -> dict[str, Any]:
         vectors = _shaped(text.pop("vectors"), asked.dimensions, bool(asked.normalize))
         for phrase, vector in zip(text["phrases"], vectors, strict=True):
             phrase["embedding"] = _written(vector, asked.encoding_format)
-    return _listing(asked, answer, answer.values)
+        return text
+
+    answer = await ask(Work("phrases", _listed(asked.input), bool(asked.truncate)))
+    return await _listing(asked, answer, map(embedded, answer.values))
 
 
 async def embed(asked: schemas.TeiRequest, ask: Ask) -> object:
     """A vector for each text, as text-embeddings-inference gives them: of length 1 unless `normalize` is false."""
     answer = await ask(Work("vectors", _listed(asked.inputs), bool(asked.truncate), "inputs"))
-    return _shaped(answer.values, asked.dimensions, asked.normalize is not False)
+    return await array(_shaped(answer.values, asked.dimensions, asked.normalize is not False))
 
 
 async def rerank(asked: schemas.RerankRequest, ask: Ask) -> object:

@@ -8,16 +8,17 @@ from ray import serve
 
 from semcomp.config import checked
 from semcomp.io.files import fingerprint
-from semcomp_serving.config import DeploymentConfig, ServerConfig
+from semcomp_serving.autoscaling import replica_for_each_batch
+from semcomp_serving.config import DeploymentConfig, Limits, ServerConfig
 from semcomp_serving.gateway import Gateway
 from semcomp_serving.handler import key_digest
-from semcomp_serving.queueing import BATCHES_PER_REPLICA
-from semcomp_serving.replica import Replica
+from semcomp_serving.remote import BATCHES_PER_REPLICA, ModelDeployment
 
 ENVIRONMENT = {
     "RAY_SERVE_HTTP_PROXY_CALLBACK_IMPORT_PATH": "semcomp_serving.middleware.middleware",
     "RAY_SERVE_HANDLE_AUTOSCALING_METRIC_PUSH_INTERVAL_S": "1",
     "RAY_SERVE_REPLICA_AUTOSCALING_METRIC_PUSH_INTERVAL_S": "1",
+    "RAY_SERVE_PROXY_PREFER_LOCAL_NODE_ROUTING": "0",
     "RAY_SERVE_RUN_USER_CODE_IN_SEPARATE_THREAD": "0",
     "RAY_SERVE_RUN_ROUTER_IN_SEPARATE_LOOP": "0",
     "RAY_SERVE_FREEZE_GC_ON_STARTUP": "1",
@@ -29,41 +30,59 @@ ENVIRONMENT = {
 LOGGING = {"log_level": "WARNING", "enable_access_log": False}
 
 
+def proxy_seconds(limits: Limits) -> float:
+    """The proxy's `request_timeout_s`. A gateway keeps the limits itself, so this is for when none is running."""
+    return 2 * limits.seconds + 10
+
+
 def build(args: Mapping[str, Any]) -> Any:
+    """The first model's replicas are the gateways, unless more gateways are asked for than it is sure to have."""
     config = checked(ServerConfig, args)
-    common = {"logging_config": LOGGING, "graceful_shutdown_timeout_s": 2 * config.limits.seconds}
-    models = {model.name: _deployment(model).options(**common).bind(model, config.limits) for model in config.models}
-    # The models' queues fill first, and their refusals are counted.
-    room = 2 * sum(model.queue_requests for model in config.models) + 1024
+    first, limits = config.models[0], config.limits
+    common = {"logging_config": LOGGING, "graceful_shutdown_timeout_s": 2 * limits.seconds}
+    if config.gateways <= first.min_replicas:
+        apart, placement = config.models[1:], _replicas(first, policy={"policy_function": replica_for_each_batch})
+    else:
+        actor = {"num_cpus": 0, "runtime_env": {"env_vars": ENVIRONMENT}}
+        apart = config.models
+        placement = {"num_replicas": config.gateways, "max_surge_percent": 100, "ray_actor_options": actor}
+    models = {model.name: _deployment(model).options(**common).bind(model, limits) for model in apart}
+    # The two lanes of each model's queue fill first, and their refusals are counted.
+    room = 4 * sum(model.queue_requests for model in config.models) + 1024
     gateway = serve.deployment(
         Gateway,
         name="gateway",
-        num_replicas=config.gateways,
-        max_surge_percent=100,
         max_ongoing_requests=room,
         max_queued_requests=room,
         backpressure_config={"status_code": 429},
-        ray_actor_options={"num_cpus": 0, "runtime_env": {"env_vars": ENVIRONMENT}},
+        **placement,
         **common,
     )
     return gateway.bind(config, models, key_digest())
 
 
 def _deployment(model: DeploymentConfig) -> Any:
-    """Replicas are added while more than one batch for each is running or waiting."""
     return serve.deployment(
-        Replica,
+        ModelDeployment,
         name=f"{re.sub('[^A-Za-z0-9]+', '-', model.name)[:40]}-{fingerprint(model.name)[:6]}",
         max_ongoing_requests=BATCHES_PER_REPLICA,
-        max_constructor_retry_count=3,
-        health_check_period_s=2,
-        ray_actor_options={"num_cpus": model.cpus, "num_gpus": model.gpus, "runtime_env": {"env_vars": ENVIRONMENT}},
-        autoscaling_config={
+        **_replicas(model),
+    )
+
+
+def _replicas(model: DeploymentConfig, **autoscaling: Any) -> dict[str, Any]:
+    """Replicas are added while more than one batch for each is running or waiting."""
+    return {
+        "max_constructor_retry_count": 3,
+        "health_check_period_s": 2,
+        "ray_actor_options": {"num_cpus": model.cpus, "num_gpus": model.gpus, "runtime_env": {"env_vars": ENVIRONMENT}},
+        "autoscaling_config": {
             "min_replicas": model.min_replicas,
             "max_replicas": model.max_replicas,
             "target_ongoing_requests": 1,
             "look_back_period_s": 4,
             "upscale_delay_s": model.upscale_seconds,
             "downscale_delay_s": model.downscale_seconds,
+            **autoscaling,
         },
-    )
+    }

@@ -2,12 +2,12 @@
 
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from typing import Any, cast
 
 import numpy as np
 
-from semcomp.abilities import needed
+from semcomp.abilities import Ability, needed
 from semcomp.embedder import Embedder
 from semcomp.errors import UserError
 from semcomp.model import Model
@@ -17,32 +17,53 @@ from semcomp_serving.errors import ApiError
 from semcomp_serving.reranking import in_pairs, operation_for, relevance
 from semcomp_serving.work import RERANK, Answer, Done, Operation, Work
 
-log = logging.getLogger("ray.serve")
+log = logging.getLogger(__name__)
 
 Texts = list[list[str]]
 _PLAIN = "<e1>a</e1> <e2>b</e2>"
 """Any model can take this, even one that needs marks."""
 
 
-def run_batch(model: Embedder, revision: str, works: Sequence[Work], limits: Limits) -> Done:
-    """Requests for the same operation go through the model together. One that is refused, or fails, does so alone."""
+def run_batch(
+    model: Embedder, revision: str, works: Sequence[Work], limits: Limits, abilities: Set[Ability] | None = None
+) -> Done:
+    """Requests for the same operation go through the model together. One that is refused, or fails, does so alone.
+
+    `abilities` are the model's, which take longer to work out than a short text does to encode.
+    """
     began, outcomes = time.perf_counter(), dict[int, Answer | ApiError]()
+    abilities = abilities or model.abilities
     groups: dict[Operation, dict[int, Texts]] = {}
     for index, work in enumerate(works):
+        if work.revision not in (None, revision):
+            outcomes[index] = Answer([], 0, revision)
+            continue
+        operation = "vectors" if work.operation == RERANK else work.operation
         try:
-            operation = operation_for(model) if work.operation == RERANK else work.operation
-            groups.setdefault(operation, {})[index] = _tokenized(model, work, operation, limits)
-        except ApiError as error:
-            outcomes[index] = error
+            if work.operation == RERANK:
+                operation = operation_for(model)
+            if (ability := needed(operation, abilities)) not in abilities:
+                _require(model, ability)
+            texts, tokens = (work.texts, 0) if work.stage == "compute" else _tokenized(model, work, operation, limits)
+        except Exception as error:
+            outcomes[index] = error if isinstance(error, ApiError) else _failure(model, operation, error)
+            continue
+        if work.stage == "tokenize":
+            outcomes[index] = Answer(texts, tokens, revision)
+            continue
+        if work.operation == RERANK and operation == "pairs":
+            texts = in_pairs(cast(Model, model), texts[0], texts[1:])
+        groups.setdefault(operation, {})[index] = texts
     for operation, group in groups.items():
-        if group:
-            outcomes |= _together(model, revision, operation, group)
-    for index, work in enumerate(works):
-        if work.operation == RERANK and isinstance(answer := outcomes[index], Answer):
-            outcomes[index] = answer._replace(values=relevance(model, answer.values))
-        elif work.threshold is not None and isinstance(answer := outcomes[index], Answer):
-            outcomes[index] = _decided(answer, work.threshold)
+        for index, outcome in _together(model, revision, operation, group).items():
+            outcomes[index] = _finished(model, works[index], outcome) if isinstance(outcome, Answer) else outcome
     return Done([outcomes[index] for index in range(len(works))], time.perf_counter() - began)
+
+
+def _finished(model: Embedder, work: Work, answer: Answer) -> Answer | ApiError:
+    if work.operation == RERANK:
+        return answer._replace(values=relevance(model, answer.values))
+    return answer if work.threshold is None else _decided(answer, work.threshold)
 
 
 def _decided(answer: Answer, threshold: float) -> Answer | ApiError:
@@ -52,13 +73,17 @@ def _decided(answer: Answer, threshold: float) -> Answer | ApiError:
         return ApiError(400, "unsupported_model", str(error), "threshold")
 
 
-def _tokenized(model: Embedder, work: Work, operation: Operation, limits: Limits) -> Texts:
+def _require(model: Embedder, ability: Ability) -> None:
     try:
-        model.require(needed(operation, model.abilities))
+        model.require(ability)
     except UserError as error:
         raise ApiError(400, "unsupported_model", str(error), "model") from None
+
+
+def _tokenized(model: Embedder, work: Work, operation: Operation, limits: Limits) -> tuple[Texts, int]:
+    """Each text's tokens, and the request's count of them so far."""
     texts: Texts = []
-    total, most = 0, limits.tokens if operation == "vectors" else limits.phrase_tokens
+    total, most = work.counted, limits.tokens if operation == "vectors" else limits.phrase_tokens
     paired = work.operation == RERANK and operation == "pairs"
     for index, text in enumerate(work.texts):
         tokens, cut = model.tokenizer(text)
@@ -70,12 +95,15 @@ def _tokenized(model: Embedder, work: Work, operation: Operation, limits: Limits
             limit = f"over this model's limit of {model.tokenizer.max_tokens} tokens"
             message = f"{work.name(index)} is {limit}; shorten it, or set truncate to true."
             raise ApiError(400, "context_length_exceeded", message, work.name(index))
-        total += len(tokens) + (len(texts[0]) if paired and index > 1 else 0)
+        if not work.skipped or index >= work.shared:
+            total += len(tokens)
+        if paired and index and index + work.skipped > 1:
+            total += len(texts[0])
         if total > most:
             message = f"The request is over this route's limit of {most:,} tokens; send it in parts."
             raise ApiError(413, "too_many_tokens", message, work.field)
         texts.append(tokens)
-    return in_pairs(cast(Model, model), texts[0], texts[1:]) if paired else texts
+    return texts, total
 
 
 def _values(model: Embedder, operation: Operation, texts: Texts) -> Any:

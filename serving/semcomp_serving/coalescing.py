@@ -1,71 +1,60 @@
-"""Request coalescing: small requests that arrive together cross from Serve's proxy to a gateway as one.
+"""How small requests cross from Serve's proxy to a gateway, which costs several times what a short text does.
 
-A crossing takes several calls between processes, and costs many times what a short text does. A group travels under
-keys of its own in an ASGI request's scope and messages, which no client can set.
+One that comes alone carries its body in its scope. Under load, those that arrive together are coalesced, and cross as
+one. Both use keys of their own in ASGI's scopes and messages, which no client can set.
 """
 
 import asyncio
 import logging
-from contextlib import suppress
 from dataclasses import dataclass, field
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 FILL_SECONDS = 0.004
-"""How long a group fills while another is under way."""
 MOST_REQUESTS = 128
-MOST_BYTES = 1 << 16
-"""Of one request's body."""
-
+BODY = "semcomp.body"
+"""In a scope: the message with a small request's whole body."""
 _GROUP, _ANSWERS, _HUNG_UP = "semcomp.group", "semcomp.answers", "semcomp.hung_up"
 
-log = logging.getLogger("ray.serve")
+log = logging.getLogger(__name__)
 
 
 @dataclass
 class _Group:
-    """An answer is the request's ASGI messages, or None if it got none."""
+    """An answer is the request's ASGI messages, of which there are none if the gateway was lost."""
 
-    requests: list[tuple[Scope, Message]] = field(default_factory=list)
-    answers: list[asyncio.Future[list[Message] | None]] = field(default_factory=list)
+    scopes: list[Scope] = field(default_factory=list)
+    answers: list[asyncio.Future[list[Message]]] = field(default_factory=list)
     news: asyncio.Queue[Message] = field(default_factory=asyncio.Queue)
 
 
 class Coalescer:
-    """In the proxy. A request that gets no answer in its group goes again by itself, and so gets its own error."""
+    """In the proxy."""
 
     def __init__(self, app: ASGIApp) -> None:
-        self.app, self.filling = app, _Group()
+        self.app, self.filling, self.in_hand = app, _Group(), 0
         self.under_way: set[asyncio.Task] = set()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        unread: list[Message] = []
-        if scope["method"] == "POST":
-            # The gateway alone knows how long a body may take.
-            with suppress(TimeoutError):
-                async with asyncio.timeout(0.1):
-                    unread.append(await receive())
-        whole = unread and unread[0]["type"] == "http.request" and not unread[0].get("more_body")
-        if whole and len(unread[0]["body"]) <= MOST_BYTES:
-            messages = await self._in_group(scope, unread[0], receive)
-            if messages is not None:
-                for message in messages:
-                    await send(message)
-                return
+        if BODY not in scope:
+            return await self.app(scope, receive, send)
+        self.in_hand += 1
+        try:
+            if self.in_hand == 1:
+                return await self.app(scope, receive, send)
+            for message in await self._in_group(scope, receive):
+                await send(message)
+        finally:
+            self.in_hand -= 1
 
-        async def again() -> Message:
-            return unread.pop() if unread else await receive()
-
-        await self.app(scope, again, send)
-
-    async def _in_group(self, scope: Scope, body: Message, receive: Receive) -> list[Message] | None:
-        if not self.filling.requests or len(self.filling.requests) == MOST_REQUESTS:
+    async def _in_group(self, scope: Scope, receive: Receive) -> list[Message]:
+        if len(self.filling.scopes) in (0, MOST_REQUESTS):
             self.filling = _Group()
-            self.under_way.add(task := asyncio.create_task(self._send(self.filling, scope, bool(self.under_way))))
+            self.under_way.add(task := asyncio.create_task(self._send(self.filling)))
             task.add_done_callback(self.under_way.discard)
-        group, index = self.filling, len(self.filling.requests)
-        group.requests.append((scope, body))
-        group.answers.append(answer := asyncio.Future[list[Message] | None]())
+        group, index = self.filling, len(self.filling.scopes)
+        group.scopes.append(scope)
+        group.answers.append(answer := asyncio.Future[list[Message]]())
         hung_up: asyncio.Future = asyncio.ensure_future(receive())
         await asyncio.wait([answer, hung_up], return_when=asyncio.FIRST_COMPLETED)
         hung_up.cancel()
@@ -74,21 +63,20 @@ class Coalescer:
         group.news.put_nowait({"type": "http.request", "body": b"", "more_body": True, _HUNG_UP: index})
         return []
 
-    async def _send(self, group: _Group, like: Scope, busy: bool) -> None:
+    async def _send(self, group: _Group) -> None:
         async def hand_out(message: Message) -> None:
             for index, messages in message.get(_ANSWERS, ()):
                 group.answers[index].set_result(messages)
 
-        await asyncio.sleep(FILL_SECONDS if busy else 0)
+        await asyncio.sleep(FILL_SECONDS)
         if self.filling is group:
             self.filling = _Group()
-        scope = {**like, "method": "OPTIONS", "path": "/", "raw_path": b"/", "headers": [], _GROUP: group.requests}
         try:
-            await self.app(scope, group.news.get, hand_out)
+            await self.app({**group.scopes[0], "headers": [], _GROUP: group.scopes}, group.news.get, hand_out)
         finally:
             for answer in group.answers:
                 if not answer.done():
-                    answer.set_result(None)
+                    answer.set_result([])
 
 
 class Splitter:
@@ -98,9 +86,35 @@ class Splitter:
         self.app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if _GROUP not in scope:
+        if _GROUP in scope:
+            return await self._split(scope[_GROUP], receive, send)
+        if BODY not in scope:
             return await self.app(scope, receive, send)
-        tasks = [asyncio.create_task(_answer(scope["app"], *request)) for request in scope[_GROUP]]
+        # Serve would call the proxy even so, and has no setting against that. It cancels a request whose client leaves.
+        receive._receive_asgi_messages = lambda _: asyncio.Future()  # type: ignore[attr-defined]
+        await self._answer(scope, send)
+
+    async def _answer(self, scope: Scope, send: Send) -> None:
+        async def receive() -> Message:
+            return scope.pop(BODY, None) or await asyncio.Future()
+
+        await self.app(scope, receive, send)
+
+    async def _messages(self, scope: Scope) -> list[Message]:
+        messages = list[Message]()
+
+        async def keep(message: Message) -> None:
+            messages.append(message)
+
+        try:
+            await self._answer(scope, keep)
+        except Exception:
+            # The application has given its 500 already.
+            log.exception("A request failed.")
+        return messages
+
+    async def _split(self, scopes: list[Scope], receive: Receive, send: Send) -> None:
+        tasks = [asyncio.create_task(self._messages(scope)) for scope in scopes]
         waiting = {task: index for index, task in enumerate(tasks)}
 
         async def follow() -> None:
@@ -117,18 +131,3 @@ class Splitter:
         finally:
             for left in (following, *waiting):
                 left.cancel()
-
-
-async def _answer(app: ASGIApp, scope: Scope, body: Message) -> list[Message]:
-    unread, messages = asyncio.Queue[Message](), list[Message]()
-    unread.put_nowait(body)
-
-    async def keep(message: Message) -> None:
-        messages.append(message)
-
-    try:
-        await app(scope, unread.get, keep)
-    except Exception:
-        # The application has given its 500 already.
-        log.exception("A request failed.")
-    return messages

@@ -6,6 +6,7 @@ from pydantic import Field, model_validator
 
 from semcomp.config import Config
 from semcomp.errors import UserError
+from semcomp.inference.precision import Precision, default_precision
 
 
 class Limits(Config):
@@ -27,9 +28,10 @@ class DeploymentConfig(Config):
     upscale_seconds: float = Field(5, ge=0, description="How long batches queue before a replica is added.")
     downscale_seconds: float = Field(120, ge=0, description="How long a replica is spare before it is removed.")
     batch_tokens: int = Field(8192, ge=1)
-    batch_seconds: float = Field(0.01, ge=0, le=1, description="How long a busy server lets a batch fill.")
+    batch_seconds: float = Field(0.01, ge=0, le=1, description="The longest that a busy server lets a batch fill.")
     queue_requests: int = Field(1024, ge=1)
     queue_tokens: int = Field(250_000, ge=1)
+    precision: Precision = Field(default_factory=default_precision, description="As `semcomp.load` takes it.")
     auto_truncate: bool = Field(False, description="Cut a long text, unless its request sets `truncate` to false.")
     watch_seconds: float = Field(5, gt=0, description="Between looks for a new model at `path`.")
 
@@ -43,7 +45,7 @@ class DeploymentConfig(Config):
 class ServerConfig(Config):
     models: list[DeploymentConfig] = Field(min_length=1, description="The first answers a request that names none.")
     limits: Limits = Limits()
-    gateways: int = Field(1, ge=1, description="Processes that read requests and write answers.")
+    gateways: int = Field(1, ge=1, description="The fewest processes that read requests and write answers.")
 
     @model_validator(mode="after")
     def _distinct(self) -> Self:

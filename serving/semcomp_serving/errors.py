@@ -30,3 +30,11 @@ class ApiError(Exception):
 
 def unavailable(cause: str) -> ApiError:
     return ApiError(503, "unavailable", f"{cause}; try again.")
+
+
+def internal_error() -> ApiError:
+    return ApiError(500, "internal_error", "The server failed; see its log.")
+
+
+def hung_up() -> ApiError:
+    return ApiError(499, "hung_up", "The client hung up.")

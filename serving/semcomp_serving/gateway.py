@@ -1,34 +1,53 @@
-"""The deployment that takes HTTP requests."""
+"""The Serve deployment that takes HTTP requests."""
 
 import asyncio
+import time
 from collections.abc import Mapping
-from contextlib import suppress
 from typing import Any
 
-from fastapi import FastAPI
 from prometheus_client import Metric
 from ray import serve
+from starlette.types import ASGIApp
 
+from semcomp_serving.autoscaling import BATCHES
+from semcomp_serving.coalescing import Splitter
 from semcomp_serving.config import ServerConfig
 from semcomp_serving.handler import Handler
 from semcomp_serving.listening import listen_on_own_address
-from semcomp_serving.metrics import Scrape
-from semcomp_serving.routes import make_api
-
-SCRAPE_SECONDS = 3
-"""A model that takes longer to answer a scrape is shown as down, and a gateway is left out, so that the rest arrive."""
+from semcomp_serving.metrics import SCRAPE_SECONDS, Scrape, in_time
+from semcomp_serving.process import starting
+from semcomp_serving.queueing import Runner
+from semcomp_serving.remote import RemoteModel
+from semcomp_serving.replica import Replica
+from semcomp_serving.routes import make_app
 
 
 @serve.ingress()
 class Gateway:
-    def __init__(self, config: ServerConfig, handles: Mapping[str, Any], key: bytes | None) -> None:
+    """It holds the first model itself, unless `handles` has that one too."""
+
+    async def __init__(self, config: ServerConfig, handles: Mapping[str, Any], key: bytes | None) -> None:  # type: ignore[misc]
         listen_on_own_address()
-        self.context, self.handles = serve.get_replica_context(), handles
-        self.handler = Handler(config, handles, key)
+        self.context, self.handles, first = serve.get_replica_context(), handles, config.models[0]
+        runners: dict[str, Runner] = {
+            one.name: RemoteModel(one, config.limits, handles[one.name]) for one in config.models if one.name in handles
+        }
+        if first.name not in handles:
+            with starting():
+                runners[first.name] = replica = await asyncio.to_thread(Replica, first, config.limits)
+            self.watching = asyncio.create_task(replica.watch())
+        self.handler = Handler(config, runners, key)
+        self.reported = time.perf_counter(), 0.0
         self.peers = serve.get_deployment_handle(self.context.deployment, self.context.app_name, _check_exists=False)
 
-    def __serve_build_asgi_app__(self) -> FastAPI:
-        return make_api(self.handler, self._scrape)
+    def __serve_build_asgi_app__(self) -> ASGIApp:
+        return Splitter(make_app(self.handler, self._scrape))
+
+    async def record_autoscaling_stats(self) -> dict[str, float]:
+        """By Little's law, the seconds that batches spent here in each second are their mean number."""
+        then, before = self.reported
+        now, demand = self.reported = time.perf_counter(), self.handler.queues[self.handler.served(None)].demand
+        return {BATCHES: (demand - before) / (now - then)}
 
     async def families(self) -> dict[str, list[Metric]]:
         name = self.context.replica_id.unique_id
@@ -39,24 +58,23 @@ class Gateway:
 
     async def _scrape(self) -> bytes:
         queues = self.handler.queues
-        gateways, replicas, *facts = await asyncio.gather(
-            _in_time(self.peers.broadcast("families").results_async(return_exceptions=True)),
-            _in_time(asyncio.to_thread(self._replicas)),
-            *(_in_time(queue.facts()) for queue in queues.values()),
+        gateways, replicas, *up = await asyncio.gather(
+            in_time(self.peers.broadcast("families").results_async(return_exceptions=True), SCRAPE_SECONDS),
+            in_time(asyncio.to_thread(self._replicas), SCRAPE_SECONDS),
+            *(in_time(queue.is_up(), SCRAPE_SECONDS) for queue in queues.values()),
         )
-        up = {name: one is not None for name, one in zip(queues, facts, strict=True)}
         # Its own series need no call, so they are there however slow the others are.
         answers = [*(one for one in gateways or () if isinstance(one, dict)), await self.families()]
-        return Scrape({name: own for one in answers for name, own in one.items()}.values(), up, replicas or {}).text()
+        families = {name: own for one in answers for name, own in one.items()}
+        return Scrape(families.values(), dict(zip(queues, map(bool, up), strict=True)), replicas or {}).text()
 
     def _replicas(self) -> dict[str, int]:
-        deployments = serve.status().applications[self.context.app_name].deployments
+        if not (application := serve.status().applications.get(self.context.app_name)):
+            return {}
+        names = dict.fromkeys(self.handler.queues, self.context.deployment)
+        names |= {model: handle.deployment_name for model, handle in self.handles.items()}
         return {
-            name: deployments[handle.deployment_name].replica_states.get("RUNNING", 0)
-            for name, handle in self.handles.items()
+            model: application.deployments[name].replica_states.get("RUNNING", 0)
+            for model, name in names.items()
+            if name in application.deployments
         }
-
-
-async def _in_time(call: Any) -> Any:
-    with suppress(TimeoutError, KeyError):
-        return await asyncio.wait_for(call, SCRAPE_SECONDS)

@@ -1,28 +1,31 @@
-"""The gateway's request handler: the API key, the body, the limits, the model's queue, and the metrics."""
+"""A gateway's request handler: the API key, the body, the limits, the model's queue, and the metrics."""
 
 import asyncio
 import hashlib
 import hmac
+import logging
 import os
 import time
 from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
 from typing import Any
 
-import orjson
-from starlette.requests import ClientDisconnect, Request
-from starlette.responses import Response
+from starlette.types import Receive, Scope, Send
 
 from semcomp.errors import UserError
 from semcomp_serving.answers import Ask
 from semcomp_serving.config import ServerConfig
-from semcomp_serving.errors import ApiError, unavailable
+from semcomp_serving.errors import ApiError, hung_up, internal_error, unavailable
+from semcomp_serving.json_text import dumps
 from semcomp_serving.metrics import Metrics
-from semcomp_serving.queueing import ModelQueue
+from semcomp_serving.queueing import ModelQueue, Runner
 from semcomp_serving.schemas import Asking, parsed
+from semcomp_serving.watchdog import Watchdog
 from semcomp_serving.work import Answer, Work
 
 KEY = "SEMCOMP_API_KEY"
+
+log = logging.getLogger(__name__)
 
 
 def key_digest() -> bytes | None:
@@ -34,23 +37,26 @@ def key_digest() -> bytes | None:
     return hashlib.sha256(key.encode()).digest()
 
 
-def as_json(value: object, status: int = 200) -> Response:
-    return Response(orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY), status, media_type="application/json")
+def _header(scope: Scope, name: bytes) -> bytes:
+    for own, value in scope["headers"]:
+        if own == name:
+            return value
+    return b""
 
 
 class Handler:
-    def __init__(self, config: ServerConfig, handles: Mapping[str, Any], key: bytes | None) -> None:
-        self.limits, self.key, self.metrics = config.limits, key, Metrics()
-        self.queues = {
-            model.name: ModelQueue(model, handles[model.name], self.metrics, config.limits.seconds)
-            for model in config.models
-        }
-        self.in_hand, self.draining = 0, False
+    """It is made on the event loop that will call it."""
 
-    def admit(self, request: Request) -> None:
-        scheme, _, key = request.headers.get("authorization", "").partition(" ")
-        given = hashlib.sha256(key.strip().encode()).digest()
-        if self.key and not (scheme.lower() == "bearer" and hmac.compare_digest(given, self.key)):
+    def __init__(self, config: ServerConfig, runners: Mapping[str, Runner], key: bytes | None) -> None:
+        self.limits, self.key, self.metrics = config.limits, key, Metrics()
+        self.queues = {model.name: ModelQueue(model, runners[model.name], self.metrics) for model in config.models}
+        self.watchdog, self.draining = Watchdog(config.limits.seconds), False
+
+    def admit(self, scope: Scope) -> None:
+        if not self.key:
+            return
+        scheme, _, key = _header(scope, b"authorization").partition(b" ")
+        if not (scheme.lower() == b"bearer" and hmac.compare_digest(hashlib.sha256(key.strip()).digest(), self.key)):
             raise ApiError(401, "invalid_api_key", "The API key is missing or wrong; send it as a bearer token.")
 
     def served(self, name: str | None) -> str:
@@ -62,50 +68,61 @@ class Handler:
         return name
 
     async def handle(
-        self, request: Request, route: str, kind: type[Asking], answer: Callable[[Any, Ask], Awaitable[object]]
-    ) -> Response:
-        """A request that is refused before its model is known is counted under the model ""."""
-        began, model, status, code = time.perf_counter(), "", 500, "internal_error"
-        self.in_hand += 1
+        self,
+        scope: Scope,
+        receive: Receive,
+        send: Send,
+        kind: type[Asking],
+        answer: Callable[[Any, Ask], Awaitable[object]],
+    ) -> None:
+        """The key and the limit on size come before any parsing.
+
+        A request that is refused before its model is known is counted under the model "".
+        """
+        began, model, error = time.perf_counter(), "", None
+        watched = self.watchdog.watch(receive, began)
         try:
-            self.admit(request)
+            self.admit(scope)
             if self.draining:
                 raise unavailable("The server is shutting down")
-            asked = parsed(kind, await self._body(request))
+            asked = parsed(kind, await self._body(scope, receive))
+            watched.has_body, watched.since = True, time.perf_counter()
             model = asked.model = self.served(asked.model)
-            if asked.truncate is None:
-                asked.truncate = self.queues[model].config.auto_truncate
-            response = as_json(await answer(asked, partial(self._ask, model)))
-            status = 200
-            return response
-        except ApiError as error:
-            status, code = error.status, error.code
-            return error.response()
+            if asked.truncate is None and self.queues[model].config.auto_truncate:
+                asked.truncate = True
+            body = dumps(await answer(asked, partial(self._ask, model)))
+        except ApiError as refusal:
+            # Its traceback would keep the request's texts until the next garbage collection.
+            error = refusal.with_traceback(None)
         except asyncio.CancelledError:
-            status, code = 499, "hung_up"
-            raise
+            error = watched.stopped_by or hung_up()
+            if not watched.stopped_by or watched.task.uncancel():
+                raise
+        except Exception:
+            log.exception("A request failed.")
+            error = internal_error()
         finally:
-            self.in_hand -= 1
-            self.metrics.requests.labels(model, route, status).inc()
-            self.metrics.request_seconds.labels(model, route).observe(time.perf_counter() - began)
-            if status != 200:
-                self.metrics.errors.labels(model, code).inc()
+            self.watchdog.release(watched)
+            self.metrics.count(model, scope["path"], error.status if error else 200, time.perf_counter() - began)
+            if error:
+                self.metrics.errors.labels(model, error.code).inc()
+        if error:
+            return await error.response()(scope, receive, send)
+        headers = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(body))]
+        await send({"type": "http.response.start", "status": 200, "headers": headers})
+        await send({"type": "http.response.body", "body": body})
 
-    async def _body(self, request: Request) -> bytes:
+    async def _body(self, scope: Scope, receive: Receive) -> bytes:
         most, chunks, size = self.limits.body_bytes, [], 0
-        if int(request.headers.get("content-length", 0)) <= most:
-            try:
-                async with asyncio.timeout(self.limits.seconds):
-                    async for chunk in request.stream():
-                        if (size := size + len(chunk)) > most:
-                            break
-                        chunks.append(chunk)
-                    else:
-                        return b"".join(chunks)
-            except TimeoutError:
-                raise ApiError(408, "slow_body", f"The body took over {self.limits.seconds:g} seconds.") from None
-            except ClientDisconnect:
-                raise ApiError(499, "hung_up", "The client hung up.") from None
+        if int(_header(scope, b"content-length") or 0) <= most:
+            message = await receive()
+            while message["type"] == "http.request" and (size := size + len(message["body"])) <= most:
+                chunks.append(message["body"])
+                if not message.get("more_body"):
+                    return b"".join(chunks)
+                message = await receive()
+            if size <= most:
+                raise hung_up()
         raise ApiError(413, "body_too_large", f"The body is over the limit of {most:,} bytes; send it in parts.")
 
     async def _ask(self, model: str, work: Work) -> Answer:
@@ -126,8 +143,12 @@ class Handler:
         """Of each model; None for one that does not answer."""
         return dict(zip(self.queues, await asyncio.gather(*(one.facts() for one in self.queues.values())), strict=True))
 
+    async def up(self) -> dict[str, bool]:
+        """Whether each model answers."""
+        return dict(zip(self.queues, await asyncio.gather(*(one.is_up() for one in self.queues.values())), strict=True))
+
     async def drain(self) -> None:
         """Refuse new requests, and wait for those in hand, each of which has its time limit."""
         self.draining = True
-        while self.in_hand:
+        while self.watchdog.requests:
             await asyncio.sleep(0.02)

@@ -9,11 +9,8 @@ from semcomp.errors import UserError
 
 
 @contextmanager
-def reserved_port(host: str, port: int) -> Iterator[int]:
-    """`port`, or for 0 any that is free, kept from Ray's own processes until Serve's proxy takes it.
-
-    The proxy lets others share its port, and so would not notice another server there.
-    """
+def bound_socket(host: str, port: int) -> Iterator[socket.socket]:
+    """On `port`, or for 0 on any that is free."""
     with socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET) as held:
         held.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         try:
@@ -21,6 +18,16 @@ def reserved_port(host: str, port: int) -> Iterator[int]:
         except OSError as error:
             cause = f"Nothing can listen on {host}:{port} ({error.strerror})"
             raise UserError(f"{cause}; change --host or --port.") from None
+        yield held
+
+
+@contextmanager
+def reserved_port(host: str, port: int) -> Iterator[int]:
+    """A port that is kept from Ray's own processes until Serve's proxy takes it.
+
+    The proxy lets others share its port, and so would not notice another server there.
+    """
+    with bound_socket(host, port) as held:
         held.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
         yield held.getsockname()[1]
 

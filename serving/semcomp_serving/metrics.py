@@ -1,11 +1,17 @@
-"""What a gateway counts. Replicas report to it with their answers, so their number and their nodes change nothing."""
+"""What a gateway counts. A replica in another process reports to it with its answers."""
 
-from collections.abc import Iterable, Iterator, Mapping
+import asyncio
+from collections.abc import Awaitable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from functools import cache
+from typing import Any
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Metric, generate_latest
 from prometheus_client.core import GaugeMetricFamily
 
-_SECONDS = (0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
+SCRAPE_SECONDS = 3
+"""A model that takes longer to answer a scrape is shown as down, and a gateway is left out, so that the rest arrive."""
+_SECONDS = (0.0005, 0.001, 0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
 
 
 class Metrics:
@@ -15,7 +21,7 @@ class Metrics:
         self.requests = Counter("requests", "Requests for a model's work.", ["model", "route", "status"], **own)
         self.errors = Counter("errors", "Those that were refused or failed.", ["model", "code"], **own)
         self.tokens = Counter("tokens", "Tokens encoded.", ["model"], **own)
-        self.queued = Gauge("queued_requests", "Requests not yet sent to a replica.", ["model"], **own)
+        self.queued = Gauge("queued_requests", "Requests that wait for a replica.", ["model"], **own)
         self.request_seconds = Histogram(
             "request_seconds", "Latency, from arrival to answer.", ["model", "route"], buckets=_SECONDS, **own
         )
@@ -25,6 +31,15 @@ class Metrics:
         self.batch_texts = Histogram(
             "batch_texts", "Texts in a batch.", ["model"], buckets=[2**power for power in range(12)], **own
         )
+        self._series = cache(self._series_of)
+
+    def _series_of(self, model: str, route: str, status: int) -> tuple[Counter, Histogram]:
+        return self.requests.labels(model, route, status), self.request_seconds.labels(model, route)
+
+    def count(self, model: str, route: str, status: int, seconds: float) -> None:
+        requests, latency = self._series(model, route, status)
+        requests.inc()
+        latency.observe(seconds)
 
     def families(self, gateway: str) -> list[Metric]:
         """Each gateway has series of its own, so that one's restart is not taken for a reset of the sum."""
@@ -55,3 +70,9 @@ class Scrape:
 
     def text(self) -> bytes:
         return generate_latest(self)
+
+
+async def in_time(call: Awaitable[Any], seconds: float) -> Any:
+    """None if it takes longer."""
+    with suppress(TimeoutError):
+        return await asyncio.wait_for(call, seconds)

@@ -40,6 +40,8 @@ _OPTIONS = {
 
 def refuse_unsupported(unlisted: Mapping[str, Any]) -> None:
     """`unlisted` has the fields of a request that its route does not take."""
+    if not unlisted:
+        return
     for name, (remedy, neutral) in _OPTIONS.items():
         if unlisted.get(name) not in (None, *neutral):
             raise ApiError(400, "invalid_input", f"This route cannot give the {name} asked for; {remedy}.", name)

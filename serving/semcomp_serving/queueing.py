@@ -1,127 +1,211 @@
-"""A model's queue in the gateway. Requests are joined here, so that a batch costs one call to a replica."""
+"""A model's queue in a gateway, which joins small requests into batches and cuts large ones into pieces."""
 
 import asyncio
 import contextvars
-import logging
 import time
+from collections import defaultdict
+from collections.abc import Generator
 from contextlib import suppress
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Protocol
 
 from semcomp_serving.config import DeploymentConfig
-from semcomp_serving.errors import ApiError, unavailable
+from semcomp_serving.errors import ApiError
 from semcomp_serving.metrics import Metrics
+from semcomp_serving.pace import Pace
+from semcomp_serving.pieces import is_divisible, pieces
 from semcomp_serving.work import Answer, Done, Work
 
-BATCHES_PER_REPLICA = 2
-"""One runs while the next is on its way."""
+SHORT_TOKENS = 256
+"""A request of up to so many waits in the short lane."""
 HEALTH_SECONDS = 10
+_INLINE_SECONDS = 0.005
+"""A batch that is expected to take less may run on the event loop."""
+_TIMER_SECONDS = 0.001
+"""The event loop keeps no finer time."""
 
-log = logging.getLogger("ray.serve")
+
+class Runner(Protocol):
+    """A model in this process, or its replicas in others. A failure is among the outcomes, and is never raised."""
+
+    slots: int
+    """How many batches it is given at once."""
+
+    def run_inline(self, works: list[Work]) -> Done | None:
+        """None if it cannot run them on the caller's thread."""
+
+    async def run(self, works: list[Work]) -> Done: ...
+
+    async def describe(self) -> dict[str, Any] | None:
+        """Its facts, if it encodes a few words."""
 
 
-@dataclass(eq=False)
-class _Waiting:
+@dataclass(eq=False, slots=True)
+class _Request:
     work: Work
-    weight: int
-    outcome: asyncio.Future[Answer | ApiError] = field(default_factory=asyncio.Future)
-    since: float = field(default_factory=time.perf_counter)
+    """What goes in its next batch: all of it, or a piece."""
+    cost: int
+    since: float
+    """When that became ready."""
+    lane: "_Lane"
+    outcome: asyncio.Future[Answer | ApiError]
+    rest: Generator[Work, Answer, Answer] | None = None
+    started: bool = False
+
+
+class _Lane:
+    def __init__(self) -> None:
+        self.waiting: dict[_Request, int] = {}
+        """In order, each with the weight of all its texts."""
+        self.weight = 0
+
+    def add(self, request: _Request, weight: int) -> None:
+        self.waiting[request] = weight
+        self.weight += weight
+
+    def take(self, request: _Request) -> int:
+        self.weight -= (weight := self.waiting.pop(request, 0))
+        return weight
 
 
 class ModelQueue:
-    """A request that comes alone goes at once. Otherwise a batch goes when it is full or has waited long enough."""
+    """Short requests wait in one lane and long ones in another, and the lanes take turns, a batch each.
 
-    def __init__(self, config: DeploymentConfig, handle: Any, metrics: Metrics, seconds: float) -> None:
-        self.config, self.handle, self.metrics, self.seconds = config, handle, metrics, seconds
-        self.waiting: dict[_Waiting, None] = {}
-        self.weight, self.alone = 0, True
+    After each piece, a long request goes to the back of its lane, unless its caller has been cancelled.
+    """
+
+    def __init__(self, config: DeploymentConfig, runner: Runner, metrics: Metrics) -> None:
+        self.config, self.runner, self.loop = config, runner, asyncio.get_running_loop()
+        self.short, self.long = self.turns = _Lane(), _Lane()
+        self.paces = defaultdict[tuple[str, bool], Pace](lambda: Pace(config.batch_tokens))
         self.sent: set[asyncio.Task] = set()
-        self.timer: asyncio.TimerHandle | None = None
+        self.due: asyncio.Handle | None = None
         self.probe: asyncio.Task | None = None
-        metrics.queued.labels(config.name).set_function(lambda: len(self.waiting))
+        self.alone, self.answered_at = True, -float("inf")
+        self.demand = 0.0
+        """Summed over all batches, the seconds that each waited and ran."""
+        # Serve cancels the calls made in a request's context when its client hangs up; these serve others too.
+        self.context = contextvars.Context()
+        self.queue_seconds = metrics.queue_seconds.labels(config.name)
+        self.batch_texts, self.tokens = metrics.batch_texts.labels(config.name), metrics.tokens.labels(config.name)
+        metrics.queued.labels(config.name).set_function(lambda: len(self.short.waiting) + len(self.long.waiting))
 
     async def __call__(self, work: Work) -> Answer:
-        config, entry = self.config, _Waiting(work, work.weight)
-        if self.waiting and (
-            len(self.waiting) >= config.queue_requests or self.weight + entry.weight > config.queue_tokens
-        ):
+        config, weight, cost = self.config, work.weight, work.cost
+        lane = self.short if cost <= SHORT_TOKENS else self.long
+        if lane.waiting and (len(lane.waiting) >= config.queue_requests or lane.weight + weight > config.queue_tokens):
             raise ApiError(429, "queue_full", "The model's queue is full; try again.")
-        self.waiting[entry] = None
-        self.weight += entry.weight
-        self._send_what_is_ready()
+        request = _Request(work, cost, time.perf_counter(), lane, self.loop.create_future())
+        if is_divisible(work) and cost > self._pace(work).room:
+            request.rest = pieces(work, lambda piece: self._pace(piece).room)
+            request.work = next(request.rest)
+            request.cost = request.work.cost
+        lane.add(request, weight)
+        self._send_soon()
         try:
-            async with asyncio.timeout(self.seconds):
-                outcome = await entry.outcome
-        except TimeoutError:
-            raise unavailable(f"The model gave no answer in {self.seconds:g} seconds") from None
+            outcome = await request.outcome
         finally:
-            if entry in self.waiting:
-                self._take(entry)
+            lane.take(request)
         if isinstance(outcome, ApiError):
             raise outcome
         return outcome
 
-    def _take(self, entry: _Waiting) -> _Waiting:
-        del self.waiting[entry]
-        self.weight -= entry.weight
-        return entry
+    def _pace(self, work: Work) -> Pace:
+        return self.paces[work.operation, work.stage == "tokenize"]
 
-    def _send_what_is_ready(self, finished: asyncio.Task | None = None) -> None:
-        config = self.config
+    def _send_soon(self, finished: asyncio.Task | None = None) -> None:
+        """Not at once, so that the requests which the event loop has already read join the batch."""
         self.sent.discard(finished)
-        if self.timer:
-            self.timer.cancel()
-        while self.waiting and len(self.sent) < BATCHES_PER_REPLICA * config.max_replicas:
-            first = next(iter(self.waiting))
-            wait = first.since + config.batch_seconds - time.perf_counter()
-            if wait > 0 and self.weight < config.batch_tokens and (self.sent or not self.alone):
-                self.timer = asyncio.get_running_loop().call_later(wait, self._send_what_is_ready)
-                return
-            batch, room = [self._take(first)], config.batch_tokens - first.weight
-            while self.waiting and (room := room - (entry := next(iter(self.waiting))).weight) >= 0:
-                batch.append(self._take(entry))
-            self.alone = len(batch) == 1 and not self.sent
-            self.sent.add(task := _detached(self._send(batch)))
-            task.add_done_callback(self._send_what_is_ready)
+        if not self.due:
+            self.due = self.loop.call_soon(self._send, context=self.context)
 
-    async def _send(self, batch: list[_Waiting]) -> None:
-        done = await self._call("run", self.seconds, [entry.work for entry in batch])
-        if done is None:
-            done = Done([unavailable("The model's replica was lost") for _ in batch], 0)
+    def _send(self) -> None:
+        self.due = None
+        lane, other = self.turns if self.turns[0].waiting else self.turns[::-1]
+        if not lane.waiting or len(self.sent) >= self.runner.slots:
+            return
+        first = next(iter(lane.waiting))
+        pace = self._pace(first.work)
+        if (wait := self._filling(first, pace)) >= _TIMER_SECONDS and not other.waiting:
+            self.due = self.loop.call_later(wait, self._send, context=self.context)
+            return
+        batch, cost = self._batch(lane, pace)
+        self.turns, self.alone = (other, lane), len(batch) == 1 and not self.sent
+        works = [request.work for request in batch]
+        if pace.seconds(cost) < _INLINE_SECONDS and (done := self.runner.run_inline(works)):
+            self._finish(batch, done, pace, cost)
         else:
-            self._count(batch, done)
-        for entry, outcome in zip(batch, done.outcomes, strict=True):
-            if not entry.outcome.done():
-                entry.outcome.set_result(outcome)
+            self.sent.add(task := self.loop.create_task(self._run(batch, pace, cost)))
+            task.add_done_callback(self._send_soon)
+        if lane.waiting or other.waiting:
+            self._send_soon()
 
-    def _count(self, batch: list[_Waiting], done: Done) -> None:
-        name, started = self.config.name, time.perf_counter() - done.seconds
-        answers = [outcome for outcome in done.outcomes if isinstance(outcome, Answer)]
-        queue_seconds = self.metrics.queue_seconds.labels(name)
-        for entry in batch:
-            queue_seconds.observe(max(0, started - entry.since))
-        if answers:
-            self.metrics.batch_texts.labels(name).observe(sum(len(answer.values) for answer in answers))
-            self.metrics.tokens.labels(name).inc(sum(answer.tokens for answer in answers))
+    def _filling(self, first: _Request, pace: Pace) -> float:
+        """How much longer a batch may fill. To wait longer than a call takes would cost more than it saves."""
+        if first.lane is self.long or first.lane.weight >= pace.room or (self.alone and not self.sent):
+            return 0
+        return first.since + min(self.config.batch_seconds, pace.quickest) - time.perf_counter()
 
-    async def _call(self, method: str, seconds: float, *arguments: object) -> Any:
-        """None if no answer came. A call is made twice at most, for its texts may be what killed the replica."""
-        with suppress(TimeoutError):
-            async with asyncio.timeout(seconds):
-                for _ in range(2):
-                    try:
-                        return await getattr(self.handle, method).remote(*arguments)
-                    except Exception as error:
-                        log.warning(f"A call to {self.config.name} failed with {type(error).__name__}.")
-        return None
+    def _batch(self, lane: _Lane, pace: Pace) -> tuple[dict[_Request, int], int]:
+        """The lane's first requests of one kind, each with its weight; and their cost."""
+        chosen, cost, room = list[_Request](), 0, pace.room
+        for request in lane.waiting:
+            if self._pace(request.work) is pace:
+                if chosen and cost + request.cost > room:
+                    break
+                chosen.append(request)
+                cost += request.cost
+        return {request: lane.take(request) for request in chosen}, cost
+
+    async def _run(self, batch: dict[_Request, int], pace: Pace, cost: int) -> None:
+        self._finish(batch, await self.runner.run([request.work for request in batch]), pace, cost)
+
+    def _finish(self, batch: dict[_Request, int], done: Done, pace: Pace, cost: int) -> None:
+        now, texts, tokens, answered = time.perf_counter(), 0, 0, 0
+        self.demand += now - next(iter(batch)).since
+        for (request, weight), outcome in zip(batch.items(), done.outcomes, strict=True):
+            if not request.started:
+                request.started = True
+                self.queue_seconds.observe(max(0, now - done.seconds - request.since))
+            if isinstance(outcome, Answer) and outcome.tokens:
+                answered += 1
+                if request.work.stage != "tokenize":
+                    texts, tokens = texts + len(request.work.texts), tokens + outcome.tokens
+            if not request.outcome.done():
+                self._advance(request, weight, outcome, now)
+        if answered == len(batch):
+            pace.observe(cost, done.seconds)
+        if texts:
+            self.answered_at = now
+            self.batch_texts.observe(texts)
+            self.tokens.inc(tokens)
+
+    def _advance(self, request: _Request, weight: int, outcome: Answer | ApiError, now: float) -> None:
+        if request.rest is None or isinstance(outcome, ApiError):
+            return request.outcome.set_result(outcome)
+        try:
+            request.work = request.rest.send(outcome)
+        except StopIteration as whole:
+            return request.outcome.set_result(whole.value)
+        request.cost, request.since = request.work.cost, now
+        request.lane.add(request, weight)
 
     async def facts(self) -> dict[str, Any] | None:
         """What a replica says of itself after encoding a few words, ahead of the queue. Callers share one probe."""
         if not self.probe or self.probe.done():
-            self.probe = _detached(self._call("describe", HEALTH_SECONDS))
+            self.probe = self.loop.create_task(self._probe(), context=contextvars.Context())
         return await asyncio.shield(self.probe)
 
+    async def _probe(self) -> dict[str, Any] | None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(HEALTH_SECONDS):
+                if facts := await self.runner.describe():
+                    self.answered_at = time.perf_counter()
+                return facts
+        return None
 
-def _detached(call: Any) -> asyncio.Task:
-    """Serve cancels the calls made in a request's context when its client hangs up; these serve others too."""
-    return asyncio.create_task(call, context=contextvars.Context())
+    async def is_up(self) -> bool:
+        """A model that is at work is judged by its last answer, so that this waits for no batch."""
+        if self.sent and time.perf_counter() - self.answered_at < HEALTH_SECONDS:
+            return True
+        return await self.facts() is not None

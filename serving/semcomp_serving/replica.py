@@ -2,34 +2,49 @@
 
 import asyncio
 import logging
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple, get_args
 
-from semcomp.abilities import needed
+from semcomp.abilities import Ability, needed
 from semcomp.errors import UserError
 from semcomp_serving.config import DeploymentConfig, Limits
-from semcomp_serving.listening import listen_on_own_address
+from semcomp_serving.errors import internal_error
 from semcomp_serving.work import Done, Operation, Work
 
 if TYPE_CHECKING:
     from semcomp.embedder import Embedder
 
-log = logging.getLogger("ray.serve")
+_SERVED = {*get_args(Operation), "parses"}
+
+log = logging.getLogger(__name__)
 
 
 class Loaded(NamedTuple):
     model: "Embedder"
     revision: str
+    abilities: set[Ability]
+    built_in: bool
+    """Whether it is semcomp's own code on the CPU, which waits for nothing."""
 
 
 class Replica:
-    """Runs one batch at a time on a thread, which leaves the event loop free for Serve's own calls."""
+    """Runs one batch at a time: on a thread, which leaves the event loop free, or inline, which saves the hand-over."""
 
-    async def __init__(self, config: DeploymentConfig, limits: Limits) -> None:  # type: ignore[misc]
-        listen_on_own_address()
-        self.config, self.limits, self.thread = config, limits, ThreadPoolExecutor(1)
-        self.loaded = await asyncio.get_running_loop().run_in_executor(self.thread, self._load)
-        self.watching = asyncio.create_task(self._watch())
+    slots = 1
+
+    def __init__(self, config: DeploymentConfig, limits: Limits) -> None:
+        self.config, self.limits = config, limits
+        self.thread = ThreadPoolExecutor(1, initializer=self._take_cpus)
+        self.latest: Future | None = None
+        self.loaded = self._load()
+
+    def _take_cpus(self) -> None:
+        import torch
+
+        # PyTorch gives a new thread the count that any other last set, when it is first asked.
+        torch.get_num_threads()
+        torch.set_num_threads(max(1, int(self.config.cpus)))
 
     def _revision(self) -> str:
         from semcomp.embedder import find_model
@@ -37,25 +52,24 @@ class Replica:
         return find_model(self.config.path).revision()
 
     def _load(self) -> Loaded:
-        import torch
-
         from semcomp.embedder import find_model
 
-        torch.set_num_threads(max(1, int(self.config.cpus)))
-        found = find_model(self.config.path)
+        self._take_cpus()
+        found = replace(find_model(self.config.path), precision=self.config.precision)
         revision, model = found.revision(), found.open("cuda" if self.config.gpus else "cpu")
         if found.revision() != revision:
             raise UserError(f"{self.config.path} changed while it was being read; wait until it is whole.")
-        if not model.abilities & {*get_args(Operation), "parses"}:
+        if not model.abilities & _SERVED:
             raise UserError(f"The model in {self.config.path} gives no vectors or labels; use semcomp generate.")
-        if isinstance(error := self._probe(loaded := Loaded(model, revision)), Exception):
+        loaded = Loaded(model, revision, model.abilities, not self.config.gpus and _is_built_in(model))
+        if isinstance(error := self._probe(loaded), Exception):
             raise UserError(f"The model in {self.config.path} does not answer; train or copy it again.") from error
         return loaded
 
     def _probe(self, loaded: Loaded) -> object:
         """This also compiles the kernels, so that no request waits for that."""
         operations: tuple[Operation, ...] = get_args(Operation)
-        abilities = loaded.model.abilities
+        abilities = loaded.abilities
         operation = next((one for one in operations if needed(one, abilities) in abilities), operations[0])
         work = Work(operation, ["a few words"] * (2 if operation == "pairs" else 1), truncate=True)
         return self._run(loaded, [work], Limits()).outcomes[0]
@@ -64,10 +78,14 @@ class Replica:
     def _run(loaded: Loaded, works: list[Work], limits: Limits) -> Done:
         from semcomp_serving.batch import run_batch
 
-        return run_batch(loaded.model, loaded.revision, works, limits)
+        try:
+            return run_batch(loaded.model, loaded.revision, works, limits, loaded.abilities)
+        except Exception:
+            log.exception("A batch failed.")
+            return Done([internal_error() for _ in works], 0)
 
-    async def _watch(self) -> None:
-        """The old model answers until the new one has, and goes on if the new one cannot be opened."""
+    async def watch(self) -> None:
+        """Never returns. The old model answers until the new one has, and goes on if the new one cannot be opened."""
         complaint = ""
         while True:
             await asyncio.sleep(self.config.watch_seconds)
@@ -80,13 +98,32 @@ class Replica:
                 if complaint != (complaint := str(error)):
                     log.warning(f"Still serving revision {self.loaded.revision} of {self.config.name}: {error}")
 
-    async def run(self, works: list[Work]) -> Done:
-        return await asyncio.get_running_loop().run_in_executor(self.thread, self._run, self.loaded, works, self.limits)
+    def run_inline(self, works: list[Work]) -> Done | None:
+        if not self.loaded.built_in or (self.latest and not self.latest.done()):
+            return None
+        return self._run(self.loaded, works, self.limits)
 
-    async def describe(self) -> dict[str, Any]:
+    async def run(self, works: list[Work]) -> Done:
+        return await self._on_thread(self._run, self.loaded, works, self.limits)
+
+    async def _on_thread(self, *call: Any) -> Any:
+        self.latest = self.thread.submit(*call)
+        # If a call were cancelled, `latest` would be done while the one before it still ran.
+        return await asyncio.shield(asyncio.wrap_future(self.latest))
+
+    async def describe(self) -> dict[str, Any] | None:
         """Its facts, if it answers."""
-        model, revision = loaded = self.loaded
-        if isinstance(await asyncio.get_running_loop().run_in_executor(self.thread, self._probe, loaded), Exception):
-            raise RuntimeError("The model does not answer.")
+        model, revision, abilities, _ = loaded = self.loaded
+        if isinstance(await self._on_thread(self._probe, loaded), Exception):
+            return None
         facts = {"revision": revision, "dimensions": model.size, "max_tokens": model.tokenizer.max_tokens}
-        return facts | {"labels": model.labels, "abilities": sorted(model.abilities & {*get_args(Operation), "parses"})}
+        return facts | {"labels": model.labels, "abilities": sorted(abilities & _SERVED)}
+
+
+def _is_built_in(model: "Embedder") -> bool:
+    from semcomp.model import Model
+
+    if not isinstance(model, Model):
+        return False
+    parts = [*model.components, model.tokenizer, *filter(None, [model.parser])]
+    return all(type(part).__module__.startswith("semcomp.") for part in parts)

@@ -10,12 +10,13 @@ from fastapi import Path as InPath
 from fastapi_offline import FastAPIOffline
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from semcomp import __version__
 from semcomp_serving import answers, schemas
-from semcomp_serving.coalescing import Splitter
-from semcomp_serving.errors import ApiError, unavailable
-from semcomp_serving.handler import Handler, as_json
+from semcomp_serving.errors import ApiError, internal_error, unavailable
+from semcomp_serving.handler import Handler
+from semcomp_serving.json_text import dumps
 
 _WORK: dict[str, tuple[type[schemas.Asking], Callable, Any]] = {
     "/v1/embeddings": (schemas.EmbeddingsRequest, answers.embeddings, schemas.Embeddings),
@@ -37,7 +38,24 @@ _PAGE_HEADERS = {
 }
 
 
-def make_api(handler: Handler, scrape: Callable[[], Awaitable[bytes]]) -> FastAPI:
+def make_app(handler: Handler, scrape: Callable[[], Awaitable[bytes]]) -> ASGIApp:
+    """Requests for a model's work skip FastAPI, whose routing takes longer than a short text does to encode."""
+    api = _make_api(handler, scrape)
+
+    async def app(scope: Scope, receive: Receive, send: Send) -> None:
+        if scope.get("method") == "POST" and (work := _WORK.get(scope["path"])):
+            await handler.handle(scope, receive, send, work[0], work[1])
+        else:
+            await api(scope, receive, send)
+
+    return app
+
+
+def _as_json(value: object) -> Response:
+    return Response(dumps(value), media_type="application/json")
+
+
+def _make_api(handler: Handler, scrape: Callable[[], Awaitable[bytes]]) -> FastAPI:
     api = FastAPIOffline(
         title="semcomp",
         version=__version__,
@@ -46,9 +64,8 @@ def make_api(handler: Handler, scrape: Callable[[], Awaitable[bytes]]) -> FastAP
         swagger_ui_parameters={"validatorUrl": None},
         exception_handlers={ApiError: _refusal, HTTPException: _refusal, Exception: _refusal},
     )
-    api.add_middleware(Splitter)
     for path, (kind, answer, result) in _WORK.items():
-        _add_work(api, handler, path, kind, answer, result)
+        _document(api, path, kind, answer, result)
     _add_models(api, handler)
     for path, (name, media_type) in _PAGE.items():
         page = Response((Path(__file__).parent / "page" / name).read_bytes(), 200, _PAGE_HEADERS, media_type)
@@ -56,10 +73,10 @@ def make_api(handler: Handler, scrape: Callable[[], Awaitable[bytes]]) -> FastAP
 
     @api.get("/health", responses=_ERRORS)
     async def health() -> dict[str, str]:
-        """200 only if every model has just encoded a few words."""
+        """200 only if every model has just answered. It never waits in a queue."""
         if handler.draining:
             raise unavailable("The server is shutting down")
-        if silent := sum(facts is None for facts in (await handler.facts()).values()):
+        if silent := list((await handler.up()).values()).count(False):
             raise unavailable(f"Of the models, {silent} did not answer")
         return {"status": "ok"}
 
@@ -72,13 +89,11 @@ def make_api(handler: Handler, scrape: Callable[[], Awaitable[bytes]]) -> FastAP
     return api
 
 
-def _add_work(
-    api: FastAPI, handler: Handler, path: str, kind: type[schemas.Asking], answer: Callable, result: Any
-) -> None:
-    """The handler reads the body itself, so that the key and the limit on size come before any parsing."""
+def _document(api: FastAPI, path: str, kind: type[schemas.Asking], answer: Callable, result: Any) -> None:
+    """FastAPI documents the route, and refuses its other methods."""
 
-    async def endpoint(request: Request) -> Response:
-        return await handler.handle(request, path, kind, answer)
+    async def endpoint() -> None:
+        raise AssertionError("make_app gives these requests to the handler.")
 
     body = {"required": True, "content": {"application/json": kind.documented()}}
     api.post(
@@ -103,22 +118,22 @@ def _add_models(api: FastAPI, handler: Handler) -> None:
     @api.get("/v1/models", response_model=schemas.Models, responses=_ERRORS, openapi_extra=_KEYED)
     async def models(request: Request) -> Response:
         """The models that are served, and what each can do."""
-        handler.admit(request)
-        return as_json({"object": "list", "data": [entry(*pair) for pair in (await handler.facts()).items()]})
+        handler.admit(request.scope)
+        return _as_json({"object": "list", "data": [entry(*pair) for pair in (await handler.facts()).items()]})
 
     @api.get("/v1/models/{name:path}", response_model=schemas.ServedModel, responses=_ERRORS, openapi_extra=_KEYED)
     async def model(request: Request, name: Annotated[str, first]) -> Response:
-        handler.admit(request)
-        return as_json(entry(name, await handler.queues[handler.served(name)].facts()))
+        handler.admit(request.scope)
+        return _as_json(entry(name, await handler.queues[handler.served(name)].facts()))
 
     @api.get("/info", response_model=schemas.Info, responses=_ERRORS, openapi_extra=_KEYED)
     async def info(request: Request, model: str | None = None) -> Response:
         """A model's limits, as text-embeddings-inference gives them. By default those of the first."""
-        handler.admit(request)
+        handler.admit(request.scope)
         queue = handler.queues[handler.served(model)]
         if (facts := await queue.facts()) is None:
             raise unavailable("The model did not answer")
-        return as_json(answers.info(queue.config, handler.limits, facts))
+        return _as_json(answers.info(queue.config, handler.limits, facts))
 
 
 async def _refusal(_: Request, error: Exception) -> Response:
@@ -128,5 +143,5 @@ async def _refusal(_: Request, error: Exception) -> Response:
         response.headers.update(error.headers or {})
         return response
     if not isinstance(error, ApiError):
-        error = ApiError(500, "internal_error", "The server failed; see its log.")
+        error = internal_error()
     return error.response()

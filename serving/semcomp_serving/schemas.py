@@ -44,6 +44,8 @@ class Asking(BaseModel):
     @classmethod
     def _texts(cls, value: Any, info: Any) -> Any:
         """Looked at by hand, because pydantic would make an error for each item of a long, wrong list."""
+        if isinstance(value, str) and cls is not RerankRequest:
+            return value
         field, items = info.field_name, value if isinstance(value, list) else [value]
         if not items:
             raise ApiError(400, "invalid_input", f"{field} is an empty list; send at least one text.", field)

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from ray import serve
 
 from semcomp.errors import UserError
-from semcomp_serving.app import ENVIRONMENT, LOGGING, build
+from semcomp_serving.app import ENVIRONMENT, LOGGING, build, proxy_seconds
 from semcomp_serving.config import ServerConfig
 
 NAME = "semcomp"
@@ -25,7 +25,7 @@ def serving(config: ServerConfig, host: str, port: int, lasting: bool) -> Iterat
     application = build(config.model_dump())
     logging.getLogger("ray.serve").disabled = True
     serve.start(
-        http_options={"host": host, "port": port},
+        http_options={"host": host, "port": port, "request_timeout_s": proxy_seconds(config.limits)},
         logging_config=LOGGING,
         controller_options={"runtime_env": {"env_vars": ENVIRONMENT}},
     )

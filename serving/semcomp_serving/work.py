@@ -1,4 +1,4 @@
-"""What passes between the gateway and a model's replicas. The gateway never loads PyTorch."""
+"""What passes between a model's queue and its replicas. It needs no PyTorch."""
 
 from typing import Any, Final, Literal, NamedTuple
 
@@ -7,6 +7,8 @@ from semcomp_serving.errors import ApiError
 Operation = Literal["vectors", "labels", "pairs", "phrases"]
 RERANK: Final = "rerank"
 """The replica makes it pairs, if its model judges them, and otherwise vectors."""
+Stage = Literal["whole", "tokenize", "compute"]
+"""A small request goes whole. A large one is tokenized in pieces, and then its tokens are computed in pieces."""
 
 
 class Work(NamedTuple):
@@ -16,12 +18,25 @@ class Work(NamedTuple):
     """
 
     operation: Operation | Literal["rerank"]
-    texts: list[str]
+    texts: list[Any]
+    """Strings; at the stage `compute`, their tokens."""
     truncate: bool = False
     field: str = "input"
     source: str = ""
     """The field of the first text, if that is not one of `field`."""
     threshold: float | None = None
+    stage: Stage = "whole"
+    skipped: int = 0
+    """The request's texts that were in earlier pieces."""
+    counted: int = 0
+    """The tokens in those."""
+    revision: str | None = None
+    """Of the model that took the first piece. No other takes the rest."""
+
+    @property
+    def shared(self) -> int:
+        """How many of the first texts are in every piece, as a query is."""
+        return int(self.operation == RERANK)
 
     @property
     def listed(self) -> int:
@@ -29,6 +44,8 @@ class Work(NamedTuple):
         return len(self.texts) - bool(self.source)
 
     def name(self, index: int) -> str:
+        if index >= self.shared:
+            index += self.skipped
         if self.operation == "pairs":
             return f"{self.field}[{index // 2}][{index % 2}]"
         return self.source if self.source and index == 0 else f"{self.field}[{index - bool(self.source)}]"
@@ -36,7 +53,15 @@ class Work(NamedTuple):
     @property
     def weight(self) -> int:
         """About how many tokens it holds; only the replica has the tokenizer."""
-        return sum(map(len, self.texts)) // 5 + len(self.texts)
+        length = sum(map(len, self.texts))
+        return length if self.stage == "compute" else length // 5 + len(self.texts)
+
+    @property
+    def cost(self) -> int:
+        """`weight`, with a query counted once for each text, since a model of pairs reads it so."""
+        if not self.shared:
+            return self.weight
+        return self.weight + (len(self.texts) - 2) * self._replace(texts=self.texts[:1]).weight
 
 
 class Relevance(NamedTuple):
@@ -47,7 +72,10 @@ class Relevance(NamedTuple):
 
 
 class Answer(NamedTuple):
-    """A row of `values` for each text or pair, from the model's files as `revision` found them."""
+    """A row of `values` for each text or pair, from the model's files as `revision` found them.
+
+    At the stage `tokenize`, a row is a text's tokens, and `tokens` includes those of earlier pieces.
+    """
 
     values: Any
     tokens: int

@@ -1,4 +1,4 @@
-"""Two servers serve these tests, and the last tests stop them."""
+"""A test of `server` or `guarded` runs on a standalone server, and again on Ray Serve. The last tests stop them."""
 
 import shutil
 
@@ -8,29 +8,74 @@ import semcomp
 from support.servers import Server
 from support.touchy import save_touchy
 
+MODES = ["standalone", pytest.param("ray", marks=pytest.mark.slow)]
+TOUCHY = ["touchy.auto_truncate=true", "touchy.watch_seconds=0.2", "touchy.batch_tokens=16"]
+SHORT_QUEUE = ["queue_requests=3", "batch_tokens=1"]
+
+
+def pytest_collection_modifyitems(items):
+    """The families' tests need none of these servers, which take processor time even at rest."""
+    items.sort(key=lambda item: item.path.parent.name == "serving" and item.path.name != "test_families.py")
+
+
+def sets(*settings):
+    return [f"--set={setting}" for setting in settings]
+
+
+def scaling(name):
+    """On Ray, every model has a quarter of a CPU, and this one alone may gain a replica."""
+    quick = ["max_replicas=2", "upscale_seconds=0", "downscale_seconds=3"]
+    return ["cpus=0.25", "max_replicas=1", *(f"{name}.{setting}" for setting in quick)]
+
+
+def folder_with_touchy(tmp_path_factory):
+    save_touchy((folder := tmp_path_factory.mktemp("server")) / "touchy")
+    return folder
+
 
 @pytest.fixture(scope="session")
 def starter():
     return semcomp.load("starter")
 
 
+@pytest.fixture(params=MODES)
+def server(request):
+    return request.getfixturevalue(f"{request.param}_server")
+
+
+@pytest.fixture(params=MODES)
+def guarded(request):
+    """With a key and a short queue. Its first model is the touchy one, under another name."""
+    return request.getfixturevalue(f"{request.param}_guarded")
+
+
 @pytest.fixture(scope="session")
-def server(tmp_path_factory):
-    save_touchy((folder := tmp_path_factory.mktemp("server")) / "touchy")
-    quick = ["max_replicas=2", "upscale_seconds=0", "downscale_seconds=3", "watch_seconds=0.2", "batch_tokens=16"]
-    settings = ["cpus=0.25", "max_replicas=1", "touchy.auto_truncate=true", *(f"touchy.{setting}" for setting in quick)]
-    with Server(folder, "starter", "touchy", *(f"--set={setting}" for setting in settings)) as started:
+def standalone_server(tmp_path_factory):
+    with Server(folder_with_touchy(tmp_path_factory), "starter", "touchy", "--standalone", *sets(*TOUCHY)) as started:
         yield started
 
 
 @pytest.fixture(scope="session")
-def guarded(tmp_path_factory, transformer):
-    """With a key, a baseline and a short queue, and under strace if that is at hand."""
-    save_touchy((folder := tmp_path_factory.mktemp("guarded")) / "touchy")
-    settings = [f"--set={one}" for one in ("cpus=0.25", "max_replicas=1", "queue_requests=3", "batch_tokens=1")]
+def ray_server(tmp_path_factory):
+    settings = sets(*TOUCHY, *scaling("touchy"))
+    with Server(folder_with_touchy(tmp_path_factory), "starter", "touchy", *settings) as started:
+        yield started
+
+
+def guarded_server(tmp_path_factory, *arguments):
+    """Under strace, if that is at hand."""
     strace = ["strace", "-f", "--seccomp-bpf", "-qq", "-o", "calls", "-e", "trace=connect"]
-    under = strace * bool(shutil.which("strace"))
-    with Server(
-        folder, "touchy", f"my/bert={transformer[0]}#prefix=q:+", *settings, key="sesame", under=under
-    ) as started:
+    folder, under = folder_with_touchy(tmp_path_factory), strace if shutil.which("strace") else []
+    return Server(folder, "first=touchy", "touchy", *sets(*SHORT_QUEUE), *arguments, key="sesame", under=under)
+
+
+@pytest.fixture(scope="session")
+def standalone_guarded(tmp_path_factory):
+    with guarded_server(tmp_path_factory, "--standalone") as started:
+        yield started
+
+
+@pytest.fixture(scope="session")
+def ray_guarded(tmp_path_factory):
+    with guarded_server(tmp_path_factory, *sets(*scaling("first"))) as started:
         yield started

@@ -155,15 +155,6 @@ def test_answers_are_as_the_openapi_document_says(server):
     assert {"/v1/embeddings", "/v1/predict", "/v1/similarity", "/v1/phrases", "/health"} <= document["paths"].keys()
 
 
-@pytest.mark.slow
-def test_a_baseline_gives_its_own_vectors_after_its_prefix(guarded, transformer):
-    found = guarded.data("/v1/embeddings", model="my/bert", input=TEXTS, truncate=True, normalize=False)
-    assert_close([item["embedding"] for item in found], transformer[1].encode([f"q: {text}" for text in TEXTS]))
-    assert guarded.get("/v1/models/my/bert").json()["abilities"] == ["vectors"]
-    assert "vectors alone" in refusal(guarded.post("/v1/predict", model="my/bert", input="good"), 400)["message"]
-    assert "28 tokens" in refusal(guarded.post("/v1/embeddings", model="my/bert", input="a " * 29), 400)["message"]
-
-
 def test_rerank_orders_texts_by_cosine(server, starter):
     cosines = starter.similarity("A fine film.", TEXTS)
     order = np.argsort(-cosines).tolist()

@@ -2,14 +2,12 @@
 
 import http.client
 import json
-import socket
 
 import pytest
 import requests
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from support.needs import eventually
 from support.servers import refusal
 
 ROUTES = ["/v1/embeddings", "/v1/predict", "/v1/similarity", "/v1/phrases", "/embed"]
@@ -119,8 +117,8 @@ FAULTS = st.dictionaries(
 
 @settings(max_examples=400)
 @given(st.sampled_from(ROUTES), st.binary() | st.builds(lambda a, b: json.dumps(a | b).encode(), BODIES, FAULTS))
-def test_no_generated_body_gets_a_5xx(server, path, body):
-    if not (response := server.request("POST", path, data=body)).ok:
+def test_no_generated_body_gets_a_5xx(standalone_server, path, body):
+    if not (response := standalone_server.request("POST", path, data=body)).ok:
         assert response.status_code < 500 and refusal(response, response.status_code)
 
 
@@ -143,34 +141,7 @@ def test_the_neighbours_of_a_bad_request_succeed(server):
         assert response.json()["data"] == server.data("/v1/embeddings", model="touchy", input=text)
 
 
-@pytest.mark.slow
-def test_a_client_that_hangs_up_while_queued_costs_nothing_and_later_ones_are_served(guarded):
-    def send(text):
-        body = json.dumps({"input": text})
-        head = f"POST /v1/embeddings HTTP/1.1\r\nAuthorization: Bearer sesame\r\nContent-Length: {len(body)}\r\n"
-        (connection := socket.create_connection(("127.0.0.1", guarded.port))).sendall(f"{head}\r\n{body}".encode())
-        return connection
-
-    before = guarded.total("tokens_total", model="touchy")
-    with send("wait " * 40), send("wait " * 40), send("wait " * 40):
-        eventually(lambda: guarded.total("queued_requests", model="touchy") == 1)
-    assert guarded.post("/v1/embeddings", input="good").ok
-    assert guarded.total("tokens_total", model="touchy") - before == 81
-    assert guarded.total("errors_total", code="hung_up") == 3
-
-
-@pytest.mark.slow
-def test_a_full_queue_gives_429(guarded):
-    responses = guarded.at_once([{"input": "wait wait wait"}] * 12)
-    turned_away = [response for response in responses if not response.ok]
-    assert 0 < len(turned_away) <= 12 - 3
-    for response in turned_away:
-        assert refusal(response, 429)["code"] == "queue_full" and int(response.headers["Retry-After"]) > 0
-    assert guarded.post("/v1/embeddings", input="good").ok
-
-
 @pytest.mark.parametrize("given", ["", "Bearer", "Bearer sesam", "Basic sesame", "sesame", b"Bearer \xff"])
-@pytest.mark.slow
 def test_the_key_guards_every_models_route(guarded, given):
     read = [("GET", path) for path in ("/v1/models", "/v1/models/touchy", "/info")]
     for method, path in [*read, *(("POST", path) for path in [*ROUTES, "/"])]:

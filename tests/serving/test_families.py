@@ -5,6 +5,7 @@ import pyarrow.parquet as pq
 import pytest
 from playwright.sync_api import expect
 
+import semcomp
 from support.browser import visited
 from support.needs import needs
 from support.samples import tiny_model
@@ -26,9 +27,11 @@ def models(cluster, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def family_server(models, tmp_path_factory):
+def family_server(models, transformer, tmp_path_factory):
     named = [f"{name}={folder}" for name, (folder, _) in models.items()]
-    with Server(tmp_path_factory.mktemp("families"), *named, "--set=cpus=0.1", "--set=max_replicas=1") as started:
+    others = [f"my/bert={transformer[0]}#prefix=q:+", "starter-embed-2", "exact=starter-embed-2"]
+    options = ["--standalone", "--set=exact.precision=float32"]
+    with Server(tmp_path_factory.mktemp("families"), *named, *others, *options) as started:
         yield started
 
 
@@ -60,6 +63,31 @@ def test_serve(family_server, models, name):
         assert "gives no vector" in refusal(response, 400)["message"]
         kind = family_server.get(f"/info?model={name}").json()["model_type"]
         assert list(kind["classifier"]["id2label"].values()) == model.labels
+
+
+@pytest.mark.slow
+def test_a_baseline_gives_its_own_vectors_after_its_prefix(family_server, transformer):
+    found = family_server.data("/v1/embeddings", model="my/bert", input=TEXTS, truncate=True, normalize=False)
+    expected = transformer[1].encode([f"q: {text}" for text in TEXTS])
+    np.testing.assert_allclose([item["embedding"] for item in found], expected, atol=2e-5)
+    assert family_server.get("/v1/models/my/bert").json()["abilities"] == ["vectors"]
+    assert "vectors alone" in refusal(family_server.post("/v1/predict", model="my/bert", input="good"), 400)["message"]
+    assert "28 tokens" in refusal(family_server.post("/embed", model="my/bert", inputs="a " * 29), 400)["message"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("name", "precision"), [("starter-embed-2", "int16"), ("exact", "float32")])
+def test_a_shipped_embedder_is_served_in_its_precision(family_server, name, precision):
+    model = semcomp.load("starter-embed-2", precision=precision)
+    asked = [TEXTS, ["Don’t go. Café 🙂!"], [TEXTS[0], "<b>bold</b> move", TEXTS[1]], TEXTS * 1024]
+    bodies = [{"model": name, "input": texts, "normalize": False} for texts in asked]
+    for texts, response in zip(asked, family_server.at_once(bodies), strict=True):
+        found = [item["embedding"] for item in response.json()["data"]]
+        np.testing.assert_allclose(found, model.encode(texts), atol=2e-5)
+        assert response.json()["usage"]["total_tokens"] == sum(len(model.tokenizer(text)[0]) for text in texts)
+    for texts, code in ((["good", " "], "blank_text"), (["good", "a " * 600], "context_length_exceeded")):
+        error = refusal(family_server.post("/v1/embeddings", model=name, input=texts), 400)
+        assert (error["code"], error["param"]) == (code, "input[1]")
 
 
 @pytest.mark.slow
@@ -145,6 +173,9 @@ def test_a_pair_model_reranks_by_its_own_verdicts(family_server, models, name):
         scores = {rank["index"]: rank["score"] for rank in response.json()}
         assert list(scores.values()) == sorted(scores.values(), reverse=True)
         assert [scores[index] for index in range(3)] == pytest.approx(expected, abs=1e-4)
+    many = family_server.post("/rerank", model=name, query=query, texts=texts * 200).json()
+    scores = {rank["index"]: rank["score"] for rank in many}
+    assert [scores[index] for index in range(600)] == pytest.approx(np.tile(scaled, 200), abs=1e-4)
     long = family_server.post("/rerank", model=name, query="good " * 100, texts=["bad"] * 100)
     assert refusal(long, 413)["code"] == "too_many_tokens"
 

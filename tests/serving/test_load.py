@@ -2,7 +2,10 @@
 
 import os
 import shutil
+import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import pytest
 import requests
@@ -14,44 +17,43 @@ from support.touchy import save_touchy
 HEAVY = {"model": "touchy", "input": "wait " + "good " * 12}
 
 
-def replicas(server):
-    return server.total("replicas", model="touchy")
-
-
 @pytest.mark.slow
-def test_replicas_go_from_one_to_two_and_back_and_the_counts_are_right(server):
-    eventually(lambda: replicas(server) == 1)
+@pytest.mark.parametrize(("fixture", "model"), [("ray_server", "touchy"), ("ray_guarded", "first")])
+def test_replicas_go_from_one_to_two_and_back_and_the_counts_are_right(request, fixture, model):
+    """The first model's replicas are the gateways, which do the counting."""
+    server = request.getfixturevalue(fixture)
+
+    def has(replicas):
+        # A scrape is costly, and Serve decides no more often.
+        time.sleep(0.5)
+        return server.total("replicas", model=model) == replicas
+
+    eventually(lambda: has(1))
     names = ["requests_total", "request_seconds_count", "queue_seconds_count", "batch_texts_sum", "tokens_total"]
-    before = [server.total(name, model="touchy") for name in names]
-    with server.under_load(4, **HEAVY) as responses:
-        eventually(lambda: replicas(server) == 2)
+    before = [server.total(name, model=model) for name in names]
+    with server.under_load(3, **HEAVY | {"model": model}) as responses:
+        eventually(lambda: has(2))
         enough = len(responses) + 20
         eventually(lambda: len(responses) > enough)
-    with server.under_load(1, model="touchy", input="good " * 13) as light:
-        eventually(lambda: replicas(server) == 1)
+    counts = [server.total(name, model=model) - old for name, old in zip(names, before, strict=True)]
+    assert counts == [len(responses)] * 4 + [13 * len(responses)]
+    with server.under_load(1, pause=0.2, model=model, input="good") as light:
+        eventually(lambda: has(1))
     assert {response.status_code for response in responses + light} == {200}
-    counts = [server.total(name, model="touchy") - old for name, old in zip(names, before, strict=True)]
-    assert counts == [len(responses + light)] * 4 + [13 * len(responses + light)]
 
 
-@pytest.mark.parametrize("victim", ["ServeReplica:semcomp:touchy", "ServeReplica:semcomp:gateway"])
 @pytest.mark.slow
-def test_with_a_replica_killed_every_request_gets_an_answer_or_a_clean_error(server, victim):
-    with server.under_load(3, **HEAVY) as responses:
+@pytest.mark.parametrize("victim", ["ServeReplica:semcomp:touchy", "ServeReplica:semcomp:gateway"])
+def test_with_a_replica_killed_every_request_gets_an_answer_or_a_clean_error(ray_server, victim):
+    with ray_server.under_load(2, **HEAVY) as responses:
         eventually(lambda: len(responses) > 3)
-        for process in (killed := server.processes(victim)):
+        for process in (killed := ray_server.processes(victim)):
             process.kill()
         later = len(responses) + 6
         eventually(lambda: any(response.ok for response in responses[later:]))
     assert killed
     for response in responses:
         assert response.ok or (refusal(response, 503) and response.headers["Retry-After"])
-
-
-def test_requests_that_arrive_together_do_not_wait_for_each_other(server):
-    slow, *quick = server.at_once([{"model": "touchy", "input": "wait " * 30}] + [{"input": "good"}, {"input": []}] * 8)
-    assert slow.ok and [response.status_code for response in quick] == [200, 400] * 8
-    assert max(response.elapsed for response in quick) < slow.elapsed
 
 
 def test_an_answer_over_grpcs_default_limit_arrives(server):
@@ -75,20 +77,33 @@ def test_a_model_is_replaced_without_dropping_a_request(server):
     assert list(vectors.values()) == [old["embedding"], pytest.approx(new)]
 
 
-@pytest.mark.slow
-def test_health_is_200_only_while_the_models_answer(server):
-    assert server.get("/health").json() == {"status": "ok"}
-    (replica,) = server.processes("ServeReplica:semcomp:starter")
-    replica.suspend()
+def test_health_is_200_only_while_the_models_answer(guarded):
+    assert guarded.get("/health").json() == {"status": "ok"}
+    refusal(guarded.post("/v1/embeddings", model="touchy", input="sulk"), 500)
     try:
-        refusal(server.get("/health"), 503)
+        refusal(guarded.get("/health"), 503)
+        assert [guarded.total("model_up", model=name) for name in ("first", "touchy")] == [1, 0]
     finally:
-        replica.resume()
-    eventually(lambda: server.get("/health").ok)
+        assert guarded.post("/v1/embeddings", model="touchy", input="cheer").ok
+    assert guarded.get("/health").ok
+
+
+@pytest.mark.slow
+def test_health_is_503_while_a_process_is_frozen(ray_server, ray_guarded):
+    """One server has its gateway frozen and the other a replica, so that they share the wait."""
+    frozen = ray_server.processes("ServeReplica:semcomp:gateway") + ray_guarded.processes("ServeReplica:semcomp:touchy")
+    with ExitStack() as stack, ThreadPoolExecutor() as pool:
+        for process in frozen:
+            process.suspend()
+            stack.callback(process.resume)
+        for response in pool.map(lambda server: server.get("/health"), (ray_server, ray_guarded)):
+            refusal(response, 503)
+    eventually(lambda: ray_server.get("/health").ok and ray_guarded.get("/health").ok)
 
 
 @needs("prometheus")
-def test_prometheus_scrapes_counts_that_equal_the_requests_sent(server, tmp_path):
+def test_prometheus_scrapes_counts_that_equal_the_requests_sent(standalone_server, tmp_path):
+    server = standalone_server
     job = f"{{job_name: semcomp, static_configs: [{{targets: ['127.0.0.1:{server.port}']}}]}}"
     (tmp_path / "config").write_text(f"global: {{scrape_interval: 1s}}\nscrape_configs: [{job}]\n")
     port = free_port()

@@ -14,6 +14,12 @@ SENTENCE = "The plot is dull, but the cast is very funny."
 
 
 @pytest.fixture
+def server(standalone_server):
+    """The page is the same on Ray, and a browser is costly."""
+    return standalone_server
+
+
+@pytest.fixture
 def visit(request):
     return partial(visited, name=request.node.name)
 
@@ -78,15 +84,14 @@ def test_on_a_phone(visit, server):
         assert page.locator(".scroll").evaluate("one => one.scrollWidth == one.clientWidth")
 
 
-@pytest.mark.slow
-def test_the_page_asks_for_the_key(visit, guarded):
-    with visit(guarded.url) as page:
+def test_the_page_asks_for_the_key(visit, standalone_guarded):
+    with visit(standalone_guarded.url) as page:
         expect(page.get_by_label("API key")).to_be_focused()
         page.keyboard.type("wrong\n")
         expect(page.get_by_role("status")).to_contain_text("wrong")
         page.get_by_label("API key").fill("sesame")
         page.keyboard.press("Enter")
-        expect(page.locator("h2")).to_contain_text("touchy: ")
+        expect(page.locator("h2")).to_contain_text("first: ")
 
 
 def test_the_api_docs_need_no_other_host_and_their_example_gives_a_vector(visit, server, starter):

@@ -34,7 +34,7 @@ def test_other_shapes_are_answered_as_documented(task, key, value):
 
 
 @needs("chromium")
-def test_the_page_shows_each_shape(server):
+def test_the_page_shows_each_shape(standalone_server):
     cases = [
         (Several, "bad good", "good 88%, bad 75%"),
         (Several, "film", "no labels"),
@@ -42,7 +42,7 @@ def test_the_page_shows_each_shape(server):
         (Declining, "good", "declined"),
     ]
     answers = {text: {"data": shaped(task).predict([text])} for task, text, _ in cases}
-    with visited(server.url, "shapes") as page:
+    with visited(standalone_server.url, "shapes") as page:
         expect(page.locator("h2")).to_have_count(1)
         page.route("**/v1/predict", lambda route: route.fulfill(json=answers[route.request.post_data_json["input"]]))
         for _, text, verdict in cases:

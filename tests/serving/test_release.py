@@ -81,7 +81,6 @@ def test_errors_truncation_and_metrics(server):
     assert "semcomp_queued_requests{" in server.get("/metrics").text
 
 
-@pytest.mark.slow
 def test_the_key_guards_the_models_alone(guarded):
     """That server has its key from `SEMCOMP_API_KEY`."""
     refusal(requests.post(f"{guarded.url}/v1/embeddings", json={"input": "good"}, timeout=100), 401)

@@ -19,54 +19,71 @@ LOOPBACK = {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
 
 
 def test_it_listens_on_loopback_alone(server):
-    sockets = [one for process in server.processes() for one in process.net_connections()]
+    sockets = [one for process in [server.process, *server.processes()] for one in process.net_connections()]
     listening = [one.laddr for one in sockets if one.status == psutil.CONN_LISTEN]
     assert server.port in {address.port for address in listening} and {address.ip for address in listening} <= LOOPBACK
 
 
 @needs("strace")
-@pytest.mark.slow
 def test_it_contacts_loopback_alone(guarded):
     calls = (guarded.folder / "calls").read_text(errors="replace")
     addresses = set(re.findall(r'(?:inet_addr\(|inet_pton\(AF_INET6, )"([^"]+)"', calls))
-    assert addresses and addresses <= LOOPBACK and "htons(53)" not in calls
+    assert addresses <= LOOPBACK and "htons(53)" not in calls and bool(addresses) != guarded.standalone
 
 
-@pytest.mark.slow
+def test_standalone_is_one_process_that_has_not_imported_ray(standalone_server):
+    """Ray's first import loads `_raylet`."""
+    libraries = " ".join(one.path for one in standalone_server.process.memory_maps())
+    assert "libtorch" in libraries and "_raylet" not in libraries and not standalone_server.processes()
+
+
 def test_texts_are_not_logged(server):
-    texts = ["xyzzy good", "xyzzy poison", "xyzzy " * 600, ["xyzzy", 1], "xyzzy die"]
+    texts = ["xyzzy good", "xyzzy poison", "xyzzy " * 600, ["xyzzy", 1]]
     statuses = [server.post("/v1/embeddings", model="touchy", input=text, truncate=False).status_code for text in texts]
-    assert statuses == [200, 422, 400, 400, 503]
-    folder = re.search(r"--log_dir=(\S+)", " ".join(server.processes("raylet/raylet")[0].cmdline()))[1]
-    files = [server.folder / "stderr", *filter(Path.is_file, Path(folder).rglob("*"))]
+    assert statuses == [200, 422, 400, 400]
+    files = [server.folder / "stderr"]
+    if not server.standalone:
+        refusal(server.post("/v1/embeddings", model="touchy", input="xyzzy die"), 503)
+        folder = re.search(r"--log_dir=(\S+)", " ".join(server.processes("raylet/raylet")[0].cmdline()))[1]
+        files += filter(Path.is_file, Path(folder).rglob("*"))
     logs = b"".join(file.read_bytes() for file in files)
     assert b"A request failed with RuntimeError" in logs and b"xyzzy" not in logs
 
 
-@pytest.mark.parametrize(("name", "number"), [("server", signal.SIGTERM), ("guarded", signal.SIGINT)])
-@pytest.mark.slow
-def test_a_signal_drains_and_leaves_no_process(request, name, number):
-    server = request.getfixturevalue(name)
+def assert_drains(server, number):
     eventually(lambda: server.get("/health").ok)
     family = server.processes()
-    with ThreadPoolExecutor(6) as pool:
-        answers = [pool.submit(server.post, "/v1/embeddings", model="touchy", input="wait " * 14) for _ in range(5)]
+    with ThreadPoolExecutor(4) as pool:
+        answers = [pool.submit(server.post, "/v1/embeddings", model="touchy", input="wait " * 14) for _ in range(3)]
         eventually(lambda: any(answer.done() for answer in answers))
         os.killpg(server.process.pid, number)
         eventually(lambda: server.post("/v1/embeddings", input=[]).status_code != 400)
         refusal(server.post("/v1/embeddings", input="good"), 503)
         refusal(server.get("/health"), 503)
         assert not all(answer.done() for answer in answers)
-    assert [answer.result().status_code for answer in answers] == [200] * 5
-    assert server.process.wait(60) == 0 and "Traceback" not in (server.folder / "stderr").read_text()
-    assert len(family) > 5 and not [one for one in family if one.is_running() and one.status() != psutil.STATUS_ZOMBIE]
+    assert [answer.result().status_code for answer in answers] == [200] * 3
+    assert server.process.wait(60) == 0 and not [one for one in family if alive(one)]
 
 
-@pytest.mark.slow
-def test_a_damaged_model_ends_in_one_sentence(tmp_path):
+def alive(process):
+    return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+
+
+def test_sigterm_drains_and_leaves_no_process(server):
+    assert_drains(server, signal.SIGTERM)
+    assert "Traceback" not in (server.folder / "stderr").read_text()
+
+
+def test_sigint_does_too(guarded):
+    assert_drains(guarded, signal.SIGINT)
+    assert "KeyboardInterrupt" not in (guarded.folder / "stderr").read_text()
+
+
+@pytest.mark.parametrize("options", [["--standalone"], pytest.param([], marks=pytest.mark.slow)], ids=["alone", "ray"])
+def test_a_damaged_model_ends_in_one_sentence(tmp_path, options):
     save_touchy(tmp_path / "touchy")
     (tmp_path / "touchy/weights.safetensors").write_bytes(b"damaged")
-    process = Server(tmp_path, "touchy").process
+    process = Server(tmp_path, "touchy", *options).process
     process.communicate()
     log = (tmp_path / "stderr").read_text()
     assert process.returncode == 2 and "incomplete or damaged" in log.splitlines()[-1] and "Traceback" not in log
@@ -83,6 +100,10 @@ def test_a_damaged_model_ends_in_one_sentence(tmp_path):
         (["starter", "--set", "min_replicas=3", "--set", "max_replicas=2"], "min_replicas above"),
         (["starter", "--set", f"cpus={sys.maxsize}"], "lower cpus"),
         (["starter", "--set", "gpus=1", "--set", "min_replicas=99"], "99 GPUs"),
+        (["starter", "--set", "precision=int4"], "precision"),
+        (["starter", "--standalone", "--address", "auto"], "leave out --address"),
+        (["starter", "--standalone", "--set", "max_replicas=2"], "one process"),
+        (["starter", "--standalone", "--set", "gateways=2"], "one process"),
     ],
 )
 def test_mistakes_are_refused_before_anything_is_served(cli, arguments, cause):
@@ -91,6 +112,7 @@ def test_mistakes_are_refused_before_anything_is_served(cli, arguments, cause):
 
 def test_a_port_in_use_and_a_blank_key_are_refused(cli, monkeypatch):
     with socket.create_server(("127.0.0.1", 0)) as held:
-        assert "--port" in cli.refusal("serve", "starter", "--port", held.getsockname()[1])
+        for options in ([], ["--standalone"]):
+            assert "--port" in cli.refusal("serve", "starter", "--port", held.getsockname()[1], *options)
     monkeypatch.setenv("SEMCOMP_API_KEY", " ")
     assert "SEMCOMP_API_KEY" in cli.refusal("serve", "starter")

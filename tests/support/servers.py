@@ -1,5 +1,6 @@
 """`semcomp serve` as a process of its own, and clients for it."""
 
+import http.client
 import json
 import os
 import signal
@@ -7,7 +8,7 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 
 import psutil
 import requests
@@ -30,6 +31,7 @@ def refusal(response, status):
 class Server:
     def __init__(self, folder, *arguments, key=None, under=()):
         self.folder, self.headers = folder, {"Authorization": f"Bearer {key}"} if key else {}
+        self.standalone = "--standalone" in arguments
         touchy.install(folder / "site")
         # None of the shared cluster's settings may help this one.
         env = {name: value for name, value in os.environ.items() if not name.startswith(("RAY_", "GLOO_"))}
@@ -75,6 +77,12 @@ class Server:
     def post(self, path, **body):
         return self.request("POST", path, json=body)
 
+    def send(self, path, **body):
+        """Gives the connection, with the answer unread. Closing it hangs up."""
+        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=100)
+        connection.request("POST", path, json.dumps(body), self.headers)
+        return closing(connection)
+
     def data(self, path, **body):
         response = self.post(path, **body)
         assert response.ok, response.text
@@ -88,12 +96,12 @@ class Server:
         return total(self.get("/metrics").text, name, **labels)
 
     @contextmanager
-    def under_load(self, clients, **body):
+    def under_load(self, clients, pause=0.01, **body):
         """Gives the list of responses, which grows until the block ends. A connection that fails, fails the test."""
         responses, stop = [], threading.Event()
 
         def ask():
-            while not stop.wait(0.01):
+            while not stop.wait(pause):
                 responses.append(self.post("/v1/embeddings", **body))
 
         with ThreadPoolExecutor(clients) as pool:

@@ -15,11 +15,17 @@ LABELS = ["<b>no</b>", "yes"]
 
 
 class Touchy(Average):
-    """It sleeps a tenth of a second for each `wait`, fails on `poison`, and ends its process on `die`."""
+    """It sleeps a tenth of a second for each `wait`, fails on `poison`, and ends its process on `die`.
+
+    After `sulk`, it fails on everything until `cheer`.
+    """
+
+    sulking = False
 
     def forward(self, words, sentences):
         time.sleep(0.1 * sum(sentences.words[token] == "wait" for token in sentences.tokens))
-        if "poison" in sentences.words:
+        self.sulking = "sulk" in sentences.words or (self.sulking and "cheer" not in sentences.words)
+        if self.sulking or "poison" in sentences.words:
             raise RuntimeError(" ".join(sentences.words))
         if "die" in sentences.words:
             os._exit(1)

@@ -4,7 +4,7 @@ metadata:
   name: semcomp
 spec:
   serveConfigV2: |
-    http_options: {host: 0.0.0.0, port: 8000}
+    http_options: {host: 0.0.0.0, port: 8000, request_timeout_s: 70}
     logging_config: {log_level: WARNING, enable_access_log: false}
     applications:
       - name: semcomp
@@ -56,6 +56,7 @@ spec:
                 - {name: RAY_SERVE_HTTP_PROXY_CALLBACK_IMPORT_PATH, value: semcomp_serving.middleware.middleware}
                 - {name: RAY_SERVE_HANDLE_AUTOSCALING_METRIC_PUSH_INTERVAL_S, value: "1"}
                 - {name: RAY_SERVE_REPLICA_AUTOSCALING_METRIC_PUSH_INTERVAL_S, value: "1"}
+                - {name: RAY_SERVE_PROXY_PREFER_LOCAL_NODE_ROUTING, value: "0"}
                 - {name: RAY_SERVE_RUN_USER_CODE_IN_SEPARATE_THREAD, value: "0"}
                 - {name: RAY_SERVE_RUN_ROUTER_IN_SEPARATE_LOOP, value: "0"}
                 - {name: RAY_SERVE_FREEZE_GC_ON_STARTUP, value: "1"}

@@ -1,0 +1,40 @@
+"""How fast a model works, as its batches show. Models differ a thousandfold, so batches are sized by time."""
+
+from dataclasses import dataclass
+
+BATCH_SECONDS = 0.015
+"""What a batch should take, and so about the longest that a short request waits for another's."""
+FEWEST_TOKENS = 64
+_OVERHEADS = 4
+"""So that a slow model still gains from batching, a batch may take so many times the quickest, up to a limit."""
+_MOST_SECONDS = 0.06
+
+
+@dataclass
+class Pace:
+    """Of one operation, or of tokenizing for it."""
+
+    most_tokens: int
+    tokens_per_second: float = 0
+    quickest: float = float("inf")
+    """The seconds of the quickest batch, which is about what a call costs by itself."""
+
+    @property
+    def _budget(self) -> float:
+        return min(max(BATCH_SECONDS, _OVERHEADS * self.quickest), _MOST_SECONDS)
+
+    @property
+    def room(self) -> int:
+        """The tokens that the next batch may have."""
+        return min(self.most_tokens, max(FEWEST_TOKENS, int(self.tokens_per_second * self._budget)))
+
+    def seconds(self, tokens: int) -> float:
+        """What a batch is expected to take; infinite until one has been timed."""
+        return max(self.quickest, tokens / self.tokens_per_second) if self.tokens_per_second else self.quickest
+
+    def observe(self, tokens: int, seconds: float) -> None:
+        """A small batch is mostly overhead, so only one that ran over can lower the rate."""
+        self.quickest = min(self.quickest, seconds)
+        rate = tokens / max(seconds, 1e-6)
+        if rate > self.tokens_per_second or seconds > self._budget:
+            self.tokens_per_second = rate
