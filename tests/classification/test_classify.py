@@ -97,7 +97,7 @@ def test_test_rows_that_the_user_gave_are_never_learned(tmp_path):
 
 
 def test_fine_tuning_changes_the_vectors_and_without_it_they_stay(tmp_path):
-    shipped = semcomp.load("starter-embed-2").encode(["a dog"])
+    shipped = semcomp.load("starter-embed-2", precision="float32").encode(["a dog"])
     for tunes in (False, True):
         settings = {"task.fine_tune": tunes, "task.ngrams": False, "task.threshold": 0.999999}
         trained = classify(messages(slice(2)), tmp_path / str(tunes), settings)

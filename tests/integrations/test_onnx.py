@@ -1,15 +1,28 @@
 """Exported graphs, run as a user without semcomp would."""
 
 import json
+import re
+import subprocess
 import sys
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 
+import semcomp
 from semcomp import UserError
 from semcomp.integrations.onnx.export import export
 from semcomp.integrations.onnx.graph import EXPORTED
+from semcomp.integrations.tokenizer_files import of_table
+from semcomp.lexical.tfidf import TfIdf
+from semcomp.model import Model
+from semcomp.registry import TASKS
+from semcomp.tasks.head.ensemble import Head
+from semcomp.tasks.head.ngram_features import NGramFeatures
+from semcomp.tasks.head.targets import Number, OneLabel, SeveralLabels
+from support.odd_texts import odd_texts
 from support.untrained import untrained
 
 TEXTS = ["The film is not GOOD", "good", "This plot's very dull, but the cast is so funny. Unheard-of ☃ cafés ## [UNK]"]
@@ -28,6 +41,17 @@ SETTINGS = {
 }
 
 
+def with_linear_head(path, target, labels, *settings):
+    """With random weights."""
+    base, chance = semcomp.load(path), np.random.default_rng(0)
+    model = Model(replace(base.config, task=TASKS.complete("linear-head"), labels=labels), base.backbone.words, None)
+    model.backbone.load_state_dict(base.backbone.state_dict())
+    model.task.target = target(labels, *settings)
+    weights = chance.standard_normal((model.size + 1, model.task.target.outputs), np.float32)
+    model.task.head = Head({"vectors": weights[1:]}, weights[0])
+    return model
+
+
 def run(folder, ids, mask):
     from onnxruntime import InferenceSession
 
@@ -36,24 +60,37 @@ def run(folder, ids, mask):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", [name for name in EXPORTED if name != "gated-conv"])
+@pytest.mark.parametrize("name", [name for name in EXPORTED if name not in ("gated-conv", "saturating-bag")])
 def test_a_table_models_graph_gives_its_vectors(name, tmp_path):
     words = {"name": "table", "size": 6, "half": name == "cnn", "lowercase": name != "average"}
-    model = untrained({"name": name, **SETTINGS.get(name, {})}, words)
+    model = untrained({"name": name, **SETTINGS.get(name, {})}, words, "tweet" if name == "gru" else "treebank")
     assert ("lower case" in export(model, tmp_path)["ids"]) == words["lowercase"]
+    assert (tmp_path / "tokenizer.json").exists() == (name != "gru")
     known = json.loads((tmp_path / "vocabulary.json").read_text())
     rows = [[known.get(t.lower() if words["lowercase"] else t, 0) for t in model.tokenizer(text)[0]] for text in TEXTS]
     ids, mask = [row + [3] * (50 - len(row)) for row in rows], [np.arange(50) < len(row) for row in rows]
     np.testing.assert_allclose(run(tmp_path, ids, mask), model.encode(TEXTS), atol=1e-5)
 
 
+@pytest.mark.parametrize("name", ["treebank", "basic", "whitespace"])
+@pytest.mark.parametrize("normalized", [False, True])
+def test_a_tables_tokenizer_file_splits_as_the_model_does(name, normalized):
+    model = untrained(tokenizer=name) if normalized else untrained(tokenizer=name).without_normalizer()
+    theirs = of_table(model, model.backbone.words)
+    for text in odd_texts(600):
+        found = [token for token, _ in theirs.pre_tokenizer.pre_tokenize_str(theirs.normalizer.normalize_str(text))]
+        assert found == [token.lower() for token in model.tokenizer(text)[0]], text
+
+
 @pytest.mark.slow
-def test_word_pieces_need_only_tokenizers_and_onnxruntime(cli, tmp_path):
+@pytest.mark.parametrize("encoder", [{"name": "gated-conv", "size": 4}, {"name": "saturating-bag", "lead": 2}])
+def test_word_pieces_need_only_tokenizers_and_onnxruntime(cli, tmp_path, encoder):
     from tokenizers import Tokenizer
 
-    (model := untrained({"name": "gated-conv", "size": 4}, **PIECES)).save(tmp_path / "model")
+    (model := untrained(encoder, **PIECES)).save(tmp_path / "model")
     result = cli.json("export", tmp_path / "model", "--out", out := tmp_path / "onnx")
-    assert result["files"] == ["manifest.json", "model.onnx", "tokenizer.json"] and result["difference"] < 1e-5
+    assert result["files"] == ["head.onnx", "manifest.json", "model.onnx", "tokenizer.json"]
+    assert result["difference"] < 1e-5
     assert json.loads((out / "manifest.json").read_text())["format_version"] == 1
     assert b"graph.py" not in (out / "model.onnx").read_bytes()
     with pytest.warns(UserWarning, match="limit of 30"):
@@ -73,6 +110,38 @@ def test_word_pieces_need_only_tokenizers_and_onnxruntime(cli, tmp_path):
 
 
 @pytest.mark.slow
+def test_a_classifier_over_the_shipped_embedder_runs_without_semcomp_or_torch(tmp_path):
+    model = with_linear_head("starter-embed-2", OneLabel, ["a", "b", "c"])
+    assert export(model, tmp_path)["head"]["labels"] == model.labels
+    manual = (Path(__file__).parents[2] / "docs/integrations.md").read_text()
+    examples = [block for block in re.findall(r"```python\n(.*?)```", manual, re.DOTALL) if "InferenceSession" in block]
+    program = f"import sys\nsys.modules.update(torch=None, semcomp=None)\n{''.join(examples)}"
+    program = program.replace("exported/", "") + "print(json.dumps([labels, probabilities.tolist()]))"
+    printed = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True, stdout=subprocess.PIPE).stdout
+    (labels, probabilities), expected = json.loads(printed), model.predict(["Not bad at all.", "Bad."])
+    assert labels == [own["label"] for own in expected]
+    np.testing.assert_allclose(probabilities, [list(own["probabilities"].values()) for own in expected], atol=1e-5)
+
+
+@pytest.mark.slow
+def test_several_labels_and_a_number_are_exported_and_ngrams_are_warned_of(tmp_path):
+    from onnxruntime import InferenceSession
+
+    untrained().save(base := tmp_path / "base")
+    several, number = with_linear_head(base, SeveralLabels, ["a", "b"]), with_linear_head(base, Number, [], 40, 7)
+    for model, output in ((several, "probabilities"), (number, "score")):
+        head = export(model, out := tmp_path / output)["head"]
+        assert head["output"] == output and head.get("threshold") == (0.5 if model is several else None)
+        [found] = InferenceSession(out / "head.onnx").run([output], {"sentence_embedding": model.encode(TEXTS)})
+        expected = [own[output] if model is number else list(own[output].values()) for own in model.predict(TEXTS)]
+        np.testing.assert_allclose(found, expected, rtol=1e-5)
+    several.task.ngrams = NGramFeatures({"words": TfIdf(np.zeros(1, np.uint64), np.ones(1), 1.0)})
+    with pytest.warns(UserWarning, match="reads n-grams; to export one, train with --preset vectors"):
+        manifest = export(several, tmp_path / "headless")
+    assert manifest["head"] is None and "head.onnx" not in manifest["files"]
+
+
+@pytest.mark.slow
 def test_a_graph_that_fails_the_check_is_not_published(tmp_path):
     model = untrained()
     model.backbone.words.register_forward_hook(lambda _, __, vectors: vectors + torch.tensor(0.01))
@@ -88,6 +157,7 @@ def test_what_cannot_be_exported_is_refused_with_the_reason(cli, tmp_path, monke
         "outside PyTorch": untrained("dcnn"),
         "reads characters": untrained("characters", "none"),
         "table or wordpiece": untrained(words="char-cnn"),
+        "which words repeat": untrained("saturating-bag"),
         "tokenizer=basic": untrained(words=PIECES["words"]),
     }
     for reason, model in models.items():

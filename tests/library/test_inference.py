@@ -7,7 +7,6 @@ import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from random import Random
 
 import numpy as np
 import pytest
@@ -18,36 +17,10 @@ from semcomp import UserError
 from semcomp.embedder import find_model
 from semcomp.inference.linear import Linear
 from semcomp.serialization.config import read_config
-from semcomp.text.rules import BARE, NEGATED
+from support.odd_texts import odd_texts
 from support.untrained import untrained
 
 EMBEDDERS = ["starter-embed", "starter-embed-2"]
-WORDS = "the Film is NOT good a dog bit man unputdownable 3.5 x86 t T nt n n't 't 's don't DON'T Don't can won ca wo"
-PARTS = WORDS.split()
-PARTS += [
-    *sorted(BARE),
-    *NEGATED.split(),
-    "&amp;",
-    "<b>",
-    "café",
-    "☃",
-    "’",
-    "\x00",
-    "\x7f",
-    "\x0b",
-    "\ud83d",
-    "z" * 101,
-]
-PARTS += [*"!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~", *"''''....--,,##"]
-
-
-def odd_texts(count, longest=7):
-    chance = Random(0)
-    gaps = ["", "", " ", " ", " ", "  ", "\n", "\t"]
-    return [
-        "".join(chance.choice(gaps) + chance.choice(PARTS[: chance.choice([22, None])]) for _ in range(length))
-        for length in chance.choices(range(1, longest), k=count)
-    ]
 
 
 def cosines(first, second):
@@ -85,7 +58,7 @@ def test_the_scanner_cuts_a_text_as_the_tokenizer_does_or_leaves_it():
 
 def test_a_shipped_embedder_keeps_its_vectors(pair):
     fast, exact = pair
-    texts = [text for text in odd_texts(1500) + odd_texts(20, 150) if fast.tokenizer(text)[0]]
+    texts = [text for text in [*odd_texts(1500), *odd_texts(20, 150), "half \ud83d"] if fast.tokenizer(text)[0]]
     assert (fast.precision, exact.precision) == ("int16", "float32")
     found, expected = fast.encode(texts), exact.encode(texts)
     assert found.dtype == np.float32 and found.flags.c_contiguous and not np.array_equal(found, expected)

@@ -1,7 +1,6 @@
-"""The export folder, which appears only once onnxruntime has given the model's own vectors from it."""
+"""The export folder, which appears only once onnxruntime has given the model's own results from it."""
 
 import logging
-import random
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,23 +9,25 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor, nn
 
-from semcomp import __version__
-from semcomp.errors import UserError
-from semcomp.integrations.blanks import vectors_or_zeros
+from semcomp.integrations.exporting import (
+    checked_difference,
+    exact_vectors,
+    new_folder,
+    require_new,
+    trial_texts,
+    write_manifest,
+)
 from semcomp.integrations.extras import require_extra
 from semcomp.integrations.onnx.graph import Graph
+from semcomp.integrations.onnx.heads import Head, head_of
 from semcomp.integrations.onnx.inputs import Inputs
-from semcomp.io.atomic import atomic_write
-from semcomp.io.files import write_json
-from semcomp.io.paths import Location, as_path
+from semcomp.io.paths import Location
 from semcomp.model import Model
 
-FORMAT_VERSION = 1
-GRAPH, MANIFEST = "model.onnx", "manifest.json"
+GRAPH, HEAD = "model.onnx", "head.onnx"
 INPUTS, OUTPUT, OPSET = ["input_ids", "attention_mask"], "sentence_embedding", 18
-TOLERANCE = 1e-4
-"""Of a difference between vectors, as a share of the largest number in the model's."""
 
 
 @contextmanager
@@ -42,15 +43,14 @@ def _quietly() -> Iterator[None]:
         logger.setLevel(level)
 
 
-def _trace(graph: Graph, file: Path) -> None:
-    example = torch.zeros(3, 7, dtype=torch.int64), torch.ones(3, 7, dtype=torch.int64)
+def _trace(module: nn.Module, example: dict[str, Tensor], axes: dict[int, str], output: str, file: Path) -> None:
     with _quietly():
         program: Any = torch.onnx.export(
-            graph,
-            example,
-            input_names=INPUTS,
-            output_names=[OUTPUT],
-            dynamic_shapes=[{0: "batch", 1: "length"}] * 2,
+            module,
+            tuple(example.values()),
+            input_names=list(example),
+            output_names=[output],
+            dynamic_shapes=[axes] * len(example),
             opset_version=OPSET,
             verbose=False,
         )
@@ -60,52 +60,48 @@ def _trace(graph: Graph, file: Path) -> None:
     program.save(file)
 
 
-def _difference(model: Model, inputs: Inputs, folder: Path) -> float:
-    """The largest, on texts from none to too many of the model's own words, in one batch and each alone."""
+def _difference(model: Model, inputs: Inputs, head: Head | None, folder: Path) -> float:
+    """The largest, on texts of up to too many words, in one batch and each alone."""
     from onnxruntime import InferenceSession
 
-    chance, session = random.Random(0), InferenceSession(folder / GRAPH, providers=["CPUExecutionProvider"])
-    lengths = (0, 1, 2, 5, 17, model.tokenizer.max_tokens + 3)
-    texts = [" ".join(chance.choices(inputs.entries or ["a"], k=length)) for length in lengths]
-    texts.append("Don’t say the café’s 3.5 unputdownable “films” were NOT good: ☃!")
-    texts += [
-        "It isnt <b>a ﬁne</b>\u200b_ﬁlm_, did'nt end &amp; was dull/bad!!!!!!",
-        "good🍕 ba₿d 👍🏽🇬🇧🇫🇷 -------- isn´t",
-    ]
+    session = InferenceSession(folder / GRAPH, providers=["CPUExecutionProvider"])
+    texts, read = trial_texts(inputs.entries, model.tokenizer.max_tokens + 3), inputs.reader(folder)
 
     def run(batch: list[str]) -> np.ndarray:
-        return session.run([OUTPUT], dict(zip(INPUTS, inputs.read(folder, batch), strict=True)))[0]
+        return session.run([OUTPUT], dict(zip(INPUTS, read(batch), strict=True)))[0]
 
-    expected, found = vectors_or_zeros(model, texts), [run(texts), np.concatenate([run([text]) for text in texts])]
-    return float(np.abs(np.array(found) - expected).max() / (np.abs(expected).max() or 1))
+    found = [vectors := run(texts), np.concatenate([run([text]) for text in texts])]
+    difference = checked_difference(found, exact_vectors(model, texts), "vectors")
+    if not head:
+        return difference
+    tokens = {row: own for row, text in enumerate(texts) if (own := model.tokenizer(text)[0])}
+    expected = head.in_predictions(model.predict_tokens(list(tokens.values())))
+    session = InferenceSession(folder / HEAD, providers=["CPUExecutionProvider"])
+    [results] = session.run(None, {OUTPUT: vectors[list(tokens)]})
+    return max(difference, checked_difference(results, expected, "predictions"))
 
 
 def export(model: Model, out: Location) -> dict[str, Any]:
-    """Write a new folder for a model that is on the CPU, and give its manifest."""
+    """Write a new folder for a model that is on the CPU, and give its manifest. It warns if it leaves a head out."""
     require_extra("onnx", "onnx", "onnxscript", "onnxruntime")
-    if (target := as_path(out)).exists() and (target.is_file() or any(target.iterdir())):
-        raise UserError(f"{out} exists; export into a new folder.")
-    graph = Graph(model)
-    with atomic_write(target) as draft:
-        draft.mkdir()
+    require_new(out)
+    graph, head = Graph(model), head_of(model)
+    if isinstance(head, str):
+        warnings.warn(head, stacklevel=2)
+        head = None
+    with new_folder(out) as draft:
         graph.inputs.save(draft)
-        _trace(graph, draft / GRAPH)
-        if not (difference := _difference(model, graph.inputs, draft)) <= TOLERANCE:
-            raise UserError(
-                f"The graph's vectors differ from the model's by {difference:.2g} of their size, so nothing was "
-                "written; check that the model's are finite, or else upgrade torch and onnxruntime."
-            )
-        manifest = {
-            "format_version": FORMAT_VERSION,
-            "semcomp_version": __version__,
-            "encoder": model.config.encoder["name"],
-            "size": model.size,
+        example = torch.zeros(3, 7, dtype=torch.int64), torch.ones(3, 7, dtype=torch.int64)
+        _trace(graph, dict(zip(INPUTS, example, strict=True)), {0: "batch", 1: "length"}, OUTPUT, draft / GRAPH)
+        if head:
+            _trace(head, {OUTPUT: torch.ones(3, model.size)}, {0: "batch"}, head.output, draft / HEAD)
+        own = {
+            "format": "onnx",
             "max_tokens": model.tokenizer.max_tokens,
             "inputs": INPUTS,
             "output": OUTPUT,
             "ids": graph.inputs.how,
-            "difference": difference,
-            "files": sorted([MANIFEST, *(file.name for file in draft.iterdir())]),
+            "head": head.about if head else None,
+            "difference": _difference(model, graph.inputs, head, draft),
         }
-        write_json(draft / MANIFEST, manifest)
-    return manifest
+        return write_manifest(draft, model, own)

@@ -9,14 +9,15 @@ from torch import Tensor, nn
 from torch.nn.functional import pad
 
 from semcomp.errors import UserError
+from semcomp.integrations.onnx.bags import PaddedBag
 from semcomp.integrations.onnx.bindings import PaddedBinding
 from semcomp.integrations.onnx.chains import Chain
-from semcomp.integrations.onnx.inputs import inputs_of
+from semcomp.integrations.onnx.inputs import PieceInputs, inputs_of
 from semcomp.model import Model
 from semcomp.models.padding import Padded
 
 _CHAINS = ("rnn", "lstm", "bilstm", "gru", "bigru")
-EXPORTED = ("average", "cnn", "bytenet", "gated-conv", "role-binding", *_CHAINS, "combined")
+EXPORTED = ("average", "saturating-bag", "cnn", "bytenet", "gated-conv", "role-binding", *_CHAINS, "combined")
 
 
 def _traceable(model: Model) -> nn.Module:
@@ -33,6 +34,10 @@ def _traceable(model: Model) -> nn.Module:
             why = "has steps that are planned outside PyTorch for each batch, which tracing misses"
         raise UserError(f"The encoder {name} {why}; export a model whose encoder is one of {', '.join(EXPORTED)}.")
     encoder: Any = deepcopy(model.backbone.encoder)
+    if name == "saturating-bag":
+        if not isinstance(inputs := inputs_of(model), PieceInputs):
+            raise UserError("A table's ids do not tell which words repeat; export saturating-bag with wordpiece words.")
+        return PaddedBag(encoder.config, len(inputs.entries))
     if name == "role-binding":
         return PaddedBinding(encoder)
     if name == "combined":
@@ -50,11 +55,13 @@ class Graph(nn.Module):
 
     def forward(self, input_ids: Tensor, attention_mask: Tensor) -> Tensor:
         # One more column, so that a batch of blank texts has some.
-        (rows, starts), own = self.inputs(pad(input_ids, (0, 1))), pad(attention_mask, (0, 1)) != 0
+        ids, own = pad(input_ids, (0, 1)), pad(attention_mask, (0, 1)) != 0
+        rows, starts = self.inputs(ids)
         counts = (starts & own).long().cumsum(dim=1)
-        places = (counts - 1).clamp(min=0)[..., None].expand_as(rows)
-        words = torch.zeros_like(rows).scatter_add(1, places, rows.where(own[..., None], 0))
+        places = (counts - 1).clamp(min=0)
+        words = torch.zeros_like(rows).scatter_add(1, places[..., None].expand_as(rows), rows.where(own[..., None], 0))
         padded = Padded(counts[:, -1].clamp(1, self.max_tokens), words.shape[1])
         words = words.flatten(0, 1)
-        sentences = SimpleNamespace(tokens=torch.arange(words.shape[0]), lengths=padded, offsets=padded)
+        tokens = torch.arange(words.shape[0])
+        sentences = SimpleNamespace(tokens=tokens, lengths=padded, offsets=padded, ids=ids, own=own, places=places)
         return self.encoder(words, sentences).vectors.where(counts[:, -1:] > 0, 0)

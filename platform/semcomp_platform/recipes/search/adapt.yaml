@@ -16,3 +16,6 @@ search:
   encoder: {k1: {low: 0.3, high: 5, log: true}, lead: [0, 1, 2, 4]}
   task: {scale: {low: 6, high: 20, log: true}, titles: [0.1, 0.25, 0.5]}
   train: {word_learning_rate: {low: 0.004, high: 0.04, log: true}}
+presets:
+  static:
+    encoder: {name: average}

@@ -1,0 +1,77 @@
+"""What the kinds of export share: a new folder, and a check against the model's own vectors."""
+
+import random
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from copy import copy
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from semcomp import __version__
+from semcomp.errors import UserError
+from semcomp.integrations.blanks import vectors_or_zeros
+from semcomp.io.atomic import atomic_write
+from semcomp.io.files import write_json
+from semcomp.io.paths import Location, as_path
+from semcomp.model import Model
+
+FORMAT_VERSION = 1
+MANIFEST = "manifest.json"
+TOLERANCE = 1e-4
+"""Of a difference between results, as a share of the largest number in the model's."""
+
+
+@contextmanager
+def new_folder(out: Location) -> Iterator[Path]:
+    with atomic_write(as_path(out)) as draft:
+        draft.mkdir()
+        yield draft
+
+
+def require_new(out: Location) -> None:
+    if (target := as_path(out)).exists() and (target.is_file() or any(target.iterdir())):
+        raise UserError(f"{out} exists; export into a new folder.")
+
+
+def trial_texts(entries: Sequence[str], longest: int) -> list[str]:
+    """From none to `longest` of the model's own words, and spellings that the normaliser changes."""
+    chance = random.Random(0)
+    return [
+        *(" ".join(chance.choices(entries or ["a"], k=min(length, longest))) for length in (0, 1, 2, 5, 17, longest)),
+        "Don’t say the café’s 3.5 unputdownable “films” were NOT good: ☃!",
+        "It isnt <b>a ﬁne</b>\u200b_ﬁlm_, did'nt end &amp; was dull/bad!!!!!!",
+        "good🍕 ba₿d 👍🏽🇬🇧🇫🇷 -------- isn´t",
+    ]
+
+
+def exact_vectors(model: Model, texts: Sequence[str]) -> NDArray[np.float32]:
+    """In float32, whatever the model's precision."""
+    (exact := copy(model)).precision = "float32"
+    return vectors_or_zeros(exact, texts)
+
+
+def checked_difference(found: ArrayLike, expected: NDArray, what: str) -> float:
+    difference = float(np.abs(np.array(found) - expected).max() / (np.abs(expected).max() or 1))
+    if not difference <= TOLERANCE:
+        raise UserError(
+            f"The exported {what} differ from the model's by {difference:.2g} of their size, so nothing was written; "
+            "check that the model's are finite, or else upgrade torch, tokenizers and onnxruntime."
+        )
+    return difference
+
+
+def write_manifest(folder: Path, model: Model, own: dict[str, Any]) -> dict[str, Any]:
+    """After the other files."""
+    manifest = {
+        "format_version": FORMAT_VERSION,
+        "semcomp_version": __version__,
+        "encoder": model.config.encoder["name"],
+        "size": model.size,
+        **own,
+        "files": sorted([MANIFEST, *(file.name for file in folder.iterdir())]),
+    }
+    write_json(folder / MANIFEST, manifest)
+    return manifest

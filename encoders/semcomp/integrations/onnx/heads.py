@@ -1,0 +1,60 @@
+"""A model's classifier or regressor, as a module from sentence vectors to its results."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import linear, normalize
+
+from semcomp.model import Model
+from semcomp.tasks.classification.classify import Classify
+from semcomp.tasks.head.linear_head import LinearHead
+from semcomp.tasks.head.targets import Number, SeveralLabels
+
+
+class Head(nn.Module):
+    """`target` is "class", "labels" or "number". `about` is what the manifest says of it."""
+
+    def __init__(self, weight: Tensor, bias: Tensor, unit: bool, target: str, **about: Any) -> None:
+        super().__init__()
+        self.weight, self.bias, self.unit, self.target = nn.Buffer(weight), nn.Buffer(bias), unit, target
+        self.output = "score" if target == "number" else "probabilities"
+        self.about = {"target": target, "output": self.output, **about}
+        self.eval()
+
+    def forward(self, vectors: Tensor) -> Tensor:
+        scores = linear(normalize(vectors) if self.unit else vectors, self.weight, self.bias)
+        if self.target == "number":
+            return scores[:, 0]
+        return scores.softmax(dim=1) if self.target == "class" else scores.sigmoid()
+
+    def in_predictions(self, predictions: list[dict[str, Any]]) -> np.ndarray:
+        """The same results, from the model's `predict`."""
+        if self.target == "number":
+            return np.array([own["score"] for own in predictions])
+        return np.array([[own["probabilities"][label] for label in self.about["labels"]] for own in predictions])
+
+
+def _linear_head(model: Model, task: LinearHead) -> Head:
+    layer = task.head.weights.get("vectors", np.zeros((model.size, len(task.head.bias))))
+    weight, bias = (torch.tensor(own, dtype=torch.float32) for own in (layer.T, task.head.bias))
+    if isinstance(target := task.target, Number):
+        return Head(weight * target.deviation, bias * target.deviation + target.mean, True, target.kind)
+    threshold = target.threshold if isinstance(target, SeveralLabels) else task.config.threshold
+    return Head(weight, bias, True, target.kind, labels=model.labels, threshold=threshold)
+
+
+def head_of(model: Model) -> Head | str | None:
+    """The head; or a sentence on why it is left out; or None for a model that only gives vectors."""
+    task = model.task
+    if type(task) is Classify:
+        weight, bias = task.output.weight.detach(), task.output.bias.detach()
+        return Head(weight, bias, False, "class", labels=model.labels, threshold=None)
+    if type(task) is LinearHead:
+        if task.ngrams.kinds:
+            return "The head is left out, for it reads n-grams; to export one, train with --preset vectors."
+        return _linear_head(model, task)
+    if task.gives_labels or "pairs" in model.abilities:
+        return f"The head is left out, for that of {model.config.task['name']} is no layer over one text's vector."
+    return None
