@@ -105,14 +105,17 @@ def test_the_bfloat16_products_follow_the_processor(features, amx, products):
 @pytest.mark.skipif("avx512bf16" not in processor.FEATURES, reason="needs a processor with bfloat16")
 def test_onednn_rounds_as_the_own_tiles_do_and_is_not_called_when_it_is_off(monkeypatch):
     forest, shape = Forest.of(ODD["wide levels"]), {"width": 75, "size": 45}
-    assert processor.onednn() and processor._onednn_uses_amx() <= ("amx-bf16" in processor.FEATURES)
+    assert processor.onednn() and processor._uses_amx() <= ("amx-bf16" in processor.FEATURES)
     monkeypatch.setenv("SEMCOMP_BFLOAT16", "avx512")
     leaves = forest.left < 0
     own, theirs, exact = (results(path, forest, **shape)[0][leaves] for path in (mixed, by_onednn, engine.run))
     assert (own - theirs).abs().max() < 1e-5 < 1e-4 < (exact - theirs).abs().max()
     monkeypatch.setenv("SEMCOMP_BFLOAT16", "onednn")
+    nodes = mixed(TreeLSTMCell(3, 2), torch.ones(1, 3), np.array([0, 0]), Forest.of([balanced(2)]))
     monkeypatch.setattr(torch.backends.mkldnn, "enabled", False)
     assert processor.bfloat16_products() != "onednn"
+    with pytest.raises(RuntimeError, match="turned off"):
+        nodes.sum().backward()
 
 
 @pytest.mark.parametrize("path", [engine.run, on_three_threads])

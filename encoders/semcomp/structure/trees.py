@@ -77,6 +77,21 @@ def _starts(left: Indices, stops: Indices) -> Indices:
     return starts
 
 
+@jit()
+def _renumber(left: Indices, right: Indices, sizes: Indices) -> Indices:
+    """Number the children across all the structures, and give the offsets of those."""
+    offsets = np.zeros(len(sizes) + 1, np.int64)
+    for index in range(len(sizes)):
+        start = offsets[index]
+        offsets[index + 1] = stop = start + sizes[index]
+        for node in range(start, min(stop, len(left), len(right)) if start >= 0 else start):
+            left[node] = -1 if left[node] < 0 else left[node] + start
+            right[node] = -1 if right[node] < 0 else right[node] + start
+    if not offsets[-1] == len(left) == len(right):
+        raise ValueError("The structures' sizes must add up to the number of nodes.")
+    return offsets
+
+
 @dataclass(frozen=True, eq=False)
 class Forest:
     """A batch of structures, back to back, with nodes numbered across the batch."""
@@ -88,10 +103,8 @@ class Forest:
     @classmethod
     def from_local(cls, left: ArrayLike, right: ArrayLike, sizes: ArrayLike) -> Forest:
         """From children numbered within each structure, as shards hold them."""
-        offsets = offsets_of(sizes)
-        shift = np.repeat(offsets[:-1], np.diff(offsets))
-        lefts, rights = np.asarray(left, np.int64), np.asarray(right, np.int64)
-        return cls(np.where(lefts < 0, -1, lefts + shift), np.where(rights < 0, -1, rights + shift), offsets)
+        lefts, rights = np.array(left, np.int64), np.array(right, np.int64)
+        return cls(lefts, rights, _renumber(lefts, rights, np.array(sizes, np.int64)))
 
     @classmethod
     def of(cls, trees: Sequence[Tree]) -> Forest:

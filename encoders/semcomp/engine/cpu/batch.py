@@ -14,7 +14,7 @@ from semcomp.engine.cell import FusedCell
 from semcomp.engine.cpu import passes
 from semcomp.engine.cpu.panels import Matrix, lay_out, lay_out_transposed, panel_count, panel_depth
 from semcomp.engine.cpu.passes import GRADIENT_DEPTH, Layer, Parents
-from semcomp.engine.cpu.processor import bfloat16_products
+from semcomp.engine.cpu.processor import bfloat16_products, onednn
 from semcomp.engine.cpu.products import BLOCK_ROWS, Multiplier
 from semcomp.engine.cpu.rows import Addresses, addresses
 from semcomp.engine.cpu.terms import Terms, count_uses, plan_terms
@@ -131,6 +131,13 @@ class CpuBatch:
     def _share(self, count: int, part: int) -> tuple[int, int]:
         return count * part // self.parts, count * (part + 1) // self.parts
 
+    def _run(self, *stages: Callable[[int], None]) -> None:
+        # PyTorch would throw, and compiled code cannot pass an exception on.
+        if self.using[0].library.multiply and not onednn():
+            raise RuntimeError("oneDNN was turned off between a batch's forward and backward passes.")
+        for stage in stages:
+            in_parallel(stage, self.parts)
+
     def _layers(
         self, matrices: list[Matrix], d_words: Addresses, *kernels: Callable | None
     ) -> tuple[Layer, Parents, Layer]:
@@ -164,8 +171,7 @@ class CpuBatch:
             passes.trees_up(parents, second, states, schedule.children, levels, part, self.zeros, self.using[part])
             passes.gather_vectors(states, schedule.slots[nodes], vectors[nodes])
 
-        for stage in (lay_out_weights, words_up, trees_up):
-            in_parallel(stage, self.parts)
+        self._run(lay_out_weights, words_up, trees_up)
         return torch.from_numpy(vectors)
 
     def _factor_rows(self, weights: Sequence[Tensor]) -> list[Addresses]:
@@ -194,8 +200,7 @@ class CpuBatch:
             rows, d_leaves = self._share(len(self.words), part), space["d leaves"]
             passes.leaves_down(leaves, states, *rows, schedule.slots, d_nodes, d_leaves, self.zeros, self.using[part])
 
-        for stage in (lay_out_weights, trees_down, words_down):
-            in_parallel(stage, self.parts)
+        self._run(lay_out_weights, trees_down, words_down)
         return torch.from_numpy(d_words) if for_words else None
 
     def weight_gradients(self) -> list[Tensor]:
@@ -212,5 +217,5 @@ class CpuBatch:
                 share = self._share(factor.gates, part)
                 passes.weight_gradients(rows[0], rows[1], *share, d_rows, factor.width, d_bias, *own)
 
-        in_parallel(weights_down, self.parts)
+        self._run(weights_down)
         return [gradient for pair in zip(d_weights, d_biases, strict=True) for gradient in pair]

@@ -9,6 +9,7 @@ from collections.abc import Set
 from functools import cache
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 
 from semcomp.engine.cpu.lanes import FEATURES
@@ -34,7 +35,10 @@ class OneDnn(NamedTuple):
 
 @cache
 def _exported() -> OneDnn | None:
-    if not ({"avx512bw", "avx512dq", "avx512vl"} <= FEATURES and PANEL == 64 and torch.backends.mkldnn.is_available()):
+    # oneDNN can be told to use less than the processor has, and below AVX-512 the kernel throws.
+    cap = (os.environ.get("ONEDNN_MAX_CPU_ISA") or os.environ.get("DNNL_MAX_CPU_ISA") or "ALL").upper()
+    wide = {"avx512bw", "avx512dq", "avx512vl"} <= FEATURES and not cap.startswith(("SSE", "AVX2")) and cap != "AVX"
+    if not (wide and torch.backends.mkldnn.is_available()):
         return None
     functions: list[Any] = [getattr(_TORCH, name, None) for name in (_BRGEMM, _RELEASE, _COULD_PACK)]
     return OneDnn(*(ctypes.cast(one, ctypes.c_void_p).value or 0 for one in functions[:2])) if all(functions) else None
@@ -42,12 +46,28 @@ def _exported() -> OneDnn | None:
 
 def onednn() -> OneDnn | None:
     """None if PyTorch lacks the kernel, or would refuse to run it."""
-    return _exported() if torch._C._get_mkldnn_enabled() else None
+    library = _exported() if torch._C._get_mkldnn_enabled() else None
+    return library if library and _is_exact(library) else None
 
 
-def _onednn_uses_amx() -> bool:
+@cache
+def _uses_amx() -> bool:
     """This takes in the system's permission, and `ONEDNN_MAX_CPU_ISA`."""
-    return bool(onednn() and ctypes.CFUNCTYPE(ctypes.c_bool, ctypes.c_int8)((_COULD_PACK, _TORCH))(_BFLOAT16))
+    return ctypes.CFUNCTYPE(ctypes.c_bool, ctypes.c_int8)((_COULD_PACK, _TORCH))(_BFLOAT16)
+
+
+@cache
+def _is_exact(library: OneDnn) -> bool:
+    """Whether it reads the panels as they are laid out here, by a product of small whole numbers."""
+    rows, depth, random = 32, 64, np.random.default_rng(0)
+    a, b = (random.integers(-8, 9, shape).astype(np.float32) for shape in ((rows, depth), (depth, PANEL)))
+    paired = b.reshape(-1, 2, PANEL).transpose(0, 2, 1).copy()
+    left, right = ((own.view(np.uint32) >> 16).astype(np.uint16) for own in (a, paired))
+    out = np.empty((rows, PANEL), np.float32)
+    arguments = rows, PANEL, depth, depth, PANEL, PANEL, 0, left.ctypes.data, right.ctypes.data, out.ctypes.data, 1
+    ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * len(arguments))(library.multiply)(*arguments)
+    ctypes.CFUNCTYPE(None, ctypes.c_bool)(library.release)(True)
+    return np.array_equal(out, a @ b)
 
 
 def best_for(features: Set[str], amx: bool) -> str | None:
@@ -58,7 +78,7 @@ def best_for(features: Set[str], amx: bool) -> str | None:
 
 
 def bfloat16_products() -> str | None:
-    """ "onednn", "avx512" for semcomp's own tiles, or None where float32 is quicker.
+    """Whose they are: `onednn`, `avx512` for semcomp's own tiles, or None where float32 is quicker.
 
     `SEMCOMP_BFLOAT16` chooses either of the two, if it can run here, or `off`.
     """
@@ -67,4 +87,4 @@ def bfloat16_products() -> str | None:
         return None
     if (asked == "onednn" and onednn()) or (asked == "avx512" and "avx512bf16" in FEATURES):
         return asked
-    return best_for(FEATURES, "amx-bf16" in FEATURES and _onednn_uses_amx())
+    return best_for(FEATURES, "amx-bf16" in FEATURES and onednn() is not None and _uses_amx())
