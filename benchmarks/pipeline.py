@@ -49,7 +49,7 @@ def encode_rates(folder: Path) -> dict[str, float]:
 
     turns = [
         (rate(lambda: [model.backbone(batch).vectors.numpy() for batch in ready]), rate(lambda: model.encode(texts)))
-        for _ in range(11)
+        for _ in range(21)
     ]
     return dict(zip(("ready_trees", "raw_text"), map(statistics.median, zip(*turns[1:], strict=True)), strict=True))
 

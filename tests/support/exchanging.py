@@ -1,4 +1,4 @@
-"""Three processes that exchange gradients, and leave what each got in a folder: python -m support.exchanging FOLDER"""
+"""Processes that exchange gradients, and leave what each got in a folder: python -m support.exchanging FOLDER COUNT"""
 
 import os
 import sys
@@ -12,7 +12,6 @@ from torch import nn
 from semcomp.distributed import ProcessGroup
 from semcomp.training import exchange
 
-WORKERS = 3
 ROWS = [[3, 1, 2], [3, 1, 2], [40, 0, 2], [2, 2, 2], [0, 0, 0], [1, 30, 1], [5, 5, 5]]
 """For each step, the table's rows in each worker's batch. A worker with none has no loss."""
 
@@ -27,7 +26,7 @@ class Net(nn.Module):
         """Only one worker ever reaches the second layer, and none the third."""
         if not ROWS[step][rank]:
             return torch.zeros(())
-        rows = torch.randint(20, (ROWS[step][rank],), generator=torch.Generator().manual_seed(step * WORKERS + rank))
+        rows = torch.randint(20, (ROWS[step][rank],), generator=torch.Generator().manual_seed(step * 3 + rank))
         states = self.layers[0](self.table(rows)).tanh()
         return (self.layers[1](states) if rank == 1 else states).square().sum()
 
@@ -37,9 +36,9 @@ class Net(nn.Module):
         return found
 
 
-def work(rank, folder):
+def work(rank, folder, workers):
     os.environ["GLOO_SOCKET_IFNAME"] = "lo0" if sys.platform == "darwin" else "lo"
-    dist.init_process_group("gloo", f"file://{folder}/store", rank=rank, world_size=WORKERS)
+    dist.init_process_group("gloo", f"file://{folder}/store", rank=rank, world_size=workers)
     exchange.BUCKET_BYTES, net, results, early = 48, Net(), [], []
 
     def new():
@@ -57,4 +56,4 @@ def work(rank, folder):
 
 
 if __name__ == "__main__":
-    mp.start_processes(work, (Path(sys.argv[1]),), WORKERS, start_method="fork")
+    mp.start_processes(work, (Path(sys.argv[1]), count := int(sys.argv[2])), count, start_method="fork")

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from semcomp.io.shards import Split, read_shard
 from semcomp.sentences import cut_by_tokens
@@ -14,6 +15,21 @@ WINDOW_ROWS = 200_000
 
 def steps_per_epoch(split: Split, batch_size: int) -> int:
     return -(-len(split) // batch_size)
+
+
+def even_shares(rows: pa.Table, workers: int) -> list[int]:
+    """The bounds of each worker's rows: at least one, and about as many tokens, since all wait for the slowest."""
+    bounds = [0]
+    if workers > 1:
+        sizes = np.ones(len(rows))
+        for name in rows.schema.names:
+            if name.endswith("tokens"):
+                sizes += pc.list_value_length(rows[name]).fill_null(0).to_numpy()
+        middles = sizes.cumsum() - sizes / 2
+        for rank in range(1, workers):
+            nearest = int(middles.searchsorted(sizes.sum() * rank / workers))
+            bounds.append(min(max(nearest, bounds[-1] + 1), len(rows) - workers + rank))
+    return [*bounds, len(rows)]
 
 
 def epoch_batches(split: Split, batch_size: int, seed: int, epoch: int, skip: int = 0) -> Iterator[pa.Table]:

@@ -5,9 +5,12 @@ start their transfers in one order, which is that in which the gradients were re
 on it, or on anything else that is remembered here, so a resumed run repeats the same numbers.
 """
 
+import os
+import sys
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
-from typing import Any
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import torch
 import torch.distributed as dist
@@ -21,11 +24,39 @@ BUCKET_BYTES = 1 << 22
 _HEADROOM = 1.1
 
 
+class _Underway(NamedTuple):
+    buffers: list[Tensor]
+    works: list[Any]
+
+    def arrived(self) -> list[Tensor]:
+        for work in self.works:
+            work.wait()
+        return self.buffers
+
+
+def _gather(mine: Tensor) -> _Underway:
+    """Every worker's buffer. gloo's own collective copies each twice more than messages between pairs do."""
+    rank, workers = dist.get_rank(), range(dist.get_world_size())
+    buffers = [mine if other == rank else torch.empty_like(mine) for other in workers]
+    if not mine.is_cpu:
+        buffers[rank] = torch.empty_like(mine)
+        return _Underway(buffers, [dist.all_gather(buffers, mine, async_op=True)])
+    receipts = [dist.irecv(buffers[other], other) for other in workers if other != rank]
+    return _Underway(buffers, receipts + [dist.isend(mine, other) for other in workers if other != rank])
+
+
+def _reduce(mine: Tensor) -> _Underway:
+    """Buffers whose sum is that of every worker's. For two workers a swap moves no more than a ring, in one round."""
+    if mine.is_cpu and dist.get_world_size() == 2:
+        return _gather(mine)
+    return _Underway([mine], [dist.all_reduce(mine, async_op=True)])
+
+
 class _Bucket:
     """Dense weights. One that no worker's batch touched keeps no gradient."""
 
     def __init__(self, weights: Sequence[Tensor]) -> None:
-        self.weights, self.sent = weights, list[tuple[Tensor, Any]]()
+        self.weights, self.sent = weights, list[_Underway]()
 
     def unsent(self) -> int:
         return sum(weight.grad is not None for weight in self.weights)
@@ -34,16 +65,16 @@ class _Bucket:
         pieces = [(torch.zeros_like(own) if own.grad is None else own.grad).flatten() for own in self.weights]
         users = torch.tensor([own.grad is not None for own in self.weights]).to(pieces[0], non_blocking=True)
         buffer, count = torch.cat([*pieces, users]), self.unsent()
-        self.sent.append((buffer, dist.all_reduce(buffer, async_op=True)))
+        self.sent.append(_reduce(buffer))
         for weight in self.weights:
             weight.grad = None
         return count
 
     def receive(self, counts: list[list[int]]) -> None:
-        for _, work in self.sent:
-            work.wait()
-        buffers, self.sent = [buffer for buffer, _ in self.sent], []
-        *sums, users = sum(buffers[1:], buffers[0]).split([*(own.numel() for own in self.weights), len(self.weights)])
+        (summed, *others), self.sent = [buffer for sending in self.sent for buffer in sending.arrived()], []
+        for other in others:
+            summed += other
+        *sums, users = summed.split([*(own.numel() for own in self.weights), len(self.weights)])
         everyone = all(own[0] == len(self.weights) for own in counts)
         for weight, total, used in zip(
             self.weights, sums, [1] * len(sums) if everyone else users.tolist(), strict=True
@@ -57,9 +88,9 @@ class _Rows:
     A worker cannot know how many the others have without waiting for them. So each sends as many as were enough lately.
     """
 
-    def __init__(self, table: Tensor, workers: int) -> None:
-        self.weights, self.table, self.workers, self.room = [table], table, workers, 0
-        self.sent: list[tuple[Tensor, Any]] = []
+    def __init__(self, table: Tensor) -> None:
+        self.weights, self.table, self.room = [table], table, 0
+        self.sent: list[_Underway] = []
 
     def unsent(self) -> int:
         return 0 if self.table.grad is None else len(self.table.grad._values())
@@ -90,18 +121,16 @@ class _Rows:
             rows[:count], values[:count] = own_rows[:count], own_values[:count]
             table.grad = self._sparse(own_rows[count:], own_values[count:]) if count < len(own_rows) else None
         rows[count:], values[count:] = 0, 0
-        everyone = mine.new_empty(self.workers, len(mine))
-        self.sent.append((everyone, dist.all_gather(list(everyone), mine, async_op=True)))
+        self.sent.append(_gather(mine))
         return count
 
     def receive(self, counts: list[list[int]]) -> None:
         """`counts` are each worker's rows in each sending."""
-        for _, work in self.sent:
-            work.wait()
+        arrived = [sending.arrived() for sending in self.sent]
         pieces = [
             [own[:count] for own in self._unpacked(messages[rank])]
             for rank, sendings in enumerate(counts)
-            for (messages, _), count in zip(self.sent, sendings, strict=False)
+            for messages, count in zip(arrived, sendings, strict=False)
         ]
         most, self.sent = max(map(sum, counts)), []
         self.room = max(int(most * _HEADROOM), int(self.room / _HEADROOM))
@@ -125,12 +154,24 @@ def _buckets(dense: Sequence[Tensor]) -> Iterator[_Bucket]:
         yield _Bucket(weights)
 
 
+def _calm_gloo() -> None:
+    """Keep gloo's threads from preempting others as they wake. With no core to spare, they would spin on a lock that
+    the thread they displaced is holding."""
+    if sys.platform == "linux":
+        for name in Path("/proc/self/task").glob("*/comm"):
+            with suppress(OSError):
+                if b"gloo" in name.read_bytes():
+                    os.sched_setscheduler(int(name.parent.name), os.SCHED_BATCH, os.sched_param(0))
+
+
 class GradientExchange:
     """`tables` are the weights with sparse gradients."""
 
     def __init__(self, group: ProcessGroup, dense: Sequence[Tensor], tables: Sequence[Tensor]) -> None:
         self.group = group
-        self.transfers: list[_Bucket | _Rows] = [*_buckets(dense), *(_Rows(own, group.world_size) for own in tables)]
+        self.transfers: list[_Bucket | _Rows] = [*_buckets(dense), *map(_Rows, tables)]
+        if group.world_size > 1:
+            _calm_gloo()
 
     def backward(self, loss: Tensor, totals: Tensor, overlap: bool = True) -> Tensor:
         """Leave in each weight the sum of the workers' gradients of `loss`, and return the sum of their `totals`.
@@ -160,7 +201,8 @@ class GradientExchange:
         facts = torch.zeros(len(transfers), self.group.world_size, 3)
         places = [ready.index(index) if index in ready else len(transfers) for index in range(len(transfers))]
         facts[:, self.group.rank] = torch.tensor([sent, [transfer.unsent() for transfer in transfers], places]).T
-        dist.all_reduce(summary := torch.cat([totals.float(), facts.flatten().to(totals.device)]))
+        summary, *others = _reduce(torch.cat([totals.float(), facts.flatten().to(totals.device)])).arrived()
+        summary = sum(others, summary)
         known = summary[len(totals) :].view_as(facts).long().tolist()
         for transfer, workers in zip(transfers, known, strict=True):
             if left := max(worker[1] for worker in workers):

@@ -14,6 +14,7 @@ from semcomp.errors import UserError, unknown
 from semcomp.model import Model
 from semcomp.optim.config import TrainConfig
 from semcomp.optim.optimizer import Optimizer
+from semcomp.training.batches import even_shares
 from semcomp.training.exchange import GradientExchange
 
 READ_AHEAD = 32
@@ -68,8 +69,8 @@ class Stepper:
         rank, workers = self.group.rank, self.group.world_size
         if len(rows) < workers:
             return Share(self.model.task.read(rows) if rank == workers - 1 else None, ProcessGroup(alone=True))
-        mine = rows[len(rows) * rank // workers : len(rows) * (rank + 1) // workers]
-        return Share(self.model.task.read(mine), self.group)
+        start, stop = even_shares(rows, workers)[rank : rank + 2]
+        return Share(self.model.task.read(rows[start:stop]), self.group)
 
     def read_ahead(self, batches: Iterator[pa.Table]) -> Iterator[Share]:
         """A step empties the processor's caches, so reading many batches in a row takes a fraction of the time."""
