@@ -13,13 +13,15 @@ import yaml
 
 from semcomp_jobs.cli import app
 from semcomp_platform import load_recipe
-from semcomp_serving.app import ENVIRONMENT
+from semcomp_serving.app import ENVIRONMENT, proxy_seconds
+from semcomp_serving.config import Limits
 from semcomp_serving.metrics import Metrics, Scrape
-from support.manifests import K8S, SERVICE_HEAD, SERVICE_VARIABLES
+from support.manifests import K8S, SERVICE, SERVICE_HEAD, SERVICE_VARIABLES
 from support.needs import eventually, free_port, needs, running
 from support.samples import SHARED_DATA
 
-every_overlay = pytest.mark.parametrize("name", sorted(folder.name for folder in (K8S / "overlays").iterdir()))
+ON_RAY = sorted({folder.name for folder in (K8S / "overlays").iterdir()} - {"serve-standalone"})
+every_overlay = pytest.mark.parametrize("name", ON_RAY)
 needs_api = needs("etcd", "kube-apiserver", "kubectl", "openssl")
 RULES = yaml.safe_load((K8S / "monitoring/alerts.yaml").read_text())["spec"]
 PANELS = json.loads((K8S / "monitoring/dashboard.json").read_text())["panels"]
@@ -28,6 +30,11 @@ QUERIES = [target["expr"].replace("$__rate_interval", "1m") for panel in PANELS 
 
 def built(folder):
     return list(yaml.safe_load_all(subprocess.check_output(["kubectl", "kustomize", K8S / folder])))
+
+
+def monitors():
+    """That of the RayService, and that of the standalone Deployment."""
+    return [resource["spec"] for resource in built("monitoring") if resource["kind"] == "PodMonitor"]
 
 
 def cluster_of(resource):
@@ -118,11 +125,30 @@ def test_what_no_schema_checks(name):
 
 def test_the_service_has_the_variables_of_semcomp_serve():
     assert SERVICE_VARIABLES == ENVIRONMENT
+    assert yaml.safe_load(SERVICE["serveConfigV2"])["http_options"]["request_timeout_s"] == proxy_seconds(Limits())
+
+
+@needs_api
+def test_the_standalone_deployment_is_accepted_guarded_and_reached(accepts):
+    resources = {resource["kind"]: resource for resource in built("overlays/serve-standalone")}
+    assert accepts(list(resources.values())) == ""
+    template = resources["Deployment"]["spec"]["template"]
+    policy, service = (resources[kind]["spec"] for kind in ("NetworkPolicy", "Service"))
+    for selector in (
+        policy["podSelector"]["matchLabels"],
+        service["selector"],
+        monitors()[1]["selector"]["matchLabels"],
+    ):
+        assert selector.items() <= template["metadata"]["labels"].items()
+    (container,) = template["spec"]["containers"]
+    _, command, *arguments = container["command"]
+    asked = typer.main.get_command(app).commands[command].make_context(command, arguments).params
+    assert asked["standalone"] and container["ports"] == [{"name": "serve", "containerPort": asked["port"]}]
 
 
 @needs("kubectl")
 def test_the_pod_monitor_finds_the_head():
-    (monitor,) = [resource["spec"] for resource in built("monitoring") if resource["kind"] == "PodMonitor"]
+    monitor, _ = monitors()
     labels = SERVICE_HEAD["metadata"]["labels"] | {"ray.io/node-type": "head"}
     assert monitor["selector"]["matchLabels"].items() <= labels.items()
     ports = {port["name"]: port["containerPort"] for port in SERVICE_HEAD["spec"]["containers"][0]["ports"]}

@@ -1,4 +1,4 @@
-# Any pod gives the whole service's series, so only the head is scraped.
+# Any pod of the RayService gives the whole service's series, so only the head is scraped.
 apiVersion: monitoring.coreos.com/v1
 kind: PodMonitor
 metadata:
@@ -8,6 +8,20 @@ spec:
     matchLabels:
       app.kubernetes.io/component: serve
       ray.io/node-type: head
+  podMetricsEndpoints:
+    - port: serve
+      path: /metrics
+      interval: 15s
+---
+# A standalone pod gives its own series alone, so each is scraped.
+apiVersion: monitoring.coreos.com/v1
+kind: PodMonitor
+metadata:
+  name: semcomp-standalone
+spec:
+  selector:
+    matchLabels:
+      app.kubernetes.io/component: serve-standalone
   podMetricsEndpoints:
     - port: serve
       path: /metrics

@@ -12,7 +12,7 @@ from semcomp import __version__
 from semcomp_serving import schemas
 from semcomp_serving.config import DeploymentConfig, Limits
 from semcomp_serving.errors import ApiError
-from semcomp_serving.json_text import array
+from semcomp_serving.json_text import Chunks, array, dumps
 from semcomp_serving.work import RERANK, Answer, Work
 
 Ask = Callable[[Work], Awaitable[Answer]]
@@ -23,10 +23,10 @@ def _listed(texts: str | list[str]) -> list[str]:
     return [texts] if isinstance(texts, str) else texts
 
 
-def _unit(vectors: Vectors) -> Vectors:
+def _unit(vectors: NDArray) -> NDArray:
     """A vector of zeros stays so."""
     if len(vectors) == 1:
-        return vectors / np.float32(math.sqrt(vectors[0].dot(vectors[0])) or 1)
+        return vectors / (math.sqrt(vectors[0].dot(vectors[0])) or 1)
     lengths = np.sqrt(np.vecdot(vectors, vectors))
     return vectors / np.where(lengths > 0, lengths, 1)[:, None]
 
@@ -47,13 +47,14 @@ def _written(vector: Vectors, form: str | None) -> Vectors | str:
     return base64.b64encode(vector.astype("<f4", copy=False).data).decode() if form == "base64" else vector
 
 
-async def _listing(asked: schemas.Asking, answer: Answer, items: Iterable[dict[str, Any]]) -> dict[str, Any]:
+async def _listing(asked: schemas.Asking, answer: Answer, items: Iterable[dict[str, Any]]) -> Chunks:
     usage = {"prompt_tokens": answer.tokens, "total_tokens": answer.tokens}
-    data = await array({"index": index, **item} for index, item in enumerate(items))
-    return {"object": "list", "data": data, "model": asked.model, "revision": answer.revision, "usage": usage}
+    rest = dumps({"model": asked.model, "revision": answer.revision, "usage": usage})
+    data = ({"index": index, **item} for index, item in enumerate(items))
+    return await array(data, b'{"object":"list","data":', b"," + rest[1:])
 
 
-async def embeddings(asked: schemas.EmbeddingsRequest, ask: Ask) -> object:
+async def embeddings(asked: schemas.EmbeddingsRequest, ask: Ask) -> Chunks:
     """A vector for each text, as OpenAI's route gives them: of length 1 unless `normalize` is false."""
     answer = await ask(Work("vectors", _listed(asked.input), bool(asked.truncate)))
     vectors = _shaped(answer.values, asked.dimensions, asked.normalize is not False)
@@ -61,7 +62,7 @@ async def embeddings(asked: schemas.EmbeddingsRequest, ask: Ask) -> object:
     return await _listing(asked, answer, items)
 
 
-async def predict(asked: schemas.PredictRequest, ask: Ask) -> object:
+async def predict(asked: schemas.PredictRequest, ask: Ask) -> Chunks:
     """A label, several labels or a score for each text or pair and, from a tree model, a label for each phrase."""
     items: list[Any] = [asked.input] if isinstance(asked.input, str) else asked.input
     paired = not isinstance(items[0], str)
@@ -70,7 +71,7 @@ async def predict(asked: schemas.PredictRequest, ask: Ask) -> object:
     return await _listing(asked, answer, answer.values)
 
 
-async def similarity(asked: schemas.SimilarityRequest, ask: Ask) -> object:
+async def similarity(asked: schemas.SimilarityRequest, ask: Ask) -> Chunks:
     """The cosine between `source` and each text."""
     answer = await ask(Work("vectors", [asked.source, *_listed(asked.input)], bool(asked.truncate), source="source"))
     vectors = _shaped(answer.values, asked.dimensions, normalize=True)
@@ -78,7 +79,7 @@ async def similarity(asked: schemas.SimilarityRequest, ask: Ask) -> object:
     return await _listing(asked, answer, [{"similarity": cosine} for cosine in cosines])
 
 
-async def phrases(asked: schemas.PhrasesRequest, ask: Ask) -> object:
+async def phrases(asked: schemas.PhrasesRequest, ask: Ask) -> Chunks:
     """A vector for every phrase of each text, from a tree model: raw unless `normalize` is true."""
 
     def embedded(text: dict[str, Any]) -> dict[str, Any]:
@@ -91,20 +92,20 @@ async def phrases(asked: schemas.PhrasesRequest, ask: Ask) -> object:
     return await _listing(asked, answer, map(embedded, answer.values))
 
 
-async def embed(asked: schemas.TeiRequest, ask: Ask) -> object:
+async def embed(asked: schemas.TeiRequest, ask: Ask) -> Chunks:
     """A vector for each text, as text-embeddings-inference gives them: of length 1 unless `normalize` is false."""
     answer = await ask(Work("vectors", _listed(asked.inputs), bool(asked.truncate), "inputs"))
     return await array(_shaped(answer.values, asked.dimensions, asked.normalize is not False))
 
 
-async def rerank(asked: schemas.RerankRequest, ask: Ask) -> object:
+async def rerank(asked: schemas.RerankRequest, ask: Ask) -> Chunks:
     """The texts in order of their relevance to `query`, as text-embeddings-inference gives them."""
     answer = await ask(Work(RERANK, [asked.query, *asked.texts], bool(asked.truncate), "texts", "query"))
     scores = answer.values.raw if asked.raw_scores else answer.values.scaled
-    return [
+    return await array(
         {"index": index, **({"text": asked.texts[index]} if asked.return_text else {}), "score": scores[index]}
         for index in np.argsort(-answer.values.raw, kind="stable").tolist()
-    ]
+    )
 
 
 def info(model: DeploymentConfig, limits: Limits, facts: dict[str, Any]) -> object:

@@ -15,6 +15,7 @@ from semcomp.tasks.decisions import decided
 from semcomp_serving.config import Limits
 from semcomp_serving.errors import ApiError
 from semcomp_serving.reranking import in_pairs, operation_for, relevance
+from semcomp_serving.scanning import scanned
 from semcomp_serving.work import RERANK, Answer, Done, Operation, Work
 
 log = logging.getLogger(__name__)
@@ -31,10 +32,13 @@ def run_batch(
 
     `abilities` are the model's, which take longer to work out than a short text does to encode.
     """
-    began, outcomes = time.perf_counter(), dict[int, Answer | ApiError]()
+    began = time.perf_counter()
+    outcomes = dict[int, Answer | ApiError](scanned(model, revision, works, limits))
     abilities = abilities or model.abilities
     groups: dict[Operation, dict[int, Texts]] = {}
     for index, work in enumerate(works):
+        if index in outcomes:
+            continue
         if work.revision not in (None, revision):
             outcomes[index] = Answer([], 0, revision)
             continue

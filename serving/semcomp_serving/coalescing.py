@@ -12,6 +12,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 FILL_SECONDS = 0.004
 MOST_REQUESTS = 128
+MOST_BYTES = 1 << 14
+"""Of a body in a group, whose answer would hold up the others if it were long."""
 BODY = "semcomp.body"
 """In a scope: the message with a small request's whole body."""
 _GROUP, _ANSWERS, _HUNG_UP = "semcomp.group", "semcomp.answers", "semcomp.hung_up"
@@ -36,7 +38,7 @@ class Coalescer:
         self.under_way: set[asyncio.Task] = set()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if BODY not in scope:
+        if BODY not in scope or len(scope[BODY]["body"]) > MOST_BYTES:
             return await self.app(scope, receive, send)
         self.in_hand += 1
         try:

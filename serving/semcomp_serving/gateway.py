@@ -20,6 +20,7 @@ from semcomp_serving.queueing import Runner
 from semcomp_serving.remote import RemoteModel
 from semcomp_serving.replica import Replica
 from semcomp_serving.routes import make_app
+from semcomp_serving.throttle import Throttle
 
 
 @serve.ingress()
@@ -41,7 +42,7 @@ class Gateway:
         self.peers = serve.get_deployment_handle(self.context.deployment, self.context.app_name, _check_exists=False)
 
     def __serve_build_asgi_app__(self) -> ASGIApp:
-        return Splitter(make_app(self.handler, self._scrape))
+        return Throttle(Splitter(make_app(self.handler, self._scrape)))
 
     async def record_autoscaling_stats(self) -> dict[str, float]:
         """By Little's law, the seconds that batches spent here in each second are their mean number."""

@@ -16,7 +16,7 @@ from semcomp.errors import UserError
 from semcomp_serving.answers import Ask
 from semcomp_serving.config import ServerConfig
 from semcomp_serving.errors import ApiError, hung_up, internal_error, unavailable
-from semcomp_serving.json_text import dumps
+from semcomp_serving.json_text import Chunks, respond
 from semcomp_serving.metrics import Metrics
 from semcomp_serving.queueing import ModelQueue, Runner
 from semcomp_serving.schemas import Asking, parsed
@@ -73,7 +73,7 @@ class Handler:
         receive: Receive,
         send: Send,
         kind: type[Asking],
-        answer: Callable[[Any, Ask], Awaitable[object]],
+        answer: Callable[[Any, Ask], Awaitable[Chunks]],
     ) -> None:
         """The key and the limit on size come before any parsing.
 
@@ -90,7 +90,7 @@ class Handler:
             model = asked.model = self.served(asked.model)
             if asked.truncate is None and self.queues[model].config.auto_truncate:
                 asked.truncate = True
-            body = dumps(await answer(asked, partial(self._ask, model)))
+            chunks = await answer(asked, partial(self._ask, model))
         except ApiError as refusal:
             # Its traceback would keep the request's texts until the next garbage collection.
             error = refusal.with_traceback(None)
@@ -108,9 +108,7 @@ class Handler:
                 self.metrics.errors.labels(model, error.code).inc()
         if error:
             return await error.response()(scope, receive, send)
-        headers = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(body))]
-        await send({"type": "http.response.start", "status": 200, "headers": headers})
-        await send({"type": "http.response.body", "body": body})
+        await respond(send, chunks)
 
     async def _body(self, scope: Scope, receive: Receive) -> bytes:
         most, chunks, size = self.limits.body_bytes, [], 0

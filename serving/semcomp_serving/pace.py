@@ -7,7 +7,7 @@ BATCH_SECONDS = 0.015
 FEWEST_TOKENS = 64
 _OVERHEADS = 4
 """So that a slow model still gains from batching, a batch may take so many times the quickest, up to a limit."""
-_MOST_SECONDS = 0.06
+_MOST_SECONDS = 0.05
 
 
 @dataclass
@@ -23,10 +23,10 @@ class Pace:
     def _budget(self) -> float:
         return min(max(BATCH_SECONDS, _OVERHEADS * self.quickest), _MOST_SECONDS)
 
-    @property
-    def room(self) -> int:
-        """The tokens that the next batch may have."""
-        return min(self.most_tokens, max(FEWEST_TOKENS, int(self.tokens_per_second * self._budget)))
+    def room(self, hurried: bool) -> int:
+        """The tokens that the next batch may have. Larger ones are more efficient, if no short request will wait."""
+        seconds = self._budget if hurried else _MOST_SECONDS
+        return min(self.most_tokens, max(FEWEST_TOKENS, int(self.tokens_per_second * seconds)))
 
     def seconds(self, tokens: int) -> float:
         """What a batch is expected to take; infinite until one has been timed."""

@@ -19,5 +19,7 @@ def starting() -> Iterator[None]:
     finally:
         gc.enable()
     gc.freeze()
+    # The trees of a large request are many objects, which frequent collections would go over again and again.
+    gc.set_threshold(20_000)
     # The event loop waits this long for a model's thread to let go of the GIL, and does so after every system call.
-    sys.setswitchinterval(0.0005)
+    sys.setswitchinterval(0.0002)

@@ -19,6 +19,8 @@ from semcomp_serving.work import Answer, Done, Work
 SHORT_TOKENS = 256
 """A request of up to so many waits in the short lane."""
 HEALTH_SECONDS = 10
+_HURRIED_SECONDS = 10
+"""For so long after a short request, batches are kept brief for the next one."""
 _INLINE_SECONDS = 0.005
 """A batch that is expected to take less may run on the event loop."""
 _TIMER_SECONDS = 0.001
@@ -81,7 +83,7 @@ class ModelQueue:
         self.sent: set[asyncio.Task] = set()
         self.due: asyncio.Handle | None = None
         self.probe: asyncio.Task | None = None
-        self.alone, self.answered_at = True, -float("inf")
+        self.alone, self.answered_at, self.short_at = True, -float("inf"), -float("inf")
         self.demand = 0.0
         """Summed over all batches, the seconds that each waited and ran."""
         # Serve cancels the calls made in a request's context when its client hangs up; these serve others too.
@@ -96,8 +98,10 @@ class ModelQueue:
         if lane.waiting and (len(lane.waiting) >= config.queue_requests or lane.weight + weight > config.queue_tokens):
             raise ApiError(429, "queue_full", "The model's queue is full; try again.")
         request = _Request(work, cost, time.perf_counter(), lane, self.loop.create_future())
-        if is_divisible(work) and cost > self._pace(work).room:
-            request.rest = pieces(work, lambda piece: self._pace(piece).room)
+        if lane is self.short:
+            self.short_at = request.since
+        if is_divisible(work) and cost > self._room(work):
+            request.rest = pieces(work, self._room)
             request.work = next(request.rest)
             request.cost = request.work.cost
         lane.add(request, weight)
@@ -112,6 +116,9 @@ class ModelQueue:
 
     def _pace(self, work: Work) -> Pace:
         return self.paces[work.operation, work.stage == "tokenize"]
+
+    def _room(self, work: Work) -> int:
+        return self._pace(work).room(hurried=time.perf_counter() - self.short_at < _HURRIED_SECONDS)
 
     def _send_soon(self, finished: asyncio.Task | None = None) -> None:
         """Not at once, so that the requests which the event loop has already read join the batch."""
@@ -129,7 +136,7 @@ class ModelQueue:
         if (wait := self._filling(first, pace)) >= _TIMER_SECONDS and not other.waiting:
             self.due = self.loop.call_later(wait, self._send, context=self.context)
             return
-        batch, cost = self._batch(lane, pace)
+        batch, cost = self._batch(lane, pace, self._room(first.work))
         self.turns, self.alone = (other, lane), len(batch) == 1 and not self.sent
         works = [request.work for request in batch]
         if pace.seconds(cost) < _INLINE_SECONDS and (done := self.runner.run_inline(works)):
@@ -142,13 +149,13 @@ class ModelQueue:
 
     def _filling(self, first: _Request, pace: Pace) -> float:
         """How much longer a batch may fill. To wait longer than a call takes would cost more than it saves."""
-        if first.lane is self.long or first.lane.weight >= pace.room or (self.alone and not self.sent):
+        if first.lane is self.long or first.lane.weight >= self._room(first.work) or (self.alone and not self.sent):
             return 0
         return first.since + min(self.config.batch_seconds, pace.quickest) - time.perf_counter()
 
-    def _batch(self, lane: _Lane, pace: Pace) -> tuple[dict[_Request, int], int]:
+    def _batch(self, lane: _Lane, pace: Pace, room: int) -> tuple[dict[_Request, int], int]:
         """The lane's first requests of one kind, each with its weight; and their cost."""
-        chosen, cost, room = list[_Request](), 0, pace.room
+        chosen, cost = list[_Request](), 0
         for request in lane.waiting:
             if self._pace(request.work) is pace:
                 if chosen and cost + request.cost > room:

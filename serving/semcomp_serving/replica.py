@@ -64,13 +64,17 @@ class Replica:
         loaded = Loaded(model, revision, model.abilities, not self.config.gpus and _is_built_in(model))
         if isinstance(error := self._probe(loaded), Exception):
             raise UserError(f"The model in {self.config.path} does not answer; train or copy it again.") from error
+        if loaded.built_in:
+            self._warm_up(loaded)
         return loaded
 
+    def _warm_up(self, loaded: Loaded) -> None:
+        """Compile the kernels of every operation, so that no request waits for that."""
+        texts = ["A few words, which aren't many."] * 8
+        self._run(loaded, [Work(operation, texts, truncate=True) for operation in _operations(loaded)], Limits())
+
     def _probe(self, loaded: Loaded) -> object:
-        """This also compiles the kernels, so that no request waits for that."""
-        operations: tuple[Operation, ...] = get_args(Operation)
-        abilities = loaded.abilities
-        operation = next((one for one in operations if needed(one, abilities) in abilities), operations[0])
+        operation: Operation = next(iter(_operations(loaded)), "vectors")
         work = Work(operation, ["a few words"] * (2 if operation == "pairs" else 1), truncate=True)
         return self._run(loaded, [work], Limits()).outcomes[0]
 
@@ -118,6 +122,10 @@ class Replica:
             return None
         facts = {"revision": revision, "dimensions": model.size, "max_tokens": model.tokenizer.max_tokens}
         return facts | {"labels": model.labels, "abilities": sorted(abilities & _SERVED)}
+
+
+def _operations(loaded: Loaded) -> list[Operation]:
+    return [one for one in get_args(Operation) if needed(one, loaded.abilities) in loaded.abilities]
 
 
 def _is_built_in(model: "Embedder") -> bool:

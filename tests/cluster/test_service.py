@@ -62,7 +62,9 @@ def test_serve_as_a_job_follows_a_model_on_the_store_and_leaves_nothing(laptop, 
         return status == 200 and json.loads(text).get("dimensions")
 
     laptop.python(f"semcomp.load({unbroken['model']!r}).save('s3://semcomp/live')")
-    job = laptop.submit("serve", "s3://semcomp/live", "--host=0.0.0.0", "--set=watch_seconds=1").wait_for('"url"')
+    # With more gateways than replicas, the model is a deployment of its own.
+    options = ["--host=0.0.0.0", "--set=watch_seconds=1", "--set=gateways=2"]
+    job = laptop.submit("serve", "s3://semcomp/live", *options).wait_for('"url"')
     try:
         assert width() == 24
         size = laptop.python("model = semcomp.load('starter')\nmodel.save('s3://semcomp/live')\nmodel.size")

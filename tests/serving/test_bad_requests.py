@@ -96,6 +96,12 @@ def test_a_large_body_is_refused_before_it_is_sent_or_as_it_comes(server):
     refusal(server.request("POST", "/v1/embeddings", data=(b" " * 65536 for _ in range(33))), 413)
 
 
+@pytest.mark.parametrize("headers", [{}, {"Connection": "close"}])
+def test_an_answer_with_no_body_arrives(server, headers):
+    response = server.request("HEAD", "/", headers)
+    assert response.ok and int(response.headers["Content-Length"]) > 0 and not response.content
+
+
 def test_odd_headers_and_no_content_type_change_nothing(server):
     odd = {"X-Request-Id": b"\xff", "serve_multiplexed_model_id": "a", "X-Request-Timeout-Seconds": "0.000001"}
     assert server.request("POST", "/v1/embeddings", headers=odd, data='{"input": "good"}').status_code == 200

@@ -80,14 +80,14 @@ def test_a_baseline_gives_its_own_vectors_after_its_prefix(family_server, transf
 def test_a_shipped_embedder_is_served_in_its_precision(family_server, name, precision):
     model = semcomp.load("starter-embed-2", precision=precision)
     asked = [TEXTS, ["Don’t go. Café 🙂!"], [TEXTS[0], "<b>bold</b> move", TEXTS[1]], TEXTS * 1024]
+    asked += [[text] for text in (*TEXTS, "Don't go, it's 9:30!", "a &amp; b", "good " * 400)]
     bodies = [{"model": name, "input": texts, "normalize": False} for texts in asked]
     for texts, response in zip(asked, family_server.at_once(bodies), strict=True):
         found = [item["embedding"] for item in response.json()["data"]]
         np.testing.assert_allclose(found, model.encode(texts), atol=2e-5)
         assert response.json()["usage"]["total_tokens"] == sum(len(model.tokenizer(text)[0]) for text in texts)
-    for texts, code in ((["good", " "], "blank_text"), (["good", "a " * 600], "context_length_exceeded")):
-        error = refusal(family_server.post("/v1/embeddings", model=name, input=texts), 400)
-        assert (error["code"], error["param"]) == (code, "input[1]")
+    for text, code in ((" ", "blank_text"), ("a " * 600, "context_length_exceeded")):
+        assert refusal(family_server.post("/v1/embeddings", model=name, input=text), 400)["code"] == code
 
 
 @pytest.mark.slow

@@ -56,7 +56,7 @@ def test_with_a_replica_killed_every_request_gets_an_answer_or_a_clean_error(ray
         assert response.ok or (refusal(response, 503) and response.headers["Retry-After"])
 
 
-def test_an_answer_over_grpcs_default_limit_arrives(server):
+def test_an_answer_of_many_chunks_arrives_whole(server):
     response = server.post("/v1/phrases", input=["a good film is not dull at all"] * 1024, encoding_format="base64")
     assert len(response.json()["data"]) == 1024 and len(response.content) > 6 << 20
 
