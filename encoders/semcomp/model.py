@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Set
 from copy import deepcopy
 from dataclasses import replace
-from typing import Any, cast
+from typing import Any, Self, cast
 
 import numpy as np
 import pyarrow as pa
@@ -104,6 +104,12 @@ class Model(nn.Module):
                 "int16 is for wordpiece words under gated-conv or role-binding; use float32 for this model."
             )
         self.inference = InferencePath(name == "int16")
+
+    def train(self, mode: bool = True) -> Self:
+        if mode:
+            # A fused optimiser changes weights in a way that the compiled path would not notice.
+            self.inference = InferencePath(self.inference.enabled)
+        return super().train(mode)
 
     @property
     def blueprint(self) -> ModelConfig:

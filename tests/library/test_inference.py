@@ -110,6 +110,14 @@ def test_any_sizes_compile_and_follow_a_change_of_weights(encoder):
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(model)).encode(texts), model.encode(texts))
 
 
+def test_fine_tuning_in_place_changes_the_vectors():
+    model = semcomp.load("starter-embed")
+    before, layer = model.encode(["not bad"]), model.train().backbone.encoder.shift
+    layer.bias.grad = torch.ones_like(layer.bias)
+    torch.optim.SGD([layer.bias], lr=1, fused=True).step()
+    np.testing.assert_allclose(model.eval().encode(["not bad"]), before - 1, atol=1e-4)
+
+
 def test_a_users_folder_keeps_float32_unless_asked(tmp_path, monkeypatch):
     folder = shutil.copytree(read_config("starter-embed")[0], tmp_path / "mine")
     assert semcomp.load(folder).precision == find_model(folder).open().precision == "float32"

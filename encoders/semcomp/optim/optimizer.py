@@ -2,15 +2,13 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from semcomp.optim.config import TrainConfig
+from semcomp.optim.dense import DenseUpdate
 from semcomp.optim.rows import step_rows
-
-_KINDS: dict[str, Any] = {"adagrad": torch.optim.Adagrad, "adam": torch.optim.AdamW, "sgd": torch.optim.SGD}
 
 
 class Optimizer:
@@ -28,15 +26,11 @@ class Optimizer:
         self.dense: list[Tensor] = [weight for weight in learning if id(weight) not in sparse]
         self.squares = [table.new_zeros(len(table)) for table in self.tables]
         self.averages = [weight.detach().clone() for weight in self.dense] if config.averaging else []
-        # PyTorch fuses AdaGrad on the CPU alone in some supported releases.
-        fused = config.optimizer != "adagrad" or all(weight.is_cpu for weight in self.dense)
-        groups = [{"params": self.dense}]
+        groups = [self.dense]
         if config.encoder_learning_rate:
             apart = {id(weight) for name, weight in model.named_parameters() if name.startswith("backbone.")}
-            groups = [{"params": [one for one in self.dense if (id(one) in apart) == own]} for own in (False, True)]
-        self.inner = _KINDS[config.optimizer](
-            groups, lr=config.learning_rate, weight_decay=config.weight_decay, fused=fused
-        )
+            groups = [[one for one in self.dense if (id(one) in apart) == own] for own in (False, True)]
+        self.update = DenseUpdate(config.optimizer, groups, config.weight_decay)
 
     @torch.no_grad()
     def step(self, scale: float, number: int) -> None:
@@ -48,9 +42,7 @@ class Optimizer:
             if self.config.clip:
                 nn.utils.clip_grad_norm_(self.dense, self.config.clip)
             rates = self.learning_rate, self.config.encoder_learning_rate or self.learning_rate
-            for group, dense_rate in zip(self.inner.param_groups, rates, strict=False):
-                group["lr"] = dense_rate * factor
-            self.inner.step()
+            self.update.step([rate * factor for rate in rates])
         for table, squares in zip(self.tables, self.squares, strict=True):
             if table.grad is not None:
                 rate = self.config.word_learning_rate * factor
@@ -82,15 +74,9 @@ class Optimizer:
         return {f"{kind}.{index}": tensor for kind in kinds for index, tensor in enumerate(kinds[kind])}
 
     def state(self) -> dict[str, Tensor]:
-        inner = self.inner.state_dict()["state"]
-        return self._own() | {f"dense.{index}.{name}": inner[index][name] for index in inner for name in inner[index]}
+        return self._own() | self.update.state()
 
     def restore(self, state: Mapping[str, Tensor]) -> None:
         for name, tensor in self._own().items():
             tensor.copy_(state[name])
-        inner: dict[int, dict[str, Tensor]] = {}
-        for key, tensor in state.items():
-            if key.startswith("dense."):
-                _, index, name = key.split(".")
-                inner.setdefault(int(index), {})[name] = tensor
-        self.inner.load_state_dict(self.inner.state_dict() | {"state": inner})
+        self.update.restore(state)

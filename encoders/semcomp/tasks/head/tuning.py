@@ -15,6 +15,7 @@ from torch.nn.functional import normalize
 
 from semcomp.models.backbone import Backbone
 from semcomp.optim.config import TrainConfig
+from semcomp.optim.dense import DenseUpdate
 from semcomp.optim.optimizer import Optimizer
 from semcomp.sentences import Sentences, row_batches
 from semcomp.structure.trees import Indices, offsets_of
@@ -63,13 +64,12 @@ def _descend(
     weight = nn.Parameter(normalize((torch.from_numpy(vectors) - mean).T @ torch.from_numpy(targets), dim=0))
     bias = nn.Parameter(torch.from_numpy(target.link(targets.mean(axis=0)) / sharpness))
     importance = torch.from_numpy(np.sqrt(target.rarity(targets).max(axis=1)))
-    optimizer, rate = torch.optim.Adam([weight, bias], fused=True), HEAD_RATE * _batch_size(len(vectors)) / FULL_BATCH
+    update, rate = DenseUpdate("adam", [[weight, bias]]), HEAD_RATE * _batch_size(len(vectors)) / FULL_BATCH
     for number, batch in enumerate(batches):
         losses = target.losses(sharpness * ((encode(batch) - mean) @ weight + bias), torch.from_numpy(targets[batch]))
         (losses * importance[batch]).mean().backward()
-        optimizer.param_groups[0]["lr"] = rate * (1 - number / len(batches))
-        optimizer.step()
-        optimizer.zero_grad()
+        update.step([rate * (1 - number / len(batches))])
+        weight.grad = bias.grad = None
         step(number)
     return Linear(*((sharpness * own).detach().numpy() for own in (weight, bias - mean @ weight)))
 
