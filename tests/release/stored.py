@@ -28,6 +28,12 @@ def placed(arguments, root):
     return [argument.replace(ROOT, str(root)) for argument in arguments]
 
 
+def assert_alike(found, wanted):
+    """For int16 products. An error of a hundredth of a vector's length leaves a cosine of at least 0.99995."""
+    errors = np.linalg.norm(np.subtract(found, wanted), axis=1)
+    np.testing.assert_array_less(errors, 0.01 * np.linalg.norm(wanted, axis=1))
+
+
 def assert_matches(found, wanted, tolerance=1e-4, where="the result"):
     """A mapping may have gained keys. A vector's error is measured against its largest number."""
     if isinstance(wanted, dict):

@@ -7,7 +7,7 @@ import pytest
 
 import semcomp
 from release.outputs import of_embeddings, of_report, of_run
-from release.stored import ROOT, assert_matches, expected, placed
+from release.stored import ROOT, assert_alike, assert_matches, expected, placed
 from semcomp.logic import interpret, read_grammar, read_world
 
 FORMATS, MODELS, RESUMED, EMBEDDINGS = map(expected, ("formats", "models", "resumed", "embeddings"))
@@ -88,13 +88,21 @@ def test_a_lexicon_has_its_terms(cli, stored, tmp_path, source):
 
 
 @pytest.mark.parametrize("name", EMBEDDINGS)
-def test_embedding_does_only_the_missing_part(cli, scratch, name):
+def test_embedding_does_only_the_missing_part(cli, scratch, name, monkeypatch):
     """Parts record their model's digest, which for a shipped model must outlast any change to its folder's files."""
+    monkeypatch.setenv("SEMCOMP_PRECISION", "float32")
     folder, before = scratch / "embeddings" / name, EMBEDDINGS[name]
     written = {part: part.stat().st_mtime_ns for part in folder.iterdir()}
     assert_matches(cli.json(*placed(before["command"], scratch)), before["counts"])
     assert_matches(of_embeddings(folder), before["outputs"])
     assert len(written) == 2 and written == {part: part.stat().st_mtime_ns for part in written}
+
+
+def test_the_compiled_path_finishes_what_float32_began(cli, scratch):
+    before = EMBEDDINGS["starter-embed"]
+    assert_matches(cli.json(*placed(before["command"], scratch)), before["counts"])
+    found = of_embeddings(scratch / "embeddings/starter-embed")
+    assert_alike(*([row["embedding"] for row in own["embedded"]] for own in (found, before["outputs"])))
 
 
 def test_embeddings_of_another_model_are_still_refused(cli, scratch):

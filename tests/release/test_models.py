@@ -4,7 +4,7 @@ import pytest
 
 import semcomp
 from release.outputs import of_model
-from release.stored import assert_matches, expected, placed
+from release.stored import assert_alike, assert_matches, expected, placed
 
 MODELS, SHIPPED = expected("models"), expected("shipped")
 
@@ -34,7 +34,12 @@ def test_a_model_scores_its_own_task_as_before(cli, stored, name):
 
 @pytest.mark.parametrize("name", SHIPPED)
 def test_a_shipped_model_gives_its_outputs(name):
-    assert_answers_as_before(semcomp.load(name), SHIPPED[name])
+    assert_answers_as_before(semcomp.load(name, precision="float32"), SHIPPED[name])
+
+
+@pytest.mark.parametrize("name", SHIPPED)
+def test_a_shipped_model_keeps_its_vectors_in_its_default_precision(name):
+    assert_alike(semcomp.load(name).encode(SHIPPED[name]["question"]["texts"]), SHIPPED[name]["outputs"]["encode"])
 
 
 def test_a_run_folder_stands_for_its_model(stored):
