@@ -47,11 +47,13 @@ def _written(vector: Vectors, form: str | None) -> Vectors | str:
     return base64.b64encode(vector.astype("<f4", copy=False).data).decode() if form == "base64" else vector
 
 
-async def _listing(asked: schemas.Asking, answer: Answer, items: Iterable[dict[str, Any]]) -> Chunks:
+async def _listing(
+    asked: schemas.Asking, answer: Answer, items: Iterable[dict[str, Any]], inner: str | None = None
+) -> Chunks:
     usage = {"prompt_tokens": answer.tokens, "total_tokens": answer.tokens}
     rest = dumps({"model": asked.model, "revision": answer.revision, "usage": usage})
     data = ({"index": index, **item} for index, item in enumerate(items))
-    return await array(data, b'{"object":"list","data":', b"," + rest[1:])
+    return await array(data, b'{"object":"list","data":', b"," + rest[1:], inner)
 
 
 async def embeddings(asked: schemas.EmbeddingsRequest, ask: Ask) -> Chunks:
@@ -84,12 +86,11 @@ async def phrases(asked: schemas.PhrasesRequest, ask: Ask) -> Chunks:
 
     def embedded(text: dict[str, Any]) -> dict[str, Any]:
         vectors = _shaped(text.pop("vectors"), asked.dimensions, bool(asked.normalize))
-        for phrase, vector in zip(text["phrases"], vectors, strict=True):
-            phrase["embedding"] = _written(vector, asked.encoding_format)
-        return text
+        paired = zip(text["phrases"], vectors, strict=True)
+        return text | {"phrases": (one | {"embedding": _written(own, asked.encoding_format)} for one, own in paired)}
 
     answer = await ask(Work("phrases", _listed(asked.input), bool(asked.truncate)))
-    return await _listing(asked, answer, map(embedded, answer.values))
+    return await _listing(asked, answer, map(embedded, answer.values), "phrases")
 
 
 async def embed(asked: schemas.TeiRequest, ask: Ask) -> Chunks:

@@ -34,20 +34,27 @@ class Coalescer:
     """In the proxy."""
 
     def __init__(self, app: ASGIApp) -> None:
-        self.app, self.filling, self.in_hand = app, _Group(), 0
+        self.app, self.filling = app, _Group()
+        self.unanswered: set[Send] = set()
         self.under_way: set[asyncio.Task] = set()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if BODY not in scope or len(scope[BODY]["body"]) > MOST_BYTES:
             return await self.app(scope, receive, send)
-        self.in_hand += 1
+
+        async def answer(message: Message) -> None:
+            # The client's next request can arrive while Serve is still clearing up after this one.
+            self.unanswered.discard(send)
+            await send(message)
+
+        self.unanswered.add(send)
         try:
-            if self.in_hand == 1:
-                return await self.app(scope, receive, send)
+            if len(self.unanswered) == 1:
+                return await self.app(scope, receive, answer)
             for message in await self._in_group(scope, receive):
-                await send(message)
+                await answer(message)
         finally:
-            self.in_hand -= 1
+            self.unanswered.discard(send)
 
     async def _in_group(self, scope: Scope, receive: Receive) -> list[Message]:
         if len(self.filling.scopes) in (0, MOST_REQUESTS):

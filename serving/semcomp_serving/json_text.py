@@ -2,29 +2,51 @@
 
 import asyncio
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 import orjson
 from starlette.types import Send
 
 Chunks = list[bytes]
 _TURN_SECONDS = 0.002
+_last_turn = 0.0
 
 
 def dumps(value: object) -> bytes:
     return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY)
 
 
-async def array(items: Iterable[object], before: bytes = b"", after: bytes = b"") -> Chunks:
-    """A chunk for each turn."""
-    chunks, written, comma, began = Chunks(), [before, b"["], b"", time.perf_counter()
+async def _next_turn() -> None:
+    """All answers together take half the time at most, for the model's thread needs the GIL too."""
+    global _last_turn
+    now = time.perf_counter()
+    _last_turn = max(now + _TURN_SECONDS, _last_turn + 2 * _TURN_SECONDS)
+    await asyncio.sleep(_last_turn - now)
+
+
+def _fragments(items: Iterable[Any], inner: str | None) -> Iterator[bytes]:
+    comma = b""
     for item in items:
+        if inner:
+            own = item.pop(inner)
+            yield b'%b%b,"%b":[' % (comma, dumps(item)[:-1], inner.encode())
+            yield from _fragments(own, None)
+            yield b"]}"
+        else:
+            yield comma + dumps(item)
+        comma = b","
+
+
+async def array(items: Iterable[object], before: bytes = b"", after: bytes = b"", inner: str | None = None) -> Chunks:
+    """A chunk for each turn. `inner` is the key of an array in each item, which may take several turns itself."""
+    chunks, written, began = Chunks(), [before, b"["], time.perf_counter()
+    for fragment in _fragments(items, inner):
+        written.append(fragment)
         if time.perf_counter() - began > _TURN_SECONDS:
             chunks.append(b"".join(written))
-            await asyncio.sleep(_TURN_SECONDS)
+            await _next_turn()
             written, began = [], time.perf_counter()
-        written += comma, dumps(item)
-        comma = b","
     return [*chunks, b"".join([*written, b"]", after])]
 
 

@@ -64,7 +64,7 @@ class CompiledBackbone:
             def work(run: slice) -> None:
                 plain, cut = self.scanner(short[run], np.array(lengths[run], np.int64), tokenizer.max_tokens)
                 if len(plain):
-                    vectors[run][plain], left[run][plain] = self._vectors(cut), False
+                    vectors[run][plain], left[run][plain] = self.encode_cut(cut), False
 
             _in_batches(work, lengths, _CHARACTERS)
         return vectors, left.nonzero()[0].tolist()
@@ -75,10 +75,10 @@ class CompiledBackbone:
 
         def work(run: slice) -> None:
             sentences = Sentences.of(texts[run])
-            vectors[run] = self._vectors(Cut(*self.words.cut(sentences.words), sentences.tokens, sentences.offsets))
+            vectors[run] = self.encode_cut(Cut(*self.words.cut(sentences.words), sentences.tokens, sentences.offsets))
 
         _in_batches(work, list(map(len, texts)), _TOKENS)
         return vectors
 
-    def _vectors(self, cut: Cut) -> Floats:
+    def encode_cut(self, cut: Cut) -> Floats:
         return self.encoder(word_vectors(self.table, cut), cut.tokens, cut.offsets)
