@@ -81,7 +81,7 @@ def main() -> None:
     random.Random(0).shuffle(texts)
     peer, some = SentenceTransformer(TEACHER, device="cpu"), texts[::PEER_SHARE]
     contenders: dict[str, tuple[Encode, list[str]]] = {
-        "MiniLM": (lambda own: peer.encode(own, batch_size=BATCH), some),
+        TEACHER: (lambda own: peer.encode(own, batch_size=BATCH), some),
         "MiniLM, ONNX Runtime int8": (quantized_minilm(), some),
         "model2vec": (static(), texts),
     }
@@ -100,9 +100,9 @@ def main() -> None:
     results = {
         name: {
             "rate": round(median(rates[name])),
-            "ratio": round(np.median(np.divide(rates[name], rates["MiniLM"])), 1),
+            "ratio": round(np.median(np.divide(rates[name], rates[TEACHER])), 1),
             "latency_ms": round(1000 * median(latencies[name]), 3),
-            "latency_ratio": round(np.median(np.divide(latencies["MiniLM"], latencies[name])), 1),
+            "latency_ratio": round(np.median(np.divide(latencies[TEACHER], latencies[name])), 1),
         }
         for name in contenders
     }
