@@ -1,10 +1,11 @@
 # From the repository's root:
 #   docker build -f k8s/Dockerfile --target cpu -t semcomp:cpu .
 #   docker build -f k8s/Dockerfile --target cuda -t semcomp:cuda .
-FROM python:3.12-slim AS system
-# KubeRay's start-up commands and default probes use bash and wget.
+ARG BASE=python:3.12-slim
+FROM $BASE AS system
+# KubeRay's start-up commands and default probes use bash and wget. Distillation and relations read WordNet.
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends wget \
+    && apt-get install -y --no-install-recommends wget wordnet-base \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --create-home --uid 1000 semcomp
 ENV PIP_NO_CACHE_DIR=1 \

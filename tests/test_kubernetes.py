@@ -4,6 +4,7 @@ import gzip
 import json
 import re
 import shlex
+import shutil
 import subprocess
 
 import pytest
@@ -105,6 +106,7 @@ def test_what_no_schema_checks(name):
     (own,) = [resources[kind] for kind in resources if kind.startswith("Ray")]
     spec, guarded = cluster_of(own), resources["NetworkPolicy"]["spec"]["podSelector"]["matchLabels"]
     assert spec["rayVersion"].split(".")[:2] == ray.__version__.split(".")[:2]
+    assert not spec.get("enableInTreeAutoscaling") or spec["autoscalerOptions"]["version"] == "v2"
     for group in spec["workerGroupSpecs"]:
         assert group["minReplicas"] <= group["replicas"] <= group["maxReplicas"]
     for group in [spec["headGroupSpec"], *spec["workerGroupSpecs"]]:
@@ -121,6 +123,25 @@ def test_what_no_schema_checks(name):
             assert (
                 group["minReplicas"] * int(container["resources"]["limits"]["nvidia.com/gpu"]) >= asked["workers"] > 1
             )
+
+
+@needs("kubectl")
+@pytest.mark.parametrize("name", [*ON_RAY, "serve-standalone"])
+def test_naming_a_registry_keeps_each_images_tag(name, tmp_path):
+    def images(folder):
+        return re.findall(r"image: (\S+)", yaml.safe_dump_all(built(folder)))
+
+    file = shutil.copytree(K8S, tmp_path / "k8s") / "overlays" / name / "kustomization.yaml"
+    # This is what `kustomize edit set image` writes.
+    named = {"images": [{"name": "semcomp", "newName": "example.com/semcomp"}]}
+    file.write_text(yaml.safe_dump(yaml.safe_load(file.read_text()) | named))
+    assert images(file.parent) == [f"example.com/{image}" for image in images(f"overlays/{name}")] != []
+
+
+@needs("kubectl")
+def test_the_monitors_and_rules_bear_the_label_that_prometheus_selects():
+    own = [resource for resource in built("monitoring") if resource["apiVersion"].startswith("monitoring.")]
+    assert [resource["metadata"]["labels"]["release"] for resource in own] == ["kube-prometheus-stack"] * 3
 
 
 def test_the_service_has_the_variables_of_semcomp_serve():

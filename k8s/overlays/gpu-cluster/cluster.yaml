@@ -9,6 +9,7 @@ spec:
     mode: token
   enableInTreeAutoscaling: true
   autoscalerOptions:
+    version: v2
     idleTimeoutSeconds: 300
     securityContext:
       allowPrivilegeEscalation: false

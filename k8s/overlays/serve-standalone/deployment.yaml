@@ -20,6 +20,9 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       automountServiceAccountToken: false
       terminationGracePeriodSeconds: 90
+      volumes:
+        - {name: home, emptyDir: {}}
+        - {name: tmp, emptyDir: {}}
       containers:
         - name: semcomp
           image: semcomp:cpu
@@ -28,6 +31,11 @@ spec:
           securityContext:
             allowPrivilegeEscalation: false
             capabilities: {drop: [ALL]}
+            readOnlyRootFilesystem: true
+          volumeMounts:
+            # Compiled kernels and downloaded models, which outlast a restart of the container.
+            - {name: home, mountPath: /home/semcomp}
+            - {name: tmp, mountPath: /tmp}
           envFrom:
             - secretRef: {name: semcomp-store, optional: true}
           env:

@@ -5,8 +5,6 @@ namespace: semcomp
 resources:
   - ../../base
   - ../../job
-images:
-  - {name: semcomp, newTag: cuda}
 patches:
   - target: {kind: RayJob}
     patch: |
@@ -16,6 +14,9 @@ patches:
         value: >-
           semcomp run snli/bilstm-attention --preset paper --vectors glove --workers 4 --gpus-per-worker 1
           --set train.batch_size=512 --set train.epochs=20 --out s3://my-bucket/runs/snli --resume
+      # Not under `images`, where `kustomize edit set image` would overwrite the tag.
+      - {op: replace, path: /spec/rayClusterSpec/headGroupSpec/template/spec/containers/0/image, value: "semcomp:cuda"}
+      - {op: replace, path: /spec/rayClusterSpec/workerGroupSpecs/0/template/spec/containers/0/image, value: "semcomp:cuda"}
       - {op: replace, path: /spec/rayClusterSpec/workerGroupSpecs/0/groupName, value: gpu}
       - {op: replace, path: /spec/rayClusterSpec/workerGroupSpecs/0/replicas, value: 4}
       - {op: replace, path: /spec/rayClusterSpec/workerGroupSpecs/0/minReplicas, value: 4}
