@@ -17,7 +17,6 @@ from semcomp.io.prefixes import split_prefix, with_prefix
 from semcomp.tasks.distillation.teacher import piece_embeddings
 from semcomp_jobs.serve_command import server_settings
 from semcomp_platform import load_recipe
-from semcomp_platform.embedding.reading import read_chunks
 from support.samples import tiny_recipe
 from support.sets import pairs
 
@@ -48,13 +47,9 @@ def unpinned(name):
 @pytest.fixture
 def lines(tmp_path, monkeypatch):
     """They make two parts."""
-    monkeypatch.setattr("semcomp_platform.embedding.embed.read_chunks", _row_by_row)
+    monkeypatch.setattr("semcomp_platform.embedding.reading.CHUNK_ROWS", 1)
     (tmp_path / "texts.txt").write_text("\n".join(TEXTS))
     return tmp_path / "texts.txt"
-
-
-def _row_by_row(*arguments, **options):
-    return (chunk[row : row + 1] for chunk in read_chunks(*arguments, **options) for row in range(len(chunk)))
 
 
 @pytest.fixture

@@ -22,17 +22,11 @@ from semcomp.engine.reference import run_reference
 from semcomp.engine.tree_lstm import TreeLSTMCell
 from semcomp.structure.schedule import Schedule
 from semcomp.structure.trees import Forest, Tree, balanced
-from support.engine_checks import FUSED_CELLS, ODD, check, results
+from support.engine_checks import FUSED_CELLS, ODD, check, mixed, results
 from support.plugin import TanhCell
-from support.samples import random_tree
+from support.random_trees import random_tree
 
-cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 needs_triton = pytest.mark.skipif(not find_spec("triton"), reason="needs Triton, which is built for Linux only")
-
-
-def mixed(cell, words, *structure):
-    with torch.autocast(words.device.type, torch.bfloat16):
-        return engine.run(cell, words, *structure)
 
 
 def on_three_threads(*arguments):
@@ -55,17 +49,13 @@ PATHS = {
     "threads": (on_three_threads, {}),
     "bfloat16": (mixed, {"precision": "bfloat16"}),
     "onednn": (by_onednn, {"precision": "bfloat16"}),
-    "cuda": (engine.run, {"device": "cuda"}),
-    "cuda bfloat16": (mixed, {"device": "cuda", "precision": "bfloat16"}),
 }
 PATHS |= {
     f"{name} {way}": (PATHS[way][0], PATHS[way][1] | {"kind": kind})
     for name, kind in FUSED_CELLS.items()
-    for way in ("fused", "threads", "bfloat16", "cuda")
+    for way in ("fused", "threads", "bfloat16")
 }
-every_path = pytest.mark.parametrize(
-    ("path", "options"), [pytest.param(*PATHS[name], id=name, marks=[cuda] * ("cuda" in name)) for name in PATHS]
-)
+every_path = pytest.mark.parametrize(("path", "options"), PATHS.values(), ids=PATHS)
 
 
 @every_path

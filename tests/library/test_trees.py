@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from semcomp import UserError
 from semcomp.structure.brackets import read_tree, split_trees, write_tree
 from semcomp.structure.trees import Forest, balanced
-from support.samples import chain, random_tree
+from support.random_trees import chain, random_tree
 
 
 def shape(text):

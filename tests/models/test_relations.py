@@ -20,8 +20,9 @@ from semcomp.structure.trees import Forest
 from semcomp.tasks.relations.labels import RelationLabels
 from semcomp_platform.corpora.relations import Task8
 from support.equations import softmax
+from support.random_trees import random_tree
 from support.relations import save_name_tagger, write_wordnet
-from support.samples import SHARED_DATA, random_tree
+from support.samples import SHARED_DATA
 
 SCORED = SHARED_DATA / "semeval2010-task8" / "scorer-examples"
 marked = TOKENIZERS.build({"name": "marked", "max_tokens": 12})

@@ -14,7 +14,7 @@ from semcomp.registry import ENCODERS
 from semcomp.sentences import Sentences
 from semcomp.structure.trees import Forest
 from support.engine_checks import check_dags
-from support.samples import random_tree
+from support.random_trees import random_tree
 
 WIDTH, SIZE = 6, 5
 _chance = random.Random(0)
@@ -132,15 +132,8 @@ def test_with_no_paths_the_dag_lstm_is_pytorchs_lstm():
 
 
 @pytest.mark.parametrize("path", [engine.run, run_levels])
-@pytest.mark.parametrize(
-    "device",
-    [
-        "cpu",
-        pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")),
-    ],
-)
-def test_the_dag_cell_agrees_with_the_engines_reference(path, device):
-    check_dags(path, [1, 40, 7, 300], size=37, device=device)
+def test_the_dag_cell_agrees_with_the_engines_reference(path):
+    check_dags(path, [1, 40, 7, 300], size=37)
 
 
 def test_manu_phrases_are_forgotten_at_random_and_in_training_alone():

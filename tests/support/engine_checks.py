@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch.nn.functional import pad
 
+from semcomp import engine
 from semcomp.engine.reference import run_reference
 from semcomp.engine.tree_lstm import TreeLSTMCell
 from semcomp.models.phrase_lexicon.dag_cell import DAGCell
@@ -15,7 +16,7 @@ from semcomp.models.recursive.rvnn import RvNNCell
 from semcomp.models.recursive.s_lstm import SLSTMCell
 from semcomp.structure.dags import with_shortcuts
 from semcomp.structure.trees import Forest, Tree, balanced, offsets_of
-from support.samples import chain, random_tree
+from support.random_trees import chain, random_tree
 
 TOLERANCE = {"float32": 2e-5, "bfloat16": 2e-2}
 """The largest error in a tensor, as a share of its largest number."""
@@ -31,6 +32,11 @@ ODD = {
     "a DAG": [DAG, balanced(3), DAG],
     "wide levels": [balanced(700), random_tree(30, random.Random(0))],
 }
+
+
+def mixed(cell, words, *structure):
+    with torch.autocast(words.device.type, torch.bfloat16):
+        return engine.run(cell, words, *structure)
 
 
 def results(path, forest, kind=TreeLSTMCell, width=6, size=5, device="cpu", dtype=torch.float32):

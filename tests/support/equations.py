@@ -8,7 +8,7 @@ import torch
 from semcomp.registry import ENCODERS
 from semcomp.sentences import Sentences
 from semcomp.structure.trees import Forest
-from support.samples import random_tree
+from support.random_trees import random_tree
 
 WIDTH = 5
 TEXTS = [list("abcabdebfgahc"), ["c"], list("dab"), list("ba")]

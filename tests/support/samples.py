@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pytest
 
-from semcomp.structure.trees import Tree
 from semcomp_platform import load_recipe
 from semcomp_platform.registry import CORPORA
 from semcomp_platform.train.plan import Planner
@@ -21,28 +20,6 @@ from support.words import write_morphology, write_news, write_vectors
 
 SHARED_DATA = Path(os.environ.get("SEMCOMP_DATA") or os.devnull).resolve()
 needs_sst = pytest.mark.skipif(not (SHARED_DATA / "sst").is_dir(), reason="needs SST in $SEMCOMP_DATA/sst")
-
-
-def random_tree(leaves, random):
-    """A tree in post-order, made by shifting and reducing at random."""
-    tree, stack = Tree([], []), []
-    while leaves or len(stack) > 1:
-        if leaves and (len(stack) < 2 or random.random() < 0.5):
-            leaves, right, left = leaves - 1, -1, -1
-        else:
-            right, left = stack.pop(), stack.pop()
-        stack.append(len(tree.left))
-        tree.left.append(left)
-        tree.right.append(right)
-    return tree
-
-
-def chain(leaves):
-    """The deepest tree: each word joins all those before it."""
-    left, right = [-1], [-1]
-    for _ in range(leaves - 1):
-        left, right = [*left, -1, len(left) - 1], [*right, -1, len(left)]
-    return Tree(left, right)
 
 
 def _synthetic(sentences):

@@ -14,7 +14,7 @@ from semcomp.engine.fused import run_fused
 from semcomp.models.phrase_lexicon.dag_cell import DAGCell
 from semcomp.structure.trees import Forest, balanced
 from support.engine_checks import FUSED_CELLS, ODD, check, check_dags, results
-from support.samples import chain, random_tree
+from support.random_trees import chain, random_tree
 
 
 def fused(*arguments):

@@ -30,9 +30,13 @@ def step_rows(
 def step_rows_anywhere(
     table: Tensor, squares: Tensor, rows: Tensor, values: Tensor, rate: float, epsilon: float = _EPSILON
 ) -> None:
-    """Each row is summed at its first place in sorted order. No shape depends on the data, so no host waits."""
+    """Each row is summed at its first place in sorted order. No shape depends on the data, so no host waits.
+
+    Workers must all get the same bits, or their tables drift apart. On a GPU `index_add_` adds in any order, so it is
+    left only the sums in which every term but one is zero; `index_put_` sorts, and adds in a fixed order.
+    """
     first = torch.searchsorted(ordered := rows.sort().values, rows)
-    sums = torch.zeros_like(values).index_add_(0, first, values)
+    sums = torch.zeros_like(values).index_put_((first,), values, accumulate=True)
     squares.index_add_(0, ordered, sums.square().mean(dim=1))
     table.index_add_(0, ordered, sums * (-rate * (squares[ordered] + epsilon).rsqrt())[:, None])
 

@@ -10,6 +10,7 @@ from torch.nn.functional import max_pool1d
 
 from semcomp.config import Config
 from semcomp.engine.transfer import to_device
+from semcomp.models.cudnn import follow_precision
 from semcomp.models.dropout import Dropout
 from semcomp.models.encoder import Encoded, Encoder
 from semcomp.sentences import Sentences
@@ -64,6 +65,7 @@ class CharacterNetwork(Encoder):
 
     def _features(self, frames: Tensor) -> Tensor:
         x = (frames[:, None] == torch.arange(len(ALPHABET), device=frames.device)[:, None]).to(self.first.weight.dtype)
+        follow_precision(x)
         for convolution, (_, pooled) in zip(self.convolutions, LAYERS, strict=True):
             x = (max_pool1d(convolution(x), 3) if pooled else convolution(x)).relu()
         return x.flatten(1) if self.config.pooling == "flat" else x.amax(dim=2)

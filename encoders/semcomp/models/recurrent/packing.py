@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import PackedSequence
 
 from semcomp.engine.transfer import to_device
+from semcomp.models.cudnn import run_recurrent
 from semcomp.sentences import Sentences
 from semcomp.structure.trees import Indices, offsets_of
 
@@ -27,7 +28,7 @@ def run_rows(layer: nn.Module, rows: Tensor, lengths: Indices, *start: Any) -> t
     packed = PackedSequence(
         rows.index_select(0, to_device(order, rows)), torch.from_numpy(sizes), to_device(sentences, rows)
     )
-    outputs, last = layer(packed, *start)
+    outputs, last = run_recurrent(layer, packed, *start)
     return outputs.data.index_select(0, to_device(np.argsort(order), rows)), last
 
 

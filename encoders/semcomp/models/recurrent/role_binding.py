@@ -11,6 +11,7 @@ from torch.nn.functional import cross_entropy, embedding_bag, normalize, pad
 
 from semcomp.config import Config
 from semcomp.engine.transfer import to_device
+from semcomp.models.cudnn import run_recurrent
 from semcomp.models.encoder import Encoded, Encoder
 from semcomp.sentences import Sentences
 from semcomp.structure.trees import Indices
@@ -47,7 +48,8 @@ class PaddedBiLSTM(nn.Module):
         def turned(own: Tensor) -> Tensor:
             return own.flatten(0, 1).index_select(0, mirrored).view(own.shape)
 
-        return torch.cat([self.ahead(rows)[0], turned(self.back(turned(rows))[0])], dim=2)
+        ahead, back = run_recurrent(self.ahead, rows)[0], run_recurrent(self.back, turned(rows))[0]
+        return torch.cat([ahead, turned(back)], dim=2)
 
 
 class RoleBinding(Encoder):
