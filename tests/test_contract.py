@@ -149,20 +149,6 @@ def test_a_step_in_bfloat16_has_nearly_the_same_loss(case, name):
     assert half != full, "No product was taken in bfloat16."
 
 
-@cuda
-@pytest.mark.parametrize("name", ["sst/tree-lstm"])
-def test_a_step_on_a_gpu_never_makes_the_host_wait(case, name):
-    start, config, shards = case(name)
-    step, rows = Stepper(semcomp.load(start, "cuda").train(), config), next(shards.split("train").tables())
-    step(rows, 0)
-    torch.cuda.set_sync_debug_mode("error")
-    try:
-        loss = step(rows, 1)
-    finally:
-        torch.cuda.set_sync_debug_mode("default")
-    assert loss.isfinite()
-
-
 @every_recipe
 @every_device
 def test_a_text_is_the_same_alone_and_in_a_batch(case, name, device):

@@ -8,6 +8,7 @@ from typer import Argument, Option
 import semcomp_platform as platform
 from semcomp import __version__
 from semcomp_jobs import (
+    data_command,
     display,
     evaluate_command,
     export_command,
@@ -66,6 +67,9 @@ def list_(as_json: Json = False) -> None:
         lines = ["recipes:", *(f"  {name:<32}{describe(name)}" for name in recipe_names())]
     lines += [f"{kind}: {', '.join(names[kind])}" for kind in names]
     show(as_json, {"recipes": recipe_names(), **names}, lines)
+
+
+app.command()(data_command.data)
 
 
 @app.command()

@@ -86,6 +86,7 @@ def _standalone(stack: ExitStack, values: dict[str, Any], host: str, port: int) 
 def _on_ray(stack: ExitStack, values: dict[str, Any], host: str, port: int, address: str | None) -> int:
     from semcomp.config import checked
     from semcomp.embedder import find_model
+    from semcomp_jobs.replica_room import request_replicas, share_out
     from semcomp_platform.runtime.cluster import Cluster
     from semcomp_platform.runtime.storage_checks import require_readable
     from semcomp_serving.config import ServerConfig
@@ -97,10 +98,13 @@ def _on_ray(stack: ExitStack, values: dict[str, Any], host: str, port: int, addr
         port = stack.enter_context(reserved_port(host, port))
     log.info("Starting Ray and loading the models.")
     cluster.start()
+    if cluster.may_grow:
+        request_replicas(values["models"])
+    else:
+        share_out(cluster.capacity(), values["models"])
     for one in found:
         if one.index:
             require_readable(cluster, one.index, "MODEL")
-    _share_out(cluster.capacity(), values["models"])
     # Only now, for a private Ray reads its settings when it is first imported.
     from semcomp_serving.server import serving
 
@@ -153,25 +157,3 @@ def _named(model: str) -> dict[str, str]:
         path = whole
     name = name or path.partition("?")[0].rstrip("/").removesuffix("/model").rpartition("/")[2]
     return {"name": name, "path": with_prefix(path, found.prefix)}
-
-
-def _share_out(nodes: Sequence[tuple[int, float]], models: list[dict[str, Any]]) -> None:
-    """By default a replica has a CPU, or less if models outnumber them, and may be joined by all that fit."""
-    from semcomp_serving.config import DeploymentConfig
-
-    cpus, gpus = map(sum, zip(*nodes, strict=True))
-    fewest = sum(int(model.get("min_replicas", 1)) for model in models)
-    defaults = {"cpus": max(0.01, min(1, 100 * cpus // fewest / 100)), "max_replicas": sys.maxsize}
-    configs = [DeploymentConfig(**defaults | model) for model in models]
-    spare_cpus = cpus - sum(one.cpus * one.min_replicas for one in configs)
-    spare_gpus = gpus - sum(one.gpus * one.min_replicas for one in configs)
-    widest = max(node for node, _ in nodes)
-    if min(spare_cpus, spare_gpus) < -1e-6 or any(one.cpus > widest for one in configs):
-        raise UserError(
-            f"The first replicas need {cpus - spare_cpus:g} CPUs and {gpus - spare_gpus:g} GPUs, and the cluster has "
-            f"{cpus:g} CPUs ({widest} on one node) and {gpus:g} GPUs; lower cpus, gpus or min_replicas."
-        )
-    for model, one in zip(models, configs, strict=True):
-        more = min(spare_cpus / one.cpus, spare_gpus / one.gpus if one.gpus else cpus / one.cpus)
-        model.setdefault("cpus", one.cpus)
-        model.setdefault("max_replicas", one.min_replicas + int(more + 1e-6))

@@ -1,5 +1,7 @@
 """Train, sweep, evaluate, predict, embed, search and report from Python. The commands of those names do the same.
 
+`datasets` is `semcomp data`. To train:
+
     from semcomp_platform import run
 
     trained = run("table/average", source=frame, out="runs/intents", settings={"corpus.label": "intent"})
@@ -15,6 +17,7 @@ if TYPE_CHECKING:
         Recipe,
         Run,
         Scores,
+        datasets,
         embed,
         evaluate,
         load_recipe,
@@ -25,7 +28,20 @@ if TYPE_CHECKING:
         sweep,
     )
 
-__all__ = ["Recipe", "Run", "Scores", "embed", "evaluate", "load_recipe", "predict", "report", "run", "search", "sweep"]
+__all__ = [
+    "Recipe",
+    "Run",
+    "Scores",
+    "datasets",
+    "embed",
+    "evaluate",
+    "load_recipe",
+    "predict",
+    "report",
+    "run",
+    "search",
+    "sweep",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -27,7 +27,20 @@ if TYPE_CHECKING:
     from semcomp.model import Model
     from semcomp_platform.scoring.result import Result
 
-__all__ = ["Recipe", "Run", "Scores", "embed", "evaluate", "load_recipe", "predict", "report", "run", "search", "sweep"]
+__all__ = [
+    "Recipe",
+    "Run",
+    "Scores",
+    "datasets",
+    "embed",
+    "evaluate",
+    "load_recipe",
+    "predict",
+    "report",
+    "run",
+    "search",
+    "sweep",
+]
 
 
 @dataclass
@@ -328,3 +341,18 @@ def report(folders: Location | Sequence[Location], out: Location) -> dict[str, A
     from semcomp_platform.reports.report import report
 
     return report([folders] if isinstance(folders, str | os.PathLike | RemotePath) else list(folders), out)
+
+
+def datasets(
+    names: str | Sequence[str] = (), *, fetch: bool = False, out: Location | None = None, progress: bool = True
+) -> dict[str, Any]:
+    """What `semcomp data --json` gives: each one's facts by name under `datasets`, beside `skipped` and `mirror`.
+
+    names: of data sets, or of the corpora, evaluations and suites that read them. By default every data set
+    fetch: download those that are not at hand. One that cannot be had is skipped, unless it was asked for by name
+    out:   fetch, and copy them into this folder, which can then be `$SEMCOMP_DATA` or be served as a mirror
+    """
+    from semcomp_platform.evaluations.inventory import inventory
+
+    with showing_progress(progress):
+        return inventory([names] if isinstance(names, str) else names, fetch, out)

@@ -181,10 +181,13 @@ class Machines(dict):
         options = ["-dir=.", f"-ip={ADDRESSES['store']}", "-s3", "-s3.config=s3.json", "-master.telemetry=false"]
         self.store = self["store"].serve("weed", "server", *options, "-volume.max=100", "-master.volumeSizeLimitMB=500")
 
-    def _ray(self, name, *options):
+    def _ray_start(self, name):
         sizes = ["--object-store-memory=200000000", f"--node-ip-address={ADDRESSES[name]}"]
         quiet = ["--disable-usage-stats", "--include-log-monitor=false"]
-        self._add(name).serve("env", "PYTHONUNBUFFERED=1", "ray", "start", "--block", *quiet, *sizes, *options)
+        return ["env", "PYTHONUNBUFFERED=1", "ray", "start", "--block", *quiet, *sizes]
+
+    def _ray(self, name, *options):
+        self._add(name).serve(*self._ray_start(name), *options)
 
     def start_nodes(self, *names):
         """Worker nodes with one CPU each and empty disks."""

@@ -86,6 +86,11 @@ def test_a_path_that_workers_cannot_see_is_refused_before_any_work(laptop, machi
     assert json.loads(job.output)["status"] == "failed" and not (machines["head"].disk / "run").exists()
 
 
+def test_more_workers_than_a_cluster_with_no_autoscaler_has_are_refused_at_once(laptop):
+    job = laptop.submit("run", "my recipe.yaml", "--workers=3", "--out", "s3://semcomp/too-many")
+    assert job.end() == 2 and "the cluster has 2 CPUs and 0 GPUs; lower" in job.log and "autoscaler" not in job.log
+
+
 def test_a_model_that_only_the_driver_has_is_refused(laptop, machines, unbroken):
     laptop.python("as_path('s3://semcomp/unbroken/model').download(pathlib.Path('model'))")
     shutil.move(laptop.disk / "model", machines["head"].disk)
@@ -93,12 +98,14 @@ def test_a_model_that_only_the_driver_has_is_refused(laptop, machines, unbroken)
     assert job.end() == 2 and "does not share" in job.log and "MODEL" in job.log
 
 
-def test_a_job_left_running_can_be_seen_and_stopped(laptop):
+def test_a_job_left_running_can_be_seen_keeps_other_machines_out_and_can_be_stopped(laptop):
     endless = ["run", "my recipe.yaml", "--out", "s3://semcomp/endless", "--set", "train.epochs=9999"]
     job = laptop("submit", "--no-wait", "--", "semcomp", *endless).stdout.strip()
     assert laptop.json("job", "status", job)["status"] in ("pending", "running")
     follower = laptop.machine.start("semcomp", "job", "logs", job, "--follow", stdout=-1, stderr=-1)
     assert any("Training for" in line for line in follower.stdout)
+    rival = laptop(*endless, "--resume")
+    assert rival.returncode == 2 and "Another command, on head, is writing" in rival.stderr, rival.stderr
     assert laptop.json("job", "stop", job)["status"] == "stopped"
     assert "stopped" in follower.communicate()[1] and follower.returncode != 0
     assert "sst train: 2,400 rows" in laptop("job", "logs", job).stdout

@@ -13,6 +13,7 @@ from semcomp import UserError
 from semcomp.io.paths import as_path
 from semcomp_jobs.runtime_env import packed
 from semcomp_platform import load_recipe
+from semcomp_platform.runtime.autoscaler import wait_seconds
 from semcomp_platform.runtime.cluster import Cluster
 from semcomp_platform.runtime.mapping import Pool, map_shards
 
@@ -38,23 +39,11 @@ def test_the_part_of_a_worker_that_dies_is_done_again(cluster, tmp_path, pool):
     assert (tmp_path / "died").exists()
 
 
-def test_an_autoscaling_cluster_is_measured_by_what_it_may_become(cluster):
-    import ray
-    from ray.core.generated.autoscaler_pb2 import ClusterConfig
-    from ray.experimental import internal_kv
-
-    key = {
-        "key": ray._raylet.GCS_AUTOSCALER_CLUSTER_CONFIG_KEY,
-        "namespace": ray._raylet.GCS_AUTOSCALER_STATE_NAMESPACE,
-    }
-    config = ClusterConfig(node_group_configs=[{"name": "gpu", "max_count": 3, "resources": {"CPU": 8, "GPU": 2}}])
-    internal_kv._internal_kv_put(value=config.SerializeToString(), **key)
-    try:
-        assert (cluster.cpus_per_worker(6, 1), cluster.room(0.5), cluster.room()) == (4, 12, 24)
-        with pytest.raises(UserError, match="24 CPUs and 6 GPUs"):
-            cluster.cpus_per_worker(7, 1)
-    finally:
-        internal_kv._internal_kv_del(**key)
+@pytest.mark.parametrize("value", ["soon", "-1", "nan", "inf"])
+def test_a_wait_that_is_no_number_of_seconds_is_refused(monkeypatch, value):
+    monkeypatch.setenv("SEMCOMP_WAIT_SECONDS", value)
+    with pytest.raises(UserError, match="SEMCOMP_WAIT_SECONDS"):
+        wait_seconds()
 
 
 def test_a_uri_keeps_its_options_and_may_hold_no_secret(tmp_path):

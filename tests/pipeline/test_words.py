@@ -11,6 +11,7 @@ from semcomp_platform.corpora.morphology import read_analyses
 from semcomp_platform.corpora.prepare import prepare
 from semcomp_platform.registry import CORPORA
 from support.books import write_books
+from support.mirror import served, write_checksums
 from support.words import analyses, write_morphology, write_news, write_vectors
 
 HIDDEN = ["unkindness", "calm", "tidily", "owl"]
@@ -44,12 +45,14 @@ def test_morphemes_learn_from_windows_of_books_that_lack_the_hidden_words(run, t
     assert result["test"]["window_accuracy"] > 0.85 and "fox" in rivals and "owl" not in rivals
 
 
-def test_what_a_morpheme_model_lacks_is_named(cli, tmp_path):
+def test_what_a_morpheme_model_lacks_is_named(cli, tmp_path, monkeypatch):
     command = ["run", "words/morpheme-rvnn", "--out", tmp_path / "run"]
     assert "--vectors" in cli.refusal(*command)
     command += ["--vectors", write_vectors(tmp_path / "vectors.txt")]
     assert "corpus.without=null" in cli.refusal(*command)
-    assert "morphology=PATH" in cli.refusal(*command, "--set=corpus.without=null")
+    with served(write_checksums(tmp_path)) as mirror:
+        monkeypatch.setenv("SEMCOMP_MIRROR", mirror.url)
+        assert "morphology=PATH" in cli.refusal(*command, "--set=corpus.without=null")
 
 
 def test_analyses_are_read_with_or_without_marks(tmp_path):

@@ -5,8 +5,10 @@ import glob
 import os
 import uuid
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from semcomp.errors import Unavailable, UserError
 from semcomp.io.paths import AnyPath, RemotePath, remove_folder, sizes
@@ -103,10 +105,18 @@ def _replace_stored(target: RemotePath, draft: AnyPath) -> None:
     for old in sorted(sizes(target), key=lambda file: file.name not in _INDEXES):
         if old.name != UNFINISHED:
             old.unlink()
-    for file in sorted(sizes(draft), key=lambda file: file.name in _INDEXES):
+
+    def put(file: Any) -> None:
         copy = target / file.relative_to(draft)
         if isinstance(file, RemotePath):
             copy.copy_from(file)
         else:
             copy.upload(file)
+
+    files = sizes(draft)
+    with ThreadPoolExecutor(16) as pool:
+        list(pool.map(put, (file for file in files if file.name not in _INDEXES)))
+    for file in files:
+        if file.name in _INDEXES:
+            put(file)
     (target / UNFINISHED).unlink()

@@ -14,7 +14,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import cache
-from io import BytesIO
+from io import SEEK_CUR, SEEK_END, SEEK_SET, BufferedReader, BytesIO, RawIOBase
 from os import PathLike, fspath
 from pathlib import Path, PurePosixPath
 from typing import Any, TypeVar
@@ -34,6 +34,7 @@ _HOPELESS = re.compile(
     "|(?i:bucket '[^']*' not found|(bucket|container) does not exist|invalid ?bucket ?name|bucket is not valid)"
 )
 _BLOCK = 1 << 23
+_FIRST_BLOCK = 1 << 16
 
 T = TypeVar("T")
 
@@ -72,6 +73,10 @@ class RemotePath:
     @property
     def parent(self) -> RemotePath:
         return self / ".."
+
+    @property
+    def parents(self) -> list[RemotePath]:
+        return [replace(self, key=str(key)) for key in PurePosixPath(self.key).parents]
 
     def with_name(self, name: str) -> RemotePath:
         if not self.name:
@@ -139,9 +144,9 @@ class RemotePath:
     def read_bytes(self) -> bytes:
         return self.call(lambda filesystem, path: filesystem.open_input_file(path).read())
 
-    def open(self, mode: str) -> BytesIO:
-        """For reading small objects."""
-        return BytesIO(self.read_bytes())
+    def open(self, mode: str, buffering: int = _BLOCK) -> BufferedReader:
+        """For reading, a range of bytes at a time."""
+        return BufferedReader(_Ranges(self), buffering)
 
     def _write(self, source: Callable[[], Any]) -> None:
         def write(filesystem: fs.FileSystem, path: str) -> None:
@@ -184,6 +189,32 @@ class RemotePath:
     def unlink(self, missing_ok: bool = True) -> None:
         with suppress(FileNotFoundError):
             self.call(lambda filesystem, path: filesystem.delete_file(path))
+
+
+class _Ranges(RawIOBase):
+    """Each read is one request, and is tried again by itself. The first are short, for many readers want no more."""
+
+    def __init__(self, path: RemotePath) -> None:
+        self.path, self.position = path, 0
+        self.file = path.call(lambda filesystem, name: filesystem.open_input_file(name))
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = SEEK_SET) -> int:
+        self.position = offset + {SEEK_SET: 0, SEEK_CUR: self.position, SEEK_END: self.file.size()}[whence]
+        return self.position
+
+    def readinto(self, buffer: Any) -> int:
+        if (count := min(len(buffer), max(_FIRST_BLOCK, self.position), self.file.size() - self.position)) <= 0:
+            return 0
+        data = self.path.call(lambda *_: self.file.read_at(count, self.position))
+        buffer[: len(data)] = data
+        self.position += len(data)
+        return len(data)
 
 
 AnyPath = Path | RemotePath

@@ -83,7 +83,7 @@ def _start_time(process: psutil.Process) -> float:
     return round(process.create_time() - psutil.boot_time(), 2)
 
 
-def _numbering() -> list[str]:
+def numbering() -> list[str]:
     """What process ids and start times are relative to: on Linux, one boot and one container."""
     with suppress(OSError):
         return [Path("/proc/sys/kernel/random/boot_id").read_text().strip(), os.readlink("/proc/self/ns/pid")]
@@ -91,7 +91,7 @@ def _numbering() -> list[str]:
 
 
 def _write_record(folder: Path, entries: list[tuple[int, float]]) -> None:
-    record = {"format_version": FORMAT_VERSION, "numbering": _numbering(), "processes": entries}
+    record = {"format_version": FORMAT_VERSION, "numbering": numbering(), "processes": entries}
     (draft := folder / f"{RECORD}.draft").write_text(json.dumps(record))
     draft.replace(folder / RECORD)
 
@@ -103,7 +103,7 @@ def _clear_if_dead(folder: Path) -> None:
         if (record := json.loads((folder / RECORD).read_bytes()))["format_version"] != FORMAT_VERSION:
             return
         left = []
-        for pid, started in record["processes"] if record["numbering"] == _numbering() else ():
+        for pid, started in record["processes"] if record["numbering"] == numbering() else ():
             with suppress(psutil.Error):
                 if _start_time(process := psutil.Process(pid)) == started and process.uids().real == os.getuid():
                     left.append(process)

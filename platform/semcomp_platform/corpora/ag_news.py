@@ -6,10 +6,8 @@ from pathlib import Path
 
 from semcomp.errors import UserError
 from semcomp.io.files import read_lines, suffix_of
-from semcomp.io.paths import Location
 from semcomp_platform.corpora.corpus import Corpus, Dropped, Record
 from semcomp_platform.corpora.table import bucket
-from semcomp_platform.data.directory import data_folder
 
 WHOLE = 120_000
 _NAMES = {"train": ("train.csv", "train-sample.tsv"), "test": ("test.csv",)}
@@ -32,14 +30,6 @@ class AGNews(Corpus):
     labels = ("world", "sports", "business", "science and technology")
     version = 2
     made_splits = ("dev",)
-
-    def locate(self, source: Location | None) -> Path | None:
-        if source is None and not data_folder("ag-news"):
-            raise UserError(
-                "AG News is not at hand; get ag_news_csv of Zhang, Zhao and LeCun (2015), and put its files in "
-                "$SEMCOMP_DATA/ag-news or give their folder with --source."
-            )
-        return super().locate(source)
 
     def _found(self, source: Path) -> dict[str, Path]:
         present = {file.name.lower().removesuffix(".gz"): file for file in super().files(source)}

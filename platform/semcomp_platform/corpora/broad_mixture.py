@@ -40,7 +40,10 @@ class BroadMixtureConfig(SentencesConfig):
 
 def _folder(name: str) -> Path:
     if not (found := data_folder(name)):
-        raise UserError(f"The broad mixture needs $SEMCOMP_DATA/{name}; or give your own text with --source.")
+        raise UserError(
+            f"The broad mixture needs $SEMCOMP_DATA/{name}; fill it with `semcomp data {name.partition('/')[0]} --out "
+            "$SEMCOMP_DATA`, or give your own text with --source."
+        )
     return found
 
 

@@ -11,7 +11,8 @@ from semcomp.config import Component
 from semcomp.errors import UserError
 from semcomp.io.paths import Location
 from semcomp.sentences import NEIGHBOURS
-from semcomp_platform.data.directory import data_folder, existing
+from semcomp_platform.data.catalog import fetched, find_folder, listed_at
+from semcomp_platform.data.directory import existing
 from semcomp_platform.data.downloads import Download
 
 Record = dict[str, Any]
@@ -57,7 +58,8 @@ class Corpus(Component, ABC):
     version:   raise it when the same source would give other shards
     schema:    the shards' columns
     labels:    in their order; by default those that the rows hold
-    folder:    where it is looked for under `$SEMCOMP_DATA`
+    folder:    where it is looked for under `$SEMCOMP_DATA`, and on the mirror
+    shared_folder: in its place, for a corpus whose `locate` picks its file from among others'
     download:  where it comes from otherwise
     side_texts: columns that hold a text in a row and its tokens in the shard, and that may be blank
     tokenizer: the one that suits it, for when no recipe names one
@@ -70,6 +72,7 @@ class Corpus(Component, ABC):
     schema: ClassVar[pa.Schema] = LABELLED_TEXT
     labels: ClassVar[Sequence[str] | None] = None
     folder: ClassVar[str | None] = None
+    shared_folder: ClassVar[str | None] = None
     download: ClassVar[Download | None] = None
     side_texts: ClassVar[Sequence[str]] = NEIGHBOURS
     tokenizer: ClassVar[str] = "treebank"
@@ -92,10 +95,13 @@ class Corpus(Component, ABC):
         """The file or folder to read; None for a corpus that reads nothing."""
         if source is not None:
             return existing(source, "--source")
-        if self.folder and (found := data_folder(self.folder)):
+        if self.folder and (found := find_folder(self.folder)):
             return found
+        entry = listed_at(self.folder)
         if self.download:
-            return self.download.fetch("--source")
+            return fetched(self.download, entry)
+        if entry:
+            raise entry.missing()
         raise UserError("This corpus has no file of its own; give yours with --source.")
 
     def files(self, source: Path) -> list[Path]:

@@ -32,7 +32,7 @@ class HeldOut:
     def _sources(self) -> Iterator[tuple[Corpus, Path]]:
         for name in self.corpora:
             kind = CORPORA.find(name)
-            at_hand = data_folder(kind.folder) if kind.folder else not kind.download
+            at_hand = data_folder(folder) if (folder := kind.folder or kind.shared_folder) else not kind.download
             if at_hand and not (kind.is_mixture or kind.is_vectors):
                 with suppress(UserError):
                     if source := (corpus := CORPORA.build(name)).locate(None):

@@ -15,7 +15,7 @@ from semcomp.io.paths import Location
 from semcomp_platform.corpora.corpus import LABELLED_PAIRS, Corpus, Dropped, Reading, Record
 from semcomp_platform.corpora.pairs import Pairs, PairsConfig
 from semcomp_platform.corpora.table import bucket
-from semcomp_platform.data.downloads import Download
+from semcomp_platform.data.catalog import catalog
 from semcomp_platform.data.tables import SUFFIXES
 
 
@@ -101,10 +101,7 @@ class SNLI(Inference):
     credit = "The Stanford Natural Language Inference corpus (Bowman et al. 2015), under CC BY-SA 4.0."
     folder, whole = "snli", (549_367, 9824)
     parts: ClassVar = {"train": "train", "dev": "dev", "test": "test"}
-    download = Download(
-        "https://nlp.stanford.edu/projects/snli/snli_1.0.zip",
-        "afb3d70a5af5d8de0d9d81e2637e0fb8c22d1235c2749d83125ca43dab0dbd3e",
-    )
+    download = catalog()["snli"].downloads["snli_1.0.zip"]
 
 
 class MultiNLI(Inference):
@@ -114,10 +111,7 @@ class MultiNLI(Inference):
     folder, whole = "multinli", (392_702, 9815 + 9832)
     parts: ClassVar = {"train": "train", "dev_matched": "test", "dev_mismatched": "test"}
     schema = LABELLED_PAIRS.append(pa.field("matched", pa.bool_()))
-    download = Download(
-        "https://cims.nyu.edu/~sbowman/multinli/multinli_1.0.zip",
-        "049f507b9e36b1fcb756cfd5aeb3b7a0cfcb84bf023793652987f7e7e0957822",
-    )
+    download = catalog()["multinli"].downloads["multinli_1.0.zip"]
 
     def marks(self, part: str) -> Record:
         return {"matched": None if part == "train" else part == "dev_matched"}

@@ -23,7 +23,8 @@ from semcomp.serialization.config import ModelConfig
 from semcomp.structure.brackets import split_trees
 from semcomp.tasks.counting.pmi import PMI
 from semcomp_platform.corpora.sst import SST, split_files
-from semcomp_platform.data.directory import data_folder, existing
+from semcomp_platform.data.catalog import catalog, find_folder
+from semcomp_platform.data.directory import existing
 from semcomp_platform.registry import CORPORA
 
 log = logging.getLogger(__name__)
@@ -56,12 +57,9 @@ def lexicon_path(choice: str) -> Path:
     """What a recipe's `lexicon` means."""
     if choice != "nrc":
         return existing(choice, "the recipe's lexicon")
-    if (folder := data_folder("nrc-lexicon")) and (found := sorted(folder.glob("NRC-Hashtag*"))):
+    if (folder := find_folder("nrc-lexicon")) and (found := sorted(folder.glob("NRC-Hashtag*"))):
         return found[0]
-    raise UserError(
-        "NRC's Hashtag Sentiment Lexicon is not in $SEMCOMP_DATA/nrc-lexicon; get it from its authors, or build "
-        "one with tweets/pmi-lexicon, and give its path with --set lexicon=PATH."
-    )
+    raise catalog()["nrc-lexicon"].missing("build one with tweets/pmi-lexicon and give it with --set lexicon=PATH")
 
 
 def lexicon_phrases(path: Path, tokenizer: ComponentSpec) -> list[Graded]:

@@ -6,17 +6,15 @@ from pathlib import Path
 
 from semcomp.errors import UserError
 from semcomp.io.files import read_lines, suffix_of
-from semcomp_platform.data.directory import data_folder, existing
+from semcomp_platform.data.catalog import catalog, find_folder
+from semcomp_platform.data.directory import existing
 
 
 def morphology_files(choice: str) -> list[Path]:
-    """The files that a recipe's `morphology` means: one, those of a folder, or `auto` for `$SEMCOMP_DATA`'s."""
-    source = data_folder("morphology") if choice == "auto" else existing(choice, "the recipe's morphology")
+    """The files that a recipe's `morphology` means: one, those of a folder, or `auto` for SIGMORPHON's."""
+    source = find_folder("morphology") if choice == "auto" else existing(choice, "the recipe's morphology")
     if source is None:
-        raise UserError(
-            "The segmenter has no analysed words to learn from; put the word files of SIGMORPHON 2022's segmentation "
-            "task in $SEMCOMP_DATA/morphology, or give yours with --set morphology=PATH."
-        )
+        return list(catalog()["morphology"].fetch("give analysed words with --set morphology=PATH").values())
     if source.is_file():
         return [source]
     if files := sorted(

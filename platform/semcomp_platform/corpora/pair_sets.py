@@ -5,21 +5,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import ClassVar
 
-from semcomp.errors import UserError
-from semcomp.io.paths import Location
 from semcomp_platform.corpora.corpus import LABELLED_PAIRS, SCORE, Corpus, Record
-from semcomp_platform.data.directory import data_folder
 from semcomp_platform.registry import EVALUATIONS
 
 
 class PairSet(Corpus):
     evaluation: ClassVar[str]
-
-    def locate(self, source: Location | None) -> Path | None:
-        if source is None and not data_folder(str(self.folder)):
-            where = f"put its files in $SEMCOMP_DATA/{self.folder}, or give their folder with --source"
-            raise UserError(f"{EVALUATIONS.find(self.evaluation).origin} is not at hand; {where}.")
-        return super().locate(source)
 
     def records(self, source: Path) -> Iterator[tuple[str, Record]]:
         for row in EVALUATIONS.build(self.evaluation, source).read().rename({"text2": "second_text"}).to_dicts():

@@ -9,20 +9,23 @@ from typing import Any
 
 import pyarrow as pa
 
-from semcomp.errors import UserError, unknown
+from semcomp.errors import UserError
 from semcomp.io.files import digest, fingerprint
-from semcomp.io.paths import AnyPath, Location, as_path
+from semcomp.io.paths import AnyPath, Location, as_path, remove_folder
 from semcomp.io.shards import FORMAT_VERSION, MANIFEST, SPLITS, Shards, read_shard
 from semcomp.registry import NORMALIZER, TOKENIZERS, ComponentSpec, normalizer_of
 from semcomp.text.marks import Marked
 from semcomp.text.tokens import Tokenizer
 from semcomp_platform.corpora.corpus import Corpus, Dropped, Record
 from semcomp_platform.corpora.labels import counted, is_number
+from semcomp_platform.corpora.staging import Staged, stage
+from semcomp_platform.corpora.stored_table import stored_table
 from semcomp_platform.data.shards import describe, reuse_or_build, write_shard
 from semcomp_platform.data.tables.faults import said_once
+from semcomp_platform.data.tables.spans import Span, even_spans
 from semcomp_platform.registry import CORPORA
 from semcomp_platform.runtime.cluster import Cluster
-from semcomp_platform.runtime.mapping import map_shards, write_arrow
+from semcomp_platform.runtime.mapping import map_shards
 from semcomp_platform.runtime.storage_checks import require_readable, require_writable, shards_home
 
 SHARD_ROWS = 10_000
@@ -56,10 +59,11 @@ def prepare(
         require_writable(cluster, as_path(out), "--out")
     reader: Corpus = CORPORA.build(corpus)
     reader.by_index = by_index
-    path = reader.locate(source)
+    stored = stored_table(cluster, reader, source)
+    path: Any = stored.files.source if stored else reader.locate(source)
     reading = reader.reading(path) if path else None
     facts: dict[str, Any] = {"corpus": corpus, "tokenizer": tokenizer}
-    facts["source_digest"] = path and digest(reader.files(path))
+    facts["source_digest"] = stored.files.digest() if stored else path and digest(reader.files(path))
     if hidden := reader.hidden():
         facts["hidden"] = fingerprint(sorted(hidden))
     released = fingerprint([FORMAT_VERSION, reader.version, facts]) if reading and reading.as_released else None
@@ -68,21 +72,20 @@ def prepare(
     warnings: list[str] = []
 
     def build(folder: AnyPath) -> dict[str, Any]:
+        scratch = folder / "records"
         with said_once() as said:
-            staged = dict(_stage(reader.records(path), folder))
+            staged = stored.stage(scratch, SHARD_ROWS) if stored else stage(reader.records(path), scratch, SHARD_ROWS)
         warnings.extend(said)
-        parts = list(staged)
-        if not parts:
+        if not staged:
             raise UserError(f"{path} has no rows; give --source a file with some.")
         results = map_shards(
             cluster,
             _MakeShard(reader, TOKENIZERS.build(tokenizer), hidden),
-            parts,
+            list(_shards_of(staged, folder)),
             "Preparing",
-            rows=sum(staged.values()),
+            rows=sum(own.rows for own in staged),
         )
-        for part in parts:
-            part.unlink()
+        remove_folder(scratch)
         held = sum((result.labels for result in results), Counter[str]())
         names = [] if by_index else list(reader.class_names)
         labels = reader.labels or sorted(reader.implied(set(held)), key=lambda label: _order(label, names))
@@ -138,24 +141,12 @@ def _order(label: str, names: Sequence[str]) -> tuple[int, bool, float, str]:
     return names.index(label) if label in names else len(names), not numeric, float(label) if numeric else 0, label
 
 
-def _stage(records: Iterator[tuple[str, Record]], folder: AnyPath) -> Iterator[tuple[AnyPath, int]]:
-    """Write the records where workers can read them, a shard's worth to a file, and give each file's rows."""
-    held: dict[str, list[Record]] = {split: [] for split in SPLITS}
-    written = Counter[str]()
-
-    def flush(split: str) -> tuple[AnyPath, int]:
-        rows, held[split] = held[split], []
-        written[split] += 1
-        write_arrow(pa.Table.from_pylist(rows), part := folder / f"{split}-{written[split] - 1:05}.records")
-        return part, len(rows)
-
-    for split, record in records:
-        if split not in held:
-            raise unknown("split", split, SPLITS)
-        held[split].append(record)
-        if len(held[split]) == SHARD_ROWS:
-            yield flush(split)
-    yield from (flush(split) for split in SPLITS if held[split])
+def _shards_of(staged: Sequence[Staged], folder: AnyPath) -> Iterator[tuple[AnyPath, list[Span]]]:
+    """Each shard's path, and its records. They are the same however the records were divided among files."""
+    for split in SPLITS:
+        files = ((own.file, own.rows) for own in staged if own.split == split)
+        for index, spans in enumerate(even_spans(files, SHARD_ROWS)):
+            yield folder / f"{split}-{index:05}.arrow", spans
 
 
 @dataclass(frozen=True)
@@ -178,11 +169,12 @@ class _MakeShard:
         tokens, cut = self.tokenizer(text)
         return [token for token in tokens if token.lower() not in self.hidden], cut
 
-    def __call__(self, part: AnyPath) -> _Made:
+    def __call__(self, part: tuple[AnyPath, Sequence[Span]]) -> _Made:
+        target, spans = part
         rows, dropped, cut = [], Counter[str](), 0
         # A sentence of a book comes three times in a row.
         tokenizer = lru_cache(8)(self._shown if self.hidden else self.tokenizer)
-        for record in read_shard(part).to_pylist():
+        for record in (own for file, start, stop in spans for own in read_shard(file)[start:stop].to_pylist()):
             try:
                 row = self.corpus.example(record)
                 cut += self._tokenize(row, tokenizer)
@@ -190,14 +182,14 @@ class _MakeShard:
             except Dropped as reason:
                 dropped[str(reason)] += 1
         table = pa.Table.from_pylist(rows, self.corpus.schema)
-        shard = write_shard(table, part.with_name(part.name.replace(".records", ".arrow"))) if rows else None
+        shard = write_shard(table, target) if rows else None
         labels = Counter(row["label"] for row in rows if row.get("label") is not None)
         if self.corpus.settled:
             labels.update(label for row in rows for label in row.get("labels") or ())
         trees = Counter[str]()
         for sides in (table[name] for name in table.schema.names if name.endswith("left")):
             trees.update(trees=len(sides) - sides.null_count, unparsed=sides.null_count)
-        return _Made(part.name.partition("-")[0], shard, dropped, cut, labels, trees)
+        return _Made(target.name.partition("-")[0], shard, dropped, cut, labels, trees)
 
     def _tokenize(self, row: Record, tokenizer: Callable[[str], tuple[list[str], bool]]) -> bool:
         """Fill in the row's tokens, and say whether any text was over the length limit."""

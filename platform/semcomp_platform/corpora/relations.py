@@ -8,11 +8,9 @@ import pyarrow as pa
 
 from semcomp.errors import UserError
 from semcomp.io.files import read_lines
-from semcomp.io.paths import Location
 from semcomp.tasks.relations.labels import both_ways
 from semcomp_platform.corpora.corpus import LABELLED_TEXT, Corpus, Record
 from semcomp_platform.corpora.table import Table, bucket
-from semcomp_platform.data.directory import data_folder
 
 MARKED_TEXT = LABELLED_TEXT.append(pa.field("entities", pa.list_(pa.int32())))
 RELATIONS = ["Cause-Effect", "Component-Whole", "Content-Container", "Entity-Destination", "Entity-Origin"]
@@ -44,14 +42,6 @@ class Task8(Corpus):
     tokenizer = "marked"
     labels = (*(relation + way for relation in RELATIONS for way in ("(e1,e2)", "(e2,e1)")), "Other")
     made_splits = ("dev",)
-
-    def locate(self, source: Location | None) -> Path | None:
-        if source is None and not data_folder(self.folder):
-            raise UserError(
-                "SemEval-2010 Task 8 is not at hand; unpack SemEval2010_task8_all_data, and put it in "
-                f"$SEMCOMP_DATA/{self.folder} or give its folder with --source."
-            )
-        return super().locate(source)
 
     def _found(self, source: Path) -> dict[str, Path]:
         present = {file.name.lower().removesuffix(".gz"): file for file in sorted(super().files(source))}

@@ -12,14 +12,15 @@ from pydantic import Field
 
 from semcomp.errors import UserError
 from semcomp.io.files import suffix_of
-from semcomp.io.paths import Location
+from semcomp.io.paths import AnyPath, Location, RemotePath
 from semcomp.lexical.wordnet import PARTS, WordNet, find_wordnet
 from semcomp.serialization.overlap import hashes_of
 from semcomp_platform.corpora.corpus import LABELLED_TEXT, Corpus, Dropped, Reading, Record
 from semcomp_platform.corpora.held_out import HeldOut, texts_of
-from semcomp_platform.corpora.table import FileConfig, Table, bucket
+from semcomp_platform.corpora.table import FileConfig, Table, bucket, inherits
 from semcomp_platform.data.directory import data_folder, existing_tables
 from semcomp_platform.data.tables import SUFFIXES
+from semcomp_platform.data.tables.listing import files_under
 from semcomp_platform.registry import CORPORA, EVALUATIONS
 
 OPEN_CREDIT = (
@@ -54,6 +55,10 @@ class _Texts(Table):
     settings: ClassVar = {"text": "text"}
 
 
+def _is_table(source: AnyPath) -> bool:
+    return not source.exists() or any(suffix_of(file) in SUFFIXES - {".txt"} for file in files_under(source))
+
+
 class SentenceCorpus(Corpus):
     """A table, or text files as `books` reads them. With no source, the open mixture.
 
@@ -69,8 +74,7 @@ class SentenceCorpus(Corpus):
 
     def locate(self, source: Location | None) -> Path | None:
         if source is not None:
-            path, tables = existing_tables(source, "--source"), SUFFIXES - {".txt"}
-            if not path.exists() or any(suffix_of(file) in tables for file in Corpus.files(self, path)):
+            if _is_table(path := existing_tables(source, "--source")):
                 self.reader = _Texts(self.config)
             else:
                 encoding = None if self.config.encoding == "utf-8" else self.config.encoding
@@ -80,6 +84,12 @@ class SentenceCorpus(Corpus):
             raise UserError("The open mixture needs books in $SEMCOMP_DATA/books; or give your own text with --source.")
         self.credit = OPEN_CREDIT  # type: ignore[misc]
         return books
+
+    def table_on_store(self, source: RemotePath) -> Table | None:
+        if inherits(self, SentenceCorpus, "locate", "records", "example") and _is_table(source):
+            self.reader = table = _Texts(self.config)
+            return table
+        return None
 
     def files(self, source: Path) -> list[Path]:
         if self.reader:
@@ -121,7 +131,7 @@ class SentenceCorpus(Corpus):
                 yield split, {"text": text, "dropped": next((fault for fault in faults if faults[fault]), "")}
 
     def example(self, record: Record) -> Record:
-        if record["dropped"]:
+        if record.get("dropped"):
             raise Dropped(record["dropped"])
         return record
 

@@ -12,7 +12,7 @@ from semcomp.io.shards import SPLITS
 from semcomp.structure.brackets import read_tree, split_trees
 from semcomp.text.tokens import detokenize
 from semcomp_platform.corpora.corpus import LABELLED_TREES, Corpus, Dropped, Record
-from semcomp_platform.data.downloads import Download
+from semcomp_platform.data.catalog import catalog
 
 _ZIP = "trainDevTestTrees_PTB.zip"
 
@@ -54,10 +54,7 @@ class SST(SentimentTrees):
 
     credit = "The Stanford Sentiment Treebank (Socher et al. 2013), over the movie reviews of Pang and Lee (2005)."
     folder = "sst"
-    download = Download(
-        f"https://nlp.stanford.edu/sentiment/{_ZIP}",
-        "5c613a4f673fc74097d523a2c83f38e0cc462984d847b82c7aaf36b01cbbbfcc",
-    )
+    download = catalog()["sst"].downloads[_ZIP]
 
     def locate(self, source: Location | None) -> Path | None:
         found = super().locate(source)

@@ -3,16 +3,16 @@
 import unicodedata
 import zlib
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Set
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import pyarrow as pa
 from pydantic import ConfigDict, Field, SerializerFunctionWrapHandler, field_validator, model_serializer
 
 from semcomp.config import Config
 from semcomp.errors import UserError
-from semcomp.io.paths import Location
+from semcomp.io.paths import AnyPath, Location, RemotePath
 from semcomp_platform.corpora.corpus import Corpus, Dropped, Reading, Record
 from semcomp_platform.corpora.labels import Cells, counted, doubts, markers, plain_label, usual_spellings, withheld
 from semcomp_platform.data.directory import existing_tables
@@ -20,6 +20,7 @@ from semcomp_platform.data.splits import SPLIT_NAMES, starts_with_split
 from semcomp_platform.data.tables import strings
 from semcomp_platform.data.tables.faults import log
 from semcomp_platform.data.tables.layout import Layout, TableFile, find_tables
+from semcomp_platform.data.tables.listing import files_under
 from semcomp_platform.data.tables.parquet import class_names, stored_class_names
 from semcomp_platform.data.tables.reading import read_file
 
@@ -83,7 +84,7 @@ def cut_splits(buckets: Counter[int], splits: Sequence[str], spared: Set[int] = 
     return taken
 
 
-def _split_entries(layout: Layout) -> set[Path]:
+def _split_entries(layout: Layout) -> set[AnyPath]:
     """The files and folders at the top that hold the tables, if each one's name starts with its split."""
     tops = {layout.name(table).partition("/")[0] for table in layout.tables}
     plain = layout.source.is_dir() and all(table.split for table in layout.tables) and all(map(starts_with_split, tops))
@@ -95,6 +96,26 @@ def with_splits(layout: Layout) -> list[TableFile]:
     if all(table.split == "train" for table in layout.tables) and not _split_entries(layout):
         return [table._replace(split=None) for table in layout.tables]
     return list(layout.tables)
+
+
+class Census(NamedTuple):
+    """The splits that rows name, their labels, and of the training rows the buckets too. Those of pieces add up."""
+
+    given: set[str | None]
+    cells: Cells
+    buckets: Counter[tuple[str | None, str, int]]
+
+
+class Placement(NamedTuple):
+    """The meaning of each split and label, the splits that are cut from training, and the buckets that they take."""
+
+    meant: dict[tuple[str | None, str], str]
+    made_splits: Sequence[str]
+    taken: dict[int, str]
+
+
+def inherits(corpus: Corpus, kind: type, *methods: str) -> bool:
+    return all(getattr(type(corpus), name) is getattr(kind, name) for name in methods)
 
 
 class Table(Corpus):
@@ -115,7 +136,7 @@ class Table(Corpus):
         """Files that are skipped count too, as they do in the digests that stored models know their data by."""
         layout = find_tables(source)
         around = _split_entries(layout) or ([source] if source.exists() else [])
-        return [*{table.path for table in layout.tables}.union(*(Corpus.files(self, entry) for entry in around))]
+        return [*{table.path for table in layout.tables}.union(*map(files_under, around))]
 
     def reading(self, source: Path) -> Reading | None:
         (layout := find_tables(source)).announce()
@@ -216,31 +237,49 @@ class Table(Corpus):
             log.warning(doubt)
         return meant
 
-    def records(self, source: Path) -> Iterator[tuple[str, Record]]:
-        cells, labels, buckets = Cells(), set[str](), Counter[tuple[str | None, str, int]]()
-        given = set[str | None]()
-        for split, record in self.rows(source):
-            given.add(split)
+    def require_few(self, labels: Collection[str], source: object) -> None:
+        if len(labels) > MAX_LABELS:
+            raise UserError(
+                f"The column {self.config.label!r} of {source} has over {MAX_LABELS:,} different values; "
+                "name the column of labels with --set corpus.label=NAME."
+            )
+
+    def census(self, rows: Iterable[tuple[str | None, Record]], source: object) -> Census:
+        census, labels = Census(set(), Cells(), Counter()), set[str]()
+        for split, record in rows:
+            census.given.add(split)
             if all(record[key].strip() for key in self.settings):
-                cells[split, label := self.target(record)] += 1
-                buckets[split, label, bucket(self.group(record))] += split in (None, "train")
-                labels.add(label)
-                if len(labels) > MAX_LABELS:
-                    raise UserError(
-                        f"The column {self.config.label!r} of {source} has over {MAX_LABELS:,} different values; "
-                        "name the column of labels with --set corpus.label=NAME."
-                    )
-        meant = self.meanings(cells, source)
-        kept, training = {key for key in cells if meant[key] or not key[1]}, Counter[int]()
-        for (split, label, own), count in buckets.items():
+                census.cells[split, label := self.target(record)] += 1
+                if split in (None, "train"):
+                    census.buckets[split, label, bucket(self.group(record))] += 1
+                if label not in labels:
+                    labels.add(label)
+                    self.require_few(labels, source)
+        return census
+
+    def placement(self, census: Census, source: Any) -> Placement:
+        meant = self.meanings(census.cells, source)
+        kept, training = {key for key in census.cells if meant[key] or not key[1]}, Counter[int]()
+        for (split, label, own), count in census.buckets.items():
             training[own] += count * ((split, label) in kept)
         has_dev = any(split == "dev" for split, _ in kept)
-        self.made_splits = ["dev", "test"] if given <= {None} else [] if has_dev else ["dev"]
-        taken = cut_splits(+training, self.made_splits)
-        for split, record in self.rows(source):
-            record = self.resolved(record, meant.get((split, self.target(record))))
+        made_splits = ["dev", "test"] if census.given <= {None} else [] if has_dev else ["dev"]
+        return Placement(meant, made_splits, cut_splits(+training, made_splits))
+
+    def placed(self, rows: Iterable[tuple[str | None, Record]], placement: Placement) -> Iterator[tuple[str, Record]]:
+        for split, record in rows:
+            record = self.resolved(record, placement.meant.get((split, self.target(record))))
             own = bucket(self.group(record))
-            yield taken.get(own, "train") if split in (None, "train") else str(split), record
+            yield placement.taken.get(own, "train") if split in (None, "train") else str(split), record
+
+    def records(self, source: Path) -> Iterator[tuple[str, Record]]:
+        placement = self.placement(self.census(self.rows(source), source), source)
+        self.made_splits = placement.made_splits
+        yield from self.placed(self.rows(source), placement)
+
+    def table_on_store(self, source: RemotePath) -> "Table | None":
+        """What workers can read `source` by, a piece at a time. Not a subclass that goes through it in its own way."""
+        return self if inherits(self, Table, "locate", "rows", "records") else None
 
     def resolved(self, record: Record, meant: str | None) -> Record:
         """The record with the meaning of its `target`, if it has one."""

@@ -19,7 +19,7 @@ from semcomp.structure.parses import read_parse
 from semcomp.text.tokens import detokenize
 from semcomp_platform.corpora.corpus import LABELLED_TREES, Corpus, Dropped, Record
 from semcomp_platform.corpora.table import bucket
-from semcomp_platform.data.directory import data_folder
+from semcomp_platform.data.catalog import catalog, find_folder
 from semcomp_platform.data.splits import SPLIT_NAMES
 
 SUFFIXES = (".mrg", ".ptb", ".tree", ".trees", ".penn", ".parse")
@@ -75,14 +75,15 @@ class Treebank(Corpus):
             *((name, pa.list_(pa.string())) for name in ("tags", "categories")),
         ]
     )
+    shared_folder, data_set = "treebank", "treebank"
     archive = "ptb-sample.tar.gz"
     sample = False
 
     def locate(self, source: Location | None) -> Path | None:
-        if source is None and (folder := data_folder("treebank")) and (folder / self.archive).is_file():
+        if source is None and (folder := find_folder("treebank")) and (folder / self.archive).is_file():
             return folder / self.archive
         if source is None:
-            raise UserError(f"There is no $SEMCOMP_DATA/treebank/{self.archive}; give the trees with --source.")
+            raise catalog()[self.data_set].missing("give the trees with --source")
         return super().locate(source)
 
     def subset(self, rows: Mapping[str, int]) -> str | None:
@@ -146,6 +147,7 @@ class CRAFT(Treebank):
     """Biomedical articles, in the splits that its lists of ids give."""
 
     credit = "The CRAFT corpus (Verspoor et al. 2012), CC BY 3.0."
+    data_set = "craft"
     archive = "craft-treebank.tar.gz"
 
     def splitter(self, root: Path, files: list[Path]) -> Callable[[Path], str | None]:

@@ -19,7 +19,8 @@ from semcomp_platform.corpora.corpus import LABELLED_TEXT, Corpus, Dropped, Reco
 from semcomp_platform.corpora.markers import SEEDS, Markers, read_seeds
 from semcomp_platform.corpora.table import MAX_LABELS
 from semcomp_platform.corpora.tweet_files import Tweet, companions, read_tweets, split_of, tweet_files
-from semcomp_platform.data.directory import data_folder, existing
+from semcomp_platform.data.catalog import catalog, find_folder
+from semcomp_platform.data.directory import existing
 
 MOST_HELD_OUT = 20_000
 """About the most tweets in a dev or test split that is cut from the training ones."""
@@ -54,6 +55,7 @@ class Tweets(Corpus):
     credit = "Tweets, under their authors' rights and Twitter's terms."
     schema = LABELLED_TEXT.append(pa.field("part", pa.string()))
     tokenizer = "tweet"
+    shared_folder = "tweets"
 
     markers = _EMOTICONS
     shortfalls: tuple[str, ...] = ()
@@ -61,9 +63,9 @@ class Tweets(Corpus):
     def locate(self, source: Location | None) -> Path | None:
         if source is not None:
             return super().locate(source)
-        if (folder := data_folder("tweets")) and (found := sorted(folder.glob("sentiment140*"))):
+        if (folder := find_folder("tweets")) and (found := sorted(folder.glob("sentiment140*"))):
             return found[0]
-        raise UserError("Sentiment140 is not in $SEMCOMP_DATA/tweets; give its CSV, or other tweets, with --source.")
+        raise catalog()["tweets"].missing("give its CSV, or other tweets, with --source")
 
     def files(self, source: Path) -> list[Path]:
         seeds = [existing(self.config.seeds, "corpus.seeds")] if self.config.seeds else []

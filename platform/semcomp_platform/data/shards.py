@@ -11,7 +11,7 @@ from semcomp.io.atomic import UNFINISHED, atomic_shared_folder
 from semcomp.io.files import write_json
 from semcomp.io.paths import AnyPath, remove_folder
 from semcomp.io.shards import FORMAT_VERSION, MANIFEST, Shards, read_shard
-from semcomp_platform.runtime.locks import lock_on
+from semcomp_platform.runtime.locks import claimed, lock_on
 from semcomp_platform.runtime.mapping import write_arrow
 
 
@@ -49,11 +49,21 @@ def _earlier(folder: AnyPath) -> Shards | None:
     return shards
 
 
+def _reusable(identity: str, folder: AnyPath) -> Shards | None:
+    shards = _earlier(folder)
+    return shards if shards and shards.manifest["fingerprint"] == identity and shards.whole() else None
+
+
 def reuse_or_build(identity: str, build: Callable[[AnyPath], dict[str, Any]], folder: AnyPath) -> Shards:
-    """The shards with the fingerprint `identity`. `build` fills a hidden folder and returns the manifest."""
+    """The shards with the fingerprint `identity`. `build` fills a hidden folder and returns the manifest.
+
+    Another command that is building them is waited for. Reuse writes nothing, so it needs no lease.
+    """
     with lock_on(folder):
-        shards = _earlier(folder)
-        if shards and shards.manifest["fingerprint"] == identity and shards.whole():
+        if shards := _reusable(identity, folder):
+            return shards
+    with claimed(folder, wait=True):
+        if shards := _reusable(identity, folder):
             return shards
         for abandoned in folder.parent.glob(f".{glob.escape(folder.name)}.????????.draft"):
             remove_folder(abandoned)

@@ -2,20 +2,19 @@
 
 import logging
 import tempfile
-from functools import partial
 from typing import Any
 
 from semcomp.embedder import find_model
 from semcomp.errors import UserError
 from semcomp.io.atomic import needing_room
 from semcomp.io.embeddings import added_columns
-from semcomp.io.files import digest, fingerprint
+from semcomp.io.files import fingerprint
 from semcomp.io.paths import Location, as_path
 from semcomp_platform.data.tables import find_column
 from semcomp_platform.embedding.bad_rows import BadRows, listing_of
 from semcomp_platform.embedding.job import checked_input, make_parts
 from semcomp_platform.embedding.parts import EmbedPart, finished_parts
-from semcomp_platform.embedding.reading import input_files, is_lines, read_chunks
+from semcomp_platform.embedding.reading import text_reader
 from semcomp_platform.embedding.resuming import FinishedParts
 from semcomp_platform.runtime.cluster import Cluster
 from semcomp_platform.runtime.locks import claimed
@@ -43,11 +42,11 @@ def embed(
     if title and title.strip().casefold() == (column or "text").strip().casefold():
         raise UserError(f"--title and --column both name {title!r}; leave --title out.")
     found, out = find_model(model), as_path(output)
-    path, listing = checked_input(cluster, pool, found, source, out, ("INPUT", "OUTPUT")), listing_of(out)
-    inputs: list[Any] = [digest(input_files(path)), column or "text", encoding]
-    chunks = partial(read_chunks, path, column, encoding, title=title, passages=passages)
+    given, listing = checked_input(cluster, pool, found, source, out, ("INPUT", "OUTPUT")), listing_of(out)
+    reader = text_reader(given.layout, column, encoding, title, passages)
+    inputs: list[Any] = [given.digest(), column or "text", encoding]
     if passages and title is None and (column or "").strip().casefold() != "title":
-        title = find_column(next(chunks(lambda line, cause: None)).column_names, "title", source)
+        title = find_column(given.column_names(reader), "title", source)
         if title:
             log.info(f"Each passage is read after its row's {title!r}; --title '' leaves that out.")
     if title or passages:
@@ -56,12 +55,12 @@ def embed(
     unpinned = {fingerprint([former, *inputs]) for former in found.unpinned_digests()}
 
     with claimed(out), needing_room(out), tempfile.TemporaryFile("w+") as held:
-        kept, bad = finished_parts(out, {identity, *unpinned}), BadRows(source, held, is_lines(path, column))
+        kept, bad = finished_parts(out, {identity, *unpinned}), BadRows(source, held, not reader.wanted)
         if any(record["fingerprint"] in unpinned for record in kept.values()):
             log.warning(found.unpinned_warning(f"Some parts in {out}", "embed into a new folder"))
         work = EmbedPart(found, "cuda" if pool.gpus else "cpu", column or "text", identity, title or None, passages)
         finished = FinishedParts(out, kept, added_columns(passages), passages)
-        records = make_parts(cluster, pool, work, chunks, finished, bad, "Embedding")
+        records = make_parts(cluster, pool, work, given, reader, finished, bad, "Embedding")
         total = bad.finish(records, listing)
 
     if total["cut"]:

@@ -1,6 +1,7 @@
 """Making the parts of an output, and finding those that are made already."""
 
 import json
+from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Container, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -33,6 +34,7 @@ from semcomp_platform.data.tables import find_column, strings
 from semcomp_platform.embedding.failures import failing_rows
 
 BLANK = "is blank."
+INPUT = "the input"
 
 
 class ForeignFile(UserError):
@@ -55,18 +57,27 @@ def finished_parts(output: AnyPath, identities: Container[str]) -> dict[int, Rec
         return dict(pool.map(checked, [output] if output.is_file() else output.glob("*")))
 
 
-def write_part(table: pa.Table, record: Record, staged: AnyPath, target: AnyPath, compressed: Sequence[str]) -> None:
+def write_part(table: pa.Table, record: Record, scratch: AnyPath, target: AnyPath, compressed: Sequence[str]) -> None:
     # The draft is written outside the output, so a reader of that folder meets whole parts only.
-    with atomic_write(target, staged.parent if isinstance(staged, Path) else None) as draft:
+    with atomic_write(target, scratch if isinstance(scratch, Path) else None) as draft:
         plain = dict.fromkeys(compressed, "snappy")
         table = table.replace_schema_metadata({"semcomp": json.dumps(record)})
         pq.write_table(table, draft, use_dictionary=list(plain), compression=plain, write_statistics=list(plain))
 
 
-@dataclass
-class EmbedPart:
-    """Turns a staged file of rows into a part. An actor keeps one, and so loads the model once."""
+class MakePart(ABC):
+    """Turns rows into a part. An actor keeps one, and so loads the model once."""
 
+    @abstractmethod
+    def write(self, rows: pa.Table, scratch: AnyPath, target: AnyPath) -> Record: ...
+
+    def __call__(self, files: tuple[AnyPath, AnyPath]) -> Record:
+        staged, target = files
+        return self.write(read_shard(staged), staged.parent, target)
+
+
+@dataclass
+class EmbedPart(MakePart):
     found: ModelReference
     device: str
     column: str
@@ -92,11 +103,11 @@ class EmbedPart:
             return passages(title, text, self.model.tokenizer)
         return [Passage("", *self.model.tokenizer(titled(title, text)))]
 
-    def _a_row_each(self, rows: pa.Table, split: list[list[Passage]], staged: AnyPath) -> pa.Table:
+    def _a_row_each(self, rows: pa.Table, split: list[list[Passage]]) -> pa.Table:
         """A document's text stays on its first row alone, for a book would be there a thousand times."""
         owners = np.repeat(np.arange(len(rows)), [len(own) for own in split])
         numbers = np.array([number for own in split for number in range(len(own))], np.int32)
-        name = find_column(rows.column_names, self.column, staged)
+        name = find_column(rows.column_names, self.column, INPUT)
         place, field = rows.column_names.index(name), rows.schema.field(name).with_nullable(True)
         or_null = pa.table({name: pa.chunked_array([*rows[name].chunks, pa.nulls(1, field.type)])})
         whole = rows_at(or_null, np.where(numbers > 0, len(rows), owners))[name]
@@ -104,11 +115,10 @@ class EmbedPart:
         texts = pa.array([passage.text for own in split for passage in own], pa.large_string())
         return table.append_column(PASSAGE_INDEX, pa.array(numbers)).append_column(PASSAGE, texts)
 
-    def __call__(self, files: tuple[AnyPath, AnyPath]) -> Record:
-        staged, target = files
-        rows, model = read_shard(staged), self.model
-        titles = strings(rows, self.title, staged) if self.title else [None] * len(rows)
-        split = list(map(self._split, titles, strings(rows, self.column, staged)))
+    def write(self, rows: pa.Table, scratch: AnyPath, target: AnyPath) -> Record:
+        model = self.model
+        titles = strings(rows, self.title, INPUT) if self.title else [None] * len(rows)
+        split = list(map(self._split, titles, strings(rows, self.column, INPUT)))
         owners, every = [row for row, own in enumerate(split) for _ in own], [one for own in split for one in own]
         vectors = np.zeros((len(every), model.size), np.float32)
         reasons = self._vectors({row: one.tokens for row, one in enumerate(every) if one.tokens}, vectors)
@@ -117,7 +127,7 @@ class EmbedPart:
         reasons |= (blank := {row: BLANK for row, one in enumerate(every) if not one.tokens})
         counts["blank"] = len(blank)
         if self.passages:
-            rows, counts["passages"] = self._a_row_each(rows, split, staged), len(every)
+            rows, counts["passages"] = self._a_row_each(rows, split), len(every)
 
         null, unembedded = np.zeros(len(every), bool), defaultdict(list)
         for row, reason in reasons.items():
@@ -132,5 +142,5 @@ class EmbedPart:
         record |= {"model": self.found.lasting_name, "column": self.column, "title": self.title}
         record["passages"] = self.passages
         # Vectors do not compress.
-        write_part(table, record, staged, target, rows.schema.names)
+        write_part(table, record, scratch, target, rows.schema.names)
         return record

@@ -5,7 +5,7 @@ import tempfile
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import PurePath
 from typing import Any
 
@@ -15,19 +15,18 @@ from semcomp.embedder import ModelReference, find_model
 from semcomp.errors import UserError
 from semcomp.io.atomic import needing_room
 from semcomp.io.embeddings import FORMAT_VERSION, Record
-from semcomp.io.files import digest, fingerprint
+from semcomp.io.files import fingerprint
 from semcomp.io.paths import AnyPath, Location, as_path, remove_folder
-from semcomp.io.shards import read_shard
 from semcomp.loading import load_model
 from semcomp.model import Model
 from semcomp.tasks.decisions import check_threshold, decided
 from semcomp_platform.embedding.bad_rows import BadRows, NoBadRows, listing_of
 from semcomp_platform.embedding.job import checked_input, make_parts
-from semcomp_platform.embedding.parts import ForeignFile, finished_parts, write_part
+from semcomp_platform.embedding.parts import INPUT, ForeignFile, MakePart, finished_parts, write_part
 from semcomp_platform.embedding.predict import example, predict_rows, text_columns, texts_in, warn_of
 from semcomp_platform.embedding.prediction_columns import PredictionColumns
 from semcomp_platform.embedding.prediction_files import SUFFIXES, read_parts, write_joined
-from semcomp_platform.embedding.reading import input_files, table_chunks
+from semcomp_platform.embedding.reading import Reader
 from semcomp_platform.embedding.resuming import FinishedParts
 from semcomp_platform.runtime.cluster import Cluster
 from semcomp_platform.runtime.locks import claimed
@@ -40,9 +39,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass
-class PredictPart:
-    """Turns a staged file of rows into a part. An actor keeps one, and so loads the model once."""
-
+class PredictPart(MakePart):
     found: ModelReference
     device: str
     columns: Sequence[str]
@@ -54,14 +51,13 @@ class PredictPart:
     def model(self) -> Model:
         return load_model(self.found.where).to(self.device)
 
-    def __call__(self, files: tuple[AnyPath, AnyPath]) -> Record:
-        staged, target = files
-        rows, counts = read_shard(staged), Counter[str]()
-        results = predict_rows(self.model, texts_in(rows, self.columns, staged), self.threshold, counts)
+    def write(self, rows: pa.Table, scratch: AnyPath, target: AnyPath) -> Record:
+        counts = Counter[str]()
+        results = predict_rows(self.model, texts_in(rows, self.columns, INPUT), self.threshold, counts)
         table = self.added.appended(rows, results)
         record = {"format_version": FORMAT_VERSION, "fingerprint": self.identity, "counts": counts}
         record |= {"max_tokens": self.model.tokenizer.max_tokens, "model": self.found.lasting_name}
-        write_part(table, record, staged, target, table.column_names)
+        write_part(table, record, scratch, target, table.column_names)
         return record
 
 
@@ -88,10 +84,10 @@ class PredictionJob:
 
     def _parts(self, out: AnyPath, parts: AnyPath, bad: BadRows) -> list[Record]:
         """Make those that the folder `parts` lacks. Unless it is `out`, another job's parts there are removed."""
-        path = checked_input(self.cluster, self.pool, self.found, self.source, parts, ("--source", "--out"))
+        given = checked_input(self.cluster, self.pool, self.found, self.source, parts, ("--source", "--out"))
         names, threshold = self.added.schema.names, None if self.threshold is None else float(self.threshold)
         settings = {"columns": self.columns, "encoding": self.encoding, "added": names, "threshold": threshold}
-        identity = fingerprint([self.found.digest(), digest(input_files(path)), settings])
+        identity = fingerprint([self.found.digest(), given.digest(), settings])
         try:
             records = finished_parts(parts, {identity})
         except ForeignFile:
@@ -101,11 +97,12 @@ class PredictionJob:
             log.warning(f"The unfinished {out} was of another model, input or options, so it is begun again.")
             remove_folder(parts)
             records = {}
-        chunks = partial(table_chunks, path, dict.fromkeys(self.columns, "--column"), names, self.encoding)
+        reader = Reader(given.layout.source, dict.fromkeys(self.columns, "--column"), names, self.encoding)
         work = PredictPart(
             self.found, "cuda" if self.pool.gpus else "cpu", self.columns, self.added, threshold, identity
         )
-        return make_parts(self.cluster, self.pool, work, chunks, FinishedParts(parts, records, names), bad, "Labelling")
+        finished = FinishedParts(parts, records, names)
+        return make_parts(self.cluster, self.pool, work, given, reader, finished, bad, "Labelling")
 
     def write(self, output: Location) -> dict[str, Any]:
         """Into a new file, or a folder of Parquet parts. A file's parts lie hidden beside it until all are there."""

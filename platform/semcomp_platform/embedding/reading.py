@@ -1,7 +1,8 @@
 """The input's rows, a part's worth at a time."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from pathlib import Path
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import pyarrow as pa
 
@@ -13,53 +14,67 @@ from semcomp_platform.data.tables import read_arrow, strings
 from semcomp_platform.data.tables.columns import CHUNK_CHARACTERS, CHUNK_ROWS
 from semcomp_platform.data.tables.faults import OnBadRow
 from semcomp_platform.data.tables.formats import require_text
-from semcomp_platform.data.tables.layout import Layout, find_tables
+from semcomp_platform.data.tables.layout import Layout, TableFile, find_tables
 from semcomp_platform.data.tables.listing import is_glob, matches, root_of
+from semcomp_platform.data.tables.reading import read_file
 
 
-def input_files(path: Path) -> list[Path]:
-    """Those whose contents an output is known by."""
-    tables = {table.path for table in find_tables(path, whole=True).tables}
-    return [*tables.union(sizes(path) if path.is_dir() else ())]
-
-
-def writes_into(path: Path, output: AnyPath) -> bool:
+def writes_into(path: AnyPath, output: AnyPath) -> bool:
     """Whether a glob would take the output's parts for input."""
-    if not is_glob(path) or not isinstance(output, Path) or not output.is_relative_to(root := root_of(path)):
+    if not is_glob(path) or (root := root_of(path)) not in (output, *output.parents):
         return False
     return matches((output / part_name(0, 1)).relative_to(root).parts, path.relative_to(root).parts)
 
 
-def is_lines(path: Path, column: str | None) -> bool:
-    tables = find_tables(path, whole=True).tables
-    return column is None and all(suffix_of(table.path) in ("", ".txt", ".text") for table in tables)
+def input_files(layout: Layout) -> list[Any]:
+    """Those whose contents an output is known by."""
+    return [*{table.path for table in layout.tables}.union(sizes(layout.source) if layout.source.is_dir() else ())]
 
 
-def read_chunks(
-    path: Path, column: str | None, encoding: str, on_bad: OnBadRow, title: str | None = None, passages: bool = False
-) -> Iterator[pa.Table]:
-    """At least one chunk. The same file gives the same chunks every time, which is what lets a job go on."""
-    if is_lines(path, column):
-        if title:
-            raise UserError(f"{path} is read as lines, which have no titles; name its column of texts with --column.")
-        (layout := find_tables(path, whole=True)).announce()
-        yield from _lines(layout, encoding, on_bad)
-        return
-    wanted = {column or "text": "--column"} | ({title: "--title"} if title else {})
-    yield from table_chunks(path, wanted, added_columns(passages), encoding, on_bad)
+@dataclass(frozen=True)
+class Reader:
+    """Of a table that has text in the `wanted` columns, and none of those that are to be `added`; or else of lines."""
 
+    path: Any
+    wanted: Mapping[str, str]
+    added: Sequence[str]
+    encoding: str
 
-def table_chunks(
-    path: Path, wanted: Mapping[str, str], added: Iterable[str], encoding: str, on_bad: OnBadRow
-) -> Iterator[pa.Table]:
-    """Of a table that has text in the `wanted` columns, and none of those that are to be `added`."""
-    for chunk in read_arrow(path, wanted, encoding, on_bad):
-        for name in added:
+    def checked(self, chunk: pa.Table) -> pa.Table:
+        for name in self.added:
             if name in chunk.column_names:
-                raise UserError(f"{path} has a column named {name!r} already; rename or remove it.")
-        for name in wanted:
-            strings(chunk[:1], name, path)
-        yield chunk.replace_schema_metadata()
+                raise UserError(f"{self.path} has a column named {name!r} already; rename or remove it.")
+        for name in self.wanted:
+            strings(chunk[:1], name, self.path)
+        return chunk.replace_schema_metadata()
+
+    def chunks(self, on_bad: OnBadRow) -> Iterator[pa.Table]:
+        """At least one chunk. The same file gives the same chunks every time, which is what lets a job go on."""
+        if self.wanted:
+            return map(self.checked, read_arrow(self.path, self.wanted, self.encoding, on_bad))
+        (layout := find_tables(self.path, whole=True)).announce()
+        return _lines(layout, self.encoding, on_bad)
+
+    def of_file(self, table: TableFile, on_bad: OnBadRow) -> Iterator[pa.Table]:
+        """As if there were no other."""
+        if self.wanted:
+            return read_file(table, self.wanted, self.encoding, on_bad)
+        return _lines(Layout(table.path, table.path.parent, [table]), self.encoding, on_bad)
+
+
+def text_reader(layout: Layout, column: str | None, encoding: str, title: str | None, passages: bool) -> Reader:
+    wanted = {column or "text": "--column"} | ({title: "--title"} if title else {})
+    if column is None and all(suffix_of(table.path) in ("", ".txt", ".text") for table in layout.tables):
+        if title:
+            cause = f"{layout.source} is read as lines, which have no titles"
+            raise UserError(f"{cause}; name its column of texts with --column.")
+        wanted = {}
+    return Reader(layout.source, wanted, added_columns(passages), encoding)
+
+
+def at_line(cause: str, number: int, file: str) -> str:
+    """For one of several files of lines, which are numbered through."""
+    return f"{cause.removesuffix('.')} (it is line {number} of {file})."
 
 
 def _checked(layout: Layout, encoding: str) -> Iterator[tuple[str, str | None]]:
@@ -68,7 +83,7 @@ def _checked(layout: Layout, encoding: str) -> Iterator[tuple[str, str | None]]:
         require_text(table.path)
         for number, line in enumerate(raw_lines(table.path, encoding), 1):
             if (cause := flaw(line, encoding)) and len(layout.tables) > 1:
-                cause = f"{cause.removesuffix('.')} (it is line {number} of {layout.name(table)})."
+                cause = at_line(cause, number, layout.name(table))
             yield line, cause
 
 

@@ -1,9 +1,11 @@
 """Going on with an output that has some of its parts, which an earlier release may have read otherwise."""
 
+import logging
 from collections.abc import Container
 
 import pyarrow as pa
 
+from semcomp.errors import UserError
 from semcomp.io.embeddings import (
     PASSAGE_INDEX,
     Record,
@@ -14,8 +16,10 @@ from semcomp.io.embeddings import (
 )
 from semcomp.io.paths import AnyPath
 
+log = logging.getLogger(__name__)
 
-class Outdated(Exception):
+
+class Outdated(UserError):
     """None of the parts can be kept. Its message is the end of a sentence about them."""
 
 
@@ -38,6 +42,24 @@ def _cast(values: pa.ChunkedArray, field: pa.Field) -> pa.ChunkedArray:
     raise Outdated(f"hold the column {field.name!r} as {field.type}, which changes its values")
 
 
+def in_types(chunk: pa.Table, schema: pa.Schema | None) -> pa.Table:
+    """Those of the finished parts, if there are any."""
+    if schema is None:
+        return chunk
+    if set(chunk.column_names) != set(schema.names):
+        raise Outdated("have other columns than the input")
+    return pa.Table.from_arrays([_cast(chunk[field.name], field) for field in schema], schema=schema)
+
+
+def holds(file: AnyPath, chunk: pa.Table, passages: bool) -> bool:
+    """Whether the part was made from these rows."""
+    names = [field.name for field in chunk.schema if _is_comparable(field.type)]
+    part = read_part(file, [*names, PASSAGE_INDEX] if passages else names)
+    if passages:
+        part = first_passages(part)
+    return all(part[name].equals(chunk[name]) for name in names)
+
+
 class FinishedParts:
     """New parts must continue these: with the next rows, and in columns of the same types.
 
@@ -54,30 +76,18 @@ class FinishedParts:
             schema = read_schema(next(iter(self.files.values())))
             self.schema = pa.schema(field for field in schema if field.name not in added)
 
-    def in_their_types(self, chunk: pa.Table) -> pa.Table:
-        if self.schema is None:
-            return chunk
-        if set(chunk.column_names) != set(self.schema.names):
-            raise Outdated("have other columns than the input")
-        return pa.Table.from_arrays([_cast(chunk[field.name], field) for field in self.schema], schema=self.schema)
-
     def keep(self, index: int, chunk: pa.Table) -> bool:
         """Whether the chunk's part is there. One that holds other rows is removed."""
-        if (file := self.files.get(index)) is None:
-            return False
-        names = [field.name for field in chunk.schema if _is_comparable(field.type)]
-        part = read_part(file, [*names, PASSAGE_INDEX] if self.passages else names)
-        if self.passages:
-            part = first_passages(part)
-        if not (same := all(part[name].equals(chunk[name]) for name in names)):
+        if index in self.files and not holds(self.files[index], chunk, self.passages):
             self.files.pop(index).unlink()
-        return same
+        return index in self.files
 
     def require_count(self, count: int) -> None:
         if any(file.name != part_name(index, count) for index, file in self.files.items()):
             raise Outdated(f"are not of the {count:,} that the input gives")
 
-    def discard(self) -> None:
+    def discard(self, cause: Outdated) -> None:
+        log.warning(f"The parts in {self.output} {cause}, so they are made again.")
         while self.files:
             self.files.popitem()[1].unlink()
         self.schema = None

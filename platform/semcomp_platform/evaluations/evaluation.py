@@ -3,6 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -14,8 +15,9 @@ from semcomp.config import Component
 from semcomp.errors import UserError
 from semcomp.io.files import read_lines
 from semcomp.io.paths import Location
+from semcomp_platform.data.catalog import FOLDER_FLAG, fetched, listed_at, mirrored, nowhere
 from semcomp_platform.data.directory import data_folder, existing
-from semcomp_platform.data.downloads import Download
+from semcomp_platform.data.downloads import Download, unpacked
 from semcomp_platform.registry import Unfit
 
 MOST_IN_MATRIX = 30
@@ -62,9 +64,9 @@ class Evaluation(Component, ABC):
 
     suite:     the one that it belongs to
     headline:  its figures for a summary
-    folder:    where it is looked for under `$SEMCOMP_DATA`
+    folder:    where it is looked for under `$SEMCOMP_DATA`, and on the mirror
     origin:    its name and authors, for a user who lacks it
-    downloads: files whose address and checksum are known
+    downloads: files whose address and checksum are known, beside those in the catalog
     whole:     the items of the full test set; a score on fewer says that it is on a subset
     has_dev:   whether `--split dev` means anything
     needs:     what the model must be able to give; for anything but vectors, `observe` gets the model itself
@@ -124,19 +126,35 @@ class Evaluation(Component, ABC):
         """Those that a training corpus should keep out."""
         return texts_in(self.scored(self.read()))
 
-    def file(self, name: str) -> Path:
-        """One of the set's files, at any depth in its folder, in any letter case, and perhaps gzipped."""
-        names, source = (name.lower(), f"{name.lower()}.gz"), self.source
-        if source is None and name in self.downloads:
-            try:
-                return self.downloads[name].fetch("--source")
-            except UserError as error:
-                raise Unfit(str(error)) from None
+    def located(self) -> Path | None:
+        """Its `source`, which may have to come from the mirror first."""
+        if self.source is None and self.folder:
+            with _unfit_on_failure():
+                self.source = mirrored(self.folder)
+        return self.source
+
+    def lacking(self, what: str) -> Unfit:
+        """The refusal for a `what` that ends in "is" or "are"."""
+        remedy = entry.by_hand if (entry := listed_at(self.folder)) else f"put it in $SEMCOMP_DATA/{self.folder}"
+        return Unfit(f"{what} not {f'in {self.source}' if self.source else nowhere()}; {remedy}, or {FOLDER_FLAG}.")
+
+    def find(self, name: str) -> Path | None:
+        """A file at any depth in the set's folder, in any letter case, and perhaps gzipped."""
+        names, source = (name.lower(), f"{name.lower()}.gz"), self.located()
         files = [] if source is None else [source] if source.is_file() else source.rglob("*")
-        if found := sorted((file for file in files if file.name.lower() in names), key=lambda file: len(str(file))):
-            return found[0]
-        where = f"put it in $SEMCOMP_DATA/{self.folder}, or give its folder with --source"
-        raise Unfit(f"{name} of {self.origin} is not {f'in {source}' if source else 'at hand'}; {where}.")
+        return min(
+            (file for file in files if file.name.lower() in names), key=lambda file: len(str(file)), default=None
+        )
+
+    def file(self, name: str) -> Path:
+        """One of the set's files: as `find` finds it, or with no folder to look in, from its publisher."""
+        if found := self.find(name):
+            return found
+        entry = listed_at(self.folder)
+        if self.source is None and (download := self.downloads.get(name) or (entry and entry.downloads.get(name))):
+            with _unfit_on_failure():
+                return unpacked(fetched(download, entry), name)
+        raise self.lacking(f"{name} of {self.origin} is")
 
     def lines(
         self, name: str, row: Callable[[str], dict[str, Any]], header: bool = False, encoding: str = "utf-8"
@@ -152,6 +170,14 @@ class Evaluation(Component, ABC):
         if not rows:
             raise UserError(f"{file} has no rows; get a fresh copy of {self.origin}.")
         return pl.DataFrame(rows)
+
+
+@contextmanager
+def _unfit_on_failure() -> Iterator[None]:
+    try:
+        yield
+    except UserError as error:
+        raise Unfit(str(error)) from None
 
 
 def pair(first: int, second: int, **targets: tuple[int, Callable[[str], Any]]) -> Callable[[str], dict[str, Any]]:

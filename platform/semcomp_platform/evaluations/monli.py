@@ -1,14 +1,14 @@
 """Entailment between sentences that differ in one word, whose direction a negation turns round."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from semcomp.tasks.measures import share
-from semcomp_platform.evaluations.evaluation import Evaluation, Items, Metrics, Vectors
+from semcomp_platform.evaluations.evaluation import Evaluation, Items, Metrics, Vectors, texts_in
 from semcomp_platform.evaluations.probes import ProbeConfig, best_fit, directed, one_hot, right
 from semcomp_platform.evaluations.sick import Entailment
 from semcomp_platform.registry import Unfit
@@ -35,6 +35,9 @@ class MoNLI(Evaluation):
         return pl.concat(
             self.lines(name, _row).with_columns(split=pl.lit("test"), negated=_FILES[name]) for name in _FILES
         )
+
+    def scored_texts(self) -> Iterator[str]:
+        return texts_in(self.tests())
 
     def read(self) -> pl.DataFrame:
         taught = Entailment(ProbeConfig()).splits("train", "dev").filter(pl.col("label") != "contradiction")

@@ -47,10 +47,8 @@ class Search(Evaluation):
     has_dev = True
 
     def beir(self) -> Beir:
-        if self.source is None or not (found := Beir.at(self.source)):
-            where = f"in {self.source}" if self.source else "at hand"
-            remedy = f"put BEIR's copy in $SEMCOMP_DATA/{self.folder}, or give its folder with --source"
-            raise Unfit(f"The corpus and queries of {self.origin} are not {where}; {remedy}.")
+        if not (source := self.located()) or not (found := Beir.at(source)):
+            raise self.lacking(f"The corpus and queries of {self.origin} are")
         return found
 
     def queries(self) -> dict[str, list[Query]]:

@@ -8,7 +8,6 @@ import polars as pl
 from semcomp.errors import UserError
 from semcomp.tasks.measures import f1
 from semcomp_platform.corpora.corpus import Dropped
-from semcomp_platform.data.downloads import Download
 from semcomp_platform.evaluations.evaluation import Evaluation, Items, Metrics, pair
 from semcomp_platform.evaluations.probes import Probe
 from semcomp_platform.registry import CORPORA, Unfit
@@ -48,13 +47,6 @@ class TREC(Probe):
     """The six coarse kinds of question."""
 
     folder, origin, whole = "senteval/TREC", "TREC (Li and Roth 2002)", 500
-    downloads: ClassVar = {
-        name: Download(f"https://cogcomp.seas.upenn.edu/Data/QA/QC/{name}", checksum)
-        for name, checksum in {
-            "train_5500.label": "9e4c8bdcaffb96ed61041bd64b564183d52793a8e91d84fc3a8646885f466ec3",
-            "TREC_10.label": "033f22c028c2bbba9ca682f68ffe204dc1aa6e1cf35dd6207f2d4ca67f0d0e8e",
-        }.items()
-    }
 
     def read(self) -> pl.DataFrame:
         def row(line: str) -> dict[str, str]:
@@ -63,7 +55,7 @@ class TREC(Probe):
 
         return pl.concat(
             self.lines(file, row, encoding="latin-1").with_columns(split=pl.lit(split))
-            for split, file in zip(("train", "test"), self.downloads, strict=True)
+            for split, file in (("train", "train_5500.label"), ("test", "TREC_10.label"))
         )
 
 

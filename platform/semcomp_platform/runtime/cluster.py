@@ -9,6 +9,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -16,6 +17,7 @@ import psutil
 
 from semcomp.errors import UserError
 from semcomp.io.scratch import clear_leftovers, end, record_processes, scratch_folder, with_descendants
+from semcomp_platform.runtime import autoscaler
 from semcomp_platform.runtime.signals import handlers_kept, stops_held
 
 _NO_REPORTS = {
@@ -43,8 +45,7 @@ _RESTFUL = {
 SMALL_ROWS = 50_000
 """Up to so many rows, one process is done about as soon as Ray would have started its workers."""
 _SCRATCH = "SEMCOMP_RAY_SCRATCH"
-_MOST_NODES = 1000
-"""Stands for the size of a group that an autoscaler may grow without limit."""
+_HEAD = "node:__internal_head__"
 _OBJECT_STORE_BYTES = 256 << 20
 """Rows travel between processes as files, so the local object store holds only small results."""
 
@@ -160,21 +161,20 @@ class Cluster:
         return ray.cluster_resources()
 
     def capacity(self) -> list[tuple[int, float]]:
-        """The CPUs and GPUs of each node; under an autoscaler, of each that it may start."""
+        """The CPUs and GPUs of each node that is there now."""
         self.start()
         import ray
 
         nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-        if (scaling := ray._private.state.state.get_cluster_config()) and scaling.node_group_configs:
-            nodes = [
-                dict(group.resources)
-                for group in scaling.node_group_configs
-                for _ in range(group.max_count if group.max_count >= 0 else _MOST_NODES)
-            ]
         return [(int(node.get("CPU", 0)), node.get("GPU", 0)) for node in nodes]
 
-    def on_each_node(self, work: Callable[[], T]) -> dict[str, T]:
-        """`work`'s result on each node that has CPUs, by address. It waits until those that are lost count as dead."""
+    @cached_property
+    def may_grow(self) -> bool:
+        """False only if it is known that no autoscaler will add a node."""
+        return not (self.private or any(self.on_each_node(autoscaler.is_fixed, _HEAD).values()))
+
+    def on_each_node(self, work: Callable[[], T], having: str = "CPU") -> dict[str, T]:
+        """`work`'s result on each node `having` a resource, by address. It waits until lost nodes count as dead."""
         self.start()
         import ray
         from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
@@ -183,7 +183,7 @@ class Cluster:
         asked = {
             task.options(scheduling_strategy=NodeAffinitySchedulingStrategy(node["NodeID"], soft=False)).remote(): node
             for node in ray.nodes()
-            if node["Alive"] and node["Resources"].get("CPU")
+            if node["Alive"] and node["Resources"].get(having)
         }
         answers = {}
         for answer, node in asked.items():
@@ -203,16 +203,26 @@ class Cluster:
         """How many workers of this size the cluster holds."""
         return _room(self.capacity(), gpus_per_worker, cpus_per_worker)
 
+    def _grown(self, workers: int, gpus_per_worker: float) -> list[tuple[int, float]]:
+        if _room(nodes := self.capacity(), gpus_per_worker, 1) >= workers or not self.may_grow:
+            return nodes
+        autoscaler.request([(1, gpus_per_worker)] * workers)
+        return self.capacity()
+
+    def grow(self, workers: int, gpus_per_worker: float = 0) -> int:
+        """How many of `workers` the cluster holds, once any autoscaler has had its time to add the nodes."""
+        return min(workers, _room(self._grown(workers, gpus_per_worker), gpus_per_worker, 1))
+
     def cpus_per_worker(self, workers: int, gpus_per_worker: float = 0) -> int:
-        """The most CPUs that each of `workers` can have. More workers or GPUs than there is room for are refused."""
-        cpus, gpus = zip(*(nodes := self.capacity()), strict=True)
+        """The most CPUs that each of `workers` can have. More than the cluster has or grows to are refused."""
+        cpus, gpus = zip(*(nodes := self._grown(workers, gpus_per_worker)), strict=True)
         for share in range(max(cpus), 0, -1):
             if _room(nodes, gpus_per_worker, share) >= workers:
                 return share
-        raise UserError(
-            f"{workers} workers need {workers} CPUs and {workers * gpus_per_worker:g} GPUs, and the cluster has "
-            f"{sum(cpus)} CPUs and {sum(gpus):g} GPUs; lower --workers or --gpus-per-worker."
-        )
+        who, options = "1 worker needs" if workers == 1 else f"{workers} workers need", "--workers or --gpus-per-worker"
+        needed, there = autoscaler.amount(workers, workers * gpus_per_worker), autoscaler.amount(sum(cpus), sum(gpus))
+        remedy = autoscaler.gave_up(options) if self.may_grow else f"; lower {options}."
+        raise UserError(f"{who} {needed}, and the cluster has {there}{remedy}")
 
 
 def _room(nodes: list[tuple[int, float]], gpus_each: float, cpus_each: int) -> int:

@@ -1,13 +1,17 @@
-"""Keeping two commands of one machine from writing to the same folder."""
+"""Keeping two commands from writing to the same folder: by a lock on one machine, and by a lease among several."""
 
-from contextlib import AbstractContextManager
+import os
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from filelock import FileLock, Timeout
 
-from semcomp.errors import UserError
 from semcomp.io.cache import cache_folder
 from semcomp.io.files import fingerprint
 from semcomp.io.paths import AnyPath
+from semcomp.io.scratch import numbering
+from semcomp_platform.runtime.lease import Lease, busy
 
 
 def lock_on(folder: AnyPath) -> FileLock:
@@ -16,8 +20,19 @@ def lock_on(folder: AnyPath) -> FileLock:
     return FileLock(locks / fingerprint(str(folder)))
 
 
-def claimed(folder: AnyPath) -> AbstractContextManager:
+@contextmanager
+def claimed(folder: AnyPath, *, inside: bool = False, wait: bool = False) -> Iterator[None]:
+    """The lease lies beside the folder, or `inside` it.
+
+    It is named for the lock, so whoever gets that after a dead holder has the lease too, with no waiting.
+    """
     try:
-        return lock_on(folder).acquire(timeout=0)
+        locked = (lock := lock_on(folder)).acquire(timeout=-1 if wait else 0)
     except Timeout:
-        raise UserError(f"Another command is writing to {folder}; wait for it, or choose another folder.") from None
+        raise busy(folder) from None
+    with locked:
+        status = os.stat(lock.lock_file)
+        holder = fingerprint([socket.gethostname(), numbering(), status.st_dev, status.st_ino])
+        home, prefix = (folder, "") if inside else (folder.parent, f".{folder.name}")
+        with Lease(folder, home, prefix, holder).held(wait):
+            yield

@@ -25,13 +25,13 @@ log = logging.getLogger(__name__)
 
 
 class Pool(NamedTuple):
-    """Actors, by default as many as there is room for, each with a number or a share of GPUs."""
+    """Actors, by default as many as there is or comes to be room for, each with a number or a share of GPUs."""
 
     workers: int | None = None
     gpus: float = 0
 
     def require_room(self, cluster: Cluster) -> None:
-        """Refuse more than the cluster has. Asking it would start Ray, so one CPU is taken for granted."""
+        """Refuse more than the cluster has or grows to. Asking it would start Ray, so one CPU is taken for granted."""
         if (self.workers or 1) > 1 or self.gpus:
             cluster.cpus_per_worker(self.workers or 1, self.gpus)
 
@@ -118,18 +118,26 @@ def _results(cluster: Cluster, work: Callable, parts: dict[int, Any], pool: Pool
     items = [{"index": index, "part": pack(part, classes=False)} for index, part in parts.items()]
     dataset = ray.data.from_items(items, override_num_blocks=len(items))
     if pool:
-        size = min(len(parts), cluster.room(pool.gpus), pool.workers or len(parts))
+        wanted = min(len(parts), pool.workers or len(parts))
+        cluster.cpus_per_worker(1, pool.gpus)
+        size = cluster.grow(wanted, pool.gpus) if pool.workers else min(wanted, cluster.room(pool.gpus))
+        cpus = cluster.cpus_per_worker(size := max(size, 1), pool.gpus)
+        most = wanted if cluster.may_grow else size
+        if cluster.may_grow:
+            # While its actors are busy, Ray Data asks for more nodes, up to this limit, and puts more actors on them.
+            dataset.context.execution_options.resource_limits = ray.data.ExecutionResources.for_limits(cpu=most * cpus)
         dataset = dataset.map_batches(
             _Worker,
             fn_constructor_args=(pack(work),),
-            compute=ray.data.ActorPoolStrategy(size=max(size, 1), max_tasks_in_flight_per_actor=2),
-            num_cpus=cluster.cpus_per_worker(max(size, 1), pool.gpus),
+            compute=ray.data.ActorPoolStrategy(min_size=size, max_size=most, max_tasks_in_flight_per_actor=2),
+            num_cpus=cpus,
             num_gpus=pool.gpus,
             max_restarts=0,
             batch_size=1,
             batch_format="pyarrow",
         )
     else:
+        cluster.cpus_per_worker(1)
         dataset = dataset.map_batches(_Worker(pack(work)).__call__, max_retries=0, batch_size=1, batch_format="pyarrow")
     for batch in dataset.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
         yield from ((row["index"], unpack(row["result"])) for row in batch.to_pylist())

@@ -18,6 +18,8 @@ def _require(cluster: Cluster, sees: Callable[[], bool], path: AnyPath, remedy: 
         except UserError as error:
             return f"On the node {{}}, {error}"
 
+    # With no worker node yet, there would be nobody to ask.
+    cluster.cpus_per_worker(1)
     for node, message in cluster.on_each_node(complaint).items():
         if message:
             raise UserError(message.replace("{}", node, 1))

@@ -43,11 +43,10 @@ def sweep(
     """Leaves the winner as `out/model` and `out/recipe.yaml`, and returns what it writes to `out/metrics.json`."""
     began, folder, space = time.monotonic(), as_path(out), Space(recipe)
     with claimed_for("sweep", folder, resume):
-        require_writable(cluster, folder, "--out")
         cluster.cpus_per_worker(workers, gpus_per_worker)
+        require_writable(cluster, folder, "--out")
         check_gpus(cluster, gpus_per_worker)
-        parallel = min(parallel or trials, trials, cluster.room(gpus_per_worker) // workers)
-        cpus = cluster.cpus_per_worker(parallel * workers, gpus_per_worker)
+        parallel, cpus = _shares(cluster, trials, parallel, workers, gpus_per_worker)
         recipe = with_stored_normalizer(recipe, folder / "sweep.json")
         planner = Planner(cluster, recipe, folder)
         recipe = planner.pinned(recipe)
@@ -58,6 +57,17 @@ def sweep(
         metrics |= {"trials": list(map(summary, ledger.trials)), "seconds": round(time.monotonic() - began, 1)}
         write_json(folder / "metrics.json", metrics)
     return metrics
+
+
+def _shares(cluster: Cluster, trials: int, parallel: int | None, workers: int, gpus: int) -> tuple[int, int]:
+    """How many trials go at a time, and the CPUs of each of their workers.
+
+    A trial of one worker can wait in Tune, where the autoscaler sees it. One of several needs its room beforehand.
+    """
+    wanted = min(parallel or trials, trials)
+    room = cluster.grow(wanted * workers, gpus) if parallel and workers > 1 else cluster.room(gpus)
+    fitting = max(1, min(wanted, room // workers))
+    return wanted if workers == 1 and cluster.may_grow else fitting, cluster.cpus_per_worker(fitting * workers, gpus)
 
 
 class _Sweep:

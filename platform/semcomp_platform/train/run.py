@@ -29,9 +29,9 @@ def run(
     began = time.monotonic()
     folder = RunFolder(as_path(out))
     with claimed_for("run", folder.path, resume):
-        require_writable(cluster, folder.path, "--out")
         if workers > 1 or (gpus_per_worker and not (cluster.private and gpu_names())):
             cluster.cpus_per_worker(workers, gpus_per_worker)
+        require_writable(cluster, folder.path, "--out")
         recipe = with_stored_normalizer(recipe, folder.record if folder.trained else None)
         check_gpus(cluster, gpus_per_worker)
         scale = {"workers": workers, "gpus_per_worker": gpus_per_worker}

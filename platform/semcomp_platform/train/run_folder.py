@@ -24,6 +24,7 @@ from semcomp.training.checkpoints import Checkpoints
 from semcomp_platform.recipes.model_resources import MODELS, require_same_models
 from semcomp_platform.recipes.resources import FINGERPRINTED
 from semcomp_platform.recipes.schema import Recipe
+from semcomp_platform.runtime import lease
 from semcomp_platform.runtime.locks import claimed
 from semcomp_platform.runtime.storage_checks import require_output
 
@@ -56,13 +57,16 @@ def hardware() -> dict[str, Any]:
 @contextmanager
 def claimed_for(kind: str, folder: AnyPath, resume: bool) -> Iterator[None]:
     """Keep other commands out, and refuse a folder that holds anything but the `run` or `sweep` to resume."""
-    with claimed(folder):
+    foreign = UserError(f"{folder} holds something that is not a {kind}; give --out a new or empty folder.")
+    if folder.is_file():
+        raise foreign
+    require_output(folder, "--out")
+    with claimed(folder, inside=True):
         if (folder / f"{kind}.json").exists():
             if not resume:
                 raise UserError(f"{folder} holds a {kind} already; add --resume, or choose another --out.")
-        elif folder.is_file() or any(e.name != "shards" and not e.name.endswith(".draft") for e in folder.glob("*")):
-            raise UserError(f"{folder} holds something that is not a {kind}; give --out a new or empty folder.")
-        require_output(folder, "--out")
+        elif any(e.name != "shards" and not e.name.endswith((".draft", lease.SUFFIX)) for e in folder.glob("*")):
+            raise foreign
         if isinstance(folder, Path):
             for name in (f"{kind}.json", "recipe.yaml", "metrics.json", ".start", "model"):
                 remove_drafts(folder / name)

@@ -91,12 +91,11 @@ def follow(
         if curve and curve[-1]["step"] > furthest:
             deaths, furthest = 0, curve[-1]["step"]
         deaths += _NO_ROOM not in story
-        if deaths > RETRIES or not cluster.room(gpus):
+        if deaths > RETRIES or not (workers := cluster.grow(workers, gpus)):
             raise UserError(
                 f"Training stopped after its workers died {deaths} times with no progress, or had no node left; check "
                 "the nodes and their memory, then go on with --resume."
             )
-        workers = min(workers, cluster.room(gpus))
         cpus = cpus and min(cpus, cluster.cpus_per_worker(workers, gpus))
         if _NO_ROOM in story:
             log.warning(f"Waiting for the cluster to have room for {worker_count(workers)}.")

@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from itertools import islice
-from pathlib import Path
 from typing import NamedTuple
 
 import polars as pl
@@ -12,6 +11,7 @@ import pyarrow as pa
 
 from semcomp.errors import UserError
 from semcomp.io.files import flaw, raw_lines, suffix_of
+from semcomp.io.paths import AnyPath
 from semcomp_platform.data.tables.columns import (
     CHUNK_CHARACTERS,
     CHUNK_ROWS,
@@ -43,7 +43,7 @@ def _readings(line: str) -> list[_Header]:
     return sorted(readings, key=lambda header: -len(header.names))
 
 
-def _find_header(path: Path, lines: Iterator[tuple[int, str]], wanted: Mapping[str, str], encoding: str) -> _Header:
+def _find_header(path: AnyPath, lines: Iterator[tuple[int, str]], wanted: Mapping[str, str], encoding: str) -> _Header:
     passed: list[_Header] = []
     for number, line in islice(lines, HEADER_LINES):
         if cause := flaw(line, encoding):
@@ -62,7 +62,7 @@ def _find_header(path: Path, lines: Iterator[tuple[int, str]], wanted: Mapping[s
     raise AssertionError("A line with every wanted column is the header.")
 
 
-def _warn(path: Path, records: Records) -> None:
+def _warn(path: AnyPath, records: Records) -> None:
     for first, last in records.swallowed[:MOST_WARNINGS]:
         log.warning(
             f"In {path}, a quote opens on line {first} and closes on line {last}, so lines that look like rows are "
@@ -74,7 +74,7 @@ def _warn(path: Path, records: Records) -> None:
         log.info(f'In {path}, from line {records.first_escaped}, \\" is read as a quote.')
 
 
-def read_delimited(path: Path, wanted: Mapping[str, str], encoding: str, on_bad: OnBadRow) -> Iterator[pa.Table]:
+def read_delimited(path: AnyPath, wanted: Mapping[str, str], encoding: str, on_bad: OnBadRow) -> Iterator[pa.Table]:
     """polars parses the rows. Any that RFC 4180 does not describe are first checked here, by line, and quoted anew."""
     lines = enumerate((line.removesuffix("\n") for line in raw_lines(path, encoding)), 1)
     header = _find_header(path, lines, wanted, encoding)

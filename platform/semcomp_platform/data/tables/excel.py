@@ -4,13 +4,13 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 from typing import Any
 
 import polars as pl
 import pyarrow as pa
 
 from semcomp.errors import UserError
+from semcomp.io.paths import AnyPath
 from semcomp_platform.data.tables.columns import HEADER_LINES, column_names, find_column, require_columns
 from semcomp_platform.data.tables.faults import OnBadRow, log
 from semcomp_platform.data.tables.parquet import evenly
@@ -32,10 +32,10 @@ def _extent(sheet: bytes) -> int:
     return rows * sum((letter - ord("@")) * 26**place for place, letter in enumerate(reversed(last)))
 
 
-def _require_small(path: Path) -> None:
+def _require_small(path: AnyPath) -> None:
     """A workbook is read whole, and a small file can stand for a vast one."""
     remedy = "delete the rows and columns that are not needed, or save the sheet as .csv"
-    with zipfile.ZipFile(path) as archive:
+    with path.open("rb") as stream, zipfile.ZipFile(stream) as archive:
         parts = [part for part in archive.infolist() if part.filename.lower().endswith(".xml")]
         size = sum(part.file_size for part in parts)
         if size <= MAX_UNPACKED:
@@ -61,7 +61,7 @@ def _top(book: Any, name: str) -> list[list[str]]:
     return [[(cell or "").strip() for cell in row] for row in rows]
 
 
-def _find_header(book: Any, path: Path, wanted: Mapping[str, str]) -> tuple[str, int, list[str]]:
+def _find_header(book: Any, path: AnyPath, wanted: Mapping[str, str]) -> tuple[str, int, list[str]]:
     """The sheet, the index of the header's row, and its cells."""
     tops, found = {name: _top(book, name) for name in book.sheet_names}, {}
     for name, rows in tops.items():
@@ -99,7 +99,7 @@ def _typed(texts: pl.Series, values: pl.Series) -> pl.Series:
     return values
 
 
-def _read(book: Any, path: Path, wanted: Mapping[str, str]) -> pl.DataFrame:
+def _read(book: Any, path: AnyPath, wanted: Mapping[str, str]) -> pl.DataFrame:
     sheet, index, header = _find_header(book, path, wanted)
     cells, errors = book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="string").to_arrow_with_errors()
     if errors:
@@ -119,12 +119,12 @@ def _read(book: Any, path: Path, wanted: Mapping[str, str]) -> pl.DataFrame:
     return pl.DataFrame(columns).filter(texts.select(~(empty | (repeated & (len(columns) > 1)))).to_series())
 
 
-def read_excel(path: Path, wanted: Mapping[str, str], encoding: str, on_bad: OnBadRow) -> Iterator[pa.Table]:
+def read_excel(path: AnyPath, wanted: Mapping[str, str], encoding: str, on_bad: OnBadRow) -> Iterator[pa.Table]:
     import fastexcel
 
     try:
         _require_small(path)
-        table = _read(fastexcel.read_excel(path), path, wanted)
+        table = _read(fastexcel.read_excel(path.read_bytes()), path, wanted)
     except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, RuntimeError) as error:
         cause = str(error).splitlines()[0][:200]
         raise UserError(f"{path} is no whole Excel workbook ({cause}); save it again as .xlsx.") from None

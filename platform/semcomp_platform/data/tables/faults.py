@@ -25,6 +25,25 @@ class BadRow(Exception):
 
 
 @contextmanager
+def held_back() -> Iterator[list[tuple[int, str]]]:
+    """Gathers each message and its level in place of logging it, for a worker's log reaches nobody."""
+    said, level = list[tuple[int, str]](), log.level
+
+    def hold(record: logging.LogRecord) -> bool:
+        said.append((record.levelno, record.getMessage()))
+        return False
+
+    # Before any `said_once`, which would otherwise take the message for a repeat when it is logged.
+    log.filters.insert(0, hold)
+    log.setLevel(logging.INFO)
+    try:
+        yield said
+    finally:
+        log.setLevel(level)
+        log.removeFilter(hold)
+
+
+@contextmanager
 def said_once() -> Iterator[list[str]]:
     """A table that is read twice inside the block is spoken of once. The list gathers the warnings."""
     said, warnings = set[str](), list[str]()

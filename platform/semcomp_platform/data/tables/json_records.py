@@ -7,7 +7,6 @@ import re
 import tempfile
 from collections.abc import Iterator, Mapping
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -15,6 +14,7 @@ import pyarrow as pa
 from semcomp.errors import UserError
 from semcomp.io.atomic import needing_room
 from semcomp.io.files import MAX_LINE, flaw, open_text, raw_lines, suffix_of
+from semcomp.io.paths import AnyPath
 from semcomp.text.surrogates import without_surrogates
 from semcomp_platform.data.tables.columns import CHUNK_ROWS, find_column, require_columns
 from semcomp_platform.data.tables.faults import BadRow, OnBadRow, log, refusing
@@ -78,7 +78,7 @@ def _cleaned(record: dict[str, Any], wanted: Mapping[str, str], spellings: dict[
     return record
 
 
-def _items(path: Path, encoding: str) -> Iterator[tuple[int, str]]:
+def _items(path: AnyPath, encoding: str) -> Iterator[tuple[int, str]]:
     """The text of each item of an array, after its line. Only two items' worth of the file is held at a time."""
     refuse, text, position, line = refusing(path), "", 0, 1
 
@@ -111,13 +111,13 @@ def _items(path: Path, encoding: str) -> Iterator[tuple[int, str]]:
             refuse(line, "goes on after the end of its array; put every object in one array.")
 
 
-def _is_array(path: Path, encoding: str) -> bool:
+def _is_array(path: AnyPath, encoding: str) -> bool:
     """Both kinds of JSON are saved as .json."""
     with open_text(path, encoding) as stream:
         return suffix_of(path) == ".json" and stream.read(4096).lstrip("\ufeff \t\n").startswith("[")
 
 
-def _records(path: Path, wanted: Mapping[str, str], encoding: str, on_bad: OnBadRow) -> Iterator[dict[str, Any]]:
+def _records(path: AnyPath, wanted: Mapping[str, str], encoding: str, on_bad: OnBadRow) -> Iterator[dict[str, Any]]:
     spellings: dict[str, str] = {}
     keys: set[str] = set()
     for number, text in (
@@ -136,7 +136,7 @@ def _records(path: Path, wanted: Mapping[str, str], encoding: str, on_bad: OnBad
         yield record
 
 
-def read_json(path: Path, wanted: Mapping[str, str], encoding: str, on_bad: OnBadRow) -> Iterator[pa.Table]:
+def read_json(path: AnyPath, wanted: Mapping[str, str], encoding: str, on_bad: OnBadRow) -> Iterator[pa.Table]:
     """A column's type depends on all of its values, so the chunks wait in a temporary file until those are known."""
     records, shapes, sizes = _records(path, wanted, encoding, on_bad), dict[str, Shape](), []
     with needing_room(tempfile.gettempdir()), tempfile.TemporaryFile() as held:

@@ -4,11 +4,12 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path, PurePath
-from typing import NamedTuple
+from pathlib import PurePath
+from typing import Generic, NamedTuple, TypeVar
 
 from semcomp.errors import UserError
 from semcomp.io.files import suffix_of
+from semcomp.io.paths import AnyPath
 from semcomp_platform.data.splits import UNLABELLED, splits_in, starts_with_split, words_of
 from semcomp_platform.data.tables.faults import log
 from semcomp_platform.data.tables.formats import PARQUET, SAVE_AS, SUFFIXES
@@ -24,19 +25,24 @@ _NO_LABELS = "unsupervised, so in no split"
 _LEFTOVERS = {"old", "copy", "backup", "bak", "pred", "preds", "prediction", "predictions", "submission"}
 _PART_NUMBER = re.compile(r"(?<![a-z\d])[\da-f]{12,}(?![a-z\d])|(?<![v\d])\d+")
 
+P = TypeVar("P", bound=AnyPath)
 
-class TableFile(NamedTuple):
-    path: Path
+
+class TableFile(NamedTuple, Generic[P]):
+    """With `groups`, only those row groups of a Parquet file."""
+
+    path: P
     split: str | None = None
     partition: Partition = ()
+    groups: range | None = None
 
 
 @dataclass(frozen=True)
 class Layout:
     """`skipped` has paths from `root`, under the reason."""
 
-    source: Path
-    root: Path
+    source: AnyPath
+    root: AnyPath
     tables: Sequence[TableFile]
     skipped: Mapping[str, Sequence[PurePath]] = field(default_factory=dict)
 
@@ -44,9 +50,13 @@ class Layout:
         return table.path.relative_to(self.root).as_posix()
 
     @property
+    def is_parquet(self) -> bool:
+        return all(suffix_of(table.path) in PARQUET for table in self.tables)
+
+    @property
     def unlabelled(self) -> list[TableFile]:
         """The skipped tables that are named for having no labels."""
-        return [TableFile(self.root / path, UNLABELLED) for path in self.skipped.get(_NO_LABELS, ())]
+        return [TableFile(self.root / path.as_posix(), UNLABELLED) for path in self.skipped.get(_NO_LABELS, ())]
 
     def with_unlabelled(self) -> "Layout":
         skipped = {reason: paths for reason, paths in self.skipped.items() if reason != _NO_LABELS}
@@ -221,7 +231,7 @@ def sort_out(
     return dict(sorted(read.items())), {reason: own for reason, own in skipped.items() if own}
 
 
-def find_tables(source: Path, whole: bool = False) -> Layout:
+def find_tables(source: AnyPath, whole: bool = False) -> Layout:
     """A file, or the tables of a folder or a glob. `whole` is for work that has no use for splits.
 
     It reads the tables that are in no split too.

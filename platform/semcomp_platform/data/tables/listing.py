@@ -4,19 +4,22 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
-from pathlib import Path, PurePath
+from pathlib import PurePath
+from typing import Any
+
+from semcomp.io.paths import AnyPath, RemotePath, sizes
 
 
 def has_wildcard(name: str) -> bool:
     return bool(re.search(r"[*?]|\[.+]", name))
 
 
-def is_glob(source: Path) -> bool:
+def is_glob(source: AnyPath) -> bool:
     """A file that is there is never a glob, whatever its name."""
     return not source.exists() and has_wildcard(str(source.relative_to(root_of(source))))
 
 
-def root_of(source: Path) -> Path:
+def root_of(source: AnyPath) -> Any:
     """A folder itself; of a glob, the deepest folder that is spelt out."""
     return next(folder for folder in (source, *source.parents) if folder.is_dir())
 
@@ -35,9 +38,22 @@ def matches(parts: Sequence[str], pattern: Sequence[str], partly: bool = False) 
     return fnmatchcase(parts[0], pattern[0]) and matches(parts[1:], pattern[1:], partly)
 
 
-def listing(source: Path) -> Iterator[PurePath]:
+def _shown(path: PurePath) -> PurePath:
+    """The path, or the first hidden folder above it."""
+    return next((folder for folder in reversed(path.parents) if is_hidden(folder.name)), path)
+
+
+def files_under(source: AnyPath) -> list[Any]:
+    """A file itself, or all of a folder's, hidden or not."""
+    return list(sizes(source)) if source.is_dir() else [source]
+
+
+def listing(source: AnyPath) -> Iterator[PurePath]:
     """Files at any depth, from `root_of(source)`. A hidden folder is given in place of all that it holds."""
     pattern = source.relative_to(root := root_of(source)).parts
+    if isinstance(root, RemotePath):
+        paths = {_shown(PurePath(file.relative_to(root))) for file in sizes(root)}
+        return (path for path in sorted(paths) if matches(path.parts, pattern))
 
     def walk(folder: PurePath, above: frozenset[str]) -> Iterator[PurePath]:
         if (real := os.path.realpath(root / folder)) in above:

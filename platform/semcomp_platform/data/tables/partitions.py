@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from pathlib import Path, PurePath
+from pathlib import PurePath
 from urllib.parse import unquote
 
 import pyarrow as pa
-import pyarrow.parquet as pq
+
+from semcomp.io.paths import AnyPath
+from semcomp_platform.data.tables.parquet import opened
 
 Partition = tuple[tuple[str, pa.Scalar], ...]
 
@@ -29,10 +31,10 @@ def _typed(values: list[str | None]) -> pa.Array:
     return texts
 
 
-def _known_as_text(file: Path) -> set[str]:
+def _known_as_text(file: AnyPath) -> set[str]:
     """pandas records the types of all of a frame's columns, in each of its Parquet files."""
-    with suppress(OSError, pa.ArrowException, KeyError, TypeError, ValueError):
-        columns = pq.read_schema(file).pandas_metadata["columns"]
+    with suppress(OSError, pa.ArrowException, KeyError, TypeError, ValueError), opened(file) as parquet:
+        columns = parquet.schema_arrow.pandas_metadata["columns"]
         return {column["name"] for column in columns if column["pandas_type"] in ("unicode", "object")}
     return set()
 
@@ -42,11 +44,11 @@ def _pairs(path: PurePath) -> dict[str, str]:
     return {unquote(key): unquote(value) for key, equals, value in folders if key and equals}
 
 
-def partitions_of(root: Path, paths: Sequence[PurePath]) -> dict[PurePath, Partition]:
+def partitions_of(root: AnyPath, paths: Sequence[PurePath]) -> dict[PurePath, Partition]:
     """Each file has every key, and each key one type."""
     own = [_pairs(path) for path in paths]
     keys, columns = list(dict.fromkeys(key for pairs in own for key in pairs)), {}
-    as_text = _known_as_text(root / paths[0]) if keys else set()
+    as_text = _known_as_text(root / paths[0].as_posix()) if keys else set()
     for key in keys:
         values = [None if pairs.get(key, _NULL) == _NULL else pairs[key] for pairs in own]
         columns[key] = pa.array(values, pa.large_string()) if key in as_text else _typed(values)

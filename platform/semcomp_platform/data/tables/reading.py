@@ -1,6 +1,7 @@
 """The rows of a table's file, or of all the files of a folder or a glob, in chunks."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from pathlib import Path
 
 import polars as pl
@@ -16,8 +17,9 @@ from semcomp_platform.data.tables.formats import DELIMITED, EXCEL, JSON, PARQUET
 from semcomp_platform.data.tables.json_records import read_json
 from semcomp_platform.data.tables.layout import Layout, TableFile, find_tables
 from semcomp_platform.data.tables.parquet import evenly, read_parquet
+from semcomp_platform.data.tables.union import ColumnUnion
 
-_READERS = {
+_READERS: dict[str, Callable[..., Iterator[pa.Table]]] = {
     **dict.fromkeys(DELIMITED, read_delimited),
     **dict.fromkeys(JSON, read_json),
     **dict.fromkeys(PARQUET, read_parquet),
@@ -32,8 +34,9 @@ def read_file(
     path, keys = table.path, [key for key, _ in table.partition]
     require_named_rightly(path)
     inside = {column: flag for column, flag in wanted.items() if not find_column(keys, column, path)}
+    read = _READERS[suffix_of(path)] if table.groups is None else partial(read_parquet, groups=table.groups)
     try:
-        for chunk in _READERS[suffix_of(path)](path, inside or wanted, encoding, on_bad or refusing(path)):
+        for chunk in read(path, inside or wanted, encoding, on_bad or refusing(path)):
             for key, value in table.partition:
                 if key not in chunk.column_names:
                     chunk = chunk.append_column(key, pa.repeat(value, len(chunk)))
@@ -48,42 +51,15 @@ def naming(file: str, on_bad: OnBadRow) -> OnBadRow:
     return lambda line, cause: on_bad(line, f"{cause.removesuffix('.')} (in {file}).")
 
 
-def _misfit(table: TableFile, error: Exception) -> UserError:
-    remedy = "give each column one type, or give the files one at a time"
-    return UserError(f"{table.path} differs from the other tables ({str(error)[:200]}); {remedy}.")
-
-
 def _read_together(
     layout: Layout, wanted: Mapping[str, str], encoding: str, on_bad: OnBadRow | None
 ) -> Iterator[pa.Table]:
-    """With every column of any file, null where a file lacks it."""
-    spellings: dict[str | None, str] = {}
-
-    def chunks(table: TableFile, on_bad: OnBadRow | None) -> Iterator[pa.Table]:
-        for chunk in read_file(table, wanted, encoding, on_bad):
-            own = {find_column(chunk.column_names, column, table.path): column for column in wanted}
-            yield chunk.rename_columns(
-                [spellings.setdefault(own[name], name) if name in own else name for name in chunk.column_names]
-            )
-
-    schema = pa.schema([])
+    union = ColumnUnion(wanted)
     for table in layout.tables:
-        own = next(chunks(table, on_bad and (lambda line, cause: None))).schema
-        try:
-            if schema and set(own.names) != set(schema.names):
-                schema, own = (pa.schema(field.with_nullable(True) for field in one) for one in (schema, own))
-            schema = pa.unify_schemas([schema, own], promote_options="permissive")
-        except pa.ArrowException as error:
-            raise _misfit(table, error) from None
+        union.add(next(read_file(table, wanted, encoding, on_bad and (lambda line, cause: None))).schema, table.path)
     for table in layout.tables:
-        for chunk in chunks(table, on_bad and naming(layout.name(table), on_bad)):
-            absent = pa.nulls(len(chunk))
-            try:
-                columns = [chunk[name] if name in chunk.column_names else absent for name in schema.names]
-                together = pa.table(columns, schema.names).cast(schema)
-            except pa.ArrowException as error:
-                raise _misfit(table, error) from None
-            yield together
+        for chunk in read_file(table, wanted, encoding, on_bad and naming(layout.name(table), on_bad)):
+            yield union.conformed(chunk, table.path)
 
 
 def _joined(chunks: Iterator[pa.Table]) -> Iterator[pa.Table]:
@@ -111,6 +87,4 @@ def read_arrow(
         return
     with said_once():
         chunks = _read_together(layout, wanted, encoding, on_bad)
-        yield from (
-            evenly(chunks) if all(suffix_of(table.path) in PARQUET for table in layout.tables) else _joined(chunks)
-        )
+        yield from evenly(chunks) if layout.is_parquet else _joined(chunks)
