@@ -1,5 +1,6 @@
 """Leases, each holder standing for a machine."""
 
+import signal
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -8,6 +9,7 @@ import pytest
 
 from semcomp import UserError
 from semcomp_platform.runtime import lease
+from semcomp_platform.runtime.signals import handler_restored
 
 
 @pytest.fixture
@@ -47,8 +49,13 @@ def test_of_those_that_claim_at_once_one_holds_at_a_time(of):
         assert list(threads.map(claim, "abcd")) == [["a"], ["b"], ["c"], ["d"]]
 
 
-def test_a_holder_that_was_taken_for_dead_stops(of):
-    with pytest.raises(UserError, match="lost its lease"), (held := of("a")).held(wait=False):
+def test_a_holder_that_was_taken_for_dead_stops_even_as_a_background_job(of):
+    with (
+        handler_restored(signal.SIGINT),
+        pytest.raises(UserError, match="lost its lease"),
+        (held := of("a")).held(False),
+    ):
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
         for _ in range(3000):
             held.file.unlink(missing_ok=True)
             time.sleep(0.01)

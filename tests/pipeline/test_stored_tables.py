@@ -81,7 +81,7 @@ def test_the_same_shards(cli, corpus, write, store, tmp_path):
     for source, out in zip(both(write, store, tmp_path), ("near", "far"), strict=True):
         cli.json("prepare", corpus, "--source", source, "--out", tmp_path / out)
     near, far = (json.loads((tmp_path / out / "manifest.json").read_text()) for out in ("near", "far"))
-    assert far["fingerprint"] == near["fingerprint"] and far["dropped"] == near["dropped"]
+    assert far["fingerprint"] == near["fingerprint"] and far["splits"] == near["splits"]
     assert len(shards := list((tmp_path / "near").glob("*.arrow"))) > 2
     assert all(read_shard(tmp_path / "far" / shard.name).equals(read_shard(shard)) for shard in shards)
     assert len(list((tmp_path / "far").iterdir())) == len(shards) + 1
@@ -95,7 +95,7 @@ def test_the_same_bad_rows(cli, store, tmp_path):
 
     local, remote = both(spoiled, store, tmp_path)
     near, far = (cli.json("embed", "starter", one, tmp_path / out) for one, out in ((local, "a"), (remote, "b")))
-    (listed,), (expected,) = (list((tmp_path / out).glob("_*")) for out in "ba")
+    listed, expected = (tmp_path / f"{out}.bad-rows.jsonl" for out in "ba")
     assert far["rows"] == near["rows"] and listed.read_text() == expected.read_text() != ""
     assert "train.jsonl, line 151" in cli.refusal("prepare", "table", "--source", remote)
 

@@ -5,11 +5,11 @@ so at once, at least one sees the other. A holder rewrites its file for as long 
 file that a claimant has watched for `EXPIRY` seconds without a change is a dead holder's.
 """
 
-import _thread
 import glob
 import json
 import logging
 import random
+import signal
 import socket
 import threading
 import time
@@ -25,6 +25,8 @@ FORMAT_VERSION = 1
 SUFFIX = ".lease"
 RENEWAL = 2.0
 EXPIRY = 15.0
+_LOST = signal.SIGURG
+"""Interrupts the holder. SIGINT will not do: a shell's background job ignores it, and Ray Tune takes it over."""
 
 log = logging.getLogger(__name__)
 
@@ -95,7 +97,7 @@ class Lease:
                     self.lost = True
                 last = began
         if self.lost and interrupt and not self.ended.is_set():
-            _thread.interrupt_main()
+            signal.pthread_kill(threading.main_thread().ident or 0, _LOST)
 
     @contextmanager
     def held(self, wait: bool) -> Iterator[None]:
@@ -104,6 +106,7 @@ class Lease:
         made = [folder for folder in folders if not folder.exists()]
         interrupt = threading.current_thread() is threading.main_thread()
         renewing = threading.Thread(target=self._renew, args=(interrupt,), daemon=True)
+        before = signal.signal(_LOST, signal.default_int_handler) if interrupt else None
         try:
             try:
                 self.home.mkdir(parents=True, exist_ok=True)
@@ -119,6 +122,8 @@ class Lease:
             self.ended.set()
             if renewing.is_alive():
                 renewing.join()
+            if before is not None:
+                signal.signal(_LOST, before)
             with suppress(OSError, Unavailable):
                 self.file.unlink(missing_ok=True)
                 for folder in made:
