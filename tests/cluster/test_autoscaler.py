@@ -82,8 +82,9 @@ def test_a_server(driver):
     with driver.running("serve", "starter-embed") as process:
         url = json.loads(process.stdout.readline())["url"]
         try:
-            asked = f"requests.post('{url}/v1/embeddings', json={{'input': 'good'}}).status_code"
-            assert driver.machine.run("python", "-c", f"import requests; print({asked})").stdout == "200\n"
+            key = "{'Authorization': 'Bearer ' + os.environ['SEMCOMP_API_KEY']}"
+            asked = f"requests.post('{url}/v1/embeddings', json={{'input': 'good'}}, headers={key}).status_code"
+            assert driver.machine.run("python", "-c", f"import os, requests; print({asked})").stdout == "200\n"
             assert len(driver.nodes()) == 1
         finally:
             process.children()[0].terminate()
