@@ -1,4 +1,4 @@
-"""The CUDA tests and benchmarks, in under ten minutes on a host with no network. docs/gpu.md says what it needs.
+"""The CUDA tests and benchmarks, in under ten minutes on a host with no network. docs/speed.md says what it needs.
 
 python benchmarks/gpu.py pack                   where semcomp is installed, with a network
 python benchmarks/gpu.py run --out FOLDER       on the GPU host, in a copy of the repository with that kit
