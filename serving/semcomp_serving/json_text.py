@@ -10,7 +10,7 @@ from starlette.types import Send
 
 Chunks = list[bytes]
 _TURN_SECONDS = 0.002
-_last_turn = 0.0
+_last_turn = _last_short_answer = -float("inf")
 
 
 def dumps(value: object) -> bytes:
@@ -18,10 +18,14 @@ def dumps(value: object) -> bytes:
 
 
 async def _next_turn() -> None:
-    """All answers together take half the time at most, for the model's thread needs the GIL too."""
+    """All answers together take half the time at most, for the model's thread needs the GIL too.
+
+    They take a fifth while short answers are being given, each of which costs Serve many turns of the event loop.
+    """
     global _last_turn
     now = time.perf_counter()
-    _last_turn = max(now + _TURN_SECONDS, _last_turn + 2 * _TURN_SECONDS)
+    share = 0.2 if now - _last_short_answer < 1 else 0.5
+    _last_turn = max(now + _TURN_SECONDS, _last_turn + _TURN_SECONDS / share)
     await asyncio.sleep(_last_turn - now)
 
 
@@ -51,6 +55,9 @@ async def array(items: Iterable[object], before: bytes = b"", after: bytes = b""
 
 
 async def respond(send: Send, chunks: Chunks) -> None:
+    global _last_short_answer
+    if len(chunks) == 1:
+        _last_short_answer = time.perf_counter()
     headers = [(b"content-type", b"application/json"), (b"content-length", b"%d" % sum(map(len, chunks)))]
     await send({"type": "http.response.start", "status": 200, "headers": headers})
     for chunk in chunks[:-1]:
