@@ -165,7 +165,7 @@ def _is_bare_trace(label: str | None, word: str) -> bool:
 
 def write_tree(tokens: Sequence[str], tree: Tree, labels: Sequence[str | None]) -> str:
     """The inverse of `read_tree`. White space in a label becomes `_`."""
-    words = iter(tokens)
+    words, written = iter(tokens), {label: re.sub(r"\s+", "_", escape(label or "")) for label in set(labels)}
     pieces: list[str] = []
     pending: list[int | str] = [len(tree.left) - 1]
     while pending:
@@ -173,7 +173,7 @@ def write_tree(tokens: Sequence[str], tree: Tree, labels: Sequence[str | None]) 
         if isinstance(node, str):
             pieces.append(node)
             continue
-        label = re.sub(r"\s+", "_", escape(labels[node] or ""))
+        label = written[labels[node]]
         if tree.left[node] >= 0:
             pieces.append(f"({label} ")
             pending += [")", tree.right[node], " ", tree.left[node]]
