@@ -158,7 +158,7 @@ TREEBANK_TOKEN = re.compile(
     | (?:mrs?|ms|dr|prof|st|jr|sr|vs|inc|bros|etc|(?-i:[A-HJ-Z]))\.(?=\s+\S|,)
     | can(?=not\b) | \w{{1,12}}(?=n't\b) | n't\b
     | '{_CLITIC} | '(?:\d0s|\d\d|em|til)\b | 'n\b'?
-    | \w++(?:(?:[-/&]|(?<=\d)[.,:](?=\d)|'(?!{_CLITIC}))\w++)*+
+    | \w++(?>(?:(?:[-/&]|(?<=\d)[.,:](?=\d)|'(?!{_CLITIC}))\w++)*)
     | \.\.\. | -- | `` | '' | [!?]+ | \*+ | \S
     """,
     re.VERBOSE | re.IGNORECASE,

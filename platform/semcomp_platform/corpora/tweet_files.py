@@ -126,7 +126,7 @@ def _semeval(file: Path, encoding: str, first: int) -> Iterator[Tweet]:
         if not (match := _SEMEVAL.match(line)):
             raise UserError(f"{file}, line {number}, is not an id, a polarity and a tweet between tabs; mend it.")
         text = match[2].strip()
-        if quoted := re.fullmatch(r'"((?:[^"]|"")*+)"', text):
+        if quoted := re.fullmatch(r'"((?>(?:[^"]++|"")*))"', text):
             text = quoted[1].replace('""', '"')
         text = _ESCAPE.sub(_unescaped, text.replace('\\"', '"'))
         yield Tweet(None if text == "Not Available" else text, _SEMEVAL_LABELS[match[1].lower()])

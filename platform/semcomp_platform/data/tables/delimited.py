@@ -85,9 +85,9 @@ def read_delimited(path: AnyPath, wanted: Mapping[str, str], encoding: str, on_b
 
     separator = header.separator.replace(NO_SEPARATOR, ",")
     mark = re.escape(separator)
-    cell = rf'[^"{mark}]*+' if records.loose else rf'(?:"(?:[^"]++|"")*+"|[^"{mark}]*+)'
+    cell = rf'[^"{mark}]*+' if records.loose else rf'(?:"(?>(?:[^"]++|"")*)"|[^"{mark}]*+)'
     regular = re.compile(rf"{cell}(?:{mark}{cell}){{{len(names) - 1}}}")
-    empty = re.compile(rf'(?: *+(?:"")? *+{mark})*+ *+(?:"")? *+')
+    empty = re.compile(rf'(?>(?: *+(?:"")? *+{mark})*) *+(?:"")? *+')
 
     def parsed(rows: list[str]) -> pa.Table:
         text = "\n".join([separator.join(map(str, range(len(names)))), *rows, ""])

@@ -13,7 +13,7 @@ LONG_CELL_LINES = 20
 NO_SEPARATOR = "\0"
 """Stands for the separator of a file with one column; no line holds it."""
 
-_INSIDE = r'(?:[^"]++|"")*+'
+_INSIDE = r'(?>(?:[^"]++|"")*)'
 _QUOTED = re.compile(rf' *"({_INSIDE})" *')
 _OPEN = re.compile(rf' *"{_INSIDE}\Z')
 
@@ -55,7 +55,8 @@ class Records:
         self.swallowed: list[tuple[int, int]] = []
         self.first_escaped: int | None = None
         mark = re.escape(separator)
-        quoted, bare = r'"(?:[^"\\]++|\\.)*+"', rf"[^{mark}]*+" if loose else rf'(?:[^"\\{mark}]++|\\[^{mark}])*+'
+        quoted = r'"(?>(?:[^"\\]++|\\.)*)"'
+        bare = rf"[^{mark}]*+" if loose else rf'(?>(?:[^"\\{mark}]++|\\[^{mark}])*)'
         self._escaped_cell = re.compile(rf'(?:({quoted})|((?!"){bare}))({mark}|\Z)')
 
     def __iter__(self) -> Iterator[tuple[int, str]]:
