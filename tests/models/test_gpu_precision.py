@@ -16,7 +16,7 @@ from support.random_trees import random_tree
 
 TEXTS = [["not", "so", "bad"], ["good"], ["so", "so"], ["not", "good", "at", "all"]]
 SENTENCES = Sentences.of(TEXTS, Forest.of([random_tree(len(text), random.Random(0)) for text in TEXTS]))
-WITH_CUDNN = ["rnn", "lstm", "bilstm", "nse", "role-binding", "char-network"]
+WITH_CUDNN = ["rnn", "lstm", "bilstm", "nse", "role-binding", "characters"]
 WITH_CUDNN += ["esim", "lstm-attention", "match-lstm", "reread-lstm", "btree-lstm", "nti"]
 
 
@@ -50,14 +50,18 @@ def test_float32_is_not_rounded_to_tf32(calls, name):
     assert not torch.backends.cudnn.allow_tf32, "The backward pass would round."
 
 
-@pytest.mark.parametrize("name", [name for name in WITH_CUDNN if name != "char-network"])
+@pytest.mark.parametrize("name", [name for name in WITH_CUDNN if name != "characters"])
 def test_autocast_never_reaches_a_recurrent_layer(calls, name):
     assert calls(name, mixed=True) == {(True, torch.float32, False, True)}
 
 
-def test_cudnn_gets_tf32_where_the_user_gave_it_to_matrix_products(calls, monkeypatch):
-    monkeypatch.setattr(torch.backends.cuda.matmul, "fp32_precision", "tf32")
-    assert calls("lstm", mixed=False) == {(True, torch.float32, False, True)}
+def test_cudnn_gets_tf32_where_the_user_gave_it_to_matrix_products(calls):
+    matmul = torch.backends.cuda.matmul
+    before, matmul.fp32_precision = matmul.fp32_precision, "tf32"
+    try:
+        assert calls("lstm", mixed=False) == {(True, torch.float32, False, True)}
+    finally:
+        matmul.fp32_precision = before
 
 
 class AtomicAdds(TorchDispatchMode):
