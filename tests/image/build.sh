@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Builds the image's CPU target with no registry, on a stand-in for its base: Debian 12 and that release's Python 3.11.
-# Usage: tests/image/build.sh FOLDER [OPTION of buildah build]...      Needs root, buildah, debootstrap, and 8 GB in FOLDER.
+# Usage: tests/image/build.sh FOLDER [OPTION of buildah build]...      Needs root, buildah, runc, debootstrap, and 8 GB in FOLDER.
 set -euo pipefail
 folder=$(realpath -m "${1:?Give a folder for the images, outside the repository.}")
 shift
@@ -19,5 +19,6 @@ if ! buildah images localhost/stand-in >/dev/null 2>&1; then
     rm -rf "$folder/base"
 fi
 
-buildah build --pull-never --layers --file k8s/Dockerfile --target cpu --build-arg BASE=localhost/stand-in \
+# No layers are kept, for buildah would not notice a change in the mounted source.
+buildah build --runtime runc --pull-never --file k8s/Dockerfile --target cpu --build-arg BASE=localhost/stand-in \
     --tag localhost/semcomp:cpu "$@" .

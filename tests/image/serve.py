@@ -1,6 +1,6 @@
 """Serves from the image that build.sh left in FOLDER, with a read-only root: python tests/image/serve.py FOLDER
 
-It needs root and podman. Each container has loopback as its only network, so its client runs inside it.
+It needs root, podman and runc. Each container has loopback as its only network, so its client runs inside it.
 """
 
 import json
@@ -15,14 +15,16 @@ import yaml
 DEPLOYMENT = Path(__file__).parents[2] / "k8s/overlays/serve-standalone/deployment.yaml"
 (CONTAINER,) = next(yaml.safe_load_all(DEPLOYMENT.read_text()))["spec"]["template"]["spec"]["containers"]
 MOUNTS = [mount["mountPath"] for mount in CONTAINER["volumeMounts"]]
+LIMITS = ["--ulimit=nofile=4096:4096", "--ulimit=nproc=4096:4096"]
+"""podman's own may be above what the host allows."""
 CONFINED = ["--read-only", "--read-only-tmpfs=false", "--cap-drop=ALL", "--security-opt=no-new-privileges"]
-CONFINED += ["--network=none", "--cgroups=disabled", "--shm-size=512m", "--env=SEMCOMP_API_KEY=key"]
+CONFINED += ["--network=none", *LIMITS, "--shm-size=512m", "--env=SEMCOMP_API_KEY=key"]
 WORDNET = "from semcomp.lexical.wordnet import *; print(WordNet(find_wordnet()).irregular('n')['geese'][0])"
 
 
 def podman(*arguments, check=True):
     own = ["podman", f"--root={sys.argv[1]}/storage", f"--runroot={sys.argv[1]}/run", "--events-backend=none"]
-    done = subprocess.run([*own, *arguments], capture_output=True, text=True)
+    done = subprocess.run([*own, "--runtime=runc", *arguments], capture_output=True, text=True)
     assert not (check and done.returncode), done.stderr
     return done
 
