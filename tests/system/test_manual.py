@@ -9,9 +9,10 @@ import pytest
 
 from support.distillation import teaching_settings, write_sentences
 from support.pairs import write_inference
-from support.samples import write_table, write_trees
+from support.samples import write_table
 from support.search import write_beir, write_documents, write_query_pairs
 from support.servers import Server
+from support.sets import write_sets
 from support.words import write_vectors
 
 ROOT = Path(__file__).parents[2]
@@ -31,7 +32,9 @@ def newcomer(tmp_path, monkeypatch):
     write_query_pairs(tmp_path / "pairs.csv")
     write_beir(tmp_path / "judged")
     write_sentences(tmp_path / "texts.txt")
-    write_trees(tmp_path / "data/sst")
+    write_sets(tmp_path / "data")
+    write_beir(tmp_path / "data/scifact")
+    write_beir(tmp_path / "data/nfcorpus")
     write_inference(tmp_path / "data/snli")
     (tmp_path / "data/vectors").mkdir()
     write_vectors(tmp_path / "data/vectors/glove.840B.txt")
