@@ -89,6 +89,8 @@ class Pairing:
         self.folder, self.planners, self.rows = folder, {}, {}
         self.values = tiny_recipe(RECIPES[task][0], folder).values() | {"parser": {"name": "balanced"}}
         self.values["start_from"] = None
+        if task == "linear-head":
+            self.values["teacher"] = "none"
         if self.values["task"]["name"] != task:
             self.values["task"] = tiny("task", task, **({"members": (1, 1)} if task == "ensemble" else {}))
         self.values |= {"lexicon": str(folder / "lexicon.txt"), "treebank": str(write_trees(folder / "known"))}

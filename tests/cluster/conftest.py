@@ -12,9 +12,11 @@ RECIPE = """
 extends: sst/tree-lstm
 source: s3://semcomp/sst
 vectors: s3://semcomp/vectors.txt
-encoder: {size: 24}
+encoder: {size: 24, dropout: 0.1}
+task: {dropout: 0.1}
 train: {epochs: 3, checkpoint_every: 10, optimizer: adam, learning_rate: 0.01}
 """
+"""Some dropout stays, whose draws a resumed run must repeat. With the recipe's own, they move accuracy by 15 points."""
 
 
 class Laptop:
