@@ -10,6 +10,7 @@ A machine is a set of namespaces. Each sees its own temporary folder at the same
 
 import json
 import os
+import re
 import secrets
 import shutil
 import subprocess
@@ -178,8 +179,21 @@ class Machines(dict):
         until(lambda: time.sleep(0.5) or self["laptop"].run("python", "-c", code).returncode == 0)
 
     def start_store(self):
+        """SeaweedFS's filer connects twice. If the first hangs up after the second has come, the master spins."""
         options = ["-dir=.", f"-ip={ADDRESSES['store']}", "-s3", "-s3.config=s3.json", "-master.telemetry=false"]
-        self.store = self["store"].serve("weed", "server", *options, "-volume.max=100", "-master.volumeSizeLimitMB=500")
+        options += ["-volume.max=100", "-master.volumeSizeLimitMB=500"]
+        (log := self["store"].disk / "server.log").touch()
+        for _ in range(5):
+            start = log.stat().st_size
+            self.store = self["store"].serve("weed", "server", *options)
+            until(lambda start=start: b"Start Seaweed S3 API Server" in log.read_bytes()[start:])
+            if re.findall(rb"([+-]) client \.filer@", log.read_bytes()[start:])[-1:] != [b"-"]:
+                return
+            for server in self["store"].processes("weed"):
+                with suppress(psutil.NoSuchProcess):
+                    server.kill()
+            self.store.wait()
+        raise RuntimeError("SeaweedFS started badly five times.")
 
     def _ray_start(self, name):
         sizes = ["--object-store-memory=200000000", f"--node-ip-address={ADDRESSES[name]}"]
