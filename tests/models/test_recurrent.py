@@ -2,7 +2,9 @@
 
 import numpy as np
 import pytest
+import torch
 
+from semcomp.models.recurrent.packing import run_rows
 from support.equations import assert_close, bilstm, encode, lstm, lstm_step, relu, sigmoid, softmax
 
 
@@ -83,3 +85,17 @@ def test_the_combined_chain():
     for vector, xs in zip(encoded.vectors, inputs, strict=True):
         one, both = np.array(list(lstm(w, "one.lstm", xs))), np.array(list(bilstm(w, "both.lstm", xs)))
         assert_close(vector, np.r_[one[-1], both[-1, :4], both[0, 4:]])
+
+
+@pytest.mark.parametrize("bidirectional", [False, True])
+def test_an_lstm_learns_as_pytorchs_layer_would(bidirectional):
+    torch.manual_seed(0)
+    layer, lengths = torch.nn.LSTM(5, 4, bidirectional=bidirectional), np.array([3, 1, 6, 3])
+    rows = torch.randn(13, 5, requires_grad=True)
+    start = [torch.randn(1 + bidirectional, 4, 4, requires_grad=True) for _ in range(2)]
+    states, (h, c) = run_rows(layer, rows, lengths, start)
+    alone = [layer(own, (start[0][:, i], start[1][:, i])) for i, own in enumerate(rows.split(lengths.tolist()))]
+    theirs = [torch.cat([one[0] for one in alone]), *(torch.stack([one[1][k] for one in alone], 1) for k in (0, 1))]
+    weights, inputs = [torch.randn_like(one) for one in theirs], [rows, *start, *layer.parameters()]
+    torch.testing.assert_close([states, h, c], theirs)
+    torch.testing.assert_close(*(torch.autograd.grad(own, inputs, weights) for own in ([states, h, c], theirs)))

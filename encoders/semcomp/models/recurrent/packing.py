@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import linear
 from torch.nn.utils.rnn import PackedSequence
 
 from semcomp.engine.transfer import to_device
 from semcomp.models.cudnn import run_recurrent
+from semcomp.models.recurrent.steps import lstm_step
 from semcomp.sentences import Sentences
 from semcomp.structure.trees import Indices, offsets_of
 
@@ -24,6 +26,8 @@ def by_step(lengths: Indices) -> tuple[Indices, Indices, Indices]:
 
 def run_rows(layer: nn.Module, rows: Tensor, lengths: Indices, *start: Any) -> tuple[Tensor, Any]:
     """The layer's output at every row, [rows, directions × size], and its last state for each sentence."""
+    if _learns_by_steps(layer, rows):
+        return _lstm_by_steps(layer, rows, np.arange(len(rows)), lengths, *start)
     sentences, order, sizes = by_step(lengths)
     packed = PackedSequence(
         rows.index_select(0, to_device(order, rows)), torch.from_numpy(sizes), to_device(sentences, rows)
@@ -34,7 +38,39 @@ def run_rows(layer: nn.Module, rows: Tensor, lengths: Indices, *start: Any) -> t
 
 def run_chain(layer: nn.Module, words: Tensor, sentences: Sentences) -> Tensor:
     """The same outputs, from a row for each distinct word."""
+    if _learns_by_steps(layer, words):
+        return _lstm_by_steps(layer, words, sentences.tokens, sentences.lengths)[0]
     return run_rows(layer, words.index_select(0, to_device(sentences.tokens, words)), sentences.lengths)[0]
+
+
+def _learns_by_steps(layer: nn.Module, rows: Tensor) -> bool:
+    """On a CPU, PyTorch's layer fills a gradient as large as the whole batch's at every step, which is slow."""
+    plain = type(layer) is nn.LSTM and layer.num_layers == 1 and layer.bias and not layer.proj_size
+    return plain and rows.is_cpu and torch.is_grad_enabled()
+
+
+def _lstm_by_steps(
+    layer: Any, words: Tensor, tokens: Indices, lengths: Indices, start: Sequence[Tensor] | None = None
+) -> tuple[Tensor, tuple[Tensor, Tensor]]:
+    """As `nn.LSTM`, with one product for each of `words` however often it is among the `tokens`."""
+    sentences, forward, sizes = by_step(lengths)
+    offsets = offsets_of(lengths)
+    backward = np.repeat(offsets[:-1] + offsets[1:] - 1, lengths)[forward] - forward
+    ends = to_device(offsets_of(sizes)[lengths - 1] + np.argsort(sentences), words)
+    outputs, last_h, last_c = [], [], []
+    for direction, (order, (w, u, b, b_u)) in enumerate(zip((forward, backward), layer.all_weights, strict=False)):
+        gates = linear(words, w, b + b_u).index_select(0, to_device(tokens[order], words))
+        zeros = u.new_zeros(len(lengths), layer.hidden_size)
+        state = [one[direction][to_device(sentences, words)] for one in start] if start else [zeros, zeros]
+        steps = []
+        for x in gates.split(sizes.tolist()):
+            state = [one[: len(x)] for one in state] if len(x) < len(state[0]) else state
+            steps.append(state := lstm_step(x, linear(state[0], u), state))
+        h, c = map(torch.cat, zip(*steps, strict=True))
+        outputs.append(h.index_select(0, to_device(np.argsort(order), words)))
+        last_h.append(h.index_select(0, ends))
+        last_c.append(c.index_select(0, ends))
+    return torch.cat(outputs, dim=1), (torch.stack(last_h), torch.stack(last_c))
 
 
 def scan(step: Step, rows: Tensor, lengths: Indices, state: Sequence[Tensor], fixed: Sequence[Tensor]) -> list[Tensor]:
