@@ -1,35 +1,43 @@
-"""Trains and evaluates a model, keeps its figures in a small file beside this one, and writes docs/results.md anew.
+"""Trains and evaluates a model, keeps its figures in a small file beside this one, and writes the docs' tables anew.
 
 python results/add.py RECIPE [--seeds 3] [--on SET] [--first-on SET]    does whatever runs/results lacks
 python results/add.py RECIPE --preset NAME --source PATH --set K=V      the same, for a variant or other data
 python results/add.py RECIPE --no-test                                  trains and prints dev; the line above goes on
 python results/add.py RECIPE --untrained --on SET                       the model as it is before its first step
 python results/add.py MODEL --on all                                    for starter, or a baseline
+
+The file is named by the recipe and the preset. One that was made with other `--set`s is not overwritten.
 """
 
 import argparse
 import json
 import re
 import subprocess
+import sys
+import zlib
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import polars as pl
-from page import PAGE, page
+from page import write_pages
 
 from semcomp.loading import load_model
 from semcomp.serialization.config import read_config
 from semcomp_platform import Recipe, evaluate, load_recipe, run
 from semcomp_platform.recipes.loader import recipe_names
 from semcomp_platform.reports.figures import figures_of
-from semcomp_platform.reports.gather import gather
+from semcomp_platform.reports.gather import Group, gather
 from semcomp_platform.runtime.cluster import Cluster
+from semcomp_platform.scoring.bootstrap import over_seeds
 from semcomp_platform.train.plan import Planner
 from semcomp_platform.train.run_folder import RunFolder
 
 HERE = Path(__file__).parent
 KEPT = ["suite", "evaluation", "metric", "mean", "spread", "seeds", "low", "high"]
 KEPT += ["count", "sentences", "trained_on", "subset", "data"]
+DRAWS = 200
 
 
 def commit() -> str:
@@ -64,18 +72,40 @@ def measure(name: str, folder: Path, settings: list[str], sets: list[str], untra
         note.write_text(json.dumps(done | dict.fromkeys(missing, now)))
 
 
-def record(name: str, folders: list[Path]) -> None:
+def file_of(name: str) -> Path:
+    return HERE / f"{re.sub('[/ ]', '.', name)}.json"
+
+
+def _keep_draws(group: Group, figures: pl.DataFrame, file: Path) -> None:
+    """Each figure, in ten-thousandths, on the first resamples of items and seeds. Two models' are paired."""
+    lines = []
+    for evaluation, metric in figures.select("evaluation", "metric").rows():
+        if all(metric in one.replicates for one in group.results(evaluation)):
+            runs = [one.replicates[metric] for one in group.results(evaluation)]
+            draws = over_seeds(runs, zlib.crc32(file.name.encode()))[:DRAWS]
+            if np.isfinite(draws).all():
+                lines.append(f' "{evaluation} {metric}": "{" ".join(str(round(10_000 * one)) for one in draws)}"')
+    (HERE / "draws").mkdir(exist_ok=True)
+    (HERE / "draws" / file.name).write_text("{\n" + ",\n".join(lines) + "\n}\n")
+
+
+def record(name: str, folders: list[Path], preset: str | None = None, settings: Sequence[str] = ()) -> None:
+    """A recipe's title leaves the preset `paper` out, and a result's name does not."""
     (group,) = gather(folders)
     title, seeds = group.runs[0].subject.title, [one.subject.seed for one in group.runs]
+    title = title.replace(name, f"{name} paper", 1) if preset == "paper" else title
     about = read_config(group.runs[0].subject.path)[1]["about"] if seeds != [None] else {}
     data = about and {"corpus": about["data"]["corpus"]["name"], "fingerprint": about["data"]["fingerprint"]}
     commits = {one for folder in folders for one in json.loads((folder / "done.json").read_text()).values()}
     facts = {"format_version": 1, "model": title, "recipe": about.get("title", name), "seeds": seeds if about else []}
+    facts |= {"settings": list(settings)} if settings else {}
     facts |= {"data": data and data | {"vectors": about["vectors"]}, "commits": sorted(commits), "columns": KEPT}
-    rows = figures_of([group]).filter("headline").select(KEPT).with_columns(pl.col(pl.Float64).round(5)).rows()
+    figures = figures_of([group]).filter("headline")
+    rows = figures.select(KEPT).with_columns(pl.col(pl.Float64).round(5)).rows()
     lines = [f" {json.dumps(key)}: {json.dumps(value)}," for key, value in facts.items()]
     lines += [' "figures": [', ",\n".join(f"  {json.dumps(row)}" for row in rows), " ]"]
-    (HERE / f"{re.sub('[/ ]', '.', title)}.json").write_text("\n".join(["{", *lines, "}\n"]))
+    file_of(title).write_text("\n".join(["{", *lines, "}\n"]))
+    _keep_draws(group, figures, file_of(title))
 
 
 def main() -> None:
@@ -100,11 +130,13 @@ def main() -> None:
     if options.no_test:
         print(json.dumps(train(load_recipe(options.name, settings), folders[0], False)["dev"]))
         return
+    if (file := file_of(stem)).exists() and (kept := json.loads(file.read_text()).get("settings", [])) != options.set:
+        sys.exit(f"{file} was made with the settings {kept}; make the new ones a preset, or delete that file.")
     for seed, folder in enumerate(folders):
         sets = options.on + options.first_on * (seed == 0)
         measure(options.name, folder, [*settings, f"train.seed={seed}"], sets, options.untrained)
-        record(options.name, folders[: seed + 1])
-    PAGE.write_text(page(), encoding="utf-8")
+        record(options.name, folders[: seed + 1], options.preset, options.set)
+    write_pages()
 
 
 if __name__ == "__main__":

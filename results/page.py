@@ -108,5 +108,9 @@ def page() -> str:
     return GENERATED.sub(lambda _: "\n".join(["", legend, "", *own, suites, ""]), PAGE.read_text(encoding="utf-8"))
 
 
+def write_pages() -> None:
+    pass
+
+
 if __name__ == "__main__":
-    PAGE.write_text(page(), encoding="utf-8")
+    write_pages()

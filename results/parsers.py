@@ -1,4 +1,4 @@
-"""Scores one trained Tree-LSTM on SST's raw text through each parser, and writes docs/results.md anew.
+"""Scores one trained Tree-LSTM on SST's raw text through each parser, and writes the docs' tables anew.
 
 python results/parsers.py TREE_LSTM_RUN PCFG_RUN CVG_RUN
 
@@ -12,7 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from add import commit, record
-from page import PAGE, page
+from page import write_pages
 
 import semcomp
 from semcomp.loading import load_parser
@@ -33,7 +33,7 @@ def main() -> None:
             evaluate(folder, ["sst", "sst-trees"], raw_text=True, out=folder)
             Path(folder, "done.json").write_text(json.dumps({"scored": commit()}))
             record(name, [Path(folder)])
-    PAGE.write_text(page(), encoding="utf-8")
+    write_pages()
 
 
 if __name__ == "__main__":

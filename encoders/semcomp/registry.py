@@ -118,6 +118,7 @@ WORDS = Registry(
     "semcomp.words",
     {
         "table": "semcomp.embeddings.table:WordTable",
+        "contextual": "semcomp.embeddings.contextual:ContextualWords",
         "counts": "semcomp.embeddings.counts:CountVectors",
         "wordpiece": "semcomp.embeddings.wordpiece:WordPieces",
         "idf-wordpiece": "semcomp.embeddings.idf_pieces:IdfPieces",

@@ -20,6 +20,9 @@ SECOND = "second_"
 NEIGHBOURS = ("before", "after")
 """The shard columns for the tokens of a sentence's neighbours in its book. They are empty at the book's ends."""
 
+STATES = "contextual_states"
+"""The derived column of contextual words: for each of a row's sentences, the bytes of a float16 row for each token."""
+
 BATCH_TOKENS = 4096
 """The most tokens in a batch that is scored or embedded."""
 
@@ -34,6 +37,7 @@ class Sentences:
     forest:  the sentences' trees, if they have any
     ranks:   [words] for an encoder that asks, each word's place by frequency in training, from 1; 0 if it has none
     entities: [sentences, 2, 2] if every sentence has two marked, their starts and stops among its tokens
+    states:  [tokens, width] for contextual words, if they have been computed
     """
 
     words: list[str]
@@ -42,6 +46,7 @@ class Sentences:
     forest: Forest | None = None
     ranks: Indices | None = None
     entities: Indices | None = None
+    states: np.ndarray | None = None
 
     @classmethod
     def of(cls, sentences: Sequence[Sequence[str]], forest: Forest | None = None) -> Sentences:
@@ -68,7 +73,11 @@ class Sentences:
         entities = None
         if "entities" in rows.schema.names:
             entities = flattened(rows["entities"])[0].to_numpy().astype(np.int64).reshape(-1, 2, 2)
-        return cls(words, coded.indices.to_numpy().astype(np.int64), offsets, forest, entities=entities)
+        states = None
+        if STATES in rows.schema.names and prefix in ("", SECOND) and len(tokens):
+            matrices = pc.list_element(rows[STATES], int(prefix == SECOND)).to_pylist()
+            states = np.frombuffer(b"".join(matrices), np.float16).reshape(len(tokens), -1)
+        return cls(words, coded.indices.to_numpy().astype(np.int64), offsets, forest, entities=entities, states=states)
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -98,9 +107,11 @@ class Sentences:
         return [{"text": " ".join(tokens[a:b]), "start": a, "stop": b} for a, b in zip(starts, stops, strict=True)]
 
     def phrases(self, nodes: Indices) -> Sentences:
-        """The words under each of `nodes`, as sentences of their own."""
+        """The words under each of `nodes`, as sentences of their own. They keep the whole sentence's `states`."""
         starts, stops = (ends[nodes] for ends in self.trees.spans)
-        return Sentences(self.words, self.tokens[ranges(starts, stops)], offsets_of(stops - starts))
+        places = ranges(starts, stops)
+        states = None if self.states is None else self.states[places]
+        return Sentences(self.words, self.tokens[places], offsets_of(stops - starts), states=states)
 
 
 def flattened(column: pa.ChunkedArray) -> tuple[pa.Array, Indices]:
@@ -114,7 +125,12 @@ def sentence_rows(rows: pa.Table, *columns: str) -> pa.Table:
     """Some columns, such as `tokens`, with a row for each sentence: all the first ones, and then any second ones."""
     prefixes = [name.removesuffix("tokens") for name in rows.schema.names if name.endswith("tokens")]
     names = [name for name in columns if name in rows.schema.names]
-    return pa.concat_tables(rows.select([p + name for name in names]).rename_columns(names) for p in sorted(prefixes))
+    sides = []
+    for index, prefix in enumerate(sorted(prefixes)):
+        sides.append(rows.select([name if name == STATES else prefix + name for name in names]).rename_columns(names))
+        if STATES in names:
+            sides[-1] = sides[-1].set_column(names.index(STATES), STATES, pc.list_slice(rows[STATES], index, index + 1))
+    return pa.concat_tables(sides)
 
 
 def cut_by_tokens(lengths: Sequence[int] | Indices, budget: int = BATCH_TOKENS) -> Iterator[slice]:

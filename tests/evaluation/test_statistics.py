@@ -175,6 +175,9 @@ def test_the_sentiment_analyses_on_a_sentence_worked_by_hand():
         "contrast_count": 1,
         "negated_positive_change": -0.75,
         "negated_positive_count": 1,
+        "negated_positive_accuracy": 0,
+        "strict_but_accuracy": 0,
+        "strict_but_count": 1,
         "count": 1,
     }
     assert EVALUATIONS.build("sst-analysis").details(rows, {}, observed) == {"negations": [[1, -1, 1, 0]]}

@@ -40,6 +40,18 @@ def additive(w, name, keys, *query):
     return np.array([w(f"{name}.score", np.tanh(w(f"{name}.keys", y) + w(f"{name}.query", *query)))[0] for y in keys])
 
 
+def cosines(a, b):
+    return (b @ a.T) / np.outer(np.linalg.norm(b, axis=1), np.linalg.norm(a, axis=1))
+
+
+def compared(own, other, enhanced=True):
+    return np.concatenate([own, other, own - other, own * other] if enhanced else [own, other])
+
+
+def pooled(states, how):
+    return {"last": states[-1], "mean": np.mean(states, axis=0), "max": np.max(states, axis=0)}[how]
+
+
 def inferred(w, name, own, other, enhanced=True):
     beside = aligned(own @ other.T, other)
     return rows(lambda x: relu(w(name, x)), np.hstack([own, beside, own - beside, own * beside][: 2 + 2 * enhanced]))
@@ -98,39 +110,44 @@ def decomposable(w, a, b, trees, intra=False):
     return u.sum(axis=0), v.sum(axis=0), e.T
 
 
-def lstm_attention(w, a, b, trees):
-    h, c, r, y, scores = ZEROS, ZEROS, ZEROS, [], []
+def lstm_attention(w, a, b, trees, enhanced=False, pooling="last", prior=0):
+    h, c, r, y, scores, states = ZEROS, ZEROS, ZEROS, [], [], []
     for x in a:
         h, c = lstm_step(w, "premise", w("project", x), h, c, "_l0")
         y.append(h)
     h = ZEROS
-    for x in b:
+    for x, alike in zip(b, cosines(a, b), strict=True):
         h, c = lstm_step(w, "hypothesis", w("project", x), h, c, "_l0")
-        scores.append(additive(w, "attention", y, h, r))
-        r = softmax(scores[-1]) @ y + np.tanh(w("carry", r))
-    return ZEROS, np.tanh(w("output", r, h)), scores
+        scores.append(additive(w, "attention", y, h, r) + prior * alike)
+        z = softmax(scores[-1]) @ y
+        r = (relu(w("infer", compared(h, z))) if enhanced else z) + np.tanh(w("carry", r))
+        states.append(np.r_[r, h])
+    return ZEROS, np.tanh(w("output", pooled(states, pooling))), scores
 
 
-def match_lstm(w, a, b, trees):
-    y, m, c, scores = lstm(w, "read", a), ZEROS, ZEROS, []
-    for h in lstm(w, "read", b):
-        scores.append(additive(w, "attention", y, h, m))
-        m, c = lstm_step(w, "match", np.r_[softmax(scores[-1]) @ y, h], m, c)
-    return ZEROS, m, scores
+def match_lstm(w, a, b, trees, enhanced=False, pooling="last", prior=0):
+    y, m, c, scores, states = lstm(w, "read", a), ZEROS, ZEROS, [], []
+    for h, alike in zip(lstm(w, "read", b), cosines(a, b), strict=True):
+        scores.append(additive(w, "attention", y, h, m) + prior * alike)
+        m, c = lstm_step(w, "match", compared(softmax(scores[-1]) @ y, h, enhanced), m, c)
+        states.append(m)
+    return ZEROS, pooled(states, pooling), scores
 
 
-def reread_lstm(w, a, b, trees):
+def reread_lstm(w, a, b, trees, enhanced=False, pooling="mean", prior=0):
     y, hs, m, c, scores = bilstm(w, "premise", a), [ZEROS], ZEROS, ZEROS, []
-    for x in b:
-        scores.append(additive(w, "attention", y, m, c))
+    for x, alike in zip(bilstm(w, "premise", b) if enhanced else b, cosines(a, b), strict=True):
+        scores.append(additive(w, "attention", y, m, c) + prior * alike)
         m = softmax(scores[-1]) @ y
-        i, f, u, o = np.split(w("from_word", x) + w("from_state", hs[-1], m), 4)
+        i, f, u, o = np.split(w("from_word", compared(x, m) if enhanced else x) + w("from_state", hs[-1], m), 4)
         c = sigmoid(f) * c + sigmoid(i) * np.tanh(u)
         hs.append(sigmoid(o) * np.tanh(c) + sigmoid(o) * np.tanh(m))
-    return ZEROS, np.mean(hs[1:], axis=0), scores
+    return ZEROS, pooled(hs[1:], pooling), scores
 
 
-def lstmn(w, a, b, trees):
+def lstmn(w, a, b, trees, enhanced=False, pooling="mean", prior=0):
+    gammas = []
+
     def read(xs, premise=None):
         hs, cs, h, c, gamma, scores = [], [], ZEROS, ZEROS, ZEROS, []
         for x in xs:
@@ -140,14 +157,17 @@ def lstmn(w, a, b, trees):
             i, f, u, o = np.split(w("gates", x, h), 4)
             cs.append(sigmoid(f) * c + sigmoid(i) * np.tanh(u))
             if premise:
-                scores.append(additive(w, "between", premise[0], x, gamma))
+                scores.append(additive(w, "between", premise[0], x, gamma) + prior * cosines(a, b)[len(hs)])
                 gamma, alpha = (softmax(scores[-1]) @ tape for tape in premise[:2])
                 cs[-1] += sigmoid(w("fuse", x, gamma)) * alpha
+                gammas.append(gamma)
             hs.append(sigmoid(o) * np.tanh(cs[-1]))
         return hs, cs, scores
 
     hs, _, scores = read(b, first := read(a))
-    return np.mean(first[0], axis=0), np.mean(hs, axis=0), scores
+    if enhanced:
+        hs = [h + relu(w("infer", compared(h, gamma))) for h, gamma in zip(hs, gammas, strict=True)]
+    return pooled(first[0], pooling), pooled(hs, pooling), scores
 
 
 def balanced_nodes(w, xs, parent=None):
@@ -156,9 +176,11 @@ def balanced_nodes(w, xs, parent=None):
     return np.vstack([nodes[~inner], nodes[inner]])
 
 
-def nti(w, a, b, trees):
+def nti(w, a, b, trees, enhanced=False, pooling="last", normalize=False):
     x, y = (balanced_nodes(w, lstm(w, "read", own), partial(s_lstm_parent, w)) for own in (a, b))
-    u, v = (lstm(w, "match", inferred(w, "infer", *own, enhanced=False))[-1] for own in ((x, y), (y, x)))
+    if normalize:
+        x, y = (rows(lambda z: (z - z.mean()) / np.sqrt(z.var() + 1e-5) * 4**-0.125, own) for own in (x, y))
+    u, v = (pooled(lstm(w, "match", inferred(w, "infer", *own, enhanced)), pooling) for own in ((x, y), (y, x)))
     return u, v, (y @ x.T)[: len(b), : len(a)]
 
 
@@ -180,6 +202,9 @@ ABLATIONS += [{"sides": "premise"}, {"sides": "hypothesis"}]
 CASES = [(one, {}) for one in (esim, tree_esim, him, decomposable, lstm_attention, match_lstm, reread_lstm, lstmn, nti)]
 CASES += [(decomposable, {"intra": True}), (btree_lstm, {"operators": 3, "operator_size": 6})]
 CASES += [(esim, settings) for settings in ABLATIONS]
+AIDED = {"enhanced": True, "pooling": "max"}
+CASES += [(one, AIDED | {"prior": 2}) for one in (lstm_attention, match_lstm, reread_lstm, lstmn)]
+CASES += [(nti, AIDED | {"normalize": True})]
 
 
 @pytest.mark.parametrize("padding", [0, 1e3])

@@ -243,3 +243,43 @@ def test_the_greedy_network_follows_its_equations():
             loss -= np.log(odds[encoder.labels.index((chain, next(tags) if left < 0 else ""))] / rivals)
         loss += max(0, search(gold.tokens, lambda span, gold=gold: 0.7 * (span not in gold.spans()))[1] - score)
     assert encoder.loss(words, sentences, PARSES[:8], 0.7).item() == pytest.approx(loss, 1e-4)
+
+
+def test_the_greedy_network_in_context_follows_its_equations():
+    encoder, words, sentences, w, _ = built("greedy-rvnn", context=2, loss="joins")
+    vectors, loss = dict(zip(sentences.words, words.numpy(), strict=True)), 0.0
+
+    def node(tokens, start, stop, *children):
+        def at(*places):
+            return np.hstack([vectors[tokens[i]] if 0 <= i < len(tokens) else np.zeros(5) for i in places])
+
+        around = w["sides.0.weight"] @ at(start - 1, start - 2) + w["sides.1.weight"] @ at(stop, stop + 1)
+        name, x = ("from_children", np.hstack(children)) if children else ("from_word", at(start))
+        total = w[f"cell.{name}.weight"] @ x + w[f"cell.{name}.bias"] + (around[6:] if children else around[:6])
+        return np.tanh(total), start, stop
+
+    def join(tokens, a, b):
+        return node(tokens, a[1], b[2], a[0], b[0])
+
+    def score(phrase):
+        return (w["scorer.weight"] @ phrase[0] + w["scorer.bias"])[0]
+
+    for gold, found in zip(PARSES[:8], encoder.parse(words, sentences), strict=True):
+        phrases, spans = [node(gold.tokens, i, i + 1) for i in range(len(gold.tokens))], set()
+        while len(phrases) > 1:
+            options = [join(gold.tokens, *pair) for pair in itertools.pairwise(phrases)]
+            phrases[best : best + 2] = [options[best := int(np.argmax(list(map(score, options))))]]
+            spans.add(options[best][1:])
+        assert {(a, b) for a, b in found.parse.spans() if b - a > 1} == spans
+
+        nodes, tags = [], iter(gold.tags)
+        for left, right, span, chain in zip(*gold.tree, gold.spans(), gold.categories, strict=True):
+            nodes.append(node(gold.tokens, *span) if left < 0 else join(gold.tokens, nodes[left], nodes[right]))
+            odds = np.exp(w["output.weight"] @ nodes[-1][0] + w["output.bias"])
+            rivals = sum(own for own, (_, tag) in zip(odds, encoder.labels, strict=True) if bool(tag) == (left < 0))
+            loss -= np.log(odds[encoder.labels.index((chain, next(tags) if left < 0 else ""))] / rivals)
+        for (i, a), (j, b) in itertools.product(enumerate(nodes), repeat=2):
+            if a[2] == b[1]:
+                siblings = (i, j) in zip(*gold.tree, strict=True)
+                loss += np.logaddexp(0, score(join(gold.tokens, a, b)) * (-1 if siblings else 1))
+    assert encoder.loss(words, sentences, PARSES[:8], 0.7).item() == pytest.approx(loss, 1e-4)

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from semcomp.component import Context, ModelComponent
+from semcomp.sentences import Sentences
 from semcomp.serialization.card import DATA, Description, literal
 from semcomp.structure.trees import Indices
 
@@ -20,6 +21,8 @@ class TokenEmbedding(ModelComponent, ABC):
     size: int
     takes_vectors: ClassVar[bool] = True
     """Whether `fit` has any use for pretrained vectors."""
+    contextual: ClassVar[bool] = False
+    """Whether a token's vector depends on its sentence. Such a one has `states` and `from_states`."""
 
     @classmethod
     def resources(cls, config: Any) -> Sequence[str]:
@@ -60,6 +63,14 @@ class TokenEmbedding(ModelComponent, ABC):
     @abstractmethod
     def forward(self, words: Sequence[str]) -> Tensor:
         """[len(words), size]"""
+
+    def states(self, sentences: Sentences) -> np.ndarray:
+        """[tokens, any width] what is slow to find about each token in its sentence."""
+        raise TypeError(f"{type(self).__name__} is not contextual.")
+
+    def from_states(self, states: np.ndarray) -> Tensor:
+        """[tokens, size]"""
+        raise TypeError(f"{type(self).__name__} is not contextual.")
 
     def follow_normalizer(self, version: int) -> None:
         """Called with the version of its model's normaliser, which is 0 for none."""

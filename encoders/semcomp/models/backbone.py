@@ -48,7 +48,19 @@ class Backbone(nn.Module):
         encoder.attach(words)
 
     def forward(self, sentences: Sentences) -> Encoded:
-        return self.over(self.words(sentences.words), sentences)
+        return self.over(*self.embedded(sentences))
+
+    def in_context(self, sentences: Sentences) -> Sentences:
+        """With the `states` of contextual words, which any phrases that are taken from them then keep."""
+        return replace(sentences, states=self.words.states(sentences)) if self.words.contextual else sentences
+
+    def embedded(self, sentences: Sentences) -> tuple[Tensor, Sentences]:
+        """A vector for each of the `words` of the sentences beside it. In context, each token is a word by itself."""
+        if not self.words.contextual:
+            return self.words(sentences.words), sentences
+        words = [sentences.words[token] for token in sentences.tokens.tolist()]
+        vectors = self.words.from_states(self.words.states(sentences))
+        return vectors, replace(sentences, words=words, tokens=np.arange(len(words)))
 
     def over(self, words: Tensor, sentences: Sentences) -> Encoded:
         """For a task that has the vectors of `sentences.words` already."""

@@ -4,7 +4,7 @@ import re
 import unicodedata
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import count, islice
 from typing import Any, ClassVar
 
@@ -184,11 +184,12 @@ class TreebankTokenizer(Tokenizer):
 _CLINGS_LEFT = re.compile(rf"n't|'{_CLITIC}|''|'|[.,;:%)\]}}]|[!?]+", re.IGNORECASE)
 
 
-def detokenize(tokens: Sequence[str]) -> str:
-    """Treebank tokens as a person would have typed them."""
-    pieces = []
+def spaced(tokens: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """Each Treebank token as a person would have typed it, after a space or after nothing."""
     for previous, token in zip(["(", *tokens], tokens, strict=False):
-        if previous not in ("(", "[", "{", "``", "`", "$") and not _CLINGS_LEFT.fullmatch(token):
-            pieces.append(" ")
-        pieces.append({"``": '"', "''": '"', "`": "'"}.get(token, token))
-    return "".join(pieces)
+        clings = previous in ("(", "[", "{", "``", "`", "$") or _CLINGS_LEFT.fullmatch(token)
+        yield "" if clings else " ", {"``": '"', "''": '"', "`": "'"}.get(token, token)
+
+
+def detokenize(tokens: Sequence[str]) -> str:
+    return "".join(space + form for space, form in spaced(tokens))

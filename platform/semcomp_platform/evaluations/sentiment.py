@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -20,6 +20,7 @@ LENGTHS = {"1": 1, "2": 2, "3_4": 4, "5_8": 8, "9_16": 16, "17_up": 10**9}
 NEGATORS = {"not", "n't", "never", "no", "hardly", "barely"}
 _FIGURES = [f"length_{name}_accuracy" for name in LENGTHS]
 _FIGURES += ["but_accuracy", "contrast_accuracy", "negated_positive_change", "negated_negative_change"]
+_FIGURES += ["negated_positive_accuracy", "negated_negative_accuracy", "negated_negative_gain", "strict_but_accuracy"]
 
 
 class Observed(NamedTuple):
@@ -37,6 +38,7 @@ class Sentence:
         self.spans = Tree(self.left, self.right).spans()
         self.gold = np.array([GRADES.get(label, 0) for label in row["phrase_labels"]])
         self.positive, self.expected = probabilities @ (grades > 0), probabilities @ grades
+        self.non_negative, self.said = probabilities @ (grades >= 0), np.sign(grades[probabilities.argmax(axis=1)])
         self.leaning = np.sign(probabilities @ np.sign(grades))
         # A model of two labels is judged on the sign, and not on neutral phrases.
         wanted = self.gold if len(grades) == len(GRADES) else np.sign(self.gold)
@@ -68,17 +70,35 @@ class Sentence:
             yield "but_accuracy", (right := self.leaning[-1] == np.sign(self.gold[-1]))
             if self.gold[sides[0]] * self.gold[sides[1]] < 0:
                 yield "contrast_accuracy", right
+        if (sides := self.sides()) and np.sign(self.gold[sides[0]]) != np.sign(self.gold[sides[1]]):
+            but, stop = self.spans[sides[1]][0] - 1, self.spans[sides[1]][1]
+            over = next(node for node, span in enumerate(self.spans) if span[0] <= but and stop <= span[1])
+            nodes = [*sides, over]
+            if self.judged[nodes].all():
+                yield "strict_but_accuracy", bool((self.said[nodes] == np.sign(self.gold[nodes])).all())
         for node, argument in self.negations():
-            if self.gold[argument]:
-                kind = "positive" if self.gold[argument] > 0 else "negative"
-                yield f"negated_{kind}_change", self.positive[node] - self.positive[argument]
+            if self.gold[argument] > 0:
+                yield "negated_positive_change", self.positive[node] - self.positive[argument]
+                if self.gold[node] < 0:
+                    yield "negated_positive_accuracy", self.said[node] < 0 < self.said[argument]
+            elif self.gold[argument] < 0:
+                yield "negated_negative_change", self.positive[node] - self.positive[argument]
+                if self.gold[node] > self.gold[argument]:
+                    yield "negated_negative_gain", (gain := self.non_negative[node] - self.non_negative[argument])
+                    yield "negated_negative_accuracy", gain > 0
 
 
 class Analysis(Evaluation):
-    """A `change` is in the probability of a positive label, from an argument to its negation."""
+    """A `change` is in the probability of a positive label, from any argument to its negation.
+
+    The other figures of negation are those of Socher et al. (2013), whose sentences were chosen so that "not" turns
+    them. A positive one is right if it is read as positive and its negation as negative. A negative one is right if
+    negating it raises the probability of the labels that are not negative, which is the `gain`. So is theirs the
+    `strict` figure of "X but Y": X, Y and the lowest node over "but Y" must all have the right sign.
+    """
 
     suite, needs = "sentiment", "labels"
-    headline = ("but_accuracy", "contrast_accuracy", "negated_positive_change", "negated_negative_change")
+    headline: ClassVar[Sequence[str]] = _FIGURES[len(LENGTHS) :]
     folder, origin, whole, has_dev = "sst", "SST (Socher et al. 2013)", 2210, True
 
     def require(self, labels: Sequence[str]) -> None:

@@ -3,6 +3,7 @@
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import normalize
 
 from semcomp.engine.transfer import to_device
 from semcomp.structure.trees import Forest, Indices
@@ -53,17 +54,31 @@ def align(sides: Sides, keys: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
     return torch.cat([sides.premise.flat(for_a), sides.hypothesis.flat(for_b)]), scores
 
 
+def local_inference(own: Tensor, aligned: Tensor, enhanced: bool = True) -> Tensor:
+    return torch.cat([own, aligned, own - aligned, own * aligned] if enhanced else [own, aligned], dim=1)
+
+
+def lexical_prior(sides: Sides, words: Tensor, weight: float) -> Tensor:
+    """[the hypotheses' tokens, longest premise]: `weight` times the cosines of `words`, which has a row a token."""
+    a, b = sides.padded(normalize(words.float(), dim=1))
+    return weight * sides.hypothesis.flat(b @ a.mT).float()
+
+
 class Additive(nn.Module):
-    """One query a sentence: the score of key j is w · tanh(K y_j + Q query). K y is computed once, by `keys`."""
+    """One query a sentence: the score of key j is w · tanh(K y_j + Q query) + prior_j. K y is from `keys`."""
 
     def __init__(self, size: int, query: int) -> None:
         super().__init__()
         self.keys, self.query = nn.Linear(size, size, bias=False), nn.Linear(query, size, bias=False)
         self.score = nn.Linear(size, 1, bias=False)
 
-    def forward(self, query: Tensor, keys: Tensor, mask: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(
+        self, query: Tensor, keys: Tensor, mask: Tensor, values: Tensor, *, prior: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
         """The weighed values, [n, their size], and the scores, [n, keys]."""
         scores = self.score((keys + self.query(query)[:, None]).tanh()).mT
+        if prior is not None:
+            scores = scores + prior[:, None]
         return attend(scores, mask, values)[:, 0], scores[:, 0]
 
 

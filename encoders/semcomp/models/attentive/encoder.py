@@ -1,5 +1,7 @@
 """What encoders share that read a pair together."""
 
+from typing import Literal
+
 import torch
 from pydantic import Field
 from torch import Tensor
@@ -8,12 +10,29 @@ from semcomp.config import Config
 from semcomp.engine.transfer import to_device
 from semcomp.models.dropout import Dropout
 from semcomp.models.encoder import Encoded, Encoder
+from semcomp.models.pooling import last, pool
 from semcomp.sentences import Sentences
+from semcomp.structure.trees import Indices
 
 
 class PairConfig(Config):
     size: int = Field(300, ge=1)
     dropout: float = Field(0.0, ge=0, lt=1, description="On the word vectors, and between the stages.")
+
+
+class MatchingConfig(PairConfig):
+    """What lets a model learn to align and compare from few pairs. By default it is as its paper has it."""
+
+    enhanced: bool = Field(False, description="Compare a word with what it attends to by difference and product too.")
+    pooling: Literal["last", "mean", "max"] = "last"
+
+
+class WordByWordConfig(MatchingConfig):
+    prior: float = Field(0.0, ge=0, description="So many times two words' cosine is added to their attention score.")
+
+
+def pooled(states: Tensor, lengths: Indices, how: Literal["last", "mean", "max"]) -> Tensor:
+    return last(states, lengths) if how == "last" else pool(states.float(), lengths, how)
 
 
 class PairEncoder(Encoder):

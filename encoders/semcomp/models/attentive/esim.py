@@ -6,7 +6,7 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from semcomp.models.attentive.attention import Sides, align
+from semcomp.models.attentive.attention import Sides, align, local_inference
 from semcomp.models.attentive.encoder import PairConfig, PairEncoder
 from semcomp.models.encoder import Encoded
 from semcomp.models.pooling import pool
@@ -23,10 +23,6 @@ class ESIMConfig(PairConfig):
     enhanced: bool = Field(True, description="Whether local inference has the differences and products.")
     pooling: Literal["mean-max", "sum"] = "mean-max"
     sides: Literal["both", "premise", "hypothesis"] = Field("both", description="Whose attention is kept.")
-
-
-def local_inference(own: Tensor, aligned: Tensor, enhanced: bool = True) -> Tensor:
-    return torch.cat([own, aligned, own - aligned, own * aligned] if enhanced else [own, aligned], dim=1)
 
 
 def _reader(kind: Reader, width: int, size: int) -> nn.Module:

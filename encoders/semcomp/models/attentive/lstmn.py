@@ -1,16 +1,20 @@
 """The long short-term memory-network, with deep attention fusion."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 import torch
 from torch import Tensor, nn
 
-from semcomp.models.attentive.attention import Additive, Layout, Sides
-from semcomp.models.attentive.encoder import PairConfig, PairEncoder
+from semcomp.models.attentive.attention import Additive, Layout, Sides, lexical_prior, local_inference
+from semcomp.models.attentive.encoder import PairEncoder, WordByWordConfig, pooled
 from semcomp.models.encoder import Encoded
-from semcomp.models.pooling import pool
 from semcomp.models.recurrent.packing import scan
 from semcomp.sentences import Sentences
+
+
+class LSTMNConfig(WordByWordConfig):
+    pooling: Literal["last", "mean", "max"] = "mean"
 
 
 class LSTMN(PairEncoder):
@@ -25,21 +29,26 @@ class LSTMN(PairEncoder):
         c_t gains σ(R [x_t; γ̃_t] + r) α̃_t
 
     Q, Q' and R are [size, width + size]. A sentence's vector is the mean of its h. Here the two share K, Q and W.
+    With `enhanced`, the hypothesis pools h_t + ReLU(F [h_t; γ̃_t; h_t − γ̃_t; h_t ∗ γ̃_t] + f).
     """
 
-    def __init__(self, config: PairConfig, width: int) -> None:
+    Config = LSTMNConfig
+
+    def __init__(self, config: LSTMNConfig, width: int) -> None:
         super().__init__(config, size := config.size)
         self.within, self.between = Additive(size, width + size), Additive(size, width + size)
         self.gates, self.fuse = nn.Linear(width + size, 4 * size), nn.Linear(width + size, size)
+        self.config, self.infer = config, nn.Linear(4 * size, size) if config.enhanced else None
 
     def _step(self, x: Tensor, state: Sequence[Tensor], premise: Sequence[Tensor]) -> tuple[list[Tensor], list[Tensor]]:
         keys, tape, own, other = state
+        x, prior = x.tensor_split([self.fuse.in_features - self.size], dim=1)
         mask = torch.ones(tape.shape[:2], dtype=torch.bool, device=x.device)
         own, memory = self.within(torch.cat([x, own], dim=1), keys, mask, tape)[0].chunk(2, dim=1)
         i, f, u, o = self.gates(torch.cat([x, own], dim=1)).chunk(4, dim=1)
         c, scores = f.sigmoid() * memory + i.sigmoid() * u.tanh(), x[:, :0]
         if premise:
-            read, scores = self.between(torch.cat([x, other], dim=1), *premise)
+            read, scores = self.between(torch.cat([x, other], dim=1), *premise, prior=prior)
             other, memory = read.chunk(2, dim=1)
             c = c + self.fuse(torch.cat([x, other], dim=1)).sigmoid() * memory
         written = torch.cat([h := o.sigmoid() * c.tanh(), c], dim=1).float()
@@ -47,7 +56,7 @@ class LSTMN(PairEncoder):
             torch.cat([keys, self.within.keys(h).float()[:, None]], dim=1),
             torch.cat([tape, written[:, None]], dim=1),
         )
-        return [keys, tape, own, other], [written, scores]
+        return [keys, tape, own, other], [written, other, scores]
 
     def _read(self, rows: Tensor, layout: Layout, premise: Sequence[Tensor] = ()) -> list[Tensor]:
         count, size = len(layout.lengths), self.size
@@ -59,6 +68,10 @@ class LSTMN(PairEncoder):
         a, b = sides.split(self.tokens(self.dropout(words), sentences))
         tape, layout = self._read(a, sides.premise)[0], sides.premise
         premise = layout.padded(self.between.keys(tape[:, : self.size])), layout.mask, layout.padded(tape)
-        second, scores = self._read(b, sides.hypothesis, premise)
-        vectors = pool(torch.cat([tape, second])[:, : self.size], sentences.lengths, "mean")
+        b = torch.cat([b, lexical_prior(sides, self.tokens(words, sentences), self.config.prior)], dim=1)
+        second, read, scores = self._read(b, sides.hypothesis, premise)
+        h = second[:, : self.size]
+        if self.infer:
+            h = h + self.infer(local_inference(h, read)).relu()
+        vectors = pooled(torch.cat([tape[:, : self.size], h]), sentences.lengths, self.config.pooling)
         return Encoded(vectors, scores=sides.hypothesis.padded(scores))

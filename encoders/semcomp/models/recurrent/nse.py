@@ -2,6 +2,7 @@
 
 import numpy as np
 import torch
+from pydantic import Field
 from torch import Tensor, nn
 
 from semcomp.engine.transfer import to_device
@@ -10,6 +11,10 @@ from semcomp.models.recurrent.encoder import ChainConfig, ChainEncoder
 from semcomp.models.recurrent.packing import by_step
 from semcomp.sentences import Sentences
 from semcomp.structure.trees import offsets_of, ranges
+
+
+class NSEConfig(ChainConfig):
+    residual: bool = Field(False, description="A word's state is h_t + o_t, and not h_t alone.")
 
 
 class NSE(ChainEncoder):
@@ -23,8 +28,11 @@ class NSE(ChainEncoder):
     the paper it is x_i. The time that a sentence takes grows with the square of its length.
     """
 
-    def __init__(self, config: ChainConfig, width: int) -> None:
+    Config = NSEConfig
+
+    def __init__(self, config: NSEConfig, width: int) -> None:
         super().__init__(config)
+        self.residual = config.residual
         self.from_word, self.read = nn.Linear(width, config.size), nn.LSTM(width, config.size)
         self.compose, self.write = nn.Linear(2 * config.size, config.size), nn.LSTMCell(config.size, config.size)
 
@@ -49,4 +57,5 @@ class NSE(ChainEncoder):
             state = self.write(self.compose(torch.cat([o, pool(z * memory, own, "sum")], dim=1)).relu(), state)
             written.append(h := state[0].float())
             memory = torch.lerp(memory, h.index_select(0, owners), z)
-        return torch.cat(written).index_select(0, to_device(np.argsort(places), words))
+        states = torch.cat(written) + reads if self.residual else torch.cat(written)
+        return states.index_select(0, to_device(np.argsort(places), words))

@@ -82,7 +82,7 @@ class Labelling(Task):
             logits = self.logits(encoded := backbone(batch), at_nodes=True)
             yield encoded, logits if len(nodes) == len(logits) else logits.index_select(0, to_device(nodes, logits))
         else:
-            starts, stops = batch.trees.spans
+            (starts, stops), batch = batch.trees.spans, backbone.in_context(batch)
             for run in cut_by_tokens((stops - starts)[nodes]):
                 yield from self.passes(backbone, batch.phrases(nodes[run]), None)
 

@@ -2,10 +2,16 @@
 
 from collections.abc import Sequence
 
-from semcomp.decoding.decoder import Decoder
+from pydantic import Field
+
+from semcomp.decoding.decoder import Decoder, DecoderConfig
 from semcomp.models.backbone import Backbone
 from semcomp.sentences import NEIGHBOURS
 from semcomp.tasks.generation.generation_task import GenerationTask
+
+
+class SkipThoughtConfig(DecoderConfig):
+    itself: bool = Field(False, description="A third decoder writes the sentence itself (Hill et al. 2016).")
 
 
 class SkipThought(GenerationTask):
@@ -16,11 +22,13 @@ class SkipThought(GenerationTask):
     At a book's end one of the terms is absent.
     """
 
+    Config = SkipThoughtConfig
     columns = ("tokens", *NEIGHBOURS)
 
     def attach(self, backbone: Backbone) -> None:
         super().attach(backbone)
-        self.decoders.update({side: Decoder(self.config, backbone.words.size, self.code) for side in NEIGHBOURS})
+        sides = [*NEIGHBOURS, "same"] if self.config.itself else NEIGHBOURS
+        self.decoders.update({side: Decoder(self.config, backbone.words.size, self.code) for side in sides})
 
     def written(self, names: Sequence[str]) -> list[str]:
-        return list(NEIGHBOURS)
+        return [*NEIGHBOURS, "tokens"] if self.config.itself else list(NEIGHBOURS)

@@ -16,7 +16,7 @@ from semcomp.engine.transfer import to_device
 from semcomp.models.backbone import Backbone
 from semcomp.models.dropout import Dropout
 from semcomp.models.encoder import Encoded
-from semcomp.sentences import SECOND, Sentences, sentence_rows
+from semcomp.sentences import SECOND, STATES, Sentences, sentence_rows
 from semcomp.tasks.gradient import GradientTask
 from semcomp.tasks.labels import Labels
 from semcomp.tasks.measures import share
@@ -77,7 +77,8 @@ class PairTask(GradientTask):
         """[pairs, labels]"""
 
     def read(self, rows: pa.Table) -> PairBatch:
-        return PairBatch(Sentences.from_rows(sentence_rows(rows, "tokens", "left", "right")), self.targets(rows), rows)
+        sentences = Sentences.from_rows(sentence_rows(rows, "tokens", "left", "right", STATES))
+        return PairBatch(sentences, self.targets(rows), rows)
 
     def losses(self, logits: Tensor, batch: PairBatch) -> Tensor:
         return cross_entropy(logits, to_device(batch.targets, logits), reduction="none")

@@ -88,7 +88,7 @@ class Parsing(Task):
         return Treebanked(Sentences.from_rows(rows), list(parses_in(rows)))
 
     def outcomes(self, backbone: Backbone, batch: Treebanked) -> Outcomes:
-        found = self.encoder.parse(backbone.words(batch.sentences.words), batch.sentences, with_candidates=True)
+        found = self.encoder.parse(*backbone.embedded(batch.sentences), with_candidates=True)
         rows = [_counts(gold, own) for gold, own in zip(batch.golds, found, strict=True)]
         return {name: np.array([row[name] for row in rows]) for name in rows[0]}
 
@@ -105,7 +105,7 @@ class Parsing(Task):
         return metrics | {"count": len(outcomes["gold"])}
 
     def parse(self, backbone: Backbone, texts: Sentences) -> list[Parse]:
-        return self.encoder.parse_texts(backbone.words(texts.words), texts)
+        return self.encoder.parse_texts(*backbone.embedded(texts))
 
     def predict(self, backbone: Backbone, sentences: Sentences) -> list[Prediction]:
         results = []
@@ -145,5 +145,5 @@ class MaxMargin(Parsing, GradientTask):
         self.encoder.fit(parse for rows in context.train.tables() for parse in parses_in(rows))
 
     def loss(self, backbone: Backbone, batch: Treebanked) -> Loss:
-        words = backbone.words(batch.sentences.words)
-        return Loss(self.encoder.loss(words, *batch, self.config.margin), len(batch.golds))
+        words, sentences = backbone.embedded(batch.sentences)
+        return Loss(self.encoder.loss(words, sentences, batch.golds, self.config.margin), len(batch.golds))

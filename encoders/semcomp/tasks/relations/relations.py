@@ -112,8 +112,8 @@ class Relations(GradientTask):
         }
 
     def inputs(self, backbone: Backbone, batch: Mentions) -> Tensor:
-        sentences, runs = batch.sentences, self._runs(batch)
-        words, (tops, steps) = backbone.words(sentences.words), paths_between(sentences.trees, batch.entities)
+        (words, sentences), runs = backbone.embedded(batch.sentences), self._runs(batch)
+        tops, steps = paths_between(sentences.trees, batch.entities)
         parts = []
         for name in self.config.inputs:
             if name == "top":
