@@ -11,7 +11,6 @@ The file is named by the recipe and the preset. One that was made with other `--
 
 import argparse
 import json
-import re
 import subprocess
 import sys
 import zlib
@@ -22,6 +21,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 from page import write_pages
+from records import HERE, file_of
 
 from semcomp.loading import load_model
 from semcomp.serialization.config import read_config
@@ -34,7 +34,6 @@ from semcomp_platform.scoring.bootstrap import over_seeds
 from semcomp_platform.train.plan import Planner
 from semcomp_platform.train.run_folder import RunFolder
 
-HERE = Path(__file__).parent
 KEPT = ["suite", "evaluation", "metric", "mean", "spread", "seeds", "low", "high"]
 KEPT += ["count", "sentences", "trained_on", "subset", "data"]
 DRAWS = 200
@@ -70,10 +69,6 @@ def measure(name: str, folder: Path, settings: list[str], sets: list[str], untra
     if missing := [one for one in sets if one not in done]:
         evaluate(folder if trains else name, missing, out=folder)
         note.write_text(json.dumps(done | dict.fromkeys(missing, now)))
-
-
-def file_of(name: str) -> Path:
-    return HERE / f"{re.sub('[/ ]', '.', name)}.json"
 
 
 def _keep_draws(group: Group, figures: pl.DataFrame, file: Path) -> None:

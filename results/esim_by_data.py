@@ -10,8 +10,9 @@ import shutil
 import sys
 from pathlib import Path
 
-from add import HERE, train
+from add import train
 from matplotlib.figure import Figure
+from records import HERE
 
 from semcomp.io.files import read_lines
 from semcomp_platform import load_recipe

@@ -1,20 +1,22 @@
-"""Writes the tables of docs/results.md from the files beside this one."""
+"""Writes the docs' tables of results from the files beside this one, each between the two comments that name it."""
 
 import json
 import re
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+import findings
 import polars as pl
+from records import HERE
 
 from semcomp.tasks.distillation.contrasts import KINDS
 from semcomp_platform.reports import tables
 from semcomp_platform.reports.figures import with_published
 
-HERE = Path(__file__).parent
-PAGE = HERE.parent / "docs" / "results.md"
+DOCS = HERE.parent / "docs"
 COSTS = HERE / "costs" / "recipes.json"
-GENERATED = re.compile(r"(?s)(?<=<!-- results/page.py writes from here -->\n).*(?=<!-- to here -->)")
+GENERATED = re.compile(r"(?s)(<!-- results/page.py writes: (.+?) -->).*?<!-- to here -->")
 
 OWN_TASKS = {
     "Sentiment on SST": {
@@ -62,7 +64,7 @@ def _figures() -> pl.DataFrame:
     records = [json.loads(file.read_text()) for file in HERE.glob("*.json")]
     records.sort(key=lambda one: (not one["seeds"], one["model"].split("/")))
     rows = [
-        dict(zip(one["columns"], row, strict=True), model=one["model"], title=one["model"], headline=True)
+        dict(zip(one["columns"], row, strict=True), model=one["model"], title=one["recipe"], headline=True)
         for one in records
         for row in one["figures"]
     ]
@@ -96,20 +98,35 @@ def _own_task(heading: str, figures: pl.DataFrame) -> str:
     ]
     if not costs.keys() & rows.keys():
         table = [row[:-3] for row in table]
-    return f"## {heading}\n\n" + "".join(f"| {' | '.join(row)} |\n" for row in table)
+    return "".join(f"| {' | '.join(row)} |\n" for row in table)
 
 
-def page() -> str:
-    """docs/results.md, with its tables made anew."""
+def all_tables() -> dict[str, str]:
     figures = _figures()
     by_head = pl.col("suite").is_in(["task", "inference"])
-    legend, _, suites = tables.markdown(figures.filter(~by_head)).partition("\n\n")
-    own = [_own_task(heading, figures.filter(by_head)) for heading in OWN_TASKS]
-    return GENERATED.sub(lambda _: "\n".join(["", legend, "", *own, suites, ""]), PAGE.read_text(encoding="utf-8"))
+    legend, *suites = tables.markdown(figures.filter(~by_head)).strip().split("\n\n")
+    found = {"Legend": legend + "\n"} | findings.tables()
+    found |= {heading: _own_task(heading, figures.filter(by_head)) for heading in OWN_TASKS}
+    return found | {heading[3:]: table + "\n" for heading, table in pairwise(suites) if heading.startswith("## ")}
+
+
+def pages() -> dict[Path, str]:
+    """Each page that has a table, with its tables made anew."""
+    made, texts = all_tables(), {file: file.read_text(encoding="utf-8") for file in DOCS.glob("*.md")}
+    placed = [match[2] for text in texts.values() for match in GENERATED.finditer(text)]
+    if wrong := sorted(name for name in {*made, *placed} if placed.count(name) != 1 or name not in made):
+        raise SystemExit(f"Each table stands once in the docs, and these do not: {', '.join(wrong)}.")
+    return {
+        file: GENERATED.sub(lambda match: f"{match[1]}\n\n{made[match[2]]}\n<!-- to here -->", text)
+        for file, text in texts.items()
+        if GENERATED.search(text)
+    }
 
 
 def write_pages() -> None:
-    pass
+    for file, text in pages().items():
+        if text != file.read_text(encoding="utf-8"):
+            file.write_text(text, encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -10,8 +10,9 @@ import json
 import subprocess
 import sys
 
-from add import HERE, train
+from add import train
 from matplotlib.figure import Figure
+from records import HERE
 
 from semcomp_platform import evaluate, load_recipe
 from semcomp_platform.recipes.schema import TEACHER

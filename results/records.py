@@ -1,0 +1,11 @@
+"""Where results are kept."""
+
+import re
+from pathlib import Path
+
+HERE = Path(__file__).parent
+
+
+def file_of(name: str) -> Path:
+    """A result's name is its recipe's, then any preset, then `untrained` if it is."""
+    return HERE / f"{re.sub('[/ ]', '.', name)}.json"
