@@ -28,7 +28,7 @@ class NTI(PairEncoder):
 
     F is [size, 2 size]. Chosen here: the scores are plain products; a sentence is halved, and not padded to a power of
     two; and LSTM' takes the words first, and then the other nodes, children before parents. `enhanced` gives F
-    ā_i − z_i and ā_i ∗ z_i as well.
+    ā_i − z_i and ā_i ∗ z_i as well, and `normalize` gives each ā_i a mean of 0 and a deviation of size^(−1/8).
     """
 
     Config = NTIConfig

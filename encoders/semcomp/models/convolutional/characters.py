@@ -27,7 +27,9 @@ class CharacterNetworkConfig(Config):
     length: int = Field(258, ge=123, le=8192, description="Only so many characters of a text are read.")
     features: int = Field(96, ge=1, description="Of each convolution.")
     size: int = Field(256, ge=1)
-    pooling: Literal["flat", "max"] = Field("flat", description="The last frames side by side, or their maximum.")
+    pooling: Literal["flat", "max", "layers"] = Field(
+        "flat", description="The last frames side by side; their maximum; or that of each convolution's frames."
+    )
     dropout: float = Field(0.0, ge=0, lt=1, description="Between the two full layers.")
 
 
@@ -36,7 +38,8 @@ class CharacterNetwork(Encoder):
 
     The input is [68, length], one-hot over ASCII's lower-case letters, digits and marks, with the last character first.
     Spaces, other characters and the rest of the frame are zeros. The first, second and sixth convolutions are followed
-    by the maximum of each three frames, which leaves (length − 96) // 27.
+    by the maximum of each three frames, which leaves (length − 96) // 27. The pooling `layers` gives every convolution a
+    short way to the loss, without which a small corpus leaves the network at chance for some epochs.
     """
 
     Config = CharacterNetworkConfig
@@ -48,7 +51,7 @@ class CharacterNetwork(Encoder):
         inputs = [len(ALPHABET), *[features] * 5]
         convolutions = [nn.Conv1d(own, features, m) for own, (m, _) in zip(inputs, LAYERS, strict=True)]
         self.convolutions = nn.ModuleList(convolutions)
-        frames = (config.length - 96) // 27 if config.pooling == "flat" else 1
+        frames = {"flat": (config.length - 96) // 27, "max": 1, "layers": len(LAYERS)}[config.pooling]
         self.first, self.second = nn.Linear(frames * features, self.size), nn.Linear(self.size, self.size)
         self.dropout = Dropout(config.dropout)
         # PyTorch's default shrinks the signal at each of eight layers, until the texts all look alike.
@@ -66,8 +69,13 @@ class CharacterNetwork(Encoder):
     def _features(self, frames: Tensor) -> Tensor:
         x = (frames[:, None] == torch.arange(len(ALPHABET), device=frames.device)[:, None]).to(self.first.weight.dtype)
         follow_precision(x)
+        maxima = []
         for convolution, (_, pooled) in zip(self.convolutions, LAYERS, strict=True):
             x = (max_pool1d(convolution(x), 3) if pooled else convolution(x)).relu()
+            if self.config.pooling == "layers":
+                maxima.append(x.amax(dim=2))
+        if maxima:
+            return torch.cat(maxima, dim=1)
         return x.flatten(1) if self.config.pooling == "flat" else x.amax(dim=2)
 
     def forward(self, words: Tensor, sentences: Sentences) -> Encoded:

@@ -16,4 +16,8 @@ search:
     learning_rate: {low: 0.001, high: 0.05, log: true}
     word_learning_rate: {low: 0.001, high: 0.2, log: true}
 presets:
+  contextual:
+    teacher: hf:FacebookAI/roberta-base
+    vectors: none
+    words: {name: contextual, layers: [7, 8, 9, 10]}
   paper: {vectors: none, words: {size: 30, project: true}, task: {phrases: 1}, train: {batch_size: 25}}

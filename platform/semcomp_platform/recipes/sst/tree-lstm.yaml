@@ -18,4 +18,9 @@ search:
     learning_rate: {low: 0.01, high: 0.2, log: true}
     word_learning_rate: {low: 0.002, high: 0.1, log: true}
 presets:
+  contextual:
+    teacher: hf:FacebookAI/roberta-base
+    vectors: none
+    words: {name: contextual, layers: [7, 8, 9, 10]}
+    train: {epochs: 6}
   paper: {encoder: {size: 150}, train: {batch_size: 25}}
