@@ -24,8 +24,8 @@ class Claim(NamedTuple):
 
 ROOT, PHRASES, SNLI = on("sst", "root_accuracy"), on("sst", "phrase_accuracy"), on("snli", "accuracy")
 F1, RELATIONS, VERBS = on("treebank", "f1"), on("semeval2010-task8", "macro_f1"), on("mitchell-lapata", "spearman")
-BUT, GAIN = on("sst-analysis", "strict_but_accuracy"), on("sst-analysis", "negated_negative_gain")
-TURNED, RARE = on("sst-analysis", "negated_positive_accuracy"), on("rare-words", "spearman")
+BUT, GAIN = on("sst-analysis", "strict_but_accuracy"), on("sst-analysis", "softened_gain")
+TURNED, RARE = on("sst-analysis", "reversed_accuracy"), on("rare-words", "spearman")
 TWEETS = (("tweets", "twitter-2013test-a_f1"), ("tweets", "twitter-2014test-a_f1"))
 TRANSFER = tuple((name, "accuracy") for name in ("mrpc", "mr", "subj", "mpqa", "trec", "sst2", "sst5"))
 TRANSFER += (("sick-entailment", "accuracy"), ("sick-relatedness", "pearson"))

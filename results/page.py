@@ -68,7 +68,8 @@ def _figures() -> pl.DataFrame:
         for one in records
         for row in one["figures"]
     ]
-    return with_published(pl.from_dicts(rows, infer_schema_length=None))
+    untested = {"label": "model", "against": pl.lit(None, pl.String), "p_value": pl.lit(None, pl.Float64)}
+    return with_published(pl.from_dicts(rows, infer_schema_length=None).with_columns(**untested))
 
 
 def _costs(own: dict[str, Any] | None) -> list[str]:

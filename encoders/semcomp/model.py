@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Set
 from copy import deepcopy
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self, cast
 
 import numpy as np
@@ -20,6 +21,8 @@ from semcomp.config import checked
 from semcomp.decoding.search import Search
 from semcomp.embeddings.embedding import TokenEmbedding
 from semcomp.errors import UserError
+from semcomp.explanations.explain import explained
+from semcomp.explanations.notebook import Explanations
 from semcomp.inference.path import InferencePath, compiles
 from semcomp.io.paths import Location, as_path
 from semcomp.models.backbone import Backbone
@@ -192,7 +195,7 @@ class Model(nn.Module):
         return vectors
 
     def predict(
-        self, texts: Iterable[str] | Iterable[Sequence[str]], threshold: float | None = None
+        self, texts: Iterable[str] | Iterable[Sequence[str]], threshold: float | None = None, explain: bool = False
     ) -> list[Prediction]:
         """For each text its `label`, `probabilities` and `tokens`; from a tree model, also `phrases` and `tree`.
 
@@ -205,13 +208,22 @@ class Model(nn.Module):
 
         A model that learned from pairs takes pairs of texts. It adds `second_tokens`; `score` if it grades them; and
         if it attends between them, an `alignment` with a row over the first's tokens for each of the second's.
+
+        `explain` adds an `explanation`: each sentence's label, the `reasons` that decided the whole, and the `turns` of
+        a negation or a "but", as spans of characters. Such results draw themselves in Jupyter.
         """
         check_threshold(threshold)
+        items: list[Any]
         if "pairs" in self.abilities:
-            results = self.predict_pair_tokens(tokenized(self.tokenizer, _unpaired(texts), per_item=2))
+            both = list(_unpaired(texts))
+            items = list(zip(both[::2], both[1::2], strict=True))
+            results = self.predict_pair_tokens(tokenized(self.tokenizer, both, per_item=2))
         else:
-            results = self.predict_tokens(tokenized(self.tokenizer, cast(Iterable[str], texts)))
-        return results if threshold is None else [decided(result, threshold) for result in results]
+            items = list(as_texts(cast(Iterable[str], texts)))
+            results = self.predict_tokens(tokenized(self.tokenizer, items))
+        if threshold is not None:
+            results = [decided(result, threshold) for result in results]
+        return Explanations(map(partial(explained, self), items, results)) if explain else results
 
     @torch.inference_mode()
     def predict_pair_tokens(self, texts: Sequence[Sequence[str]]) -> list[Prediction]:

@@ -7,6 +7,7 @@ from textwrap import shorten
 from typing import Any
 
 from semcomp.io.terminal import plain
+from semcomp_jobs.explanation_display import fits, summarised
 
 
 def scores(metrics: Mapping[str, float]) -> str:
@@ -93,6 +94,14 @@ def _verdict(result: Mapping[str, Any]) -> str | None:
     if {"label", "probabilities"} <= result.keys():
         return "{} {:4.0%}".format(*_label(result))
     return None
+
+
+def brief(result: Mapping[str, Any]) -> list[str]:
+    """Its explanation if it has one; or all of it if that fits a screen, or is a parser's tree; or else its verdict."""
+    lines = list(prediction(result))
+    if "explanation" not in result and (fits(lines) or "tags" in result or "error" in result):
+        return lines
+    return lines if "tags" in result or (verdict := _verdict(result)) is None else list(summarised(result, verdict))
 
 
 def prediction(result: Mapping[str, Any]) -> Iterator[str]:

@@ -1,6 +1,9 @@
 """`semcomp predict`."""
 
 import json
+import logging
+from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 from typing import Annotated, Any
 
@@ -10,10 +13,13 @@ import semcomp_platform as platform
 from semcomp import UserError, load
 from semcomp_jobs import display
 from semcomp_jobs.console import show, working
+from semcomp_jobs.explanation_display import fits
 from semcomp_jobs.options import Actors, Address, Encoding, GpuShare, Json, ModelPath, Ray
 
 MOST_PRINTED = 10_000
 _RESUME = "give the same command again to go on from the parts that are finished"
+
+log = logging.getLogger(__name__)
 
 
 def _items(model: Any, texts: list[str]) -> list[Any]:
@@ -28,6 +34,41 @@ def _given(model: Any, texts: list[str], threshold: float | None) -> list[dict[s
     items = _items(model, texts)
     named = ({"text": one} if isinstance(one, str) else {"text": one[0], "second_text": one[1]} for one in items)
     return [own | result for own, result in zip(named, model.predict(items, threshold), strict=True)]
+
+
+def _of_table(model: Any, source: str, *options: Any) -> Iterator[dict[str, Any]]:
+    from semcomp_platform.data.directory import existing_tables
+    from semcomp_platform.embedding.predict import predict_table
+
+    return predict_table(model, existing_tables(source, "--source"), *options)
+
+
+def _explained(model: Any, result: dict[str, Any]) -> dict[str, Any]:
+    from semcomp.explanations.explain import explained
+
+    if "error" in result:
+        return result
+    return explained(
+        model, (result["text"], result["second_text"]) if "second_text" in result else result["text"], result
+    )
+
+
+def _lines(model: Any, results: list[dict[str, Any]], tree: bool, explains_long: bool) -> list[str]:
+    """A text that is too long for a screen is explained in place of its tree."""
+    from semcomp.explanations.explain import UNSUPERVISED, supervised_on_phrases
+
+    blocks, has_trees = [], False
+    for result in results:
+        lines, is_explained = list(display.prediction(result)), "explanation" in result
+        if tree:
+            lines += display.brief(result) if is_explained and "tags" not in result else []
+        elif is_explained or not fits(lines):
+            lines = display.brief(_explained(model, result) if explains_long and not is_explained else result)
+        has_trees |= "phrases" in result and UNSUPERVISED not in lines
+        blocks.append("\n".join(lines))
+    if has_trees and not supervised_on_phrases(model):
+        log.info(UNSUPERVISED)
+    return ["\n\n".join(blocks)]
 
 
 def _is_table(out: str) -> bool:
@@ -73,8 +114,10 @@ def predict(
     address: Address = None,
     ray: Ray = False,
     as_json: Json = False,
+    explain: Annotated[bool, Option("--explain", help="Give the phrases that decided each label.")] = False,
+    tree: Annotated[bool, Option("--tree", help="Print the whole tree, however long the text.")] = False,
 ) -> None:
-    """Label texts, or pairs of them; a tree model labels every phrase."""
+    """Label texts, or pairs of them. A short text is shown with its tree, and a long one with what decided it."""
     of_tables: dict[str, Any] = {"top": top, "workers": workers, "gpus_per_worker": gpus_per_worker}
     of_tables |= {"address": address, "ray": ray}
     with working(as_json):
@@ -85,21 +128,23 @@ def predict(
         as_table = bool(out and _is_table(out))
         if not as_table and (given := [name.replace("_", "-") for name, value in of_tables.items() if value]):
             raise UserError(f"--{given[0]} is for a table; give --out a .csv, .tsv or .parquet file, or leave it out.")
+        if as_table and explain:
+            raise UserError("A table has no column for an explanation; give --out a .jsonl file, or leave it out.")
     result: dict[str, Any]
     with working(as_json, _RESUME if as_table else None):
         if as_table:
             rows = source or _items(load(model), texts or [])
             options = {"column": column, "threshold": threshold, "encoding": encoding, **of_tables}
             result = platform.predict(model, rows, out, **options)
-        elif source:
-            from semcomp_platform.data.directory import existing_tables
-            from semcomp_platform.embedding.predict import predict_table
-
-            loaded, path = load(model), existing_tables(source, "--source")
-            result = _delivered(predict_table(loaded, path, column or (), encoding or "utf-8", threshold), out)
         else:
-            result = _delivered(_given(load(model), texts or [], threshold), out)
+            loaded = load(model)
+            if source:
+                results = _of_table(loaded, source, column or (), encoding or "utf-8", threshold)
+            else:
+                results = iter(_given(loaded, texts or [], threshold))
+            result = _delivered(map(partial(_explained, loaded), results) if explain else results, out)
+            lines = [] if out or as_json else _lines(loaded, result["predictions"], tree, explains_long=not source)
     if out:
         show(as_json, result | {"file": out}, [f"{result['rows']:,} results are in {display.plain(out)}"])
     else:
-        show(as_json, result, ["\n\n".join("\n".join(display.prediction(one)) for one in result["predictions"])])
+        show(as_json, result, lines)

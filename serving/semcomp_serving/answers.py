@@ -69,7 +69,8 @@ async def predict(asked: schemas.PredictRequest, ask: Ask) -> Chunks:
     items: list[Any] = [asked.input] if isinstance(asked.input, str) else asked.input
     paired = not isinstance(items[0], str)
     texts = [text for pair in items for text in pair] if paired else items
-    answer = await ask(Work("pairs" if paired else "labels", texts, bool(asked.truncate), threshold=asked.threshold))
+    work = Work("pairs" if paired else "labels", texts, bool(asked.truncate), threshold=asked.threshold)
+    answer = await ask(work._replace(explain=bool(asked.explain)))
     return await _listing(asked, answer, answer.values)
 
 

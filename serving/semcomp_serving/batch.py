@@ -10,6 +10,7 @@ import numpy as np
 from semcomp.abilities import Ability, needed
 from semcomp.embedder import Embedder
 from semcomp.errors import UserError
+from semcomp.explanations.explain import explained
 from semcomp.model import Model
 from semcomp.tasks.decisions import decided
 from semcomp_serving.config import Limits
@@ -49,6 +50,9 @@ def run_batch(
             if (ability := needed(operation, abilities)) not in abilities:
                 _require(model, ability)
             texts, tokens = (work.texts, 0) if work.stage == "compute" else _tokenized(model, work, operation, limits)
+            if work.explain:
+                outcomes[index] = _explained(cast(Model, model), revision, work, tokens)
+                continue
         except Exception as error:
             outcomes[index] = error if isinstance(error, ApiError) else _failure(model, operation, error)
             continue
@@ -62,6 +66,19 @@ def run_batch(
         for index, outcome in _together(model, revision, operation, group).items():
             outcomes[index] = _finished(model, works[index], outcome) if isinstance(outcome, Answer) else outcome
     return Done([outcomes[index] for index in range(len(works))], time.perf_counter() - began)
+
+
+def _explained(model: Model, revision: str, work: Work, counted: int) -> Answer | ApiError:
+    if work.stage == "tokenize":
+        return Answer(work.texts, counted, revision)
+    texts, paired = [model.tokenizer(text)[0] for text in work.texts], work.operation == "pairs"
+    answer = Answer(_values(model, cast(Operation, work.operation), texts), sum(map(len, texts)), revision)
+    if isinstance(finished := _finished(model, work, answer), ApiError):
+        return finished
+    items: list[Any] = list(zip(work.texts[::2], work.texts[1::2], strict=True)) if paired else work.texts
+    return finished._replace(
+        values=[dict(explained(model, *both)) for both in zip(items, finished.values, strict=True)]
+    )
 
 
 def _finished(model: Embedder, work: Work, answer: Answer) -> Answer | ApiError:

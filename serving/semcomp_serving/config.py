@@ -15,6 +15,7 @@ class Limits(Config):
     characters: int = Field(10_000, ge=1, description="In a text. Its tokens are limited by the model.")
     tokens: int = Field(100_000, ge=1, description="In a request for sentences' vectors.")
     phrase_tokens: int = Field(8192, ge=1, description="In a request for labels or phrases, whose answers are larger.")
+    explained_texts: int = Field(16, ge=1, description="In a request with explain, which reads each many times.")
     seconds: float = Field(30, gt=0, description="For a body to arrive, and again for its answer.")
 
 

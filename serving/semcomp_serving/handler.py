@@ -125,8 +125,8 @@ class Handler:
 
     async def _ask(self, model: str, work: Work) -> Answer:
         limits = self.limits
-        if work.listed > limits.texts:
-            message = f"{work.field} is over the limit of {limits.texts:,} texts; send it in parts."
+        if work.listed > (most := min(limits.texts, limits.explained_texts) if work.explain else limits.texts):
+            message = f"{work.field} is over the limit of {most:,} texts; send it in parts."
             raise ApiError(413, "too_many_texts", message, work.field)
         for index, text in enumerate(work.texts):
             if len(text) > limits.characters:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, get_args
 
 from semcomp.abilities import Ability, needed
 from semcomp.errors import UserError
+from semcomp.text.marks import MarkedTokenizer
 from semcomp_serving.config import DeploymentConfig, Limits
 from semcomp_serving.errors import internal_error
 from semcomp_serving.work import Done, Operation, Work
@@ -120,7 +121,12 @@ class Replica:
         model, revision, abilities, _ = loaded = self.loaded
         if isinstance(await self._on_thread(self._probe, loaded), Exception):
             return None
-        facts = {"revision": revision, "dimensions": model.size, "max_tokens": model.tokenizer.max_tokens}
+        facts: dict[str, Any] = {
+            "revision": revision,
+            "dimensions": model.size,
+            "max_tokens": model.tokenizer.max_tokens,
+        }
+        facts["needs_marks"] = isinstance(model.tokenizer, MarkedTokenizer)
         return facts | {"labels": model.labels, "abilities": sorted(abilities & _SERVED)}
 
 

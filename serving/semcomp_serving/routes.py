@@ -30,8 +30,8 @@ _WORK: dict[str, tuple[type[schemas.Asking], Callable, Any]] = {
 }
 _ERRORS: dict[int | str, dict[str, Any]] = {status: {"model": schemas.Error} for status in ("4XX", "5XX")}
 _KEYED: dict[str, Any] = {"security": [{"key": []}, {}]}
-_PAGE = {"/": ("index.html", "text/html"), "/page.js": ("page.js", "text/javascript")}
-_PAGE["/page.css"] = ("page.css", "text/css")
+_PAGE = Path(__file__).parent / "page"
+_MEDIA_TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css"}
 _PAGE_HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src data:; base-uri 'none'; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
@@ -67,8 +67,9 @@ def _make_api(handler: Handler, scrape: Callable[[], Awaitable[bytes]]) -> FastA
     for path, (kind, answer, result) in _WORK.items():
         _document(api, path, kind, answer, result)
     _add_models(api, handler)
-    for path, (name, media_type) in _PAGE.items():
-        page = Response((Path(__file__).parent / "page" / name).read_bytes(), 200, _PAGE_HEADERS, media_type)
+    for file in (file for file in _PAGE.rglob("*") if file.suffix in _MEDIA_TYPES):
+        path = "/" + file.relative_to(_PAGE).as_posix().removesuffix("index.html")
+        page = Response(file.read_bytes(), 200, _PAGE_HEADERS, _MEDIA_TYPES[file.suffix])
         api.add_route(path, page, ["GET"], include_in_schema=False)  # type: ignore[arg-type]
 
     @api.get("/health", responses=_ERRORS)

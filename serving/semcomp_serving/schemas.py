@@ -73,6 +73,7 @@ class PredictRequest(Asking):
         description="The probability that a label must reach; by default, the model's.",
         examples=[None],
     )
+    explain: bool | None = Field(False, description="Add the phrases that decided each answer, as spans of characters.")
 
 
 class PhrasesRequest(Asking):
@@ -169,6 +170,47 @@ class KnownSpan(BaseModel):
     grade: int = Field(description="From 0, very negative, to 4.")
 
 
+class Characters(BaseModel):
+    """`text[start:stop]` of the text as it was sent, counted in code points."""
+
+    text: str
+    start: int
+    stop: int
+
+
+class Sentence(Characters):
+    """With the answer that it gets by itself."""
+
+    label: str | None = None
+    labels: list[str] | None = None
+    score: float | None = None
+    probabilities: dict[str, float] | None = None
+
+
+class Reason(Characters):
+    effect: float = Field(description="By how much the probability of `about`, or the score, falls without it.")
+
+
+class Turn(Characters):
+    kind: Literal["negation", "contrast"]
+    cue: Characters
+    before: str = Field(description='The label without the negation, or of the words before the "but".')
+    after: str
+
+
+class Explanation(BaseModel):
+    text: str
+    cut: bool = Field(description="Whether the model read the text's start alone.")
+    about: list[str] = Field(description="The likeliest label and, among grades of sentiment, the other of its sign.")
+    sentences: list[Sentence]
+    reasons: list[Reason] = Field(description="Up to three, the weightiest first.")
+    turns: list[Turn]
+    token_spans: list[list[int]] = Field(description="The start and stop of each of `tokens` among the characters.")
+    token_effects: list[float]
+    phrases_supervised: bool
+    notes: list[str]
+
+
 class Prediction(BaseModel):
     """It has `label`, `labels` or, from a model that learned a number, `score` alone."""
 
@@ -186,6 +228,8 @@ class Prediction(BaseModel):
     tree: str | None = Field(None, description="From a tree model, in brackets.")
     entities: list[Span] | None = Field(None, description="From a relation model: e1 and e2.")
     constituent: Span | None = Field(None, description="From a relation model: the smallest that holds both.")
+    explanation: Explanation | None = Field(None, description="If the request has explain.")
+    second_explanation: Explanation | None = Field(None, description="Of a pair's second text.")
 
 
 class Predictions(Listing):
@@ -234,6 +278,7 @@ class ServedModel(BaseModel):
     max_tokens: int | None = None
     labels: list[str] | None = None
     abilities: list[str] | None = None
+    needs_marks: bool | None = Field(None, description="Whether a text must have two entities marked in it.")
 
 
 class Models(BaseModel):

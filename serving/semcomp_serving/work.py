@@ -2,6 +2,7 @@
 
 from typing import Any, Final, Literal, NamedTuple
 
+from semcomp.explanations.limits import cost as explanation_cost
 from semcomp_serving.errors import ApiError
 
 Operation = Literal["vectors", "labels", "pairs", "phrases"]
@@ -32,6 +33,8 @@ class Work(NamedTuple):
     """The tokens in those."""
     revision: str | None = None
     """Of the model that took the first piece. No other takes the rest."""
+    explain: bool = False
+    """Its texts then stay strings at every stage, for an explanation is of their characters."""
 
     @property
     def shared(self) -> int:
@@ -53,6 +56,8 @@ class Work(NamedTuple):
     @property
     def weight(self) -> int:
         """About how many tokens it holds; only the replica has the tokenizer."""
+        if self.explain:
+            return sum(explanation_cost(len(text) // 4 + 1) for text in self.texts)
         length = sum(map(len, self.texts))
         return length if self.stage == "compute" else length // 5 + len(self.texts)
 

@@ -175,7 +175,8 @@ def test_the_sentiment_analyses_on_a_sentence_worked_by_hand():
         "contrast_count": 1,
         "negated_positive_change": -0.75,
         "negated_positive_count": 1,
-        "negated_positive_accuracy": 0,
+        "reversed_accuracy": 0,
+        "reversed_count": 1,
         "strict_but_accuracy": 0,
         "strict_but_count": 1,
         "count": 1,
@@ -193,3 +194,15 @@ def test_a_sentence_is_known_however_it_was_tokenised():
     seen = hashes_of(["It is n't a cliché .", ":)"])
     assert overlap(seen, ["it isn't a cliche", "it is a cliche", ":)", ":(", ":("]) == (4, 2)
     assert overlap(None, ["a"]) == (1, None)
+
+
+def test_a_negated_negative_counts_if_it_grows_less_negative_though_no_more_positive():
+    tree, gold = {"left": [-1, -1, 0], "right": [-1, -1, 1]}, ["negative", "very negative", "neutral"]
+    said = np.array([[0, 1, 0, 0, 0], [0.5, 0.25, 0, 0.25, 0], [0, 0.25, 0.75, 0, 0]])
+    rows = pl.DataFrame([{"tokens": ["not", "awful"], **tree, "phrase_labels": gold}])
+    result = scored("sst-analysis", rows, Observed(np.arange(-2, 3), [said]))
+    assert [result[name] for name in ("negated_negative_change", "softened_gain", "softened_accuracy")] == [
+        -0.25,
+        0.5,
+        1,
+    ]

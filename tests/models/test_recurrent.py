@@ -99,3 +99,8 @@ def test_an_lstm_learns_as_pytorchs_layer_would(bidirectional):
     weights, inputs = [torch.randn_like(one) for one in theirs], [rows, *start, *layer.parameters()]
     torch.testing.assert_close([states, h, c], theirs)
     torch.testing.assert_close(*(torch.autograd.grad(own, inputs, weights) for own in ([states, h, c], theirs)))
+
+
+def test_a_residual_nse_adds_what_it_read():
+    encoded, w, inputs = encode({"name": "nse", "size": 4, "residual": True})
+    assert_close(encoded.tokens, np.vstack([np.add(list(nse(w, xs)), list(lstm(w, "read", xs))) for xs in inputs]))

@@ -199,21 +199,23 @@ def test_typos_come_in_training_alone():
     )
 
 
-@pytest.mark.parametrize("pooling", ["flat", "max"])
+@pytest.mark.parametrize("pooling", ["flat", "max", "layers"])
 def test_the_character_network(pooling):
     torch.manual_seed(0)
     encoder = ENCODERS.build({"name": "characters", "length": 155, "features": 6, "size": 7, "pooling": pooling}, 0)
     w, texts = Weights(encoder), [["Oil", "up", "5", "%"], ["naïve", "日本", "\ud800"], ["abc"] * 50]
 
     def expected(tokens):
-        x = np.zeros((155, 68))
+        x, maxima = np.zeros((155, 68)), []
         for place, letter in enumerate(reversed(" ".join(tokens).lower()[:155])):
             x[place] = [letter == one for one in ALPHABET]
         for layer, m in enumerate([7, 7, 3, 3, 3, 3]):
             filters, bias = w[f"convolutions.{layer}.weight"], w[f"convolutions.{layer}.bias"]
             x = relu(np.array([np.einsum("oim,mi->o", filters, x[t : t + m]) + bias for t in range(len(x) - m + 1)]))
             x = x[: len(x) // 3 * 3].reshape(-1, 3, 6).max(axis=1) if layer in (0, 1, 5) else x
-        return relu(w("second", relu(w("first", x.T.ravel() if pooling == "flat" else x.max(axis=0)))))
+            maxima.append(x.max(axis=0))
+        pooled = {"flat": x.T.ravel(), "max": maxima[-1], "layers": np.hstack(maxima)}[pooling]
+        return relu(w("second", relu(w("first", pooled))))
 
     with torch.no_grad():
         assert_close(encoder(None, Sentences.of(texts)).vectors, list(map(expected, texts)))

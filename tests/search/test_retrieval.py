@@ -9,7 +9,7 @@ import pytest
 
 from semcomp import UserError
 from semcomp.lexical.bm25 import BM25
-from semcomp_platform import embed, evaluate, search
+from semcomp_platform import embed, evaluate, report, search
 from semcomp_platform.evaluations import members
 from semcomp_platform.evaluations.retrieval import trec_scores
 from semcomp_platform.registry import EVALUATIONS
@@ -132,3 +132,14 @@ def test_the_suite_finds_the_sets_that_are_at_hand(cli, tmp_path, monkeypatch):
 def test_the_real_sets_have_their_published_sizes(name, count):
     evaluation = EVALUATIONS.build(name, SHARED_DATA / name)
     assert (len(evaluation.read()), sum(1 for _ in evaluation.documents())) == (evaluation.whole, count)
+
+
+def test_a_report_shows_the_worst_queries(beir, tmp_path):
+    scores = evaluate("starter-embed", "retrieval", source=beir, out=tmp_path / "scored")
+    (file,) = (tmp_path / "scored/evaluations").iterdir()
+    worst = json.loads(file.read_text())["details"]["worst_queries"]
+    assert [one["ndcg"] for one in worst] == sorted(one["ndcg"] for one in worst)
+    assert sum(1 - one["ndcg"] for one in worst) == pytest.approx(20 * (1 - scores["ndcg_at_10"]))
+    report(tmp_path / "scored", tmp_path / "r.html")
+    for text in ((tmp_path / name).read_text() for name in ("r.html", "r.md")):
+        assert worst[0]["text"] in text.partition("Worst queries")[2] and "starter-embed gets" in text

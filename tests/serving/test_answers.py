@@ -9,6 +9,8 @@ from huggingface_hub import InferenceClient
 from jsonschema import validate
 from langchain_openai import OpenAIEmbeddings
 
+from semcomp_serving.schemas import Explanation
+from support.reviews import REVIEW
 from support.servers import refusal
 
 TEXTS = ["Not bad at all.", "The plot is dull, but the cast is very funny.", "Don’t go. Café 🙂!"]
@@ -180,3 +182,17 @@ def test_rerank_orders_texts_by_cosine(server, starter):
 )
 def test_rerank_names_what_it_refuses(server, body, status, param):
     assert refusal(server.post("/rerank", **{"query": "good", "texts": ["bad"]} | body), status)["param"] == param
+
+
+def test_an_explanation_is_the_librarys_whole_or_in_pieces(server, starter):
+    for texts in (["It isn’t “good” 👍"], [REVIEW, "good", REVIEW[:200]]):
+        found = server.data("/v1/predict", input=texts, explain=True, threshold=0.99)
+        for own, expected in zip(found, starter.predict(texts, 0.99, explain=True), strict=True):
+            assert own["label"] == expected["label"]
+            own, expected = own["explanation"], expected["explanation"]
+            assert own["turns"] == expected["turns"] and own["token_spans"] == expected["token_spans"]
+            assert own["token_effects"] == pytest.approx(expected["token_effects"], abs=1e-4)
+            assert set(own) == set(Explanation.model_fields)
+    assert "limit of 16 texts" in server.post("/v1/predict", input=["a"] * 17, explain=True).json()["error"]["message"]
+    blank = server.post("/v1/predict", input=[REVIEW, REVIEW, " "], explain=True).json()["error"]
+    assert (blank["code"], blank["param"]) == ("blank_text", "input[2]")

@@ -113,13 +113,13 @@ def test_the_page_takes_a_pair_and_draws_its_alignment(family_server, models):
     pair = [TEXTS[0], "<x>dull</x> film"]
     (aligned,), (graded,) = (models[name][1].predict([pair]) for name in ("snli/esim", "sick/tree-lstm"))
     with visited(family_server.url, "pair") as page:
-        page.locator("#first select").select_option("sick/tree-lstm")
+        page.locator("[name=model]").select_option("sick/tree-lstm")
         page.get_by_label("Premise").fill(pair[0])
         page.get_by_label("Hypothesis").fill(pair[1])
-        page.keyboard.press("Enter")
-        expect(page.locator("#results .phrase")).to_contain_text("dull < / x > film")
-        expect(page.locator("#results .hint")).to_have_text([f"Its score is {graded['score']:.2f}."])
-        page.locator("#first select").select_option("snli/esim")
+        page.keyboard.press("Control+Enter")
+        expect(page.locator(".text")).to_have_text(pair)
+        expect(page.locator("h2")).to_have_text(f"sick/tree-lstm: a score of {graded['score']:.2f}")
+        page.locator("[name=model]").select_option("snli/esim")
         expect(page.get_by_role("columnheader")).to_have_text(aligned["tokens"])
         expect(page.get_by_role("rowheader")).to_have_text(aligned["second_tokens"])
         shown = [int(cell) for cell in page.locator(".alignment td:not(:empty)").all_inner_texts()]
@@ -135,12 +135,14 @@ def test_the_page_takes_a_pair_and_draws_its_alignment(family_server, models):
 def test_the_page_marks_the_phrases_that_were_known_whole(family_server, models):
     text = "The film is not very good <b>"
     with visited(family_server.url, "known") as page:
-        page.get_by_label("Sentence", exact=True).fill(text)
         for name in ("tweets/dag-lstm", "sst/merge-gated"):
             known = [one["text"] for one in models[name][1].predict([text])[0]["known"]]
-            page.locator("#first select").select_option(name)
+            page.locator("[name=model]").select_option(name)
+            page.get_by_role("textbox", name="Text", exact=True).fill(text)
+            page.keyboard.press("Control+Enter")
             expect(page.locator(".known bdi")).to_have_text(known)
             assert known
+        page.get_by_role("button", name="Tree of sentence 1").click()
         expect(page.get_by_role("button", name="known whole")).to_have_count(len(known))
 
 
@@ -150,11 +152,12 @@ def test_a_parser_is_served_and_the_page_draws_its_tree(family_server, models):
     (own,) = models[PARSER][1].predict([text := "It saw the dull film."])
     assert family_server.data("/v1/predict", model=PARSER, input=text) == [own | {"index": 0}]
     with visited(family_server.url, "parser") as page:
-        page.get_by_label("Sentence", exact=True).fill(text)
-        page.locator("#first select").select_option(PARSER)
+        page.locator("[name=model]").select_option(PARSER)
+        page.get_by_role("textbox", name="Text", exact=True).fill(text)
+        page.keyboard.press("Control+Enter")
         expect(page.locator("h2")).to_have_text(f"{PARSER}: S")
         page.get_by_role("button", name="the dull film: NP", exact=True).hover()
-        expect(page.locator(".detail li")).to_have_text(["NP"])
+        expect(page.locator(".detail p")).to_have_text(["the dull film", "NP"])
 
 
 @pytest.mark.slow

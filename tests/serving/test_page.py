@@ -1,101 +1,208 @@
-"""The web page, in Chromium."""
-
-from functools import partial
+"""The web page, in Chromium, on a desktop and on a phone."""
 
 import pytest
 from playwright.sync_api import expect
 
-from support.browser import visited
+from support.browser import chromium, visited
 from support.needs import needs
+from support.reviews import LONG_SENTENCE, REVIEW, TYPED
 from support.touchy import LABELS
 
 pytestmark = needs("chromium")
 SENTENCE = "The plot is dull, but the cast is very funny."
+SCREENS = {
+    "desktop": {"viewport": {"width": 1280, "height": 800}},
+    "phone": {"viewport": {"width": 390, "height": 800}, "has_touch": True, "is_mobile": True, "color_scheme": "dark"},
+}
+OUTSIDE = """all => all.filter(one => {
+    const box = one.getBoundingClientRect();
+    return box.left < 0 || box.right > document.documentElement.clientWidth || one.scrollWidth > one.clientWidth + 1;
+}).length"""
 
 
 @pytest.fixture
-def server(standalone_server):
-    """The page is the same on Ray, and a browser is costly."""
-    return standalone_server
+def server(page_server):
+    return page_server
 
 
-@pytest.fixture
-def visit(request):
-    return partial(visited, name=request.node.name)
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as started:
+        yield started
 
 
-def test_a_tree_is_coloured_and_explained_by_pointer_and_by_keyboard(visit, server, starter):
+@pytest.fixture(params=SCREENS)
+def page(request, browser, server):
+    with visited(server.url, request.node.name, browser, **SCREENS[request.param]) as opened:
+        expect(opened.locator("h2")).to_contain_text("starter: ")
+        yield opened
+        assert opened.evaluate("document.documentElement.scrollWidth") == SCREENS[request.param]["viewport"]["width"]
+
+
+def field(page, name):
+    return page.get_by_role("textbox", name=name, exact=True)
+
+
+def press(page, name):
+    button = page.get_by_role("button", name=name).first
+    button.tap() if page.viewport_size["width"] < 500 else button.click()
+
+
+def ask(page, text, name="Text"):
+    field(page, name).fill(text)
+    press(page, "Show")
+
+
+def test_a_review_is_shown_whole_with_what_decided_it(page, starter):
+    (expected,) = starter.predict([REVIEW], explain=True)
+    found = expected["explanation"]
+    ask(page, REVIEW)
+    expect(page.locator(".text")).to_have_text(REVIEW)
+    assert page.locator(".text, .text span").evaluate_all(OUTSIDE) == 0
+    expect(page.locator(".reasons bdi")).to_have_text([one["text"] for one in found["reasons"]])
+    expect(page.locator(".turns li")).to_have_count(len(found["turns"]))
+    expect(page.locator(".sentence")).to_have_count(len(found["sentences"]))
+    colours = {word: page.locator(".text span", has_text=word).get_attribute("style") for word in ("tedious", "lovely")}
+    assert None not in colours.values() and colours["tedious"] != colours["lovely"]
+
+
+def test_every_word_of_a_long_sentences_tree_can_be_read(page, starter):
+    ask(page, f"It is long. {LONG_SENTENCE}")
+    press(page, "Tree of sentence 2")
+    words = page.locator(".tree .word")
+    expect(words).to_have_text(starter.tokenizer(LONG_SENTENCE)[0][::-1])
+    expect(page.locator(".tree")).to_have_class("tree down")
+    assert words.evaluate_all(OUTSIDE) == 0
+    press(page, "funny: ")
+    words.get_by_text("funny").click()
+    expect(page.locator(".phrase")).to_have_text("funny")
+    expect(page.locator(".detail")).to_be_in_viewport()
+
+
+def test_a_tree_is_explored_by_keyboard(page, starter):
     (expected,) = starter.predict([SENTENCE])
-    with visit(server.url) as page:
-        buttons, detail = page.locator(".tree button"), page.locator(".detail")
-        expect(buttons).to_have_count(len(expected["phrases"]))
-        colours = buttons.evaluate_all("all => all.map(one => getComputedStyle(one).backgroundColor)")
-        labels = [phrase["label"] for phrase in reversed(expected["phrases"])]
-        assert len(set(zip(colours, labels, strict=True))) == len(set(colours)) == len(set(labels)) > 2
-
-        page.get_by_role("button", name="dull: ").last.hover()
-        chance = starter.predict(["dull"])[0]["probabilities"]["negative"]
-        expect(detail.locator(".phrase")).to_have_text("dull")
-        expect(detail.locator("li").nth(1)).to_have_text(f"negative{chance:.0%}")
-
-        page.get_by_role("checkbox").focus()
-        page.keyboard.press("Tab")
-        root, right = expected["phrases"][-1], expected["phrases"][-2]
-        left = " ".join(expected["tokens"][: right["start"]])
-        expect(detail.locator(".phrase")).to_have_text(root["text"])
-        for key, text in [("Down", left), ("Right", right["text"]), ("Left", left), ("Up", root["text"])]:
-            page.keyboard.press(f"Arrow{key}")
-            expect(detail.locator(".phrase")).to_have_text(text)
+    field(page, "Text").fill(SENTENCE)
+    page.keyboard.press("Control+Enter")
+    expect(page.locator(".text")).to_have_text(SENTENCE)
+    page.get_by_role("button", name="But", exact=True).focus()
+    for key in ("Tab", "Enter", "Tab"):
+        page.keyboard.press(key)
+    expect(page.locator(".tree button")).to_have_count(len(expected["phrases"]))
+    expect(page.locator(".detail li").nth(1)).to_have_text(f"negative{expected['probabilities']['negative']:.0%}")
+    keys = ["Right", "Down", "Up", "Left"] if page.locator(".down").count() else ["Down", "Right", "Left", "Up"]
+    for key, text in zip(keys, [SENTENCE[:-1], ".", SENTENCE[:-1], SENTENCE], strict=True):
+        page.keyboard.press(f"Arrow{key}")
+        expect(page.locator(".phrase")).to_have_text(text)
 
 
-def test_two_sentences_are_compared(visit, server):
+@pytest.mark.parametrize("model", ["starter", "touchy"])
+def test_text_stays_as_typed(page, model):
+    page.locator("[name=model]").select_option(model)
+    ask(page, TYPED)
+    expect(page.locator(".text")).to_contain_text("onerror")
+    assert page.locator(".text").text_content() == TYPED
+    if model == "starter":
+        press(page, "Tree of sentence 1")
+        expect(page.locator(".phrase")).to_have_text(TYPED.partition("\n")[0])
+        assert {'"', "“", "👍🏽"} <= set(page.locator(".word").all_text_contents())
+    else:
+        expect(page.locator(".findings")).to_contain_text(LABELS[0])
+    assert page.locator("main img, main video, main b").count() == 0
+
+
+def test_an_embedder_ranks_texts_beside_the_other_models(page, server):
+    page.locator("[name=model]").select_option("starter-embed")
+    expect(page.locator("h2")).to_have_text(["starter-embed", "starter", "touchy"])
+    expect(page.get_by_role("radio").or_(page.get_by_role("checkbox"))).to_have_count(0)
+    press(page, "Word order")
+    query, texts = field(page, "Query").input_value(), page.locator("[name=texts]").input_value().split("\n")
+    cosines = [
+        one["similarity"] for one in server.data("/v1/similarity", model="starter-embed", source=query, input=texts)
+    ]
+    ranked = [f"{text}{cosine:.3f}" for cosine, text in sorted(zip(cosines, texts, strict=True), reverse=True)]
+    expect(page.locator("section").first.locator("li")).to_have_text(ranked)
+
+
+def test_a_mistake_names_its_field_and_has_a_remedy(page):
+    alert = page.get_by_role("alert")
+    ask(page, "   ")
+    expect(alert).to_have_text("Text has no words. Type some, or choose an example.")
+    ask(page, long := "good film " * 2000)
+    expect(alert).to_contain_text("Text is longer than 10,000 characters")
+    press(page, "Read its start")
+    expect(page.locator(".findings")).to_contain_text("read the first 512 tokens")
+    assert page.locator(".text").text_content() == long
+    page.get_by_role("radio", name="Rank texts").check()
+    ask(page, f"good\n\n{long}", "Texts, one on each line")
+    expect(alert.first).to_contain_text("Line 3 of Texts is longer")
+    ask(page, " ", "Query")
+    expect(alert).to_have_text("Query has no words. Type some, or choose an example.")
+
+
+def test_two_texts_are_compared_and_a_bad_one_leaves_the_other(page, server):
     (cosine,) = server.data("/v1/similarity", source="The film is good.", input="The film is not good.")
-    with visit(server.url, color_scheme="dark") as page:
-        page.get_by_label("Sentence", exact=True).fill("The film is good.")
-        page.get_by_role("checkbox").check()
-        page.get_by_label("Second sentence").fill("The film is not good.")
-        page.keyboard.press("Enter")
-        expect(page.get_by_role("status")).to_contain_text(f"{cosine['similarity']:.3f}")
-        expect(page.locator(".tree button")).to_have_count(9 + 11)
+    field(page, "Text").fill("The film is good.")
+    page.get_by_role("checkbox").check()
+    ask(page, "The film is not good.", "Second text")
+    expect(page.locator(".cosine")).to_contain_text(f"{cosine['similarity']:.3f}")
+    ask(page, "  ", "Second text")
+    expect(page.get_by_role("alert")).to_contain_text("Second text has no words")
+    expect(page.locator(".text")).to_have_text(["The film is good."])
 
 
-def test_two_models_are_compared_and_text_stays_text(visit, server):
-    with visit(server.url) as page:
-        expect(page.locator("h2")).to_have_count(1)
-        # The normaliser removes common tags such as the first, and the second reaches the page as tokens.
-        page.get_by_label("Sentence", exact=True).fill("<img src=x> <video src=x onerror=alert(1)> &amp; good")
-        page.get_by_role("checkbox").check()
-        page.get_by_label("Second model").select_option("touchy")
-        expect(page.locator("h2").last).to_contain_text("touchy: ")
-        expect(page.locator(".detail").last).to_contain_text(LABELS[0])
-        expect(page.locator(".phrase").first).to_contain_text("< video src")
-        assert page.locator("main img, main video, main b").count() == 0
-        page.get_by_label("Sentence", exact=True).fill("a " * 600)
-        page.get_by_role("button", name="Show").click()
-        expect(page.get_by_role("status")).to_contain_text("512 tokens")
+def test_a_slow_answer_is_waited_for_and_a_late_one_is_not_shown(page):
+    held = []
+    page.route("**/v1/predict", lambda route: held.append(route))
+    for count, text in enumerate(["An awful film.", "A lovely film."], 1):
+        ask(page, text)
+        expect(page.get_by_role("status")).to_have_text("Waiting for starter…")
+        expect(page.locator("h2, .text")).to_have_count(0)
+        while len(held) < count:
+            page.wait_for_timeout(10)
+    for route in held[::-1]:
+        with page.expect_event("requestfinished"):
+            route.continue_()
+        expect(page.locator(".text")).to_have_text("A lovely film.")
 
 
-def test_on_a_phone(visit, server):
-    with visit(server.url, viewport={"width": 360, "height": 740}, has_touch=True, is_mobile=True) as page:
-        page.get_by_role("button", name="funny: ").last.tap()
-        expect(page.locator(".phrase")).to_have_text("funny")
-        expect(page.locator(".detail")).to_be_in_viewport()
-        assert page.evaluate("document.documentElement.scrollWidth") == 360
-        assert page.locator(".scroll").evaluate("one => one.scrollWidth == one.clientWidth")
+@pytest.mark.parametrize("message", ["did not answer", "HTTP 502"])
+def test_a_cut_network_or_a_proxys_page_can_be_tried_again(page, message):
+    proxy = {"status": 502, "content_type": "text/html", "body": "<h1>502 Bad Gateway</h1>"}
+    page.route("**/v1/predict", lambda route: route.fulfill(**proxy) if "502" in message else route.abort(), times=1)
+    ask(page, SENTENCE)
+    expect(page.get_by_role("alert")).to_contain_text(message)
+    press(page, "Try again")
+    expect(page.locator(".text")).to_have_text(SENTENCE)
 
 
-def test_the_page_asks_for_the_key(visit, standalone_guarded):
-    with visit(standalone_guarded.url) as page:
+def test_the_address_keeps_the_state(page):
+    ask(page, text := "Good & cheap, #1 = 100%")
+    page.locator("[name=model]").select_option("starter-embed")
+    ask(page, "a query", "Query")
+    page.reload()
+    expect(field(page, "Query")).to_have_value("a query")
+    expect(page.locator("h2").first).to_have_text("starter-embed")
+    page.go_back()
+    page.go_back()
+    expect(page.locator(".text")).to_have_text(text)
+    page.goto(page.url.partition("#")[0] + "#model=gone&mode=none&rival=gone&compare")
+    expect(page.locator("h2")).to_contain_text(["starter: "] * 2)
+
+
+def test_the_page_asks_for_the_key(browser, standalone_guarded):
+    with visited(standalone_guarded.url, "key", browser) as page:
         expect(page.get_by_label("API key")).to_be_focused()
         page.keyboard.type("wrong\n")
-        expect(page.get_by_role("status")).to_contain_text("wrong")
+        expect(page.get_by_role("alert")).to_contain_text("wrong")
         page.get_by_label("API key").fill("sesame")
         page.keyboard.press("Enter")
         expect(page.locator("h2")).to_contain_text("first: ")
+        press(page, "Show")
+        assert "sesame" not in page.url and "model=first" in page.url
 
 
-def test_the_api_docs_need_no_other_host_and_their_example_gives_a_vector(visit, server, starter):
-    with visit(f"{server.url}/docs") as page:
+def test_the_api_docs_need_no_other_host_and_their_example_gives_a_vector(browser, server, starter):
+    with visited(f"{server.url}/docs", "docs", browser) as page:
         page.get_by_text("/v1/similarity").click()
         expect(page.get_by_text("The cosine between")).to_be_visible()
         route = page.locator(".opblock", has_text="/v1/embeddings").first

@@ -41,11 +41,11 @@ def test_the_page_shows_each_shape(standalone_server):
         (Number, "a b c", "-1.5"),
         (Declining, "good", "declined"),
     ]
-    answers = {text: {"data": shaped(task).predict([text])} for task, text, _ in cases}
+    answers = {text: {"data": shaped(task).predict([text], explain=True)} for task, text, _ in cases}
     with visited(standalone_server.url, "shapes") as page:
         expect(page.locator("h2")).to_have_count(1)
         page.route("**/v1/predict", lambda route: route.fulfill(json=answers[route.request.post_data_json["input"]]))
         for _, text, verdict in cases:
-            page.get_by_label("Sentence", exact=True).fill(text)
-            page.keyboard.press("Enter")
+            page.get_by_role("textbox", name="Text", exact=True).fill(text)
+            page.keyboard.press("Control+Enter")
             expect(page.locator("h2")).to_have_text(f"starter: {verdict}")

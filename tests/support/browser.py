@@ -2,17 +2,22 @@
 
 import os
 import shutil
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 from playwright.sync_api import expect, sync_playwright
 
 
 @contextmanager
-def visited(url, name, **options):
-    """The page must raise no error, and ask for nothing from another place."""
+def chromium():
     with sync_playwright() as playwright:
         expect.set_options(timeout=30_000)
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page(**options)
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+
+
+@contextmanager
+def visited(url, name, browser=None, **options):
+    """The page must raise no error, and ask for nothing from another place."""
+    with nullcontext(browser) if browser else chromium() as own, own.new_page(**options) as page:
         asked, errors = [], []
         page.on("request", lambda sent: asked.append(sent.url))
         page.on("pageerror", lambda error: errors.append(error))

@@ -42,15 +42,19 @@ def _assumed(metric: str) -> Direction:
 
 
 def direction(directions: Mapping[str, Direction], metric: str) -> Direction:
+    return known_direction(directions, metric) or _assumed(metric)
+
+
+def known_direction(directions: Mapping[str, Direction | None], metric: str) -> Direction | None:
     """By a task's `directions`, or else by the field's usual names, alone or after a prefix as in `root_accuracy`."""
     for pattern in (metric, *directions):
         if pattern in directions and fnmatchcase(metric, pattern):
-            if directions[pattern] not in ("max", "min"):
-                raise unknown("direction", directions[pattern], ("max", "min"))
+            if directions[pattern] not in ("max", "min", None):
+                raise unknown("direction", str(directions[pattern]), ("max", "min"))
             return directions[pattern]
     if f"_{metric}".endswith(tuple(f"_{name}" for name in _LOWER)):
         return "min"
-    return "max" if f"_{metric}".endswith(tuple(f"_{name}" for name in _HIGHER)) else _assumed(metric)
+    return "max" if f"_{metric}".endswith(tuple(f"_{name}" for name in _HIGHER)) else None
 
 
 def selection_metric(directions: Mapping[str, Direction], metrics: Metrics, name: str | None) -> tuple[str, float]:

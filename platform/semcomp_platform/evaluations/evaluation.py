@@ -15,6 +15,7 @@ from semcomp.config import Component
 from semcomp.errors import UserError
 from semcomp.io.files import read_lines
 from semcomp.io.paths import Location
+from semcomp.tasks.selection import Direction
 from semcomp_platform.data.catalog import FOLDER_FLAG, fetched, listed_at, mirrored, nowhere
 from semcomp_platform.data.directory import data_folder, existing
 from semcomp_platform.data.downloads import Download, unpacked
@@ -64,6 +65,7 @@ class Evaluation(Component, ABC):
 
     suite:     the one that it belongs to
     headline:  its figures for a summary
+    directions: as a task's; None for a figure that describes a model, and is neither better nor worse
     folder:    where it is looked for under `$SEMCOMP_DATA`, and on the mirror
     origin:    its name and authors, for a user who lacks it
     downloads: files whose address and checksum are known, beside those in the catalog
@@ -73,6 +75,7 @@ class Evaluation(Component, ABC):
     """
 
     suite: ClassVar[str] = "other"
+    directions: ClassVar[Mapping[str, Direction | None]] = {}
     headline: ClassVar[Sequence[str]]
     folder: ClassVar[str | None] = None
     origin: ClassVar[str] = "this set"

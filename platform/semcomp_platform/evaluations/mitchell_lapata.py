@@ -1,6 +1,6 @@
 """Whether a verb's subject settles its sense, as people judge it."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import polars as pl
@@ -23,6 +23,7 @@ class MitchellLapata(Evaluation):
     """
 
     suite, headline = "verbs", ("spearman", "high_cosine", "low_cosine", "coverage")
+    directions: ClassVar = {"*_cosine": None, "coverage": "max"}
     folder, origin, whole = "mitchell-lapata", "the ratings of Mitchell and Lapata (2008)", 3600
 
     def read(self) -> pl.DataFrame:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import polars as pl
@@ -29,6 +29,7 @@ class MoNLI(Evaluation):
     """
 
     suite, headline = "composition", ("accuracy", "plain_direction", "negated_direction")
+    directions: ClassVar = {"*_direction": "max"}
     folder, origin, whole = "stress/monli", "MoNLI (Geiger et al. 2020)", 2678
 
     def tests(self) -> pl.DataFrame:

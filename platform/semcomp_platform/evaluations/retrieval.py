@@ -11,6 +11,7 @@ import polars as pl
 from semcomp.errors import UserError
 from semcomp.io.files import digest
 from semcomp.io.paths import Location
+from semcomp.tasks.errors import LISTED, LONGEST_TEXT
 from semcomp.text.passages import titled
 from semcomp_platform.corpora.beir import Beir, Document, Query, with_dev
 from semcomp_platform.corpora.retrieval import PairTable, QueryPairs, QueryPairsConfig, text_key
@@ -44,6 +45,7 @@ class Search(Evaluation):
     """The rows are queries. `documents` are embedded in passages, and `observe` gets an index of them."""
 
     suite, headline = "search", ("ndcg_at_10", "bm25_ndcg_at_10", "fused_ndcg_at_10")
+    directions: ClassVar = {"*_at_*": "max"}
     has_dev = True
 
     def beir(self) -> Beir:
@@ -118,6 +120,17 @@ class Search(Evaluation):
 
     def metrics(self, items: Items) -> Metrics:
         return {name: float(values.mean()) for name, values in items.items()} | {"count": len(items["ndcg_at_10"])}
+
+    def details(self, rows: pl.DataFrame, items: Items, vectors: Any) -> dict[str, Any]:
+        """The queries with the lowest nDCG@10. Among equals, those that BM25 answers best come first."""
+        own, bm25 = items["ndcg_at_10"], items["bm25_ndcg_at_10"]
+        worst = [place for place in np.lexsort((-bm25, own))[:LISTED].tolist() if own[place] < 1]
+        return {
+            "worst_queries": [
+                {"text": rows["text"][place][:LONGEST_TEXT], "ndcg": float(own[place]), "bm25_ndcg": float(bm25[place])}
+                for place in worst
+            ]
+        }
 
 
 class SciFact(Search):

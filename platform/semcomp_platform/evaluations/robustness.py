@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from random import Random
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import polars as pl
@@ -43,6 +43,7 @@ class Robustness(Evaluation):
 
     needs, has_dev = "labels", True
     headline = ("accuracy", "typo_20_accuracy", "typo_20_drop", "elongation_20_drop", "case_20_drop")
+    directions: ClassVar = {"*_drop": "min"}
 
     @abstractmethod
     def tokens(self, model: Any, rows: pl.DataFrame) -> Texts: ...

@@ -20,7 +20,7 @@ LENGTHS = {"1": 1, "2": 2, "3_4": 4, "5_8": 8, "9_16": 16, "17_up": 10**9}
 NEGATORS = {"not", "n't", "never", "no", "hardly", "barely"}
 _FIGURES = [f"length_{name}_accuracy" for name in LENGTHS]
 _FIGURES += ["but_accuracy", "contrast_accuracy", "negated_positive_change", "negated_negative_change"]
-_FIGURES += ["negated_positive_accuracy", "negated_negative_accuracy", "negated_negative_gain", "strict_but_accuracy"]
+_FIGURES += ["reversed_accuracy", "softened_accuracy", "softened_gain", "strict_but_accuracy"]
 
 
 class Observed(NamedTuple):
@@ -80,25 +80,26 @@ class Sentence:
             if self.gold[argument] > 0:
                 yield "negated_positive_change", self.positive[node] - self.positive[argument]
                 if self.gold[node] < 0:
-                    yield "negated_positive_accuracy", self.said[node] < 0 < self.said[argument]
+                    yield "reversed_accuracy", self.said[node] < 0 < self.said[argument]
             elif self.gold[argument] < 0:
                 yield "negated_negative_change", self.positive[node] - self.positive[argument]
                 if self.gold[node] > self.gold[argument]:
-                    yield "negated_negative_gain", (gain := self.non_negative[node] - self.non_negative[argument])
-                    yield "negated_negative_accuracy", gain > 0
+                    yield "softened_gain", (gain := self.non_negative[node] - self.non_negative[argument])
+                    yield "softened_accuracy", gain > 0
 
 
 class Analysis(Evaluation):
     """A `change` is in the probability of a positive label, from any argument to its negation.
 
     The other figures of negation are those of Socher et al. (2013), whose sentences were chosen so that "not" turns
-    them. A positive one is right if it is read as positive and its negation as negative. A negative one is right if
+    them. A positive is `reversed` if it is read as positive and its negation as negative. A negative is `softened` if
     negating it raises the probability of the labels that are not negative, which is the `gain`. So is theirs the
     `strict` figure of "X but Y": X, Y and the lowest node over "but Y" must all have the right sign.
     """
 
     suite, needs = "sentiment", "labels"
     headline: ClassVar[Sequence[str]] = _FIGURES[len(LENGTHS) :]
+    directions: ClassVar = {"negated_positive_change": "min", "negated_negative_change": "max", "*_gain": "max"}
     folder, origin, whole, has_dev = "sst", "SST (Socher et al. 2013)", 2210, True
 
     def require(self, labels: Sequence[str]) -> None:

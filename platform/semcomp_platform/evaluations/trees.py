@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Callable
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import polars as pl
@@ -43,6 +43,7 @@ class Trees(Evaluation):
 
     suite, needs = "trees", "phrases"
     headline = ("treebank_f1", "left_f1", "right_f1", "random_f1")
+    directions: ClassVar = {"treebank_f1": "max", "*_f1": None}
     folder, origin, whole, has_dev = "sst", "SST (Socher et al. 2013)", 2210, True
 
     def read(self) -> pl.DataFrame:

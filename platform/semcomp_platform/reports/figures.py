@@ -1,32 +1,52 @@
 """Every figure of a report in one polars table, a row for each model, evaluation and metric."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from semcomp.errors import UserError
+from semcomp.registry import TASKS
+from semcomp.tasks.selection import Direction, known_direction
 from semcomp_platform.registry import EVALUATIONS
-from semcomp_platform.reports.gather import Group
+from semcomp_platform.reports.gather import Group, Run
+from semcomp_platform.reports.subjects import labels
 from semcomp_platform.scoring.bootstrap import Replicates, interval, over_seeds, p_value
+from semcomp_platform.scoring.result import Result
+from semcomp_platform.scoring.task_result import SUITE
 
 KEY = ["model", "evaluation", "metric"]
-_EACH_RUN: dict[str, Any] = dict.fromkeys([*KEY, "title", "suite", "subset", "data"], pl.String)
+_EACH_RUN: dict[str, Any] = dict.fromkeys([*KEY, "title", "suite", "subset", "data", "label", "direction"], pl.String)
 _EACH_RUN |= dict.fromkeys(["count", "sentences", "trained_on"], pl.Int64) | {"value": float, "headline": bool}
 _TESTS: dict[str, Any] = dict.fromkeys([*KEY, "against"], pl.String) | dict.fromkeys(["low", "high", "p_value"], float)
 COLUMNS = ["model", "title", "suite", "evaluation", "metric", "headline", "mean", "spread", "seeds", "low", "high"]
 COLUMNS += ["count", "sentences", "trained_on", "subset", "against", "difference", "p_value", "data"]
+COLUMNS += ["label", "direction", "better"]
+
+
+def _directions(run: Run, result: Result) -> Mapping[str, Direction | None]:
+    """A report needs no plug-in, so for one that is not at hand only the usual names have a direction."""
+    with suppress(UserError):
+        if result.suite != SUITE:
+            return dict(EVALUATIONS.find(re.split("[:.]", result.name)[0]).directions)
+        if run.config:
+            return dict(TASKS.find(run.config["model"]["task"]["name"]).directions)
+    return {}
 
 
 def _each_run(groups: Sequence[Group]) -> Iterator[dict[str, Any]]:
-    order = list(EVALUATIONS.built_in)
+    order, called = list(EVALUATIONS.built_in), labels(groups)
     for group in groups:
         for run in group.runs:
             for result in sorted(run.results.values(), key=lambda one: [*order, one.name].index(one.name)):
                 facts = {key: getattr(result, key) for key in ("suite", "sentences", "trained_on", "data")}
                 facts |= {"model": group.name, "title": run.subject.title, "evaluation": result.name}
+                facts["label"], directions = called[group.name], _directions(run, result)
                 for name in result.figures:
+                    facts["direction"] = known_direction(directions, name)
                     own = {"metric": name, "value": result.metrics[name], "count": result.count(name)}
                     yield facts | own | {"headline": name in result.headline, "subset": result.details.get("subset")}
 
@@ -50,7 +70,11 @@ def _tests(groups: Sequence[Group]) -> Iterator[dict[str, Any]]:
 
 
 def figures_of(groups: Sequence[Group]) -> pl.DataFrame:
-    """`spread` is the standard deviation over seeds, and `low` to `high` the 95% interval of their `mean`."""
+    """`spread` is the standard deviation over seeds, and `low` to `high` the 95% interval of their `mean`.
+
+    `label` is what the user called the model. `better` is null where the metric has no `direction`.
+    """
+    higher = pl.col("direction") == "max"
     value = pl.col("value")
     means = (
         pl.from_dicts(list(_each_run(groups)), _EACH_RUN)
@@ -62,6 +86,7 @@ def figures_of(groups: Sequence[Group]) -> pl.DataFrame:
         means.join(pl.from_dicts(list(_tests(groups)), _TESTS), KEY, "left", maintain_order="left")
         .join(theirs, ["against", "evaluation", "metric"], "left", maintain_order="left")
         .with_columns(difference=pl.col("mean") - pl.col("theirs"))
+        .with_columns(better=pl.when(pl.col("difference") != 0).then((pl.col("difference") > 0) == higher))
         .select(COLUMNS)
     )
 

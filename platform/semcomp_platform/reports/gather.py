@@ -3,6 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -30,6 +31,10 @@ class Run:
     results: dict[str, Result]
     curve: list[Point] = field(default_factory=list)
     trials: list[dict[str, Any]] = field(default_factory=list)
+    swept_by: str = ""
+    """The metric of its `trials`."""
+    config: dict[str, Any] | None = None
+    """The model's, if that is one of semcomp's and is at hand."""
 
 
 @dataclass
@@ -74,17 +79,27 @@ def _headline(config: dict[str, Any], metrics: dict[str, float]) -> list[str]:
     return names
 
 
+def _config_of(subject: Subject) -> dict[str, Any] | None:
+    """Of a model that lies elsewhere than its results, unless it has gone or changed."""
+    with suppress(UserError, OSError):
+        if subject.seed is not None and not on_hub(subject.path):
+            path, config = read_config(subject.path)
+            return config if ModelReference(path, False).digest() == subject.digest else None
+    return None
+
+
 def _run(folder: AnyPath) -> Run:
     results = results_in(folder)
     if not _has_model(folder):
         if not results:
             raise UserError(f"{folder} holds no results; give it to semcomp evaluate as --out.")
-        return Run(folder, results[0].model, {result.name: result for result in results})
+        subject = results[0].model
+        return Run(folder, subject, {result.name: result for result in results}, config=_config_of(subject))
     path, config = read_config(folder)
     subject, about = Subject.of(ModelReference(path, False)), config["about"]
     if stale := [result.name for result in results if result.model.digest != subject.digest]:
         log.warning(f"The model in {folder} has changed since {', '.join(stale)}; evaluate it again to have them.")
-    run = Run(folder, subject, {result.name: result for result in results if result.name not in stale})
+    run = Run(folder, subject, {result.name: result for result in results if result.name not in stale}, config=config)
     for split, metrics in list(about.get("metrics", {}).items())[-1:]:
         name = named(about["data"]["corpus"]["name"], split)
         run.results.setdefault(name, Result(name, SUITE, subject, metrics, _headline(config, metrics)))
@@ -92,6 +107,7 @@ def _run(folder: AnyPath) -> Run:
     if (folder / "sweep.json").is_file() and (folder / "metrics.json").is_file():
         sweep = read_json(folder / "metrics.json")
         run.trials = [trial | {"won": trial["number"] == sweep["winner"]["number"]} for trial in sweep["trials"]]
+        run.swept_by = sweep["metric"]
         trained_in = folder / "trials" / f"{sweep['winner']['number']:03}" / f"seed-{subject.seed}"
     run.curve = [point for point in read_points(trained_in)[0] if "dev" in point]
     return run

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +14,15 @@ from semcomp.errors import UserError
 from semcomp.io.atomic import atomic_write
 from semcomp.io.paths import AnyPath, Location, as_path
 from semcomp_platform.evaluations.evaluation import MOST_IN_MATRIX
-from semcomp_platform.reports import tables
+from semcomp_platform.reports import markdown, tables
+from semcomp_platform.reports.conclusion import conclusion
 from semcomp_platform.reports.figures import figures_of, with_published
 from semcomp_platform.reports.gather import Group, gather
+from semcomp_platform.reports.subjects import differing_settings, labels
 
-_STARTS = {".md": "# semcomp report\n", ".csv": "model,suite,evaluation,"}
+_STARTS = {".md": markdown.START, ".csv": "model,suite,evaluation,"}
 """How a report's own files begin."""
+_OWN = ("task", "own")
 _SENTIMENT = {"very negative": 14, "negative": 24, "neutral": None, "positive": 200, "very positive": 210}
 
 log = logging.getLogger(__name__)
@@ -33,8 +37,9 @@ def report(folders: Sequence[Location], out: Location) -> dict[str, Any]:
     if not any(run.results for group in groups for run in group.runs):
         raise UserError("None of these models has a result; run semcomp evaluate on them first.")
     figures = with_published(figures_of(groups))
-    texts = {".md": f"{_STARTS['.md']}\n{tables.markdown(figures)}", ".csv": tables.csv(figures)}
-    files = {target: texts[kind] if kind in texts else _page(groups, figures)}
+    contents = _contents(groups, figures)
+    texts = {".md": markdown.document(**contents), ".csv": tables.csv(figures)}
+    files = {target: texts[kind] if kind in texts else _page(groups, contents)}
     if kind not in texts:
         beside = {suffix: target.with_name(Path(target.name).stem + suffix) for suffix in texts}
         files |= {file: texts[suffix] for suffix, file in beside.items() if _may_replace(file, suffix)}
@@ -58,21 +63,34 @@ def _colour(label: str, labels: list[str]) -> str:
     return "hsl(0 0% 90%)" if hue is None else f"hsl({hue} 75% {64 if label.startswith('very') else 82}%)"
 
 
-def _page(groups: list[Group], figures: pl.DataFrame) -> str:
+def _details(groups: list[Group], key: str, suites: Sequence[str] = ()) -> dict[str, dict[str, Any]]:
+    """By evaluation and then by model, from each model's first run. The users' own tasks come first."""
+    found: dict[str, dict[str, Any]] = {}
+    for group, label in zip(groups, labels(groups).values(), strict=True):
+        for name, result in sorted(group.runs[0].results.items(), key=lambda one: one[1].suite not in _OWN):
+            if result.details.get(key) and result.suite in (suites or [result.suite]):
+                found.setdefault(name, {})[label] = result.details[key]
+    return found
+
+
+def _contents(groups: list[Group], figures: pl.DataFrame) -> dict[str, Any]:
+    """What the page and the Markdown both have."""
+    called = labels(groups)
+    settings = {key: {called[name]: row[name] for name in row} for key, row in differing_settings(groups).items()}
+    contents = {"figures": figures, "conclusion": list(conclusion(groups, figures)), "settings": settings}
+    return contents | {"errors": _details(groups, "errors", _OWN), "queries": _details(groups, "worst_queries")}
+
+
+def _page(groups: list[Group], contents: dict[str, Any]) -> str:
     from semcomp_platform.reports.charts import charts
     from semcomp_platform.reports.trees import disagreements
 
-    confusions: dict[str, dict[str, Any]] = {}
-    errors: dict[str, dict[str, Any]] = {}
-    baselines = {}
-    for group in groups:
-        for name, result in sorted(group.runs[0].results.items(), key=lambda one: one[1].suite not in ("task", "own")):
-            if "confusion" in result.details:
-                confusions.setdefault(name, {})[group.name] = result.details["confusion"] | {"suite": result.suite}
-            if "errors" in result.details and result.suite in ("task", "own"):
-                errors.setdefault(name, {})[group.name] = result.details["errors"]
-            if result.details.get("baselines"):
-                baselines[name, result.headline[0]] = result.details["baselines"]
+    results = [result for group in groups for result in group.runs[0].results.values()]
+    baselines = {
+        (one.name, one.headline[0]): one.details["baselines"] for one in results if one.details.get("baselines")
+    }
+    called, confusions = labels(groups), _details(groups, "confusion")
+    groups = [replace(group, name=called[group.name]) for group in groups]
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
     template = environment.from_string(Path(__file__).with_name("page.html").read_text(encoding="utf-8"))
     return template.render(
@@ -80,11 +98,13 @@ def _page(groups: list[Group], figures: pl.DataFrame) -> str:
         tables=tables,
         colour=_colour,
         groups=groups,
-        figures=figures,
+        called=called,
+        target=markdown.target,
         baselines=baselines,
         confusions=confusions,
-        errors=errors,
+        own_tasks={result.name for result in results if result.suite in _OWN},
         most_in_matrix=MOST_IN_MATRIX,
-        charts=charts(groups, figures),
+        charts=charts(groups, contents["figures"].with_columns(model="label")),
         disagreements=list(disagreements(groups)),
+        **contents,
     )

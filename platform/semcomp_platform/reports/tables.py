@@ -19,11 +19,17 @@ SUITES = {
     "inference": "The models' own verdicts on pairs",
     "verbs": "Verbs with their subjects",
     "paraphrase": "Paraphrases by dynamic pooling",
+    "search": "Search",
     "own": "Your files",
 }
 LEGEND = (
     "Figures are times 100, as the mean ± the standard deviation over seeds, with a published figure in brackets. "
     "† is on, or trained on, a subset of the data. ‡ means that the model was trained on over 1% of the set's texts."
+)
+SIGNIFICANT = 0.05
+MARKS = (
+    f"▲ is better and ▼ worse than the reference, by each metric's own direction, at p < {SIGNIFICANT} in a paired "
+    "test that is not corrected for their number. ◆ differs in a figure that has no better end."
 )
 MOST_MET = 0.01
 """The share of a set's texts that a model may have been trained on, and go unmarked."""
@@ -39,27 +45,46 @@ class Summary(NamedTuple):
     heading: str
     columns: list[tuple[str, str]]
     rows: dict[str, list[Figure | None]]
+    references: set[str]
+    """The models that others in the table are tested against."""
 
 
 def summaries(figures: pl.DataFrame) -> Iterator[Summary]:
-    headlines = figures.filter("headline")
+    """A model goes by its `label`."""
+    headlines, called = figures.filter("headline"), dict(figures.select("model", "label").rows())
     for suite in dict.fromkeys([*SUITES, *headlines["suite"]]):
         own = headlines.filter(pl.col("suite") == suite)
         cells = {(one["model"], one["evaluation"], one["metric"]): one for one in own.iter_rows(named=True)}
         if columns := own.select("evaluation", "metric").unique(maintain_order=True).rows():
-            rows = {model: [cells.get((model, *column)) for column in columns] for model in own["model"]}
-            yield Summary(SUITES.get(suite, suite.capitalize()), columns, rows)
+            rows = {called[model]: [cells.get((model, *column)) for column in columns] for model in own["model"]}
+            references = {called[model] for model in own["against"].drop_nulls()}
+            yield Summary(SUITES.get(suite, suite.capitalize()), columns, rows, references)
+
+
+def _digits(metric: str) -> int | None:
+    return next((digits for name, digits in _UNSCALED.items() if f"_{metric}".endswith(f"_{name}")), None)
+
+
+def scale(metric: str) -> int:
+    """Fractions are shown times 100, in tables and charts alike."""
+    return 100 if _digits(metric) is None else 1
 
 
 def shown(value: float | None, metric: str, sign: str = "") -> str:
     if value is None:
         return ""
-    digits = next((digits for name, digits in _UNSCALED.items() if f"_{metric}".endswith(f"_{name}")), None)
+    digits = _digits(metric)
     return f"{100 * value:{sign}.1f}" if digits is None else f"{value:{sign}.{digits}f}"
 
 
 def marks(figure: Figure) -> str:
     return "†" * bool(figure["subset"]) + "‡" * ((figure["trained_on"] or 0) > (figure["sentences"] or 0) * MOST_MET)
+
+
+def verdict(figure: Figure) -> str:
+    if figure["p_value"] is None or figure["p_value"] >= SIGNIFICANT:
+        return ""
+    return {True: "▲", False: "▼", None: "◆"}[figure["better"]]
 
 
 def mismatched(figures: pl.DataFrame) -> list[str]:
@@ -72,19 +97,26 @@ def cell(figure: Figure | None) -> str:
     if figure is None:
         return ""
     mean, spread, published = (shown(figure[key], figure["metric"]) for key in ("mean", "spread", "published"))
-    return mean + (spread and f" ± {spread}") + marks(figure) + (published and f" ({published})")
+    own = mean + (spread and f" ± {spread}") + marks(figure) + (published and f" ({published})")
+    return f"{verdict(figure)} {own}".strip()
 
 
-def _literal(text: str) -> str:
+def literal(text: str) -> str:
     return re.sub(r"[\\`*_|<>\[\]&~$@]", r"\\\g<0>", " ".join(text.split()))
 
 
+def written(table: list[list[str]]) -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in table)
+
+
 def markdown(figures: pl.DataFrame, level: int = 2) -> str:
-    blocks = [LEGEND, *(f"The models' data for {_literal(name)} differs." for name in mismatched(figures))]
-    for heading, columns, rows in summaries(figures):
-        table = [["Model", *(_literal(f"{name} {metric.replace('_', ' ')}") for name, metric in columns)]]
-        table += [["---", *["--:"] * len(columns)], *([_literal(name), *map(cell, rows[name])] for name in rows)]
-        blocks += [f"{'#' * level} {_literal(heading)}", "\n".join(f"| {' | '.join(row)} |" for row in table)]
+    blocks = [LEGEND, *(f"The models' data for {literal(name)} differs." for name in mismatched(figures))]
+    for heading, columns, rows, references in summaries(figures):
+        table = [["Model", *(literal(f"{name} {metric.replace('_', ' ')}") for name, metric in columns)]]
+        table.append(["---", *["--:"] * len(columns)])
+        for name in rows:
+            table.append([literal(name) + (" (reference)" if name in references else ""), *map(cell, rows[name])])
+        blocks += [f"{'#' * level} {literal(heading)}", written(table)]
     return "\n\n".join(blocks) + "\n"
 
 

@@ -57,7 +57,8 @@ class Result:
     data:       a fingerprint of the items; only results that share it can be paired
     sentences:  the distinct ones that were scored, and `trained_on` those that the model learned from, if it knows
     headline:   the figures for a summary
-    details:    any of `baselines`, `subset`, `dropped`, `confusion`, `errors`, `examples`, `negations` and `speed`
+    details:    any of `baselines`, `subset`, `dropped`, `confusion`, `errors`, `examples`, `negations`, `speed`
+                and `worst_queries`
     """
 
     name: str

@@ -38,8 +38,8 @@ class CharacterNetwork(Encoder):
 
     The input is [68, length], one-hot over ASCII's lower-case letters, digits and marks, with the last character first.
     Spaces, other characters and the rest of the frame are zeros. The first, second and sixth convolutions are followed
-    by the maximum of each three frames, which leaves (length − 96) // 27. The pooling `layers` gives every convolution a
-    short way to the loss, without which a small corpus leaves the network at chance for some epochs.
+    by the maximum of each three frames, which leaves (length − 96) // 27. The pooling `layers` gives every convolution
+    a short way to the loss, without which a small corpus leaves the network at chance for some epochs.
     """
 
     Config = CharacterNetworkConfig
