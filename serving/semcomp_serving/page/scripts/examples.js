@@ -26,8 +26,8 @@ export const EXAMPLES = {
       texts: lines("The room was not clean.", "The room wasn't dirty.", "The room was filthy.", "The train was late."),
     },
     "Word order": {
-      query: "The dog chased the cat.",
-      texts: lines("The cat chased the dog.", "The cat was chased by the dog.", "A dog ran after a cat.", "It rained."),
+      query: "The dog chased the boy.",
+      texts: lines("The boy chased the dog.", "The boy was chased by the dog.", "It rained all day."),
     },
   },
 };
