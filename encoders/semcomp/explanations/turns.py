@@ -12,7 +12,7 @@ NEGATIONS = {"not", "n't", "never", "no", "hardly", "barely", "scarcely", "witho
 CONTRASTS = {"but", "yet", "however"}
 MOST_CUES, REACH = 32, 12
 
-_BREAKS = {*".,;:!?()", "--", "...", "although", "though", "because", *CONTRASTS}
+_BREAKS = {*".,;:!?()", "--", "...", "and", "although", "though", "because", *CONTRASTS}
 _STEMS = {"ca": "can", "wo": "will", "sha": "shall", "ai": "is", "won": "will"}
 
 

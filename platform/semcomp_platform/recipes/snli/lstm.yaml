@@ -17,5 +17,5 @@ search:
     learning_rate: {low: 0.0005, high: 0.01, log: true}
 presets:
   concatenation: {task: {parts: [first, second]}}
-  max: {encoder: {pooling: max}}
+  max: {encoder: {pooling: max}, train: {epochs: 3}}
   paper: {encoder: {size: 300, pooling: last}, task: {hidden: [1024, 1024]}, train: {learning_rate: 0.001}}

@@ -20,4 +20,5 @@ presets:
     teacher: hf:FacebookAI/roberta-base
     vectors: none
     words: {name: contextual, layers: [7, 8, 9, 10]}
+    train: {learning_rate: 0.001}
   paper: {vectors: none, words: {size: 30, project: true}, task: {phrases: 1}, train: {batch_size: 25}}
