@@ -59,7 +59,7 @@ class StatesColumn(DerivedColumn):
         sides = [rows[name].to_pylist() for name in ("tokens", f"{SECOND}tokens") if name in rows.schema.names]
         texts = [tokens for row in zip(*sides, strict=True) for tokens in row]
         states = pa.array([own.tobytes() for own in self.transformer(texts, self.device)], pa.large_binary())
-        return pa.ListArray.from_arrays(np.arange(0, len(texts) + 1, len(sides), np.int32), states)
+        return pa.ListArray.from_arrays(np.arange(0, len(texts) + 1, len(sides), dtype=np.int32), states)
 
 
 class ContextualWords(TokenEmbedding):

@@ -117,9 +117,10 @@ class GreedyRvNN(ParsingEncoder):
     def _in_context(self, words: Tensor, sentences: Sentences) -> tuple[Tensor, Tensor, Tensor]:
         """For each token: its leaf's input, and the terms of a phrase that starts there and of one that ends there."""
         tokens, reach = words[to_device(sentences.tokens, words)], np.arange(1, self.config.context + 1)
+        weights = (side.weight.to(words) for side in cast(Iterable[nn.Linear], self.sides))
         (before, starting), (after, ending) = (
-            linear(gathered(tokens, windows(sentences.offsets, shifts)).flatten(1), side.weight.to(words)).chunk(2, 1)
-            for side, shifts in zip(self.sides, (-reach, reach), strict=True)
+            linear(gathered(tokens, windows(sentences.offsets, shifts)).flatten(1), weight).chunk(2, 1)
+            for weight, shifts in zip(weights, (-reach, reach), strict=True)
         )
         return torch.cat([tokens, before + after], dim=1), starting, ending
 
