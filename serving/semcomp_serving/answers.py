@@ -64,13 +64,25 @@ async def embeddings(asked: schemas.EmbeddingsRequest, ask: Ask) -> Chunks:
     return await _listing(asked, answer, items)
 
 
+def _note_cuts(results: list[dict[str, Any]], lengths: list[int]) -> None:
+    """The model knows nothing of what the limit on characters took from a text."""
+    explanations = (one[key] for one in results for key in ("explanation", "second_explanation") if key in one)
+    for explanation, length in zip(explanations, lengths, strict=True):
+        if (read := len(explanation["text"])) < length and not explanation["cut"]:
+            explanation["cut"] = True
+            explanation["notes"].append(f"The model read the first {read:,} characters alone.")
+
+
 async def predict(asked: schemas.PredictRequest, ask: Ask) -> Chunks:
     """A label, several labels or a score for each text or pair and, from a tree model, a label for each phrase."""
     items: list[Any] = [asked.input] if isinstance(asked.input, str) else asked.input
     paired = not isinstance(items[0], str)
     texts = [text for pair in items for text in pair] if paired else items
     work = Work("pairs" if paired else "labels", texts, bool(asked.truncate), threshold=asked.threshold)
+    lengths = [*map(len, texts)]
     answer = await ask(work._replace(explain=bool(asked.explain)))
+    if asked.explain:
+        _note_cuts(answer.values, lengths)
     return await _listing(asked, answer, answer.values)
 
 

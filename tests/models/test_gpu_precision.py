@@ -23,7 +23,7 @@ WITH_CUDNN += ["esim", "lstm-attention", "match-lstm", "reread-lstm", "btree-lst
 @pytest.fixture
 def calls(monkeypatch):
     """Runs an encoder both ways, and gives what each of cuDNN's layers met: (recurrent, its type, autocast, TF32)."""
-    monkeypatch.setattr(cudnn, "_on_gpu", lambda _: True)
+    monkeypatch.setattr(cudnn, "on_gpu", lambda _: True)
     monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", True)
 
     def run(name, mixed):

@@ -83,7 +83,7 @@ def test_a_cvg_learns_what_its_grammar_cannot_and_is_a_model_like_any_other(cli,
     cli.json("report", tmp_path / "runs", "--out", tmp_path / "r.html")
     page = (tmp_path / "r.html").read_text()
     images = [base64.b64decode(image).decode() for image in re.findall(r"svg\+xml;base64,([^\"]+)", page)]
-    assert "Composition matrices: treebank/cvg" in page and any(re.search(r"DT NN +\S+ \| ", one) for one in images)
+    assert "Composition matrices: cvg" in page and any(re.search(r"DT NN +\S+ \| ", one) for one in images)
 
 
 @pytest.mark.parametrize("name", ["pcfg", "cvg", "greedy-rvnn"])

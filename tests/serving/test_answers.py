@@ -196,3 +196,10 @@ def test_an_explanation_is_the_librarys_whole_or_in_pieces(server, starter):
     assert "limit of 16 texts" in server.post("/v1/predict", input=["a"] * 17, explain=True).json()["error"]["message"]
     blank = server.post("/v1/predict", input=[REVIEW, REVIEW, " "], explain=True).json()["error"]
     assert (blank["code"], blank["param"]) == ("blank_text", "input[2]")
+
+
+def test_an_explanation_says_when_the_limit_on_characters_cut_its_text(server):
+    texts = ["good", "good" + " " * 10_000 + "bad"]
+    whole, cut = (one["explanation"] for one in server.data("/v1/predict", input=texts, explain=True, truncate=True))
+    assert (whole["cut"], whole["notes"]) == (False, [])
+    assert (cut["cut"], cut["notes"]) == (True, ["The model read the first 10,000 characters alone."])

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import PackedSequence
 
 
-def _on_gpu(tensor: Tensor) -> bool:
+def on_gpu(tensor: Tensor) -> bool:
     return tensor.is_cuda
 
 
@@ -21,7 +21,7 @@ def follow_precision(inputs: Tensor) -> None:
 
     The setting is the whole process's. It is not put back, for the backward pass reads it too.
     """
-    if _on_gpu(inputs):
+    if on_gpu(inputs):
         mixed = torch.is_autocast_enabled(inputs.device.type)
         torch.backends.cudnn.allow_tf32 = mixed or torch.backends.cuda.matmul.fp32_precision == "tf32"
 
@@ -29,7 +29,7 @@ def follow_precision(inputs: Tensor) -> None:
 def run_recurrent(layer: nn.Module, inputs: Tensor | PackedSequence, *start: Any) -> Any:
     """`layer(inputs, *start)`. On a GPU, one of cuDNN's layers keeps its weights' type under autocast."""
     rows = inputs.data if isinstance(inputs, PackedSequence) else inputs
-    if not (_on_gpu(rows) and isinstance(layer, nn.RNNBase)):
+    if not (on_gpu(rows) and isinstance(layer, nn.RNNBase)):
         return layer(inputs, *start)
     follow_precision(rows)
     with torch.autocast(rows.device.type, enabled=False):

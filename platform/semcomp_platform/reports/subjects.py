@@ -9,6 +9,7 @@ from typing import Any
 from semcomp.io.hub import on_hub
 from semcomp.registry import ENCODERS, TASKS, WORDS
 from semcomp_platform.recipes.loader import recipe_names
+from semcomp_platform.recipes.resources import MODELS
 from semcomp_platform.reports.gather import Group, Run
 
 _PARTS = ("tokenizer", "words", "encoder", "task", "parser")
@@ -39,7 +40,7 @@ def _settings(config: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
     yield "recipe", about.get("title")
     yield "corpus", about.get("data", {}).get("corpus", {}).get("name")
     yield "data", about.get("data", {}).get("fingerprint", "")[:8] or None
-    yield from ((key, about.get(key)) for key in ("vectors", "start_from", "teacher"))
+    yield from ((key, about.get(key)) for key in ("vectors", "start_from", *MODELS))
     sections = {part: config["model"][part] or {} for part in _PARTS} | {"train": about.get("training", {})}
     for registry in (WORDS, ENCODERS, TASKS):
         # A model from before a setting existed has its default.

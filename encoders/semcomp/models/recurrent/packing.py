@@ -10,7 +10,7 @@ from torch.nn.functional import linear
 from torch.nn.utils.rnn import PackedSequence
 
 from semcomp.engine.transfer import to_device
-from semcomp.models.cudnn import run_recurrent
+from semcomp.models import cudnn
 from semcomp.models.recurrent.steps import lstm_step
 from semcomp.sentences import Sentences
 from semcomp.structure.trees import Indices, offsets_of
@@ -32,7 +32,7 @@ def run_rows(layer: nn.Module, rows: Tensor, lengths: Indices, *start: Any) -> t
     packed = PackedSequence(
         rows.index_select(0, to_device(order, rows)), torch.from_numpy(sizes), to_device(sentences, rows)
     )
-    outputs, last = run_recurrent(layer, packed, *start)
+    outputs, last = cudnn.run_recurrent(layer, packed, *start)
     return outputs.data.index_select(0, to_device(np.argsort(order), rows)), last
 
 
@@ -46,7 +46,7 @@ def run_chain(layer: nn.Module, words: Tensor, sentences: Sentences) -> Tensor:
 def _learns_by_steps(layer: nn.Module, rows: Tensor) -> bool:
     """On a CPU, PyTorch's layer fills a gradient as large as the whole batch's at every step, which is slow."""
     plain = type(layer) is nn.LSTM and layer.num_layers == 1 and layer.bias and not layer.proj_size
-    return plain and rows.is_cpu and torch.is_grad_enabled()
+    return plain and not cudnn.on_gpu(rows) and torch.is_grad_enabled()
 
 
 def _lstm_by_steps(

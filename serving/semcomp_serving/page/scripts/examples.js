@@ -6,8 +6,8 @@ export const EXAMPLES = {
   label: {
     Review: {
       text:
-        "I wanted to love this film. The cast is terrific, but the plot wasn't interesting and the first hour drags badly. " +
-        "The music isn't bad. In the end it is a dull, overlong disappointment.",
+        "I wanted to love this film. The cast is terrific, but the plot wasn't interesting and the first hour " +
+        "drags badly. The music isn't bad. In the end it is a dull, overlong disappointment.",
     },
     Negation: { text: "The ending is not very good." },
     But: { text: "The plot is dull, but the cast is very funny." },

@@ -14,7 +14,10 @@ export function problem(failure, { fields = {} }) {
     case "blank_text":
       return { message: `${field} has no words. Type some, or choose an example.` };
     case "context_length_exceeded":
-      return { message: `${field} is longer than ${limit(failure)}. Shorten it, or read its start.`, remedy: "truncate" };
+      return {
+        message: `${field} is longer than ${limit(failure)}. Shorten it, or read its start.`,
+        remedy: "truncate",
+      };
     case "too_many_texts":
     case "too_many_tokens":
     case "body_too_large":

@@ -17,7 +17,8 @@ function ranking(model, lines, cosines) {
         element("span", {}, similarity.toFixed(3)),
       ),
     );
-  return [element("h2", {}, model.id), hint("By cosine with the query"), element("ol", { className: "ranking" }, ...rows)];
+  const list = element("ol", { className: "ranking" }, ...rows);
+  return [element("h2", {}, model.id), hint("By cosine with the query"), list];
 }
 
 export function rankPanes({ model: id, query, texts }, models) {
@@ -27,7 +28,8 @@ export function rankPanes({ model: id, query, texts }, models) {
   const fields = { source: "Query", input: "Texts" };
   lines.forEach(({ number }, index) => (fields[`input[${index}]`] = `Line ${number} of Texts`));
   const blank = !query.trim() ? "source" : !lines.length && "input";
-  if (blank) return [pane({ model: chosen, fields }, () => Promise.reject(new Failure("blank_text", { param: blank })))];
+  const refuse = () => Promise.reject(new Failure("blank_text", { param: blank }));
+  if (blank) return [pane({ model: chosen, fields }, refuse)];
 
   const input = lines.map((line) => line.text);
   const others = models.filter((model) => model !== chosen && can(model, "rank"));

@@ -32,11 +32,7 @@ function shades(prediction, explanation) {
 }
 
 // Of a very long text, the server explains and returns the start alone.
-export function withRest(explanation, text) {
-  if (explanation.text.length === text.length) return explanation;
-  const notes = explanation.cut ? explanation.notes : [...explanation.notes, "The model read the text's start alone."];
-  return { ...explanation, text, notes, cut: true };
-}
+export const withRest = (explanation, text) => ({ ...explanation, text });
 
 // `afterSentence(sentence, index)` may give something to stand at that sentence's end.
 export function colouredText(prediction, explanation, afterSentence = () => null) {

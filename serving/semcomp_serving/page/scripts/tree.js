@@ -42,7 +42,8 @@ function phraseButton(node, root, labels, known) {
   };
   const className = `${node.height ? "branch" : "word"}${whole ? " whole" : ""}`;
   const ariaLabel = `${node.text}: ${verdict(node)}${whole ? ", known whole" : ""}`;
-  return element("button", { className, ariaLabel, variables }, element("span", {}, node.height ? node.label : node.text));
+  const shown = element("span", {}, node.height ? node.label : node.text);
+  return element("button", { className, ariaLabel, variables }, shown);
 }
 
 export function drawTree(prediction, sentence) {
