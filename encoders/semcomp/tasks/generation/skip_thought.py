@@ -2,16 +2,10 @@
 
 from collections.abc import Sequence
 
-from pydantic import Field
-
-from semcomp.decoding.decoder import Decoder, DecoderConfig
+from semcomp.decoding.decoder import Decoder
 from semcomp.models.backbone import Backbone
 from semcomp.sentences import NEIGHBOURS
 from semcomp.tasks.generation.generation_task import GenerationTask
-
-
-class SkipThoughtConfig(DecoderConfig):
-    itself: bool = Field(False, description="A third decoder writes the sentence itself (Hill et al. 2016).")
 
 
 class SkipThought(GenerationTask):
@@ -22,13 +16,11 @@ class SkipThought(GenerationTask):
     At a book's end one of the terms is absent.
     """
 
-    Config = SkipThoughtConfig
     columns = ("tokens", *NEIGHBOURS)
 
     def attach(self, backbone: Backbone) -> None:
         super().attach(backbone)
-        sides = [*NEIGHBOURS, "same"] if self.config.itself else NEIGHBOURS
-        self.decoders.update({side: Decoder(self.config, backbone.words.size, self.code) for side in sides})
+        self.decoders.update({side: Decoder(self.config, backbone.words.size, self.code) for side in NEIGHBOURS})
 
     def written(self, names: Sequence[str]) -> list[str]:
-        return [*NEIGHBOURS, "tokens"] if self.config.itself else list(NEIGHBOURS)
+        return list(NEIGHBOURS)
