@@ -25,7 +25,8 @@ class Claim(NamedTuple):
 ROOT, PHRASES, SNLI = on("sst", "root_accuracy"), on("sst", "phrase_accuracy"), on("snli", "accuracy")
 F1, RELATIONS, VERBS = on("treebank", "f1"), on("semeval2010-task8", "macro_f1"), on("mitchell-lapata", "spearman")
 BUT, GAIN = on("sst-analysis", "strict_but_accuracy"), on("sst-analysis", "softened_gain")
-TURNED, RARE = on("sst-analysis", "reversed_accuracy"), on("rare-words", "spearman")
+TURNED, SOFTENED = on("sst-analysis", "reversed_accuracy"), on("sst-analysis", "softened_accuracy")
+RARE = on("rare-words", "spearman")
 TWEETS = (("tweets", "twitter-2013test-a_f1"), ("tweets", "twitter-2014test-a_f1"))
 TRANSFER = tuple((name, "accuracy") for name in ("mrpc", "mr", "subj", "mpqa", "trec", "sst2", "sst5"))
 TRANSFER += (("sick-entailment", "accuracy"), ("sick-relatedness", "pearson"))
@@ -57,11 +58,14 @@ CLAIMS = {
         Claim("but", 'On "X but Y" the RNTN beats the MV-RNN', "sst/rntn", "sst/mv-rnn", BUT, "72, 65"),
         Claim("but-rvnn", "It beats the RvNN there", "sst/rntn", "sst/rvnn", BUT, "72, 54"),
         Claim("but-bayes", "It beats bigram naive Bayes there", "sst/rntn", "sst/bigram-naive-bayes", BUT, "72, 58"),
-        Claim("not-bad", "The RNTN finds a negated negative less negative", "sst/rntn", None, GAIN),
-        Claim("not-bad-mv-rnn", "It does so more than the MV-RNN", "sst/rntn", "sst/mv-rnn", GAIN),
-        Claim("not-bad-rvnn", "It does so more than the RvNN", "sst/rntn", "sst/rvnn", GAIN),
-        Claim("not-bad-bayes", "It does so more than bigram naive Bayes", "sst/rntn", "sst/bigram-naive-bayes", GAIN),
-        Claim("not-good", "It turns more negated positives than the RvNN", "sst/rntn", "sst/rvnn", TURNED),
+        Claim("not-bad", "The RNTN finds a denied negative less negative, on average", "sst/rntn", None, GAIN),
+        Claim("not-bad-tree-lstm", "So does the Tree-LSTM", "sst/s-lstm", None, GAIN),
+        Claim("not-bad-mv-rnn", "The RNTN does so more often than the MV-RNN",
+              "sst/rntn", "sst/mv-rnn", SOFTENED, "81.8, 54.6"),
+        Claim("not-bad-rvnn", "It does so more often than the RvNN", "sst/rntn", "sst/rvnn", SOFTENED, "81.8, 45.5"),
+        Claim("not-bad-bayes", "It does so more often than bigram naive Bayes",
+              "sst/rntn", "sst/bigram-naive-bayes", SOFTENED, "81.8, 27.3"),
+        Claim("not-good", "It turns more denied positives than the RvNN", "sst/rntn", "sst/rvnn", TURNED, "71.4, 33.3"),
         Claim("rl-spinn", "SPINN by REINFORCE beats the LSTM", "sst/rl-spinn", "sst/lstm", ROOT),
         Claim("rl-spinn-trees", "It beats SPINN, which is shown trees", "sst/rl-spinn", "sst/spinn", ROOT),
         Claim("dcnn", "A window for each feature beats one for all", "sst/dcnn", "sst/cnn", ROOT),

@@ -15,6 +15,7 @@ from semcomp.serialization.overlap import hashes_of, overlap
 from semcomp.structure.brackets import read_tree
 from semcomp.tasks import measures
 from semcomp_platform.evaluations import probes
+from semcomp_platform.evaluations.denial import denied
 from semcomp_platform.evaluations.evaluation import Vectors
 from semcomp_platform.evaluations.logistic import Regressions
 from semcomp_platform.evaluations.sentiment import GRADES, Observed
@@ -175,8 +176,6 @@ def test_the_sentiment_analyses_on_a_sentence_worked_by_hand():
         "contrast_count": 1,
         "negated_positive_change": -0.75,
         "negated_positive_count": 1,
-        "reversed_accuracy": 0,
-        "reversed_count": 1,
         "strict_but_accuracy": 0,
         "strict_but_count": 1,
         "count": 1,
@@ -196,13 +195,29 @@ def test_a_sentence_is_known_however_it_was_tokenised():
     assert overlap(None, ["a"]) == (1, None)
 
 
-def test_a_negated_negative_counts_if_it_grows_less_negative_though_no_more_positive():
-    tree, gold = {"left": [-1, -1, 0], "right": [-1, -1, 1]}, ["negative", "very negative", "neutral"]
-    said = np.array([[0, 1, 0, 0, 0], [0.5, 0.25, 0, 0.25, 0], [0, 0.25, 0.75, 0, 0]])
-    rows = pl.DataFrame([{"tokens": ["not", "awful"], **tree, "phrase_labels": gold}])
-    result = scored("sst-analysis", rows, Observed(np.arange(-2, 3), [said]))
-    assert [result[name] for name in ("negated_negative_change", "softened_gain", "softened_accuracy")] == [
-        -0.25,
-        0.5,
-        1,
-    ]
+def test_a_denied_negative_counts_if_it_grows_less_negative_though_no_more_positive():
+    tree = {"tokens": ["so", "so"], "left": [-1, -1, 0], "right": [-1, -1, 1]}
+    rows = pl.DataFrame([tree | {"phrase_labels": [label] * 3} for label in ("negative", "positive", "positive")])
+    said = [np.array([[0.5, 0.25, 0, 0.25, 0]] * 3), *[np.eye(5)[[3, 3, 3]]] * 2]
+    denials = {0: np.array([0, 0.25, 0.75, 0, 0]), 1: np.eye(5)[1], 2: np.eye(5)[2]}
+    result = scored("sst-analysis", rows, Observed(np.arange(-2, 3), said, denials))
+    assert [result[name] for name in ("softened_gain", "softened_accuracy", "reversed_accuracy")] == [0.5, 1, 0.5]
+
+
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [
+        ("(1 (2 It) (1 (1 (2 is) (1 dull)) (2 .)))", "(2 (2 It) (2 (2 (2 (2 is) (2 not)) (2 dull)) (2 .)))"),
+        ("(1 (2 It) (1 (2 is) (2 long)))", None),
+        ("(1 (1 (2 It) (1 (2 is) (1 dull))) (2 today))", None),
+        ("(1 (2 It) (1 (2 is) (1 (2 no) (3 fun))))", None),
+        ("(1 (2 ...) (1 (2 is) (1 dull)))", None),
+    ],
+)
+def test_a_sentence_is_denied_where_its_predicate_has_its_sentiment(given, expected):
+    tokens, tree, gold = read_tree(given, "here")
+    found = denied({"tokens": tokens, **tree._asdict()}, [np.sign(int(grade) - 2) for grade in gold])
+    if expected:
+        tokens, tree, _ = read_tree(expected, "here")
+        expected = {"tokens": list(tokens), "left": list(tree.left), "right": list(tree.right)}
+    assert found == expected

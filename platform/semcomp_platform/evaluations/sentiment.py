@@ -1,7 +1,7 @@
 """Where a sentiment model goes right and wrong, on the treebank's own trees."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -11,34 +11,41 @@ from semcomp.errors import UserError
 from semcomp.structure.trees import Tree
 from semcomp.tasks.measures import share
 from semcomp_platform.corpora.sst import SST
+from semcomp_platform.evaluations.denial import NEGATORS, denied
 from semcomp_platform.evaluations.evaluation import Evaluation, Items, Metrics
 from semcomp_platform.evaluations.transfer import sst_rows
 from semcomp_platform.registry import Unfit
 
 GRADES = dict(zip(SST.labels, range(-2, 3), strict=True))
 LENGTHS = {"1": 1, "2": 2, "3_4": 4, "5_8": 8, "9_16": 16, "17_up": 10**9}
-NEGATORS = {"not", "n't", "never", "no", "hardly", "barely"}
 _FIGURES = [f"length_{name}_accuracy" for name in LENGTHS]
 _FIGURES += ["but_accuracy", "contrast_accuracy", "negated_positive_change", "negated_negative_change"]
 _FIGURES += ["reversed_accuracy", "softened_accuracy", "softened_gain", "strict_but_accuracy"]
 
 
 class Observed(NamedTuple):
-    """The grade of each of the model's labels, and for each sentence its nodes' probabilities of them."""
+    """The grade of each of the model's labels, and for each sentence its nodes' probabilities of them.
+
+    `denials` leads from a sentence's index to the probabilities at the root of its denial.
+    """
 
     grades: np.ndarray
     probabilities: list[np.ndarray]
+    denials: Mapping[int, np.ndarray] = {}
 
 
 class Sentence:
     """Its nodes' spans, their true grades from −2 to 2, and the model's views of them."""
 
-    def __init__(self, row: dict[str, Any], grades: np.ndarray, probabilities: np.ndarray) -> None:
+    def __init__(
+        self, row: dict[str, Any], grades: np.ndarray, probabilities: np.ndarray, denial: np.ndarray | None
+    ) -> None:
         self.words, self.left, self.right = [word.lower() for word in row["tokens"]], row["left"], row["right"]
         self.spans = Tree(self.left, self.right).spans()
         self.gold = np.array([GRADES.get(label, 0) for label in row["phrase_labels"]])
         self.positive, self.expected = probabilities @ (grades > 0), probabilities @ grades
-        self.non_negative, self.said = probabilities @ (grades >= 0), np.sign(grades[probabilities.argmax(axis=1)])
+        self.said = np.sign(grades[probabilities.argmax(axis=1)])
+        self.grades, self.root, self.denial = grades, probabilities[-1], denial
         self.leaning = np.sign(probabilities @ np.sign(grades))
         # A model of two labels is judged on the sign, and not on neutral phrases.
         wanted = self.gold if len(grades) == len(GRADES) else np.sign(self.gold)
@@ -79,22 +86,22 @@ class Sentence:
         for node, argument in self.negations():
             if self.gold[argument] > 0:
                 yield "negated_positive_change", self.positive[node] - self.positive[argument]
-                if self.gold[node] < 0:
-                    yield "reversed_accuracy", self.said[node] < 0 < self.said[argument]
             elif self.gold[argument] < 0:
                 yield "negated_negative_change", self.positive[node] - self.positive[argument]
-                if self.gold[node] > self.gold[argument]:
-                    yield "softened_gain", (gain := self.non_negative[node] - self.non_negative[argument])
-                    yield "softened_accuracy", gain > 0
+        if self.denial is not None and self.gold[-1] > 0:
+            yield "reversed_accuracy", self.grades[self.denial.argmax()] < 0 < self.said[-1]
+        elif self.denial is not None:
+            yield "softened_gain", (gain := (self.denial - self.root) @ (self.grades >= 0))
+            yield "softened_accuracy", gain > 0
 
 
 class Analysis(Evaluation):
     """A `change` is in the probability of a positive label, from any argument to its negation.
 
-    The other figures of negation are those of Socher et al. (2013), whose sentences were chosen so that "not" turns
-    them. A positive is `reversed` if it is read as positive and its negation as negative. A negative is `softened` if
-    negating it raises the probability of the labels that are not negative, which is the `gain`. So is theirs the
-    `strict` figure of "X but Y": X, Y and the lowest node over "but Y" must all have the right sign.
+    The other figures are those of Socher et al. (2013), who compared whole sentences with their negations. A positive
+    is `reversed` if it is read as positive and its denial as negative. A negative is `softened` if denying it raises
+    the probability of the labels that are not negative, which is the `gain`. For the `strict` figure of "X but Y", X, Y
+    and the lowest node over "but Y" must all have the right sign.
     """
 
     suite, needs = "sentiment", "labels"
@@ -117,18 +124,26 @@ class Analysis(Evaluation):
 
         if not hasattr(model.task, "phrase_probabilities"):
             raise Unfit("The sentiment analyses need a model that labels phrases; train one of the sst recipes.")
-        table, each = rows.to_arrow(compat_level=pl.CompatLevel.oldest()), []
+        denials = {
+            index: found
+            for index, row in enumerate(rows.iter_rows(named=True))
+            if (found := denied(row, [int(np.sign(GRADES.get(label, 0))) for label in row["phrase_labels"]]))
+        }
+        trees = rows.select("tokens", "left", "right")
+        trees = pl.concat([trees, pl.DataFrame(list(denials.values()), trees.schema)])
+        table, each = trees.to_arrow(compat_level=pl.CompatLevel.oldest()), []
         with torch.inference_mode():
             for batch in map(Sentences.from_rows, row_batches(table)):
                 probabilities = model.task.phrase_probabilities(model.backbone, batch).double().cpu().numpy()
                 each += np.split(probabilities, batch.trees.offsets[1:-1])
-        return Observed(np.array([GRADES[label] for label in model.labels]), each)
+        roots = {index: own[-1] for index, own in zip(denials, each[len(rows) :], strict=True)}
+        return Observed(np.array([GRADES[label] for label in model.labels]), each[: len(rows)], roots)
 
     def _sentences(self, rows: pl.DataFrame, observed: Observed) -> Iterator[Sentence]:
-        for row, own in zip(rows.iter_rows(named=True), observed.probabilities, strict=True):
+        for index, (row, own) in enumerate(zip(rows.iter_rows(named=True), observed.probabilities, strict=True)):
             if not np.isfinite(own).all():
                 raise UserError("The model gives NaN for its probabilities; train it again.")
-            yield Sentence(row, observed.grades, own)
+            yield Sentence(row, observed.grades, own, observed.denials.get(index))
 
     def judge(self, rows: pl.DataFrame, vectors: Observed) -> Items:
         """A sentence is one item, for its phrases are not independent."""
