@@ -4,7 +4,7 @@ python results/presets.py [RECIPE...]
 
 It takes 24 steps at the preset's own sizes and rates, over the first 64 training rows in batches of 16. A model of
 over 30 million weights gets a quarter of those. One that learns by counting counts the first shard, and has no loss
-before. It fails if a loss does not fall, or is not finite.
+before. The relations' features are WordNet's alone. It fails if a loss does not fall, or is not finite.
 """
 
 import json
@@ -27,8 +27,8 @@ from semcomp_platform.train.plan import Planner
 
 KEPT = HERE / "plots" / "presets.json"
 STEPS, BATCHES, BATCH, LARGE = 24, 4, 16, 30_000_000
-NEED_MORE = ("distill/", "search/", "table/", " contextual", "books/seq2seq pairs")
-"""These take a teacher's pass, or a user's own data."""
+NEED_MORE = ("distill/", "search/", "table/", " contextual", "books/seq2seq pairs", "pmi-lexicon paper")
+"""These take a teacher's pass, or a user's own pairs or hashtags."""
 
 
 def untried(recipes: list[str]) -> Iterator[str]:
@@ -48,6 +48,7 @@ def loss_of(model: Model, rows: pa.Table) -> float:
 def tried(cluster: Cluster, name: str) -> dict[str, float]:
     recipe = load_recipe(name.split()[0], preset=name.split()[1])
     recipe = recipe.model_copy(update={"parser": "starter"} if recipe.parser == "auto" else {})
+    recipe = recipe.changed({"task.tags": False, "task.ner": None}) if "-features" in name else recipe
     recipe = recipe.changed({"words.imitation": STEPS}) if recipe.words.get("imitation") else recipe
     with tempfile.TemporaryDirectory() as folder:
         planner = Planner(cluster, recipe, Path(folder))
