@@ -34,7 +34,7 @@ ATTENTIVE = {"lstm-attention": 83.5, "nse": 84.6, "match-lstm": 86.1, "lstmn": 8
 ABLATIONS = {"no-auto": 69.3, "no-manu": 70.2, "no-trigrams": 70.5, "no-bigrams-or-trigrams": 69.7}
 MERGES = {"bilinear": (42.4, 43.0, 80.1), "gated": (42.6, 43.2, 80.2), "tensor": (43.0, 43.8, 80.7)}
 GREEDY, DAG, THOUGHT, MORPHEMES = "treebank/greedy-rvnn", "tweets/dag-lstm", "books/skip-thought", "words/morpheme-rvnn"
-PLAIN_RNTN, COUNTS = "sst/merge-bilinear plain", "phrases/mitchell-lapata"
+PLAIN_RNTN, COUNTS, RAE = "sst/merge-bilinear plain", "phrases/mitchell-lapata", "books/recursive-autoencoder"
 
 # fmt: off
 CLAIMS = {
@@ -58,9 +58,9 @@ CLAIMS = {
         Claim("rntn-binary", "So it does in two classes",
               "sst-binary/rntn", "sst-binary/mv-rnn", on("sst-binary", "root_accuracy"), "85.4, 82.9"),
         Claim("tree-lstm", "The Tree-LSTM beats the RNTN", "sst/s-lstm", "sst/rntn", ROOT, "48.9, 45.7"),
-        Claim("but", 'On "X but Y" the RNTN beats the MV-RNN', "sst/rntn", "sst/mv-rnn", BUT, "72, 65"),
-        Claim("but-rvnn", "It beats the RvNN there", "sst/rntn", "sst/rvnn", BUT, "72, 54"),
-        Claim("but-bayes", "It beats bigram naive Bayes there", "sst/rntn", "sst/bigram-naive-bayes", BUT, "72, 58"),
+        Claim("but", 'On "X but Y" the RNTN beats the MV-RNN', "sst/rntn", "sst/mv-rnn", BUT, "41, 37"),
+        Claim("but-rvnn", "It beats the RvNN there", "sst/rntn", "sst/rvnn", BUT, "41, 36"),
+        Claim("but-bayes", "It beats bigram naive Bayes there", "sst/rntn", "sst/bigram-naive-bayes", BUT, "41, 27"),
         Claim("not-bad", "The RNTN finds a denied negative less negative, on average", "sst/rntn", None, GAIN),
         Claim("not-bad-tree-lstm", "So does the Tree-LSTM", "sst/s-lstm", None, GAIN),
         Claim("not-bad-mv-rnn", "The RNTN does so more often than the MV-RNN",
@@ -107,6 +107,8 @@ CLAIMS = {
         Claim("multiply", "Multiplying count vectors beats adding them",
               f"{COUNTS} multiply", f"{COUNTS} add", VERBS, "17, 4"),
         Claim("combined", "So does a mixture of the two", COUNTS, f"{COUNTS} add", VERBS, "19, 4"),
+        Claim("unfolding", "An autoencoder that unfolds whole subtrees finds paraphrases better",
+              RAE, f"{RAE} plain", on("mrpc-pooling", "accuracy"), "76.8, 75.5"),
         Claim("attention", "A decoder is more perplexed without attention",
               "books/seq2seq no-attention", "books/seq2seq", on("books", "perplexity")),
         Claim("collapse", "Annealing and free bits keep a VAE's KL from collapse",

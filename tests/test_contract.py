@@ -78,7 +78,9 @@ def case(tmp_path_factory):
             name, settings = "synthetic/tree-lstm", [f"task={name_of(InBatchSoftmax)}"]
         recipe, _, shards = tiny_model(Cluster(), name, folder, *settings)
         # Adam and AdaGrad scale a gradient that is all rounding error up to a full step; SGD shows the gradients.
-        config = recipe.train.model_copy(update={"optimizer": "sgd", "learning_rate": 0.5})
+        # The greedy parser's loss is a sum over a sentence's nodes. At 0.5 it diverges, which magnifies any rounding.
+        rate = 0.05 if name == "treebank/greedy-rvnn" else 0.5
+        config = recipe.train.model_copy(update={"optimizer": "sgd", "learning_rate": rate})
         return folder / "start", config, shards
 
     return build
