@@ -3,7 +3,7 @@
 python results/presets.py [RECIPE...]
 
 It takes 24 steps at the preset's own sizes and rates, over the first 64 training rows in batches of 16. A model of
-over 30 million weights gets a quarter of those. One that learns by counting counts the first shard, and has no loss
+over 30 million weights gets a quarter of those. One that learns by counting counts the corpus, and has no loss
 before. The relations' features are WordNet's alone. It fails if a loss does not fall, or is not finite.
 """
 
@@ -53,9 +53,10 @@ def tried(cluster: Cluster, name: str) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as folder:
         planner = Planner(cluster, recipe, Path(folder))
         (model := planner.build(recipe)).save(folder)
-        shard = next(planner.shards_for(recipe, Path(folder)).split("train").tables())
+        split = planner.shards_for(recipe, Path(folder)).split("train")
+    shard = next(split.tables())
     if model.task.counts:
-        model.task.settle([model.task.tally(model.backbone, shard)])
+        model.task.settle([model.task.tally(model.backbone, rows) for rows in split.tables()])
         return dict([next(iter(model.task.metrics(model.outcomes(shard[: BATCHES * BATCH])).items()))])
     size = BATCH // 4 if model.parameter_count > LARGE else BATCH
     before, step = loss_of(model, rows := shard[: BATCHES * size]), Stepper(model.train(), recipe.train)
