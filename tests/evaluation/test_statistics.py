@@ -195,6 +195,13 @@ def test_a_sentence_is_known_however_it_was_tokenised():
     assert overlap(None, ["a"]) == (1, None)
 
 
+def test_a_negated_negative_changes_by_its_positive_labels_alone():
+    tree, gold = {"left": [-1, -1, 0], "right": [-1, -1, 1]}, ["negative", "very negative", "neutral"]
+    said = np.array([[0, 1, 0, 0, 0], [0.5, 0.25, 0, 0.25, 0], [0, 0.25, 0.75, 0, 0]])
+    rows = pl.DataFrame([{"tokens": ["not", "awful"], **tree, "phrase_labels": gold}])
+    assert scored("sst-analysis", rows, Observed(np.arange(-2, 3), [said]))["negated_negative_change"] == -0.25
+
+
 def test_a_denied_negative_counts_if_it_grows_less_negative_though_no_more_positive():
     tree = {"tokens": ["so", "so"], "left": [-1, -1, 0], "right": [-1, -1, 1]}
     rows = pl.DataFrame([tree | {"phrase_labels": [label] * 3} for label in ("negative", "positive", "positive")])

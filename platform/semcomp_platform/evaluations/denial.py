@@ -16,9 +16,10 @@ def denied(row: dict[str, Any], signs: list[int]) -> dict[str, list[Any]] | None
     `signs` are those of the nodes' true grades. The copula and "not" make a phrase, as they do in the treebank.
     """
     tokens, left, right = row["tokens"], row["left"], row["right"]
-    words, spans = [token.lower() for token in tokens], Tree(left, right).spans()
+    words = [token.lower() for token in tokens]
     if not signs[-1] or _IN_THE_WAY.intersection(words):
         return None
+    spans = Tree(left, right).spans()
     for verb, predicate in reversed(list(zip(left, right, strict=True))):
         if verb < 0 or left[verb] >= 0:
             continue
