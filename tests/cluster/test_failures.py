@@ -47,6 +47,7 @@ def test_a_sweep_whose_trials_each_train_on_two_nodes(laptop):
     write_books(laptop.disk / "books", sentences=640)
     laptop.upload("books")
     small = ["words={frozen: false, size: 16}", "encoder.size=16", "task.size=16", "train.evaluate_every=null"]
+    small += ["train.encoder_learning_rate=null", "train.schedule=constant"]
     recipe = ["books/skip-thought", "--source=s3://semcomp/books", "--vectors=none", *(f"--set={s}" for s in small)]
     # The first point that this seed draws is the one that learns, so the other is stopped.
     space = ["--set", "search=null", "--set", "search={train.learning_rate: [1.0e-6, 1.0e-7, 0.01]}"]

@@ -38,7 +38,9 @@ def run(cli, books, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def skip_thought(run):
-    return run("books/skip-thought", *SMALL, "--set=train.max_steps=320")["model"]
+    # The recipe's slow encoder and falling rate are for thousands of steps.
+    rates = "--set=train={max_steps: 320, encoder_learning_rate: null, schedule: constant}"
+    return run("books/skip-thought", *SMALL, rates)["model"]
 
 
 def test_skip_thought_learns_what_comes_next(cli, skip_thought):
