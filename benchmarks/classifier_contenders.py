@@ -22,11 +22,12 @@ def _labelled(splits: Splits) -> pd.DataFrame:
     return pd.concat([rows for rows in splits.values() if "label" in rows])
 
 
-def table_classify(splits: Splits, out: Path, preset: str | None = None) -> Trained:
+def table_classify(splits: Splits, out: Path, preset: str | None = None, seed: int = 0) -> Trained:
     from semcomp_platform import run
 
     source = {split: rows for split, rows in splits.items() if "label" in rows or preset == "taught"}
-    model = run("table/classify", out / "run", source=source, preset=preset, no_test=True, progress=False).model
+    chosen = {"preset": preset, "settings": {"train.seed": seed}, "no_test": True, "progress": False}
+    model = run("table/classify", out / "run", source=source, **chosen).model
     return lambda texts: [result["label"] for result in model.predict(texts)], out / "run/model"
 
 
@@ -90,9 +91,12 @@ def set_fit(splits: Splits, out: Path) -> Trained:
     return lambda texts: list(model.predict(texts)), out
 
 
-CONTENDERS: dict[str, Callable[[Splits, Path], Trained]] = {
+OURS: dict[str, Callable[..., Trained]] = {
     "table-classify": table_classify,
     **{preset: partial(table_classify, preset=preset) for preset in ("quick", "vectors", "transformer", "taught")},
+}
+CONTENDERS: dict[str, Callable[..., Trained]] = {
+    **OURS,
     "tf-idf": tf_idf,
     "frozen": frozen,
     "fasttext": fast_text,

@@ -1,10 +1,11 @@
 """Search beside BM25 and MiniLM, in score and in time. Prints a line of JSON for each set.
 
-python benchmarks/search.py [scifact] [nfcorpus] [medquad] [scaling] [--split dev] [--bfloat16] [--no-minilm]
+python benchmarks/search.py [scifact nfcorpus medquad scaling] [--split dev] [--seeds 3] [--bfloat16] [--no-minilm]
 
 The sets are in $SEMCOMP_DATA. Training is a whole `semcomp run` from an empty cache. Scoring is a whole
 `semcomp evaluate`, most of which is the embedding of the documents. `scaling` trains on a tenth of SciFact's documents
 and on all of them, with every epoch.
+`--seeds` trains again with further seeds, and gives their mean and standard deviation too.
 `--bfloat16` runs MiniLM in that type, which is quicker on a processor that has it.
 """
 
@@ -17,6 +18,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from statistics import fmean, stdev
 from typing import Any
 
 from semcomp_platform.recipes.schema import TEACHER
@@ -55,7 +57,7 @@ def in_bfloat16(folder: Path) -> Path:
     return out
 
 
-def compared(folder: Path, name: str, split: str, bfloat16: bool, minilm: bool) -> dict[str, Any]:
+def compared(folder: Path, name: str, split: str, seeds: int, bfloat16: bool, minilm: bool) -> dict[str, Any]:
     data, run = Path(os.environ["SEMCOMP_DATA"]), folder / "run"
     if name == "medquad":
         source = ["--source", data / "medquad/qa.jsonl.gz", *MEDQUAD]
@@ -69,11 +71,19 @@ def compared(folder: Path, name: str, split: str, bfloat16: bool, minilm: bool) 
     peers = {"starter-embed-2": "starter-embed-2"}
     if minilm:
         peers["minilm"] = in_bfloat16(folder) if bfloat16 else TEACHER
+    trained = []
     for title, model in (models | peers).items():
         scores, seconds = timed(folder, "evaluate", model, *on, "--split", split)
+        trained += [scores] * (model == run)
         figures = {key: round(100 * scores[key], 1) for key in scores["intervals"] if key.endswith("ndcg_at_10")}
         interval = [round(100 * end, 1) for end in scores["intervals"]["ndcg_at_10"]]
         found[title] = figures | {"interval": interval, "count": scores["count"], "scoring_seconds": seconds}
+    for seed in range(1, seeds):
+        timed(folder, "run", *recipe, f"--set=train.seed={seed}", "--out", again := folder / f"seed-{seed}")
+        trained.append(timed(folder, "evaluate", again, *on, "--split", split)[0])
+    if seeds > 1:
+        each = {key: [100 * one[key] for one in trained] for key in found["trained"] if key.endswith("ndcg_at_10")}
+        found["over seeds"] = {key: [round(fmean(own), 1), round(stdev(own), 1)] for key, own in each.items()}
     return found
 
 
@@ -93,15 +103,17 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sets", nargs="*", default=["scifact", "nfcorpus", "medquad", "scaling"])
     parser.add_argument("--split", default="test")
+    parser.add_argument("--seeds", type=int, default=1)
     parser.add_argument("--bfloat16", action="store_true")
     parser.add_argument("--no-minilm", action="store_true")
     options = parser.parse_args()
+    minilm = not options.no_minilm
     for name in options.sets:
         with tempfile.TemporaryDirectory() as folder:
             if name == "scaling":
                 found = scaling(Path(folder))
             else:
-                found = compared(Path(folder), name, options.split, options.bfloat16, not options.no_minilm)
+                found = compared(Path(folder), name, options.split, options.seeds, options.bfloat16, minilm)
         print(json.dumps({name: found}), flush=True)
 
 

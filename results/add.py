@@ -6,7 +6,8 @@ python results/add.py RECIPE --no-test                                  trains a
 python results/add.py RECIPE --untrained --on SET                       the model as it is before its first step
 python results/add.py MODEL --on all                                    for starter, or a baseline
 
-The file is named by the recipe and the preset. One that was made with other `--set`s is not overwritten.
+The file is named by the recipe and the preset. One that was made with other `--set`s is not overwritten, and the sets
+that it has are scored again, so that a rerun loses no figure.
 """
 
 import argparse
@@ -21,12 +22,13 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 from page import write_pages
-from records import HERE, file_of
+from records import HERE, RUNS, file_of
 
 from semcomp.loading import load_model
 from semcomp.serialization.config import read_config
 from semcomp_platform import Recipe, evaluate, load_recipe, run
 from semcomp_platform.recipes.loader import recipe_names
+from semcomp_platform.registry import CORPORA, EVALUATIONS
 from semcomp_platform.reports.figures import figures_of
 from semcomp_platform.reports.gather import Group, gather
 from semcomp_platform.runtime.cluster import Cluster
@@ -103,6 +105,16 @@ def record(name: str, folders: list[Path], preset: str | None = None, settings: 
     _keep_draws(group, figures, file_of(title))
 
 
+def sets_of(file: Path, seed: int) -> list[str]:
+    """The sets, other than the model's own, on which the file has that seed's figures."""
+    if not file.exists():
+        return []
+    kept = json.loads(file.read_text())
+    rows = [dict(zip(kept["columns"], row, strict=True)) for row in kept["figures"]]
+    others = {*EVALUATIONS.built_in, *set(CORPORA.built_in) - {(kept["data"] or {}).get("corpus")}}
+    return sorted({row["evaluation"] for row in rows if row["seeds"] > seed} & others)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("name")
@@ -114,7 +126,7 @@ def main() -> None:
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     parser.add_argument("--no-test", action="store_true")
     parser.add_argument("--untrained", action="store_true")
-    parser.add_argument("--runs", type=Path, default=HERE.parent / "runs" / "results")
+    parser.add_argument("--runs", type=Path, default=RUNS)
     options = parser.parse_args()
 
     stem = (
@@ -127,8 +139,9 @@ def main() -> None:
         return
     if (file := file_of(stem)).exists() and (kept := json.loads(file.read_text()).get("settings", [])) != options.set:
         sys.exit(f"{file} was made with the settings {kept}; make the new ones a preset, or delete that file.")
+    before = [sets_of(file, seed) for seed in range(options.seeds)]
     for seed, folder in enumerate(folders):
-        sets = options.on + options.first_on * (seed == 0)
+        sets = list(dict.fromkeys(options.on + options.first_on * (seed == 0) + before[seed]))
         measure(options.name, folder, [*settings, f"train.seed={seed}"], sets, options.untrained)
         record(options.name, folders[: seed + 1], options.preset, options.set)
     write_pages()

@@ -2,7 +2,7 @@
 
 python results/findings.py KEY...    trains and scores both sides of each claim with three seeds, and prints its row
 
-The claims about tweets need SemEval's files, in the folder that $SEMEVAL names.
+Run it from the project's root. The claims about tweets need SemEval's files, in the folder that $SEMEVAL names.
 """
 
 import json
@@ -13,15 +13,16 @@ from typing import NamedTuple
 
 import numpy as np
 from claims import CLAIMS, Claim, Measure
-from records import HERE, file_of
+from records import HERE, SEEDS, file_of
 
 from semcomp.registry import TASKS
 from semcomp_platform import load_recipe
 from semcomp_platform.registry import EVALUATIONS
 from semcomp_platform.reports.tables import shown
 
-SEEDS = 3
 Z = 1.96
+TAGGED = "relations/mv-rnn-features"
+"""It needs a parser that tags, and takes the PCFG."""
 HEADER = "| Claim | Published | Here | Difference, and its 95% interval | Verdict | Key |\n|---|--:|--:|--:|---|---|\n"
 
 
@@ -86,6 +87,8 @@ def arguments(name: str, measure: Measure) -> list[str]:
     found += ["--untrained" if word == "untrained" else f"--preset={word}" for word in variant]
     if recipe.startswith("tweets/"):
         found.append(f"--source={os.environ.get('SEMEVAL', 'semeval')}")
+    if recipe == TAGGED:
+        found.append("--set=parser=runs/results/treebank.pcfg.0")
     return found + [f"--on={evaluation}" for evaluation, _ in measure if evaluation in EVALUATIONS.built_in]
 
 
@@ -95,6 +98,8 @@ def main() -> None:
         sys.exit(f"{__doc__}\nThe keys are {', '.join(by_key)}.")
     for claim in map(by_key.__getitem__, sys.argv[1:]):
         for name in filter(None, dict.fromkeys([claim.above, claim.below])):
+            if name == TAGGED:
+                subprocess.run([sys.executable, HERE / "add.py", "treebank/pcfg"], check=True)
             subprocess.run([sys.executable, HERE / "add.py", *arguments(name, claim.measure)], check=True)
         print(HEADER + row(claim))
 

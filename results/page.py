@@ -8,6 +8,7 @@ from typing import Any
 
 import findings
 import polars as pl
+import sweeps
 from records import HERE
 
 from semcomp.tasks.distillation.contrasts import KINDS
@@ -106,7 +107,7 @@ def all_tables() -> dict[str, str]:
     figures = _figures()
     by_head = pl.col("suite").is_in(["task", "inference"])
     legend, *suites = tables.markdown(figures.filter(~by_head)).strip().split("\n\n")
-    found = {"Legend": legend + "\n"} | findings.tables()
+    found = {"Legend": legend + "\n", "Sweeps on SNLI": sweeps.table()} | findings.tables()
     found |= {heading: _own_task(heading, figures.filter(by_head)) for heading in OWN_TASKS}
     return found | {heading[3:]: table + "\n" for heading, table in pairwise(suites) if heading.startswith("## ")}
 

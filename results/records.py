@@ -4,6 +4,8 @@ import re
 from pathlib import Path
 
 HERE = Path(__file__).parent
+RUNS = HERE.parent / "runs" / "results"
+SEEDS = 3
 
 
 def file_of(name: str) -> Path:
