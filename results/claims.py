@@ -108,7 +108,7 @@ CLAIMS = {
               f"{COUNTS} multiply", f"{COUNTS} add", VERBS, "17, 4"),
         Claim("combined", "So does a mixture of the two", COUNTS, f"{COUNTS} add", VERBS, "19, 4"),
         Claim("unfolding", "An autoencoder that unfolds whole subtrees finds paraphrases better",
-              RAE, f"{RAE} plain", on("mrpc-pooling", "accuracy"), "76.8, 75.5"),
+              RAE, f"{RAE} plain", on("mrpc-pooling", "accuracy")),
         Claim("attention", "A decoder is more perplexed without attention",
               "books/seq2seq no-attention", "books/seq2seq", on("books", "perplexity")),
         Claim("collapse", "Annealing and free bits keep a VAE's KL from collapse",

@@ -126,6 +126,15 @@ def test_the_docs_tables_are_those_of_the_result_files(scripts):
     assert sum(text.count("| sst/rntn | ") for text in pages.values()) == 2
 
 
+def test_a_rerun_scores_each_seed_on_the_sets_that_its_result_has(scripts, tmp_path):
+    figures = [["treebank", 3], ["craft", 1], ["sst-trees", 3], ["stsb", 1], ["sick-task", 3]]
+    kept = {"data": {"corpus": "treebank"}, "columns": ["evaluation", "seeds"], "figures": figures}
+    sets_of, file = scripts("add").sets_of, tmp_path / "result.json"
+    assert sets_of(file, 0) == []
+    file.write_text(json.dumps(kept))
+    assert [sets_of(file, seed) for seed in (0, 2, 3)] == [["craft", "sst-trees", "stsb"], ["sst-trees"], []]
+
+
 def test_a_results_file_is_named_by_its_recipe_and_preset(scripts, trained, tmp_path, monkeypatch):
     add = scripts("add")
     monkeypatch.setattr(add, "HERE", tmp_path), monkeypatch.setattr(scripts("records"), "HERE", tmp_path)
