@@ -81,6 +81,8 @@ CLAIMS = {
           for name in ATTENTIVE),
         *(Claim(f"{name}-max", f"`{name}`, with them, beats the LSTM that pools by the maximum",
                 f"snli/{name}", "snli/lstm max", SNLI) for name in ATTENTIVE),
+        Claim("nti-swept", "`nti`, with its sweep's settings too, beats that LSTM",
+              "snli/nti swept", "snli/lstm max", SNLI),
         *(Claim(f"{name}-plain", f"`{name}`, without them, beats the LSTM", f"snli/{name} plain", "snli/lstm", SNLI,
                 f"{published}, 80.6") for name, published in ATTENTIVE.items()),
         Claim("balanced", "Balanced trees beat the LSTM", "snli/btree-lstm", "snli/lstm", SNLI, "87.6, 80.6"),
