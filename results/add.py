@@ -22,7 +22,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 from page import write_pages
-from records import HERE, RUNS, file_of
+from records import HERE, RUNS, file_of, write
 
 from semcomp.loading import load_model
 from semcomp.serialization.config import read_config
@@ -99,9 +99,7 @@ def record(name: str, folders: list[Path], preset: str | None = None, settings: 
     facts |= {"data": data and data | {"vectors": about["vectors"]}, "commits": sorted(commits), "columns": KEPT}
     figures = figures_of([group]).filter("headline")
     rows = figures.select(KEPT).with_columns(pl.col(pl.Float64).round(5)).rows()
-    lines = [f" {json.dumps(key)}: {json.dumps(value)}," for key, value in facts.items()]
-    lines += [' "figures": [', ",\n".join(f"  {json.dumps(row)}" for row in rows), " ]"]
-    file_of(title).write_text("\n".join(["{", *lines, "}\n"]))
+    write(file_of(title), facts, "figures", rows)
     _keep_draws(group, figures, file_of(title))
 
 

@@ -10,7 +10,7 @@ import sys
 from statistics import fmean, stdev
 
 from claims import ATTENTIVE
-from records import HERE, RUNS, SEEDS, file_of
+from records import HERE, RUNS, SEEDS, file_of, write
 
 from semcomp_platform import sweep
 
@@ -33,10 +33,8 @@ def record(name: str) -> None:
     facts = {"format_version": 1, "model": name, "commit": at, "metric": found["metric"]}
     facts |= {"recipe": [round(dev[found["metric"]], 5) for dev in own], "winner": found["winner"]["number"]}
     trials = [{"status": one["status"], "dev": round(one["dev"], 5), **one["settings"]} for one in found["trials"]]
-    lines = [f" {json.dumps(key)}: {json.dumps(value)}," for key, value in facts.items()]
-    lines += [' "trials": [', ",\n".join(f"  {json.dumps(trial)}" for trial in trials), " ]"]
     KEPT.mkdir(exist_ok=True)
-    (KEPT / f"{stem}.json").write_text("\n".join(["{", *lines, "}\n"]))
+    write(KEPT / f"{stem}.json", facts, "trials", trials)
 
 
 def table() -> str:
