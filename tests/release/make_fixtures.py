@@ -235,20 +235,8 @@ def pack(root):
             archive.addfile(member, io.BytesIO(data))
 
 
-def readable(value, indent=""):
-    """JSON with seven digits to a number, and whatever is short or flat on one line."""
-    flat = json.dumps(json.loads(json.dumps(value), parse_float=lambda x: float(f"{float(x):.7g}")), ensure_ascii=False)
-    inner = indent + " "
-    if len(flat) > 200 and isinstance(value, dict):
-        lines = (f"{inner}{json.dumps(key)}: {readable(one, inner)}" for key, one in value.items())
-        return "{\n" + ",\n".join(lines) + f"\n{indent}}}"
-    if len(flat) > 200 and isinstance(value, list) and isinstance(value[0], dict | list):
-        return "[\n" + ",\n".join(inner + readable(one, inner) for one in value) + f"\n{indent}]"
-    return flat
-
-
 def record(name, value):
-    (HERE / "expected" / f"{name}.json").write_text(readable(value) + "\n", encoding="utf-8")
+    (HERE / "expected" / f"{name}.json").write_text(outputs.readable(value) + "\n", encoding="utf-8")
 
 
 def asked(model, texts):

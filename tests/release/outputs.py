@@ -1,4 +1,4 @@
-"""What a user gets from the fixtures. `make_fixtures.py` recorded these under 0.1.0, and the tests take them again."""
+"""What a user gets from the fixtures. Their own release recorded these, and the tests take them again."""
 
 import csv
 import json
@@ -43,6 +43,22 @@ def of_embeddings(folder):
     return {"parts": [part.name for part in parts], "rows": len(rows), "embedded": embedded}
 
 
+def of_table(path):
+    """The rows that are not blank, of a folder of parts or of a CSV file."""
+    if path.is_file():
+        rows = of_report(path)
+    else:
+        rows = [row for part in sorted(path.iterdir()) for row in pq.read_table(part).to_pylist()]
+    return [{"row": n, **row, "text": (row["text"] or "")[:20]} for n, row in enumerate(rows, 1) if row["title"]]
+
+
+def of_search(folder, model, query):
+    from semcomp.search import Index
+
+    hits = Index(folder, model).search(query, top=2, bm25=True)
+    return [hit | {"columns": {"id": hit["columns"]["id"]}} for hit in hits]
+
+
 def of_report(table):
     def value(cell):
         try:
@@ -50,7 +66,7 @@ def of_report(table):
         except ValueError:
             return cell
 
-    with table.open(newline="") as stream:
+    with table.open(newline="", encoding="utf-8-sig") as stream:
         return [{name: value(cell) for name, cell in row.items()} for row in csv.DictReader(stream)]
 
 
@@ -74,3 +90,15 @@ def of_commands(command=None, name="semcomp"):
     for word, below in getattr(command, "commands", {}).items():
         found |= of_commands(below, f"{name} {word}")
     return found
+
+
+def readable(value, indent=""):
+    """JSON with seven digits to a number, and whatever is short or flat on one line."""
+    flat = json.dumps(json.loads(json.dumps(value), parse_float=lambda x: float(f"{float(x):.7g}")), ensure_ascii=False)
+    inner = indent + " "
+    if len(flat) > 200 and isinstance(value, dict):
+        lines = (f"{inner}{json.dumps(key)}: {readable(one, inner)}" for key, one in value.items())
+        return "{\n" + ",\n".join(lines) + f"\n{indent}}}"
+    if len(flat) > 200 and isinstance(value, list) and isinstance(value[0], dict | list):
+        return "[\n" + ",\n".join(inner + readable(one, inner) for one in value) + f"\n{indent}]"
+    return flat

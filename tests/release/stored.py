@@ -1,4 +1,4 @@
-"""What release 0.1.0 wrote, what it gave for that, and how a later release's answers are compared with those."""
+"""What each release wrote, what it gave for that, and how a later release's answers are compared with those."""
 
 import json
 import tarfile
@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 
 HERE = Path(__file__).parent
-ARCHIVE = HERE / "fixtures.tar.xz"
+ARCHIVE, ARCHIVE_0_2 = HERE / "fixtures.tar.xz", HERE / "fixtures-0.2.tar.xz"
 ROOT = "@ROOT@"
 """Stands for the folder that the archive is unpacked in. No file that goes into a stored digest has it."""
 
 
-def unpack(folder):
-    with tarfile.open(ARCHIVE) as archive:
+def unpack(folder, file=ARCHIVE):
+    with tarfile.open(file) as archive:
         for member in archive:
             (path := folder / member.name).parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(archive.extractfile(member).read().replace(ROOT.encode(), bytes(folder)))
