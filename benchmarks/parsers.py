@@ -13,7 +13,7 @@ from statistics import median
 
 import torch
 
-from semcomp.loading import load_parser
+from semcomp.serialization.loading import load_parser
 from semcomp_platform.corpora.prepare import prepare
 from semcomp_platform.runtime.cluster import Cluster
 

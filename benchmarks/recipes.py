@@ -58,11 +58,11 @@ def work(cluster: Cluster, name: str) -> tuple[int, dict[str, Timed]]:
         for start in range(0, ROWS, size):
             step(rows[start : start + size], start)
 
-    if model.task.counts:
+    if "counting" in model.abilities:
         count()
     else:
         step = Stepper(model, recipe.train)
-    train = (len(split), count) if model.task.counts else (ROWS, take_steps)
+    train = (len(split), count) if "counting" in model.abilities else (ROWS, take_steps)
     return model.parameter_count, {"train": train, "predict": (ROWS, lambda: model.eval().predict(texts))}
 
 

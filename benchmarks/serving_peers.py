@@ -12,7 +12,7 @@ from typing import Any
 
 import orjson
 
-from semcomp_serving.listening import bound_socket, listen_on_own_address, reserved_port
+from semcomp_serving.http.listening import bound_socket, listen_on_own_address, reserved_port
 
 HOST = "127.0.0.1"
 _DIRECT_PORT = "RAY_SERVE_DIRECT_INGRESS_MIN_HTTP_PORT"

@@ -142,7 +142,7 @@ def table(result: dict[str, Any]) -> str:
 
 
 def sst_training_trees() -> Any:
-    from semcomp_platform.corpora.sst import split_files
+    from semcomp_platform.corpora.public.sst import split_files
     from semcomp_platform.registry import CORPORA
 
     return split_files(CORPORA.build("sst").locate(None))["train"]

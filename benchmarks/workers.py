@@ -9,8 +9,11 @@ import statistics
 import tempfile
 from pathlib import Path
 
+from semcomp.training.learners.learner import Curves
+from semcomp.training.session import Session
 from semcomp_platform import load_recipe
 from semcomp_platform.runtime.cluster import Cluster
+from semcomp_platform.train.compute import ClusterCompute
 from semcomp_platform.train.plan import Planner
 from semcomp_platform.train.run_folder import RunFolder
 from semcomp_platform.train.workers import follow
@@ -18,12 +21,17 @@ from semcomp_platform.train.workers import follow
 TREES_EACH, EPOCHS = 128, 6
 
 
+class OneCoreEach(ClusterCompute):
+    def train(self, session: Session) -> Curves:
+        return follow(self.cluster, session, self.workers, gpus=0, cpus=1)
+
+
 def rate(cluster: Cluster, planner: Planner, workers: int) -> float:
     """Trees a second in a run's steps, which leave out dev scores and checkpoints."""
     recipe = load_recipe("sst/tree-lstm", [f"train.batch_size={TREES_EACH * workers}", f"train.epochs={EPOCHS}"])
     with tempfile.TemporaryDirectory() as folder:
         job = planner.job(recipe, run := RunFolder(Path(folder)), False, {})
-        for _ in follow(cluster, job, workers, gpus=0, cpus=1):
+        for _ in job.learner.learn(OneCoreEach(cluster, workers)):
             pass
         return EPOCHS * len(job.train) / json.loads(run.metrics.read_bytes())["training"]["step_seconds"]
 

@@ -24,8 +24,8 @@ import polars as pl
 from page import write_pages
 from records import HERE, RUNS, file_of, write
 
-from semcomp.loading import load_model
 from semcomp.serialization.config import read_config
+from semcomp.serialization.loading import load_model
 from semcomp_platform import Recipe, evaluate, load_recipe, run
 from semcomp_platform.recipes.loader import recipe_names
 from semcomp_platform.registry import CORPORA, EVALUATIONS

@@ -37,7 +37,7 @@ class Side(NamedTuple):
 
 def _counts(name: str) -> bool:
     """Whether the model learns by counting, so that its seed changes nothing."""
-    return bool(TASKS.find(load_recipe(name.split()[0]).task["name"]).counts)
+    return "gradient" not in TASKS.find(load_recipe(name.split()[0]).task["name"]).abilities()
 
 
 def side(name: str | None, measure: Measure) -> Side | None:

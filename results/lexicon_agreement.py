@@ -11,7 +11,7 @@ from pathlib import Path
 import polars as pl
 
 from semcomp.lexical.lexicon import read_lexicon
-from semcomp.tasks.measures import spearman
+from semcomp.metrics.scores import spearman
 
 if __name__ == "__main__":
     own = read_lexicon(Path(sys.argv[1])).filter(pl.col("positive") + pl.col("negative") >= 50)

@@ -15,8 +15,8 @@ from add import commit, record
 from page import write_pages
 
 import semcomp
-from semcomp.loading import load_parser
 from semcomp.registry import PARSERS
+from semcomp.serialization.loading import load_parser
 from semcomp_platform import evaluate
 
 

@@ -55,7 +55,7 @@ def tried(cluster: Cluster, name: str) -> dict[str, float]:
         (model := planner.build(recipe)).save(folder)
         split = planner.shards_for(recipe, Path(folder)).split("train")
     shard = next(split.tables())
-    if model.task.counts:
+    if "counting" in model.abilities:
         model.task.settle([model.task.tally(model.backbone, rows) for rows in split.tables()])
         return dict([next(iter(model.task.metrics(model.outcomes(shard[: BATCHES * BATCH])).items()))])
     size = BATCH // 4 if model.parameter_count > LARGE else BATCH

@@ -24,7 +24,10 @@ TERMS = (
 )
 
 if __name__ == "__main__":
-    model, folder = semcomp.load(sys.argv[1]), Path(__file__).parents[1] / "encoders" / "semcomp" / sys.argv[2]
+    model, folder = (
+        semcomp.load(sys.argv[1]),
+        Path(__file__).parents[1] / "encoders" / "semcomp" / "pretrained" / sys.argv[2],
+    )
     if folder.exists():
         sys.exit(f"{folder.name} is there already, and people may have stored its vectors; give a new name.")
     model.task.know(Thesaurus(notice=model.task.thesaurus.notice))

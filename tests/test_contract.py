@@ -9,15 +9,15 @@ import torch
 
 import semcomp
 from semcomp.engine import has_bfloat16
-from semcomp.optim.config import TrainConfig
+from semcomp.serialization.unpackaged import name_of
+from semcomp.training.config import TrainConfig
 from semcomp.training.loop import gathered_outcomes
 from semcomp.training.step import Stepper
-from semcomp.unpackaged import name_of
 from semcomp_platform import load_recipe
 from semcomp_platform.recipes.loader import recipe_names
 from semcomp_platform.runtime.cluster import Cluster
 from semcomp_platform.train.workers import on_workers
-from support.samples import tiny_model
+from support.samples import learn_from_tallies, tiny_model
 from support.team_work import StepEveryCase, take_steps, uneven
 from support.whole_batch import InBatchSoftmax
 
@@ -35,7 +35,7 @@ ABLE = {
     "snli/spinn-pi snli/tree-cnn sick/*": "gradient pairs vectors phrases",
     "snli/* multinli/* table/*pairs": "gradient pairs vectors states",
     "*naive-bayes */svm tweets/majority tweets/pmi-lexicon": "counting labels",
-    "table/classify": "counting labels vectors",
+    "table/classify": "fitting labels vectors",
     "phrases/*": "counting vectors",
     "treebank/pcfg": "counting parses",
     "treebank/*": "gradient parses vectors phrases",
@@ -131,7 +131,7 @@ def test_overfits_one_batch(case, name, device):
             # A lexicon learns from the two polarities alone, and the majority can fit only one.
             table, kinds = next(shards.split("train").tables()), 1 + model.task.spreads
             rows = table.take([table["label"].index(label).as_py() for label in ("positive", "negative")[:kinds]])
-        model.task.settle([model.task.tally(model.backbone, rows)] * 50)
+        learn_from_tallies(model, [rows] * 50)
         metrics = model.task.metrics(model.eval().outcomes(rows))
         assert metrics["accuracy" if model.labels else "f1" if model.task.parses else "coverage"] == 1
 
@@ -238,7 +238,7 @@ def test_a_loss_over_the_whole_batch_is_the_same_on_two_workers_as_on_one(case, 
 def test_counts_are_the_same_however_the_rows_are_sharded(case, name):
     start, _, shards = case(name)
     model, whole, rows = semcomp.load(start), semcomp.load(start), next(shards.split("train").tables())
-    model.task.settle([model.task.tally(model.backbone, part) for part in (rows[:1], rows[1:30], rows[30:])])
+    learn_from_tallies(model, [rows[:1], rows[1:30], rows[30:]])
     torch.testing.assert_close(model.state_dict(), whole.state_dict())
     if model.labels:
         np.testing.assert_allclose(model.outcomes(rows)["losses"], whole.outcomes(rows)["losses"], atol=0.01)

@@ -89,7 +89,7 @@ class SemcompStep(Semcomp):
 
     def __init__(self, work: Work) -> None:
         from semcomp.models.dropout import Dropout
-        from semcomp.optim.optimizer import Optimizer
+        from semcomp.training.optim.optimizer import Optimizer
         from semcomp_platform import load_recipe
 
         super().__init__(work)

@@ -9,7 +9,7 @@ from os import PathLike
 from typing import TYPE_CHECKING
 
 from semcomp.errors import UserError
-from semcomp.version import __version__
+from semcomp.serialization.version import __version__
 
 if TYPE_CHECKING:
     from semcomp.model import Model
@@ -24,7 +24,7 @@ def load(path: str | PathLike[str], device: str = "cpu", precision: str | None =
     alone. By default it is `$SEMCOMP_PRECISION`, or else "auto".
     """
     from semcomp.inference.precision import checked_precision
-    from semcomp.loading import open_model
+    from semcomp.serialization.loading import open_model
 
     model = open_model(path, device, None if precision is None else checked_precision(precision))
     if precision == "int16":

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from types import CodeType
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import pyarrow as pa
 from pydantic import BaseModel
@@ -20,9 +20,6 @@ from semcomp.config import Component
 from semcomp.errors import UserError
 from semcomp.io.shards import Split
 from semcomp.serialization.card import Description
-
-if TYPE_CHECKING:
-    from semcomp.model import Model
 
 __all__ = ["Context", "DerivedColumn", "ModelComponent", "Resources"]
 
@@ -42,7 +39,7 @@ class DerivedColumn(ABC):
     name: ClassVar[str]
     uses_model: ClassVar[bool] = False
     uses_gpu: ClassVar[bool] = False
-    model: Model
+    model: Any
     device = "cpu"
 
     @abstractmethod

@@ -7,6 +7,9 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from semcomp.errors import UserError, unknown
 
+ComponentSpec = dict[str, Any]
+"""A part as recipes and model folders hold it: its `name`, beside its settings."""
+
 
 class Config(BaseModel):
     """Settings that cannot change and that refuse unknown keys."""

@@ -15,7 +15,6 @@ from numpy.typing import NDArray
 from safetensors.torch import save
 from torch import nn
 
-from semcomp.abilities import Ability, needed, refusal
 from semcomp.component import ModelComponent
 from semcomp.config import checked
 from semcomp.decoding.search import Search
@@ -23,32 +22,29 @@ from semcomp.embeddings.embedding import TokenEmbedding
 from semcomp.errors import UserError
 from semcomp.explanations.explain import explained
 from semcomp.explanations.notebook import Explanations
-from semcomp.inference.path import InferencePath, compiles
+from semcomp.inference.abilities import Ability, needed, refusal
+from semcomp.inference.decisions import check_threshold, decided
+from semcomp.inference.embedder import unit_length
 from semcomp.io.paths import Location, as_path
 from semcomp.models.backbone import Backbone
+from semcomp.models.compiled_path import CompiledPath, compiles
 from semcomp.models.encoder import HasFiles
 from semcomp.parsers.parser import Parser
 from semcomp.registry import ENCODERS, NORMALIZER, TASKS, TOKENIZERS
 from semcomp.sentences import Sentences, cut_by_tokens, cut_pairs, row_batches
-from semcomp.serialization import overlap
 from semcomp.serialization.card import SUMMARY, model_card
 from semcomp.serialization.config import ModelConfig
 from semcomp.serialization.folder import WEIGHTS, WORDS_PREFIX, writing_folder
-from semcomp.serialization.overlap import Hashes
-from semcomp.tasks.decisions import check_threshold, decided
-from semcomp.tasks.fitting import FittingTask
+from semcomp.structure.trees import Indices
 from semcomp.tasks.generation.generation_task import GenerationTask
 from semcomp.tasks.gradient import GradientTask
 from semcomp.tasks.task import Loss, Outcomes, Prediction, Task, joined
+from semcomp.text import overlap
+from semcomp.text.basic import BasicTokenizer
+from semcomp.text.overlap import Hashes
 from semcomp.text.tokens import Tokenizer, as_column, as_texts, tokenized
 
 Comparable = str | Iterable[str] | NDArray[np.floating]
-
-
-def unit_length(vectors: NDArray[np.floating]) -> NDArray[np.float32]:
-    """Along the last axis. A vector of zeros stays so."""
-    lengths = np.linalg.norm(vectors.astype(np.float64), axis=-1, keepdims=True)
-    return (vectors / np.where(lengths > 0, lengths, 1)).astype(np.float32)
 
 
 def _require_fit(config: ModelConfig, words: TokenEmbedding) -> None:
@@ -79,10 +75,9 @@ class Model(nn.Module):
         self.backbone = Backbone(words, ENCODERS.build(config.encoder, words.size), parser)
         self.task: Task = TASKS.build(config.task, self.size, config.labels)
         self.task.attach(self.backbone)
-        self.task.borrow(parser)
         self.about: dict[str, Any] = {}
         self.seen: Hashes | None = None
-        self.inference = InferencePath()
+        self.compiled = CompiledPath()
         self.eval()
 
     @property
@@ -96,7 +91,7 @@ class Model(nn.Module):
     @property
     def precision(self) -> str:
         """Of the matrix products in `encode` on a CPU: "float32", or "int16" for the compiled path. It can be set."""
-        return "int16" if self.inference.enabled else "float32"
+        return "int16" if self.compiled.enabled else "float32"
 
     @precision.setter
     def precision(self, name: str) -> None:
@@ -104,20 +99,16 @@ class Model(nn.Module):
             raise UserError(f"The precision is {name!r}; choose int16 or float32.")
         if name == "int16" and not compiles(self.backbone):
             raise UserError(
-                "int16 is for wordpiece words under gated-conv or role-binding; use float32 for this model."
+                "int16 is for wordpiece words under an encoder that has a compiled form, such as gated-conv or "
+                "role-binding; use float32 for this model."
             )
-        self.inference = InferencePath(name == "int16")
+        self.compiled = CompiledPath(name == "int16")
 
     def train(self, mode: bool = True) -> Self:
         if mode:
             # A fused optimiser changes weights in a way that the compiled path would not notice.
-            self.inference = InferencePath(self.inference.enabled)
+            self.compiled = CompiledPath(self.compiled.enabled)
         return super().train(mode)
-
-    @property
-    def blueprint(self) -> ModelConfig:
-        """The name of `config` in release 0.1."""
-        return self.config
 
     @property
     def components(self) -> list[ModelComponent]:
@@ -140,9 +131,14 @@ class Model(nn.Module):
 
     @property
     def abilities(self) -> set[Ability]:
-        own = self.backbone.encoder.abilities() | self.task.abilities()
-        learns = not isinstance(self.task, FittingTask) and any(weight.requires_grad for weight in self.parameters())
-        return own | {"gradient"} if learns else own
+        declared = self.backbone.encoder.abilities() | self.task.abilities()
+        return declared if any(weight.requires_grad for weight in self.parameters()) else declared - {"gradient"}
+
+    @property
+    def supervised_on_phrases(self) -> bool:
+        """Whether its corpus labelled phrases, and it learned from them."""
+        scored = any("phrase_accuracy" in metrics for metrics in self.about.get("metrics", {}).values())
+        return self.task.parses or (scored and bool(self.config.task.get("phrases", 1)))
 
     def require(self, ability: Ability) -> None:
         if ability not in self.abilities:
@@ -153,15 +149,27 @@ class Model(nn.Module):
 
         A blank text is refused; one over the length limit is cut, with a warning.
         """
-        if compiled := self.inference.compiled(self.backbone):
-            texts = list(as_texts(texts))
-            vectors, others = compiled.encode_plain(texts, self.tokenizer)
-            if others:
-                tokens = tokenized(self.tokenizer, [texts[index] for index in others], places=others)
-                vectors[others] = compiled.encode_tokens(tokens)
+        texts = list(as_texts(texts))
+        if self.backbone.reads_text(self.tokenizer):
+            vectors, others = self.backbone.encode_texts(texts, self.tokenizer)
         else:
+            vectors, counts = self.encode_plain(texts, self.tokenizer.max_tokens)
+            others = np.flatnonzero(counts == 0).tolist()
+        if len(others) == len(texts):
             vectors = self.encode_tokens(tokenized(self.tokenizer, texts))
+        elif others:
+            rest = [texts[index] for index in others]
+            vectors[others] = self.encode_tokens(tokenized(self.tokenizer, rest, places=others))
         return unit_length(vectors) if normalize else vectors
+
+    def encode_plain(self, texts: Sequence[str], max_tokens: int) -> tuple[NDArray[np.float32], Indices]:
+        """The vectors that the compiled path can give with no tokenizer, and each text's count of tokens.
+
+        The count is 0, and the row unfilled, for any other text: so for any that is blank or over `max_tokens`.
+        """
+        if type(self.tokenizer) is BasicTokenizer and (compiled := self.compiled(self.backbone)):
+            return compiled.encode_plain(texts, min(max_tokens, self.tokenizer.max_tokens))
+        return np.empty((len(texts), self.size), np.float32), np.zeros(len(texts), np.int64)
 
     def similarity(self, first: Comparable, second: Comparable | None = None) -> Any:
         """The cosines, [len(first), len(second)], between texts or between vectors that `encode` gave.
@@ -185,7 +193,7 @@ class Model(nn.Module):
 
     def encode_tokens(self, texts: Sequence[Sequence[str]]) -> NDArray[np.float32]:
         """`encode` for texts that `tokenizer` has already split."""
-        if (compiled := self.inference.compiled(self.backbone)) and all(map(len, texts)):
+        if (compiled := self.compiled(self.backbone)) and all(map(len, texts)):
             return compiled.encode_tokens(texts)
         self.require("vectors")
         vectors = np.empty((len(texts), self.size), np.float32)
@@ -254,7 +262,9 @@ class Model(nn.Module):
             encoded = self.backbone(batch)
             batch = replace(batch, forest=encoded.forest or batch.forest)
             nodes = np.split(encoded.nodes.float().cpu().numpy().copy(), batch.trees.offsets[1:-1])
-            results += [{"tokens": batch[i], "phrases": batch.spans(i), "vectors": own} for i, own in enumerate(nodes)]
+            results += [
+                {"tokens": batch[i], "phrases": batch.spans(i), "vectors": rows} for i, rows in enumerate(nodes)
+            ]
         return results
 
     @torch.inference_mode()
@@ -264,7 +274,7 @@ class Model(nn.Module):
         results = []
         for _, batch in self._batches(tokenized(self.tokenizer, texts)):
             states = np.split(self.backbone(batch).tokens.float().cpu().numpy(), batch.offsets[1:-1])
-            results += [{"tokens": batch[i], "vectors": own} for i, own in enumerate(states)]
+            results += [{"tokens": batch[i], "vectors": rows} for i, rows in enumerate(states)]
         return results
 
     @torch.inference_mode()
@@ -311,16 +321,16 @@ class Model(nn.Module):
                 (draft / "parser").mkdir()
                 self.parser.save(draft / "parser")
             weights = self.state_dict() | {
-                WORDS_PREFIX + name: own for name, own in self.backbone.words.packed().items()
+                WORDS_PREFIX + name: weight for name, weight in self.backbone.words.packed().items()
             }
-            (draft / WEIGHTS).write_bytes(save({name: own.cpu().contiguous() for name, own in weights.items()}))
+            (draft / WEIGHTS).write_bytes(save({name: weight.cpu().contiguous() for name, weight in weights.items()}))
             if self.seen is not None:
                 np.save(draft / overlap.FILE, self.seen)
             descriptions = [{SUMMARY: self._summary()}, *(part.describe(self.about) for part in self.components)]
             (draft / "README.md").write_text(model_card(self.config, self.about, descriptions), encoding="utf-8")
 
     def without_normalizer(self) -> Model:
-        """A copy that reads text as release 0.1 did."""
+        """A copy that reads text with no normaliser."""
         bare = deepcopy(self)
         bare.config = replace(self.config, tokenizer=self.config.tokenizer | {NORMALIZER: 0})
         bare.tokenizer = TOKENIZERS.build(bare.config.tokenizer)

@@ -7,12 +7,9 @@ from typing import Any
 
 from pydantic import Field
 
-from semcomp.config import Config, checked
+from semcomp.config import ComponentSpec, Config, checked
 from semcomp.errors import UserError, unknown
-from semcomp.unpackaged import find_class, is_class_name
-
-ComponentSpec = dict[str, Any]
-"""A part as recipes and model folders hold it: its `name`, beside its settings."""
+from semcomp.serialization.unpackaged import find_class, is_class_name
 
 
 @dataclass(frozen=True)
@@ -72,16 +69,8 @@ class _NormalizerConfig(Config):
     normalizer_version: int = Field(NEWEST_NORMALIZER, ge=0, le=NEWEST_NORMALIZER)
 
 
-def normalizer_of(stored: ComponentSpec) -> int:
-    """Of the tokenizer in a model folder, shards or a run's record. Release 0.1 wrote no version, and had none."""
-    return stored.get(NORMALIZER, 0)
-
-
 class TokenizerRegistry(Registry):
-    """Every tokenizer has the setting `normalizer_version`, whatever its own `Config` holds.
-
-    `complete` writes out the newest, and so does a name alone; settings that are built without one are stored ones.
-    """
+    """Every tokenizer has the setting `normalizer_version`, whatever its `Config` holds; by default the newest."""
 
     def resolve(self, part: object) -> tuple[Any, Any]:
         if isinstance(part, Mapping):
@@ -94,7 +83,7 @@ class TokenizerRegistry(Registry):
 
     def build(self, part: Any, *arguments: object) -> Any:
         tokenizer = super().build(part, *arguments)
-        version = NEWEST_NORMALIZER if isinstance(part, str) else normalizer_of(part)
+        version = NEWEST_NORMALIZER if isinstance(part, str) else part.get(NORMALIZER, NEWEST_NORMALIZER)
         if version not in range(NEWEST_NORMALIZER + 1):
             raise UserError(f"The tokenizer has {NORMALIZER}={version}, which this semcomp lacks; upgrade it.")
         tokenizer.normalizer_version = version
@@ -118,7 +107,7 @@ WORDS = Registry(
     "semcomp.words",
     {
         "table": "semcomp.embeddings.table:WordTable",
-        "contextual": "semcomp.embeddings.contextual:ContextualWords",
+        "contextual": "semcomp.models.transformer.contextual:ContextualWords",
         "counts": "semcomp.embeddings.counts:CountVectors",
         "wordpiece": "semcomp.embeddings.wordpiece:WordPieces",
         "idf-wordpiece": "semcomp.embeddings.idf_pieces:IdfPieces",
@@ -179,7 +168,7 @@ _MODELS = {
     "nti": "attentive.nti:NTI",
     "reread-lstm": "attentive.reread_lstm:RereadLSTM",
     "btree-lstm": "attentive.btree_lstm:BTreeLSTM",
-    "transformer": "frozen_transformer:FrozenTransformer",
+    "transformer": "transformer.frozen:FrozenTransformer",
 }
 ENCODERS = Registry(
     "encoder",
@@ -227,7 +216,7 @@ PARSERS = Registry(
         "balanced": "semcomp.parsers.balanced:BalancedParser",
         "built-in": "semcomp.parsers.spans:SpanParser",
         "stanza": "semcomp.parsers.stanza:StanzaParser",
-        TRAINED: "semcomp.trained_parser:TrainedParser",
+        TRAINED: "semcomp.serialization.trained_parser:TrainedParser",
     },
     "semcomp.parsers.parser:Parser",
 )

@@ -153,8 +153,13 @@ def cut_pairs(lengths: Sequence[int] | Indices) -> Iterator[slice]:
             yield slice(start, start := stop)
 
 
+def row_lengths(rows: pa.Table) -> Indices:
+    """The tokens in all of each shard row's sentences."""
+    columns = [rows[name] for name in rows.schema.names if name.endswith("tokens")]
+    return np.sum([pc.list_value_length(column).fill_null(0).to_numpy() for column in columns], axis=0, dtype=np.int64)
+
+
 def row_batches(rows: pa.Table) -> Iterator[pa.Table]:
     """Shard rows in order, cut by the tokens of all their sentences."""
-    columns = [name for name in rows.schema.names if name.endswith("tokens")]
-    lengths = np.sum([pc.list_value_length(rows[name]).to_numpy() for name in columns], axis=0)
-    return (rows[run] for run in (cut_by_tokens if len(columns) == 1 else cut_pairs)(lengths))
+    cut = cut_pairs if f"{SECOND}tokens" in rows.schema.names else cut_by_tokens
+    return (rows[run] for run in cut(row_lengths(rows)))

@@ -1,1 +1,1 @@
-"""The command line and the built-in recipes."""
+"""The command line, a thin layer over the API, and job submission."""

@@ -7,20 +7,9 @@ from typer import Argument, Option
 
 import semcomp_platform as platform
 from semcomp import __version__
-from semcomp_jobs import (
-    data_command,
-    display,
-    evaluate_command,
-    export_command,
-    interpret_command,
-    job_commands,
-    predict_command,
-    search_command,
-    serve_command,
-    text_commands,
-)
-from semcomp_jobs.console import show, working
-from semcomp_jobs.options import (
+from semcomp_jobs import display
+from semcomp_jobs.commands import data, evaluate, export, interpret, job, predict, search, serve, text
+from semcomp_jobs.commands.options import (
     Actors,
     Address,
     Encoding,
@@ -37,6 +26,7 @@ from semcomp_jobs.options import (
     Source,
     Vectors,
 )
+from semcomp_jobs.console import show, working
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -69,7 +59,7 @@ def list_(as_json: Json = False) -> None:
     show(as_json, {"recipes": recipe_names(), **names}, lines)
 
 
-app.command()(data_command.data)
+app.command()(data.data)
 
 
 @app.command()
@@ -184,8 +174,8 @@ def prepare(
     show(as_json, result, [f"The shards are in {display.plain(shards.folder)}"])
 
 
-app.command()(evaluate_command.evaluate)
-app.command()(evaluate_command.report)
+app.command()(evaluate.evaluate)
+app.command()(evaluate.report)
 
 
 @app.command()
@@ -222,14 +212,14 @@ def embed(
     show(as_json, result, [f"{result['rows']:,} rows and {held} are in {display.plain(output)}"])
 
 
-app.command()(search_command.search)
-app.command()(predict_command.predict)
-app.command()(text_commands.generate)
-app.command()(text_commands.interpolate)
-app.command()(text_commands.neighbours)
-app.command()(text_commands.expand)
-app.command()(interpret_command.interpret)
-app.command()(export_command.export)
+app.command()(search.search)
+app.command()(predict.predict)
+app.command()(text.generate)
+app.command()(text.interpolate)
+app.command()(text.neighbours)
+app.command()(text.expand)
+app.command()(interpret.interpret)
+app.command()(export.export)
 
 
 @app.command()
@@ -247,9 +237,9 @@ def lexicon(
     show(as_json, {"terms": terms, "out": out}, [f"{terms:,} terms are in {display.plain(out)}"])
 
 
-app.command()(serve_command.serve)
-app.command()(job_commands.submit)
-app.add_typer(job_commands.app, name="job")
+app.command()(serve.serve)
+app.command()(job.submit)
+app.add_typer(job.app, name="job")
 
 
 def main() -> None:

@@ -15,7 +15,7 @@ import semcomp
 from semcomp.errors import UserError
 from semcomp.io.paths import AnyPath, Location, RemotePath, as_path
 from semcomp.io.scratch import scratch_folder
-from semcomp.unpackaged import is_class_name, name_of
+from semcomp.serialization.unpackaged import is_class_name, name_of
 from semcomp_platform.data.frames import Source, collected, in_kind_of, located, pairs_as_columns
 from semcomp_platform.recipes.loader import RecipeLike, Settings, changes_of, import_named, load_recipe, parts_set
 from semcomp_platform.recipes.schema import Recipe
@@ -196,7 +196,7 @@ def evaluate(
     For one set the result has its metrics and their confidence intervals. For several, it has those by name under
     `evaluations`, beside `skipped`. `against` scores another model too, and tests each difference.
     """
-    from semcomp.embedder import find_model
+    from semcomp.serialization.reference import find_model
     from semcomp_platform.evaluations import SUITES
     from semcomp_platform.scoring.assess import assess
 
@@ -255,7 +255,7 @@ def embed(
     title:    a column that is read before each text
     passages: cover long texts whole, with a row for each passage. A column named `title` is then used by default
     """
-    from semcomp_platform.embedding.embed import embed
+    from semcomp_platform.batch.embed import embed
 
     pool = _pool(workers, gpus_per_worker)
     with (
@@ -295,7 +295,7 @@ def predict(
     top:       also give so many of the likeliest labels, with their probabilities
     threshold: the probability that a label must reach; under it, the label is null
     """
-    from semcomp_platform.embedding.prediction_job import PredictionJob
+    from semcomp_platform.batch.prediction_job import PredictionJob
 
     pool, columns = _pool(workers, gpus_per_worker), [column] if isinstance(column, str) else list(column or ())
     _require(Integral, 1, _MOST_RANKS, top=top)

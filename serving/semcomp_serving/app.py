@@ -8,11 +8,11 @@ from ray import serve
 
 from semcomp.config import checked
 from semcomp.io.files import fingerprint
-from semcomp_serving.autoscaling import replica_for_each_batch
 from semcomp_serving.config import DeploymentConfig, Limits, ServerConfig
-from semcomp_serving.gateway import Gateway
-from semcomp_serving.handler import key_digest
-from semcomp_serving.remote import BATCHES_PER_REPLICA, ModelDeployment
+from semcomp_serving.http.handler import key_digest
+from semcomp_serving.ray.autoscaling import replica_for_each_batch
+from semcomp_serving.ray.gateway import Gateway
+from semcomp_serving.ray.remote import BATCHES_PER_REPLICA, ModelDeployment
 
 ENVIRONMENT = {
     "RAY_SERVE_HTTP_PROXY_CALLBACK_IMPORT_PATH": "semcomp_serving.middleware.middleware",

@@ -7,9 +7,9 @@ from starlette.middleware import Middleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from uvicorn.config import HTTP_PROTOCOLS
 
-from semcomp_serving.coalescing import BODY, Coalescer
-from semcomp_serving.connections import ClosingProtocol
 from semcomp_serving.errors import ApiError, unavailable
+from semcomp_serving.http.connections import ClosingProtocol
+from semcomp_serving.ray.coalescing import BODY, Coalescer
 
 _PASSED = {b"host", b"authorization", b"content-length", b"content-type", b"x-request-id"}
 """Other headers would let a client steer the proxy's routing and timeouts, and it fails on bytes that are not text."""

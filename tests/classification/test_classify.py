@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import semcomp
-from semcomp.tasks.head import training
+from semcomp.tasks.head import table_fit
 from semcomp_platform import evaluate, predict, report, run
 from support.command import Command
 
@@ -79,7 +79,7 @@ def test_a_threshold_declines_what_is_on_no_topic(topics):
 
 @pytest.mark.parametrize("enough_dev", [400, 5])
 def test_with_no_test_it_learns_every_row_and_dev_is_still_held_out(tmp_path, monkeypatch, enough_dev):
-    monkeypatch.setattr(training, "ENOUGH_DEV", enough_dev)
+    monkeypatch.setattr(table_fit, "ENOUGH_DEV", enough_dev)
     trained = classify(rows := meaningless(300), tmp_path / "run", no_test=True)
     assert trained.metrics["choices"]["labelled_rows"] == 300 and "test" not in trained.metrics
     assert trained.metrics["choices"]["folds"] == (1 if enough_dev == 5 else 5)

@@ -4,6 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
+import torch
 from scipy.sparse import csr_array
 from scipy.special import softmax
 from sklearn import metrics as sk
@@ -11,13 +12,15 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import Ridge
 from sklearn.svm import LinearSVC
 
-from semcomp.lexical.tfidf import KINDS, TfIdf
+from semcomp.features.tfidf import KINDS, TfIdf
+from semcomp.linear.centroids import L2_PENALTY, centroid_layer, near_centroids
+from semcomp.linear.folds import folds_of
+from semcomp.linear.solver import solve
+from semcomp.linear.stacking import stacked
+from semcomp.metrics.error_analysis import error_analysis
 from semcomp.sentences import Sentences
-from semcomp.serialization.overlap import hashes_of
-from semcomp.tasks.errors import error_analysis
-from semcomp.tasks.head.solver import solve
-from semcomp.tasks.head.stacking import folds_of, stacked
-from semcomp.tasks.head.targets import Number, OneLabel, SeveralLabels
+from semcomp.tasks.classification.targets import Number, OneLabel, SeveralLabels
+from semcomp.text.overlap import hashes_of
 
 TEXTS = ["the film is good", "the film is not good not at all", "naïve 電影 plot", "good good good", "plot"]
 
@@ -64,6 +67,27 @@ def test_the_solver_finds_what_scikit_learn_does(dense, hinge):
         np.testing.assert_allclose(found[:, output], columns @ peer.coef_.ravel(), atol=2e-3)
 
 
+@pytest.mark.parametrize("target", [OneLabel(list("abc")), SeveralLabels(list("abc")), Number()], ids=lambda t: t.kind)
+def test_an_objective_has_the_losses_and_gradients_of_autograd(target):
+    random, objective = np.random.default_rng(0), target.objective
+    scores, targets = random.normal(size=(2, 9, target.outputs)).astype(np.float32)
+    targets, leaf = objective.expected(targets), torch.tensor(scores, requires_grad=True)
+    (losses := target.losses(leaf, torch.from_numpy(targets))).sum().backward()
+    np.testing.assert_allclose(objective.losses(scores, targets), losses.detach(), atol=1e-5)
+    np.testing.assert_allclose(objective.gradients(scores, targets), leaf.grad, atol=1e-5)
+
+
+def test_the_centroids_member_is_ridge_regression_about_the_centroid(monkeypatch):
+    monkeypatch.setattr("semcomp.linear.centroids.MOST_ITERATIONS", 200)
+    random, objective = np.random.default_rng(0), Number.objective
+    x, importance = random.normal(size=(40, 6)).astype(np.float32), random.uniform(0.5, 2, 40).astype(np.float32)
+    targets, centred = x[:, :1] + random.normal(size=(40, 1)).astype(np.float32), x - x.mean(axis=0)
+    start, columns = centroid_layer(x, objective, targets)(centred), np.column_stack([centred, np.ones(40)])
+    peer = Ridge(L2_PENALTY / objective.sharpness**2 / 2, fit_intercept=False).fit(columns, targets - start, importance)
+    wanted = start.ravel() + peer.predict(columns).ravel()
+    np.testing.assert_allclose(near_centroids(x, objective, targets, importance)(x).ravel(), wanted, atol=5e-3)
+
+
 def test_folds_hold_each_row_once_spread_each_label_and_keep_copies_together():
     texts, labels = [f"text {index}" for index in range(30)] + ["Text 3!"], np.array([*range(6)] * 5 + [3])
     folds = folds_of(rows := np.arange(100, 131), hashes_of(texts), one_hot(labels, 6), 5)
@@ -77,7 +101,7 @@ def test_stacking_finds_the_true_temperature_and_ignores_a_member_that_knows_not
     random = np.random.default_rng(0)
     true, noise = random.normal(size=(2, 6000, 4)).astype(np.float32)
     targets = one_hot((3 * true + random.gumbel(size=true.shape)).argmax(axis=1), 4)
-    stack = stacked(target := OneLabel(list("abcd")), [true, noise], targets, targets, False)
+    stack = stacked((target := OneLabel(list("abcd"))).objective, [true, noise], targets, targets, np.ones(6000))
     np.testing.assert_allclose(stack.weights, [3, 0], atol=0.15)
     before, after = (target.metrics(target.outcomes(own, targets)) for own in (true, stack([true, noise])))
     assert after["calibration_error"] < 0.02 and before["calibration_error"] > 0.2
@@ -87,7 +111,10 @@ def test_balance_finds_more_of_a_rare_label():
     random = np.random.default_rng(0)
     targets = one_hot((rare := random.random(3000) < 0.05).astype(int), 2)
     scores, target = targets + random.normal(size=targets.shape).astype(np.float32) / 2, OneLabel(["common", "rare"])
-    plain, balanced = (stacked(target, [scores], targets, targets, own)([scores]).argmax(axis=1) for own in (0, 1))
+    plain, balanced = (
+        stacked(target.objective, [scores], targets, targets, importance)([scores]).argmax(axis=1)
+        for importance in (np.ones(3000), target.objective.class_weights(targets).max(axis=1))
+    )
     assert plain[rare].mean() < 0.7 and balanced[rare].mean() > 0.85
 
 

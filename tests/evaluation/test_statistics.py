@@ -11,13 +11,13 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 
 from semcomp import UserError
-from semcomp.serialization.overlap import hashes_of, overlap
+from semcomp.linear.logistic import Regressions
+from semcomp.metrics import scores
 from semcomp.structure.brackets import read_tree
-from semcomp.tasks import measures
+from semcomp.text.overlap import hashes_of, overlap
 from semcomp_platform.evaluations import probes
 from semcomp_platform.evaluations.denial import denied
 from semcomp_platform.evaluations.evaluation import Vectors
-from semcomp_platform.evaluations.logistic import Regressions
 from semcomp_platform.evaluations.sentiment import GRADES, Observed
 from semcomp_platform.registry import EVALUATIONS
 from semcomp_platform.scoring.bootstrap import interval, over_seeds, p_value, replicate
@@ -45,10 +45,12 @@ def bag(text):
 def test_measures_with_ties(rows):
     labels, first, second = np.array(rows).T
     assume(all(np.ptp(values) for values in (labels, first, second)))
-    assert measures.spearman(first, second) == pytest.approx(stats.spearmanr(first, second)[0])
-    assert measures.pearson(first, second) == pytest.approx(stats.pearsonr(first, second)[0])
-    assert measures.average_precision(labels, first) == pytest.approx(metrics.average_precision_score(labels, first))
-    assert measures.f1(labels, first % 2) == pytest.approx(metrics.f1_score(labels, first % 2))
+    assert scores.spearman(first, second) == pytest.approx(stats.spearmanr(first, second)[0])
+    assert scores.pearson(first, second) == pytest.approx(stats.pearsonr(first, second)[0])
+    assert scores.average_precision(labels, first) == pytest.approx(metrics.average_precision_score(labels, first))
+    assert scores.f1(*scores.label_counts(labels, first.astype(int) % 2, 2))[1] == pytest.approx(
+        metrics.f1_score(labels, first % 2)
+    )
 
 
 def test_an_interval_is_scipys():

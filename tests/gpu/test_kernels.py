@@ -9,8 +9,8 @@ import torch
 from semcomp import engine
 from semcomp.engine.levels import run_levels
 from semcomp.engine.tree_lstm import TreeLSTMCell
-from semcomp.optim.rows import step_rows
 from semcomp.structure.trees import Forest, balanced
+from semcomp.training.optim.rows import step_rows
 from support.engine_checks import FUSED_CELLS, ODD, check, check_dags, mixed
 from support.random_trees import random_tree
 

@@ -12,9 +12,9 @@ import pytest
 from huggingface_hub import constants
 
 import semcomp
-from semcomp.embedder import find_model
 from semcomp.serialization.config import read_config
-from semcomp_jobs.serve_command import server_settings
+from semcomp.serialization.reference import find_model
+from semcomp_jobs.commands.serve import server_settings
 from semcomp_platform import load_recipe
 from support.sets import pairs
 from support.untrained import untrained

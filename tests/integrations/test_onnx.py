@@ -13,15 +13,15 @@ import torch
 
 import semcomp
 from semcomp import UserError
+from semcomp.features.text_features import NGramFeatures
+from semcomp.features.tfidf import TfIdf
 from semcomp.integrations.onnx.export import export
 from semcomp.integrations.onnx.graph import EXPORTED
 from semcomp.integrations.tokenizer_files import of_table
-from semcomp.lexical.tfidf import TfIdf
+from semcomp.linear.layers import JointLayer
 from semcomp.model import Model
 from semcomp.registry import TASKS
-from semcomp.tasks.head.ensemble import Head
-from semcomp.tasks.head.ngram_features import NGramFeatures
-from semcomp.tasks.head.targets import Number, OneLabel, SeveralLabels
+from semcomp.tasks.classification.targets import Number, OneLabel, SeveralLabels
 from support.odd_texts import odd_texts
 from support.untrained import untrained
 
@@ -48,7 +48,7 @@ def with_linear_head(path, target, labels, *settings):
     model.backbone.load_state_dict(base.backbone.state_dict())
     model.task.target = target(labels, *settings)
     weights = chance.standard_normal((model.size + 1, model.task.target.outputs), np.float32)
-    model.task.head = Head({"vectors": weights[1:]}, weights[0])
+    model.task.head = JointLayer({"vectors": weights[1:]}, weights[0])
     return model
 
 

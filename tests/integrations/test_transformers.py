@@ -11,11 +11,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import semcomp_platform
-from semcomp import UserError, embedder
-from semcomp.embedder import ModelReference, find_model
+from semcomp import UserError
 from semcomp.io.prefixes import split_prefix, with_prefix
+from semcomp.serialization import reference
+from semcomp.serialization.reference import ModelReference, find_model
 from semcomp.tasks.distillation.teacher import piece_embeddings
-from semcomp_jobs.serve_command import server_settings
+from semcomp_jobs.commands.serve import server_settings
 from semcomp_platform import load_recipe
 from support.samples import tiny_recipe
 from support.sets import pairs
@@ -32,11 +33,11 @@ def move(hub, transformer, tmp_path):
     def push():
         with (folder / "README.md").open("a") as card:
             card.write("A change.\n")
-        embedder._pinned_once.cache_clear()
+        reference._pinned_once.cache_clear()
         return hub.push("ann/bert", folder)
 
     yield push
-    embedder._pinned_once.cache_clear()
+    reference._pinned_once.cache_clear()
 
 
 def unpinned(name):
@@ -47,7 +48,7 @@ def unpinned(name):
 @pytest.fixture
 def lines(tmp_path, monkeypatch):
     """They make two parts."""
-    monkeypatch.setattr("semcomp_platform.embedding.reading.CHUNK_ROWS", 1)
+    monkeypatch.setattr("semcomp_platform.batch.reading.CHUNK_ROWS", 1)
     (tmp_path / "texts.txt").write_text("\n".join(TEXTS))
     return tmp_path / "texts.txt"
 
@@ -124,7 +125,7 @@ def test_a_model_that_was_found_opens_at_its_commit_and_offline(move, hub, trans
     assert [path for path in hub.asked if path.endswith("/model.safetensors") and first in path]
     assert not [path for path in hub.asked if second in path]
 
-    embedder._pinned_once.cache_clear()
+    reference._pinned_once.cache_clear()
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
     hub.asked.clear()
     assert find_model(NAME + PREFIX) == find_model(found.name) == found
@@ -156,7 +157,7 @@ def test_embeddings_resume_with_their_own_commit_and_prefix_alone(move, cli, lin
 def test_embeddings_with_no_commit_resume_with_a_warning(move, cli, lines, tmp_path, monkeypatch):
     commit, out = move(), tmp_path / "out"
     with monkeypatch.context() as patch:
-        patch.setattr("semcomp_platform.embedding.embed.find_model", unpinned)
+        patch.setattr("semcomp_platform.batch.embed.find_model", unpinned)
         cli.json("embed", NAME, lines, out)
     max(out.iterdir()).unlink()
     kept = min(out.iterdir()).stat().st_mtime_ns

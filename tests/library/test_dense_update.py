@@ -6,7 +6,7 @@ import sys
 import pytest
 import torch
 
-from semcomp.optim.dense import DenseUpdate
+from semcomp.training.optim.dense import DenseUpdate
 
 CLASSES = {"adagrad": torch.optim.Adagrad, "adam": torch.optim.AdamW, "sgd": torch.optim.SGD}
 
@@ -43,7 +43,7 @@ def test_it_goes_on_from_pytorchs_state_with_the_same_steps(kind):
 def test_it_leaves_pytorchs_compiler_alone():
     code = f"""
 import sys, torch
-from semcomp.optim.dense import DenseUpdate
+from semcomp.training.optim.dense import DenseUpdate
 (weight := torch.ones(2, requires_grad=True)).sum().backward()
 for kind in {list(CLASSES)}:
     DenseUpdate(kind, [[weight]]).step([0.1])

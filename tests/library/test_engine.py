@@ -18,13 +18,13 @@ from semcomp import engine
 from semcomp.engine.cpu import batch, processor, threads
 from semcomp.engine.levels import run_levels
 from semcomp.engine.losses import softmax_losses
-from semcomp.engine.reference import run_reference
 from semcomp.engine.tree_lstm import TreeLSTMCell
 from semcomp.structure.schedule import Schedule
 from semcomp.structure.trees import Forest, Tree, balanced
 from support.engine_checks import FUSED_CELLS, ODD, check, mixed, results
 from support.plugin import TanhCell
 from support.random_trees import random_tree
+from support.reference import run_reference
 
 needs_triton = pytest.mark.skipif(not find_spec("triton"), reason="needs Triton, which is built for Linux only")
 
@@ -222,7 +222,7 @@ def python(*arguments, **env):
 SOME_CHECKS = """
 from support.engine_checks import ODD, check
 from semcomp import engine
-from semcomp.engine.cpu.lanes import LANES
+from semcomp.native.lanes import LANES
 check(engine.run, ODD["wide levels"], width=37, size=21)
 print(LANES)
 """

@@ -14,9 +14,9 @@ import torch
 
 import semcomp
 from semcomp import UserError
-from semcomp.embedder import find_model
-from semcomp.inference.linear import Linear
+from semcomp.inference.quantized import QuantizedLinear
 from semcomp.serialization.config import read_config
+from semcomp.serialization.reference import find_model
 from support.odd_texts import odd_texts
 from support.untrained import untrained
 
@@ -38,13 +38,13 @@ def test_a_layer_is_its_matrix_product_even_with_the_largest_sums(rows, size, ou
     chance = np.random.default_rng(size)
     inputs, weight, bias = (chance.normal(size=shape).astype("f") for shape in ((rows, size), (outputs, size), outputs))
     inputs[-1], inputs[0], weight[0], weight[1:2] = 0, 3, -2, 0
-    found = Linear(torch.from_numpy(weight), torch.from_numpy(bias))(inputs)[:, :outputs]
+    found = QuantizedLinear(weight, bias)(inputs)[:, :outputs]
     np.testing.assert_allclose(found, inputs.astype(float) @ weight.T + bias, atol=4e-3 * size**0.5)
 
 
 def test_the_scanner_cuts_a_text_as_the_tokenizer_does_or_leaves_it():
     model, texts = semcomp.load("starter-embed-2"), [*odd_texts(20_000), "Plain words, as don't is.", "a " * 600]
-    scanner = model.inference.compiled(model.backbone).scanner
+    scanner = model.compiled(model.backbone).words.scanner
     plain, cut = scanner(texts, np.array(list(map(len, texts))), model.tokenizer.max_tokens)
     assert 0.2 < len(plain) / len(texts) < 0.8 and plain[-1] == len(texts) - 2
     for place, index in enumerate(plain):

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 import semcomp
-from semcomp.optim.config import TrainConfig
 from semcomp.structure.brackets import read_tree
+from semcomp.training.config import TrainConfig
 from semcomp.training.step import Stepper
 
 

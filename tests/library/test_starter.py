@@ -10,8 +10,8 @@ import semcomp
 from semcomp.embeddings.pretrained import projected
 from semcomp.io.paths import sizes
 from semcomp.io.shards import read_shard
-from semcomp.optim.config import TrainConfig
 from semcomp.serialization.config import read_config
+from semcomp.training.config import TrainConfig
 from semcomp_platform import load_recipe
 from semcomp_platform.corpora.prepare import prepare
 from support.samples import SHARED_DATA, needs_sst, tiny_model

@@ -13,15 +13,14 @@ from tensorboardX.proto.event_pb2 import Event
 import semcomp
 from semcomp.engine import FusedCell
 from semcomp.errors import Diverged
-from semcomp.io.shards import Split
-from semcomp.optim.config import TrainConfig
-from semcomp.optim.optimizer import Optimizer
+from semcomp.io.shards import Split, write_arrow
 from semcomp.training import batches
 from semcomp.training.checkpoints import Checkpoints
+from semcomp.training.config import TrainConfig
 from semcomp.training.loop import Trainer, score
+from semcomp.training.optim.optimizer import Optimizer
 from semcomp.training.step import Stepper, freeze
 from semcomp_platform.runtime.cluster import Cluster
-from semcomp_platform.runtime.mapping import write_arrow
 from support.samples import tiny_model
 
 
@@ -92,7 +91,7 @@ def test_both_rates_follow_the_schedule(setting, tmp_path, monkeypatch, changes,
         dense.append(float((before - bias.detach()).norm() / gradient.norm()))
 
     monkeypatch.setattr(run.step.optimizer, "step", measured)
-    monkeypatch.setattr("semcomp.optim.optimizer.step_rows", lambda *arguments: of_words.append(arguments[4]))
+    monkeypatch.setattr("semcomp.training.optim.optimizer.step_rows", lambda *arguments: of_words.append(arguments[4]))
     run.fit()
     assert dense == pytest.approx([0.02 * factor for factor in factors], rel=1e-3)
     assert of_words == pytest.approx([0.3 * factor for factor in factors])

@@ -14,7 +14,7 @@ import pytest
 import semcomp
 from semcomp.serialization.config import read_config
 from semcomp.text.surrogates import json_without_surrogates
-from semcomp_platform.corpora.sst import SST
+from semcomp_platform.corpora.public.sst import SST
 from support.samples import SHARED_DATA, needs_sst
 
 TEXTS = ["The film is good.", "It was dull."]

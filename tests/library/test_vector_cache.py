@@ -18,7 +18,7 @@ from semcomp.embeddings.pretrained import read_vectors
 from semcomp.embeddings.vector_cache import cached_copy
 from semcomp.io import hashes
 from semcomp.io.files import digest, fingerprint
-from semcomp_platform.data.downloads import Download
+from semcomp_platform.data.sources.downloads import Download
 
 NUMBERS = [
     [f"{value:.{3 + row % 15}g}" for value in values] for row, values in enumerate(np.sin(np.r_[:90]).reshape(-1, 3))

@@ -8,9 +8,9 @@ import torch
 
 import semcomp
 from semcomp import UserError
-from semcomp.embedder import find_model
-from semcomp.embeddings.token_states import TokenStates
+from semcomp.models.transformer.token_states import TokenStates
 from semcomp.sentences import STATES
+from semcomp.serialization.reference import find_model
 from semcomp.training.step import Stepper
 from semcomp_platform import evaluate, load_recipe, run
 from semcomp_platform.runtime.cluster import Cluster

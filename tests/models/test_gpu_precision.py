@@ -8,10 +8,10 @@ from torch import nn
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from semcomp.models import cudnn
-from semcomp.optim.rows import step_rows, step_rows_anywhere
 from semcomp.registry import ENCODERS
 from semcomp.sentences import Sentences
 from semcomp.structure.trees import Forest
+from semcomp.training.optim.rows import step_rows, step_rows_anywhere
 from support.random_trees import random_tree
 
 TEXTS = [["not", "so", "bad"], ["good"], ["so", "so"], ["not", "good", "at", "all"]]

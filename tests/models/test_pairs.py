@@ -12,7 +12,7 @@ from sklearn.metrics import f1_score
 import semcomp
 from semcomp.embeddings.embedding import NoEmbedding
 from semcomp.embeddings.table import WordTable, WordTableConfig
-from semcomp.lexical.ngrams import chained, hashed
+from semcomp.features.ngrams import chained, hashed
 from semcomp.model import Model
 from semcomp.registry import ENCODERS, PARSERS, TASKS, TOKENIZERS, WORDS
 from semcomp.sentences import BATCH_TOKENS, cut_pairs

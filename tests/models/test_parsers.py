@@ -11,11 +11,11 @@ import pytest
 import torch
 
 from semcomp import UserError
+from semcomp.metrics.evalb import COLLINS, Evalb
 from semcomp.models.parsing.counts import ROOT, GrammarConfig, count_rules
 from semcomp.models.parsing.grammar import GLUE_COST, LONGEST, TreebankGrammar
 from semcomp.registry import ENCODERS
 from semcomp.sentences import Sentences
-from semcomp.structure.evalb import COLLINS, Evalb
 from semcomp.structure.parses import joined, read_parse
 from semcomp.structure.trees import Forest
 from support.samples import SHARED_DATA

@@ -18,7 +18,7 @@ from semcomp.serialization.config import ModelConfig
 from semcomp.structure.paths import paths_between, subtrees
 from semcomp.structure.trees import Forest
 from semcomp.tasks.relations.labels import RelationLabels
-from semcomp_platform.corpora.relations import Task8
+from semcomp_platform.corpora.public.relations import Task8
 from support.equations import softmax
 from support.random_trees import random_tree
 from support.relations import save_name_tagger, write_wordnet

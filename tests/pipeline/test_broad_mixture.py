@@ -50,7 +50,7 @@ def data(tmp_path, monkeypatch):
     item = {"q1": "What is?", "q2": "What is not?", "doc1": "Ants dig. The hive is not cold!", "doc2": "Ants dig."}
     write("stress/nevir/test.jsonl", json.dumps(item))
     monkeypatch.setattr(
-        "semcomp_platform.corpora.treebank.CRAFT.records", lambda *_: [("train", {"text": "Mice grew."})]
+        "semcomp_platform.corpora.public.treebank.CRAFT.records", lambda *_: [("train", {"text": "Mice grew."})]
     )
     write("treebank/craft-treebank.tar.gz")
     return tmp_path

@@ -47,7 +47,7 @@ def here(tmp_path, monkeypatch):
         ("distill/fast", PLAIN_STUDENT | {"teacher": "damaged"}, "damaged"),
         ("distill/fast", PLAIN_STUDENT | {"teacher": "sentence-transformers/absent"}, "absent"),
         ("distill/fast", PLAIN_STUDENT | {"train.metric": "cosin"}, "did you mean 'cosine'"),
-        ("relations/mv-rnn-features", NO_FEATURES | {"task.ner": "empty"}, "tagger of names"),
+        ("relations/mv-rnn-features", NO_FEATURES | {"task.ner": "empty"}, "another task.ner"),
         ("relations/mv-rnn-features", NO_FEATURES | {"task.tags": True, "parser": "balanced"}, "parser that tags"),
         (
             "table/tree-lstm",

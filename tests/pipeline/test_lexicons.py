@@ -14,9 +14,9 @@ import semcomp
 from semcomp.io.shards import Shards
 from semcomp.lexical.lexicon import read_lexicon
 from semcomp.sentences import Sentences
+from semcomp.training.learners import map_reduce
 from semcomp_platform import load_recipe
 from semcomp_platform.corpora import prepare
-from semcomp_platform.train import map_reduce
 from support.samples import built, tiny_model
 from support.tweets import write_semeval
 

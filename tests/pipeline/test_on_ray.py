@@ -6,12 +6,12 @@ import torch
 import semcomp
 from semcomp.io.shards import read_shard
 from semcomp.tasks.distillation.teacher import TeacherEmbeddings
+from semcomp.training.learners import map_reduce
 from semcomp_platform.corpora import prepare
 from semcomp_platform.data import trees
 from semcomp_platform.runtime import mapping
 from semcomp_platform.runtime.cluster import Cluster
-from semcomp_platform.train import map_reduce
-from semcomp_platform.train.fit import fit
+from semcomp_platform.train.compute import fit
 from semcomp_platform.train.plan import Planner
 from semcomp_platform.train.run_folder import RunFolder
 from support.samples import tiny_recipe
@@ -40,7 +40,7 @@ def both_ways(cluster, tmp_path, monkeypatch):
 
 
 def shards_of(_, job):
-    return [read_shard(file) for split in (job.train, job.scored["dev"]) for file in split.files]
+    return [read_shard(file) for split in (job.train, job.dev) for file in split.files]
 
 
 @pytest.mark.slow

@@ -8,9 +8,9 @@ import pytest
 import semcomp
 from semcomp.tasks.relations.features import RelationFeatures
 from semcomp_platform.corpora.prepare import prepare
-from semcomp_serving.batch import run_batch
+from semcomp_serving.batching.batch import run_batch
+from semcomp_serving.batching.work import Work
 from semcomp_serving.config import Limits
-from semcomp_serving.work import Work
 from support.relations import EXAMPLES, feature_settings, write_task8
 from support.samples import tiny_model
 

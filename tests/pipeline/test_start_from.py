@@ -10,8 +10,8 @@ import yaml
 
 import semcomp
 from semcomp import UserError
-from semcomp.optim.config import TrainConfig
-from semcomp.optim.optimizer import Optimizer
+from semcomp.training.config import TrainConfig
+from semcomp.training.optim.optimizer import Optimizer
 from semcomp_platform import load_recipe, run
 from semcomp_platform.recipes import loader
 from semcomp_platform.recipes.adoption import FINE_TUNING

@@ -11,9 +11,10 @@ import pytest
 from semcomp import UserError
 from semcomp.io.paths import RemotePath, as_path, sizes
 from semcomp.io.shards import read_shard
-from semcomp_platform.corpora import prepare, stored_table
+from semcomp_platform.batch import stored_input
+from semcomp_platform.corpora import prepare
+from semcomp_platform.corpora.tables import stored_table
 from semcomp_platform.data.stored import StoredFiles
-from semcomp_platform.embedding import stored_input
 
 
 def rows(start, stop):

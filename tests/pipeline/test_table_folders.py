@@ -5,7 +5,7 @@ import pytest
 
 from semcomp.io.paths import as_path, sizes
 from semcomp.io.shards import Shards
-from semcomp_platform.data.directory import existing_tables
+from semcomp_platform.data.sources.directory import existing_tables
 from semcomp_platform.data.tables import read_table
 from support.tables import write_folder, write_rows
 

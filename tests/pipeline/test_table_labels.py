@@ -6,7 +6,7 @@ import pytest
 
 import semcomp
 import semcomp_platform
-from semcomp_platform.corpora.table import Table
+from semcomp_platform.corpora.tables.table import Table
 from support.tables import write_folder, write_rows
 
 NAMES = ["NA", "Europe"]
@@ -89,8 +89,8 @@ def run_as_released(cli, monkeypatch, source, out):
     with monkeypatch.context() as patch:
         patch.setattr(Table, "reading", lambda self, source: None)
         patch.setattr(Table, "missing", lambda self, labels: set())
-        patch.setattr("semcomp_platform.corpora.table.class_names", lambda *_: None)
-        patch.setattr("semcomp_platform.corpora.table.stored_class_names", lambda *_: [])
+        patch.setattr("semcomp_platform.corpora.tables.table.class_names", lambda *_: None)
+        patch.setattr("semcomp_platform.corpora.tables.table.stored_class_names", lambda *_: [])
         cli.json(*(command := ["run", "table/average", "--source", source, "--out", out, *TINY]))
     return [*command, "--set=train.max_steps=2", "--resume"]
 

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 
 from semcomp import UserError
 from semcomp.registry import TOKENIZERS
-from semcomp_platform.corpora import tweets
-from semcomp_platform.corpora.markers import read_seeds
 from semcomp_platform.corpora.prepare import prepare
-from semcomp_platform.corpora.tweet_files import read_tweets
+from semcomp_platform.corpora.public import tweets
+from semcomp_platform.corpora.public.markers import read_seeds
+from semcomp_platform.corpora.public.tweet_files import read_tweets
 from semcomp_platform.registry import CORPORA
 from support.tweets import polar_texts
 

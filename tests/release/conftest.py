@@ -1,4 +1,4 @@
-"""These tests hold every later release to what 0.1.0 wrote and documented, so they use nothing else of semcomp."""
+"""These tests hold every later release to what 0.1.0 and 0.2.0 wrote and documented, and use no more of semcomp."""
 
 import pytest
 

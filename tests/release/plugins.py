@@ -1,7 +1,8 @@
-"""A package of parts, as a user of 0.1.0 would write it. Its tests change only if that user's code would have to."""
+"""A package of parts, as a user would write it from the manual. It changes only if that user's code would have to."""
 
 import json
 import zlib
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
@@ -10,35 +11,40 @@ from torch import nn
 from torch.nn.functional import cross_entropy
 
 from semcomp import UserError
+from semcomp.component import DerivedColumn
 from semcomp.config import Config
 from semcomp.decoding.decoder import Decoder
+from semcomp.embeddings.embedding import TokenEmbedding
 from semcomp.engine import Cell, FusedCell, Kernels
 from semcomp.engine.kernel import get, put, tanh
+from semcomp.engine.transfer import to_device
 from semcomp.models.attentive.attention import Sides, attend
 from semcomp.models.attentive.encoder import PairEncoder
-from semcomp.models.encoder import Encoded, Encoder, beside
+from semcomp.models.encoder import Encoded, Encoder
 from semcomp.models.recursive.encoder import RecursiveEncoder
 from semcomp.models.subword.composer import Composer
 from semcomp.parsers.parser import Parser
 from semcomp.sentences import Sentences
 from semcomp.structure.trees import Forest, Tree
-from semcomp.tasks.task import Loss, Task
-from semcomp.tasks.writing import Writing
+from semcomp.tasks.counting.counting_task import CountingTask
+from semcomp.tasks.fitting import Baseline, Fitted, FittingTask
+from semcomp.tasks.generation.generation_task import GenerationTask
+from semcomp.tasks.gradient import GradientTask
+from semcomp.tasks.task import Loss
 from semcomp.text.tokens import Tokenizer
-from semcomp.text.words import Words
 from semcomp_platform.corpora.corpus import Corpus, Dropped
 from semcomp_platform.evaluations.evaluation import Evaluation, pair
 from semcomp_platform.evaluations.probes import Probe
 from semcomp_platform.evaluations.similarity import Cosine
 
 ENTRY_POINTS = {
-    "encoders": {"gated": "Gated", "fused": "Fused", "taxed": "Taxed", "glance": "Glance"},
+    "encoders": {"gated": "Gated", "fused": "Fused", "taxed": "Taxed", "glance": "Glance", "summed": "Summed"},
     "corpora": {"shouts": "Shouts"},
     "evaluations": {"opposites": "Opposites", "ratings": "Ratings", "moods": "Moods"},
     "parsers": {"leftward": "Leftward"},
     "words": {"hashed": "Hashed", "letters": "Letters"},
     "tokenizers": {"slashes": "Slashes"},
-    "tasks": {"careful": "Careful", "commonest": "Commonest", "noted": "Noted", "echo": "Echo"},
+    "tasks": {"careful": "Careful", "commonest": "Commonest", "noted": "Noted", "echo": "Echo", "tuned": "Tuned"},
 }
 
 
@@ -115,10 +121,35 @@ class Taxed(Encoder):
         self.size = width
 
     def forward(self, words, sentences):
-        tokens = words[beside(sentences.tokens, words)]
-        vectors = words.new_zeros(len(sentences), self.size).index_add(0, beside(sentences.owners, words), tokens)
+        tokens = words[to_device(sentences.tokens, words)]
+        vectors = words.new_zeros(len(sentences), self.size).index_add(0, to_device(sentences.owners, words), tokens)
         tax = (lambda losses: losses.new_tensor(100.0 * len(losses))) if self.training else None
         return Encoded(vectors, tokens=tokens, loss=tax)
+
+
+class Summed(Encoder):
+    """A layer over the sum of the words. `calls` counts what its compiled form does without."""
+
+    calls = 0
+
+    def __init__(self, config, width):
+        super().__init__()
+        self.size, self.layer = 5, nn.Linear(width, 5)
+
+    def forward(self, words, sentences):
+        Summed.calls += 1
+        tokens, owners = words[to_device(sentences.tokens, words)], to_device(sentences.owners, words)
+        return Encoded(self.layer(words.new_zeros(len(sentences), words.shape[1]).index_add(0, owners, tokens)))
+
+    def compiled(self):
+        weights = self.arrays()
+
+        def encode(words, tokens, offsets):
+            return (
+                np.add.reduceat(words.vectors[tokens], offsets[:-1]) @ weights["layer.weight"].T + weights["layer.bias"]
+            )
+
+        return encode
 
 
 class Glance(PairEncoder):
@@ -204,7 +235,7 @@ class Leftward(Parser):
         return Forest.of(trees)
 
 
-class Hashed(Words):
+class Hashed(TokenEmbedding):
     class Config(Config):
         size: int = 4
 
@@ -249,7 +280,7 @@ class Slashes(Tokenizer):
         return text.replace("/", " ").split()[:limit]
 
 
-class Careful(Task):
+class Careful(GradientTask):
     """A classifier that uses every hook."""
 
     class Config(Config):
@@ -265,14 +296,10 @@ class Careful(Task):
         super().attach(backbone)
         if backbone.words.size > 50:
             raise UserError("These words are too wide for careful; narrow them.")
-        self.width = backbone.words.size
+        self.width, self.parsed = backbone.words.size, backbone.parser is not None
 
-    def borrow(self, parser):
-        super().borrow(parser)
-        self.parsed = parser is not None
-
-    def meet(self, train):
-        super().meet(train)
+    def setup(self, context):
+        train = context.train
         rows = sum(len(table) for table in train.tables())
         self.met = {"rows": len(train), "read": rows, "words": len(train.token_counts())}
 
@@ -284,11 +311,11 @@ class Careful(Task):
         super().restore(folder)
         self.met = json.loads((folder / "met.json").read_text())
 
-    def fault(self, tokens):
-        return "has the taboo word" if self.config.taboo in tokens else super().fault(tokens)
+    def validate(self, tokens):
+        return "has the taboo word" if self.config.taboo in tokens else super().validate(tokens)
 
-    def notice(self):
-        return super().notice() + "Careful's terms apply."
+    def describe(self, about):
+        return {"Notice": "Careful's terms apply."}
 
     def warnings(self, metrics):
         return [*super().warnings(metrics), f"Only {metrics['count']} rows were scored."]
@@ -320,11 +347,11 @@ class Careful(Task):
         ]
 
 
-class Commonest(Task):
+class Commonest(CountingTask):
     """Counts the labels. `condense` renames the tallies' column, so `settle` cannot do without it."""
 
     columns = ("tokens", "label")
-    gives_labels = counts = spreads = takes_features = True
+    gives_labels = spreads = takes_features = True
 
     def __init__(self, config, size, labels):
         super().__init__()
@@ -355,24 +382,30 @@ class Commonest(Task):
         return [verdict | {"tokens": sentences[index]} for index in range(len(sentences))]
 
 
-class Noted(Task):
-    """Learns a sentence's length from its notes: a word's tag, for each word, after a prefix."""
+@dataclass
+class Notes(DerivedColumn):
+    """Each word's tag, after a prefix."""
+
+    name, uses_model = "notes", True
+    prefix: str
+
+    def compute(self, rows):
+        return [[self.prefix + tag for tag in tags] for tags in self.model.parser.tag(rows["tokens"].to_pylist())]
+
+
+class Noted(GradientTask):
+    """Learns a sentence's length from its notes."""
 
     class Config(Config):
         prefix: str = "tag:"
-
-    annotates = ("prefix",)
 
     def __init__(self, config, size, labels):
         super().__init__()
         self.config, self.head = config, nn.Linear(size, 1)
 
-    def borrow(self, parser):
-        self.tagger = parser
-
-    def annotate(self, sentences):
-        tags = self.tagger.tag([sentences[index] for index in range(len(sentences))])
-        return [[self.config.prefix + tag for tag in own] for own in tags]
+    @classmethod
+    def derived_columns(cls, config, resources):
+        return [Notes(config.prefix)]
 
     def read(self, rows):
         return Sentences.from_rows(rows), rows["notes"].to_pylist()
@@ -392,7 +425,41 @@ class Noted(Task):
         return {"mse": float(errors.mean()), "noted": float(outcomes["whole"].mean()), "count": len(errors)}
 
 
-class Echo(Writing):
+class Tuned(FittingTask):
+    """Fine-tunes `Careful` on train, scores dev, and then does so on both."""
+
+    Config = Careful.Config
+    columns, gives_labels = ("tokens", "label"), True
+
+    def __init__(self, config, size, labels):
+        super().__init__()
+        self.inner = Careful(config, size, labels)
+
+    def attach(self, backbone):
+        self.backbones = [backbone]
+
+    def tally(self, backbone, rows):
+        return rows
+
+    def fit(self, train, dev, seed):
+        settings, rows = {"epochs": 20, "learning_rate": 0.05}, pa.concat_tables(dev)
+        held_out = self.outcomes(self.fine_tune(self.inner, pa.concat_tables(train), settings), rows)
+        tuned = self.fine_tune(self.inner, pa.concat_tables([*train, *dev]), settings)
+        self.backbones[0].load_state_dict(tuned.state_dict())
+
+        def never_right(rows):
+            return {"right": np.zeros(len(rows), bool)}
+
+        return Fitted(held_out, {"wrong": Baseline(never_right(rows), never_right)}, {"shards": len(train)}, [])
+
+    def outcomes(self, backbone, batch):
+        return self.inner.outcomes(backbone, self.inner.read(batch))
+
+    def metrics(self, outcomes):
+        return self.inner.metrics(outcomes)
+
+
+class Echo(GenerationTask):
     def attach(self, backbone):
         super().attach(backbone)
         self.decoders["again"] = Decoder(self.config, backbone.words.size, self.code)

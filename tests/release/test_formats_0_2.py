@@ -74,12 +74,10 @@ def test_results_give_the_same_report(cli):
     assert_matches(of_report(Path("report.csv")), BEFORE["report"])
 
 
-@pytest.mark.parametrize(("run", "source"), [("runs/class", "class.csv"), ("runs/bilstm", "table.csv")])
-def test_a_model_that_is_scored_again_is_the_same_variant(cli, run, source):
-    """Reports pool the results of one variant."""
-    cli.json("evaluate", run, "--source", f"inputs/{source}", "--split=dev")
-    results = list(map(read, Path(run, "evaluations").iterdir()))
-    assert len(results) == 2 and len({result["model"]["variant"] for result in results}) == 1
+def test_another_seed_of_a_stored_run_is_pooled_with_it(cli):
+    cli.json("run", "runs/bilstm/recipe.yaml", "--set=train.seed=1", "--out=again")
+    cli.json("report", "runs/bilstm", "again", "--out=report.csv")
+    assert {row["seeds"] for row in of_report(Path("report.csv"))} == {2}
 
 
 @pytest.mark.slow

@@ -1,4 +1,4 @@
-"""The names that 0.1.0 documented: imports, commands, flags, recipes, parts, settings and variables."""
+"""The names that the releases have documented: imports, commands, flags, recipes, parts, settings and variables."""
 
 import json
 from importlib import import_module
@@ -23,36 +23,45 @@ DOCUMENTED = {
     "semcomp.models.subword.composer": ["Composer"],
     "semcomp.parsers.parser": ["Parser"],
     "semcomp.tasks.task": ["Task"],
-    "semcomp.tasks.writing": ["Writing"],
+    "semcomp.component": ["DerivedColumn"],
+    "semcomp.embeddings.embedding": ["TokenEmbedding"],
+    "semcomp.engine.transfer": ["to_device"],
+    "semcomp.search": ["Index"],
+    "semcomp.tasks.counting.counting_task": ["CountingTask"],
+    "semcomp.tasks.fitting": ["Baseline", "Fitted", "FittingTask"],
+    "semcomp.tasks.generation.generation_task": ["GenerationTask"],
+    "semcomp.tasks.gradient": ["GradientTask"],
     "semcomp.text.tokens": ["Tokenizer"],
-    "semcomp.text.words": ["Words"],
     "semcomp.training": [],
     "semcomp_platform.corpora.corpus": ["Corpus"],
     "semcomp_platform.evaluations.evaluation": ["Evaluation", "pair"],
     "semcomp_platform.evaluations.probes": ["Probe"],
     "semcomp_platform.evaluations.similarity": ["Cosine"],
     "semcomp_serving.app": ["build"],
-    "semcomp_serving.edge": ["middleware"],
+    "semcomp_serving.middleware": ["middleware"],
 }
 IN_SIGNATURES = {
-    "semcomp.decoding.decoder": ["Decoder", "DecoderConfig", "Given"],
+    "semcomp.decoding.decoder": ["Decoder", "DecoderConfig"],
     "semcomp.models.backbone": ["Backbone"],
     "semcomp.sentences": ["Sentences"],
-    "semcomp.shards": ["Split"],
+    "semcomp.io.shards": ["Split"],
     "semcomp.structure.trees": ["Forest", "Tree"],
     "semcomp.tasks.task": ["Loss", "Metrics", "Outcomes", "Prediction"],
     "semcomp_platform.corpora.corpus": ["Dropped", "Record"],
     "semcomp_platform.evaluations.evaluation": ["Unfit", "Vectors"],
-    "semcomp_platform.places": ["Download"],
+    "semcomp_platform.data.sources.downloads": ["Download"],
 }
 """What the documented hooks take, give and raise."""
+EXPORTED = {module: [name for name in names if name != "beside"] for module, names in INTERFACE["all"].items()}
+EXPORTED["semcomp_platform.data.tables"] = EXPORTED.pop("semcomp_platform.tables")
+"""What 0.1.0 had in `__all__`, after the changelog's upgrade steps."""
 
 
 @pytest.mark.parametrize(
     ("module", "names"),
     [
         pytest.param(module, names, marks=[pytest.mark.slow] if module.endswith("mteb") else [])
-        for module, names in [*INTERFACE["all"].items(), *DOCUMENTED.items(), *IN_SIGNATURES.items()]
+        for module, names in [*EXPORTED.items(), *DOCUMENTED.items(), *IN_SIGNATURES.items()]
     ],
     ids=str,
 )

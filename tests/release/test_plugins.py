@@ -84,6 +84,14 @@ def test_an_encoders_own_loss_is_added_once(run, task):
     assert semcomp.load(folder).states(TEXTS)[0]["vectors"].shape == (4, 8)
 
 
+def test_an_encoder_with_a_compiled_form(run):
+    folder = run(encoder="summed", tokenizer="basic", words={"name": "wordpiece", "size": 8})
+    exact, texts = semcomp.load(folder), [*TEXTS, "A café’s plot"]
+    vectors, calls = exact.encode(texts), plugins.Summed.calls
+    assert_matches(semcomp.load(folder, precision="int16").encode(texts), vectors.tolist())
+    assert plugins.Summed.calls == calls
+
+
 def test_a_pair_encoder(cli, run):
     assert_learned(
         folder := run("pairs.csv", corpus="pairs", encoder={"name": "glance", "size": 6}, task="classify-pairs")
@@ -181,6 +189,13 @@ def test_a_task_that_counts_and_condenses(cli, run, tmp_path):
     folder = run(source, words="none", encoder="ngrams", task="commonest")
     assert cli.json("predict", folder, "any")["predictions"][0]["totals"] == {"yes": 7, "no": 3}
     assert_matches(json.loads((folder / "metrics.json").read_text())["dev"], {"accuracy": 0.5, "count": 2})
+
+
+def test_a_task_that_fits_and_fine_tunes(cli, run, stored):
+    metrics = json.loads(((folder := run(task="tuned")) / "metrics.json").read_text())
+    assert metrics["choices"] == {"shards": 1} and metrics["baselines"]["wrong"]["test"]["accuracy"] == 0
+    assert_matches(cli.json("evaluate", folder, "--source", stored / "inputs/table.csv"), metrics["test"])
+    assert cli.json("evaluate", folder, "--source", stored / "inputs/table.csv", "--split=train")["accuracy"] > 0.5
 
 
 def test_a_task_that_annotates(cli, run, stored):

@@ -15,11 +15,11 @@ from Stemmer import Stemmer
 
 import semcomp
 from semcomp import UserError
-from semcomp.lexical.bm25 import BM25
+from semcomp.features.bm25 import BM25
 from semcomp.search import Index, index, store
 from semcomp.search.fusion import BM25_WEIGHT
 from semcomp_platform import embed, search
-from semcomp_platform.embedding import reading
+from semcomp_platform.batch import reading
 from support.search import documents
 
 MANUAL = (Path(__file__).parents[2] / "docs/search.md").read_text()

@@ -9,7 +9,7 @@ from huggingface_hub import InferenceClient
 from jsonschema import validate
 from langchain_openai import OpenAIEmbeddings
 
-from semcomp_serving.schemas import Explanation
+from semcomp_serving.http.schemas import Explanation
 from support.reviews import REVIEW
 from support.servers import refusal
 

@@ -5,8 +5,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from semcomp_serving import gateway
 from semcomp_serving.metrics import Metrics
+from semcomp_serving.ray import gateway
 from support.servers import total
 
 

@@ -8,7 +8,6 @@ import torch
 from torch.nn.functional import pad
 
 from semcomp import engine
-from semcomp.engine.reference import run_reference
 from semcomp.engine.tree_lstm import TreeLSTMCell
 from semcomp.models.phrase_lexicon.dag_cell import DAGCell
 from semcomp.models.recursive.rntn import RNTNCell
@@ -17,6 +16,7 @@ from semcomp.models.recursive.s_lstm import SLSTMCell
 from semcomp.structure.dags import with_shortcuts
 from semcomp.structure.trees import Forest, Tree, balanced, offsets_of
 from support.random_trees import chain, random_tree
+from support.reference import run_reference
 
 TOLERANCE = {"float32": 2e-5, "bfloat16": 2e-2}
 """The largest error in a tensor, as a share of its largest number."""

@@ -9,8 +9,8 @@ import torch.distributed as dist
 import torch.multiprocessing as mp
 from torch import nn
 
-from semcomp.distributed import ProcessGroup
 from semcomp.training import exchange
+from semcomp.training.distributed import ProcessGroup
 
 ROWS = [[3, 1, 2], [3, 1, 2], [40, 0, 2], [2, 2, 2], [0, 0, 0], [1, 30, 1], [5, 5, 5]]
 """For each step, the table's rows in each worker's batch. A worker with none has no loss."""

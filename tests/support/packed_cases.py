@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 from semcomp.io.shards import Shards
-from semcomp.optim.config import TrainConfig
+from semcomp.training.config import TrainConfig
 
 
 def write_case(name, folder):

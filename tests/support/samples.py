@@ -114,13 +114,23 @@ def tiny_recipe(name, folder, *settings):
     return load_recipe(name, [*shrunk, *settings], vectors="none", **paths)
 
 
+def learn_from_tallies(model, shards):
+    """Count, or fit with no fine-tuning."""
+    tallies = [model.task.tally(model.backbone, rows) for rows in shards]
+    if "fitting" in model.abilities:
+        model.task.fine_tune = None
+        model.task.fit(tallies, [], 0)
+    else:
+        model.task.settle(tallies)
+
+
 def tiny_model(cluster, name, folder, *settings):
-    """The tiny recipe, its model before any step, and shards that it can read. A model that counts has counted."""
+    """The tiny recipe, its model before any step, and shards that it can read. One with no gradient has learned."""
     recipe = tiny_recipe(name, folder, *settings)
     planner = Planner(cluster, recipe, folder)
     model = planner.build(recipe)
-    if "counting" in model.abilities:
-        model.task.settle([model.task.tally(model.backbone, rows) for rows in planner.shards.split("train").tables()])
+    if model.abilities & {"counting", "fitting"}:
+        learn_from_tallies(model, planner.shards.split("train").tables())
     model.save(folder / "start")
     return recipe, model, planner.shards_for(recipe, folder / "start")
 

@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
+from semcomp.inference.decisions import decided
 from semcomp.model import Model
 from semcomp.registry import TASKS
-from semcomp.tasks.decisions import decided
-from semcomp.unpackaged import name_of
+from semcomp.serialization.unpackaged import name_of
 from support.untrained import untrained
 
 Classify = TASKS.find("classify")

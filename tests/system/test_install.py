@@ -56,4 +56,4 @@ def test_a_git_url_installs_the_same_files(from_wheel, tmp_path):
     subprocess.run([*PIP, "install", *OFFLINE, "--target", tmp_path / "site", url], check=True)
     assert contents(tmp_path / "site") == contents(from_wheel)
     data = ["semcomp_platform/recipes/sst/tree-lstm.yaml", "semcomp_serving/page/page.js"]
-    assert {*map(Path, [*data, "semcomp/starter-embed/weights.safetensors"])} <= {*contents(from_wheel)}
+    assert {*map(Path, [*data, "semcomp/pretrained/starter-embed/weights.safetensors"])} <= {*contents(from_wheel)}

@@ -43,10 +43,6 @@ class EncoderOutput(NamedTuple):
     lengths: Indices | None = None
 
 
-Given = EncoderOutput
-"""Its name in release 0.1."""
-
-
 class Decoder(nn.Module):
     """A GRU or an LSTM that is conditioned on a code v at every step (Kiros et al. 2015).
 

@@ -25,11 +25,6 @@ class TokenEmbedding(ModelComponent, ABC):
     """Whether a token's vector depends on its sentence. Such a one has `states` and `from_states`."""
 
     @classmethod
-    def resources(cls, config: Any) -> Sequence[str]:
-        # In release 0.1, `segments` asked for words with their morphemes, as the fourth argument of `fit`.
-        return ["morphology"] if getattr(cls, "segments", False) else []
-
-    @classmethod
     def from_context(cls, config: Any, context: Context) -> Self:
         """It is built before the model, which needs its size. `fit` gets each declared resource after `vectors`."""
         declared = [context.resources[name] for name in cls.resources(config)]
@@ -71,6 +66,10 @@ class TokenEmbedding(ModelComponent, ABC):
     def from_states(self, states: np.ndarray) -> Tensor:
         """[tokens, size]"""
         raise TypeError(f"{type(self).__name__} is not contextual.")
+
+    def compiled(self) -> Any:
+        """Its form for `encode` without PyTorch, if it has one; see `Encoder.compiled`."""
+        raise TypeError(f"{type(self).__name__} has no compiled form.")
 
     def follow_normalizer(self, version: int) -> None:
         """Called with the version of its model's normaliser, which is 0 for none."""

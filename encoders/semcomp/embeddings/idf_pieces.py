@@ -16,10 +16,11 @@ from torch.nn.functional import normalize, pad
 from semcomp.component import Context
 from semcomp.embeddings.embedding import TokenEmbedding
 from semcomp.embeddings.table import commonest_first
-from semcomp.embeddings.wordpiece import INSIDE, UNKNOWN, WordPieces, WordPiecesConfig
+from semcomp.embeddings.wordpiece import UNKNOWN, WordPieces, WordPiecesConfig
 from semcomp.io.shards import Split
 from semcomp.sentences import Sentences
 from semcomp.serialization.card import DATA, Description
+from semcomp.text.basic import INSIDE
 
 _LONGEST_WORD = 40
 

@@ -5,7 +5,7 @@ from functools import cached_property
 from itertools import chain
 from pathlib import Path
 from string import punctuation
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import torch
@@ -21,12 +21,14 @@ from semcomp.engine.transfer import to_device
 from semcomp.io.files import read_json, write_json
 from semcomp.serialization.card import Description
 from semcomp.structure.trees import Indices, offsets_of
+from semcomp.text.basic import INSIDE
 from semcomp.text.surrogates import without_surrogates
 
-UNKNOWN, INSIDE = "[UNK]", "##"
+if TYPE_CHECKING:
+    from semcomp.inference.words import CompiledPieces
+
+UNKNOWN = "[UNK]"
 FILE = "pieces.json"
-LONGEST_WORD = 100
-"""In characters: the library's `WordPiece` cuts no longer one."""
 
 
 class WordPiecesConfig(Config):
@@ -148,6 +150,11 @@ class WordPieces(TokenEmbedding):
     def _pieces(self, word: str) -> list[int]:
         rows = [piece.id for piece in self.splitter.tokenize(word.encode(errors="replace").decode())]
         return self.fallback.cut(word) if self.falls_back and rows == [0] else rows
+
+    def compiled(self) -> "CompiledPieces":
+        from semcomp.inference.words import CompiledPieces
+
+        return CompiledPieces(self.table.weight.detach().contiguous().numpy(), self.rows, self.cut)
 
     def ranks(self, words: Sequence[str]) -> Indices:
         return np.array([self.rows.get(word.lower(), 0) for word in words], np.int64)

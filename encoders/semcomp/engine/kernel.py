@@ -11,6 +11,6 @@ get_one(row, index, at)          one number of a row, in every column
 add_sum(row, index, at, value)   adds the sum of the columns in hand to one number of a row
 """
 
-from semcomp.engine.cpu.lanes import At, Row, add, add_sum, get, get_one, put, sigmoid, tanh, width
+from semcomp.native.lanes import At, Row, add, add_sum, get, get_one, put, sigmoid, tanh, width
 
 __all__ = ["At", "Row", "add", "add_sum", "get", "get_one", "put", "sigmoid", "tanh", "width"]

@@ -1,1 +1,1 @@
-"""Compiled `encode` on a CPU, for the encoders of the shipped embedders."""
+"""What prediction needs beside a model's weights, and compiled `encode` on a CPU. None of it needs PyTorch."""

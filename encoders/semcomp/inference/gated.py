@@ -1,17 +1,13 @@
 """`GatedConv`, whose docstring has the equations."""
 
-from typing import cast
+from collections.abc import Mapping, Sequence
 
 import numpy as np
-import torch
-from torch import nn
-from torch.nn.functional import pad
 
-from semcomp.engine.cpu.lanes import LANES, add, get, put, sigmoid
-from semcomp.inference.linear import Linear
-from semcomp.inference.rows import Floats, floats, kernel, row, zeros
+from semcomp.inference.quantized import QuantizedLinear
 from semcomp.inference.words import Words
-from semcomp.models.convolutional.gated import GatedConv
+from semcomp.native.lanes import LANES, add, get, put, sigmoid
+from semcomp.native.rows import Floats, floats, kernel, row, zeros
 from semcomp.structure.trees import Indices
 
 
@@ -22,12 +18,12 @@ def _add_gated(inputs: Floats, taps: Floats, rows: Indices, offsets: Indices, di
     for sentence in range(len(offsets) - 1):
         start, stop = offsets[sentence], offsets[sentence + 1]
         for token in range(start, stop):
-            own = row(taps, rows[token])
+            middle = row(taps, rows[token])
             before = row(taps, rows[token - dilation]) if token - dilation >= start else 0
             after = row(taps, rows[token + dilation]) if token + dilation < stop else 0
             for column in range(0, size, LANES):
                 at = column, size
-                a, g = get(own, 2, at), get(own, 3, at)
+                a, g = get(middle, 2, at), get(middle, 3, at)
                 if before:
                     a, g = a + get(before, 0, at), g + get(before, 1, at)
                 if after:
@@ -60,17 +56,19 @@ def _means(states: Floats, offsets: Indices, out: Floats) -> None:
             put(row(out, sentence), 0, at, total * (1 / (stop - start)))
 
 
-def _by_tap(layer: nn.Linear) -> Linear:
+def _by_tap(weight: Floats, bias: Floats) -> QuantizedLinear:
     """So the first layer's products depend on a word alone. The middle tap has the bias."""
-    return Linear(torch.cat(layer.weight.chunk(3, dim=1)), pad(layer.bias, [layer.out_features] * 2))
+    return QuantizedLinear(np.concatenate(np.split(weight, 3, axis=1)), np.pad(bias, len(bias)))
 
 
 class CompiledGatedConv:
-    def __init__(self, encoder: GatedConv) -> None:
-        self.width, self.size, self.dilations = encoder.size, encoder.from_word.out_features, encoder.dilations
-        self.layers = list(map(_by_tap, cast(list[nn.Linear], encoder.layers)))
-        layers = encoder.from_word, encoder.scale, encoder.shift
-        self.from_word, self.scale, self.shift = (Linear(own.weight, own.bias) for own in layers)
+    def __init__(self, weights: Mapping[str, Floats], dilations: Sequence[int]) -> None:
+        (self.size, self.width), self.dilations = weights["from_word.weight"].shape, dilations
+        layers = (f"layers.{index}" for index in range(len(dilations)))
+        self.layers = [_by_tap(weights[f"{name}.weight"], weights[f"{name}.bias"]) for name in layers]
+        self.from_word, self.scale, self.shift = (
+            QuantizedLinear.named(weights, n) for n in ("from_word", "scale", "shift")
+        )
 
     def __call__(self, words: Words, tokens: Indices, offsets: Indices) -> Floats:
         inputs, rows, states = self.from_word(words.normed), tokens, floats(len(tokens), self.size)

@@ -1,16 +1,16 @@
 """`RoleBinding`, whose docstring has the equations."""
 
 import math
-from typing import cast
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
-import torch
 
-from semcomp.engine.cpu.lanes import LANES, get, put, sigmoid, tanh
-from semcomp.inference.linear import HEIGHT, Linear, multiply
-from semcomp.inference.rows import Floats, address, exp, floats, kernel, row, total, zeros
+from semcomp.inference.constants import FAR, NEAR, SOFTNESS
+from semcomp.inference.quantized import HEIGHT, QuantizedLinear, multiply
 from semcomp.inference.words import Words
-from semcomp.models.recurrent.role_binding import FAR, NEAR, SOFTNESS, PaddedBiLSTM, RoleBinding
+from semcomp.native.lanes import LANES, get, put, sigmoid, tanh
+from semcomp.native.rows import Floats, address, exp, floats, kernel, row, total, zeros
 from semcomp.structure.trees import Indices
 
 Rows = tuple[int, int]
@@ -173,16 +173,18 @@ def _bindings(
 
 
 class CompiledRoleBinding:
-    def __init__(self, encoder: RoleBinding) -> None:
-        self.config, self.size, self.scaled = encoder.config, encoder.size, encoder.scaled
+    def __init__(self, weights: Mapping[str, Floats], config: Any, size: int, scaled: int) -> None:
+        def of_both_directions(name: str) -> list[Floats]:
+            return [weights[f"context.{direction}.{name}_l0"] for direction in ("ahead", "back")]
+
+        self.config, self.size, self.scaled, self.distances = config, size, scaled, weights["distances"]
         self.from_word, self.from_state = (
-            Linear(own.weight, own.bias) for own in (encoder.from_word, encoder.from_state)
+            QuantizedLinear.named(weights, "from_word"),
+            QuantizedLinear.named(weights, "from_state"),
         )
-        both = cast(PaddedBiLSTM, encoder.context)
-        w, u, b, b_u = zip(*both.ahead.all_weights, *both.back.all_weights, strict=True)
-        self.to_gates = Linear(torch.cat(w), torch.cat(b) + torch.cat(b_u))
-        self.recurrent = [Linear(own, torch.zeros(len(own))) for own in u]
-        self.distances = encoder.distances.detach().numpy().copy()
+        w, b, b_u = (np.concatenate(of_both_directions(name)) for name in ("weight_ih", "bias_ih", "bias_hh"))
+        self.to_gates = QuantizedLinear(w, b + b_u)
+        self.recurrent = [QuantizedLinear(u, np.zeros(len(u), np.float32)) for u in of_both_directions("weight_hh")]
         self._tables = self._by_place(0)
 
     def _by_place(self, longest: int) -> tuple[Floats, Floats]:

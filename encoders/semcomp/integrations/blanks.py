@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from semcomp.embedder import Embedder
+from semcomp.inference.embedder import Embedder
 
 
 def vectors_or_zeros(model: Embedder, texts: Sequence[str]) -> NDArray[np.float32]:

@@ -7,8 +7,9 @@ import numpy as np
 from safetensors.numpy import save
 from tokenizers import Regex, Tokenizer, models, normalizers
 
-from semcomp.embeddings.wordpiece import LONGEST_WORD, UNKNOWN, WordPieces
+from semcomp.embeddings.wordpiece import UNKNOWN, WordPieces
 from semcomp.errors import UserError
+from semcomp.inference.embedder import unit_length
 from semcomp.integrations import tokenizer_files
 from semcomp.integrations.exporting import (
     checked_difference,
@@ -21,7 +22,8 @@ from semcomp.integrations.exporting import (
 from semcomp.integrations.tokenizer_files import PIECE_KINDS, Pieces
 from semcomp.io.files import write_json
 from semcomp.io.paths import Location
-from semcomp.model import Model, unit_length
+from semcomp.model import Model
+from semcomp.text.basic import LONGEST_WORD
 
 _STAND_IN = "\ufffd"
 """BERT's normaliser removes this character, so no text brings it."""

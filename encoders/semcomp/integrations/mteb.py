@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from semcomp.embedder import ModelReference
 from semcomp.integrations.blanks import vectors_or_zeros
 from semcomp.integrations.extras import require_extra
 from semcomp.io.paths import Location
-from semcomp.loading import open_model
 from semcomp.model import Model
+from semcomp.serialization.loading import open_model
+from semcomp.serialization.reference import ModelReference
 
 require_extra("mteb", "mteb")
 

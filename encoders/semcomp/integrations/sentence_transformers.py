@@ -9,8 +9,8 @@ import torch
 from semcomp.integrations.blanks import vectors_or_zeros
 from semcomp.integrations.extras import require_extra
 from semcomp.io.paths import Location
-from semcomp.loading import open_model
 from semcomp.model import Model
+from semcomp.serialization.loading import open_model
 
 require_extra("transformers", "sentence_transformers")
 

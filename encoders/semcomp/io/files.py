@@ -15,7 +15,7 @@ from typing import IO, Any, cast
 
 import pyarrow as pa
 
-from semcomp.errors import UserError, check_version
+from semcomp.errors import UserError
 from semcomp.io.atomic import atomic_write
 from semcomp.io.hashes import remembered_sha256
 from semcomp.io.paths import AnyPath
@@ -148,10 +148,3 @@ def read_json(path: AnyPath) -> Any:
         raise
     except (OSError, ValueError) as error:
         raise UserError(f"{path} is missing or damaged ({error}); restore it from a whole copy.") from None
-
-
-def read_versioned(path: AnyPath, supported: int) -> dict[str, Any]:
-    """A JSON object of ours, once its `format_version` is known to be readable."""
-    value = read_json(path)
-    check_version(value.get("format_version") if isinstance(value, dict) else None, supported, path)
-    return value

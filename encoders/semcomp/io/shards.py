@@ -1,4 +1,4 @@
-"""Reading prepared shards: a folder of Arrow IPC files and the manifest that lists them."""
+"""Prepared shards: a folder of Arrow IPC files and the manifest that lists them."""
 
 from __future__ import annotations
 
@@ -10,10 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from semcomp.errors import UserError
-from semcomp.io.files import read_versioned
+from semcomp.io.atomic import needing_room
+from semcomp.io.formats import Format, with_normalizer_version
 from semcomp.io.paths import AnyPath, Location, RemotePath, as_path, sizes
 
-FORMAT_VERSION = 1
+FORMAT = Format(with_normalizer_version)
 MANIFEST = "manifest.json"
 SPLITS = ("train", "dev", "test")
 
@@ -28,6 +29,16 @@ def read_shard(path: AnyPath) -> pa.Table:
         raise UserError(f"The shard {path} is missing or damaged; delete its folder and prepare it again.") from None
 
 
+def write_arrow(table: pa.Table, path: AnyPath) -> int:
+    """Write an uncompressed Arrow IPC file, which can be mapped into memory, and give its size."""
+    buffer = pa.BufferOutputStream()
+    with pa.ipc.new_file(buffer, table.schema) as writer:
+        writer.write_table(table.combine_chunks())
+    with needing_room(path):
+        path.write_bytes(data := buffer.getvalue())
+    return len(data)
+
+
 @dataclass(frozen=True)
 class Split:
     """Shard files, and the number of rows in each."""
@@ -37,6 +48,9 @@ class Split:
 
     def __len__(self) -> int:
         return sum(self.rows)
+
+    def __add__(self, other: Split) -> Split:
+        return Split([*self.files, *other.files], [*self.rows, *other.rows])
 
     def tables(self) -> Iterator[pa.Table]:
         return map(read_shard, self.files)
@@ -65,7 +79,7 @@ class Shards:
 
     def __init__(self, folder: Location) -> None:
         self.folder = as_path(folder)
-        self.manifest = read_versioned(self.folder / MANIFEST, FORMAT_VERSION)
+        self.manifest = FORMAT.read(self.folder / MANIFEST)
 
     @property
     def rows(self) -> dict[str, int]:

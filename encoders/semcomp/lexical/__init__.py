@@ -1,1 +1,1 @@
-"""Lexical resources: WordNet, sentiment and phrase lexicons, morphemes and named entities."""
+"""Lexical resources: WordNet, sentiment and phrase lexicons, and morphemes."""

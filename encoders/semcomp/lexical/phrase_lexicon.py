@@ -12,7 +12,7 @@ from pydantic import Field
 from safetensors.numpy import load_file, save
 
 from semcomp.config import Config
-from semcomp.lexical.ngrams import keys_of, look_up, runs
+from semcomp.features.ngrams import keys_of, look_up, runs
 from semcomp.sentences import Sentences
 from semcomp.structure.trees import Indices
 

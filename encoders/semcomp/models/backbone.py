@@ -13,10 +13,10 @@ from torch import Tensor, nn
 from semcomp.embeddings.embedding import TokenEmbedding
 from semcomp.models.encoder import Encoded, Encoder
 from semcomp.parsers.parser import Parser
-from semcomp.parsers.scanner import scanned, scans
 from semcomp.parsers.spans import SpanParser
 from semcomp.sentences import Sentences
 from semcomp.text.tokens import Tokenizer
+from semcomp.text.treebank_scanner import scanned, scans
 
 _TEXTS_AT_ONCE = 2048
 

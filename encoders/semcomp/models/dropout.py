@@ -7,7 +7,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from semcomp.jit import jit
+from semcomp.native.jit import jit
 
 
 @jit(nogil=True)

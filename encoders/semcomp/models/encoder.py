@@ -12,19 +12,16 @@ import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor
 
-from semcomp.abilities import Ability
 from semcomp.component import Context, ModelComponent
 from semcomp.embeddings.embedding import TokenEmbedding
 from semcomp.engine.transfer import to_device
+from semcomp.inference.abilities import Ability
 from semcomp.lexical.phrase_lexicon import RESOURCES, Grades, PhraseLexicon, PhraseLexiconConfig
 from semcomp.sentences import Sentences
 from semcomp.serialization.card import DATA, Description, literal
 from semcomp.structure.trees import Forest, Indices
 
-__all__ = ["Encoded", "Encoder", "Features", "beside"]
-
-beside = to_device
-"""Its name in release 0.1."""
+__all__ = ["Encoded", "Encoder", "Features"]
 
 
 class Features(NamedTuple):
@@ -140,6 +137,18 @@ class Encoder(ModelComponent, ABC):
 
     def attach(self, words: TokenEmbedding) -> None:
         """Called once, with the words that it will run over. It may refuse them."""
+
+    def compiled(self) -> Callable[[Any, Indices, Indices], NDArray[np.float32]]:
+        """Its form for `encode` without PyTorch, made from a copy of its weights. A subclass must declare it again.
+
+        That takes `semcomp.inference.words.Words`, and `tokens` and `offsets` as `Sentences` has them. It gives
+        [sentences, size], and is called from several threads at once.
+        """
+        raise TypeError(f"{type(self).__name__} has no compiled form.")
+
+    def arrays(self) -> dict[str, NDArray[np.float32]]:
+        """A copy of its weights, by their names in `state_dict`."""
+        return {name: weight.numpy().copy() for name, weight in self.state_dict().items()}
 
     @abstractmethod
     def forward(self, words: Tensor, sentences: Sentences) -> Encoded:

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from semcomp.engine.cpu.lanes import LANES, get, maximum, put
 from semcomp.engine.cpu.rows import address, compiled
-from semcomp.jit import jit
+from semcomp.native.jit import jit
+from semcomp.native.lanes import LANES, get, maximum, put
 from semcomp.structure.trees import Indices
 
 Weights = NDArray[np.float32]

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from semcomp.config import Component
-from semcomp.jit import jit
+from semcomp.native.jit import jit
 from semcomp.structure.trees import Forest, Indices
 
 _ENDS = frozenset([".", "!", "?", "!!", "!!!", "??", "???", "?!", "!?"])

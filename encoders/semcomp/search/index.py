@@ -8,19 +8,20 @@ from typing import Any, NamedTuple, NotRequired, TypedDict, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from semcomp.embedder import Embedder, find_model
 from semcomp.errors import UserError
-from semcomp.io.embeddings import rows_at
+from semcomp.features.bm25 import BM25
+from semcomp.inference.embedder import Embedder, unit_length
+from semcomp.io.parts import rows_at
 from semcomp.io.paths import Location, as_path
 from semcomp.io.prefixes import split_prefix, with_prefix
-from semcomp.lexical.bm25 import BM25
-from semcomp.model import Model, unit_length
+from semcomp.model import Model
 from semcomp.search.fusion import Scores, fused
 from semcomp.search.store import Store
+from semcomp.serialization.reference import find_model
 from semcomp.structure.trees import Indices
 from semcomp.text.tokens import as_column
 
-MAX_TOP = 10_000
+MAX_TOP, MAX_VECTORS = 10_000, 1_000_000
 SCORE_CELLS = 1 << 23
 """Queries are taken in groups, so that no matrix of scores has more cells."""
 
@@ -51,7 +52,7 @@ def best(scores: NDArray[np.float32], top: int) -> Indices:
     return places[np.argsort(-scores[places], kind="stable")[:top]]
 
 
-def gave(model: Embedder, text: str, direction: NDArray[np.float32]) -> bool:
+def reproduces_embedding(model: Embedder, text: str, direction: NDArray[np.float32]) -> bool:
     """Whether the model gives the text that vector. A shipped one may have made it before it had a normaliser."""
 
     def near(model: Embedder) -> bool:
@@ -69,19 +70,26 @@ class Index:
     `NAME#prefix=TEXT` if queries take another prefix than documents did.
     """
 
+    max_vectors: float = MAX_VECTORS
+
     def __init__(self, vectors: Location, model: Location | Model | None = None, column: str | None = None) -> None:
         self.store = Store(as_path(vectors), column)
-        remembered = self.store.record.get("model")
+        if self.store.vectors > self.max_vectors:
+            raise UserError(
+                f"{self.store.folder} has {self.store.vectors:,} vectors, and exact search takes {self.max_vectors:,}; "
+                "load its Parquet files into a vector store, such as LanceDB."
+            )
+        remembered = self.store.record["model"]
         if isinstance(model, Model):
             self.model: Embedder = model
-            self._require_its_own(model)
+            self._require_maker(model)
             return
         self.model = find_model(model).open() if model is not None else self._remembered(remembered)
         name, prefix = split_prefix(model) if model is not None else (None, None)
         if remembered and name is not None and (theirs := split_prefix(remembered)[1]) != prefix:
-            self._require_its_own(find_model(with_prefix(name, theirs)).open())
+            self._require_maker(find_model(with_prefix(name, theirs)).open())
         else:
-            self._require_its_own(self.model)
+            self._require_maker(self.model)
 
     def _remembered(self, name: str | None) -> Embedder:
         if not name:
@@ -92,9 +100,9 @@ class Index:
             cause = str(error).partition(";")[0]
             raise UserError(f"The model that made {self.store.folder} is gone ({cause}); give --model.") from None
 
-    def _require_its_own(self, model: Embedder) -> None:
+    def _require_maker(self, model: Embedder) -> None:
         model.require("vectors")
-        if (sample := self.store.sample()) and not gave(model, *sample):
+        if (sample := self.store.sample()) and not reproduces_embedding(model, *sample):
             raise UserError(
                 f"{self.store.folder} was not made by this model from {self.store.column!r}; give the ones that made "
                 "it with --model and --column, or embed again."
@@ -110,13 +118,13 @@ class Index:
         vectors, store = unit_length(self.model.encode(queries)), self.store
         size = max(1, min(SCORE_CELLS // max(len(store), 1), 512))
         for start in range(0, len(queries), size):
-            own = vectors[start : start + size]
-            cosines = np.empty((len(own), len(store)), np.float32)
+            group = vectors[start : start + size]
+            cosines = np.empty((len(group), len(store)), np.float32)
             for part in np.flatnonzero(np.diff(store.offsets)).tolist():
                 block = store.block(part)
-                each = np.where(block.embedded, own @ block.vectors.T, -np.inf)
+                each = np.where(block.embedded, group @ block.vectors.T, -np.inf)
                 cosines[:, slice(*store.offsets[part : part + 2])] = np.maximum.reduceat(each, block.offsets[:-1], 1)
-            yield Scored(queries[start : start + size], own, cosines)
+            yield Scored(queries[start : start + size], group, cosines)
 
     @overload
     def search(self, query: str, top: int = 10, bm25: bool = False) -> list[Hit]: ...  # type: ignore[overload-overlap]
@@ -137,12 +145,12 @@ class Index:
                 figures |= {"bm25": (keywords := self.keywords.scores(queries)), "score": fused(cosines, keywords)}
             hits: list[list[Any]] = [
                 [
-                    {"row": int(place) + 1} | {name: float(own[index, place]) for name, own in figures.items()}
+                    {"row": int(place) + 1} | {name: float(matrix[index, place]) for name, matrix in figures.items()}
                     for place in best(scores, top)
                 ]
                 for index, scores in enumerate(figures["score"])
             ]
-            self._fill([(hit, vector) for own, vector in zip(hits, vectors, strict=True) for hit in own])
+            self._fill([(hit, vector) for ranked, vector in zip(hits, vectors, strict=True) for hit in ranked])
             found += hits
         return found[0] if isinstance(query, str) else found
 
@@ -151,15 +159,15 @@ class Index:
         store = self.store
         parts = store.offsets.searchsorted([hit["row"] - 1 for hit, _ in hits], "right") - 1
         for part in np.unique(parts):
-            own = [hits[index] for index in np.flatnonzero(parts == part).tolist()]
-            places = [hit["row"] - 1 - int(store.offsets[part]) for hit, _ in own]
+            in_part = [hits[index] for index in np.flatnonzero(parts == part).tolist()]
+            places = [hit["row"] - 1 - int(store.offsets[part]) for hit, _ in in_part]
             if store.passages:
                 block, texts = store.block(part), store.passage_texts(part)
-                for (hit, vector), place in zip(own, places, strict=True):
+                for (hit, vector), place in zip(in_part, places, strict=True):
                     rows = slice(*block.offsets[place : place + 2])
                     nearest = np.where(block.embedded[rows], block.vectors[rows] @ vector, -np.inf).argmax()
                     hit["passage"] = texts[rows.start + nearest].as_py()
             for (hit, _), columns in zip(
-                own, rows_at(store.documents(part, store.names), places).to_pylist(), strict=True
+                in_part, rows_at(store.documents(part, store.names), places).to_pylist(), strict=True
             ):
                 hit["columns"] = columns

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from semcomp.errors import UserError
-from semcomp.io.embeddings import (
+from semcomp.io.parts import (
     EMBEDDING,
     PART_NAME,
     PASSAGE,
@@ -26,7 +26,6 @@ from semcomp.io.paths import AnyPath
 from semcomp.structure.trees import Indices, offsets_of
 from semcomp.text.passages import title_and_body, titled
 
-MAX_VECTORS = 1_000_000
 KEPT_BYTES = 1 << 28
 """So much of the vectors stays in memory between searches. The rest is read again."""
 
@@ -48,19 +47,14 @@ class Store:
         with ThreadPoolExecutor(16) as pool:
             records = list(pool.map(read_record, self.files))
         self._require_whole(records)
-        self.record = next((record for record in records if "column" in record), records[0])
-        self.passages, self.size = bool(self.record.get("passages")), int(self.record["size"])
+        self.record = next((record for record in records if record["column"]), records[0])
+        self.passages, self.size = bool(self.record["passages"]), int(self.record["size"])
         self.names = [name for name in read_schema(self.files[0]).names if name not in added_columns(self.passages)]
-        self.column = self._named(column or self.record.get("column", "text"))
-        self.title = self.record.get("title") and self._named(self.record["title"])
+        self.column = self._named(column or self.record["column"] or "text")
+        self.title = self.record["title"] and self._named(self.record["title"])
         self.offsets = offsets_of([record["counts"]["rows"] for record in records])
         self._kept: dict[int, Block] = {}
-        vectors = sum(record["counts"].get("passages", record["counts"]["rows"]) for record in records)
-        if vectors > MAX_VECTORS:
-            raise UserError(
-                f"{folder} has {vectors:,} vectors, and exact search takes {MAX_VECTORS:,}; load its Parquet files "
-                "into a vector store, such as LanceDB."
-            )
+        self.vectors = sum(record["counts"]["passages"] for record in records)
 
     def __len__(self) -> int:
         return int(self.offsets[-1])
@@ -97,7 +91,7 @@ class Store:
         vectors /= np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-30)
         firsts = np.flatnonzero(rows[PASSAGE_INDEX].to_numpy() == 0) if self.passages else np.arange(len(rows))
         block = Block(vectors, embedded, np.append(firsts, len(rows)))
-        if vectors.nbytes + sum(own.vectors.nbytes for own in self._kept.values()) <= KEPT_BYTES:
+        if vectors.nbytes + sum(kept.vectors.nbytes for kept in self._kept.values()) <= KEPT_BYTES:
             self._kept[part] = block
         return block
 

@@ -1,1 +1,1 @@
-"""The model folder: its files, its config, its card, and the hashes that measure train/test overlap."""
+"""The model folder and its card, references to models, loading, and migrations."""

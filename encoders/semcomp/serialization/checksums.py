@@ -16,7 +16,7 @@ from semcomp.io.paths import sizes
 KEY = "checksums"
 
 
-def _of_settings(model: Any) -> str:
+def of_settings(model: Any) -> str:
     """As they will be read back, so that the file's layout and the order of its keys do not count."""
     return hashlib.sha256(json.dumps(json.loads(json.dumps(model)), sort_keys=True).encode()).hexdigest()
 
@@ -24,7 +24,7 @@ def _of_settings(model: Any) -> str:
 def checksums_of(folder: Path, model: Any) -> dict[str, Any]:
     files = [file for file in sorted(sizes(folder)) if file.name != "README.md" and file != folder / "config.json"]
     return {
-        "model": _of_settings(model),
+        "model": of_settings(model),
         "files": {file.relative_to(folder).as_posix(): sha256(file) for file in files},
     }
 
@@ -42,7 +42,7 @@ def _fault(folder: Path, config: dict[str, Any], only: Iterable[str] | None) -> 
     stored = config[KEY]
     if not (isinstance(stored, dict) and isinstance(files := stored.get("files"), dict)):
         return "config.json has checksums that cannot be read"
-    if stored.get("model") != _of_settings(config.get("model")):
+    if stored.get("model") != of_settings(config.get("model")):
         return "the model's settings in config.json do not match their checksum"
     for name in files if only is None else only:
         if (path := PurePosixPath(name)).is_absolute() or ".." in path.parts or not (folder / name).is_file():

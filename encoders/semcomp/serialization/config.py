@@ -6,18 +6,18 @@ from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from semcomp.config import ComponentSpec
 from semcomp.errors import UserError
-from semcomp.io.files import read_versioned
 from semcomp.io.hub import PREFIX, downloaded, on_hub
 from semcomp.io.paths import AnyPath, Location, as_path
-from semcomp.registry import ComponentSpec
+from semcomp.serialization.migrations import MODEL_FORMAT
 
 if TYPE_CHECKING:
-    from semcomp.serialization.overlap import Hashes
+    from semcomp.text.overlap import Hashes
 
-FORMAT_VERSION = 1
 SHIPPED = ("starter", "starter-embed", "starter-embed-2")
-"""The models that come with the package, each in a folder of its name at the top of it."""
+"""The models that come with the package, each in a folder of its name."""
+_PRETRAINED = Path(__file__).parents[1] / "pretrained"
 _DIGESTS = {
     "starter": "991932391daaab00cae5",
     "starter-embed": "dd1752503ac68dd53e3b",
@@ -45,11 +45,11 @@ def read_config(path: Location) -> tuple[AnyPath, dict[str, Any]]:
     `path` may be `hf:OWNER/NAME`, or one of `SHIPPED` unless the current folder holds a model of that name.
     """
     given = downloaded(path) if on_hub(path) else as_path(path)
-    for folder in [given, given / "model", *(Path(__file__).parents[1] / name for name in SHIPPED if name == path)]:
+    for folder in [given, given / "model", *(_PRETRAINED / name for name in SHIPPED if name == path)]:
         if (folder / "config.json").is_file():
             if (folder / "modules.json").is_file():
                 raise UserError(f"{path} is a sentence-transformers model; use it with embed, evaluate or serve.")
-            return folder, read_versioned(folder / "config.json", FORMAT_VERSION)
+            return folder, MODEL_FORMAT.read(folder / "config.json")
     for kind in ("run", "sweep"):
         for folder in [given, given.parent] if given.name == "model" else [given]:
             if (folder / f"{kind}.json").is_file():
@@ -65,7 +65,7 @@ def read_config(path: Location) -> tuple[AnyPath, dict[str, Any]]:
 
 def shipped_digest(folder: object) -> str | None:
     """None for any folder but a shipped model's own."""
-    if isinstance(folder, Path) and folder.resolve().parent == Path(__file__).parents[1].resolve():
+    if isinstance(folder, Path) and folder.resolve().parent == _PRETRAINED.resolve():
         return _DIGESTS.get(folder.resolve().name)
     return None
 
@@ -74,7 +74,7 @@ def read_train_hashes(folder: AnyPath, config: dict[str, Any]) -> "Hashes | None
     """The hashes of the model's training sentences, if it kept them."""
     import numpy as np
 
-    from semcomp.serialization.overlap import FILE
+    from semcomp.text.overlap import FILE
 
     if FILE not in config["files"]:
         return None

@@ -10,11 +10,11 @@ from safetensors import SafetensorError
 
 from semcomp.errors import UserError
 from semcomp.io.atomic import UNFINISHED, atomic_write
-from semcomp.io.files import write_json
 from semcomp.io.paths import AnyPath, Location, local_copy
 from semcomp.serialization.checksums import KEY, checksums_of, verify
-from semcomp.serialization.config import FORMAT_VERSION, ModelConfig, read_config
-from semcomp.version import __version__
+from semcomp.serialization.config import ModelConfig, read_config
+from semcomp.serialization.migrations import MODEL_FORMAT
+from semcomp.serialization.version import __version__
 
 WEIGHTS = "weights.safetensors"
 WORDS_PREFIX = "backbone.words."
@@ -32,7 +32,7 @@ def writing_folder(folder: AnyPath, config: ModelConfig, about: dict[str, Any]) 
         files = sorted({"config.json", *(path.name for path in draft.iterdir())})
         values = {"semcomp_version": __version__, "model": asdict(config), "about": about, "files": files}
         values[KEY] = checksums_of(draft, values["model"])
-        write_json(draft / "config.json", {"format_version": FORMAT_VERSION, **values})
+        MODEL_FORMAT.write(draft / "config.json", values)
 
 
 def _only_a_model(folder: AnyPath) -> bool:

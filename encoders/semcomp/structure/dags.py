@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from semcomp.jit import jit
+from semcomp.native.jit import jit
 from semcomp.structure.trees import Forest, Indices
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from semcomp.jit import jit
+from semcomp.native.jit import jit
 from semcomp.structure.trees import Forest, Indices
 
 

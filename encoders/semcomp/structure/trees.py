@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from semcomp.jit import jit
+from semcomp.native.jit import jit
 
 Indices = NDArray[np.int64]
 

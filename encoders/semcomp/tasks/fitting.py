@@ -6,8 +6,10 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from semcomp.tasks.counting.counting_task import CountingTask
-from semcomp.tasks.task import Outcomes
+from semcomp.inference.abilities import Ability
+from semcomp.models.backbone import Backbone
+from semcomp.tasks.gradient import GradientTask
+from semcomp.tasks.task import Outcomes, Task
 
 
 class Baseline(NamedTuple):
@@ -29,12 +31,29 @@ class Fitted(NamedTuple):
     suspects: list[dict[str, Any]]
 
 
-class FittingTask(CountingTask):
-    """Dev's shards are tallied too. So are test's, in a run with no test whose corpus had none of its own."""
+FineTune = Callable[[GradientTask, pa.Table, Mapping[str, Any]], Backbone]
+
+
+class FittingTask(Task):
+    """During `fit`, `fine_tune(task, rows, settings)` trains `task` with a copy of the first backbone, and gives that.
+
+    That is the one training loop, on the run's workers and with checkpoints. `settings` are those of `train`.
+    """
+
+    learner = "semcomp.training.learners.held_out:FittingLearner"
+    fine_tune: FineTune
+
+    @classmethod
+    def abilities(cls) -> set[Ability]:
+        return super().abilities() | {"fitting"}
+
+    @abstractmethod
+    def tally(self, backbone: Backbone, rows: pa.Table) -> Any:
+        """What `fit` needs of one shard. Shards are tallied apart, on any machine."""
 
     @abstractmethod
     def fit(self, train: list[Any], dev: list[Any], seed: int) -> Fitted:
-        """In place of `settle`. It may change the backbone that it is attached to."""
+        """Set the weights from the shards' tallies. It may change the backbone that it is attached to.
 
-    def settle(self, tallies: list[Any]) -> None:
-        self.fit(tallies, [], 0)
+        `train` has test's too, in a run with no test whose corpus had none of its own.
+        """

@@ -1,19 +1,29 @@
 """Tasks that learn by gradient."""
 
 from abc import abstractmethod
+from collections.abc import Callable
+from contextvars import ContextVar
 from typing import Any
 
 from torch import Tensor
 
-from semcomp.distributed import batch_group
+from semcomp.inference.abilities import Ability
 from semcomp.models.backbone import Backbone
 from semcomp.tasks.task import Loss, Task
+
+ALL_GATHER = ContextVar[Callable[[Tensor], tuple[Tensor, int]]]("all_gather", default=lambda rows: (rows, 0))
+"""During a step, that of the workers which share its batch."""
 
 
 class GradientTask(Task):
     """In training, `step` is the number of the step under way."""
 
+    learner = "semcomp.training.learners.descent:GradientLearner"
     step = 0
+
+    @classmethod
+    def abilities(cls) -> set[Ability]:
+        return super().abilities() | {"gradient"}
 
     @abstractmethod
     def loss(self, backbone: Backbone, batch: Any) -> Loss:
@@ -24,4 +34,4 @@ class GradientTask(Task):
 
         Gradients flow back to each worker's own rows. Outside a step, the whole batch is this one.
         """
-        return batch_group().all_gather(rows)
+        return ALL_GATHER.get()(rows)

@@ -1,4 +1,4 @@
-"""What every task offers. One that learns subclasses `GradientTask`, `CountingTask` or `GenerationTask`."""
+"""What every task offers. One that learns subclasses `GradientTask`, `CountingTask` or `FittingTask`."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -10,19 +10,15 @@ import numpy as np
 import pyarrow as pa
 from torch import Tensor
 
-from semcomp.abilities import Ability
+from semcomp.component import ModelComponent
 from semcomp.errors import UserError
+from semcomp.inference.abilities import Ability
+from semcomp.inference.decisions import Prediction
+from semcomp.metrics.selection import Direction, Metrics, Outcomes, figures
 from semcomp.models.backbone import Backbone
 from semcomp.sentences import SECOND, Sentences
-from semcomp.tasks.compatibility import ReleasedHooks
-from semcomp.tasks.selection import Direction, Metrics, figures
 
 __all__ = ["Loss", "Metrics", "Outcomes", "Prediction", "Task"]
-
-Outcomes = dict[str, np.ndarray]
-"""Named arrays with an entry for each row scored. Workers' outcomes are joined before any metric is computed."""
-
-Prediction = dict[str, Any]
 
 
 class Loss(NamedTuple):
@@ -32,9 +28,10 @@ class Loss(NamedTuple):
     items: int
 
 
-class Task(ReleasedHooks, ABC):
+class Task(ModelComponent, ABC):
     """A head and its metrics. It is built as `Task(config, size, labels)`, with the encoder's size.
 
+    learner:        the `Learner` that trains it, as `module:Class`, so that a model which only predicts imports none
     columns:        the shard columns that it reads
     gives_labels:   `predict` labels single texts
     takes_pairs:    `predict` judges pairs
@@ -45,6 +42,7 @@ class Task(ReleasedHooks, ABC):
     headlines:      the metrics, or patterns, that a report's summary shows after the first two
     """
 
+    learner: ClassVar[str]
     columns: ClassVar[tuple[str, ...]] = ("tokens",)
     gives_labels: ClassVar[bool] = False
     takes_pairs: ClassVar[bool] = False
@@ -56,7 +54,7 @@ class Task(ReleasedHooks, ABC):
     @classmethod
     def abilities(cls) -> set[Ability]:
         able: dict[Ability, bool] = {"labels": cls.gives_labels, "pairs": cls.takes_pairs, "parses": cls.parses}
-        return {ability for ability in able if able[ability]} | super().abilities()
+        return {ability for ability in able if able[ability]}
 
     @classmethod
     def misfit(cls, columns: Sequence[str]) -> str | None:
@@ -98,7 +96,7 @@ class Task(ReleasedHooks, ABC):
 
     def validate(self, tokens: Sequence[str]) -> str | None:
         """Why a text can have no label, as the rest of a sentence about it."""
-        return self.fault(tokens)
+        return None
 
     def predict(self, backbone: Backbone, sentences: Sentences) -> list[Prediction]:
         """A task that `gives_labels` returns a JSON object for each sentence.

@@ -1,1 +1,1 @@
-"""Normalisation and tokenizers."""
+"""Normalisation, tokenizers and their compiled scanners, passages, and the hashes that find copies."""

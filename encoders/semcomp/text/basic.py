@@ -9,6 +9,10 @@ from semcomp.text.surrogates import without_surrogates
 from semcomp.text.tokens import Tokenizer
 
 NORMALIZER, SPLITTER = BertNormalizer(lowercase=True), BertPreTokenizer()
+INSIDE = "##"
+"""Starts a word piece that continues its word."""
+LONGEST_WORD = 100
+"""In characters: the library's `WordPiece` cuts no longer one."""
 _PLAIN = re.compile(r"[a-z0-9]+|[^ ]")
 
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from semcomp.io.shards import Split, read_shard
-from semcomp.sentences import cut_by_tokens
+from semcomp.sentences import cut_by_tokens, row_lengths
+from semcomp.structure.trees import Indices
 
 WINDOW_ROWS = 200_000
 """Shards are shuffled, and then the rows of this many at a time, which bounds the memory."""
@@ -21,10 +21,7 @@ def even_shares(rows: pa.Table, workers: int) -> list[int]:
     """The bounds of each worker's rows: at least one, and about as many tokens, since all wait for the slowest."""
     bounds = [0]
     if workers > 1:
-        sizes = np.ones(len(rows))
-        for name in rows.schema.names:
-            if name.endswith("tokens"):
-                sizes += pc.list_value_length(rows[name]).fill_null(0).to_numpy()
+        sizes = 1 + row_lengths(rows)
         middles = sizes.cumsum() - sizes / 2
         for rank in range(1, workers):
             nearest = int(middles.searchsorted(sizes.sum() * rank / workers))
@@ -32,7 +29,16 @@ def even_shares(rows: pa.Table, workers: int) -> list[int]:
     return [*bounds, len(rows)]
 
 
-def epoch_batches(split: Split, batch_size: int, seed: int, epoch: int, skip: int = 0) -> Iterator[pa.Table]:
+def _by_length(rows: pa.Table, batch_size: int, random: np.random.Generator) -> Indices:
+    """An order in which each batch has rows of about one length, and the batches come at random."""
+    order = np.argsort(row_lengths(rows) * random.uniform(0.85, 1.15, len(rows)))
+    whole = len(rows) - len(rows) % batch_size
+    return np.append(random.permutation(order[:whole].reshape(-1, batch_size)), order[whole:])
+
+
+def epoch_batches(
+    split: Split, batch_size: int, seed: int, epoch: int, skip: int = 0, group_by_length: bool = False
+) -> Iterator[pa.Table]:
     """An epoch's batches after the first `skip`. Each row is in one, and only the last may be short."""
     order = np.random.default_rng([seed, epoch]).permutation(len(split.files))
     sizes = np.asarray(split.rows)[order]
@@ -41,9 +47,10 @@ def epoch_batches(split: Split, batch_size: int, seed: int, epoch: int, skip: in
     for window in cut_by_tokens(sizes, WINDOW_ROWS):
         count = int(sizes[window].sum())
         if behind < count:
-            shuffled = np.random.default_rng([seed, epoch, 1 + window.start]).permutation(count)[behind:]
-            rows = pa.concat_tables(read_shard(split.files[file]) for file in order[window]).take(shuffled)
-            rows = pa.concat_tables([*left_over, rows]).combine_chunks()
+            random = np.random.default_rng([seed, epoch, 1 + window.start])
+            rows = pa.concat_tables(read_shard(split.files[file]) for file in order[window])
+            shuffled = _by_length(rows, batch_size, random) if group_by_length else random.permutation(count)
+            rows = pa.concat_tables([*left_over, rows.take(shuffled[behind:])]).combine_chunks()
             whole = len(rows) - len(rows) % batch_size
             for start in range(0, whole, batch_size):
                 yield rows.slice(start, batch_size)

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from semcomp.errors import UserError, check_version
 from semcomp.io.atomic import atomic_write
 from semcomp.io.paths import AnyPath, local_copy
-from semcomp.optim.optimizer import Optimizer
+from semcomp.training.optim.optimizer import Optimizer
 
 FORMAT_VERSION = 1
 
@@ -47,7 +47,7 @@ class Checkpoints:
             if path != self._best(state):
                 path.unlink()
 
-    def restore(self, model: nn.Module, optimizer: Optimizer) -> State:
+    def restore(self, model: nn.Module, optimizer: Optimizer | None = None) -> State:
         """Load the last checkpoint, if there is one."""
         if not self.last.exists():
             return State()
@@ -57,7 +57,8 @@ class Checkpoints:
             part, name = key.split("/", 1)
             parts[part][name] = tensor
         model.load_state_dict(parts["model"])
-        optimizer.restore(parts["optimizer"])
+        if optimizer:
+            optimizer.restore(parts["optimizer"])
         return state
 
     def last_step(self) -> int:

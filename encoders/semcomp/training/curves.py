@@ -58,7 +58,7 @@ class _Log:
                 self.write()
 
 
-class Curves:
+class CurveWriter:
     """Starts from the points that a checkpoint holds, so steps that were lost and taken again appear once."""
 
     def __init__(self, folder: AnyPath, points: Sequence[Point]) -> None:

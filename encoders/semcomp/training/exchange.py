@@ -16,7 +16,7 @@ import torch
 import torch.distributed as dist
 from torch import Tensor
 
-from semcomp.distributed import ProcessGroup
+from semcomp.training.distributed import ProcessGroup
 
 BUCKET_BYTES = 1 << 22
 """Dense gradients travel together until they have this size."""

@@ -6,17 +6,17 @@ from collections.abc import Callable, Iterator
 
 import torch
 
-from semcomp.distributed import ProcessGroup
 from semcomp.errors import Diverged, UserError
 from semcomp.io.paths import AnyPath
 from semcomp.io.shards import Split
+from semcomp.metrics.selection import selection_metric
 from semcomp.model import Model
-from semcomp.optim.config import TrainConfig
-from semcomp.tasks.selection import selection_metric
 from semcomp.tasks.task import Metrics, Outcomes, joined
 from semcomp.training.batches import epoch_batches, steps_per_epoch
 from semcomp.training.checkpoints import Checkpoints, State
-from semcomp.training.curves import Curves
+from semcomp.training.config import TrainConfig
+from semcomp.training.curves import CurveWriter
+from semcomp.training.distributed import ProcessGroup
 from semcomp.training.step import Stepper
 
 LOG_EVERY = 25
@@ -35,10 +35,13 @@ def score(model: Model, split: Split) -> Metrics:
 
 
 class Trainer:
-    """Trains from the last checkpoint in `folder`, or from the model's weights if there is none."""
+    """Trains from the last checkpoint in `folder`, or from the model's weights if there is none.
 
-    def __init__(self, model: Model, config: TrainConfig, train: Split, dev: Split, folder: AnyPath) -> None:
-        if not len(train) or not len(dev):
+    With no `dev`, it takes every step and keeps the last weights.
+    """
+
+    def __init__(self, model: Model, config: TrainConfig, train: Split, dev: Split | None, folder: AnyPath) -> None:
+        if dev is not None and not (len(train) and len(dev)):
             raise UserError(f"There are {len(train)} training rows and {len(dev)} dev rows; give some of each.")
         self.model, self.config, self.train, self.dev, self.folder = model, config, train, dev, folder
         self.epoch_steps = steps_per_epoch(train, config.batch_size)
@@ -47,7 +50,7 @@ class Trainer:
         self.leader = self.step.group.rank == 0
         self.checkpoints = Checkpoints(folder / "checkpoints")
         self.state = self.checkpoints.restore(model, self.step.optimizer)
-        # The stored score has the sign that was assumed when it was written, and the curve has the metric itself.
+        # The curve has the metric itself, whichever way the task said that it points when the checkpoint was written.
         for point in self.state.curve:
             if "dev" in point and point["step"] == self.state.best_step:
                 self.state.best_score = self._selection_score(point["dev"])
@@ -63,18 +66,19 @@ class Trainer:
         """`fit`, pausing after each dev score that is not the last, once its checkpoint is written."""
         state = self.state
         if self.leader:
-            self._listeners = [Curves(self.folder, state.curve).add, *([report] if report else [])]
+            self._listeners = [CurveWriter(self.folder, state.curve).add, *([report] if report else [])]
         try:
-            if state.step == 0:
+            if state.step == 0 and self.dev:
                 self._save()
             while not self._finished():
                 yield from self._train_epoch()
-            if state.scored_step < state.step:
-                self._score()
+            if self.dev and state.scored_step < state.step:
+                self._score(self.dev)
                 self._save()
         finally:
             self.model.eval()
-        self.checkpoints.restore_best(self.model, state)
+        if self.dev:
+            self.checkpoints.restore_best(self.model, state)
 
     def _finished(self) -> bool:
         return self.state.step >= self.total_steps or self.state.stale_scores >= (self.config.patience or math.inf)
@@ -84,18 +88,20 @@ class Trainer:
         epoch, done = divmod(state.step, self.epoch_steps)
         losses, began = [], time.perf_counter()
         self.model.train()
-        for batch in self.step.read_ahead(epoch_batches(self.train, config.batch_size, config.seed, epoch, done)):
+        batches = epoch_batches(self.train, config.batch_size, config.seed, epoch, done, config.group_by_length)
+        for batch in self.step.read_ahead(batches):
             losses.append(self.step.take(batch, state.step))
             state.step += 1
-            scoring = state.step % config.steps_between_scores(self.epoch_steps) == 0
+            scoring = self.dev if state.step % config.steps_between_scores(self.epoch_steps) == 0 else None
             saving = scoring or state.step % (config.checkpoint_every or math.inf) == 0
+            saving = saving or (not self.dev and self._finished())
             if saving or state.step % LOG_EVERY == 0 or state.step % self.epoch_steps == 0 or self._finished():
                 loss = torch.stack(losses).mean().item()
                 self._require_finite(math.isfinite(loss))
                 self._record({"train": {"loss": loss}})
                 state.step_seconds += time.perf_counter() - began
                 if scoring:
-                    self._score()
+                    self._score(scoring)
                 if saving:
                     self._save()
                 if self._finished():
@@ -121,11 +127,11 @@ class Trainer:
     def _selection_score(self, metrics: Metrics) -> float:
         return selection_metric(self.model.task.directions, metrics, self.config.metric)[1]
 
-    def _score(self) -> None:
+    def _score(self, dev: Split) -> None:
         state = self.state
         self.model.eval()
         with self.step.optimizer.averaged():
-            metrics = score(self.model, self.dev)
+            metrics = score(self.model, dev)
             self._require_finite(math.isfinite(metrics.get("loss", 0)))
             value = self._selection_score(metrics)
             state.scored_step = state.step

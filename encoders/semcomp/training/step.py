@@ -2,20 +2,21 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import pyarrow as pa
 import torch
 from torch import Tensor
 
-from semcomp.distributed import ProcessGroup
 from semcomp.engine import has_bfloat16
 from semcomp.errors import UserError, unknown
 from semcomp.model import Model
-from semcomp.optim.config import TrainConfig
-from semcomp.optim.optimizer import Optimizer
+from semcomp.tasks.gradient import GradientTask
 from semcomp.training.batches import even_shares
+from semcomp.training.config import TrainConfig
+from semcomp.training.distributed import ProcessGroup
 from semcomp.training.exchange import GradientExchange
+from semcomp.training.optim.optimizer import Optimizer
 
 READ_AHEAD = 32
 PARTS = ("words", "encoder", "task")
@@ -90,8 +91,7 @@ class Stepper:
         if self.device.type == "cuda":
             torch.cuda.manual_seed(seed)
 
-        task, batch = self.model.task, share.batch
-        task.step = number
+        cast(GradientTask, self.model.task).step, batch = number, share.batch
         total, count = torch.zeros((), device=self.device), 0
         if batch is not None:
             with torch.autocast(self.device.type, torch.bfloat16, enabled=self.mixed), share.group.sharing_a_batch():

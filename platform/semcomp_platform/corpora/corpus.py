@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import pyarrow as pa
 
@@ -11,11 +11,12 @@ from semcomp.config import Component
 from semcomp.errors import UserError
 from semcomp.io.paths import Location
 from semcomp.sentences import NEIGHBOURS
-from semcomp_platform.data.catalog import fetched, find_folder, listed_at
-from semcomp_platform.data.directory import existing
-from semcomp_platform.data.downloads import Download
+from semcomp_platform.data.sources.catalog import fetched, find_folder, listed_at
+from semcomp_platform.data.sources.directory import existing
+from semcomp_platform.data.sources.downloads import Download
 
 Record = dict[str, Any]
+FileSplits = Mapping[str, str | None]
 
 LABELLED_TEXT = pa.schema({"text": pa.string(), "tokens": pa.list_(pa.string()), "label": pa.string()})
 LABELLED_TREES = pa.schema(
@@ -38,17 +39,6 @@ SCORE = pa.field("score", pa.float64())
 
 class Dropped(Exception):
     """Leaves a record out. The manifest counts it under the reason given."""
-
-
-class Reading(NamedTuple):
-    """Which files of a source are read, each with its split. It is part of the data's fingerprint.
-
-    The fingerprints in runs of release 0.1 lack it. With `as_released`, that release gave the files the same splits,
-    so its runs may go on if they also kept as many rows.
-    """
-
-    tables: Mapping[str, str | None]
-    as_released: bool
 
 
 class Corpus(Component, ABC):
@@ -108,8 +98,8 @@ class Corpus(Component, ABC):
         """The files whose contents decide whether shards can be reused."""
         return [file for file in source.rglob("*") if file.is_file()] if source.is_dir() else [source]
 
-    def reading(self, source: Path) -> Reading | None:
-        """For a corpus that chooses among a folder's files. It says which, whether or not shards are reused."""
+    def reading(self, source: Path) -> FileSplits | None:
+        """For a corpus that chooses among a folder's files: each one's split. It goes into the data's fingerprint."""
         return None
 
     @abstractmethod

@@ -7,7 +7,7 @@ from pydantic import Field
 from semcomp.config import Config
 from semcomp.errors import UserError
 from semcomp.io.files import read_lines
-from semcomp_platform.data.directory import existing
+from semcomp_platform.data.sources.directory import existing
 from semcomp_platform.registry import EVALUATIONS, Unfit
 
 SETS = ("rare-words", "simlex999", "wordsim353")

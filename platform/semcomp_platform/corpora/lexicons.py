@@ -8,23 +8,24 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from semcomp.config import ComponentSpec
 from semcomp.embeddings.embedding import NoEmbedding
 from semcomp.errors import UserError
+from semcomp.features.ngrams import keys_of
 from semcomp.io.files import read_lines, suffix_of
 from semcomp.io.paths import Location, as_path
 from semcomp.io.shards import Shards
 from semcomp.lexical.lexicon import grades_of, read_lexicon, write_lexicon
-from semcomp.lexical.ngrams import keys_of
 from semcomp.lexical.phrase_lexicon import LONGEST, Grades
 from semcomp.model import Model
-from semcomp.registry import ENCODERS, TASKS, TOKENIZERS, ComponentSpec
+from semcomp.registry import ENCODERS, TASKS, TOKENIZERS
 from semcomp.sentences import Sentences, flattened
 from semcomp.serialization.config import ModelConfig
 from semcomp.structure.brackets import split_trees
 from semcomp.tasks.counting.pmi import PMI
-from semcomp_platform.corpora.sst import SST, split_files
-from semcomp_platform.data.catalog import catalog, find_folder
-from semcomp_platform.data.directory import existing
+from semcomp_platform.corpora.public.sst import SST, split_files
+from semcomp_platform.data.sources.catalog import catalog, find_folder
+from semcomp_platform.data.sources.directory import existing
 from semcomp_platform.registry import CORPORA
 
 log = logging.getLogger(__name__)

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from semcomp.errors import UserError
 from semcomp.io.files import read_lines, suffix_of
-from semcomp_platform.data.catalog import catalog, find_folder
-from semcomp_platform.data.directory import existing
+from semcomp_platform.data.sources.catalog import catalog, find_folder
+from semcomp_platform.data.sources.directory import existing
 
 
 def morphology_files(choice: str) -> list[Path]:

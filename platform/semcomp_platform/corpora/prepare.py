@@ -9,17 +9,18 @@ from typing import Any
 
 import pyarrow as pa
 
+from semcomp.config import ComponentSpec
 from semcomp.errors import UserError
 from semcomp.io.files import digest, fingerprint
 from semcomp.io.paths import AnyPath, Location, as_path, remove_folder
-from semcomp.io.shards import FORMAT_VERSION, MANIFEST, SPLITS, Shards, read_shard
-from semcomp.registry import NORMALIZER, TOKENIZERS, ComponentSpec, normalizer_of
+from semcomp.io.shards import MANIFEST, SPLITS, Shards, read_shard
+from semcomp.registry import NORMALIZER, TOKENIZERS
 from semcomp.text.marks import Marked
 from semcomp.text.tokens import Tokenizer
 from semcomp_platform.corpora.corpus import Corpus, Dropped, Record
-from semcomp_platform.corpora.labels import counted, is_number
 from semcomp_platform.corpora.staging import Staged, stage
-from semcomp_platform.corpora.stored_table import stored_table
+from semcomp_platform.corpora.tables.labels import counted, is_number
+from semcomp_platform.corpora.tables.stored_table import stored_table
 from semcomp_platform.data.shards import describe, reuse_or_build, write_shard
 from semcomp_platform.data.tables.faults import said_once
 from semcomp_platform.data.tables.spans import Span, even_spans
@@ -29,6 +30,7 @@ from semcomp_platform.runtime.mapping import map_shards
 from semcomp_platform.runtime.storage_checks import require_readable, require_writable, shards_home
 
 SHARD_ROWS = 10_000
+_NO_EFFECT = [("missing", None), (NORMALIZER, 0)]
 
 log = logging.getLogger(__name__)
 
@@ -49,9 +51,6 @@ def prepare(
     """
     corpus = CORPORA.complete(corpus)
     tokenizer = TOKENIZERS.complete(tokenizer or CORPORA.find(corpus["name"]).tokenizer)
-    if not tokenizer[NORMALIZER]:
-        # As release 0.1 wrote it, so that the shards have the fingerprint that its runs resume by.
-        del tokenizer[NORMALIZER]
     if source is not None and (as_path(source) / MANIFEST).is_file():
         require_readable(cluster, as_path(source) / MANIFEST, "--source")
         return _ready_made(as_path(source), out, tokenizer)
@@ -66,9 +65,8 @@ def prepare(
     facts["source_digest"] = stored.files.digest() if stored else path and digest(reader.files(path))
     if hidden := reader.hidden():
         facts["hidden"] = fingerprint(sorted(hidden))
-    released = fingerprint([FORMAT_VERSION, reader.version, facts]) if reading and reading.as_released else None
-    if reading:
-        facts |= {"tables": reading.tables, "by_index": by_index}
+    if reading is not None:
+        facts |= {"tables": reading, "by_index": by_index}
     warnings: list[str] = []
 
     def build(folder: AnyPath) -> dict[str, Any]:
@@ -95,15 +93,15 @@ def prepare(
             "labels": list(labels),
             "made_splits": list(reader.made_splits),
         }
-        if reading:
+        if reading is not None:
             about |= {"label_counts": {label: held[label] for label in labels if held[label]}, "class_names": names}
-            about |= {"warnings": warnings, "released_fingerprint": released}
+            about |= {"warnings": warnings}
         if reader.settled:
             about["settled"] = reader.settled
         about["subset"] = reader.subset({split: splits[split]["kept"] for split in splits})
         return facts | about | {"schema": describe(reader.schema), "splits": splits}
 
-    identity = fingerprint([FORMAT_VERSION, reader.version, facts])
+    identity = _fingerprint(reader, facts)
     shards = reuse_or_build(identity, build, as_path(out) if out else (home or shards_home(cluster)) / identity)
     for warning in () if warnings else shards.manifest.get("warnings", ()):
         log.warning(warning)
@@ -119,16 +117,25 @@ def prepare(
     return shards
 
 
+def _fingerprint(reader: Corpus, facts: dict[str, Any]) -> str:
+    """Stored runs resume by it, so a setting that is added later stays out of it while it has no effect."""
+    parts = {
+        part: {key: value for key, value in facts[part].items() if (key, value) not in _NO_EFFECT}
+        for part in ("corpus", "tokenizer")
+    }
+    return fingerprint([1, reader.version, facts | parts])
+
+
 def _ready_made(source: AnyPath, out: Location | None, tokenizer: ComponentSpec) -> Shards:
     shards = Shards(source)
     if out is not None:
         raise UserError(f"{source} holds shards already; pass it to run or evaluate as --source.")
-    theirs, version = shards.manifest["tokenizer"], normalizer_of(tokenizer)
+    theirs, version = shards.manifest["tokenizer"], tokenizer[NORMALIZER]
     if theirs | {NORMALIZER: version} != tokenizer | {NORMALIZER: version}:
         raise UserError(f"{source} was split by the tokenizer {theirs}; prepare it again.")
-    if normalizer_of(theirs) != version:
+    if theirs[NORMALIZER] != version:
         log.warning(
-            f"{source} has tokens of {NORMALIZER}={normalizer_of(theirs)}, which are used as they are; for the "
+            f"{source} has tokens of {NORMALIZER}={theirs[NORMALIZER]}, which are used as they are; for the "
             f"model's own, prepare it again with --set tokenizer.{NORMALIZER}={version}."
         )
     if not shards.whole():

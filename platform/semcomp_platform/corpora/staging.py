@@ -7,9 +7,8 @@ import pyarrow as pa
 
 from semcomp.errors import unknown
 from semcomp.io.paths import AnyPath
-from semcomp.io.shards import SPLITS
+from semcomp.io.shards import SPLITS, write_arrow
 from semcomp_platform.corpora.corpus import Record
-from semcomp_platform.runtime.mapping import write_arrow
 
 
 class Staged(NamedTuple):

@@ -1,1 +1,1 @@
-"""Users' tables, downloads, folders of shards, and the columns that are derived from them."""
+"""Users' tables, public data, folders of shards, and the columns that are derived from them."""

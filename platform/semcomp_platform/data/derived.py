@@ -13,14 +13,14 @@ from semcomp.errors import UserError
 from semcomp.io.atomic import atomic_write
 from semcomp.io.files import fingerprint
 from semcomp.io.paths import AnyPath, remove_folder
-from semcomp.io.shards import Shards, read_shard
-from semcomp.loading import load_model
+from semcomp.io.shards import Shards, read_shard, write_arrow
 from semcomp.registry import components_of
 from semcomp.serialization.config import read_config
+from semcomp.serialization.loading import load_model
 from semcomp_platform.data.shards import describe, reuse_or_build, rewritten, write_shard
 from semcomp_platform.data.trees import parse_shards, parser_digest
 from semcomp_platform.runtime.cluster import Cluster
-from semcomp_platform.runtime.mapping import Pool, map_shards, write_arrow
+from semcomp_platform.runtime.mapping import Pool, map_shards
 
 log = logging.getLogger(__name__)
 

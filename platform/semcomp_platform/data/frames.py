@@ -19,7 +19,7 @@ from semcomp.io.cache import cache_folder
 from semcomp.io.files import digest
 from semcomp.io.paths import Location, RemotePath, sizes
 from semcomp.text.surrogates import without_surrogates
-from semcomp_platform.data.directory import existing
+from semcomp_platform.data.sources.directory import existing
 from semcomp_platform.data.splits import split_called
 
 Source = Any

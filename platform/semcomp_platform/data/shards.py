@@ -8,11 +8,9 @@ import pyarrow as pa
 
 from semcomp.errors import UserError
 from semcomp.io.atomic import UNFINISHED, atomic_shared_folder
-from semcomp.io.files import write_json
 from semcomp.io.paths import AnyPath, remove_folder
-from semcomp.io.shards import FORMAT_VERSION, MANIFEST, Shards, read_shard
+from semcomp.io.shards import FORMAT, MANIFEST, Shards, read_shard, write_arrow
 from semcomp_platform.runtime.locks import claimed, lock_on
-from semcomp_platform.runtime.mapping import write_arrow
 
 
 def write_shard(rows: pa.Table, path: AnyPath) -> dict[str, Any]:
@@ -68,5 +66,5 @@ def reuse_or_build(identity: str, build: Callable[[AnyPath], dict[str, Any]], fo
         for abandoned in folder.parent.glob(f".{glob.escape(folder.name)}.????????.draft"):
             remove_folder(abandoned)
         with atomic_shared_folder(folder) as draft:
-            write_json(draft / MANIFEST, {**build(draft), "format_version": FORMAT_VERSION, "fingerprint": identity})
+            FORMAT.write(draft / MANIFEST, build(draft) | {"fingerprint": identity})
     return Shards(folder)

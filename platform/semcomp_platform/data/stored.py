@@ -6,8 +6,9 @@ from typing import TypeVar
 
 from semcomp.errors import UserError
 from semcomp.io.cache import cache_folder
-from semcomp.io.files import fingerprint, read_versioned, write_json
-from semcomp.io.hashes import FORMAT_VERSION, LARGE, sha256
+from semcomp.io.files import fingerprint
+from semcomp.io.formats import Format
+from semcomp.io.hashes import LARGE, sha256
 from semcomp.io.hub import on_hub
 from semcomp.io.paths import Location, RemotePath, as_path
 from semcomp_platform.data.tables.faults import held_back, log
@@ -69,12 +70,12 @@ class StoredFiles:
         """That of a copy on a disk. A large source's is remembered for as long as its files are unchanged."""
         note = cache_folder() / "hashes" / f"{fingerprint([list(map(str, self.files)), self.stamps])}.json"
         with suppress(UserError, KeyError):
-            return read_versioned(note, FORMAT_VERSION)["digest"]
+            return Format().read(note)["digest"]
         hashes = self.map(_hash, self.files, "Hashing")
         self.require_unchanged()
-        found = fingerprint([(file.name, own) for file, own in zip(self.files, hashes, strict=True)])
+        found = fingerprint([(file.name, sha) for file, sha in zip(self.files, hashes, strict=True)])
         if self.bytes >= LARGE:
-            write_json(note, {"format_version": FORMAT_VERSION, "digest": found})
+            Format().write(note, {"digest": found})
         return found
 
 

@@ -9,18 +9,19 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from semcomp.config import ComponentSpec
 from semcomp.io.files import digest, fingerprint
 from semcomp.io.paths import AnyPath, sizes
-from semcomp.io.shards import Shards, read_shard
-from semcomp.loading import load_parser
+from semcomp.io.shards import Shards, read_shard, write_arrow
 from semcomp.parsers.balanced import BalancedParser
 from semcomp.parsers.parser import Parser
-from semcomp.registry import TOKENIZERS, ComponentSpec
+from semcomp.registry import TOKENIZERS
 from semcomp.sentences import cut_by_tokens, sentence_rows
 from semcomp.serialization.config import read_config
+from semcomp.serialization.loading import load_parser
 from semcomp_platform.data.shards import describe, reuse_or_build, write_shard
 from semcomp_platform.runtime.cluster import Cluster
-from semcomp_platform.runtime.mapping import Pool, map_shards, write_arrow
+from semcomp_platform.runtime.mapping import Pool, map_shards
 from semcomp_platform.runtime.storage_checks import shards_home
 
 WINDOW_ROWS = 1_000_000

@@ -10,15 +10,15 @@ from typing import Any, ClassVar
 import numpy as np
 import polars as pl
 
-from semcomp.abilities import Ability
 from semcomp.config import Component
 from semcomp.errors import UserError
+from semcomp.inference.abilities import Ability
 from semcomp.io.files import read_lines
 from semcomp.io.paths import Location
-from semcomp.tasks.selection import Direction
-from semcomp_platform.data.catalog import FOLDER_FLAG, fetched, listed_at, mirrored, nowhere
-from semcomp_platform.data.directory import data_folder, existing
-from semcomp_platform.data.downloads import Download, unpacked
+from semcomp.metrics.selection import Direction
+from semcomp_platform.data.sources.catalog import FOLDER_FLAG, fetched, listed_at, mirrored, nowhere
+from semcomp_platform.data.sources.directory import data_folder, existing
+from semcomp_platform.data.sources.downloads import Download, unpacked
 from semcomp_platform.registry import Unfit
 
 MOST_IN_MATRIX = 30

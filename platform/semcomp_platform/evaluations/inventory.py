@@ -5,9 +5,9 @@ from typing import Any
 
 from semcomp.errors import UserError, unknown
 from semcomp.io.paths import Location, as_path
-from semcomp_platform.data.catalog import DataSet, catalog
-from semcomp_platform.data.holdings import at_hand, copy_into, obtain
-from semcomp_platform.data.mirror import Mirror
+from semcomp_platform.data.sources.catalog import DataSet, catalog
+from semcomp_platform.data.sources.holdings import at_hand, copy_into, obtain
+from semcomp_platform.data.sources.mirror import Mirror
 from semcomp_platform.evaluations import SUITES, members
 from semcomp_platform.registry import CORPORA, EVALUATIONS
 

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 import numpy as np
 import polars as pl
 
-from semcomp.tasks.measures import share, spearman
+from semcomp.metrics.scores import share, spearman
 from semcomp_platform.evaluations.evaluation import Evaluation, Items, Metrics, Vectors
 from semcomp_platform.evaluations.similarity import rating
 

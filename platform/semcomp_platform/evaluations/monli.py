@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 import polars as pl
 
-from semcomp.tasks.measures import share
+from semcomp.metrics.scores import share
 from semcomp_platform.evaluations.evaluation import Evaluation, Items, Metrics, Vectors, texts_in
 from semcomp_platform.evaluations.probes import ProbeConfig, best_fit, directed, one_hot, right
 from semcomp_platform.evaluations.sick import Entailment

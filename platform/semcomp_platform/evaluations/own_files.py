@@ -10,11 +10,11 @@ import polars as pl
 
 from semcomp.errors import UserError
 from semcomp.io.paths import Location
-from semcomp.serialization.overlap import hashes_of
-from semcomp_platform.corpora.labels import Cells, counted
-from semcomp_platform.corpora.pairs import GradedPairs, GradedPairsConfig, Pairs, PairsConfig
-from semcomp_platform.corpora.table import Table, TableConfig
-from semcomp_platform.data.directory import existing_tables
+from semcomp.text.overlap import hashes_of
+from semcomp_platform.corpora.tables.labels import Cells, counted
+from semcomp_platform.corpora.tables.pairs import GradedPairs, GradedPairsConfig, Pairs, PairsConfig
+from semcomp_platform.corpora.tables.table import Table, TableConfig
+from semcomp_platform.data.sources.directory import existing_tables
 from semcomp_platform.data.tables.faults import log
 from semcomp_platform.evaluations.evaluation import Evaluation, Vectors
 from semcomp_platform.evaluations.probes import Probe, ProbeConfig, directed
@@ -48,8 +48,11 @@ class OwnFile(Evaluation):
         if len(rows) > MAX_ROWS:
             raise UserError(f"{self.path} has over {MAX_ROWS:,} rows; give --source a sample of them.")
         *_, target = columns = ["split", *corpus.settings]
-        meant = corpus.meanings(Cells((split, corpus.target(record)) for split, record in rows), self.path)
-        records = [{"split": split, **corpus.resolved(own, meant[split, corpus.target(own)])} for split, own in rows]
+        targets = corpus.targets(Cells((split, corpus.target(record)) for split, record in rows), self.path)
+        records = [
+            {"split": split, **corpus.resolved(split, record, targets.get((split, corpus.target(record))))}
+            for split, record in rows
+        ]
         table = pl.from_dicts(records, dict.fromkeys(columns, pl.String)).rename({"second_text": "text2"}, strict=False)
         kept = table.filter(pl.col(target).str.strip_chars() != "")
         if target == "label" and len(kept):

@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from semcomp.errors import UserError
-from semcomp.tasks.measures import average_precision
+from semcomp.metrics.scores import average_precision
 from semcomp_platform.data.tables import read_arrow, strings
 from semcomp_platform.evaluations.evaluation import Evaluation, Items, Metrics, Vectors, pair
 

@@ -9,9 +9,9 @@ from pydantic import Field
 
 from semcomp.config import Config
 from semcomp.errors import UserError
-from semcomp.tasks.errors import label_errors
+from semcomp.linear.logistic import Fit, Regressions
+from semcomp.metrics.error_analysis import label_errors
 from semcomp_platform.evaluations.evaluation import Evaluation, Items, Metrics, Vectors, confusion
-from semcomp_platform.evaluations.logistic import Fit, Regressions
 
 GRID = (0.25, 0.5, 1, 2, 4, 8)
 """Inverse strengths of the penalty."""

@@ -11,11 +11,11 @@ import polars as pl
 from semcomp.errors import UserError
 from semcomp.io.files import digest
 from semcomp.io.paths import Location
-from semcomp.tasks.errors import LISTED, LONGEST_TEXT
+from semcomp.metrics.error_analysis import LISTED, LONGEST_TEXT
 from semcomp.text.passages import titled
-from semcomp_platform.corpora.beir import Beir, Document, Query, with_dev
-from semcomp_platform.corpora.retrieval import PairTable, QueryPairs, QueryPairsConfig, text_key
-from semcomp_platform.data.directory import existing_tables
+from semcomp_platform.corpora.tables.beir import Beir, Document, Query, with_dev
+from semcomp_platform.corpora.tables.documents import PairTable, QueryPairs, QueryPairsConfig, text_key
+from semcomp_platform.data.sources.directory import existing_tables
 from semcomp_platform.data.tables.faults import log
 from semcomp_platform.evaluations.evaluation import Evaluation, Items, Metrics
 from semcomp_platform.registry import Unfit

@@ -11,9 +11,9 @@ import pyarrow as pa
 
 from semcomp.errors import UserError
 from semcomp.text.noise import NOISES, has_letter
-from semcomp_platform.corpora.labels import are_indices
-from semcomp_platform.corpora.sst import SST, BinarySST
-from semcomp_platform.corpora.table import Table, TableConfig
+from semcomp_platform.corpora.public.sst import SST, BinarySST
+from semcomp_platform.corpora.tables.labels import are_indices
+from semcomp_platform.corpora.tables.table import Table, TableConfig
 from semcomp_platform.evaluations.evaluation import Evaluation, Items, Metrics
 from semcomp_platform.evaluations.own_files import OwnFile
 from semcomp_platform.evaluations.transfer import sst_rows

@@ -8,9 +8,9 @@ import numpy as np
 import polars as pl
 
 from semcomp.errors import UserError
+from semcomp.metrics.scores import share
 from semcomp.structure.trees import Tree
-from semcomp.tasks.measures import share
-from semcomp_platform.corpora.sst import SST
+from semcomp_platform.corpora.public.sst import SST
 from semcomp_platform.evaluations.denial import NEGATORS, denied
 from semcomp_platform.evaluations.evaluation import Evaluation, Items, Metrics
 from semcomp_platform.evaluations.transfer import sst_rows

@@ -3,9 +3,9 @@
 import numpy as np
 import polars as pl
 
-from semcomp.tasks.measures import correlations, pearson
+from semcomp.linear.logistic import Fit
+from semcomp.metrics.scores import correlations, pearson
 from semcomp_platform.evaluations.evaluation import Evaluation, Items, Metrics, Vectors, pair
-from semcomp_platform.evaluations.logistic import Fit
 from semcomp_platform.evaluations.probes import Probe, best_fit, symmetric
 from semcomp_platform.evaluations.similarity import Cosine, rating
 

@@ -4,7 +4,7 @@ import math
 
 import polars as pl
 
-from semcomp.tasks.measures import correlations
+from semcomp.metrics.scores import correlations
 from semcomp_platform.evaluations.evaluation import Evaluation, Items, Metrics, Vectors, pair
 
 

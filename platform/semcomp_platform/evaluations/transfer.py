@@ -6,7 +6,7 @@ from typing import ClassVar
 import polars as pl
 
 from semcomp.errors import UserError
-from semcomp.tasks.measures import f1
+from semcomp.metrics.scores import f1, label_counts
 from semcomp_platform.corpora.corpus import Dropped
 from semcomp_platform.evaluations.evaluation import Evaluation, Items, Metrics, pair
 from semcomp_platform.evaluations.probes import Probe
@@ -72,7 +72,7 @@ class MRPC(Probe):
         )
 
     def metrics(self, items: Items) -> Metrics:
-        return super().metrics(items) | {"f1": f1(**items)}
+        return super().metrics(items) | {"f1": float(f1(*label_counts(items["gold"], items["chosen"], 2))[1])}
 
 
 def sst_rows(evaluation: Evaluation, corpus: str, splits: tuple[str, ...]) -> pl.DataFrame:

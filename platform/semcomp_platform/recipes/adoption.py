@@ -6,10 +6,11 @@ import logging
 from collections.abc import Mapping, Set
 from typing import TYPE_CHECKING, Any
 
+from semcomp.config import ComponentSpec
 from semcomp.errors import UserError
 from semcomp.io.paths import as_path
 from semcomp.io.shards import MANIFEST, Shards
-from semcomp.registry import ENCODERS, WORDS, ComponentSpec
+from semcomp.registry import ENCODERS, WORDS
 
 if TYPE_CHECKING:
     from semcomp_platform.recipes.donor import Donor

@@ -7,16 +7,17 @@ from typing import Any, cast
 
 import torch
 
-from semcomp.embedder import ModelReference, find_model
+from semcomp.config import ComponentSpec
 from semcomp.embeddings.embedding import NoEmbedding
 from semcomp.errors import UserError
 from semcomp.io.prefixes import with_prefix
-from semcomp.loading import load_model
 from semcomp.models.backbone import Backbone
 from semcomp.models.encoder import Encoder
-from semcomp.models.frozen_transformer import FrozenTransformer
-from semcomp.registry import ENCODERS, NORMALIZER, TOKENIZERS, WORDS, ComponentSpec
-from semcomp.serialization.overlap import Hashes
+from semcomp.models.transformer.frozen import FrozenTransformer
+from semcomp.registry import ENCODERS, NORMALIZER, TOKENIZERS, WORDS
+from semcomp.serialization.loading import load_model
+from semcomp.serialization.reference import ModelReference, find_model
+from semcomp.text.overlap import Hashes
 
 _MOST_TOKENS = 2048
 

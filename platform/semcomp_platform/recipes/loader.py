@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 import yaml
 
-from semcomp.embedder import THEIRS
 from semcomp.errors import UserError, check_version, unknown
 from semcomp.io.files import read_lines
 from semcomp.io.hub import on_hub
 from semcomp.io.paths import AnyPath, as_path, is_uri
 from semcomp.io.prefixes import split_prefix, with_prefix
 from semcomp.serialization.config import SHIPPED
-from semcomp.unpackaged import CLASSES, import_from, is_class_name, name_of
+from semcomp.serialization.reference import THEIRS
+from semcomp.serialization.unpackaged import CLASSES, import_from, is_class_name, name_of
 from semcomp_platform.corpora.hiding import SETS
 from semcomp_platform.recipes.adoption import adopted
 from semcomp_platform.recipes.schema import FORMAT_VERSION, PARTS, Recipe, is_model_path

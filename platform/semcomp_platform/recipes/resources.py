@@ -4,21 +4,23 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import Any, NamedTuple
 
-from semcomp.embedder import ModelReference, find_model
 from semcomp.errors import UserError, unknown
 from semcomp.io.files import digest
 from semcomp.io.prefixes import split_prefix, with_prefix
 from semcomp.io.shards import Shards
 from semcomp.lexical.lexicon import lexicon_files
 from semcomp.registry import components_of
+from semcomp.serialization.reference import ModelReference, find_model
 from semcomp_platform.corpora.lexicons import lexicon_path, lexicon_phrases, treebank_path, treebank_phrases
 from semcomp_platform.corpora.morphology import morphology_files, read_analyses
-from semcomp_platform.data.directory import existing
+from semcomp_platform.data.sources.directory import existing
 from semcomp_platform.recipes.loader import merged
 from semcomp_platform.recipes.schema import NONE
 from semcomp_platform.registry import CORPORA
 
 Values = Mapping[str, Any]
+MODELS = ("teacher",)
+"""The resources that are models. A run records each one's name and digest, and resumes with that model alone."""
 
 
 class Resource(NamedTuple):

@@ -9,10 +9,10 @@ from pydantic import Field
 from semcomp.config import Config, checked
 from semcomp.errors import UserError, check_version
 from semcomp.io.paths import AnyPath
-from semcomp.optim.config import TrainConfig
 from semcomp.registry import ENCODERS, PARSERS, TASKS, TOKENIZERS, TRAINED, WORDS, components_of
 from semcomp.serialization.config import SHIPPED
-from semcomp.unpackaged import is_class_name
+from semcomp.serialization.unpackaged import is_class_name
+from semcomp.training.config import TrainConfig
 from semcomp_platform.registry import CORPORA
 
 FORMAT_VERSION = 1

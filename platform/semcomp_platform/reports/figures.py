@@ -9,8 +9,8 @@ from typing import Any
 import polars as pl
 
 from semcomp.errors import UserError
+from semcomp.metrics.selection import Direction, known_direction
 from semcomp.registry import TASKS
-from semcomp.tasks.selection import Direction, known_direction
 from semcomp_platform.registry import EVALUATIONS
 from semcomp_platform.reports.gather import Group, Run
 from semcomp_platform.reports.subjects import labels

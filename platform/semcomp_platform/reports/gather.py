@@ -7,13 +7,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from semcomp.embedder import ModelReference
 from semcomp.errors import UserError
 from semcomp.io.files import read_json
 from semcomp.io.hub import on_hub
 from semcomp.io.paths import AnyPath, Location, as_path
 from semcomp.registry import TASKS
 from semcomp.serialization.config import SHIPPED, read_config
+from semcomp.serialization.reference import ModelReference
 from semcomp.tasks.task import Task
 from semcomp.training.curves import Point, read_points
 from semcomp_platform.scoring.result import FOLDER, Result, Subject, results_in

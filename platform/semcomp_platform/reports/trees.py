@@ -4,11 +4,11 @@ import logging
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from semcomp.embedder import find_model
 from semcomp.errors import UserError
-from semcomp.loading import load_model
+from semcomp.inference.decisions import decided
 from semcomp.model import Model
-from semcomp.tasks.decisions import decided
+from semcomp.serialization.loading import load_model
+from semcomp.serialization.reference import find_model
 from semcomp_platform.reports.gather import Group
 
 SENTENCES = 3

@@ -9,8 +9,6 @@ from typing import Any, NamedTuple, TypeVar
 import pyarrow as pa
 
 from semcomp.errors import UserError
-from semcomp.io.atomic import needing_room
-from semcomp.io.paths import AnyPath
 from semcomp_platform.runtime.cluster import Cluster
 from semcomp_platform.runtime.progress import progress_bar
 from semcomp_platform.runtime.shipping import pack, unpack
@@ -34,16 +32,6 @@ class Pool(NamedTuple):
         """Refuse more than the cluster has or grows to. Asking it would start Ray, so one CPU is taken for granted."""
         if (self.workers or 1) > 1 or self.gpus:
             cluster.cpus_per_worker(self.workers or 1, self.gpus)
-
-
-def write_arrow(table: pa.Table, path: AnyPath) -> int:
-    """Write an uncompressed Arrow IPC file, which can be mapped into memory, and give its size."""
-    buffer = pa.BufferOutputStream()
-    with pa.ipc.new_file(buffer, table.schema) as writer:
-        writer.write_table(table.combine_chunks())
-    with needing_room(path):
-        path.write_bytes(data := buffer.getvalue())
-    return len(data)
 
 
 class _Worker:

@@ -5,7 +5,7 @@ import pickle
 import sys
 from typing import Any
 
-from semcomp.unpackaged import CLASSES
+from semcomp.serialization.unpackaged import CLASSES
 
 log = logging.getLogger(__name__)
 

@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from semcomp.abilities import Ability, refusal
-from semcomp.embedder import ModelReference, find_model
 from semcomp.errors import UserError, unknown
+from semcomp.inference.abilities import Ability, refusal
 from semcomp.io.paths import AnyPath, Location, as_path
 from semcomp.registry import ENCODERS, TASKS
 from semcomp.serialization.config import read_config
-from semcomp.unpackaged import find_class, is_class_name
+from semcomp.serialization.reference import ModelReference, find_model
+from semcomp.serialization.unpackaged import find_class, is_class_name
 from semcomp_platform.evaluations import PROBED, SUITES, members
 from semcomp_platform.evaluations.evaluation import Evaluation
 from semcomp_platform.registry import CORPORA, EVALUATIONS, Unfit

@@ -4,17 +4,17 @@ import logging
 from dataclasses import asdict, dataclass
 from functools import cached_property
 
-from semcomp.embedder import ModelReference
+from semcomp.config import ComponentSpec
 from semcomp.errors import UserError, unknown
 from semcomp.io.paths import AnyPath, Location, as_path
 from semcomp.io.shards import SPLITS, Shards, Split, read_shard
-from semcomp.loading import load_model
 from semcomp.model import Model
-from semcomp.registry import NORMALIZER, ComponentSpec
 from semcomp.serialization.config import read_config
+from semcomp.serialization.loading import load_model
+from semcomp.serialization.reference import ModelReference
 from semcomp.tasks.task import Outcomes, joined
-from semcomp_platform.corpora.labels import are_indices
 from semcomp_platform.corpora.prepare import prepare
+from semcomp_platform.corpora.tables.labels import are_indices
 from semcomp_platform.data.derived import ColumnStage, declared_columns
 from semcomp_platform.recipes.resources import RecipeResources
 from semcomp_platform.recipes.schema import NONE
@@ -47,7 +47,7 @@ def corpus_result(
         raise UserError("A parser is scored on the treebank's own tokens; leave --raw-text out.")
     # A run on a cluster keeps its shards beside its model.
     home = shards_home(cluster, path.parent if (path.parent / "shards").is_dir() else None)
-    tokenizer = loaded.config.tokenizer | {NORMALIZER: loaded.tokenizer.normalizer_version}
+    tokenizer = loaded.config.tokenizer
     shards = prepare(cluster, corpus, source, tokenizer=tokenizer, home=home)
     if are_indices(loaded.config.labels, shards.manifest.get("class_names", ())):
         log.info("The model's labels are numbers, so it is scored on those and not on their names.")

@@ -7,18 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from semcomp.embedder import ModelReference
 from semcomp.errors import UserError
 from semcomp.io.atomic import atomic_write
-from semcomp.io.files import fingerprint, read_versioned
+from semcomp.io.files import fingerprint
+from semcomp.io.formats import Format
 from semcomp.io.paths import AnyPath
 from semcomp.io.prefixes import with_prefix
-from semcomp.optim.config import TrainConfig
 from semcomp.serialization.config import read_config
-from semcomp_platform.recipes.model_resources import MODELS
+from semcomp.serialization.reference import ModelReference
+from semcomp.training.config import TrainConfig
+from semcomp_platform.recipes.resources import MODELS
 from semcomp_platform.scoring.bootstrap import Replicates, interval, is_count, p_value
 
-FORMAT_VERSION = 1
+FORMAT = Format()
 FOLDER = "evaluations"
 
 
@@ -103,7 +104,7 @@ class Result:
         rounded = {name: np.ma.masked_invalid(own.round(6)).tolist() for name, own in self.replicates.items()}
         file = re.sub(r"[^a-z0-9.-]", lambda match: f"_{ord(match[0]):x}", self.name)[:200]
         with atomic_write(folder / FOLDER / f"{file}.json") as draft:
-            draft.write_text(json.dumps({"format_version": FORMAT_VERSION, **asdict(self), "replicates": rounded}))
+            draft.write_text(json.dumps(FORMAT.stamped(asdict(self) | {"replicates": rounded})))
 
 
 def results_in(folder: AnyPath) -> list[Result]:
@@ -111,7 +112,7 @@ def results_in(folder: AnyPath) -> list[Result]:
 
 
 def _read(file: AnyPath) -> Result:
-    values = read_versioned(file, FORMAT_VERSION)
+    values = FORMAT.read(file)
     del values["format_version"]
     try:
         values["replicates"] = {name: np.array(own, np.float64) for name, own in values["replicates"].items()}

@@ -11,12 +11,12 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from semcomp.embedder import ModelReference
 from semcomp.errors import UserError
 from semcomp.io.paths import AnyPath, remove_folder
 from semcomp.io.scratch import scratch_folder
-from semcomp_platform.corpora.beir import Document
-from semcomp_platform.embedding.embed import embed
+from semcomp.serialization.reference import ModelReference
+from semcomp_platform.batch.embed import embed
+from semcomp_platform.corpora.tables.beir import Document
 from semcomp_platform.evaluations.evaluation import Items
 from semcomp_platform.evaluations.retrieval import Search
 from semcomp_platform.runtime.cluster import Cluster
@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 
 
 def _write(documents: Iterator[Document], file: Path) -> None:
-    from semcomp.search.store import MAX_VECTORS
+    from semcomp.search.index import MAX_VECTORS
 
     count = blank = 0
     with pq.ParquetWriter(file, _SCHEMA) as writer:

@@ -10,11 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from semcomp.embedder import Embedder, ModelReference
 from semcomp.errors import UserError
+from semcomp.inference.embedder import Embedder
 from semcomp.io.files import fingerprint
 from semcomp.serialization.config import read_config, read_train_hashes
-from semcomp.serialization.overlap import overlap
+from semcomp.serialization.reference import ModelReference
+from semcomp.text.overlap import overlap
 from semcomp_platform.evaluations.evaluation import Evaluation, Vectors, texts_in
 from semcomp_platform.evaluations.retrieval import Search
 from semcomp_platform.runtime.cluster import Cluster

@@ -4,13 +4,13 @@ import hashlib
 from collections.abc import Iterator, Mapping
 from itertools import islice
 
-from semcomp.embedder import ModelReference
 from semcomp.io.paths import AnyPath
 from semcomp.io.shards import Split
+from semcomp.metrics.error_analysis import error_analysis
 from semcomp.model import Model
-from semcomp.serialization.overlap import overlap, texts_of
-from semcomp.tasks.errors import error_analysis
+from semcomp.serialization.reference import ModelReference
 from semcomp.tasks.task import Metrics, Outcomes
+from semcomp.text.overlap import overlap, texts_of
 from semcomp_platform.evaluations.evaluation import confusion
 from semcomp_platform.registry import EVALUATIONS
 from semcomp_platform.scoring.bootstrap import replicate

@@ -6,15 +6,14 @@ from statistics import fmean
 from typing import Any, Literal
 
 from semcomp.errors import UserError
-from semcomp.io.files import read_versioned, write_json
 from semcomp.io.paths import AnyPath
+from semcomp.metrics.selection import Direction, direction, selection_metric
 from semcomp.registry import TASKS
-from semcomp.tasks.selection import Direction, direction, selection_metric
 from semcomp.tasks.task import Metrics
 from semcomp_platform.recipes.schema import Recipe
-from semcomp_platform.train.run_folder import RunFolder, require_same
-
-FORMAT_VERSION = 1
+from semcomp_platform.train.migrations import RECORD_FORMAT
+from semcomp_platform.train.resuming import require_same
+from semcomp_platform.train.run_folder import RunFolder
 
 
 @dataclass
@@ -60,7 +59,7 @@ class Ledger:
         self.about = {"recipe": recipe.values(), **about}
         self.trials: list[Trial] = []
         self.directions = TASKS.find(recipe.task["name"]).directions
-        if self.path.exists() and (before := read_versioned(self.path, FORMAT_VERSION))["trials"]:
+        if self.path.exists() and (before := RECORD_FORMAT.read(self.path))["trials"]:
             require_same(f"The sweep in {folder}", before, recipe, about)
             for key, flag in (("search", "search space"), ("seeds", "--seeds")):
                 if before[key] != about[key]:
@@ -70,7 +69,7 @@ class Ledger:
 
     def save(self) -> None:
         trials = [{key: value for key, value in vars(trial).items() if key != "directions"} for trial in self.trials]
-        write_json(self.path, {"format_version": FORMAT_VERSION, **self.about, "trials": trials})
+        RECORD_FORMAT.write(self.path, {**self.about, "trials": trials})
 
     def runs(self, trial: Trial) -> dict[int, RunFolder]:
         """The trial's run for each seed."""

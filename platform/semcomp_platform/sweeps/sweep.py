@@ -8,7 +8,7 @@ from typing import Any
 from semcomp.errors import Unavailable, UserError
 from semcomp.io.files import write_json
 from semcomp.io.paths import Location, as_path, remove_folder
-from semcomp.loading import load_model
+from semcomp.serialization.loading import load_model
 from semcomp.training.batches import steps_per_epoch
 from semcomp_platform.recipes.schema import Recipe
 from semcomp_platform.runtime.cluster import Cluster
@@ -19,9 +19,9 @@ from semcomp_platform.sweeps.ledger import Ledger, Trial
 from semcomp_platform.sweeps.space import Space
 from semcomp_platform.sweeps.table import line, live_table, summary
 from semcomp_platform.train.checks import check_gpus
-from semcomp_platform.train.job import FORMAT_VERSION
-from semcomp_platform.train.normalizer import with_stored_normalizer
+from semcomp_platform.train.job import METRICS_FORMAT
 from semcomp_platform.train.plan import Planner
+from semcomp_platform.train.resuming import as_begun
 from semcomp_platform.train.run_folder import claimed_for, write_recipe
 
 log = logging.getLogger(__name__)
@@ -47,7 +47,7 @@ def sweep(
         require_writable(cluster, folder, "--out")
         check_gpus(cluster, gpus_per_worker)
         parallel, cpus = _shares(cluster, trials, parallel, workers, gpus_per_worker)
-        recipe = with_stored_normalizer(recipe, folder / "sweep.json")
+        recipe = as_begun(recipe, folder / "sweep.json")
         planner = Planner(cluster, recipe, folder)
         recipe = planner.pinned(recipe)
         ledger = Ledger(folder, recipe, {"search": space.given, "seeds": seeds, **planner.inputs})
@@ -152,4 +152,4 @@ def _crown(cluster: Cluster, recipe: Recipe, planner: Planner, ledger: Ledger, t
         keep_own_result(ledger.folder, model, "test", rows, outcomes)
     write_recipe(ledger.folder / "recipe.yaml", recipe.changed(winner.settings))
     places = {"model": str(ledger.folder / "model"), "recipe": str(ledger.folder / "recipe.yaml")}
-    return {**scores, "metric": winner.metric, "winner": summary(winner), **places, "format_version": FORMAT_VERSION}
+    return METRICS_FORMAT.stamped({**scores, "metric": winner.metric, "winner": summary(winner), **places})

@@ -12,8 +12,11 @@ from ray import tune
 
 from semcomp.errors import Unavailable, UserError
 from semcomp.io.files import read_json
-from semcomp.tasks.selection import selection_metric
+from semcomp.metrics.selection import selection_metric
+from semcomp.training.batches import steps_per_epoch
 from semcomp.training.curves import Point, read_points
+from semcomp.training.learners.learner import Compute, Curves
+from semcomp.training.session import Session
 from semcomp_platform.runtime.cluster import Cluster
 from semcomp_platform.runtime.shipping import unpack
 from semcomp_platform.train.job import TrainJob
@@ -23,7 +26,7 @@ Report = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class TrialWork:
+class TrialWork(Compute):
     """A job for each seed, and the workers that do them. One worker is the trial's own process."""
 
     jobs: list[TrainJob]
@@ -31,27 +34,30 @@ class TrialWork:
     gpus: int
     cpus: int
 
-    def _curves(self, job: TrainJob) -> Generator[list[Point], None, None]:
-        if (job.out / "metrics.json").exists():
-            return
+    def train(self, session: Session) -> Curves:
         if self.workers == 1:
-            torch.set_num_threads(self.cpus)
-            job.stop_sign.unlink(missing_ok=True)
-            yield from job.curves("cuda" if self.gpus else "cpu")
+            session.stop_sign.unlink(missing_ok=True)
+            yield from session.curves("cuda" if self.gpus else "cpu")
             return
         try:
-            yield from follow(Cluster(), job, self.workers, self.gpus, self.cpus)
+            yield from follow(Cluster(), session, self.workers, self.gpus, self.cpus)
         except GeneratorExit:
             # Ray Train's workers would otherwise hold their CPUs to the end of the job.
-            job.stop_sign.write_bytes(b"")
+            session.stop_sign.write_bytes(b"")
             raise
+
+    def _curves(self, job: TrainJob) -> Curves:
+        if not (job.out / "metrics.json").exists():
+            torch.set_num_threads(self.cpus)
+            yield from job.learner.learn(self)
 
     def reports(self) -> Generator[Report, None, None]:
         """One at each dev score of the first seed, after which the trial may be stopped, and one at the end."""
         first, reported = self.jobs[0], 0
+        last_step = first.config.total_steps(steps_per_epoch(first.train, first.config.batch_size))
         with closing(self._curves(first)) as curves:
             for curve in curves:
-                report = _progress([point for point in curve if point["step"] < first.total_steps], first)
+                report = _progress([point for point in curve if point["step"] < last_step], first)
                 if len(report["scores"]) > reported:
                     reported = len(report["scores"])
                     yield report

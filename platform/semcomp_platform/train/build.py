@@ -13,19 +13,20 @@ import pyarrow.compute as pc
 import torch
 
 from semcomp.component import Context
+from semcomp.config import ComponentSpec
 from semcomp.embeddings.embedding import TokenEmbedding
 from semcomp.errors import UserError
 from semcomp.io.files import fingerprint
 from semcomp.io.shards import Shards
-from semcomp.loading import load_parser
 from semcomp.model import Model
 from semcomp.parsers.parser import Parser
-from semcomp.registry import ENCODERS, PARSERS, TASKS, WORDS, ComponentSpec
+from semcomp.registry import ENCODERS, PARSERS, TASKS, WORDS
 from semcomp.sentences import SECOND, Sentences, sentence_rows
 from semcomp.serialization.config import ModelConfig
-from semcomp.serialization.overlap import Hashes, hashes_of, texts_of
+from semcomp.serialization.loading import load_parser
 from semcomp.structure.trees import offsets_of
-from semcomp.training.step import weights_of, weights_to_freeze
+from semcomp.text.overlap import Hashes, hashes_of, texts_of
+from semcomp.training.step import weights_of
 from semcomp_platform.data.derived import ColumnStage, declared_columns
 from semcomp_platform.recipes.schema import Recipe
 from semcomp_platform.train.warm_start import start_from
@@ -83,8 +84,6 @@ class ModelBuilder:
             context = self._context(self.columns.before_setup(self.shards, values), model)
             for component in model.components:
                 component.setup(context)
-        if not model.task.counts:
-            weights_to_freeze(model, recipe.train.freeze)
         model.seen = self._train_hashes
         if recipe.start_from:
             start_from(recipe.start_from, model)
@@ -155,16 +154,16 @@ def _fit(parser: Parser, shards: Shards, most: int | None, max_tokens: int) -> N
     def trees() -> Iterator[pa.Table]:
         """A premise comes with several hypotheses, and counts once in a shard."""
         for table in shards.split("train").tables():
-            own = sentence_rows(table, "text", "tokens", "left", "right").drop_null()
+            rows = sentence_rows(table, "text", "tokens", "left", "right").drop_null()
             yield (
-                own
+                rows
                 if f"{SECOND}text" not in shards.columns
-                else own.take(pc.index_in(own["text"].unique(), own["text"]))
+                else rows.take(pc.index_in(rows["text"].unique(), rows["text"]))
             )
 
     starts = offsets_of([len(table) for table in trees()])
     drawn = np.sort(np.random.default_rng(0).choice(starts[-1], min(most or starts[-1], starts[-1]), replace=False))
     shares = zip(trees(), np.split(drawn, drawn.searchsorted(starts[1:])), starts, strict=False)
-    rows = pa.concat_tables(table.take(own - start) for table, own, start in shares)
+    rows = pa.concat_tables(table.take(places - start) for table, places, start in shares)
     sentences = Sentences.from_rows(rows.filter(pc.less_equal(pc.list_value_length(rows["tokens"]), max_tokens)))
     parser.fit([sentences[index] for index in range(len(sentences))], sentences.trees)

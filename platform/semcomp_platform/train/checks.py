@@ -1,30 +1,20 @@
 """What a run needs, tried before the stages that take long."""
 
-import warnings
-from contextlib import suppress
 from pathlib import Path
 
 import torch
 
 from semcomp.embeddings.vector_cache import check_start
 from semcomp.errors import UserError, unknown
-from semcomp.io.shards import Split
-from semcomp.loading import load_model
-from semcomp.model import Model
 from semcomp.registry import components_of
-from semcomp.tasks.task import Metrics
-from semcomp.training.loop import score
 from semcomp.training.step import PARTS
 from semcomp_platform.recipes.resources import RecipeResources
 from semcomp_platform.recipes.schema import Recipe
 from semcomp_platform.registry import CORPORA
 from semcomp_platform.runtime.cluster import Cluster
 from semcomp_platform.train.build import check_parser
-from semcomp_platform.train.job import TrainJob
 from semcomp_platform.train.run_folder import gpu_names
 from semcomp_platform.train.warm_start import check_donor
-
-_TRIAL_ROWS = 64
 
 
 def check_gpus(cluster: Cluster, gpus_per_worker: float) -> None:
@@ -57,22 +47,3 @@ def check_inputs(recipe: Recipe, vectors: Path | None, resources: RecipeResource
             check_donor(recipe.start_from, recipe.encoder, recipe.words)
         check_parser(recipe)
         resources.check()
-
-
-def check_metric(job: TrainJob) -> None:
-    """A task names its metrics only by giving them, so the untrained model is scored on a few rows of dev.
-
-    Some metrics are given only where there are rows of their kind, so all of dev is scored before one is refused.
-    """
-    if not (metric := job.config.metric) or job.task.counts:
-        return
-    model, dev = load_model(job.start), job.scored["dev"]
-    with torch.random.fork_rng(devices=[]), warnings.catch_warnings(action="ignore"):
-        if metric not in _first_metrics(model, dev) and metric not in (metrics := score(model, dev)):
-            raise unknown("train.metric", metric, metrics)
-
-
-def _first_metrics(model: Model, dev: Split) -> Metrics:
-    with suppress(ValueError, ArithmeticError):
-        return model.task.metrics(model.outcomes(next(dev.tables()).slice(0, _TRIAL_ROWS)))
-    return {}

@@ -3,32 +3,31 @@
 import logging
 from typing import Any
 
-from semcomp.embedder import find_model
 from semcomp.errors import UserError
 from semcomp.io.cache import cache_folder
 from semcomp.io.files import digest
 from semcomp.io.hub import on_hub
 from semcomp.io.paths import AnyPath
-from semcomp.io.shards import Shards
-from semcomp.loading import load_model
+from semcomp.io.shards import Shards, Split
 from semcomp.model import Model
-from semcomp.registry import TASKS, WORDS
+from semcomp.registry import WORDS
 from semcomp.serialization.config import read_config
-from semcomp.tasks.fitting import FittingTask
+from semcomp.serialization.loading import load_model
+from semcomp.serialization.reference import find_model
 from semcomp_platform.corpora.prepare import prepare
 from semcomp_platform.data.derived import ColumnStage
-from semcomp_platform.data.directory import find_vectors
-from semcomp_platform.data.hub_datasets import pinned_dataset
-from semcomp_platform.recipes.model_resources import MODELS
-from semcomp_platform.recipes.resources import FINGERPRINTED, RecipeResources
+from semcomp_platform.data.sources.directory import find_vectors
+from semcomp_platform.data.sources.hub_datasets import pinned_dataset
+from semcomp_platform.recipes.resources import FINGERPRINTED, MODELS, RecipeResources
 from semcomp_platform.recipes.schema import Recipe
 from semcomp_platform.registry import CORPORA
 from semcomp_platform.runtime.cluster import Cluster
 from semcomp_platform.runtime.storage_checks import shards_home
 from semcomp_platform.train.build import ModelBuilder
-from semcomp_platform.train.checks import check_components, check_inputs, check_metric
+from semcomp_platform.train.checks import check_components, check_inputs
 from semcomp_platform.train.job import TrainJob
-from semcomp_platform.train.run_folder import RunFolder, recorded_data
+from semcomp_platform.train.resuming import recorded_data
+from semcomp_platform.train.run_folder import RunFolder
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +42,7 @@ class Planner:
             find_vectors(recipe.vectors) if WORDS.find(recipe.words["name"]).takes_vectors else None
         )
         self.resources = RecipeResources(values := recipe.values())
-        if not RunFolder(out).trained:
+        if not RunFolder(out).checkpointed:
             check_inputs(recipe, vectors, self.resources)
         before = recorded_data(out)
         self.dataset = _dataset(recipe.source, before.get("dataset"))
@@ -87,8 +86,8 @@ class Planner:
         if folder.record.exists():
             log.info(f"The run in {folder.path} goes on from step {folder.step:,}.")
         model: Model | None
-        fits = issubclass(TASKS.find(recipe.task["name"]), FittingTask)
-        if not (trained := folder.trained) or fits:
+        trained = folder.trained
+        if not folder.checkpointed:
             model = self.build(recipe)
         else:
             # A finished run keeps no untrained model; the trained one serves to load the checkpoint into.
@@ -98,8 +97,7 @@ class Planner:
             model.save(folder.start)
         shards = self.shards_for(recipe, folder.start)
 
-        scored = {name: shards.split(name) for name in (["dev", "test"] if test else ["dev"]) if shards.rows.get(name)}
-        if test and "test" not in scored:
+        if test and not shards.rows.get("test"):
             log.info("The corpus has no test rows, so only dev is scored.")
         about = {
             "title": recipe.title,
@@ -111,14 +109,15 @@ class Planner:
             "training": recipe.train.model_dump(mode="json"),
         }
         about |= self.resources.record(recipe.values())
-        spare = fits and not test and not tested_later and "test" in shards.manifest["made_splits"]
-        if fits and not test and not spare and shards.rows.get("test"):
+        none, held = Split([], []), shards.split("test")
+        spare = held if not test and not tested_later and "test" in shards.manifest["made_splits"] else none
+        if held and not (test or spare or tested_later):
             log.info("The test rows are neither scored nor learned from.")
-        splits = shards.split("train"), scored
-        job = TrainJob(folder.start, folder.path, recipe.train, *splits, about, shards.split("test") if spare else None)
+        splits = shards.split("train"), shards.split("dev"), spare, held if test else none
+        job = TrainJob(folder.start, folder.path, recipe.train, *splits, about)
         if not trained:
             try:
-                check_metric(job)
+                job.learner.check()
             except UserError:
                 folder.undo_begin()
                 raise
@@ -134,13 +133,13 @@ def _dataset(source: str | None, recorded: str | None) -> str | None:
 
 def _began_by_index(before: dict[str, Any], shards: Shards) -> bool:
     """Whether a run that is resumed has the numbers of this source's labels, and not their names."""
-    named = shards.manifest.get("class_names") and not before.get("class_names")
-    return bool(named) and before.get("source_digest") == shards.manifest["source_digest"]
+    same_source = before.get("source_digest") == shards.manifest["source_digest"]
+    return bool(before and same_source and shards.manifest.get("class_names") and not before["class_names"])
 
 
 def _data(shards: Shards, dataset: str | None) -> dict[str, Any]:
     facts = {key: shards.manifest[key] for key in ("corpus", "credit", "fingerprint", "source_digest")}
-    facts |= {key: value for key in ("class_names", "released_fingerprint") if (value := shards.manifest.get(key))}
+    facts |= {"class_names": shards.manifest.get("class_names", [])}
     facts["corpus"] = facts["corpus"] | shards.manifest.get("settled", {})
     if dataset:
         facts |= {"dataset": dataset, "credit": f"The dataset `{dataset}` on the Hugging Face Hub."}

@@ -9,9 +9,9 @@ from semcomp_platform.recipes.schema import Recipe
 from semcomp_platform.runtime.cluster import Cluster
 from semcomp_platform.runtime.storage_checks import require_writable
 from semcomp_platform.train.checks import check_gpus
-from semcomp_platform.train.fit import fit
-from semcomp_platform.train.normalizer import with_stored_normalizer
+from semcomp_platform.train.compute import fit
 from semcomp_platform.train.plan import Planner
+from semcomp_platform.train.resuming import as_begun
 from semcomp_platform.train.run_folder import RunFolder, claimed_for, gpu_names
 
 
@@ -32,7 +32,7 @@ def run(
         if workers > 1 or (gpus_per_worker and not (cluster.private and gpu_names())):
             cluster.cpus_per_worker(workers, gpus_per_worker)
         require_writable(cluster, folder.path, "--out")
-        recipe = with_stored_normalizer(recipe, folder.record if folder.trained else None)
+        recipe = as_begun(recipe, folder.record if folder.trained else None)
         check_gpus(cluster, gpus_per_worker)
         scale = {"workers": workers, "gpus_per_worker": gpus_per_worker}
         job = Planner(cluster, recipe, folder.path).job(recipe, folder, test, scale, tested_later=False)

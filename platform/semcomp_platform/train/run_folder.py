@@ -17,21 +17,16 @@ import yaml
 from semcomp import __version__
 from semcomp.errors import UserError
 from semcomp.io.atomic import atomic_write, remove_drafts
-from semcomp.io.files import read_json, read_versioned, write_json
 from semcomp.io.paths import AnyPath, remove_folder
-from semcomp.registry import NORMALIZER, normalizer_of
 from semcomp.training.checkpoints import Checkpoints
-from semcomp_platform.recipes.model_resources import MODELS, require_same_models
-from semcomp_platform.recipes.resources import FINGERPRINTED
 from semcomp_platform.recipes.schema import Recipe
 from semcomp_platform.runtime import lease
 from semcomp_platform.runtime.locks import claimed
 from semcomp_platform.runtime.storage_checks import require_output
+from semcomp_platform.train.migrations import RECORD_FORMAT
+from semcomp_platform.train.resuming import require_same
 
-FORMAT_VERSION = 1
 _MAY_CHANGE = ("train.max_steps", "train.epochs", "train.patience")
-_NOT_COMPARED = ("title", "description", "source", "vectors", *MODELS, *FINGERPRINTED)
-"""All but the first two are compared by their fingerprints, so their files may move."""
 
 log = logging.getLogger(__name__)
 
@@ -73,38 +68,6 @@ def claimed_for(kind: str, folder: AnyPath, resume: bool) -> Iterator[None]:
         yield
 
 
-def recorded_data(folder: AnyPath) -> dict[str, Any]:
-    """What the run or sweep in the folder says of its data, if there is one."""
-    records = [file for name in ("run.json", "sweep.json") if (file := folder / name).is_file()]
-    record = read_json(records[0]) if records else None
-    return record.get("data") or {} if isinstance(record, dict) else {}
-
-
-def require_same(
-    what: str, before: dict[str, Any], recipe: Recipe, inputs: dict[str, Any], free: tuple[str, ...] = ()
-) -> None:
-    """Refuse to resume `what`, whose record is `before`, with other data, or other settings than the `free` ones."""
-    old, new = Recipe.of(before["recipe"]).settings(), recipe.settings()
-    old[f"tokenizer.{NORMALIZER}"] = normalizer_of(before["recipe"]["tokenizer"])
-    for key in old | new:
-        if old.get(key) != new.get(key) and key not in free + _NOT_COMPARED:
-            but = f", of which only {', '.join(free)} may change" if free else ""
-            raise UserError(
-                f"{what} has {key}={old.get(key)}, not {new.get(key)}; resume it with the same settings{but}."
-            )
-    for kind, flag in ({"data": "--source", "vectors": "--vectors"} | {name: name for name in FINGERPRINTED}).items():
-        then, now = before.get(kind) or {}, inputs.get(kind) or {}
-        if then.get("fingerprint") and then["fingerprint"] == now.get("released_fingerprint"):
-            if then["rows"] != now["rows"]:
-                raise UserError(
-                    f"{what} read its table as {then['rows']} rows, with missing labels or files that are now left "
-                    f"out, and it gives {now['rows']}; start again in a new --out."
-                )
-        elif then.get("fingerprint") != now.get("fingerprint"):
-            raise UserError(f"{what} started from other {kind}; resume it with the same {flag}.")
-    require_same_models(what, before, inputs)
-
-
 def write_recipe(path: AnyPath, recipe: Recipe) -> None:
     with atomic_write(path) as draft:
         values = recipe.values()
@@ -120,9 +83,13 @@ class RunFolder:
         self.start, self.model = path / ".start", path / "model"
 
     @property
+    def checkpointed(self) -> bool:
+        return Checkpoints(self.path / "checkpoints").last.exists()
+
+    @property
     def trained(self) -> bool:
-        """Whether it has taken a step or, if its model learns by counting, has finished."""
-        return (self.path / "checkpoints" / "last.safetensors").exists() or self.metrics.exists()
+        """Whether it has a checkpoint to go on from, or has finished."""
+        return self.checkpointed or self.metrics.exists()
 
     @property
     def step(self) -> int:
@@ -132,7 +99,7 @@ class RunFolder:
     def check_same(self, recipe: Recipe, inputs: dict[str, Any]) -> None:
         """A run that has taken no step yet may be resumed with any recipe."""
         if self.trained:
-            before = read_versioned(self.record, FORMAT_VERSION)
+            before = RECORD_FORMAT.read(self.record)
             require_same(f"The run in {self.path}", before, recipe, inputs, _MAY_CHANGE)
 
     def begin(self, recipe: Recipe, facts: dict[str, Any]) -> None:
@@ -140,7 +107,7 @@ class RunFolder:
         versions = {"semcomp": __version__, "python": platform.python_version()}
         versions |= {name: version(name) for name in ("torch", "ray", "pyarrow", "polars", "numpy", "numba")}
         record = {"recipe": values, "seed": recipe.train.seed, **facts, "versions": versions, "hardware": hardware()}
-        write_json(self.record, {"format_version": FORMAT_VERSION, **record})
+        RECORD_FORMAT.write(self.record, record)
         write_recipe(self.path / "recipe.yaml", recipe)
 
     def undo_begin(self) -> None:

@@ -2,10 +2,10 @@
 
 import logging
 
+from semcomp.config import ComponentSpec
 from semcomp.errors import UserError
 from semcomp.model import Model
-from semcomp.registry import ComponentSpec
-from semcomp.serialization.overlap import union
+from semcomp.text.overlap import union
 from semcomp_platform.recipes.donor import find_donor
 
 log = logging.getLogger(__name__)

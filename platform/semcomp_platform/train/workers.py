@@ -1,4 +1,4 @@
-"""A job on Ray Train's workers, started again from its checkpoint whenever one of them is lost."""
+"""The training loop on Ray Train's workers, started again from its checkpoint whenever one of them is lost."""
 
 import logging
 import re
@@ -12,10 +12,10 @@ import torch
 from semcomp.errors import UserError
 from semcomp.io.paths import RemotePath
 from semcomp.training.curves import Point, read_points
+from semcomp.training.session import Session
 from semcomp_platform.runtime.cluster import Cluster
 from semcomp_platform.runtime.mapping import RETRIES
 from semcomp_platform.runtime.shipping import pack, unpack
-from semcomp_platform.train.job import TrainJob
 
 _LOST = re.compile("WorkerHealthCheckFailed|WorkerGroupStartupFailed|Actor(Died|Unavailable)|Preemption|gloo|NCCL")
 _NO_ROOM = "WorkerGroupStartupTimeout"
@@ -68,17 +68,17 @@ def _causes(error: BaseException) -> list[BaseException]:
 
 
 def follow(
-    cluster: Cluster, job: TrainJob, workers: int, gpus: int, cpus: int | None = None
+    cluster: Cluster, session: Session, workers: int, gpus: int, cpus: int | None = None
 ) -> Generator[list[Point], None, None]:
-    """Run the job, giving its learning curve whenever that grows."""
+    """Run the session, giving its learning curve whenever that grows."""
     deaths = furthest = 0
     while True:
-        job.stop_sign.unlink(missing_ok=True)
-        (job.out / "curves.jsonl").unlink(missing_ok=True)
-        outcome, curve, position, ended = on_workers(cluster, job, workers, gpus, cpus), list[Point](), 0, False
+        session.stop_sign.unlink(missing_ok=True)
+        (session.out / "curves.jsonl").unlink(missing_ok=True)
+        outcome, curve, position, ended = on_workers(cluster, session, workers, gpus, cpus), list[Point](), 0, False
         while not ended:
-            ended = bool(wait([outcome], timeout=1 if isinstance(job.out, RemotePath) else 0.25).done)
-            points, position = read_points(job.out, position)
+            ended = bool(wait([outcome], timeout=1 if isinstance(session.out, RemotePath) else 0.25).done)
+            points, position = read_points(session.out, position)
             if points:
                 curve += points
                 yield curve

@@ -21,7 +21,7 @@ from semcomp.engine.cpu.terms import Terms, count_uses, plan_terms
 from semcomp.engine.cpu.threads import in_parallel
 from semcomp.engine.cpu.tiles import PANEL
 from semcomp.engine.cpu.workspace import Workspace
-from semcomp.jit import cfunc
+from semcomp.native.jit import cfunc
 from semcomp.structure.schedule import Schedule
 from semcomp.structure.trees import Forest, Indices
 

@@ -9,10 +9,10 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from semcomp.engine.cpu import lanes
-from semcomp.engine.cpu.lanes import FLOATS, INTEGERS, LANES, VECTOR, Row, get, put
 from semcomp.engine.cpu.rows import Addresses, compiled
 from semcomp.engine.cpu.tiles import PANEL
+from semcomp.native import lanes
+from semcomp.native.lanes import FLOATS, INTEGERS, LANES, VECTOR, Row, get, put
 
 _PAIRS = 16
 """The pairs in a row of an AMX tile. The summed axis is padded with zeros to a multiple of this."""

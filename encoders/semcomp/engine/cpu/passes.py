@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
-from semcomp.engine.cpu.lanes import LANES, Row, call
 from semcomp.engine.cpu.panels import Matrix, lay_out
 from semcomp.engine.cpu.products import BLOCK_ROWS, Multiplier, add_transposed_product, multiply
 from semcomp.engine.cpu.rows import Addresses, Floats, add_row, address, clear_row, compiled, copy_row
 from semcomp.engine.cpu.terms import Terms
 from semcomp.engine.cpu.tiles import PANEL
+from semcomp.native.lanes import LANES, Row, call
 from semcomp.structure.trees import Indices
 
 GRADIENT_DEPTH = 128

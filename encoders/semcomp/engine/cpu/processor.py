@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from semcomp.engine.cpu.lanes import FEATURES
 from semcomp.engine.cpu.tiles import PANEL
+from semcomp.native.lanes import FEATURES
 
 _TORCH = ctypes.CDLL(torch._C.__file__)
 _BRGEMM = "_ZN2at6native7cpublas6brgemmEllllllbPKN3c108BFloat16ES5_Pfb"

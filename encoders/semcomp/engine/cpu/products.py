@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-from semcomp.engine.cpu.lanes import LANES, Row, call, get, put
 from semcomp.engine.cpu.panels import Matrix, pair_across, pair_along, panel_depth, transpose
 from semcomp.engine.cpu.processor import OneDnn, onednn
 from semcomp.engine.cpu.rows import Addresses, Floats, address, addresses, compiled
 from semcomp.engine.cpu.tiles import PANEL, TILE_ROWS, tile, transposed_tile
+from semcomp.native.lanes import LANES, Row, call, get, put
 
 BLOCK_ROWS = 16 * TILE_ROWS
 """The most rows that are multiplied at a time: they stay in the cache while the panels pass."""

@@ -6,8 +6,8 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from semcomp.engine.cpu.lanes import LANES, Row, add, get, put
-from semcomp.jit import jit
+from semcomp.native.jit import jit
+from semcomp.native.lanes import LANES, Row, add, get, put
 
 Floats = NDArray[np.float32]
 Addresses = NDArray[np.int64]

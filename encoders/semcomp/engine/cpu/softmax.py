@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from semcomp.engine.cpu.lanes import LANES, add, add_sum, get, get_one, put
 from semcomp.engine.cpu.rows import Floats, address, clear_row, compiled
+from semcomp.native.lanes import LANES, add, add_sum, get, get_one, put
 from semcomp.structure.trees import Indices
 
 MOST_LABELS = 16

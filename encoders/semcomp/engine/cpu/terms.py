@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from semcomp.engine.cpu.rows import Addresses, Floats, address
-from semcomp.jit import jit
+from semcomp.native.jit import jit
 from semcomp.structure.trees import Indices
 
 

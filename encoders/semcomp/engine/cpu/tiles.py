@@ -12,9 +12,9 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from semcomp.engine.cpu import lanes
-from semcomp.engine.cpu.lanes import FEATURES, FLOATS, LANES
-from semcomp.jit import cfunc
+from semcomp.native import lanes
+from semcomp.native.jit import cfunc
+from semcomp.native.lanes import FEATURES, FLOATS, LANES
 
 TILE_ROWS = 6
 _VECTORS = 4 if FEATURES & {"avx512f", "neon"} else 2

@@ -21,7 +21,7 @@ from semcomp.integrations.exporting import (
 )
 from semcomp.integrations.extras import require_extra
 from semcomp.integrations.onnx.graph import Graph
-from semcomp.integrations.onnx.heads import Head, head_of
+from semcomp.integrations.onnx.heads import ExportedHead, head_of
 from semcomp.integrations.onnx.inputs import Inputs
 from semcomp.io.paths import Location
 from semcomp.model import Model
@@ -60,7 +60,7 @@ def _trace(module: nn.Module, example: dict[str, Tensor], axes: dict[int, str], 
     program.save(file)
 
 
-def _difference(model: Model, inputs: Inputs, head: Head | None, folder: Path) -> float:
+def _difference(model: Model, inputs: Inputs, head: ExportedHead | None, folder: Path) -> float:
     """The largest, on texts of up to too many words, in one batch and each alone."""
     from onnxruntime import InferenceSession
 

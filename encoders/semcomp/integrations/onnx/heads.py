@@ -9,11 +9,11 @@ from torch.nn.functional import linear, normalize
 
 from semcomp.model import Model
 from semcomp.tasks.classification.classify import Classify
+from semcomp.tasks.classification.targets import Number, SeveralLabels, Target
 from semcomp.tasks.head.linear_head import LinearHead
-from semcomp.tasks.head.targets import Number, SeveralLabels
 
 
-class Head(nn.Module):
+class ExportedHead(nn.Module):
     """`target` is "class", "labels" or "number". `about` is what the manifest says of it."""
 
     def __init__(self, weight: Tensor, bias: Tensor, unit: bool, target: str, **about: Any) -> None:
@@ -32,29 +32,28 @@ class Head(nn.Module):
     def in_predictions(self, predictions: list[dict[str, Any]]) -> np.ndarray:
         """The same results, from the model's `predict`."""
         if self.target == "number":
-            return np.array([own["score"] for own in predictions])
-        return np.array([[own["probabilities"][label] for label in self.about["labels"]] for own in predictions])
+            return np.array([result["score"] for result in predictions])
+        return np.array([[result["probabilities"][label] for label in self.about["labels"]] for result in predictions])
 
 
-def _linear_head(model: Model, task: LinearHead) -> Head:
-    layer = task.head.weights.get("vectors", np.zeros((model.size, len(task.head.bias))))
-    weight, bias = (torch.tensor(own, dtype=torch.float32) for own in (layer.T, task.head.bias))
-    if isinstance(target := task.target, Number):
-        return Head(weight * target.deviation, bias * target.deviation + target.mean, True, target.kind)
-    threshold = target.threshold if isinstance(target, SeveralLabels) else task.config.threshold
-    return Head(weight, bias, True, target.kind, labels=model.labels, threshold=threshold)
+def _exported(weight: Any, bias: Any, unit: bool, target: Target, threshold: float | None) -> ExportedHead:
+    weight, bias = (torch.as_tensor(part, dtype=torch.float32).detach() for part in (weight, bias))
+    if isinstance(target, Number):
+        return ExportedHead(weight * target.deviation, bias * target.deviation + target.mean, unit, target.kind)
+    threshold = target.threshold if isinstance(target, SeveralLabels) else threshold
+    return ExportedHead(weight, bias, unit, target.kind, labels=list(target.names), threshold=threshold)
 
 
-def head_of(model: Model) -> Head | str | None:
+def head_of(model: Model) -> ExportedHead | str | None:
     """The head; or a sentence on why it is left out; or None for a model that only gives vectors."""
     task = model.task
     if type(task) is Classify:
-        weight, bias = task.output.weight.detach(), task.output.bias.detach()
-        return Head(weight, bias, False, "class", labels=model.labels, threshold=None)
+        return _exported(task.output.weight, task.output.bias, False, task.target, None)
     if type(task) is LinearHead:
         if task.ngrams.kinds:
             return "The head is left out, for it reads n-grams; to export one, train with --preset vectors."
-        return _linear_head(model, task)
+        weight = task.head.weights.get("vectors", np.zeros((model.size, len(task.head.bias))))
+        return _exported(weight.T.copy(), task.head.bias, True, task.target, task.config.threshold)
     if task.gives_labels or "pairs" in model.abilities:
         return f"The head is left out, for that of {model.config.task['name']} is no layer over one text's vector."
     return None

@@ -12,12 +12,13 @@ from torch import Tensor, nn
 from torch.nn.functional import embedding
 
 from semcomp.embeddings.table import WordTable
-from semcomp.embeddings.wordpiece import INSIDE, UNKNOWN, WordPieces
+from semcomp.embeddings.wordpiece import UNKNOWN, WordPieces
 from semcomp.errors import UserError
 from semcomp.integrations.tokenizer_files import FILE, PIECE_KINDS, of_pieces, of_table
 from semcomp.io.files import read_json, write_json
 from semcomp.model import Model
 from semcomp.structure.trees import Indices
+from semcomp.text.basic import INSIDE
 from semcomp.text.normalizer import normalizer
 
 Reader = Callable[[Sequence[str]], tuple[Indices, Indices]]

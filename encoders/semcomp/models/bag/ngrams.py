@@ -7,7 +7,7 @@ from pydantic import Field
 from torch import Tensor
 
 from semcomp.config import Config
-from semcomp.lexical.ngrams import chained, runs
+from semcomp.features.ngrams import chained, runs
 from semcomp.models.encoder import Encoded, Encoder, Features
 from semcomp.sentences import Sentences
 

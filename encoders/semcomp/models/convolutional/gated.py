@@ -1,6 +1,6 @@
 """Gated convolutions that decide what each word counts for."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
@@ -44,6 +44,11 @@ class GatedConv(Encoder):
         for layer, bias in ((self.scale, 1), (self.shift, 0)):
             nn.init.normal_(layer.weight, std=0.01 / config.size**0.5)
             nn.init.constant_(layer.bias, bias)
+
+    def compiled(self) -> Any:
+        from semcomp.inference.gated import CompiledGatedConv
+
+        return CompiledGatedConv(self.arrays(), self.dilations)
 
     def forward(self, words: Tensor, sentences: Sentences) -> Encoded:
         words, tokens, lengths = self.dropout(words), to_device(sentences.tokens, words), sentences.lengths

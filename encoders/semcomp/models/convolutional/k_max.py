@@ -6,7 +6,7 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from semcomp.engine.transfer import to_device
-from semcomp.jit import jit
+from semcomp.native.jit import jit
 from semcomp.structure.trees import Indices, offsets_of
 
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from semcomp.jit import jit
+from semcomp.native.jit import jit
 from semcomp.structure.trees import Indices
 
 Scores = NDArray[np.float32]

@@ -41,10 +41,6 @@ class ParsingEncoder(Encoder):
 
     def fit(self, parses: Iterable[Parse]) -> None:
         """Take its shape from the training trees."""
-        self.meet(parses)
-
-    def meet(self, parses: Iterable[Parse]) -> None:
-        """The name of `fit` in release 0.1, which a plug-in may still override."""
 
     def loss(self, words: Tensor, sentences: Sentences, golds: Sequence[Parse], margin: float) -> Tensor:
         """Summed over the sentences. The right tree should win by `margin` for each of a rival's mistakes."""

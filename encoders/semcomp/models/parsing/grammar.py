@@ -10,10 +10,10 @@ from math import log
 import numpy as np
 
 from semcomp.errors import UserError
+from semcomp.metrics.evalb import COLLINS
 from semcomp.models.parsing.cky import Doubles, Rules, k_best
 from semcomp.models.parsing.counts import ROOT, Counts, category
 from semcomp.models.parsing.lexicon import Lexicon
-from semcomp.structure.evalb import COLLINS
 from semcomp.structure.parses import Parse
 from semcomp.structure.trees import Indices, Tree, offsets_of
 

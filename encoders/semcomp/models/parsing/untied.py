@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from semcomp import engine
 from semcomp.engine.transfer import to_device
-from semcomp.jit import jit
+from semcomp.native.jit import jit
 from semcomp.sentences import Sentences
 from semcomp.structure.trees import Forest, Indices, offsets_of
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,14 +12,12 @@ from torch.nn.functional import cross_entropy, embedding_bag, normalize, pad
 
 from semcomp.config import Config
 from semcomp.engine.transfer import to_device
+from semcomp.inference.constants import FAR, NEAR, SOFTNESS
 from semcomp.models.cudnn import run_recurrent
 from semcomp.models.encoder import Encoded, Encoder
 from semcomp.sentences import Sentences
 from semcomp.structure.trees import Indices
 
-NEAR, FAR = 8, 24
-"""Attention has a bias for each distance up to `NEAR`, and beyond `FAR` loses one more with each token."""
-SOFTNESS = 16
 _MASKED = -1e4
 
 
@@ -80,6 +79,11 @@ class RoleBinding(Encoder):
         with torch.no_grad():
             self.from_state.weight[-self.scaled :] *= 0.01
             self.from_state.bias[-self.scaled :] = 0
+
+    def compiled(self) -> Any:
+        from semcomp.inference.role_binding import CompiledRoleBinding
+
+        return CompiledRoleBinding(self.arrays(), self.config, self.size, self.scaled)
 
     def forward(self, words: Tensor, sentences: Sentences) -> Encoded:
         lengths, starts = sentences.lengths, sentences.offsets[:-1]

@@ -19,7 +19,6 @@ from semcomp.engine.transfer import to_device
 from semcomp.errors import UserError
 from semcomp.io.files import read_json, write_json
 from semcomp.lexical.segmenter import Analyses
-from semcomp.models.subword.imitation import imitate
 from semcomp.serialization.card import SUMMARY, Description
 from semcomp.structure.trees import Indices
 from semcomp.text.noise import misspelt
@@ -78,6 +77,8 @@ class Composer(TokenEmbedding):
         if pretrained:
             self.start(pretrained)
             if config.imitation:
+                from semcomp.models.subword.imitation import imitate
+
                 imitate(self, pretrained, seen, config.imitation)
                 self._imitated()
         if config.table:

@@ -9,9 +9,9 @@ import numpy as np
 import torch
 
 from semcomp.embeddings.pretrained import Vectors
-from semcomp.optim.config import TrainConfig
-from semcomp.optim.optimizer import Optimizer
 from semcomp.text.noise import misspelt
+from semcomp.training.config import TrainConfig
+from semcomp.training.optim.optimizer import Optimizer
 
 BATCH = 256
 MISSPELT = 0.85

@@ -3,7 +3,8 @@
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from functools import cached_property
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -13,13 +14,13 @@ from torch.nn.functional import cross_entropy
 
 from semcomp.engine.transfer import to_device
 from semcomp.lexical.phrase_lexicon import described, of_nodes
+from semcomp.metrics.scores import share
 from semcomp.models.backbone import Backbone
 from semcomp.models.encoder import Encoded
 from semcomp.sentences import Sentences, cut_by_tokens, flattened
 from semcomp.structure.brackets import write_tree
 from semcomp.structure.trees import Indices
-from semcomp.tasks.labels import Labels
-from semcomp.tasks.measures import share
+from semcomp.tasks.classification.labels import Labels
 from semcomp.tasks.task import Metrics, Outcomes, Prediction, Task
 
 
@@ -54,7 +55,7 @@ class Labelling(Task):
 
     columns = ("tokens", "label")
     gives_labels = True
-    headlines = ("*accuracy", "*_f1")
+    headlines: ClassVar[Sequence[str]] = ("*accuracy", "*_f1")
 
     @classmethod
     def headline(cls, metrics: Metrics) -> list[str]:
@@ -63,7 +64,11 @@ class Labelling(Task):
 
     def __init__(self, labels: Sequence[str]) -> None:
         super().__init__()
-        self.labels = Labels(labels)
+        self.names = labels
+
+    @cached_property
+    def labels(self) -> Labels:
+        return Labels(self.names)
 
     @abstractmethod
     def logits(self, encoded: Encoded, at_nodes: bool = False) -> Tensor:
@@ -92,7 +97,7 @@ class Labelling(Task):
         # A chain takes as many steps as the longest phrase in its batch, so phrases of like length go together.
         starts, stops = sentences.trees.spans
         order = np.argsort((stops - starts)[nodes], kind="stable")
-        logits = torch.cat([own for _, own in self.passes(backbone, sentences, nodes[order])])
+        logits = torch.cat([part for _, part in self.passes(backbone, sentences, nodes[order])])
         return logits[to_device(np.argsort(order), logits)]
 
     def outcomes(self, backbone: Backbone, batch: Labelled) -> Outcomes:
@@ -111,9 +116,9 @@ class Labelling(Task):
                 of_nodes(known.find(batch.sentences), batch.sentences),
             )
             short, seen = known.within(stops - starts)[nodes], (grades[nodes] >= 0).any(axis=1)
-            for name, own in (("seen", short & seen), ("unseen", short & ~seen)):
-                outcomes[name] = np.add.reduceat(own.astype(np.int64), firsts)
-                outcomes[f"{name}_right"] = np.add.reduceat((own & (chosen == gold)).astype(np.int64), firsts)
+            for name, among in (("seen", short & seen), ("unseen", short & ~seen)):
+                outcomes[name] = np.add.reduceat(among.astype(np.int64), firsts)
+                outcomes[f"{name}_right"] = np.add.reduceat((among & (chosen == gold)).astype(np.int64), firsts)
         return outcomes if batch.parts is None else outcomes | {"part": batch.parts}
 
     def _polar(self, outcomes: Outcomes) -> Metrics:
@@ -122,9 +127,9 @@ class Labelling(Task):
             return {}
         metrics = {"semeval_f1": whole}
         for part in sorted(set(outcomes["part"]) - {""}):
-            own = outcomes["part"] == part
-            metrics[f"{part}_f1"] = self.labels.polar_f1(gold[own], chosen[own]) or 0.0
-            metrics[f"{part}_count"] = int(own.sum())
+            among = outcomes["part"] == part
+            metrics[f"{part}_f1"] = self.labels.polar_f1(gold[among], chosen[among]) or 0.0
+            metrics[f"{part}_count"] = int(among.sum())
         return metrics
 
     def metrics(self, outcomes: Outcomes) -> Metrics:
@@ -148,7 +153,7 @@ class Labelling(Task):
         results = [one | {"tokens": sentences[i]} for i, one in enumerate(self.labels.verdicts(self.logits(encoded)))]
         if encoded.known is not None:
             results = [
-                one | {"known": own} for one, own in zip(results, described(encoded.known, sentences), strict=True)
+                one | {"known": known} for one, known in zip(results, described(encoded.known, sentences), strict=True)
             ]
         if encoded.nodes is None:
             return results
@@ -156,6 +161,8 @@ class Labelling(Task):
         forest, verdicts = sentences.trees, self.labels.verdicts(self.logits(encoded, at_nodes=True))
         for i, result in enumerate(results):
             nodes = slice(forest.offsets[i], forest.offsets[i + 1])
-            result["phrases"] = [span | own for span, own in zip(sentences.spans(i), verdicts[nodes], strict=True)]
+            result["phrases"] = [
+                span | verdict for span, verdict in zip(sentences.spans(i), verdicts[nodes], strict=True)
+            ]
             result["tree"] = write_tree(result["tokens"], forest[i], [verdict["label"] for verdict in verdicts[nodes]])
         return results

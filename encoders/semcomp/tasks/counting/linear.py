@@ -43,7 +43,7 @@ class Linear(Labelling, CountingTask):
         super().__init__(labels)
         self.config = config
         self.register_buffer("keys", torch.zeros(1, dtype=torch.int64))
-        self.register_buffer("weight", torch.zeros(1, len(labels)))
+        self.register_buffer("weight", torch.zeros(1, len(self.labels)))
         self.register_buffer("bias", torch.zeros(len(labels)))
 
     def _load_from_state_dict(self, stored: Mapping[str, Tensor], prefix: str, *others: Any) -> None:

@@ -11,8 +11,8 @@ from pydantic import Field
 
 from semcomp.config import Config
 from semcomp.errors import UserError
+from semcomp.features.ngrams import Keys, look_up, runs
 from semcomp.lexical.lexicon import FILE, SCHEMA, grades_of, write_lexicon
-from semcomp.lexical.ngrams import Keys, look_up, runs
 from semcomp.lexical.phrase_lexicon import SOURCES, described
 from semcomp.models.backbone import Backbone
 from semcomp.models.bag.ngrams import NGrams

@@ -23,6 +23,7 @@ from semcomp.errors import UserError, unknown
 from semcomp.io.files import read_json
 from semcomp.lexical.thesaurus import Thesaurus
 from semcomp.lexical.wordnet import WordNet, find_wordnet
+from semcomp.metrics.scores import share
 from semcomp.models.backbone import Backbone
 from semcomp.models.encoder import Encoded
 from semcomp.sentences import Sentences
@@ -32,7 +33,6 @@ from semcomp.tasks.distillation.contrasts import KINDS, Contrast, Editor
 from semcomp.tasks.distillation.initialisation import initialise_student
 from semcomp.tasks.distillation.teacher import TeacherEmbeddings, teacher_matrix
 from semcomp.tasks.gradient import GradientTask
-from semcomp.tasks.measures import share
 from semcomp.tasks.task import Loss, Metrics, Outcomes
 from semcomp.text.english import spelt_out
 

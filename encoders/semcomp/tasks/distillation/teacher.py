@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -13,15 +13,12 @@ import pyarrow.compute as pc
 import torch
 
 from semcomp.component import DerivedColumn
-from semcomp.embeddings.wordpiece import INSIDE
 from semcomp.engine import has_bfloat16
 from semcomp.errors import UserError
+from semcomp.inference.embedder import Embedder, EmbedderSource
 from semcomp.sentences import flattened
-from semcomp.text.basic import BasicTokenizer
+from semcomp.text.basic import INSIDE, BasicTokenizer
 from semcomp.text.tokens import TokenizerConfig
-
-if TYPE_CHECKING:
-    from semcomp.embedder import Embedder, ModelReference
 
 MOST_PIECES = 100_000
 """Of the teacher's vocabulary, from its start."""
@@ -49,7 +46,7 @@ class TeacherEmbeddings(DerivedColumn):
 
     name = "teacher"
     uses_gpu = True
-    reference: ModelReference
+    reference: EmbedderSource
     longest: int | None = None
 
     @cached_property

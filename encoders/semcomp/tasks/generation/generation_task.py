@@ -11,13 +11,13 @@ import pyarrow as pa
 import torch
 from torch import Tensor, nn
 
-from semcomp.abilities import Ability
 from semcomp.component import Context
 from semcomp.decoding.decoder import Decoder, DecoderConfig, EncoderOutput
 from semcomp.decoding.search import Search, beam, single
 from semcomp.decoding.vocabulary import Softmax, Targets, Vocabulary
 from semcomp.engine.transfer import to_device
 from semcomp.errors import UserError
+from semcomp.inference.abilities import Ability
 from semcomp.io.files import read_json, write_json
 from semcomp.models.backbone import Backbone
 from semcomp.models.pooling import pool

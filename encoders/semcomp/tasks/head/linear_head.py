@@ -3,31 +3,28 @@
 import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from safetensors.numpy import load_file, save
 
 from semcomp.component import Context, DerivedColumn, Resources
 from semcomp.errors import UserError
+from semcomp.features.text_features import NGramFeatures
+from semcomp.features.tfidf import KINDS, TfIdf
+from semcomp.inference.decisions import decided
 from semcomp.io.files import read_json, write_json
-from semcomp.lexical.tfidf import KINDS, TfIdf
+from semcomp.linear.layers import Floats, JointLayer
+from semcomp.metrics.selection import Direction
 from semcomp.models.backbone import Backbone
-from semcomp.sentences import Sentences
+from semcomp.sentences import Sentences, row_lengths
 from semcomp.serialization.card import DATA, SUMMARY, Description, literal
-from semcomp.tasks.decisions import decided
+from semcomp.tasks.classification.targets import Number, OneLabel, SeveralLabels, Target, stored_target, target_of
 from semcomp.tasks.distillation.teacher import TeacherEmbeddings
 from semcomp.tasks.fitting import Fitted, FittingTask
 from semcomp.tasks.head.config import LinearHeadConfig
-from semcomp.tasks.head.ensemble import Head
-from semcomp.tasks.head.ngram_features import NGramFeatures, for_ngrams
-from semcomp.tasks.head.solver import Floats
-from semcomp.tasks.head.targets import TARGETS, Number, OneLabel, SeveralLabels, Target
-from semcomp.tasks.head.training import Training
-from semcomp.tasks.head.tuning import can_learn, lengths_of, unit_vectors, vectors_of
-from semcomp.tasks.selection import Direction
+from semcomp.tasks.head.inputs import Embedded, can_learn, for_ngrams, unit_vectors, vectors_of
 from semcomp.tasks.task import Metrics, Outcomes, Prediction
 
 SETTINGS, WEIGHTS = "head.json", "head.safetensors"
@@ -35,11 +32,6 @@ MAX_TOKENS, MAX_TARGETS = 20_000_000, 50_000_000
 """Of the rows that it learns from: their tokens, and their number times the labels. All are held on one machine."""
 
 log = logging.getLogger(__name__)
-
-
-class Embedded(NamedTuple):
-    rows: pa.Table
-    vectors: Floats
 
 
 class LinearHead(FittingTask):
@@ -61,14 +53,13 @@ class LinearHead(FittingTask):
     def __init__(self, config: LinearHeadConfig, size: int, labels: Sequence[str]) -> None:
         super().__init__()
         self.config, self.names = config, list(labels)
-        self._aim(OneLabel if labels else Number)
+        self._aim(OneLabel(labels) if labels else Number())
         self.ngrams = NGramFeatures({})
 
-    def _aim(self, kind: type[Target], **settings: Any) -> None:
-        self.target = kind(self.names, **settings)
-        self.head = Head({}, np.zeros(self.target.outputs, np.float32))
-        if isinstance(self.target, SeveralLabels) and self.config.threshold is not None:
-            self.target.threshold = self.config.threshold
+    def _aim(self, target: Target) -> None:
+        self.target, self.head = target, JointLayer({}, np.zeros(target.outputs, np.float32))
+        if isinstance(target, SeveralLabels) and self.config.threshold is not None:
+            target.threshold = self.config.threshold
 
     @classmethod
     def resources(cls, config: Any) -> Sequence[str]:
@@ -86,23 +77,16 @@ class LinearHead(FittingTask):
         self._attached = [backbone]
 
     def setup(self, context: Context) -> None:
-        rows = pa.concat_tables(context.train.tables())
-        having = (own for own in TARGETS.values() if own.column in rows.schema.names)
-        if not (kind := next((own for own in having if rows[own.column].null_count < len(rows)), None)):
-            raise UserError("No training row has a label; give some of them one.")
-        if kind is Number:
-            if self.config.threshold is not None:
-                raise UserError("A number has no probability; leave task.threshold out, or set corpus.target=class.")
-            values = rows["score"].drop_null().to_numpy()
-            self._aim(Number, mean=float(values.mean()), deviation=float(values.std()) or 1.0)
-        else:
-            self._aim(kind)
-        bare = rows[kind.column].null_count
-        if bare and not context.resources["teacher"]:
-            log.warning(f"{bare:,} rows have no label and go unused; with --preset taught, a transformer labels them.")
-        elif not bare and context.resources["teacher"]:
+        target, unlabelled = target_of(context.train, self.names)
+        if isinstance(target, Number) and self.config.threshold is not None:
+            raise UserError("A number has no probability; leave task.threshold out, or set corpus.target=class.")
+        self._aim(target)
+        if unlabelled and not context.resources["teacher"]:
+            remedy = "with --preset taught, a transformer labels them"
+            log.warning(f"{unlabelled:,} rows have no label and go unused; {remedy}.")
+        elif not unlabelled and context.resources["teacher"]:
             log.warning("Every row has a label, so the teacher has nothing to teach; add rows that have none.")
-        tokens = int(lengths_of(used := self._used(rows)).sum())
+        tokens = int(row_lengths(used := self._used(pa.concat_tables(context.train.tables()))).sum())
         if tokens > MAX_TOKENS or len(used) * self.target.outputs > MAX_TARGETS:
             raise UserError(
                 f"There are {len(used):,} rows of {tokens:,} tokens, and this task takes {MAX_TOKENS:,} tokens and "
@@ -110,19 +94,22 @@ class LinearHead(FittingTask):
             )
 
     def _used(self, rows: pa.Table) -> pa.Table:
-        return rows if "teacher" in rows.schema.names else rows.filter(pc.field(self.target.column).is_valid())
+        return rows if "teacher" in rows.schema.names else self.target.labelled(rows)
 
     def tally(self, backbone: Backbone, rows: pa.Table) -> Embedded:
         return Embedded(rows := self._used(rows), vectors_of(backbone, rows))
 
     def fit(self, train: list[Embedded], dev: list[Embedded], seed: int) -> Fitted:
+        from semcomp.tasks.head.table_fit import TableFit
+
         rows, vectors = zip(*train, *dev, strict=True)
-        every, held = (pa.concat_tables(rows), np.concatenate(vectors)), sum(len(own.rows) for own in dev)
-        training = Training(self.config, self.target, self._attached[0], *every, held)
-        head, fitted = training.run(seed)
-        if "ngrams" in head.weights:
-            head = head._replace(weights={**head.weights, "ngrams": _rounded(head.weights["ngrams"])})
-        self.head, self.ngrams = head, training.ngrams if "ngrams" in head.weights else NGramFeatures({})
+        table, held = Embedded(pa.concat_tables(rows), np.concatenate(vectors)), sum(len(part.rows) for part in dev)
+        fit = TableFit(self.config, self.target, self._attached[0], table, held)
+        (weights, bias), fitted = fit.run(self.fine_tune)
+        if "ngrams" in weights:
+            # As they are stored.
+            weights = {**weights, "ngrams": weights["ngrams"].astype(np.float16).astype(np.float32)}
+        self.head, self.ngrams = JointLayer(weights, bias), fit.ngrams if "ngrams" in weights else NGramFeatures({})
         return fitted
 
     def scores(self, backbone: Backbone, sentences: Sentences) -> Floats:
@@ -154,20 +141,20 @@ class LinearHead(FittingTask):
         return {SUMMARY: f"A linear head reads {reads}.", DATA: data}
 
     def save(self, folder: Path) -> None:
-        unknown = {kind: own.unknown for kind, own in self.ngrams.kinds.items()}
-        settings = {"target": self.target.kind, "settings": self.target.settings(), "unknown_idf": unknown}
+        unknown = {kind: tf_idf.unknown for kind, tf_idf in self.ngrams.kinds.items()}
+        settings = self.target.stored() | {"unknown_idf": unknown}
         write_json(folder / SETTINGS, settings)
         arrays: dict[str, Any] = {"bias": self.head.bias}
-        arrays |= {name: own.astype(np.float16) if name == "ngrams" else own for name, own in self.head.weights.items()}
-        for kind, own in self.ngrams.kinds.items():
-            arrays |= {f"{kind}.keys": own.keys, f"{kind}.idf": own.idf}
-        (folder / WEIGHTS).write_bytes(save({name: np.ascontiguousarray(own) for name, own in arrays.items()}))
+        arrays |= {name: w.astype(np.float16) if name == "ngrams" else w for name, w in self.head.weights.items()}
+        for kind, tf_idf in self.ngrams.kinds.items():
+            arrays |= {f"{kind}.keys": tf_idf.keys, f"{kind}.idf": tf_idf.idf}
+        (folder / WEIGHTS).write_bytes(save({name: np.ascontiguousarray(arrays[name]) for name in arrays}))
 
     def restore(self, folder: Path) -> None:
         stored, arrays = read_json(folder / SETTINGS), load_file(folder / WEIGHTS)
-        self._aim(TARGETS[stored["target"]], **stored["settings"])
+        self._aim(stored_target(stored, self.names))
         weights = {name: arrays[name].astype(np.float32) for name in sorted(arrays.keys() & {"ngrams", "vectors"})}
-        self.head, unknown = Head(weights, arrays["bias"]), stored["unknown_idf"]
+        self.head, unknown = JointLayer(weights, arrays["bias"]), stored["unknown_idf"]
         self.ngrams = NGramFeatures(
             {
                 kind: TfIdf(arrays[f"{kind}.keys"], arrays[f"{kind}.idf"], unknown[kind])
@@ -175,8 +162,3 @@ class LinearHead(FittingTask):
                 if kind in unknown
             }
         )
-
-
-def _rounded(weights: Floats) -> Floats:
-    """As they are stored."""
-    return weights.astype(np.float16).astype(np.float32)

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from semcomp.config import Config
 from semcomp.engine.transfer import to_device
-from semcomp.lexical.ngrams import chained
+from semcomp.features.ngrams import chained
 from semcomp.models.bag.ngrams import ngrams
 from semcomp.models.encoder import Encoded, Features
 from semcomp.sentences import Sentences

@@ -13,13 +13,13 @@ from torch.nn.functional import cross_entropy
 
 from semcomp.config import Config
 from semcomp.engine.transfer import to_device
+from semcomp.metrics.scores import share
 from semcomp.models.backbone import Backbone
 from semcomp.models.dropout import Dropout
 from semcomp.models.encoder import Encoded
 from semcomp.sentences import SECOND, STATES, Sentences, sentence_rows
+from semcomp.tasks.classification.labels import Labels
 from semcomp.tasks.gradient import GradientTask
-from semcomp.tasks.labels import Labels
-from semcomp.tasks.measures import share
 from semcomp.tasks.task import Loss, Metrics, Outcomes, Prediction
 
 PairFeature = Literal["first", "second", "distance", "product"]

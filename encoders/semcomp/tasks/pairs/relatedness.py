@@ -11,10 +11,10 @@ from torch import Tensor
 
 from semcomp.engine.transfer import to_device
 from semcomp.errors import UserError
+from semcomp.metrics.scores import pearson, spearman
 from semcomp.models.backbone import Backbone
 from semcomp.models.encoder import Encoded
 from semcomp.sentences import SECOND, Sentences
-from semcomp.tasks.measures import pearson, spearman
 from semcomp.tasks.pairs.pair_task import Comparison, ComparisonConfig, PairBatch, PairFeature, PairTask
 from semcomp.tasks.task import Metrics, Outcomes, Prediction
 

@@ -12,12 +12,13 @@ from pydantic import Field
 from semcomp.component import Context
 from semcomp.config import Config
 from semcomp.errors import UserError
+from semcomp.metrics.evalb import COLLINS, Match
+from semcomp.metrics.scores import f1
 from semcomp.models.backbone import Backbone
 from semcomp.models.parsing.counts import Counts, count_rules
 from semcomp.models.parsing.encoder import Parsed, ParsingEncoder
 from semcomp.models.parsing.pcfg import PCFG
 from semcomp.sentences import Sentences
-from semcomp.structure.evalb import COLLINS, Match
 from semcomp.structure.parses import Parse
 from semcomp.structure.trees import Tree
 from semcomp.tasks.counting.counting_task import CountingTask
@@ -93,15 +94,20 @@ class Parsing(Task):
         return {name: np.array([row[name] for row in rows]) for name in rows[0]}
 
     def metrics(self, outcomes: Outcomes) -> Metrics:
-        def share(right: str, *totals: str) -> float:
-            return len(totals) * int(outcomes[right].sum()) / max(sum(int(outcomes[one].sum()) for one in totals), 1)
+        totals = {name: int(counts.sum()) for name, counts in outcomes.items()}
 
-        metrics = {"f1": share("matched", "gold", "said"), "precision": share("matched", "said")}
+        def share(part: str, whole: str) -> float:
+            return totals[part] / max(totals[whole], 1)
+
+        def bracket_f1(*names: str) -> float:
+            return float(np.nan_to_num(f1(*(totals[name] for name in names))))
+
+        metrics = {"f1": bracket_f1("matched", "gold", "said"), "precision": share("matched", "said")}
         metrics |= {"recall": share("matched", "gold"), "tag_accuracy": share("tags_right", "words")}
         metrics["exact_accuracy"] = float(np.mean(2 * outcomes["matched"] == outcomes["gold"] + outcomes["said"]))
         for name, gold in (("unlabelled", "gold_spans"), ("right_branching", "gold_spans"), ("oracle", "gold")):
             if name in outcomes:
-                metrics[f"{name}_f1"] = share(name, gold, f"{name}_said")
+                metrics[f"{name}_f1"] = bracket_f1(name, gold, f"{name}_said")
         return metrics | {"count": len(outcomes["gold"])}
 
     def parse(self, backbone: Backbone, texts: Sentences) -> list[Parse]:

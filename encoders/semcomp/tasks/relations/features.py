@@ -18,10 +18,10 @@ from semcomp.component import Context, DerivedColumn, Resources
 from semcomp.engine.transfer import to_device
 from semcomp.errors import UserError
 from semcomp.io.files import digest, read_json
-from semcomp.lexical.ner import NO_NAME, name_tagger
 from semcomp.lexical.noun_classes import NounClasses
 from semcomp.lexical.wordnet import WordNet, find_wordnet
 from semcomp.models.backbone import Backbone
+from semcomp.models.transformer.ner import NO_NAME, name_tagger
 from semcomp.registry import PARSERS
 from semcomp.sentences import Sentences, row_batches
 from semcomp.structure.trees import offsets_of

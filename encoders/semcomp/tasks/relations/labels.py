@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from semcomp.metrics.scores import f1, label_counts
 from semcomp.structure.trees import Indices
-from semcomp.tasks.labels import Labels
+from semcomp.tasks.classification.labels import Labels
 
 _DIRECTED = re.compile(r"(.*?)\s*\(\s*e([12])\s*,\s*e[12]\s*\)", re.IGNORECASE)
 
@@ -45,9 +46,6 @@ class RelationLabels(Labels):
 
         A relation's two directions are scored together, and the wrong one is a miss. A choice of -1 is no answer.
         """
-        right, true, said = (
-            np.bincount(self._relations[ids], minlength=len(self._scored))
-            for ids in (gold[gold == chosen], gold, chosen[chosen >= 0])
-        )
+        right, true, said = (np.bincount(self._relations, counts) for counts in label_counts(gold, chosen, len(self)))
         scored = self._scored & (true > 0)
-        return float(np.mean(2 * right[scored] / (true + said)[scored])) if scored.any() else 0.0
+        return float(f1(right, true, said)[scored].mean()) if scored.any() else 0.0

@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from semcomp.component import DerivedColumn
-from semcomp.lexical.bm25 import BM25
+from semcomp.features.bm25 import BM25
 from semcomp.tasks.retrieval.batches import keys_of, queries_and_passages
 
 _OPENING = 24

@@ -13,8 +13,8 @@ from semcomp.component import Context
 from semcomp.config import Config
 from semcomp.embeddings.table import commonest_first, folded
 from semcomp.errors import UserError
+from semcomp.features.ngrams import chained, hashed
 from semcomp.io.files import read_json, write_json
-from semcomp.lexical.ngrams import chained, hashed
 from semcomp.models.backbone import Backbone
 from semcomp.models.convolutional.windows import gathered, windows
 from semcomp.sentences import Sentences

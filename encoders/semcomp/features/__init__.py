@@ -1,0 +1,1 @@
+"""Sparse features of text: n-grams, TF-IDF and keyword terms."""

@@ -1,0 +1,37 @@
+"""A text's n-gram columns: those of words, and after them those of characters."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from scipy.sparse import csr_array, hstack, vstack
+
+from semcomp.features.tfidf import KINDS, TfIdf
+from semcomp.sentences import Sentences
+from semcomp.structure.trees import offsets_of, ranges
+from semcomp.text.basic import BasicTokenizer
+from semcomp.text.tokens import TokenizerConfig
+
+_BASIC = BasicTokenizer(TokenizerConfig())
+
+
+def without_marks(sentences: Sentences) -> Sentences:
+    """Tokens that were split at white space alone, with their punctuation split off too."""
+    parts = Sentences.of([_BASIC.split(word, _BASIC.max_tokens) or [word] for word in sentences.words])
+    tokens = parts.tokens[ranges(parts.offsets[sentences.tokens], parts.offsets[sentences.tokens + 1])]
+    return Sentences(parts.words, tokens, offsets_of(parts.lengths[sentences.tokens])[sentences.offsets])
+
+
+class NGramFeatures(NamedTuple):
+    kinds: dict[str, TfIdf]
+
+    @classmethod
+    def fit(cls, batches: Sequence[Sentences], most: int) -> "NGramFeatures":
+        return cls({kind: TfIdf.fit(map(count, batches), most) for kind, count in KINDS.items()})
+
+    def __call__(self, *batches: Sentences) -> csr_array:
+        rows = [hstack([tf_idf(KINDS[kind](batch)) for kind, tf_idf in self.kinds.items()], "csr") for batch in batches]
+        return vstack(rows, "csr") if len(rows) > 1 else rows[0]
+
+    @property
+    def width(self) -> int:
+        return sum(len(tf_idf.keys) for tf_idf in self.kinds.values())

@@ -1,0 +1,82 @@
+"""TF-IDF of word and character n-grams. Stored weights are found by their hashes, so those must never change."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from semcomp.features.ngrams import Keys, chained, look_up, runs
+from semcomp.sentences import Sentences
+
+LONGEST_WORD = 40
+"""Of a longer one, only so many characters give n-grams."""
+
+
+class Counts(NamedTuple):
+    """How often each text has each of the sorted `keys`."""
+
+    keys: Keys
+    matrix: csr_array
+
+
+def _counted(keys: Keys, owners: np.ndarray, count: int) -> Counts:
+    distinct, columns = np.unique(keys, return_inverse=True)
+    places = owners.astype(np.int32), columns.astype(np.int32)
+    return Counts(distinct, csr_array((np.ones(len(keys), np.float32), places), (count, len(distinct))))
+
+
+def word_ngrams(sentences: Sentences) -> Counts:
+    """Of one token and of two."""
+    keys, starts = np.concatenate(list(runs(sentences, 2)), axis=1)
+    return _counted(keys, sentences.owners[starts], len(sentences))
+
+
+def character_ngrams(sentences: Sentences) -> Counts:
+    """Of two to five characters within a token, which has a space at each end."""
+    words = [f" {word.lower()[:LONGEST_WORD]} " for word in sentences.words]
+    codes = np.frombuffer("".join(words).encode("utf-32-le", "replace"), "<u4").astype(np.int64)
+    owners, grams, found = np.repeat(np.arange(len(words)), list(map(len, words))), codes, []
+    for before in range(1, 5):
+        grams, starts = chained(grams[:-1], codes[before:]), np.flatnonzero(owners[:-before] == owners[before:])
+        found.append((grams[starts], owners[starts]))
+    grams, owners = np.concatenate(found, axis=1)
+    keys, of_words = _counted(grams, owners, len(words))
+    places = sentences.tokens.astype(np.int32), sentences.offsets.astype(np.int32)
+    tokens = csr_array((np.ones(len(sentences.tokens), np.float32), *places), (len(sentences), len(words)))
+    return Counts(keys, tokens @ of_words)
+
+
+KINDS: dict[str, Callable[[Sentences], Counts]] = {"words": word_ngrams, "characters": character_ngrams}
+
+
+class TfIdf(NamedTuple):
+    """x_f = (1 + ln n_f) idf_f, scaled to length 1, where idf_f = 1 + ln((1 + texts) / (1 + texts with f)).
+
+    An n-gram that is not among `keys` has no column. It counts toward the length with the idf `unknown`, so a text
+    of strange words gives weak evidence.
+    """
+
+    keys: Keys
+    idf: NDArray[np.float32]
+    unknown: float
+
+    @classmethod
+    def fit(cls, parts: Iterable[Counts], most: int) -> "TfIdf":
+        """It keeps the `most` that are in the most texts."""
+        own = [(keys, np.bincount(matrix.indices, minlength=len(keys)), matrix.shape[0]) for keys, matrix in parts]
+        keys, columns = np.unique(np.concatenate([one[0] for one in own]), return_inverse=True)
+        having, texts = np.bincount(columns, np.concatenate([one[1] for one in own])), sum(one[2] for one in own)
+        kept = np.sort(np.argsort(-having, kind="stable")[:most])
+        idf = 1 + np.log((1 + texts) / (1 + having[kept]))
+        return cls(keys[kept], idf.astype(np.float32), float(np.float32(1 + np.log((1 + texts) / 2))))
+
+    def __call__(self, counts: Counts) -> csr_array:
+        matrix, columns = counts.matrix, look_up(self.keys, counts.keys).astype(np.int32)
+        idf = np.full(len(columns), self.unknown, np.float32)
+        idf[columns >= 0] = self.idf[columns[columns >= 0]]
+        values, columns = (1 + np.log(matrix.data)) * idf[matrix.indices], columns[matrix.indices]
+        values /= np.repeat(np.sqrt(np.add.reduceat(values**2, matrix.indptr[:-1])), np.diff(matrix.indptr))
+        starts = np.concatenate(([0], np.cumsum(known := columns >= 0)))[matrix.indptr].astype(np.int32)
+        return csr_array((values[known], columns[known], starts), (matrix.shape[0], len(self.keys)))

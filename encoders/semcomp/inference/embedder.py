@@ -1,0 +1,44 @@
+"""What a semcomp model shares with a baseline: all that work on vectors alone may ask of either."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from semcomp.inference.abilities import Ability
+
+
+def unit_length(vectors: NDArray[np.floating]) -> NDArray[np.float32]:
+    """Along the last axis. A vector of zeros stays so."""
+    lengths = np.linalg.norm(vectors.astype(np.float64), axis=-1, keepdims=True)
+    return (vectors / np.where(lengths > 0, lengths, 1)).astype(np.float32)
+
+
+class Splitter(Protocol):
+    max_tokens: int
+
+    def __call__(self, text: str) -> tuple[Any, bool]: ...
+
+
+class Embedder(Protocol):
+    @property
+    def size(self) -> int: ...
+    @property
+    def labels(self) -> list[str]: ...
+    @property
+    def abilities(self) -> set[Ability]: ...
+    @property
+    def tokenizer(self) -> Splitter: ...
+    def require(self, ability: Ability) -> None: ...
+    def encode(self, texts: Iterable[str]) -> NDArray[np.float32]: ...
+    def encode_tokens(self, texts: Sequence[Any]) -> NDArray[np.float32]: ...
+
+
+class EmbedderSource(Protocol):
+    """An embedder that any machine can open, as a component gets its teacher."""
+
+    @property
+    def lasting_name(self) -> str: ...
+    def digest(self) -> str: ...
+    def open(self, device: str = "cpu") -> Embedder: ...

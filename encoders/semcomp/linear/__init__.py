@@ -1,0 +1,1 @@
+"""Linear models on arrays alone: solvers, folds, stacking and label propagation."""

@@ -1,0 +1,73 @@
+"""Members fitted fold by fold, and summed into one layer over the vectors and the n-grams."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from semcomp.linear.folds import Fold, held_rows
+from semcomp.linear.layers import Floats, JointLayer, Layer, Matrices
+from semcomp.linear.members import MEMBERS, TrainingSet
+from semcomp.linear.objectives import CrossEntropy, Objective
+from semcomp.linear.stacking import Stack, stacked
+from semcomp.structure.trees import Indices
+
+Members = Sequence[tuple[str, Layer]]
+"""Each after the name of the matrix that it reads."""
+
+
+def summed(members: Members, weights: Floats, bias: Floats) -> JointLayer:
+    layers: dict[str, Floats] = {}
+    for (reads, member), weight in zip(members, weights, strict=True):
+        layers[reads], bias = layers.get(reads, 0) + weight * member.weight, bias + weight * member.bias
+    return JointLayer(layers, bias)
+
+
+@dataclass(frozen=True)
+class LinearEnsemble:
+    """`targets` has a row for each text, and zeros where that has no label.
+
+    With `balance`, rare labels count for as much as common ones in stacking.
+    """
+
+    objective: Objective
+    matrices: Matrices
+    targets: Floats
+    balance: bool
+
+    @property
+    def names(self) -> list[str]:
+        return [name for name, member in MEMBERS.items() if member.reads in self.matrices]
+
+    def training_set(self, rows: Indices) -> TrainingSet:
+        return TrainingSet(self.objective, rows, self.targets[rows])
+
+    def members(self, names: Sequence[str], rows: Indices) -> Members:
+        def fitted(name: str) -> tuple[str, Layer]:
+            reads, fit = MEMBERS[name]
+            weight, bias = fit(self.matrices[reads], self.training_set(rows))
+            if reads == "words":
+                reads, weight = "ngrams", np.pad(weight, [(0, self.matrices["ngrams"].shape[1] - len(weight)), (0, 0)])
+            return reads, Layer(weight, bias)
+
+        with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+            return list(pool.map(fitted, names))
+
+    def scores(self, members: Members, rows: Indices) -> list[Floats]:
+        return [member(self.matrices[reads][rows]) for reads, member in members]
+
+    def held_out(self, names: Sequence[str], folds: Sequence[Fold]) -> dict[str, Floats]:
+        """Each member's scores for the held rows of one fold after another."""
+        by_fold = [self.scores(self.members(names, fold.train), fold.held) for fold in folds]
+        return dict(zip(names, map(np.concatenate, zip(*by_fold, strict=True)), strict=True))
+
+    def stack(self, scores: Sequence[Floats], folds: Sequence[Fold]) -> Stack:
+        held = self.targets[held_rows(folds)]
+        importance = self.objective.class_weights(held).max(axis=1) if self.balance else np.ones(len(held), np.float32)
+        if isinstance(self.objective, CrossEntropy):
+            # A row counts for nothing if it is held out from members that never met its label.
+            met = [self.targets[fold.held] @ self.targets[fold.train].any(axis=0) for fold in folds]
+            importance = importance * np.concatenate(met)
+        return stacked(self.objective, scores, held, self.targets[np.concatenate(folds[0])], importance)

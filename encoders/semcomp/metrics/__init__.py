@@ -1,0 +1,1 @@
+"""Each metric once, which way it points, and error analysis."""

@@ -1,0 +1,1 @@
+"""What compiled kernels are written with: numba's compilers, and SIMD vectors. None of it needs PyTorch."""

@@ -1,1 +1,0 @@
-"""The hyperparameters of training, and the optimiser."""

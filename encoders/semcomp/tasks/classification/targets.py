@@ -1,0 +1,194 @@
+"""The three things that a table's rows may be labelled with, and all that differs among them.
+
+A row's target is a vector with a number for each output: a probability, or the standardised value.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import torch
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
+
+from semcomp.errors import UserError
+from semcomp.inference.decisions import decided
+from semcomp.io.shards import Split
+from semcomp.linear.layers import Floats
+from semcomp.linear.objectives import BinaryCrossEntropy, CrossEntropy, Objective, SquaredError
+from semcomp.metrics.scores import calibration_error, correlations, f1, label_counts, share
+from semcomp.sentences import flattened
+from semcomp.tasks.classification.labels import Labels
+from semcomp.tasks.task import Metrics, Outcomes, Prediction
+
+
+class Target(ABC):
+    """`column` is of the shards, and `objective` is its loss on arrays."""
+
+    kind: ClassVar[str]
+    column: ClassVar[str]
+    objective: ClassVar[Objective]
+
+    @property
+    def suspect_loss(self) -> float:
+        """A held-out row with a higher one is probably mislabelled: its label got a tenth of an even share."""
+        return float(np.log(10 * self.outputs))
+
+    def __init__(self, names: Sequence[str]) -> None:
+        self.labels, self.names, self.outputs = Labels(names), names, len(names)
+
+    def stored(self) -> dict[str, Any]:
+        """As JSON, for `stored_target`."""
+        return {"target": self.kind, "settings": {}}
+
+    def labelled(self, rows: pa.Table) -> pa.Table:
+        """Those of the rows that have a target."""
+        return rows.filter(pc.field(self.column).is_valid()) if rows[self.column].null_count else rows
+
+    def read(self, rows: pa.Table) -> Floats:
+        if self.column not in rows.schema.names or rows[self.column].null_count:
+            raise UserError(
+                f"This model learned {self.kind!r} targets, which these rows lack; score it on the corpus targets, "
+                f"with --set corpus.target={self.kind} and --set corpus.unlabelled=false."
+            )
+        return self._read(rows[self.column])
+
+    @abstractmethod
+    def _read(self, column: pa.ChunkedArray) -> Floats: ...
+
+    @abstractmethod
+    def losses(self, scores: Tensor, targets: Tensor) -> Tensor:
+        """[rows] those of `objective`, for autograd."""
+
+    def outcomes(self, scores: Floats, targets: Floats) -> Outcomes:
+        losses = self.objective.losses(scores, targets).astype(np.float64)
+        return self._outcomes(self.objective.expected(scores), targets) | {"losses": losses}
+
+    @abstractmethod
+    def _outcomes(self, expected: Floats, targets: Floats) -> Outcomes: ...
+
+    @abstractmethod
+    def metrics(self, outcomes: Outcomes, threshold: float | None = None) -> Metrics: ...
+
+    @abstractmethod
+    def predictions(self, scores: Floats) -> list[Prediction]: ...
+
+
+class OneLabel(Target):
+    """A softmax, under cross-entropy."""
+
+    kind, column, objective = "class", "label", CrossEntropy()
+
+    def _read(self, column: pa.ChunkedArray) -> Floats:
+        return np.eye(self.outputs, dtype=np.float32)[self.labels.ids(column)]
+
+    def losses(self, scores: Tensor, targets: Tensor) -> Tensor:
+        return cross_entropy(scores, targets, reduction="none")
+
+    def _outcomes(self, expected: Floats, targets: Floats) -> Outcomes:
+        return {"gold": targets.argmax(axis=1), "chosen": expected.argmax(axis=1), "confidence": expected.max(axis=1)}
+
+    def metrics(self, outcomes: Outcomes, threshold: float | None = None) -> Metrics:
+        gold, chosen, confidence = outcomes["gold"], outcomes["chosen"], outcomes["confidence"]
+        metrics = {"accuracy": float(np.mean(right := gold == chosen)), "macro_f1": self.labels.macro_f1(gold, chosen)}
+        metrics |= {"loss": float(outcomes["losses"].mean()), "calibration_error": calibration_error(confidence, right)}
+        if threshold is not None:
+            answered = confidence >= threshold
+            metrics |= {"coverage": float(answered.mean())} | share("answered_accuracy", right & answered, answered)
+        return metrics | {"count": len(gold)}
+
+    def predictions(self, scores: Floats) -> list[Prediction]:
+        return self.labels.verdicts(torch.from_numpy(scores))
+
+
+class SeveralLabels(Target):
+    """A sigmoid for each label, under binary cross-entropy. A label is given if its probability reaches `threshold`."""
+
+    kind, column, objective = "labels", "labels", BinaryCrossEntropy()
+    threshold = 0.5
+
+    def _read(self, column: pa.ChunkedArray) -> Floats:
+        (names, offsets), targets = flattened(column), np.zeros((len(column), self.outputs), np.float32)
+        targets[np.repeat(np.arange(len(column)), np.diff(offsets)), self.labels.ids(names)] = 1
+        return targets
+
+    def losses(self, scores: Tensor, targets: Tensor) -> Tensor:
+        return binary_cross_entropy_with_logits(scores, targets, reduction="none").sum(dim=1)
+
+    def _outcomes(self, expected: Floats, targets: Floats) -> Outcomes:
+        return {"gold_sets": targets >= 0.5, "chosen_sets": expected >= self.threshold}
+
+    def metrics(self, outcomes: Outcomes, threshold: float | None = None) -> Metrics:
+        gold, chosen = outcomes["gold_sets"], outcomes["chosen_sets"]
+        counts = label_counts(gold, chosen, self.outputs)
+        some = gold.any() or chosen.any()
+        return {
+            "micro_f1": float(f1(*map(np.sum, counts))) if some else 1.0,
+            "macro_f1": float(np.nanmean(f1(*counts))) if some else 1.0,
+            "exact_accuracy": float((gold == chosen).all(axis=1).mean()),
+            "loss": float(outcomes["losses"].mean()),
+            "count": len(gold),
+        }
+
+    def predictions(self, scores: Floats) -> list[Prediction]:
+        found = [dict(zip(self.labels.names, row, strict=True)) for row in self.objective.expected(scores).tolist()]
+        return [decided({"labels": [], "probabilities": row}, self.threshold) for row in found]
+
+
+class Number(Target):
+    """Squared error, in standard deviations of the training values."""
+
+    kind, column, objective = "number", "score", SquaredError()
+    suspect_loss = 4.0
+
+    def __init__(self, names: Sequence[str] = (), mean: float = 0.0, deviation: float = 1.0) -> None:
+        self.names, self.outputs, self.mean, self.deviation = names, 1, mean, deviation
+
+    def stored(self) -> dict[str, Any]:
+        return {"target": self.kind, "settings": {"mean": self.mean, "deviation": self.deviation}}
+
+    def _read(self, column: pa.ChunkedArray) -> Floats:
+        return ((column.to_numpy()[:, None] - self.mean) / self.deviation).astype(np.float32)
+
+    def _values(self, targets: Floats) -> np.ndarray:
+        return targets[:, 0].astype(np.float64) * self.deviation + self.mean
+
+    def losses(self, scores: Tensor, targets: Tensor) -> Tensor:
+        return (scores - targets).square().sum(dim=1)
+
+    def _outcomes(self, expected: Floats, targets: Floats) -> Outcomes:
+        return {"gold_value": self._values(targets), "chosen_value": self._values(expected)}
+
+    def metrics(self, outcomes: Outcomes, threshold: float | None = None) -> Metrics:
+        gold, chosen = outcomes["gold_value"], outcomes["chosen_value"]
+        square = float(np.mean((gold - chosen) ** 2))
+        metrics = {"rmse": square**0.5, "mae": float(np.abs(gold - chosen).mean())}
+        if np.ptp(gold) and np.ptp(chosen):
+            metrics |= {"r2": 1 - square / float(gold.var())} | correlations(gold, chosen)
+        return metrics | {"count": len(gold)}
+
+    def predictions(self, scores: Floats) -> list[Prediction]:
+        return [{"score": value} for value in self._values(scores).tolist()]
+
+
+_KINDS: dict[str, type[Target]] = {kind.kind: kind for kind in (OneLabel, SeveralLabels, Number)}
+
+
+def stored_target(stored: Mapping[str, Any], labels: Sequence[str]) -> Target:
+    return _KINDS[stored["target"]](labels, **stored["settings"])
+
+
+def target_of(train: Split, labels: Sequence[str]) -> tuple[Target, int]:
+    """Whichever the rows have, and the number of rows that lack it."""
+    columns = [kind.column for kind in _KINDS.values()]
+    rows = pa.concat_tables(table.select([c for c in columns if c in table.schema.names]) for table in train.tables())
+    for kind in _KINDS.values():
+        if kind.column in rows.schema.names and (unlabelled := rows[kind.column].null_count) < len(rows):
+            if kind is not Number:
+                return kind(labels), unlabelled
+            values = rows[kind.column].drop_null().to_numpy()
+            return Number(labels, float(values.mean()), float(values.std()) or 1.0), unlabelled
+    raise UserError("No training row has a label; give some of them one.")

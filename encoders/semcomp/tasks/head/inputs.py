@@ -1,0 +1,39 @@
+"""What the head reads of a text."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import torch
+from torch.nn.functional import normalize
+
+from semcomp.features.text_features import without_marks
+from semcomp.linear.layers import Floats
+from semcomp.models.backbone import Backbone
+from semcomp.sentences import Sentences, row_batches, row_lengths
+
+
+class Embedded(NamedTuple):
+    rows: pa.Table
+    vectors: Floats
+
+
+def for_ngrams(backbone: Backbone, sentences: Sentences) -> Sentences:
+    """An encoder that reads spelling may get words with their marks still on."""
+    return without_marks(sentences) if backbone.encoder.reads_spelling else sentences
+
+
+@torch.no_grad()
+def unit_vectors(backbone: Backbone, sentences: Sentences) -> Floats:
+    return normalize(backbone(sentences).vectors.float()).cpu().numpy()
+
+
+def vectors_of(backbone: Backbone, rows: pa.Table) -> Floats:
+    """Rows of like length go together, so that little is padding."""
+    order, none = np.argsort(row_lengths(rows), kind="stable"), np.empty((0, backbone.encoder.size), np.float32)
+    parts = [unit_vectors(backbone, Sentences.from_rows(batch)) for batch in row_batches(rows.take(order))]
+    return np.concatenate([none, *parts])[np.argsort(order)]
+
+
+def can_learn(backbone: Backbone) -> bool:
+    return any(weight.requires_grad for weight in backbone.parameters())

@@ -1,0 +1,130 @@
+"""One fit of the head to a table's rows, with its baselines and the labels that it finds suspect."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from semcomp.errors import UserError
+from semcomp.features.text_features import NGramFeatures
+from semcomp.linear.ensemble import LinearEnsemble
+from semcomp.linear.folds import Fold, HeldOut, folds_of, held_rows
+from semcomp.linear.layers import Floats, JointLayer, Matrices
+from semcomp.linear.members import plain_svm
+from semcomp.linear.propagation import LabelPropagation
+from semcomp.metrics.error_analysis import wrong_rows
+from semcomp.models.backbone import Backbone
+from semcomp.sentences import Sentences, cut_by_tokens, row_lengths
+from semcomp.structure.trees import Indices
+from semcomp.tasks.classification.targets import Target
+from semcomp.tasks.distillation.teacher import teacher_matrix
+from semcomp.tasks.fitting import Baseline, FineTune, Fitted
+from semcomp.tasks.head.config import LinearHeadConfig
+from semcomp.tasks.head.inputs import Embedded, can_learn, for_ngrams
+from semcomp.tasks.head.selection import Chosen, Selection
+from semcomp.tasks.task import Outcomes
+from semcomp.text.overlap import hashes_of
+
+ENOUGH_DEV = 400
+"""With fewer dev rows than this, choices are made by cross-validation over all the rows."""
+FOLDS, QUICK_FOLDS = 5, 3
+MOST_NGRAMS, MOST_WEIGHTS = 200_000, 4_000_000
+"""Of each kind: the n-grams, and those times the outputs."""
+MOST_SUSPECTS = 1000
+_BATCH_TOKENS = 200_000
+
+log = logging.getLogger(__name__)
+
+
+class TableFit:
+    """The last `dev` rows of the `table` are dev. `ngrams` is fitted here."""
+
+    def __init__(self, config: LinearHeadConfig, target: Target, backbone: Backbone, table: Embedded, dev: int) -> None:
+        rows, vectors = table
+        self.config, self.target, self.backbone, self.rows = config, target, backbone, rows
+        known = rows[target.column].is_valid().to_numpy(zero_copy_only=False)
+        self.labelled, self.unlabelled = np.flatnonzero(known), np.flatnonzero(~known)
+        self.dev, self.train = np.arange(len(rows) - dev, len(rows)), self.labelled[: len(self.labelled) - dev]
+        self.targets = np.zeros((len(rows), target.outputs), np.float32)
+        self.targets[known] = target.read(rows.filter(known))
+        if not np.ptp(self.targets[known], axis=0).any():
+            raise UserError("The training rows all have one label or value; give examples of two or more.")
+        self.hashes = hashes_of(rows["text"].to_pylist())
+        batches, most = self._batches(rows), min(MOST_NGRAMS, MOST_WEIGHTS // target.outputs)
+        self.ngrams = NGramFeatures.fit(batches, most)
+        self.tf_idf, matrices = self.ngrams(*batches), {"vectors": vectors}
+        if config.ngrams:
+            matrices |= {"ngrams": self.tf_idf, "words": self.tf_idf[:, : len(self.ngrams.kinds["words"].keys)]}
+        self.ensemble = LinearEnsemble(target.objective, matrices, self.targets, config.balance)
+
+    def _batches(self, rows: pa.Table) -> list[Sentences]:
+        runs = cut_by_tokens(row_lengths(rows), _BATCH_TOKENS)
+        return [for_ngrams(self.backbone, Sentences.from_rows(rows[run])) for run in runs]
+
+    def _folds(self, rows: Indices, count: int = FOLDS) -> list[Fold]:
+        return folds_of(rows, self.hashes[rows], self.targets[rows], count)
+
+    def _of_dev(self, held: HeldOut) -> Outcomes:
+        order = np.argsort(held.rows)
+        return self.target.outcomes(held.scores[order[np.isin(held.rows[order], self.dev)]], self.targets[self.dev])
+
+    def _baseline(self, held: HeldOut, scores: Callable[[pa.Table], Floats]) -> Baseline:
+        return Baseline(self._of_dev(held), lambda rows: self.target.outcomes(scores(rows), self.target.read(rows)))
+
+    def _tf_idf(self, folds: list[Fold]) -> Baseline:
+        """The same n-grams under a linear SVM, from the labelled rows alone, and calibrated as the head is."""
+        x, ensemble = self.tf_idf, self.ensemble
+        scores = np.concatenate([plain_svm(x, ensemble.training_set(fold.train))(x[fold.held]) for fold in folds])
+        stack, whole = ensemble.stack([scores], folds), plain_svm(x, ensemble.training_set(self.labelled))
+        held = HeldOut(held_rows(folds), stack([scores]))
+        return self._baseline(held, lambda rows: stack([whole(self.ngrams(*self._batches(rows)))]))
+
+    def _suspects(self, held: HeldOut) -> list[dict[str, Any]]:
+        outcomes, texts = self.target.outcomes(held.scores, self.targets[held.rows]), self.rows["text"].take(held.rows)
+        return wrong_rows(self.target.names, outcomes, texts.to_pylist(), MOST_SUSPECTS, self.target.suspect_loss)
+
+    def _quickly_held_out(self) -> HeldOut:
+        """Every labelled row, where dev alone was held out for the choices."""
+        ensemble, folds = self.ensemble, self._folds(self.labelled, QUICK_FOLDS)
+        names = [name for name in ("ngram_svm", "centroids") if name in ensemble.names]
+        scores = list(ensemble.held_out(names, folds).values())
+        return HeldOut(held_rows(folds), ensemble.stack(scores, folds)(scores))
+
+    def _teacher_matrices(self, rows: pa.Table) -> Matrices:
+        return {"vectors": teacher_matrix(rows), "ngrams": self.ngrams(*self._batches(rows))}
+
+    def _taught(self, student: Selection, folds: list[Fold]) -> tuple[Selection, Chosen, Baseline, HeldOut]:
+        """The student with a target for every row and what it chose; and the teacher, with its scores for `folds`."""
+        log.info(f"The teacher is labelling {len(self.unlabelled):,} rows.")
+        matrices = {**self.ensemble.matrices, "vectors": teacher_matrix(self.rows)}
+        teacher = LabelPropagation(replace(self.ensemble, matrices=matrices), folds)
+        (targets, layer), (trial, _) = teacher.targets(self.labelled), teacher.targets(self.train)
+        trial[self.dev] = self.targets[self.dev]
+        # Dev may have too few rows to go by, so a tenth of the teacher's join them. Those cannot judge fine-tuning.
+        held = self.unlabelled[::10]
+        fold = Fold(np.setdiff1d([*self.train, *self.unlabelled], held), np.concatenate([held, self.dev]))
+        tunes = can_learn(self.backbone) and self.config.fine_tune is not False
+        scores = HeldOut(held_rows(folds), teacher.held_out)
+        baseline = self._baseline(scores, lambda rows: layer(self._teacher_matrices(rows)))
+        return student.with_targets(targets), student.with_targets(trial).choose([fold], tunes), baseline, scores
+
+    def run(self, fine_tune: FineTune) -> tuple[JointLayer, Fitted]:
+        selection = Selection(self.backbone, self.target, self.rows, self.ensemble, fine_tune)
+        by_dev = len(self.dev) >= ENOUGH_DEV
+        folds = [Fold(self.train, self.dev)] if by_dev else self._folds(self.labelled)
+        baselines = {"TF-IDF": self._tf_idf(folds)}
+        if len(self.unlabelled):
+            selection, chosen, baselines["teacher"], evidence = self._taught(selection, folds)
+        else:
+            how = f"on {len(self.dev):,} dev rows" if by_dev else f"by {len(folds)}-fold cross-validation"
+            log.info(f"Fitting the head, and choosing {how}.")
+            chosen = selection.choose(folds, can_learn(self.backbone) and self.config.fine_tune)
+            evidence = chosen.held_out
+        suspects = self._suspects(self._quickly_held_out() if by_dev else evidence)
+        log.info(f"Training on all {len(self.rows):,} rows.")
+        counts = {"target": self.target.kind, "labelled_rows": len(self.labelled), "taught_rows": len(self.unlabelled)}
+        fitted = Fitted(self._of_dev(chosen.held_out), baselines, counts | chosen.record, suspects)
+        return selection.refit(chosen), fitted

@@ -1,0 +1,1 @@
+"""How each kind of task learns, on whatever machines it is given."""

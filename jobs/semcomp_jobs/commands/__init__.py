@@ -1,0 +1,1 @@
+"""The subcommands that `cli.py` does not define itself."""

@@ -1,0 +1,159 @@
+"""`semcomp serve`."""
+
+import logging
+import os
+import signal
+import sys
+import threading
+from collections.abc import Sequence
+from contextlib import ExitStack
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from semcomp.errors import UserError, unknown
+from semcomp.io.terminal import plain
+from semcomp_jobs.commands.options import Address, Json, Settings
+from semcomp_jobs.console import show, working
+
+_MODELS = "starter, starter-embed-2, hf:OWNER/NAME, a path or a URI; or NAME=any of them."
+_STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+log = logging.getLogger(__name__)
+
+
+def serve(
+    models: Annotated[list[str], Argument(metavar="MODEL...", help=_MODELS)],
+    host: Annotated[str, Option(help="0.0.0.0 lets other machines in; set $SEMCOMP_API_KEY first.")] = "127.0.0.1",
+    port: Annotated[int, Option(min=0, max=65535, help="0 takes any that is free.")] = 8000,
+    settings: Settings = None,
+    standalone: Annotated[bool, Option("--standalone", help="Serve from this one process, with no Ray.")] = False,
+    address: Address = None,
+    as_json: Json = False,
+) -> None:
+    """Serve embeddings and labels over HTTP, until interrupted."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with ExitStack() as stack:
+        with working(as_json):
+            result = _start(stack, models, host, port, settings or [], address, standalone)
+        stop = threading.Event()
+        for number in _STOPS:
+            if signal.getsignal(number) != signal.SIG_IGN:
+                signal.signal(number, lambda *_: stop.set())
+        show(as_json, result, [plain(f"Serving {', '.join(result['models'])} at {result['url']}; Ctrl-C stops.")])
+        sys.stdout.flush()
+        stop.wait()
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        with working(as_json):
+            stack.close()
+
+
+def _start(
+    stack: ExitStack,
+    models: Sequence[str],
+    host: str,
+    port: int,
+    settings: Sequence[str],
+    address: str | None,
+    standalone: bool,
+) -> dict[str, Any]:
+    from semcomp_serving.http.handler import KEY, key_digest
+
+    if standalone and address:
+        raise UserError("A standalone server uses no cluster; leave out --address or --standalone.")
+    values = server_settings(models, settings)
+    if not key_digest() and host not in ("127.0.0.1", "localhost", "::1"):
+        log.warning(f"Whoever can reach {host} can use these models, for ${KEY} is not set.")
+    port = _standalone(stack, values, host, port) if standalone else _on_ray(stack, values, host, port, address)
+    url = f"http://{f'[{host}]' if ':' in host else host}:{port}"
+    return {"url": url, "models": [model["name"] for model in values["models"]]}
+
+
+def _standalone(stack: ExitStack, values: dict[str, Any], host: str, port: int) -> int:
+    from semcomp.config import checked
+    from semcomp_serving.config import ServerConfig
+    from semcomp_serving.http.listening import bound_socket
+    from semcomp_serving.http.standalone import serving
+
+    for model in values["models"]:
+        model.setdefault("max_replicas", model.get("min_replicas", 1))
+    listener = stack.enter_context(bound_socket(host, port))
+    log.info("Loading the models.")
+    stack.enter_context(serving(checked(ServerConfig, values), listener))
+    return listener.getsockname()[1]
+
+
+def _on_ray(stack: ExitStack, values: dict[str, Any], host: str, port: int, address: str | None) -> int:
+    from semcomp.config import checked
+    from semcomp.serialization.reference import find_model
+    from semcomp_jobs.commands.replica_room import request_replicas, share_out
+    from semcomp_platform.runtime.cluster import Cluster
+    from semcomp_platform.runtime.storage_checks import require_readable
+    from semcomp_serving.config import ServerConfig
+    from semcomp_serving.http.listening import reserved_port
+
+    cluster = stack.enter_context(Cluster(address))
+    found = [find_model(model["path"]) for model in values["models"]]
+    if cluster.private or not port:
+        port = stack.enter_context(reserved_port(host, port))
+    log.info("Starting Ray and loading the models.")
+    cluster.start()
+    if cluster.may_grow:
+        request_replicas(values["models"])
+    else:
+        share_out(cluster.capacity(), values["models"])
+    for one in found:
+        if one.index:
+            require_readable(cluster, one.index, "MODEL")
+    # Only now, for a private Ray reads its settings when it is first imported.
+    from semcomp_serving.ray.server import serving
+
+    stack.enter_context(serving(checked(ServerConfig, values), host, port, lasting=not cluster.private))
+    return port
+
+
+def server_settings(models: Sequence[str], settings: Sequence[str]) -> dict[str, Any]:
+    """`--set KEY=VALUE` is for every model, `NAME.KEY` for one, and `limits.KEY` and `gateways` for the server."""
+    from semcomp.config import checked
+    from semcomp_serving.config import DeploymentConfig, Limits, ServerConfig
+
+    named = [_named(model) for model in models]
+    shared, own = dict[str, Any](), {model["name"]: dict[str, Any]() for model in named}
+    values: dict[str, Any] = {"limits": {}}
+    for setting in settings:
+        # Only when there is one, for this brings in the corpora's libraries.
+        from semcomp_platform.recipes.loader import parse_setting
+
+        key, equals, text = setting.partition("=")
+        owner, _, name = key.rpartition(".")
+        target = values if key == "gateways" else {"": shared, **own, "limits": values["limits"]}.get(owner)
+        if target is None:
+            raise unknown("served model", owner, own)
+        if name in ("name", "path"):
+            raise UserError(f"--set {setting} has no effect; give a model as NAME=PATH.")
+        target |= parse_setting(name + equals + text)
+    values["models"] = [model | shared | own[model["name"]] for model in named]
+    # Checked part by part, so that a mistake is named as the user wrote it.
+    whole = [checked(DeploymentConfig, {"max_replicas": sys.maxsize} | model) for model in values["models"]]
+    checked(ServerConfig, values | {"models": whole, "limits": checked(Limits, values["limits"], "limits")})
+    return values
+
+
+def _named(model: str) -> dict[str, str]:
+    """A link is not followed here, so that pointing it elsewhere replaces the model."""
+    from semcomp.io.hub import repository
+    from semcomp.io.paths import is_uri
+    from semcomp.io.prefixes import split_prefix, with_prefix
+    from semcomp.serialization.reference import find_model
+
+    name, _, path = model.partition("=")
+    if not path or "://" in name or name.endswith("#prefix") or os.path.exists(str(split_prefix(model)[0])):
+        name, path = "", model
+    found = find_model(path)
+    path = str(split_prefix(path)[0])
+    if isinstance(found.where, str):
+        return {"name": name or repository(path)[0], "path": found.name}
+    if not is_uri(path) and os.path.exists(whole := os.path.abspath(os.path.expanduser(path))):
+        path = whole
+    name = name or path.partition("?")[0].rstrip("/").removesuffix("/model").rpartition("/")[2]
+    return {"name": name, "path": with_prefix(path, found.prefix)}

@@ -1,0 +1,73 @@
+"""The input of a job, and the way of one on the driver's disk: the driver cuts it, and stages it for the workers."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, NamedTuple, Protocol
+
+from semcomp.io.files import digest
+from semcomp.io.parts import Record, part_name
+from semcomp.io.paths import AnyPath
+from semcomp.io.shards import write_arrow
+from semcomp_platform.batch.bad_rows import BadRows
+from semcomp_platform.batch.parts import MakePart
+from semcomp_platform.batch.reading import Reader, input_files
+from semcomp_platform.batch.resuming import FinishedParts, Outdated, in_types
+from semcomp_platform.data.tables.layout import Layout, find_tables
+
+
+class Plan(NamedTuple):
+    """The input's size, and the `work` that makes a task's parts and gives their records by index."""
+
+    rows: int
+    parts: int
+    work: Callable[[Any], dict[int, Record]]
+    tasks: Sequence[Any]
+
+
+class Input(Protocol):
+    layout: Layout
+
+    def digest(self) -> str:
+        """The same for the same files, wherever they are."""
+
+    def column_names(self, reader: Reader) -> list[str]: ...
+
+    def plan(self, reader: Reader, work: MakePart, finished: FinishedParts, bad: BadRows, scratch: AnyPath) -> Plan:
+        """For the parts that are missing, once `finished` has lost any that cannot be kept."""
+
+    def require_unchanged(self) -> None: ...
+
+
+def _make_staged(work: MakePart, task: tuple[int, AnyPath, AnyPath]) -> dict[int, Record]:
+    index, staged, target = task
+    return {index: work((staged, target))}
+
+
+class LocalInput:
+    def __init__(self, path: AnyPath) -> None:
+        self.layout = find_tables(path, whole=True)
+
+    def digest(self) -> str:
+        return digest(input_files(self.layout))
+
+    def column_names(self, reader: Reader) -> list[str]:
+        return next(reader.chunks(lambda line, cause: None)).column_names
+
+    def plan(self, reader: Reader, work: MakePart, finished: FinishedParts, bad: BadRows, scratch: AnyPath) -> Plan:
+        staged, rows, count = dict[int, AnyPath](), 0, 0
+        try:
+            for index, chunk in enumerate(reader.chunks(bad.unreadable)):
+                rows, count = rows + len(chunk), index + 1
+                if not finished.keep(index, chunk := in_types(chunk, finished.schema)):
+                    staged[index] = scratch / f"{index}.arrow"
+                    write_arrow(chunk, staged[index])
+            finished.require_count(count)
+        except Outdated as cause:
+            finished.discard(cause)
+            bad.clear()
+            return self.plan(reader, work, finished, bad, scratch)
+        tasks = [(index, file, finished.output / part_name(index, count)) for index, file in staged.items()]
+        return Plan(rows, count, partial(_make_staged, work), tasks)
+
+    def require_unchanged(self) -> None:
+        """The workers read what was staged, so a later change does no harm."""

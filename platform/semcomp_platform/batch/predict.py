@@ -1,0 +1,109 @@
+"""Labelling rows of texts or of pairs, a few at a time."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import pyarrow as pa
+
+from semcomp.errors import UserError
+from semcomp.inference.abilities import needed
+from semcomp.inference.decisions import check_threshold, decided
+from semcomp.model import Model
+from semcomp.sentences import SECOND
+from semcomp.tasks.task import Prediction
+from semcomp_platform.batch.failures import failing_rows
+from semcomp_platform.data.frames import PAIR_COLUMNS
+from semcomp_platform.data.tables import read_arrow, strings
+
+BLANK = "blank text"
+_PLAIN = "<e1>a</e1> <e2>b</e2>"
+"""Any model can take this, even one that needs marks."""
+_AT_ONCE = 1024
+"""A tree model's results are large, so few are held."""
+
+Row = tuple[str | None, ...]
+Tokens = list[list[str]]
+
+log = logging.getLogger(__name__)
+
+
+def text_columns(model: Model, columns: Sequence[str]) -> tuple[str, ...]:
+    """The one or two that the model reads."""
+    model.require("pairs" if (paired := "pairs" in model.abilities) else needed("labels", model.abilities))
+    usual = PAIR_COLUMNS if paired else ("text",)
+    if len({name.casefold() for name in columns or usual}) != len(usual) or len(columns) > len(usual):
+        raise UserError(f"This model reads {len(usual)} of a table's columns; give --column once for each.")
+    return tuple(columns or usual)
+
+
+def texts_in(chunk: pa.Table, columns: Sequence[str], where: object) -> list[Row]:
+    return list(zip(*(strings(chunk, name, where) for name in columns), strict=True))
+
+
+def _predicted(model: Model, texts: Tokens) -> list[Prediction]:
+    return model.predict_pair_tokens(texts) if "pairs" in model.abilities else model.predict_tokens(texts)
+
+
+def example(model: Model) -> Prediction:
+    """The result for a plain text, which has the keys of any other."""
+    return _predicted(model, [model.tokenizer(_PLAIN)[0]] * 2)[0]
+
+
+def _error(model: Model, texts: Tokens) -> str | None:
+    if not all(texts):
+        return BLANK
+    return next((f"the text {fault}" for fault in map(model.task.validate, texts) if fault), None)
+
+
+def _results(model: Model, rows: Sequence[Row], threshold: float | None, counts: Counter[str]) -> list[Prediction]:
+    split = [[model.tokenizer(text or "") for text in row] for row in rows]
+    texts = {row: [tokens for tokens, _ in own] for row, own in enumerate(split)}
+    errors = {row: error for row, own in texts.items() if (error := _error(model, own))}
+    results: dict[int, Prediction] = {}
+
+    def run(some: dict[int, Tokens]) -> None:
+        results.update(zip(some, _predicted(model, [tokens for own in some.values() for tokens in own]), strict=True))
+
+    failed = failing_rows(run, {row: own for row, own in texts.items() if row not in errors}, lambda: example(model))
+    errors |= {row: f"the text {reason.removesuffix('.')}" for row, reason in failed.items()}
+    if threshold is not None:
+        results = {row: decided(result, threshold) for row, result in results.items()}
+    counts.update("blank" if error == BLANK else "bad" for error in errors.values())
+    counts.update(rows=len(rows), cut=sum(over for row in results for _, over in split[row]))
+    counts.update(declined=sum(result.get("label", "") is None for result in results.values()))
+    return [{"error": errors[row]} if row in errors else results[row] for row in texts]
+
+
+def predict_rows(
+    model: Model, rows: Sequence[Row], threshold: float | None, counts: Counter[str]
+) -> Iterator[Prediction]:
+    """A result or an `error` for each. `counts` gains `rows`, `blank`, `bad`, `declined`, and the texts `cut`."""
+    for start in range(0, len(rows), _AT_ONCE):
+        yield from _results(model, rows[start : start + _AT_ONCE], threshold, counts)
+
+
+def warn_of(counts: Counter[str], max_tokens: int) -> None:
+    if counts["blank"]:
+        log.warning(f"{counts['blank']:,} rows have a blank text, and no label.")
+    if counts["bad"]:
+        log.warning(f"{counts['bad']:,} rows have no label, for the reason that each gives as its error.")
+    if counts["cut"]:
+        log.warning(f"{counts['cut']:,} texts were cut to {max_tokens} tokens.")
+    if counts["declined"]:
+        log.info(f"The model declined {counts['declined']:,} rows, whose likeliest label is under the threshold.")
+
+
+def predict_table(
+    model: Model, file: Path, columns: Sequence[str] = (), encoding: str = "utf-8", threshold: float | None = None
+) -> Iterator[Prediction]:
+    """A result for each row, in order, with its `row` from 1. One with a blank or faulty text has an `error`."""
+    check_threshold(threshold)
+    columns, counts = text_columns(model, columns), Counter[str]()
+    for chunk in read_arrow(file, dict.fromkeys(columns, "--column"), encoding):
+        rows = texts_in(chunk, columns, file)
+        results = zip(rows, predict_rows(model, rows, threshold, counts), strict=True)
+        for number, (row, result) in enumerate(results, counts["rows"] + 1):
+            yield {"row": number, **dict(zip(("text", f"{SECOND}text"), row, strict=False))} | result
+    warn_of(counts, model.tokenizer.max_tokens)

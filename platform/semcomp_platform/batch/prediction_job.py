@@ -1,0 +1,141 @@
+"""`semcomp predict` into a table: the user's rows, each with its prediction."""
+
+import logging
+import tempfile
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import PurePath
+from typing import Any
+
+import pyarrow as pa
+
+from semcomp.errors import UserError
+from semcomp.inference.decisions import check_threshold, decided
+from semcomp.io.atomic import needing_room
+from semcomp.io.files import fingerprint
+from semcomp.io.parts import Record
+from semcomp.io.paths import AnyPath, Location, as_path, remove_folder
+from semcomp.model import Model
+from semcomp.serialization.loading import load_model
+from semcomp.serialization.reference import ModelReference, find_model
+from semcomp_platform.batch.bad_rows import BadRows, NoBadRows, listing_of
+from semcomp_platform.batch.job import checked_input, make_parts
+from semcomp_platform.batch.parts import INPUT, ForeignFile, MakePart, finished_parts, write_part
+from semcomp_platform.batch.predict import example, predict_rows, text_columns, texts_in, warn_of
+from semcomp_platform.batch.prediction_columns import PredictionColumns
+from semcomp_platform.batch.prediction_files import SUFFIXES, read_parts, write_joined
+from semcomp_platform.batch.reading import Reader
+from semcomp_platform.batch.resuming import FinishedParts
+from semcomp_platform.runtime.cluster import Cluster
+from semcomp_platform.runtime.locks import claimed
+from semcomp_platform.runtime.mapping import Pool
+from semcomp_platform.runtime.storage_checks import require_output
+
+COUNTS = ("rows", "blank", "bad", "cut", "declined")
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class PredictPart(MakePart):
+    found: ModelReference
+    device: str
+    columns: Sequence[str]
+    added: PredictionColumns
+    threshold: float | None
+    identity: str
+
+    @cached_property
+    def model(self) -> Model:
+        return load_model(self.found.where).to(self.device)
+
+    def write(self, rows: pa.Table, scratch: AnyPath, target: AnyPath) -> Record:
+        counts = Counter[str]()
+        results = predict_rows(self.model, texts_in(rows, self.columns, INPUT), self.threshold, counts)
+        table = self.added.appended(rows, results)
+        record: Record = {"fingerprint": self.identity, "counts": counts}
+        record |= {"max_tokens": self.model.tokenizer.max_tokens, "model": self.found.lasting_name}
+        write_part(table, record, scratch, target, table.column_names)
+        return record
+
+
+@dataclass
+class PredictionJob:
+    cluster: Cluster
+    pool: Pool
+    model: Location
+    source: Location
+    columns: Sequence[str] = ()
+    top: int | None = None
+    threshold: float | None = None
+    encoding: str = "utf-8"
+
+    def __post_init__(self) -> None:
+        """The model is tried here, so that a mistake is refused before a large file is read or Ray is started."""
+        check_threshold(self.threshold)
+        model, self.found = load_model(self.model), find_model(self.model)
+        self.columns = text_columns(model, self.columns)
+        result = example(model)
+        if self.threshold is not None:
+            result = decided(result, self.threshold)
+        self.added = PredictionColumns.like(result, self.top)
+
+    def _parts(self, out: AnyPath, parts: AnyPath, bad: BadRows) -> list[Record]:
+        """Make those that the folder `parts` lacks. Unless it is `out`, another job's parts there are removed."""
+        given = checked_input(self.cluster, self.pool, self.found, self.source, parts, ("--source", "--out"))
+        names, threshold = self.added.schema.names, None if self.threshold is None else float(self.threshold)
+        settings = {"columns": self.columns, "encoding": self.encoding, "added": names, "threshold": threshold}
+        identity = fingerprint([self.found.digest(), given.digest(), settings])
+        try:
+            records = finished_parts(parts, {identity})
+        except ForeignFile:
+            if parts == out:
+                cause = "holds files that do not come from this model, input and options"
+                raise UserError(f"{out} {cause}; give a new or empty folder as --out.") from None
+            log.warning(f"The unfinished {out} was of another model, input or options, so it is begun again.")
+            remove_folder(parts)
+            records = {}
+        reader = Reader(given.layout.source, dict.fromkeys(self.columns, "--column"), names, self.encoding)
+        work = PredictPart(
+            self.found, "cuda" if self.pool.gpus else "cpu", self.columns, self.added, threshold, identity
+        )
+        finished = FinishedParts(parts, records, names)
+        return make_parts(self.cluster, self.pool, work, given, reader, finished, bad, "Labelling")
+
+    def write(self, output: Location) -> dict[str, Any]:
+        """Into a new file, or a folder of Parquet parts. A file's parts lie hidden beside it until all are there."""
+        out = parts = as_path(output)
+        if (suffix := PurePath(out.name).suffix.lower()) in SUFFIXES:
+            parts = out.with_name(f".{out.name}.parts")
+        elif suffix and not out.is_dir():
+            remedy = f"end --out in {', '.join(SUFFIXES)}, or in no suffix for a folder"
+            raise UserError(f"A table of predictions cannot be written as {suffix}; {remedy}.")
+        require_output(out.parent, "--out")
+        with claimed(out), needing_room(out), tempfile.TemporaryFile("w+") as held:
+            if out.is_file() or (parts != out and out.exists()):
+                raise UserError(f"{output} exists; give --out a new file.")
+            records = self._parts(out, parts, bad := BadRows(self.source, held))
+            if bad.unread:
+                bad.write(listing_of(out))
+            if parts != out:
+                write_joined(read_parts(parts, len(records)), out, self.added.schema.names)
+                remove_folder(parts)
+        counts = _counted(records)
+        if bad.unread:
+            log.warning(f"{bad.unread:,} rows cannot be read, and are left out; {listing_of(out)} lists them.")
+            counts["bad"] += bad.unread
+        return counts | {"output": str(out), "bad_rows": str(listing_of(out)) if bad.unread else None}
+
+    def table(self, scratch: AnyPath) -> pa.Table:
+        """In memory, by way of the new folder `scratch`. With nowhere to list them, unreadable rows are refused."""
+        records = self._parts(scratch, scratch, NoBadRows(self.source))
+        _counted(records)
+        return pa.concat_tables(read_parts(scratch, len(records)))
+
+
+def _counted(records: list[Record]) -> dict[str, Any]:
+    total = sum((Counter(record["counts"]) for record in records), Counter[str]())
+    warn_of(total, records[0]["max_tokens"])
+    return {name: total[name] for name in COUNTS}

@@ -1,0 +1,102 @@
+"""The input's rows, a part's worth at a time."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+
+from semcomp.errors import UserError
+from semcomp.io.files import flaw, raw_lines, suffix_of
+from semcomp.io.parts import added_columns, part_name
+from semcomp.io.paths import AnyPath, sizes
+from semcomp_platform.data.tables import read_arrow, strings
+from semcomp_platform.data.tables.columns import CHUNK_CHARACTERS, CHUNK_ROWS
+from semcomp_platform.data.tables.faults import OnBadRow
+from semcomp_platform.data.tables.formats import require_text
+from semcomp_platform.data.tables.layout import Layout, TableFile, find_tables
+from semcomp_platform.data.tables.listing import is_glob, matches, root_of
+from semcomp_platform.data.tables.reading import read_file
+
+
+def writes_into(path: AnyPath, output: AnyPath) -> bool:
+    """Whether a glob would take the output's parts for input."""
+    if not is_glob(path) or (root := root_of(path)) not in (output, *output.parents):
+        return False
+    return matches((output / part_name(0, 1)).relative_to(root).parts, path.relative_to(root).parts)
+
+
+def input_files(layout: Layout) -> list[Any]:
+    """Those whose contents an output is known by."""
+    return [*{table.path for table in layout.tables}.union(sizes(layout.source) if layout.source.is_dir() else ())]
+
+
+@dataclass(frozen=True)
+class Reader:
+    """Of a table that has text in the `wanted` columns, and none of those that are to be `added`; or else of lines."""
+
+    path: Any
+    wanted: Mapping[str, str]
+    added: Sequence[str]
+    encoding: str
+
+    def checked(self, chunk: pa.Table) -> pa.Table:
+        for name in self.added:
+            if name in chunk.column_names:
+                raise UserError(f"{self.path} has a column named {name!r} already; rename or remove it.")
+        for name in self.wanted:
+            strings(chunk[:1], name, self.path)
+        return chunk.replace_schema_metadata()
+
+    def chunks(self, on_bad: OnBadRow) -> Iterator[pa.Table]:
+        """At least one chunk. The same file gives the same chunks every time, which is what lets a job go on."""
+        if self.wanted:
+            return map(self.checked, read_arrow(self.path, self.wanted, self.encoding, on_bad))
+        (layout := find_tables(self.path, whole=True)).announce()
+        return _lines(layout, self.encoding, on_bad)
+
+    def of_file(self, table: TableFile, on_bad: OnBadRow) -> Iterator[pa.Table]:
+        """As if there were no other."""
+        if self.wanted:
+            return read_file(table, self.wanted, self.encoding, on_bad)
+        return _lines(Layout(table.path, table.path.parent, [table]), self.encoding, on_bad)
+
+
+def text_reader(layout: Layout, column: str | None, encoding: str, title: str | None, passages: bool) -> Reader:
+    wanted = {column or "text": "--column"} | ({title: "--title"} if title else {})
+    if column is None and all(suffix_of(table.path) in ("", ".txt", ".text") for table in layout.tables):
+        if title:
+            cause = f"{layout.source} is read as lines, which have no titles"
+            raise UserError(f"{cause}; name its column of texts with --column.")
+        wanted = {}
+    return Reader(layout.source, wanted, added_columns(passages), encoding)
+
+
+def at_line(cause: str, number: int, file: str) -> str:
+    """For one of several files of lines, which are numbered through."""
+    return f"{cause.removesuffix('.')} (it is line {number} of {file})."
+
+
+def _checked(layout: Layout, encoding: str) -> Iterator[tuple[str, str | None]]:
+    """Each line, and its flaw if it has one."""
+    for table in layout.tables:
+        require_text(table.path)
+        for number, line in enumerate(raw_lines(table.path, encoding), 1):
+            if (cause := flaw(line, encoding)) and len(layout.tables) > 1:
+                cause = at_line(cause, number, layout.name(table))
+            yield line, cause
+
+
+def _lines(layout: Layout, encoding: str, on_bad: OnBadRow) -> Iterator[pa.Table]:
+    """A line that cannot be read is a row with a null text, for its place is all that a line is known by."""
+    texts: list[str | None] = []
+    size = 0
+    for number, (line, cause) in enumerate(_checked(layout, encoding), 1):
+        if len(texts) == CHUNK_ROWS or size > CHUNK_CHARACTERS:
+            yield pa.table({"text": pa.array(texts, pa.large_string())})
+            texts, size = [], 0
+        if cause:
+            on_bad(number, cause)
+        texts.append(None if cause else line.removesuffix("\n"))
+        size += len(line)
+    yield pa.table({"text": pa.array(texts, pa.large_string())})

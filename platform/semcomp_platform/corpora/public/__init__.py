@@ -1,0 +1,1 @@
+"""The papers' corpora, and others in their formats."""

@@ -1,0 +1,1 @@
+"""Corpora that read a user's own tables."""

@@ -1,0 +1,100 @@
+"""A table on a store, which workers turn into the records that the driver would make of a copy.
+
+A label's meaning and a row's split depend on the whole table, so its pieces are read twice: counted, and then placed.
+"""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from semcomp.io.atomic import atomic_write
+from semcomp.io.files import read_json, suffix_of
+from semcomp.io.paths import AnyPath, Location
+from semcomp_platform.corpora.corpus import Corpus
+from semcomp_platform.corpora.staging import Staged, stage
+from semcomp_platform.corpora.tables.labels import Cells
+from semcomp_platform.corpora.tables.splitting import Census, Placement
+from semcomp_platform.corpora.tables.table import Table, with_splits
+from semcomp_platform.data.stored import StoredFiles, stored_tables
+from semcomp_platform.data.tables.formats import PARQUET
+from semcomp_platform.data.tables.layout import TableFile, find_tables
+from semcomp_platform.data.tables.parquet import row_groups, stored_class_names
+from semcomp_platform.data.tables.reading import read_file
+from semcomp_platform.runtime.cluster import Cluster
+
+PIECE_ROWS = 100_000
+"""A piece is a file of text, or as many of a Parquet file's row groups as it takes to have so many rows."""
+
+Piece = tuple[TableFile, AnyPath]
+"""With a folder of its own to write to."""
+
+
+def _divide(table: Table, file: TableFile) -> tuple[list[TableFile], list[str]]:
+    """The file's pieces, and the names that it gives its classes."""
+    if suffix_of(file.path) not in PARQUET:
+        return [file], []
+    # A file that is no Parquet is refused in the readers' words.
+    next(read_file(file._replace(groups=range(0)), {}))
+    groups, starts, rows = row_groups(file.path), [0], 0
+    for group, size in enumerate(groups):
+        if rows >= PIECE_ROWS:
+            starts.append(group)
+            rows = 0
+        rows += size
+    pieces = [file._replace(groups=own) for own in map(range, starts, [*starts[1:], len(groups)])]
+    return pieces, stored_class_names(file.path, table.config.label) if "label" in table.settings else []
+
+
+def _count(table: Table, source: AnyPath, piece: Piece) -> None:
+    """The counts are left on the store, for the driver could not hold those of every piece."""
+    file, folder = piece
+    given, cells, buckets = table.census(table.read(file, file.split), source)
+    with atomic_write(folder / "census.json") as draft:
+        draft.write_text(json.dumps([list(given), list(cells.items()), list(buckets.items())]))
+
+
+def _decide(table: Table, source: AnyPath, pieces: Sequence[Piece]) -> Placement:
+    total = Census(set(), Cells(), Counter())
+    for _, folder in pieces:
+        given, cells, buckets = read_json(folder / "census.json")
+        total.given.update(given)
+        total.cells.update({tuple(key): count for key, count in cells})
+        total.buckets.update({tuple(key): count for key, count in buckets})
+        table.require_few({label for _, label in total.cells}, source)
+    return table.placement(total, source)
+
+
+def _place(table: Table, placement: Placement, most: int, piece: Piece) -> list[Staged]:
+    file, folder = piece
+    return stage(table.placed(table.read(file, file.split), placement), folder, most)
+
+
+@dataclass(frozen=True)
+class StoredTable:
+    corpus: Corpus
+    table: Table
+    files: StoredFiles
+
+    def stage(self, scratch: AnyPath, most: int) -> list[Staged]:
+        """What `stage` gives for the corpus's `records`, but in other files."""
+        table, source = self.table, self.files.source
+        divided = self.files.map(partial(_divide, table), with_splits(find_tables(source)), "Reading")
+        table.class_names = list(dict.fromkeys(name for _, names in divided for name in names))
+        files = (file for own, _ in divided for file in own)
+        pieces = [(file, scratch / str(index)) for index, file in enumerate(files)]
+        self.files.map(partial(_count, table, source), pieces, "Counting")
+        (placement,) = self.files.map(partial(_decide, table, source), [pieces], "Choosing the splits")
+        self.corpus.made_splits = placement.made_splits
+        staged = self.files.map(partial(_place, table, placement, most), pieces, "Splitting")
+        self.files.require_unchanged()
+        return [one for own in staged for one in own]
+
+
+def stored_table(cluster: Cluster, corpus: Corpus, source: Location | None) -> StoredTable | None:
+    """If the source is on a store, and the corpus can be read there."""
+    if source is None or not hasattr(corpus, "table_on_store") or not (path := stored_tables(source, "--source")):
+        return None
+    table = corpus.table_on_store(path)
+    return table and StoredTable(corpus, table, StoredFiles(cluster, path, table.files(path)))

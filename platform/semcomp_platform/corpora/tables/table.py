@@ -1,0 +1,253 @@
+"""A user's own labelled table."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, ClassVar
+
+import pyarrow as pa
+from pydantic import ConfigDict, Field, field_validator
+
+from semcomp.config import Config
+from semcomp.errors import UserError
+from semcomp.io.paths import AnyPath, Location, RemotePath
+from semcomp_platform.corpora.corpus import Corpus, Dropped, FileSplits, Record
+from semcomp_platform.corpora.tables.labels import (
+    Cells,
+    counted,
+    doubts,
+    markers,
+    plain_label,
+    usual_spellings,
+    withheld,
+)
+from semcomp_platform.corpora.tables.splitting import CellTargets, Census, Placement, bucket, place
+from semcomp_platform.data.sources.directory import existing_tables
+from semcomp_platform.data.splits import SPLIT_NAMES, starts_with_split
+from semcomp_platform.data.tables import strings
+from semcomp_platform.data.tables.faults import log
+from semcomp_platform.data.tables.layout import Layout, TableFile, find_tables
+from semcomp_platform.data.tables.listing import files_under
+from semcomp_platform.data.tables.parquet import class_names, stored_class_names
+from semcomp_platform.data.tables.reading import read_file
+
+MAX_LABELS = 1000
+
+
+class FileConfig(Config):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    split: str | None = Field("split", description="A column of train, dev and test, used if the table has it.")
+    encoding: str = "utf-8"
+
+
+class LabelledFileConfig(FileConfig):
+    missing: list[str] | None = Field(None, description="The labels that mean none, in place of NA, -1 and the like.")
+
+    @field_validator("missing", mode="before")
+    @classmethod
+    def _as_list(cls, value: Any) -> Any:
+        """YAML reads NULL in a list as no value."""
+        if isinstance(value, list | tuple):
+            return ["null" if label is None else label for label in value]
+        return None if value is None else [value]
+
+
+class TableConfig(LabelledFileConfig):
+    text: str = Field("text", min_length=1)
+    label: str = Field("label", min_length=1)
+
+
+def split_named(value: str | None, column: str | None, file: Path) -> str | None:
+    if (value := (value or "").strip().lower()) and value not in SPLIT_NAMES:
+        remedy = "use train, dev and test, or --set corpus.split=null to ignore it"
+        raise UserError(f"The column {column!r} of {file} holds {value!r}; {remedy}.")
+    return SPLIT_NAMES.get(value)
+
+
+def _split_entries(layout: Layout) -> set[AnyPath]:
+    """The files and folders at the top that hold the tables, if each one's name starts with its split."""
+    tops = {layout.name(table).partition("/")[0] for table in layout.tables}
+    plain = layout.source.is_dir() and all(table.split for table in layout.tables) and all(map(starts_with_split, tops))
+    return {layout.root / top for top in tops} if plain else set()
+
+
+def with_splits(layout: Layout) -> list[TableFile]:
+    """The Hub calls a dataset with no splits `train`, so alone that name counts only at the top of a folder."""
+    if all(table.split == "train" for table in layout.tables) and not _split_entries(layout):
+        return [table._replace(split=None) for table in layout.tables]
+    return list(layout.tables)
+
+
+def inherits(corpus: Corpus, kind: type, *methods: str) -> bool:
+    return all(getattr(type(corpus), name) is getattr(kind, name) for name in methods)
+
+
+class Table(Corpus):
+    """One table, or those of a folder or a glob."""
+
+    Config: ClassVar[type[FileConfig]] = TableConfig
+    settings: ClassVar[Mapping[str, str]] = {"text": "text", "label": "label"}
+    """For each key of a record, the setting that names its column."""
+    without_label: ClassVar[str] = "dropped"
+    spares_each_label: ClassVar[bool] = False
+
+    def locate(self, source: Location | None) -> Path | None:
+        return super().locate(None) if source is None else existing_tables(source, "--source")
+
+    def files(self, source: Path) -> list[Path]:
+        """Files that are skipped count too, as they do in the digests that stored models know their data by."""
+        layout = find_tables(source)
+        around = _split_entries(layout) or ([source] if source.exists() else [])
+        return [*{table.path for table in layout.tables}.union(*map(files_under, around))]
+
+    def reading(self, source: Path) -> FileSplits | None:
+        (layout := find_tables(source)).announce()
+        return {layout.name(table): table.split for table in with_splits(layout)}
+
+    def optional(self) -> dict[str, str]:
+        """For more keys of a record, columns that the table may lack."""
+        return {}
+
+    def named(self) -> dict[str, str]:
+        """Those of the `optional` columns that the user has asked for, and that must therefore be there."""
+        return {}
+
+    def group(self, record: Record) -> str:
+        """Records that share it stay in one split."""
+        return record["text"]
+
+    def _labels(self, chunk: pa.Table, cells: list[str | None], file: Path) -> list[str]:
+        """A `ClassLabel` stores the index of each name, and -1 for none."""
+        labels = [plain_label(cell) for cell in cells]
+        declared = class_names(chunk.schema, self.config.label)
+        if not (names := declared or self.class_names):
+            return labels
+        meant = {str(index): str(index) if self.by_index else name for index, name in enumerate(names)} | {"-1": ""}
+        if declared and (strangers := set(labels) - meant.keys() - {"", *names}):
+            raise UserError(f"{file} has the label {min(strangers)}, and names only {len(names)} classes; mend it.")
+        return [meant.get(label, label) for label in labels]
+
+    def read(self, file: Any, named: str | None = None) -> Iterator[tuple[str | None, Record]]:
+        """Each row of one file as text, after its split if the file is `named` for one or gives it."""
+        config, table = self.config, file if isinstance(file, TableFile) else TableFile(file)
+        columns = {key: getattr(config, setting) for key, setting in self.settings.items()}
+        if len({name.casefold() for name in columns.values()}) < len(columns):
+            settings = " and ".join(f"corpus.{setting}" for setting in self.settings.values())
+            raise UserError(f"Among {settings}, one column is named twice; name a different one in each.")
+        wanted = {columns[key]: f"--set corpus.{setting}=NAME" for key, setting in self.settings.items()}
+        if config.split not in (None, "split"):
+            wanted[config.split] = "--set corpus.split=NAME"
+        wanted |= {name: f"--set corpus.{key}=NAME" for key, name in self.named().items()}
+        columns |= self.optional()
+        for chunk in read_file(table, wanted, config.encoding):
+            cells: dict[str, Any] = {key: strings(chunk, name, table.path) for key, name in columns.items()}
+            if "label" in cells:
+                cells["label"] = self._labels(chunk, cells["label"], table.path)
+            for split, *row in zip(self._splits(chunk, named, table.path), *cells.values(), strict=True):
+                yield split, {key: cell or "" for key, cell in zip(columns, row, strict=True)}
+
+    def _splits(self, chunk: pa.Table, named: str | None, file: Path) -> list[str | None]:
+        """A row that calls itself dev or test is kept out of training, whatever its file is named."""
+        if not (column := self.config.split) or named in ("dev", "test"):
+            return [named] * len(chunk)
+        values = strings(chunk, column, file)
+        if named:
+            return [SPLIT_NAMES.get((value or "").strip().lower(), named) for value in values]
+        return [split_named(value, column, file) for value in values]
+
+    def rows(self, source: Path) -> Iterator[tuple[str | None, Record]]:
+        tables = with_splits(find_tables(source))
+        if "label" in self.settings:
+            declared = (name for table in tables for name in stored_class_names(table.path, self.config.label))
+            self.class_names = list(dict.fromkeys(declared))
+        for table in tables:
+            yield from self.read(table, table.split)
+
+    def missing(self, labels: set[str]) -> set[str]:
+        """Those that stand for no label in every split."""
+        return markers(labels)
+
+    def withheld(self, cells: Cells) -> set[str | None]:
+        return withheld(cells)
+
+    def target(self, record: Record) -> str:
+        """What `meanings` judges a row by."""
+        return record.get("label", "")
+
+    def meanings(self, cells: Cells, source: Path) -> dict[tuple[str | None, str], str]:
+        """For each split and label, the label that it is taken for, which is empty if it is missing."""
+        spellings = Counter[str]()
+        for (_, label), count in cells.items():
+            spellings[label] += count
+        declared = set() if self.by_index else set(self.class_names)
+        if (chosen := getattr(self.config, "missing", None)) is None:
+            missing = self.missing(set(spellings) - {""}) - declared
+            splits = self.withheld(Counter({key: cells[key] for key in cells if key[1] not in ("", *missing)}))
+            splits = set() if "-1" in declared else splits
+            lost = {key for key in cells if key[1] in missing or (key[1] == "-1" and key[0] in splits)}
+        else:
+            lost = {key for key in cells if key[1].lower() in {plain_label(label).lower() for label in chosen}}
+        usual = usual_spellings(spellings) | {"": ""}
+        meant = {key: "" if key in lost else key[1] if key[1] in declared else usual[key[1].lower()] for key in cells}
+        if counts := sum((Counter({key[1]: cells[key]}) for key in cells if key in lost and key[1]), Counter[str]()):
+            remedy = "; if one is a class, list only the others with --set corpus.missing=[...]" * (chosen is None)
+            fate = f"these are taken as missing, and their rows {self.without_label}"
+            log.warning(f"In {source}, {fate}: {counted(counts)}{remedy}.")
+        for doubt in doubts(set(meant.values()) - declared) if chosen is None else ():
+            log.warning(doubt)
+        return meant
+
+    def require_few(self, labels: Collection[str], source: object) -> None:
+        if len(labels) > MAX_LABELS:
+            raise UserError(
+                f"The column {self.config.label!r} of {source} has over {MAX_LABELS:,} different values; "
+                "name the column of labels with --set corpus.label=NAME."
+            )
+
+    def census(self, rows: Iterable[tuple[str | None, Record]], source: object) -> Census:
+        census, labels = Census(set(), Cells(), Counter()), set[str]()
+        for split, record in rows:
+            census.given.add(split)
+            if all(record[key].strip() for key in self.settings):
+                census.cells[split, label := self.target(record)] += 1
+                if split in (None, "train"):
+                    census.buckets[split, label, bucket(self.group(record))] += 1
+                if label not in labels:
+                    labels.add(label)
+                    self.require_few(labels, source)
+        return census
+
+    def targets(self, cells: Cells, source: Path) -> CellTargets:
+        meant = self.meanings(cells, source)
+        return {
+            key: {"label": meant[key]} if "label" in self.settings else {} for key in cells if meant[key] or not key[1]
+        }
+
+    def placement(self, census: Census, source: Any) -> Placement:
+        return place(census, self.targets(census.cells, source), self.spares_each_label)
+
+    def placed(self, rows: Iterable[tuple[str | None, Record]], placement: Placement) -> Iterator[tuple[str, Record]]:
+        for split, record in rows:
+            target = placement.targets.get((split, self.target(record)))
+            yield placement.split_of(split, self.group(record), target), self.resolved(split, record, target)
+
+    def records(self, source: Path) -> Iterator[tuple[str, Record]]:
+        placement = self.placement(self.census(self.rows(source), source), source)
+        self.made_splits = placement.made_splits
+        yield from self.placed(self.rows(source), placement)
+
+    def table_on_store(self, source: RemotePath) -> "Table | None":
+        """What workers can read `source` by, a piece at a time. Not a subclass that goes through it in its own way."""
+        return self if inherits(self, Table, "locate", "rows", "records") else None
+
+    def resolved(self, split: str | None, record: Record, target: Record | None) -> Record:
+        """The record of a row that names `split`, with the meaning of its cell."""
+        if target is None and "label" in self.settings and record["text"].strip():
+            target = {"label": ""}
+        return record | (target or {})
+
+    def example(self, record: Record) -> Record:
+        if record.get("label") == "":
+            raise Dropped("no label")
+        return record

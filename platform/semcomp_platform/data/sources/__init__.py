@@ -1,0 +1,1 @@
+"""Where public data comes from: the catalog, downloads, the mirror and the Hub."""

@@ -1,0 +1,1 @@
+"""From requests to a model's batches: queues, pieces and replicas."""

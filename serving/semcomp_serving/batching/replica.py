@@ -1,0 +1,143 @@
+"""One copy of a model, which follows its folder."""
+
+import asyncio
+import logging
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, NamedTuple, get_args
+
+from semcomp.errors import UserError
+from semcomp.inference.abilities import Ability, needed
+from semcomp.text.marks import MarkedTokenizer
+from semcomp_serving.batching.work import Done, Operation, Work
+from semcomp_serving.config import DeploymentConfig, Limits
+from semcomp_serving.errors import internal_error
+
+if TYPE_CHECKING:
+    from semcomp.inference.embedder import Embedder
+
+_SERVED = {*get_args(Operation), "parses"}
+
+log = logging.getLogger(__name__)
+
+
+class Loaded(NamedTuple):
+    model: "Embedder"
+    revision: str
+    abilities: set[Ability]
+    built_in: bool
+    """Whether it is semcomp's own code on the CPU, which waits for nothing."""
+
+
+class Replica:
+    """Runs one batch at a time: on a thread, which leaves the event loop free, or inline, which saves the hand-over."""
+
+    slots = 1
+
+    def __init__(self, config: DeploymentConfig, limits: Limits) -> None:
+        self.config, self.limits = config, limits
+        self.thread = ThreadPoolExecutor(1, initializer=self._take_cpus)
+        self.latest: Future | None = None
+        self.loaded = self._load()
+
+    def _take_cpus(self) -> None:
+        import torch
+
+        # PyTorch gives a new thread the count that any other last set, when it is first asked.
+        torch.get_num_threads()
+        torch.set_num_threads(max(1, int(self.config.cpus)))
+
+    def _revision(self) -> str:
+        from semcomp.serialization.reference import find_model
+
+        return find_model(self.config.path).revision()
+
+    def _load(self) -> Loaded:
+        from semcomp.serialization.reference import find_model
+
+        self._take_cpus()
+        found = replace(find_model(self.config.path), precision=self.config.precision)
+        revision, model = found.revision(), found.open("cuda" if self.config.gpus else "cpu")
+        if found.revision() != revision:
+            raise UserError(f"{self.config.path} changed while it was being read; wait until it is whole.")
+        if not model.abilities & _SERVED:
+            raise UserError(f"The model in {self.config.path} gives no vectors or labels; use semcomp generate.")
+        loaded = Loaded(model, revision, model.abilities, not self.config.gpus and _is_built_in(model))
+        if isinstance(error := self._probe(loaded), Exception):
+            raise UserError(f"The model in {self.config.path} does not answer; train or copy it again.") from error
+        if loaded.built_in:
+            self._warm_up(loaded)
+        return loaded
+
+    def _warm_up(self, loaded: Loaded) -> None:
+        """Compile the kernels of every operation, so that no request waits for that."""
+        texts = ["A few words, which aren't many."] * 8
+        self._run(loaded, [Work(operation, texts, truncate=True) for operation in _operations(loaded)], Limits())
+
+    def _probe(self, loaded: Loaded) -> object:
+        operation: Operation = next(iter(_operations(loaded)), "vectors")
+        work = Work(operation, ["a few words"] * (2 if operation == "pairs" else 1), truncate=True)
+        return self._run(loaded, [work], Limits()).outcomes[0]
+
+    @staticmethod
+    def _run(loaded: Loaded, works: list[Work], limits: Limits) -> Done:
+        from semcomp_serving.batching.batch import run_batch
+
+        try:
+            return run_batch(loaded.model, loaded.revision, works, limits, loaded.abilities)
+        except Exception:
+            log.exception("A batch failed.")
+            return Done([internal_error() for _ in works], 0)
+
+    async def watch(self) -> None:
+        """Never returns. The old model answers until the new one has, and goes on if the new one cannot be opened."""
+        complaint = ""
+        while True:
+            await asyncio.sleep(self.config.watch_seconds)
+            try:
+                if await asyncio.to_thread(self._revision) != self.loaded.revision:
+                    self.loaded = await asyncio.to_thread(self._load)
+                    log.warning(f"Now serving revision {self.loaded.revision} of {self.config.name}.")
+                complaint = ""
+            except Exception as error:
+                if complaint != (complaint := str(error)):
+                    log.warning(f"Still serving revision {self.loaded.revision} of {self.config.name}: {error}")
+
+    def run_inline(self, works: list[Work]) -> Done | None:
+        if not self.loaded.built_in or (self.latest and not self.latest.done()):
+            return None
+        return self._run(self.loaded, works, self.limits)
+
+    async def run(self, works: list[Work]) -> Done:
+        return await self._on_thread(self._run, self.loaded, works, self.limits)
+
+    async def _on_thread(self, *call: Any) -> Any:
+        self.latest = self.thread.submit(*call)
+        # If a call were cancelled, `latest` would be done while the one before it still ran.
+        return await asyncio.shield(asyncio.wrap_future(self.latest))
+
+    async def describe(self) -> dict[str, Any] | None:
+        """Its facts, if it answers."""
+        model, revision, abilities, _ = loaded = self.loaded
+        if isinstance(await self._on_thread(self._probe, loaded), Exception):
+            return None
+        facts: dict[str, Any] = {
+            "revision": revision,
+            "dimensions": model.size,
+            "max_tokens": model.tokenizer.max_tokens,
+        }
+        facts["needs_marks"] = isinstance(model.tokenizer, MarkedTokenizer)
+        return facts | {"labels": model.labels, "abilities": sorted(abilities & _SERVED)}
+
+
+def _operations(loaded: Loaded) -> list[Operation]:
+    return [one for one in get_args(Operation) if needed(one, loaded.abilities) in loaded.abilities]
+
+
+def _is_built_in(model: "Embedder") -> bool:
+    from semcomp.model import Model
+
+    if not isinstance(model, Model):
+        return False
+    parts = [*model.components, model.tokenizer, *filter(None, [model.parser])]
+    return all(type(part).__module__.startswith("semcomp.") for part in parts)

@@ -1,0 +1,53 @@
+"""What a model's vectors, or its verdicts on pairs, say of each text's relevance to a query."""
+
+from collections.abc import Sequence
+from typing import Any, cast
+
+import numpy as np
+
+from semcomp.inference.embedder import Embedder, unit_length
+from semcomp.model import Model
+from semcomp_serving.batching.work import Operation, Relevance
+from semcomp_serving.errors import ApiError
+
+RELEVANT = ("relevant", "entailment", "entails", "paraphrase", "duplicate", "match", "yes", "true", "positive")
+"""The labels that mean a match, in any letter case. So does 1 beside 0 alone."""
+
+
+def _relevant_label(labels: Sequence[str]) -> str | None:
+    named = {label.lower(): label for label in labels}
+    return "1" if set(named) == {"0", "1"} else next((named[name] for name in RELEVANT if name in named), None)
+
+
+def _grades(model: Embedder) -> bool:
+    return "score" in cast(Model, model).task.columns
+
+
+def operation_for(model: Embedder) -> Operation:
+    if "pairs" in model.abilities and (_grades(model) or _relevant_label(model.labels)):
+        return "pairs"
+    if "pairs" in model.abilities and "vectors" not in model.abilities:
+        message = f"None of this model's labels means a match; train it with 0 and 1, or one of {', '.join(RELEVANT)}."
+        raise ApiError(400, "unsupported_model", message, "model")
+    return "vectors"
+
+
+def in_pairs(model: Model, query: list[str], texts: Sequence[list[str]]) -> list[list[str]]:
+    """The query comes first, except under entailment, where the text is the premise and the query the hypothesis."""
+    entails = not _grades(model) and str(_relevant_label(model.labels)).lower().startswith("entail")
+    return [tokens for text in texts for tokens in ((text, query) if entails else (query, text))]
+
+
+def relevance(model: Embedder, values: Any) -> Relevance:
+    """`values` are the vectors of the query and then of the texts, or the verdicts on their pairs."""
+    if isinstance(values, np.ndarray):
+        directions = unit_length(values)
+        cosines = (directions[1:] * directions[0]).sum(axis=1).clip(-1, 1)
+        return Relevance(cosines, (1 + cosines) / 2)
+    if _grades(model):
+        grades, ends = np.array([verdict["score"] for verdict in values]), list(map(float, values[0]["probabilities"]))
+        return Relevance(grades, ((grades - min(ends)) / (max(ends) - min(ends))).clip(0, 1))
+    label = _relevant_label(model.labels)
+    chances = np.array([verdict["probabilities"][label] for verdict in values])
+    others = np.array([sum(p for name, p in verdict["probabilities"].items() if name != label) for verdict in values])
+    return Relevance(np.log(chances.clip(1e-38)) - np.log(others.clip(1e-38)), chances)

@@ -1,5 +1,0 @@
-"""The path of `semcomp_serving.middleware` in release 0.1."""
-
-from semcomp_serving.middleware import middleware
-
-__all__ = ["middleware"]

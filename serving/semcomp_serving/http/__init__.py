@@ -1,0 +1,1 @@
+"""The HTTP interface: routes, schemas, the request handler and the standalone server."""
