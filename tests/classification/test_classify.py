@@ -11,6 +11,7 @@ import pytest
 
 import semcomp
 from semcomp.tasks.head import table_fit
+from semcomp.training.step import Stepper
 from semcomp_platform import evaluate, predict, report, run
 from support.command import Command
 
@@ -105,12 +106,20 @@ def test_fine_tuning_changes_the_vectors_and_without_it_they_stay(tmp_path):
         assert trained.model.predict(["hello"])[0]["label"] is None and trained.metrics["test"]["coverage"] < 1
 
 
-def test_several_labels_a_row(tmp_path):
+def several_topics():
     chance, rows = random.Random(0), []
     for _ in range(200):
         own = sorted(chance.sample(list(TOPICS), chance.randint(0, 2)))
         rows.append((" and ".join([chance.choice(TOPICS[topic]) for topic in own] or [f"hello {len(rows)}"]), own))
-    trained = classify(pd.DataFrame(rows, columns=["text", "label"]), tmp_path / "run")
+    return pd.DataFrame(rows, columns=["text", "label"])
+
+
+def priced_topics():
+    return messages().assign(label=lambda rows: rows["label"].map({"animals": -100.5, "food": 400, "travel": 900}))
+
+
+def test_several_labels_a_row(tmp_path):
+    trained = classify(several_topics(), tmp_path / "run")
     assert trained.metrics["test"]["micro_f1"] > 0.9
     found = [sorted(one["labels"]) for one in trained.model.predict(["cheese and taxi", "wolf", "hello 7"])]
     assert found == [["food", "travel"], ["animals"], []]
@@ -122,12 +131,72 @@ def test_several_labels_a_row(tmp_path):
 
 
 def test_a_number(tmp_path):
-    rows = messages().assign(label=lambda own: own["label"].map({"animals": -100.5, "food": 400, "travel": 900}))
-    trained = classify(rows, tmp_path / "run")
+    trained = classify(priced_topics(), tmp_path / "run")
     assert trained.metrics["test"]["r2"] > 0.9 and trained.model.labels == []
     scores = predict(trained, ["a dog", "some soup", "a taxi"], progress=False)["predicted_score"].to_pylist()
     assert scores == pytest.approx([-100, 400, 900], abs=200)
     report(trained, tmp_path / "report.html")
+
+
+def from_scratch(recipe, source, out):
+    settings = {"corpus": "targets", "words.size": 16, "train.epochs": 30, "train.patience": None}
+    settings |= {"train.learning_rate": 0.03, "train.averaging": 0, "encoder.dropout": 0, "task.dropout": 0}
+    settings |= {} if recipe == "table/average" else {"encoder.size": 16}
+    return run(recipe, out, source=source, vectors="none", settings=settings, progress=False)
+
+
+@pytest.mark.parametrize("recipe", ["table/bilstm", "table/tree-lstm"])
+def test_an_encoder_learns_several_labels_by_gradient(tmp_path, recipe):
+    trained = from_scratch(recipe, rows := several_topics(), tmp_path / "run")
+    assert trained.metrics["test"]["micro_f1"] > 0.8
+    assert [one["labels"] for one in semcomp.load(trained.folder).predict(["wolf", "hello 7"])] == [["animals"], []]
+    assert evaluate(trained, source=rows, progress=False)["micro_f1"] == trained.metrics["test"]["micro_f1"]
+
+
+@pytest.mark.parametrize("recipe", ["table/average", "table/tree-lstm"])
+def test_an_encoder_learns_a_number_by_gradient_and_passes_over_rows_with_none(tmp_path, recipe):
+    source = {"train": priced_topics(), "unlabelled": meaningless(200)[["text"]]}
+    trained = from_scratch(recipe, source, tmp_path / "run")
+    assert trained.metrics["dev"]["r2"] > 0.8
+    scores = [one["score"] for one in semcomp.load(trained.folder).predict(["we saw a dog today", "taxi please"])]
+    assert scores == pytest.approx([-100, 900], abs=250)
+
+
+TINY = {"start_from": None, "encoder": "average", "words.size": 8, "vectors": "none", "task.fine_tune": True}
+
+
+def test_a_run_that_is_stopped_while_it_fine_tunes_goes_on_from_its_checkpoints(tmp_path, monkeypatch):
+    steps, take, settings = [], Stepper.take, TINY | {"train.checkpoint_every": 3}
+
+    def counted(self, share, number):
+        steps.append(number)
+        if len(steps) == stop_at:
+            raise InterruptedError
+        return take(self, share, number)
+
+    monkeypatch.setattr(Stepper, "take", counted)
+    stop_at = None
+    whole, total = classify(messages(), tmp_path / "whole", settings), len(steps)
+    stop_at = 2 * total - 4
+    with pytest.raises(InterruptedError):
+        classify(messages(), tmp_path / "run", settings)
+    resumed = classify(messages(), tmp_path / "run", settings, resume=True)
+    assert total > 100 and 5 <= len(steps) - stop_at <= 7
+    assert resumed.model.predict(["a dog", "soup"]) == whole.model.predict(["a dog", "soup"])
+    assert {path.name for path in resumed.folder.iterdir()} == {path.name for path in whole.folder.iterdir()}
+    assert not list(resumed.folder.glob(".*"))
+
+
+@pytest.mark.slow
+def test_fine_tuning_on_two_workers_gives_the_model_of_one(tmp_path, monkeypatch, cluster):
+    """Each worker draws its own word dropout, and none is drawn from a text of one word."""
+    monkeypatch.setattr(table_fit, "ENOUGH_DEV", 5)
+    words = [(f"{word}{'x' * n}", topic) for topic in TOPICS for word in TOPICS[topic] for n in range(5)]
+    rows, texts = pd.DataFrame(words, columns=["text", "label"]), ["dog", "soupx"]
+    one, two = (classify(rows, tmp_path / str(n), TINY, workers=n).model for n in (1, 2))
+    np.testing.assert_allclose(two.encode(texts), one.encode(texts), atol=1e-4)
+    frozen = classify(rows, tmp_path / "frozen", TINY | QUICK).model
+    assert not np.allclose(frozen.encode(texts), one.encode(texts), atol=1e-2)
 
 
 def test_a_teacher_labels_the_other_rows_and_is_not_needed_afterwards(tmp_path):

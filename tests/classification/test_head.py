@@ -82,7 +82,8 @@ def test_the_centroids_member_is_ridge_regression_about_the_centroid(monkeypatch
     random, objective = np.random.default_rng(0), Number.objective
     x, importance = random.normal(size=(40, 6)).astype(np.float32), random.uniform(0.5, 2, 40).astype(np.float32)
     targets, centred = x[:, :1] + random.normal(size=(40, 1)).astype(np.float32), x - x.mean(axis=0)
-    start, columns = centroid_layer(x, objective, targets)(centred), np.column_stack([centred, np.ones(40)])
+    start = centroid_layer(x, objective, targets)(centred)
+    columns = np.column_stack([centred / x.std(axis=0) / 6**0.5, np.ones(40)])
     peer = Ridge(L2_PENALTY / objective.sharpness**2 / 2, fit_intercept=False).fit(columns, targets - start, importance)
     wanted = start.ravel() + peer.predict(columns).ravel()
     np.testing.assert_allclose(near_centroids(x, objective, targets, importance)(x).ravel(), wanted, atol=5e-3)

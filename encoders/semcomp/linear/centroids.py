@@ -6,7 +6,8 @@ from scipy.optimize import minimize
 from semcomp.linear.layers import Floats, Layer, product
 from semcomp.linear.objectives import Objective
 
-L2_PENALTY, MOST_ITERATIONS = 1.0, 10
+L2_PENALTY, MOST_ITERATIONS = 5.0, 20
+_LEAST_DEVIATION = 1e-3
 
 
 def centroid_layer(vectors: Floats, objective: Objective, targets: Floats) -> Layer:
@@ -17,19 +18,25 @@ def centroid_layer(vectors: Floats, objective: Objective, targets: Floats) -> La
 
 
 def near_centroids(vectors: Floats, objective: Objective, targets: Floats, importance: Floats) -> Layer:
-    """L-BFGS on Σ_i importance_i loss_i + λ ‖(W, b) − the centroids' layer‖² / (2 sharpness²)."""
-    start, mean = np.vstack(centroid_layer(vectors, objective, targets)), vectors.mean(axis=0)
-    x = np.column_stack([vectors - mean, np.ones(len(vectors), np.float32)])
+    """The centroids' layer plus a correction (W, b), by L-BFGS on Σ_i importance_i loss_i + λ ‖(W, b)‖² / 2s².
+
+    s is the objective's sharpness. The correction reads the vectors standardised, to a mean square length of 1.
+    """
+    start, mean = centroid_layer(vectors, objective, targets), vectors.mean(axis=0)
+    scales = 1 / (vectors.std(axis=0).clip(_LEAST_DEVIATION) * np.float32(vectors.shape[1] ** 0.5))
+    first, shape = start(vectors - mean), (vectors.shape[1] + 1, targets.shape[1])
+    x = np.column_stack([(vectors - mean) * scales, np.ones(len(vectors), np.float32)])
     penalty = L2_PENALTY / objective.sharpness**2
 
     def loss_and_gradient(point: np.ndarray) -> tuple[float, np.ndarray]:
-        change = point.reshape(start.shape).astype(np.float32)
-        scores = product(x, start + change)
+        change = point.reshape(shape).astype(np.float32)
+        scores = first + product(x, change)
         loss = (importance * objective.losses(scores, targets)).sum() + penalty * np.square(change).sum() / 2
         gradient = product(x.T, importance[:, None] * objective.gradients(scores, targets)) + penalty * change
         return float(loss), gradient.ravel().astype(np.float64)
 
     options = {"maxiter": MOST_ITERATIONS}
-    best = minimize(loss_and_gradient, np.zeros(start.size), jac=True, method="L-BFGS-B", options=options)
-    weights = start + best.x.reshape(start.shape).astype(np.float32)
-    return Layer(weights[:-1], weights[-1] - mean @ weights[:-1])
+    best = minimize(loss_and_gradient, np.zeros(np.prod(shape)), jac=True, method="L-BFGS-B", options=options)
+    change = best.x.reshape(shape).astype(np.float32)
+    weight = start.weight + change[:-1] * scales[:, None]
+    return Layer(weight, start.bias + change[-1] - mean @ weight)

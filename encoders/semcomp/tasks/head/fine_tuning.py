@@ -86,8 +86,8 @@ class CentroidHead(GradientTask):
         return Layer((self.sharpness * weight).detach().numpy(), (self.sharpness * bias).detach().numpy())
 
     def read(self, rows: pa.Table) -> WeightedBatch:
-        targets = np.array(flattened(rows["target"])[0]).reshape(len(rows), -1)
-        return WeightedBatch(Sentences.from_rows(rows), targets, np.array(rows["importance"]))
+        targets = flattened(rows["target"])[0].to_numpy().copy().reshape(len(rows), -1)
+        return WeightedBatch(Sentences.from_rows(rows), targets, rows["importance"].to_numpy().copy())
 
     def _scores(self, backbone: Backbone, sentences: Sentences) -> Tensor:
         vectors = normalize(backbone(sentences).vectors.float())
