@@ -190,6 +190,22 @@ def test_a_nan_stops_the_run_and_keeps_the_last_good_checkpoint(setting, tmp_pat
     assert all(weight.isfinite().all() for weight in model.parameters())
 
 
+def test_batches_by_length_hold_each_row_once_and_resume_where_they_were(tmp_path):
+    lengths = np.random.default_rng(0).integers(1, 40, 203)
+    write_arrow(pa.table({"row": range(203), "tokens": [["a"] * n for n in lengths]}), file := tmp_path / "shard")
+
+    def rows(grouped, skip=0):
+        found = batches.epoch_batches(Split([file], [203]), 10, 0, 0, skip, grouped)
+        return [batch["row"].to_pylist() for batch in found]
+
+    def padding(epoch):
+        return sum(len(batch) * lengths[batch].max() for batch in epoch) - lengths.sum()
+
+    assert sorted(np.concatenate(rows(True))) == list(range(203)) and rows(True, 7) == rows(True)[7:]
+    assert padding(rows(True)) < padding(rows(False)) / 3
+    assert (np.diff([lengths[batch].mean() for batch in rows(True)]) < 0).sum() > 5
+
+
 def test_an_epoch_holds_each_row_once_whatever_the_shards_lengths(tmp_path, monkeypatch):
     monkeypatch.setattr(batches, "WINDOW_ROWS", 12)
     runs = [range(11), range(11, 12), range(12, 40), range(40, 43)]

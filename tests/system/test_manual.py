@@ -70,7 +70,7 @@ def test_every_example_runs(cli, newcomer, page):
 
 
 def test_links_lead_to_pages_and_headings():
-    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
         for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", re.sub("`[^`]*`", "", page.read_text())):
             target = page.parent / file if file else page
             assert target.exists(), f"{page.name} links to {file}"
