@@ -17,7 +17,7 @@ from torch import nn
 
 from semcomp.component import ModelComponent
 from semcomp.config import checked
-from semcomp.decoding.search import Search
+from semcomp.decoding.search import Decoding
 from semcomp.embeddings.embedding import TokenEmbedding
 from semcomp.errors import UserError
 from semcomp.explanations.explain import explained
@@ -281,11 +281,11 @@ class Model(nn.Module):
     def generate(self, texts: Iterable[str] | None = None, **settings: Any) -> list[Prediction]:
         """From a model with a decoder: for each text, or for none, results with a `text` and its `log_probability`.
 
-        `settings` are those of `Search`, such as `how="beam"`. A result's `source` is the index of its text.
+        `settings` are those of `Decoding`, such as `how="beam"`. A result's `source` is the index of its text.
         """
         self.require("text")
         given = None if texts is None else [self._sentences([one]) for one in tokenized(self.tokenizer, texts)]
-        return cast(GenerationTask, self.task).generate(self.backbone, given, checked(Search, settings))
+        return cast(GenerationTask, self.task).generate(self.backbone, given, checked(Decoding, settings))
 
     @torch.inference_mode()
     def interpolate(self, first: str, second: str, steps: int = 5, **settings: Any) -> list[Prediction]:
@@ -293,7 +293,7 @@ class Model(nn.Module):
         self.require("text")
         self.require("vectors")
         ends = self._sentences(tokenized(self.tokenizer, [first, second]))
-        return cast(GenerationTask, self.task).interpolate(self.backbone, ends, steps, checked(Search, settings))
+        return cast(GenerationTask, self.task).interpolate(self.backbone, ends, steps, checked(Decoding, settings))
 
     @torch.inference_mode()
     def outcomes(self, rows: pa.Table) -> Outcomes:

@@ -17,7 +17,7 @@ from semcomp.logic.limits import MAX_STEPS, Budget
 from semcomp.logic.notation import Line
 from semcomp.logic.reduction import reduced
 from semcomp.logic.terms import App, Bind, walk, written
-from semcomp.logic.types import Inference
+from semcomp.logic.types import TypeChecker
 from semcomp_jobs.cli import app
 
 MANUAL = (Path(__file__).parents[2] / "docs/logic.md").read_text(encoding="utf-8")
@@ -132,7 +132,7 @@ def test_reduction_keeps_a_functions_type_and_prints_it_readably():
     draw = random.Random(1)
     for _ in range(200):
         term = normal(drawn(draw, (("e", "t"), ("e", "t")), dict.fromkeys("xyz", "e"), 6)[0])
-        Inference().check(term, Line("(e -> t) -> e -> t").type())
+        TypeChecker().check(term, Line("(e -> t) -> e -> t").type())
         assert Line(written(term)).term() == term
 
 

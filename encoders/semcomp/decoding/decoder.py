@@ -9,7 +9,7 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from semcomp.config import Config
-from semcomp.decoding.vocabulary import UNKNOWN, Targets, Vocabulary
+from semcomp.decoding.vocabulary import UNKNOWN, TargetIds, Vocabulary
 from semcomp.embeddings.embedding import TokenEmbedding
 from semcomp.engine.transfer import to_device
 from semcomp.models.attentive.attention import Layout, attend
@@ -116,7 +116,9 @@ class Decoder(nn.Module):
         h = (state := cell(x + code, self.from_state(state[0]), state))[0]
         return state, [self.take(torch.cat([h, self._attend(h, *source)], dim=1)).tanh() if when == "late" else h]
 
-    def forward(self, words: TokenEmbedding, vocabulary: Vocabulary, targets: Targets, given: EncoderOutput) -> Tensor:
+    def forward(
+        self, words: TokenEmbedding, vocabulary: Vocabulary, targets: TargetIds, given: EncoderOutput
+    ) -> Tensor:
         """The softmax's input at each of the targets' places."""
         rows = self.inputs(words, vocabulary, targets.reads)
         return self.dropout(scan(self.step, rows, targets.lengths, *self.begin(given))[0].float())

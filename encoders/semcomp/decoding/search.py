@@ -16,7 +16,7 @@ Next = Callable[[Indices, Sequence[Tensor]], tuple[Tensor, Sequence[Tensor]]]
 """From each row's last word and its state, the log probabilities of the next word, and the next state."""
 
 
-class Search(Config):
+class Decoding(Config):
     how: Literal["greedy", "sample", "beam"] = "greedy"
     count: int = Field(1, ge=1, le=1000, description="Results for each text.")
     beam: int = Field(5, ge=1, le=1000)
@@ -41,7 +41,7 @@ def _allowed(scores: Tensor, written: int, prefix: Sequence[int], longest: int) 
 
 
 def single(
-    advance: Next, state: Sequence[Tensor], search: Search, random: torch.Generator, prefix: Sequence[int] = ()
+    advance: Next, state: Sequence[Tensor], search: Decoding, random: torch.Generator, prefix: Sequence[int] = ()
 ) -> Hypothesis:
     """Greedy, or sampled."""
     ids, total = [END], 0.0
@@ -56,7 +56,7 @@ def single(
     return Hypothesis(ids[1:-1], total)
 
 
-def beam(advance: Next, state: Sequence[Tensor], search: Search, prefix: Sequence[int] = ()) -> list[Hypothesis]:
+def beam(advance: Next, state: Sequence[Tensor], search: Decoding, prefix: Sequence[int] = ()) -> list[Hypothesis]:
     """The likeliest `count` that the beam finds. Scores only fall, so it stops when nothing in it can join them."""
     paths, totals, ended = np.full((1, 1), END), torch.zeros(1, dtype=torch.float64), list[Hypothesis]()
     while len(paths):

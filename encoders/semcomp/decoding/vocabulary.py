@@ -15,7 +15,7 @@ END, UNKNOWN = 0, 1
 """`END` is also what a decoder reads before the first word."""
 
 
-class Targets(NamedTuple):
+class TargetIds(NamedTuple):
     """Sentences back to back. At each place a decoder `reads` the word before the one that it `writes`."""
 
     reads: Indices
@@ -41,13 +41,13 @@ class Vocabulary:
     def ids(self, sentences: Sentences) -> Indices:
         return np.array([self.rows.get(word.lower(), UNKNOWN) for word in sentences.words], np.int64)[sentences.tokens]
 
-    def targets(self, sentences: Sentences, longest: int) -> Targets:
+    def targets(self, sentences: Sentences, longest: int) -> TargetIds:
         """The first `longest` of each sentence's words and its `END`. An empty sentence has nothing to write."""
         ended = np.insert(self.ids(sentences), sentences.offsets[1:], END)
         starts = offsets_of(sentences.lengths + 1)[:-1]
         lengths = np.minimum(sentences.lengths + (sentences.lengths > 0), longest)
         places = ranges(starts, starts + lengths)
-        return Targets(np.roll(ended, 1)[places], ended[places], lengths)
+        return TargetIds(np.roll(ended, 1)[places], ended[places], lengths)
 
 
 class Softmax(nn.Module):

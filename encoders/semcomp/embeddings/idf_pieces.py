@@ -58,8 +58,8 @@ class Frequencies:
         words = [word.lower() for word in texts.words]
         for counts, terms in ((self.words, words), (self.stems, Stemmer("english").stemWords(words))):
             ids: dict[str, int] = {}
-            own = np.array([ids.setdefault(term, len(ids)) for term in terms])[texts.tokens]
-            numbers = np.bincount(np.unique(texts.owners * len(ids) + own) % len(ids))
+            term_ids = np.array([ids.setdefault(term, len(ids)) for term in terms])[texts.tokens]
+            numbers = np.bincount(np.unique(texts.owners * len(ids) + term_ids) % len(ids))
             counts.update(dict(zip(ids, numbers.tolist(), strict=True)))
 
 
@@ -108,15 +108,15 @@ class IdfPieces(WordPieces):
     @torch.no_grad()
     def adopt(self, other: TokenEmbedding) -> None:
         """A model that has learned a corpus already keeps its vectors, and only gains words."""
-        donor = cast(WordPieces, other)
-        new = self._new_words(donor.rows)
-        pieces, rows = [*donor.rows, *new], torch.cat([donor.table.weight, donor(new)])
-        if isinstance(donor, IdfPieces):
+        base = cast(WordPieces, other)
+        new = self._new_words(base.rows)
+        pieces, rows = [*base.rows, *new], torch.cat([base.table.weight, base(new)])
+        if isinstance(base, IdfPieces):
             self.take(pieces, rows)
         else:
-            # Of a common piece the donor keeps a short vector, and so does this.
+            # Of a common piece the base keeps a short vector, and so does this.
             lengths = rows.norm(dim=1, keepdim=True)
-            self._start(pieces, rows / lengths.clamp(min=lengths.median().item()), donor)
+            self._start(pieces, rows / lengths.clamp(min=lengths.median().item()), base)
 
     def _start(self, pieces: list[str], meanings: Tensor, cutter: WordPieces) -> None:
         """A piece from inside words is as common as the words are that `cutter` finds it in."""
@@ -134,8 +134,8 @@ class IdfPieces(WordPieces):
         shares = idf * torch.tensor([counts.words[piece] for piece in pieces])
         meanings = meanings - shares @ meanings / shares.sum().clamp(min=1e-9)
         ids: dict[str, int] = {}
-        own = torch.tensor([ids.setdefault(stem, len(ids)) for stem in stems])
+        stem_ids = torch.tensor([ids.setdefault(stem, len(ids)) for stem in stems])
         directions = normalize(torch.randn(len(ids), self.size, generator=torch.Generator().manual_seed(self.seed)))
         identity = self.config.identity
-        rows = pad(meanings, (0, self.size - meanings.shape[1])).addcmul_(directions[own], lengths, value=identity)
+        rows = pad(meanings, (0, self.size - meanings.shape[1])).addcmul_(directions[stem_ids], lengths, value=identity)
         self.take(pieces, rows * (idf / (1 + identity**2) ** 0.5)[:, None])

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from semcomp.embeddings.vector_cache import scan
-from semcomp.embeddings.vector_file import Block
+from semcomp.embeddings.vector_file import VectorBlock
 from semcomp.errors import UserError
 
 Vectors = dict[str, NDArray[np.float32]]
@@ -31,7 +31,7 @@ def read_vectors(path: Path, wanted: Container[str] | None, extra: int, lowercas
 
 
 def _chosen(
-    path: Path, wanted: Container[str] | None, extra: int, lowercase: bool, blocks: Iterator[Block]
+    path: Path, wanted: Container[str] | None, extra: int, lowercase: bool, blocks: Iterator[VectorBlock]
 ) -> tuple[Vectors, list[str]]:
     vectors: Vectors = {}
     exact: set[str] = set()

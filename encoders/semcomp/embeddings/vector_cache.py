@@ -20,7 +20,7 @@ import pyarrow as pa
 from filelock import FileLock, Timeout
 from numpy.typing import NDArray
 
-from semcomp.embeddings.vector_file import Block, parse_blocks
+from semcomp.embeddings.vector_file import VectorBlock, parse_blocks
 from semcomp.errors import Unavailable
 from semcomp.io.atomic import atomic_write, remove_drafts
 from semcomp.io.cache import cache_folder
@@ -42,7 +42,7 @@ class _Unusable(Exception):
 
 
 @dataclass
-class _CachedBlock(Block):
+class _CachedBlock(VectorBlock):
     crcs: NDArray[np.uint32]
 
     def vector(self, row: int) -> NDArray[np.float32]:
@@ -55,7 +55,7 @@ def cached_copy(path: Path) -> Path:
     return cache_folder() / "vectors" / f"{fingerprint(os.path.abspath(path))}-v{FORMAT_VERSION}.arrow"
 
 
-def scan(path: Path, take: Callable[[Iterator[Block]], T]) -> T:
+def scan(path: Path, take: Callable[[Iterator[VectorBlock]], T]) -> T:
     """What `take` makes of the file's blocks. It is called anew if the cached copy turns out to be damaged."""
     copy = cached_copy(path)
     if not os.path.isfile(path):
@@ -106,12 +106,12 @@ def _say_uncached(path: Path, error: Exception) -> None:
     log.info(f"{path} is not cached, so the next run will read it again ({error}).")
 
 
-def _running_crc(crc: int, block: Block, crcs: NDArray[np.uint32]) -> int:
+def _running_crc(crc: int, block: VectorBlock, crcs: NDArray[np.uint32]) -> int:
     text = "\n".join([*block.tokens, *block.warnings])
     return zlib.crc32(text.encode() + block.lines.tobytes() + crcs.tobytes(), crc)
 
 
-def _read(copy: Path, path: Path) -> Iterator[Block]:
+def _read(copy: Path, path: Path) -> Iterator[VectorBlock]:
     try:
         file = pa.ipc.open_file(pa.memory_map(str(copy)))
         if file.schema != _SCHEMA:
@@ -137,7 +137,7 @@ def _read(copy: Path, path: Path) -> Iterator[Block]:
         raise _Unusable from None
 
 
-def _parse_and_write(path: Path, copy: Path) -> Generator[Block, None, None]:
+def _parse_and_write(path: Path, copy: Path) -> Generator[VectorBlock, None, None]:
     """The file's blocks, which are copied as they pass for as long as the disk takes them."""
     blocks, unsent = parse_blocks(path), []
     try:

@@ -22,7 +22,7 @@ _REMEDY = "save the vectors as UTF-8 text, not in word2vec's binary format"
 
 
 @dataclass
-class Block:
+class VectorBlock:
     """Entries that follow one another. A row of `table` is not finite if its line has a value that is no number.
 
     Each of `warnings` ends a sentence that starts with the file's name.
@@ -37,7 +37,7 @@ class Block:
         return self.table[row].copy()
 
 
-def parse_blocks(path: Path) -> Iterator[Block]:
+def parse_blocks(path: Path) -> Iterator[VectorBlock]:
     """Every entry of the file. The entries before a faulty line are given before its error is raised."""
     warnings: list[str] = []
     entries: list[tuple[int, str, str]] = []
@@ -55,10 +55,10 @@ def parse_blocks(path: Path) -> Iterator[Block]:
     yield _block(entries, warnings)
 
 
-def _block(entries: list[tuple[int, str, str]], warnings: list[str]) -> Block:
+def _block(entries: list[tuple[int, str, str]], warnings: list[str]) -> VectorBlock:
     lines = np.array([entry[0] for entry in entries], np.int64)
     table = _table([entry[2] for entry in entries]) if entries else np.empty((0, 0), np.float32)
-    return Block([entry[1] for entry in entries], lines, table, warnings)
+    return VectorBlock([entry[1] for entry in entries], lines, table, warnings)
 
 
 @np.errstate(over="ignore")

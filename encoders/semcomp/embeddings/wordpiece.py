@@ -37,7 +37,7 @@ class WordPiecesConfig(Config):
     frozen: bool = False
 
 
-def _steps(rows: Tensor) -> tuple[Tensor, Tensor]:
+def _quantized(rows: Tensor) -> tuple[Tensor, Tensor]:
     """Whole numbers from −127 to 127, and each row's step. The step is a float16, so rounding twice changes nothing."""
     steps = (rows.abs().amax(dim=1, keepdim=True) / 127).clamp(2**-14).half().to(rows.dtype)
     return (rows / steps).round(), steps
@@ -130,7 +130,7 @@ class WordPieces(TokenEmbedding):
         return cls(config, read_json(folder / FILE))
 
     def packed(self) -> dict[str, Tensor]:
-        numbers, steps = _steps(self.table.weight.detach())
+        numbers, steps = _quantized(self.table.weight.detach())
         return {"table.weight": numbers.to(torch.int8), "steps": steps.half()}
 
     def unpacked(self, stored: dict[str, Tensor]) -> dict[str, Tensor]:
@@ -160,8 +160,8 @@ class WordPieces(TokenEmbedding):
         return np.array([self.rows.get(word.lower(), 0) for word in words], np.int64)
 
     def forward(self, words: Sequence[str]) -> Tensor:
-        pieces, offsets = (to_device(own, self.table.weight) for own in self.cut(words))
+        pieces, offsets = (to_device(array, self.table.weight) for array in self.cut(words))
         rows = self.table(pieces)
         if not self.training:
-            rows = torch.mul(*_steps(rows))
+            rows = torch.mul(*_quantized(rows))
         return embedding_bag(torch.arange(len(rows), device=rows.device), rows, offsets[:-1], mode="sum")

@@ -42,7 +42,7 @@ def run_levels(cell: Cell, words: Tensor, leaf_words: Indices, forest: Forest, c
             states = cell.leaf(words)
         else:
             children = torch.cat(inboxes[level]).index_select(0, incoming[level])
-            states = cell.compose(*children.unflatten(0, (-1, 2)).unbind(1), *(own[level] for own in contexts))
+            states = cell.compose(*children.unflatten(0, (-1, 2)).unbind(1), *(rows[level] for rows in contexts))
             inboxes[level].clear()
         vectors.append(states[:, : cell.size])
         if route:

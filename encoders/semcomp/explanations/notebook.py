@@ -43,9 +43,9 @@ class Explained(dict[str, Any]):
 
     def _repr_html_(self) -> str:
         parts = [f"<b>{_literal(in_words(self))}</b>"]
-        for own in filter(None, map(self.get, ("explanation", "second_explanation"))):
-            parts.append(f'<p dir="auto" style="white-space:pre-wrap">{"".join(_coloured(own))}</p>')
-            parts.append(f"<ul>{''.join(f'<li>{_literal(point)}</li>' for point in _points(own))}</ul>")
+        for explanation in filter(None, map(self.get, ("explanation", "second_explanation"))):
+            parts.append(f'<p dir="auto" style="white-space:pre-wrap">{"".join(_coloured(explanation))}</p>')
+            parts.append(f"<ul>{''.join(f'<li>{_literal(point)}</li>' for point in _points(explanation))}</ul>")
         return f"<div>{''.join(parts)}</div>"
 
 

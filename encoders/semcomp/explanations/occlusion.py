@@ -86,11 +86,11 @@ def occlude(
     for (a, b), left in sorted((stretches | found).items(), key=lambda one: one[0][0] - one[0][1]):
         effects[a:b] = (whole - left) / (b - a)
     weights = {span: weight(left) for span, left in found.items()}
-    chosen = _apart({span: weights[span] for span in weights if span in agreeing}) or _apart(weights)
+    chosen = _disjoint({span: weights[span] for span in weights if span in agreeing}) or _disjoint(weights)
     return Occlusion([(span, whole - found[span]) for span in chosen], effects.tolist())
 
 
-def _apart(weights: dict[Span, float]) -> list[Span]:
+def _disjoint(weights: dict[Span, float]) -> list[Span]:
     """The weightiest spans that do not overlap. A longer one must weigh somewhat more than its parts to be chosen."""
     chosen: list[Span] = []
     for span in sorted(weights, key=lambda span: -weights[span] / (span[1] - span[0]) ** 0.25):

@@ -65,9 +65,12 @@ class TfIdf(NamedTuple):
     @classmethod
     def fit(cls, parts: Iterable[Counts], most: int) -> "TfIdf":
         """It keeps the `most` that are in the most texts."""
-        own = [(keys, np.bincount(matrix.indices, minlength=len(keys)), matrix.shape[0]) for keys, matrix in parts]
-        keys, columns = np.unique(np.concatenate([one[0] for one in own]), return_inverse=True)
-        having, texts = np.bincount(columns, np.concatenate([one[1] for one in own])), sum(one[2] for one in own)
+        tallies = [(keys, np.bincount(matrix.indices, minlength=len(keys)), matrix.shape[0]) for keys, matrix in parts]
+        keys, columns = np.unique(np.concatenate([one[0] for one in tallies]), return_inverse=True)
+        having, texts = (
+            np.bincount(columns, np.concatenate([one[1] for one in tallies])),
+            sum(one[2] for one in tallies),
+        )
         kept = np.sort(np.argsort(-having, kind="stable")[:most])
         idf = 1 + np.log((1 + texts) / (1 + having[kept]))
         return cls(keys[kept], idf.astype(np.float32), float(np.float32(1 + np.log((1 + texts) / 2))))

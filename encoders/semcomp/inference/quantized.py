@@ -31,7 +31,7 @@ _SHORT, _WHOLE = ir.IntType(16), ir.IntType(64)
 
 
 def _moved(builder: Any, address: Any, count: Any, stride: Any) -> Any:
-    count, stride = (_WHOLE(own) if isinstance(own, int) else own for own in (count, stride))
+    count, stride = (_WHOLE(value) if isinstance(value, int) else value for value in (count, stride))
     return builder.add(address, builder.mul(count, stride))
 
 
@@ -77,11 +77,11 @@ def _multiply_add(builder: Any, inputs: Any, weights: Any, total: Any) -> Any:
         return lanes.multiply_add(builder, inputs, weights, total)
     total = builder.bitcast(total, INTEGERS)
     if _VNNI in FEATURES:
-        cells = (builder.bitcast(own, INTEGERS) for own in (inputs, weights))
+        cells = (builder.bitcast(operand, INTEGERS) for operand in (inputs, weights))
         total = lanes.llvm_call(builder, f"llvm.x86.avx512.vpdpwssd.{32 * LANES}", INTEGERS, total, *cells)
     else:
         name = "llvm.x86.avx512.pmaddw.d.512" if LANES == 16 else "llvm.x86.avx2.pmadd.wd"
-        pairs = (builder.bitcast(own, ir.VectorType(_SHORT, 2 * LANES)) for own in (inputs, weights))
+        pairs = (builder.bitcast(operand, ir.VectorType(_SHORT, 2 * LANES)) for operand in (inputs, weights))
         total = builder.add(total, lanes.llvm_call(builder, name, INTEGERS, *pairs))
     return builder.bitcast(total, FLOATS)
 
@@ -100,16 +100,16 @@ def _emit_tile(builder: Any, height: int, arguments: Sequence[Any]) -> None:
     sums = [[cgutils.alloca_once_value(builder, FLOATS(None)) for _ in range(_VECTORS)] for _ in range(height)]
     with cgutils.for_range_slice(builder, _WHOLE(_HEADER), panel_rows, _WHOLE(1)) as (index, count):
         weights = of_panel(index)
-        for own, totals in enumerate(sums):
-            left = cell(own, builder.add(count, _WHOLE(1)))
+        for line, totals in enumerate(sums):
+            left = cell(line, builder.add(count, _WHOLE(1)))
             for total, right in zip(totals, weights, strict=True):
                 builder.store(_multiply_add(builder, left, right, builder.load(total)), total)
-    for own, totals in enumerate(sums):
-        target = _moved(builder, out, own, out_stride)
+    for line, totals in enumerate(sums):
+        target = _moved(builder, out, line, out_stride)
         for vector, (total, step, bias) in enumerate(zip(totals, of_panel(_STEP), of_panel(_BIAS), strict=True)):
             total = builder.load(total)
             total = builder.sitofp(builder.bitcast(total, INTEGERS), FLOATS) if PER_CELL > 1 else total
-            result = lanes.multiply_add(builder, builder.fmul(total, step), cell(own, 0), bias)
+            result = lanes.multiply_add(builder, builder.fmul(total, step), cell(line, 0), bias)
             lanes.store(builder, _moved(builder, target, vector, 4 * LANES), result)
 
 
@@ -140,8 +140,8 @@ def multiply(inputs: Floats, size: int, panels: Floats, out: Floats, room: Float
     """`room` is as `QuantizedLinear.room` gives it."""
     for first in range(0, len(inputs), HEIGHT):
         height = min(HEIGHT, len(inputs) - first)
-        for own in range(height):
-            _quantize(row(inputs, first + own), size, _largest(size), row(room, own))
+        for line in range(height):
+            _quantize(row(inputs, first + line), size, _largest(size), row(room, line))
         for panel in range(len(panels)):
             target = row(out, first) + 4 * _PANEL * panel
             _tile(height, (row(room, 0), room.strides[0], row(panels, panel), panels.shape[1], target, out.strides[0]))

@@ -48,18 +48,22 @@ def _read(
                 multiply(lasts[:count], size, panels, gates, quantized)
             for member in range(count):
                 token = offsets[group[member] + 1] - 1 - step if back else offsets[group[member]] + step
-                given, own, cell = row(inputs, tokens[token]) + 16 * size * back, row(gates, member), row(cells, member)
+                given, gate, cell = (
+                    row(inputs, tokens[token]) + 16 * size * back,
+                    row(gates, member),
+                    row(cells, member),
+                )
                 for column in range(0, size, LANES):
                     at = column, size
                     i, f, g, o, c = get(given, 0, at), get(given, 1, at), get(given, 2, at), get(given, 3, at), zeros()
                     if step:
-                        i, f, c = i + get(own, 0, at), f + get(own, 1, at), get(cell, 0, at)
-                        g, o = g + get(own, 2, at), o + get(own, 3, at)
+                        i, f, c = i + get(gate, 0, at), f + get(gate, 1, at), get(cell, 0, at)
+                        g, o = g + get(gate, 2, at), o + get(gate, 3, at)
                     put(cell, 0, at, sigmoid(f) * c + sigmoid(i) * tanh(g))
-                    put(own, 3, at, sigmoid(o))
+                    put(gate, 3, at, sigmoid(o))
                 for column in range(0, size, LANES):
                     at = column, size
-                    state = get(own, 3, at) * tanh(get(cell, 0, at))
+                    state = get(gate, 3, at) * tanh(get(cell, 0, at))
                     put(row(lasts, member), 0, at, state)
                     put(row(states, token), 1 + back, at, state)
 
@@ -69,9 +73,9 @@ def _split(projected: Floats, rms: Floats, tokens: Indices, bound: int, states: 
     """Puts each token's u into `states`, and multiplies f and g by rms(x) where they are."""
     size = states.shape[1] // 3
     for word in range(len(projected)):
-        own = row(projected, word) + 4 * size
+        terms = row(projected, word) + 4 * size
         for column in range(0, 2 * bound, LANES):
-            put(own, 0, (column, 2 * bound), get(own, 0, (column, 2 * bound)) * rms[word])
+            put(terms, 0, (column, 2 * bound), get(terms, 0, (column, 2 * bound)) * rms[word])
     for token in range(len(tokens)):
         for column in range(0, size, LANES):
             put(row(states, token), 0, (column, size), get(row(projected, tokens[token]), 0, (column, size)))
@@ -136,17 +140,17 @@ def _content(
     """c / |c|, into the first columns of `out`."""
     width = words.shape[1]
     for sentence in range(len(out)):
-        start, own, squares = offsets[sentence], row(out, sentence), zeros()
+        start, vector, squares = offsets[sentence], row(out, sentence), zeros()
         for column in range(0, width, LANES):
             at, sums = (column, width), zeros()
             for token in range(start, offsets[sentence + 1]):
                 scale = get(scales[0] + scales[1] * token, 0, (column, scaled)) + 1
                 sums = sums + get(row(words, tokens[token]), 0, at) * scale * shares[token - start]
-            put(own, 0, at, sums)
+            put(vector, 0, at, sums)
             squares = squares + sums * sums
         factor = 1 / max(math.sqrt(total(squares)), 1e-12)
         for column in range(0, width, LANES):
-            put(own, 0, (column, width), get(own, 0, (column, width)) * factor)
+            put(vector, 0, (column, width), get(vector, 0, (column, width)) * factor)
 
 
 @kernel
@@ -157,7 +161,7 @@ def _bindings(
     bound = attended.shape[1]
     for sentence in range(len(out)):
         start, stop = offsets[sentence], offsets[sentence + 1]
-        own, squares = row(out, sentence + 1) - 4 * bound, zeros()
+        vector, squares = row(out, sentence + 1) - 4 * bound, zeros()
         for column in range(0, bound, LANES):
             at, sums = (column, bound), zeros()
             for token in range(start, stop):
@@ -165,11 +169,11 @@ def _bindings(
                 role, relation = tanh(get(given, 0, at)), tanh(get(given, 1, at))
                 binding = role + relation * get(row(attended, token), 0, at)
                 sums = sums + get(fillers[0] + fillers[1] * tokens[token], 0, at) * binding
-            put(own, 0, at, sums)
+            put(vector, 0, at, sums)
             squares = squares + sums * sums
         factor = weight / math.sqrt(total(squares) + SOFTNESS * (stop - start))
         for column in range(0, bound, LANES):
-            put(own, 0, (column, bound), get(own, 0, (column, bound)) * factor)
+            put(vector, 0, (column, bound), get(vector, 0, (column, bound)) * factor)
 
 
 class CompiledRoleBinding:

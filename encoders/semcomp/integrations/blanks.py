@@ -11,7 +11,7 @@ from semcomp.inference.embedder import Embedder
 def vectors_or_zeros(model: Embedder, texts: Sequence[str]) -> NDArray[np.float32]:
     """`encode`, but a blank text gets zeros, and a long one is cut without a warning."""
     tokens = [model.tokenizer(text)[0] for text in texts]
-    rows = [row for row, own in enumerate(tokens) if own]
+    rows = [row for row, words in enumerate(tokens) if words]
     vectors = np.zeros((len(texts), model.size), np.float32)
     vectors[rows] = model.encode_tokens([tokens[row] for row in rows])
     return vectors

@@ -63,14 +63,14 @@ def checked_difference(found: ArrayLike, expected: NDArray, what: str) -> float:
     return difference
 
 
-def write_manifest(folder: Path, model: Model, own: dict[str, Any]) -> dict[str, Any]:
+def write_manifest(folder: Path, model: Model, details: dict[str, Any]) -> dict[str, Any]:
     """After the other files."""
     manifest = {
         "format_version": FORMAT_VERSION,
         "semcomp_version": __version__,
         "encoder": model.config.encoder["name"],
         "size": model.size,
-        **own,
+        **details,
         "files": sorted([MANIFEST, *(file.name for file in folder.iterdir())]),
     }
     write_json(folder / MANIFEST, manifest)

@@ -19,7 +19,7 @@ from semcomp.integrations.exporting import (
     trial_texts,
     write_manifest,
 )
-from semcomp.integrations.tokenizer_files import PIECE_KINDS, Pieces
+from semcomp.integrations.tokenizer_files import PIECE_KINDS, PieceTable
 from semcomp.io.files import write_json
 from semcomp.io.paths import Location
 from semcomp.model import Model
@@ -46,7 +46,7 @@ def _words(model: Model) -> WordPieces:
     return cast(WordPieces, words)
 
 
-def _keeping_unknown(pieces: Pieces, words: WordPieces) -> Pieces:
+def _keeping_unknown(pieces: PieceTable, words: WordPieces) -> PieceTable:
     """model2vec leaves out the unknown token, which has a vector here. So each word that would be one is respelt."""
     entries = [*pieces.entries, _STAND_IN]
     tokenizer = Tokenizer(models.WordPiece({piece: place for place, piece in enumerate(entries)}, unk_token=UNKNOWN))
@@ -56,13 +56,13 @@ def _keeping_unknown(pieces: Pieces, words: WordPieces) -> Pieces:
         [pieces.tokenizer.normalizer, normalizers.Replace(Regex(patterns), f" {_STAND_IN} ")]
     )
     tokenizer.pre_tokenizer = pieces.tokenizer.pre_tokenizer
-    return Pieces(tokenizer, entries, [*pieces.rows, 0])
+    return PieceTable(tokenizer, entries, [*pieces.rows, 0])
 
 
-def _difference(model: Model, pieces: Pieces, table: np.ndarray, folder: Path) -> float:
-    texts = [own for own in trial_texts(pieces.entries[1:-1], 64) if not model.tokenizer(own)[1]]
+def _difference(model: Model, pieces: PieceTable, table: np.ndarray, folder: Path) -> float:
+    texts = [text for text in trial_texts(pieces.entries[1:-1], 64) if not model.tokenizer(text)[1]]
     batch = Tokenizer.from_file(str(folder / tokenizer_files.FILE)).encode_batch(texts)
-    sums = np.array([table[[own for own in one.ids if own]].sum(axis=0) for one in batch])
+    sums = np.array([table[[piece for piece in one.ids if piece]].sum(axis=0) for one in batch])
     return checked_difference(unit_length(sums), unit_length(exact_vectors(model, texts)), "vectors")
 
 

@@ -26,7 +26,7 @@ _AS_IN_PYTHON = {
 """Oniguruma's own classes have other members. In the treebank's patterns, a boundary is always the end of a word."""
 
 
-class Pieces(NamedTuple):
+class PieceTable(NamedTuple):
     """The text of each id, and its row in the model's table."""
 
     tokenizer: Tokenizer
@@ -34,16 +34,16 @@ class Pieces(NamedTuple):
     rows: list[int]
 
 
-def of_pieces(model: Model, words: WordPieces) -> Pieces:
+def of_pieces(model: Model, words: WordPieces) -> PieceTable:
     if (name := model.config.tokenizer["name"]) != "basic":
         raise UserError(
             f"No tokenizer.json can cut {name}'s tokens in pieces; train wordpiece words with tokenizer=basic."
         )
     if words.falls_back:
-        found = Pieces(Tokenizer(words.fallback.splitter), words.fallback.pieces, words.fallback.rows)
+        found = PieceTable(Tokenizer(words.fallback.splitter), words.fallback.pieces, words.fallback.rows)
         found.tokenizer.normalizer = normalizers.Sequence([normalizer().pipeline, NORMALIZER, words.fallback.dropper])
     else:
-        found = Pieces(Tokenizer(words.splitter), list(words.rows), list(words.rows.values()))
+        found = PieceTable(Tokenizer(words.splitter), list(words.rows), list(words.rows.values()))
         found.tokenizer.normalizer = NORMALIZER
     found.tokenizer.pre_tokenizer = SPLITTER
     return found
@@ -70,12 +70,18 @@ def _treebank_steps(normalized: bool) -> list[normalizers.Normalizer]:
 
 def of_table(model: Model, words: WordTable) -> Tokenizer | None:
     """None if the library cannot split text as the model's tokenizer does."""
-    name, own = model.config.tokenizer["name"], model.tokenizer
+    name, splitter = model.config.tokenizer["name"], model.tokenizer
     if name not in ("treebank", "basic", "whitespace"):
         return None
-    steps: list[normalizers.Normalizer] = [normalizer(own.skipped_stages).pipeline] if own.normalizer_version else []
+    steps: list[normalizers.Normalizer] = (
+        [normalizer(splitter.skipped_stages).pipeline] if splitter.normalizer_version else []
+    )
     steps += (
-        _treebank_steps(own.normalizer_version > 0) if name == "treebank" else [NORMALIZER] if name == "basic" else []
+        _treebank_steps(splitter.normalizer_version > 0)
+        if name == "treebank"
+        else [NORMALIZER]
+        if name == "basic"
+        else []
     )
     steps += [normalizers.Lowercase()] if words.lowercase else []
     # With its space, the name of row 0 is no token.

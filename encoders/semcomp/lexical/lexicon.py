@@ -109,13 +109,13 @@ def lexicon_files(path: Path) -> list[Path]:
     """The file itself; that of a model or run folder; or those of NRC's folder, less its pairs that stand apart."""
     if not path.is_dir():
         return [path]
-    own = [file for file in (path / FILE, path / "model" / FILE) if file.is_file()]
+    stored = [file for file in (path / FILE, path / "model" / FILE) if file.is_file()]
     nrc = [
         file for file in path.iterdir() if re.fullmatch(r"(uni|bi|tri)grams-pmilexicon\.txt(\.gz)?", file.name.lower())
     ]
-    if not (own or nrc):
+    if not (stored or nrc):
         raise UserError(f"{path} holds no {FILE} and no unigrams-pmilexicon.txt; give a lexicon's file or folder.")
-    return own[:1] or sorted(nrc)
+    return stored[:1] or sorted(nrc)
 
 
 def read_lexicon(path: Path, encoding: str = "utf-8") -> pl.DataFrame:

@@ -54,14 +54,16 @@ class Segmenter:
 
     @classmethod
     def fit(cls, analyses: Analyses) -> Self:
-        usable = {word: own for word, own in analyses.items() if len(own) <= 8 and all(map(str.isalpha, own))}
-        counts, least = Counter(one for own in usable.values() for one in own), max(2, AFFIX_SHARE * len(usable))
+        usable = {word: parts for word, parts in analyses.items() if len(parts) <= 8 and all(map(str.isalpha, parts))}
+        counts, least = Counter(one for parts in usable.values() for one in parts), max(2, AFFIX_SHARE * len(usable))
         marked, seen = Counter[str](), defaultdict[str, Counter[Change]](Counter)
-        for word, own in usable.items():
-            stem = min(range(len(own)), key=lambda place: (counts[own[place]], -len(own[place])))
-            marked.update([*(f"{one}-" for one in own[:stem]), own[stem], *(f"-{one}" for one in own[stem + 1 :])])
-            changes = min(_alignments(word, own), key=lambda one: len("".join(map("".join, one))), default=[])
-            for change, suffix in zip(changes[stem:], own[stem + 1 :], strict=False):
+        for word, parts in usable.items():
+            stem = min(range(len(parts)), key=lambda place: (counts[parts[place]], -len(parts[place])))
+            marked.update(
+                [*(f"{one}-" for one in parts[:stem]), parts[stem], *(f"-{one}" for one in parts[stem + 1 :])]
+            )
+            changes = min(_alignments(word, parts), key=lambda one: len("".join(map("".join, one))), default=[])
+            for change, suffix in zip(changes[stem:], parts[stem + 1 :], strict=False):
                 seen[f"-{suffix}"][change] += 1
         kept = Counter[str]()
         for morpheme, count in marked.items():
@@ -88,16 +90,16 @@ class Segmenter:
             for suffix, (cost, rest) in tails[stop].items():
                 for whole, spelt, price in self.changes.get(suffix, [[*_SAME, 0.0]]):
                     for start in range(stop - len(spelt) + bool(spelt)) if word.endswith(spelt, 0, stop) else ():
-                        own = word[start : stop - len(spelt)] + whole
-                        if (affix := f"-{own}") in costs:
+                        morpheme = word[start : stop - len(spelt)] + whole
+                        if (affix := f"-{morpheme}") in costs:
                             found = (cost + price + costs[affix], (affix, *rest))
                             tails[start][affix] = min(found, tails[start].get(affix, found))
-                        if len(own) >= 3 or not start:
-                            as_stem = costs.get(own, NEW_STEM + NEW_LETTER * len(own))
-                            rooted[start] = min(rooted[start], (cost + price + as_stem, (own, *rest)))
+                        if len(morpheme) >= 3 or not start:
+                            as_stem = costs.get(morpheme, NEW_STEM + NEW_LETTER * len(morpheme))
+                            rooted[start] = min(rooted[start], (cost + price + as_stem, (morpheme, *rest)))
             cost, rest = rooted[stop]
             for start in range(stop if rest else 0):
-                for own, price in ((f"{word[start:stop]}-", 0.0), (word[start:stop], COMPOUND)):
-                    if own in costs and (not price or len(own) >= 3):
-                        rooted[start] = min(rooted[start], (cost + price + costs[own], (own, *rest)))
+                for morpheme, price in ((f"{word[start:stop]}-", 0.0), (word[start:stop], COMPOUND)):
+                    if morpheme in costs and (not price or len(morpheme) >= 3):
+                        rooted[start] = min(rooted[start], (cost + price + costs[morpheme], (morpheme, *rest)))
         return rooted[0][1]

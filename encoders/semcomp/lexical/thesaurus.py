@@ -31,11 +31,11 @@ def _usual(wordnet: WordNet, synset: Synset) -> list[str]:
 def _antonyms(wordnet: WordNet, part: str) -> Iterator[tuple[tuple[str, ...], list[str], list[str]]]:
     """Each pair of antonyms in alphabetical order, and the usual words for its two senses."""
     for synset in wordnet.synsets(part).values():
-        for symbol, target, own, theirs in synset.pointers:
-            if symbol == ANTONYM and own is not None and theirs is not None:
-                pair = tuple(sorted((synset.words[own], wordnet[target].words[theirs])))
+        for symbol, target, source, theirs in synset.pointers:
+            if symbol == ANTONYM and source is not None and theirs is not None:
+                pair = tuple(sorted((synset.words[source], wordnet[target].words[theirs])))
                 if all(map(_plain, pair)) and pair[0] != pair[1]:
-                    left, right = [synset.words[own]], [wordnet[target].words[theirs]]
+                    left, right = [synset.words[source]], [wordnet[target].words[theirs]]
                     yield pair, left + _usual(wordnet, synset), right + _usual(wordnet, wordnet[target])
 
 

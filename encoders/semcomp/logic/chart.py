@@ -10,7 +10,7 @@ Phrase = tuple[str, int, int]
 """A category, its first word and the word after its last."""
 
 
-class Chart:
+class ParseChart:
     """Works from the top down and remembers its answers. That ends, for no rule is empty and none form a cycle."""
 
     def __init__(self, grammar: Grammar, words: list[str], budget: Budget) -> None:

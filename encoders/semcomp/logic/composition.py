@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from itertools import product
 
 from semcomp.errors import UserError
-from semcomp.logic.chart import Chart, Phrase
+from semcomp.logic.chart import ParseChart, Phrase
 from semcomp.logic.grammar import Grammar, Rule
 from semcomp.logic.limits import MAX_READINGS, Budget
 from semcomp.logic.reduction import reduced
@@ -40,7 +40,7 @@ def _function(body: Term, arguments: int) -> Term:
 
 
 class Deriver:
-    def __init__(self, grammar: Grammar, chart: Chart, budget: Budget) -> None:
+    def __init__(self, grammar: Grammar, chart: ParseChart, budget: Budget) -> None:
         self._grammar, self._chart, self._budget = grammar, chart, budget
         self._found: dict[Phrase, list[Derivation]] = {}
 

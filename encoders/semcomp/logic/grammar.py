@@ -12,7 +12,7 @@ from semcomp.logic.limits import MAX_WORDS
 from semcomp.logic.notation import Line, is_name, is_quoted
 from semcomp.logic.source import Flaw, at, read_text, remedy, require_version, words_of
 from semcomp.logic.terms import App, Const, Term, constants, written
-from semcomp.logic.types import QUANTIFIER, Inference, Type, spelt, uncurried
+from semcomp.logic.types import QUANTIFIER, Type, TypeChecker, spelt, uncurried
 
 FRAGMENT = Path(__file__).with_name("english.grammar")
 SENTENCE = "S"
@@ -142,7 +142,7 @@ def _right(line: Line) -> tuple[tuple[Symbol, ...], tuple[str, ...]]:
 
 
 def _check_types(grammar: Grammar) -> None:
-    inference = Inference()
+    checker = TypeChecker()
     rules = {rule.line: rule for rule in grammar.rules}.values()
     for rule in rules:
         with at(grammar.path, rule.line):
@@ -155,11 +155,11 @@ def _check_types(grammar: Grammar) -> None:
                     raise Flaw(f"has {name} in its term but not on the right of its rule; make the two agree.")
             if rule.stores and wanted != "e":
                 raise Flaw(f"has a type clash: store gives e where {spelt(wanted)} is needed; make its category e.")
-            inference.check(rule.term, QUANTIFIER if rule.stores else wanted, rule.names, kinds)
+            checker.check(rule.term, QUANTIFIER if rule.stores else wanted, rule.names, kinds)
     for rule in rules:
         with at(grammar.path, rule.line):
             for name in constants(rule.term):
-                grammar.constants[name] = kind = inference.type_of(name)
+                grammar.constants[name] = kind = checker.type_of(name)
                 arguments, result = uncurried(kind)
                 if kind != "e" and (result != "t" or any(one != "e" for one in arguments)):
                     raise Flaw(

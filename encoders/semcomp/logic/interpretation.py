@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from semcomp.errors import UserError
-from semcomp.logic.chart import Chart
+from semcomp.logic.chart import ParseChart
 from semcomp.logic.composition import Derivation, Deriver
 from semcomp.logic.grammar import SENTENCE, Grammar, Rule
 from semcomp.logic.limits import MAX_STEPS, MAX_WORDS, Budget
@@ -38,7 +38,7 @@ def interpret(sentence: str, grammar: Grammar, world: World) -> list[Reading]:
     """Every reading. Those that differ only in their variables' names, or in how ∧ or ∨ is grouped, count as one."""
     words = _words(sentence, grammar)
     budget = Budget(MAX_STEPS, f"The sentence takes over {MAX_STEPS:,} steps; shorten it, or simplify the grammar.")
-    chart, whole = Chart(grammar, words, budget), (SENTENCE, 0, len(words))
+    chart, whole = ParseChart(grammar, words, budget), (SENTENCE, 0, len(words))
     try:
         if not chart.covers(whole):
             pieces = " ".join(chart.pieces())

@@ -48,7 +48,7 @@ def _settled(kind: Type) -> Type:
     return "e" if isinstance(kind, int) else kind
 
 
-class Inference:
+class TypeChecker:
     """Checks the terms of one grammar, in which each constant has one type throughout."""
 
     def __init__(self) -> None:

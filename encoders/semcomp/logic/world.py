@@ -25,7 +25,7 @@ class World:
     lines: dict[str, int] = field(default_factory=dict)
 
 
-class _Loader(yaml.BaseLoader):
+class _NoAliasLoader(yaml.BaseLoader):
     """With an alias, a small file could stand for a vast one."""
 
     def get_event(self) -> Any:
@@ -38,7 +38,7 @@ def read_world(location: Location = PETS) -> World:
     """Reads YAML's nodes and not its values, which keeps lines and repeated keys, and leaves `no` and `007` names."""
     path = as_path(location)
     try:
-        root = yaml.compose(read_text(path), _Loader)
+        root = yaml.compose(read_text(path), _NoAliasLoader)
     except (yaml.YAMLError, RecursionError) as error:
         mark, cause = getattr(error, "problem_mark", None), getattr(error, "problem", str(error).split("\n")[0])
         where = f"{path}, line {mark.line + 1}," if mark else path

@@ -48,14 +48,14 @@ class Evalb:
         `by_gold_tags` lets the gold tree say which words are punctuation, so that no sentence is left out.
         """
         by = gold.tags if by_gold_tags else said.tags
-        true, own = self._words(gold, gold.tags), self._words(said, by)
-        if [word for word, _ in true] != [word for word, _ in own]:
+        true, predicted = self._words(gold, gold.tags), self._words(said, by)
+        if [word for word, _ in true] != [word for word, _ in predicted]:
             return None
         wanted, given = (
             self.scored(gold.brackets(), self.places(gold.tags)),
             self.scored(said.brackets(), self.places(by)),
         )
-        right = sum(first == second for first, second in zip(true, own, strict=True))
+        right = sum(first == second for first, second in zip(true, predicted, strict=True))
         return Match((wanted & given).total(), wanted.total(), given.total(), len(true), right)
 
 

@@ -11,7 +11,7 @@ from semcomp.native.jit import jit
 
 
 @jit(nogil=True)
-def _thin(values: NDArray[np.float32], seed: int, share: float, out: NDArray[np.float32]) -> None:
+def _drop(values: NDArray[np.float32], seed: int, share: float, out: NDArray[np.float32]) -> None:
     """Each number's fate is a hash of its place and the seed, so the loop is vectorised and no mask is stored."""
     bar, scale = np.uint32(share * 2**32), np.float32(1 / (1 - share))
     start, salt = np.uint32(seed & 0xFFFFFFFF), np.uint32(seed >> 32)
@@ -22,17 +22,17 @@ def _thin(values: NDArray[np.float32], seed: int, share: float, out: NDArray[np.
         out[place] = values[place] * (scale if x >= bar else np.float32(0))
 
 
-class _Thinned(torch.autograd.Function):
+class _HashedDropout(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, values: Tensor, seed: int, share: float) -> Tensor:
         context.draw = seed, share
         out = values.new_empty(values.shape)
-        _thin(values.detach().contiguous().numpy().ravel(), seed, share, out.numpy().ravel())
+        _drop(values.detach().contiguous().numpy().ravel(), seed, share, out.numpy().ravel())
         return out
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
-        return _Thinned.apply(gradient, *context.draw), None, None
+        return _HashedDropout.apply(gradient, *context.draw), None, None
 
 
 class Dropout(nn.Dropout):
@@ -41,4 +41,4 @@ class Dropout(nn.Dropout):
     def forward(self, input: Tensor) -> Tensor:
         if not (self.training and 0 < self.p < 1 and input.is_cpu and input.dtype == torch.float32):
             return super().forward(input)
-        return _Thinned.apply(input, int(torch.randint(2**62, ())), self.p)
+        return _HashedDropout.apply(input, int(torch.randint(2**62, ())), self.p)

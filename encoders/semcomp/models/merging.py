@@ -43,8 +43,8 @@ def merge_greedily(states: Tensor, sentences: Sentences, weigh: Weigh) -> Forest
 
     def offer(a: Indices) -> None:
         b = after[a := a[after[a] < ends[owners[a]]]]
-        parents[a], own = weigh(torch.stack([states[a], states[b]], dim=1), a, b, after[b])
-        costs[owners[a], a - firsts[owners[a]]] = own.round(9)
+        parents[a], pair_costs = weigh(torch.stack([states[a], states[b]], dim=1), a, b, after[b])
+        costs[owners[a], a - firsts[owners[a]]] = pair_costs.round(9)
 
     offer(places)
     for turn in range(lengths.max() - 1):
@@ -55,4 +55,4 @@ def merge_greedily(states: Tensor, sentences: Sentences, weigh: Weigh) -> Forest
         inside = after[a] < ends[live]
         before[after[a][inside]] = a[inside]
         offer(np.concatenate([a, before[a][a > firsts[live]]]))
-    return Forest.of([tree_of(own[1:].tolist()) for own in np.split(turns, firsts[1:])])
+    return Forest.of([tree_of(row[1:].tolist()) for row in np.split(turns, firsts[1:])])

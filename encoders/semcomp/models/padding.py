@@ -30,10 +30,10 @@ class Padded:
 
     def pool(self, states: Tensor, how: str) -> Tensor:
         rows = states.view(self.lengths.shape[0], self.width, states.shape[1])
-        own = (torch.arange(self.width) < self.lengths[:, None])[..., None]
+        mask = (torch.arange(self.width) < self.lengths[:, None])[..., None]
         if how == "max":
-            return rows.where(own, -torch.inf).amax(dim=1)
-        sums = rows.where(own, 0).sum(dim=1)
+            return rows.where(mask, -torch.inf).amax(dim=1)
+        sums = rows.where(mask, 0).sum(dim=1)
         return sums / self.lengths[:, None] if how == "mean" else sums
 
     def windows(self, shifts: Indices, extra: int) -> Tensor:

@@ -26,9 +26,9 @@ def row(typing: Any, array: Any, index: Any) -> Any:
     """The address of `array[index]`."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        own = context.make_array(array)(context, builder, values[0])
-        offset = builder.mul(values[1], builder.extract_value(own.strides, 0))
-        return builder.add(builder.ptrtoint(own.data, ir.IntType(64)), offset)
+        fields = context.make_array(array)(context, builder, values[0])
+        offset = builder.mul(values[1], builder.extract_value(fields.strides, 0))
+        return builder.add(builder.ptrtoint(fields.data, ir.IntType(64)), offset)
 
     return types.int64(array, types.int64), emit
 

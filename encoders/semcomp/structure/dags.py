@@ -8,7 +8,7 @@ from semcomp.native.jit import jit
 from semcomp.structure.trees import Forest, Indices
 
 
-class Paths(NamedTuple):
+class ShortcutDag(NamedTuple):
     """A step is a node whose left child is a state and whose right child is a leaf. A merge joins two states.
 
     leaves: [leaves] the input of each
@@ -20,14 +20,14 @@ class Paths(NamedTuple):
     states: Indices
 
 
-def with_shortcuts(offsets: Indices, steps: Indices, shortcuts: Indices, start: int) -> Paths:
+def with_shortcuts(offsets: Indices, steps: Indices, shortcuts: Indices, start: int) -> ShortcutDag:
     """Each sentence begins at a leaf with the input `start`.
 
     steps:     [tokens] each word's input
     shortcuts: [tokens, longest] the input of the path over the run that starts at a token, by its length; or -1
     """
     left, right, bounds, leaves, states = _lay(offsets, steps, shortcuts, start)
-    return Paths(Forest(left, right, bounds), leaves, states)
+    return ShortcutDag(Forest(left, right, bounds), leaves, states)
 
 
 @jit(nogil=True)

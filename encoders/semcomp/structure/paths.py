@@ -17,8 +17,8 @@ class Paths(NamedTuple):
 def paths_between(forest: Forest, runs: Indices) -> Paths:
     """`runs` is [trees, 2, 2]: each one's start and stop among the batch's tokens."""
     starts, stops = (ends[:, None] for ends in forest.spans)
-    own = np.repeat(runs, np.diff(forest.offsets), axis=0)
-    over = (starts <= own[..., 0]) & (own[..., 1] <= stops)
+    by_node = np.repeat(runs, np.diff(forest.offsets), axis=0)
+    over = (starts <= by_node[..., 0]) & (by_node[..., 1] <= stops)
     both = over[:, 0] & over[:, 1]
     shared = np.flatnonzero(both)
     steps = np.add.reduceat((over & ~both[:, None]).astype(np.int64), forest.offsets[:-1])

@@ -43,7 +43,7 @@ class Schedule:
 
 
 @jit(nogil=True)
-def _deal(offsets: Indices, nodes: int, count: int) -> Indices:
+def _partition(offsets: Indices, nodes: int, count: int) -> Indices:
     """The first node of each part: the start of a structure, as near as can be to an equal share."""
     parts, tree = np.zeros((count + 1, 2), np.int64), 0
     for part in range(1, count):
@@ -60,7 +60,7 @@ def _by_level(
 ) -> tuple[Indices, Indices, Indices, Indices, Indices]:
     if len(left) != len(right):
         raise ValueError("A structure must have as many left children as right ones.")
-    parts = _deal(offsets, len(left), count)
+    parts = _partition(offsets, len(left), count)
     level = np.zeros(len(left), np.int64)
     levels = np.zeros(len(left) + 2, np.int64)
     top = leaves = 0

@@ -7,7 +7,7 @@ from semcomp.syntax.tree import SUBJECTS, Node
 FINITE = ("VBD", "VBZ", "VBP", "MD")
 RELATIVE = ("WP", "WDT")
 _OBJECT_FORMS = {"i": "me", "he": "him", "she": "her", "we": "us", "they": "them"}
-_SUBJECT_FORMS = {theirs: own for own, theirs in _OBJECT_FORMS.items()}
+_SUBJECT_FORMS = {theirs: subject for subject, theirs in _OBJECT_FORMS.items()}
 
 
 @lru_cache(100_000)

@@ -48,13 +48,13 @@ def linked(root: Node, end: str, contract: bool = False) -> tuple[list[str], lis
     """The tokens, with `end` after them; and for each the place of the token that it is linked to, or `NO_LINK`."""
     tokens, places = list[str](), dict[Node, int]()
     for word in root.words():
-        own = _tokens(word.form)
-        if contract and own == ["not"] and tokens and tokens[-1] in _BEFORE_NT:
-            tokens[-1], own = _BEFORE_NT[tokens[-1]], ["'", "t"]
-        elif own and tokens and tokens[-1] in ("a", "an"):
-            tokens[-1] = "an" if own[0][0] in "aeiou" else "a"
-        tokens += own
-        if own:
+        pieces = _tokens(word.form)
+        if contract and pieces == ["not"] and tokens and tokens[-1] in _BEFORE_NT:
+            tokens[-1], pieces = _BEFORE_NT[tokens[-1]], ["'", "t"]
+        elif pieces and tokens and tokens[-1] in ("a", "an"):
+            tokens[-1] = "an" if pieces[0][0] in "aeiou" else "a"
+        tokens += pieces
+        if pieces:
             places[word] = len(tokens) - 1
     tokens += _tokens(end)
     links = [NO_LINK] * len(tokens)

@@ -18,7 +18,7 @@ def _comma() -> Node:
     return Node(",", "punct", "PUNCT")
 
 
-def _own_subject(clause: Node, *relations: str) -> Node | None:
+def _sole_subject(clause: Node, *relations: str) -> Node | None:
     """One that stands before it, and that no other verb shares."""
     subject = clause.child(*relations)
     shared = any(other.pos == "VERB" and not other.child(*SUBJECTS) for other in clause.children("conj"))
@@ -33,7 +33,7 @@ def _is_caption(root: Node) -> bool:
 def passive(root: Node, chance: Random) -> bool:
     verbs = [word for word in root.words() if word.pos == "VERB" and word.lemma not in _NO_PASSIVE]
     for verb in chance.sample(verbs, len(verbs)):
-        subject, patient = _own_subject(verb, "nsubj"), verb.child("obj")
+        subject, patient = _sole_subject(verb, "nsubj"), verb.child("obj")
         if not (subject and patient and patient in verb.right) or verb.child("iobj", "xcomp", "ccomp"):
             continue
         if (first := first_verb(verb)) is not verb and first.lemma == "do":
@@ -50,7 +50,7 @@ def passive(root: Node, chance: Random) -> bool:
 def active(root: Node, chance: Random) -> bool:
     for verb in root.words():
         agent, be = verb.child("obl:agent"), verb.child("aux:pass")
-        if agent and be and be.lemma == "be" and (patient := _own_subject(verb, "nsubj:pass")):
+        if agent and be and be.lemma == "be" and (patient := _sole_subject(verb, "nsubj:pass")):
             verb.remove(agent, be)
             verb.replace(patient, cast(agent.with_case("", "nsubj"), "nsubj"))
             verb.right.insert(0, cast(patient, "obj"))
@@ -86,7 +86,7 @@ def clause_of_caption(root: Node, chance: Random) -> bool:
 
 def aspect(root: Node, chance: Random) -> bool:
     """Between "rides", "is riding", and the "riding" of a caption."""
-    if root.pos != "VERB" or not _own_subject(root, "nsubj"):
+    if root.pos != "VERB" or not _sole_subject(root, "nsubj"):
         return False
     if root.tag in ("VBZ", "VBP") and root.lemma not in _NO_PASSIVE:
         root.left.append(auxiliary("be", root.tag))
@@ -102,7 +102,7 @@ def aspect(root: Node, chance: Random) -> bool:
 
 def converse(root: Node, chance: Random) -> bool:
     """ "A cat sits behind a dog" becomes "a dog is in front of a cat that sits"."""
-    subject = _own_subject(root, *SUBJECTS)
+    subject = _sole_subject(root, *SUBJECTS)
     if root.case in CONVERSES and subject:
         other = root.copy()
         other.remove(*other.children(*SUBJECTS, "cop", "aux", "punct"))
@@ -145,7 +145,7 @@ def fronted(root: Node, chance: Random) -> bool:
         return False
     root.remove(phrase := chance.choice(phrases))
     root.right = root.right[:-1] if root.right and root.right[-1].form == "," else root.right
-    subject = _own_subject(root, *SUBJECTS)
+    subject = _sole_subject(root, *SUBJECTS)
     if subject and phrase.case in _PLACES and root.pos == "VERB" and not root.right and chance.random() < 0.5:
         root.remove(subject)
         root.left, root.right = [phrase, *root.left], [subject]
@@ -162,14 +162,14 @@ def conjuncts(root: Node, chance: Random) -> bool:
     first, second = chance.choice(pairs)
     if second not in first.right or (first.pos == "VERB" and first.tag != second.tag):
         return False
-    own: tuple[str, ...] = ("det", "amod", "compound", "nummod", "nmod:poss", "advmod", "flat")
-    own += (*SUBJECTS, "aux", "aux:pass", "cop") if second.child(*SUBJECTS) else ()
+    moving: tuple[str, ...] = ("det", "amod", "compound", "nummod", "nmod:poss", "advmod", "flat")
+    moving += (*SUBJECTS, "aux", "aux:pass", "cop") if second.child(*SUBJECTS) else ()
     stop = next((i for i, child in enumerate(first.right) if child.relation == "conj"), 0)
-    stays, joins = ([child for child in one.left if child.relation not in own] for one in (first, second))
+    stays, joins = ([child for child in one.left if child.relation not in moving] for one in (first, second))
     moved = Node(first.form, "conj", first.pos, first.tag, first.lemma, first.index)
-    moved.left, moved.right = joins + [c for c in first.left if c.relation in own], first.right[:stop]
+    moved.left, moved.right = joins + [c for c in first.left if c.relation in moving], first.right[:stop]
     rest = [moved if child is second else child for child in first.right[stop:]]
-    second.left, second.right = stays + [c for c in second.left if c.relation in own], second.right + rest
+    second.left, second.right = stays + [c for c in second.left if c.relation in moving], second.right + rest
     first.become(second)
     return True
 
@@ -209,7 +209,7 @@ def relative(root: Node, chance: Random) -> bool:
 
 def predicative(root: Node, chance: Random) -> bool:
     """ "A red car stands" becomes "a car is red and stands"."""
-    subject = _own_subject(root, *SUBJECTS)
+    subject = _sole_subject(root, *SUBJECTS)
     if not subject or root.left[0] is not subject or first_verb(root).tag not in FINITE:
         return False
     if not (adjectives := [adjective for noun, adjective in _adjectives(subject) if noun is subject]):
@@ -225,7 +225,7 @@ def predicative(root: Node, chance: Random) -> bool:
 
 def cleft(root: Node, chance: Random) -> bool:
     """ "Dogs chase cats" becomes "it is cats that dogs chase", or "it is dogs that chase cats"."""
-    subject = _own_subject(root, "nsubj")
+    subject = _sole_subject(root, "nsubj")
     if not subject or root.left[0] is not subject or root.pos != "VERB" or first_verb(root).tag not in FINITE:
         return False
     focus = chance.choice([subject, *root.children("obj") * 2])

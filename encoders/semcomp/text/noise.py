@@ -14,9 +14,9 @@ def typo(word: str, random: Random) -> str:
     letters = ascii_lowercase if word.isascii() else word
     while True:
         at, letter = random.randrange(len(word)), random.choice(letters)
-        before, own, after = word[:at], word[at], word[at + 1 :]
-        added = random.choice([letter + own, own + letter])
-        changed = before + random.choice([after, letter + after, after[:1] + own + after[1:], added + after])
+        before, old, after = word[:at], word[at], word[at + 1 :]
+        added = random.choice([letter + old, old + letter])
+        changed = before + random.choice([after, letter + after, after[:1] + old + after[1:], added + after])
         if changed and changed.lower() != word.lower():
             return changed
 

@@ -45,7 +45,7 @@ class Normalizer:
         spellings = defaultdict[str, str](str)
         for character, plain in CHARACTERS.items():
             spellings[plain] += character
-        characters = [(f"[{own}]", plain) for plain, own in spellings.items()]
+        characters = [(f"[{variants}]", plain) for plain, variants in spellings.items()]
         later = [step for stage in self._kept for step in stage.steps]
         return Sequence([*_replacements(ENTITIES.steps + characters), NFC(), *_replacements(later)])
 

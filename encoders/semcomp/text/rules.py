@@ -51,7 +51,7 @@ CHARACTERS: dict[str, str] = (
 
 
 def _entity(character: str) -> Step:
-    names = sorted(name[:-1] for name, own in html5.items() if own == character and name.endswith(";"))
+    names = sorted(name[:-1] for name, value in html5.items() if value == character and name.endswith(";"))
     return f"&(?:{'|'.join(names)}|#0{{0,3}}{ord(character)}|(?i:#x0{{0,3}}{ord(character):x}));", character
 
 
@@ -110,7 +110,7 @@ def _words(words: Iterable[str], ending: str = "") -> str:
 
 
 def _apostrophe_before(letter: str, rest: str, context: str) -> list[Step]:
-    return [(rf"{own}(?={_any_case(rest)}\b){context}", f"'{own}") for own in (letter, letter.upper())]
+    return [(rf"{case}(?={_any_case(rest)}\b){context}", f"'{case}") for case in (letter, letter.upper())]
 
 
 _STEMS = f"{NEGATED} {_ALSO_WORDS}".split()

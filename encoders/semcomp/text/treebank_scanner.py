@@ -213,6 +213,9 @@ def scanned(tokenizer: Tokenizer, texts: Sequence[object]) -> Iterator[tuple[Ind
         joined += more
     text, offsets = np.frombuffer(joined, np.uint8), offsets_of(counts)
     for run in cut_by_tokens(counts):
-        own = offsets[run.start : run.stop + 1]
-        words, indices = _distinct(text, spans[own[0] : own[-1]])
-        yield places[run], Sentences(words.tobytes().decode(errors="surrogatepass").split(" "), indices, own - own[0])
+        bounds = offsets[run.start : run.stop + 1]
+        words, indices = _distinct(text, spans[bounds[0] : bounds[-1]])
+        yield (
+            places[run],
+            Sentences(words.tobytes().decode(errors="surrogatepass").split(" "), indices, bounds - bounds[0]),
+        )

@@ -55,5 +55,5 @@ class TweetTokenizer(Tokenizer):
     def written_as(self, token: str) -> str:
         if pattern := _WRITTEN_AS.get(token):
             return pattern
-        doubled = [at > 0 and own == token[at - 1] and not own.isdigit() for at, own in enumerate(token)]
-        return "".join(re.escape(own) + ("+" if more else "") for own, more in zip(token, doubled, strict=True))
+        doubled = [at > 0 and char == token[at - 1] and not char.isdigit() for at, char in enumerate(token)]
+        return "".join(re.escape(char) + ("+" if more else "") for char, more in zip(token, doubled, strict=True))

@@ -24,7 +24,7 @@ BUCKET_BYTES = 1 << 22
 _HEADROOM = 1.1
 
 
-class _Underway(NamedTuple):
+class _Pending(NamedTuple):
     buffers: list[Tensor]
     works: list[Any]
 
@@ -34,36 +34,38 @@ class _Underway(NamedTuple):
         return self.buffers
 
 
-def _gather(mine: Tensor) -> _Underway:
+def _gather(mine: Tensor) -> _Pending:
     """Every worker's buffer. gloo's own collective copies each twice more than messages between pairs do."""
     rank, workers = dist.get_rank(), range(dist.get_world_size())
     buffers = [mine if other == rank else torch.empty_like(mine) for other in workers]
     if not mine.is_cpu:
         buffers[rank] = torch.empty_like(mine)
-        return _Underway(buffers, [dist.all_gather(buffers, mine, async_op=True)])
+        return _Pending(buffers, [dist.all_gather(buffers, mine, async_op=True)])
     receipts = [dist.irecv(buffers[other], other) for other in workers if other != rank]
-    return _Underway(buffers, receipts + [dist.isend(mine, other) for other in workers if other != rank])
+    return _Pending(buffers, receipts + [dist.isend(mine, other) for other in workers if other != rank])
 
 
-def _reduce(mine: Tensor) -> _Underway:
+def _reduce(mine: Tensor) -> _Pending:
     """Buffers whose sum is that of every worker's. For two workers a swap moves no more than a ring, in one round."""
     if mine.is_cpu and dist.get_world_size() == 2:
         return _gather(mine)
-    return _Underway([mine], [dist.all_reduce(mine, async_op=True)])
+    return _Pending([mine], [dist.all_reduce(mine, async_op=True)])
 
 
 class _Bucket:
     """Dense weights. One that no worker's batch touched keeps no gradient."""
 
     def __init__(self, weights: Sequence[Tensor]) -> None:
-        self.weights, self.sent = weights, list[_Underway]()
+        self.weights, self.sent = weights, list[_Pending]()
 
     def unsent(self) -> int:
         return sum(weight.grad is not None for weight in self.weights)
 
     def send(self, room: int | None = None) -> int:
-        pieces = [(torch.zeros_like(own) if own.grad is None else own.grad).flatten() for own in self.weights]
-        users = torch.tensor([own.grad is not None for own in self.weights]).to(pieces[0], non_blocking=True)
+        pieces = [
+            (torch.zeros_like(weight) if weight.grad is None else weight.grad).flatten() for weight in self.weights
+        ]
+        users = torch.tensor([weight.grad is not None for weight in self.weights]).to(pieces[0], non_blocking=True)
         buffer, count = torch.cat([*pieces, users]), self.unsent()
         self.sent.append(_reduce(buffer))
         for weight in self.weights:
@@ -74,8 +76,8 @@ class _Bucket:
         (summed, *others), self.sent = [buffer for sending in self.sent for buffer in sending.arrived()], []
         for other in others:
             summed += other
-        *sums, users = summed.split([*(own.numel() for own in self.weights), len(self.weights)])
-        everyone = all(own[0] == len(self.weights) for own in counts)
+        *sums, users = summed.split([*(weight.numel() for weight in self.weights), len(self.weights)])
+        everyone = all(worker[0] == len(self.weights) for worker in counts)
         for weight, total, used in zip(
             self.weights, sums, [1] * len(sums) if everyone else users.tolist(), strict=True
         ):
@@ -90,7 +92,7 @@ class _Rows:
 
     def __init__(self, table: Tensor) -> None:
         self.weights, self.table, self.room = [table], table, 0
-        self.sent: list[_Underway] = []
+        self.sent: list[_Pending] = []
 
     def unsent(self) -> int:
         return 0 if self.table.grad is None else len(self.table.grad._values())
@@ -117,9 +119,9 @@ class _Rows:
         mine = table.new_empty(room * self._row_bytes, dtype=torch.uint8)
         rows, values = self._unpacked(mine)
         if table.grad is not None:
-            own_rows, own_values, count = table.grad._indices()[0], table.grad._values(), min(room, self.unsent())
-            rows[:count], values[:count] = own_rows[:count], own_values[:count]
-            table.grad = self._sparse(own_rows[count:], own_values[count:]) if count < len(own_rows) else None
+            touched, gradients, count = table.grad._indices()[0], table.grad._values(), min(room, self.unsent())
+            rows[:count], values[:count] = touched[:count], gradients[:count]
+            table.grad = self._sparse(touched[count:], gradients[count:]) if count < len(touched) else None
         rows[count:], values[count:] = 0, 0
         self.sent.append(_gather(mine))
         return count
@@ -128,7 +130,7 @@ class _Rows:
         """`counts` are each worker's rows in each sending."""
         arrived = [sending.arrived() for sending in self.sent]
         pieces = [
-            [own[:count] for own in self._unpacked(messages[rank])]
+            [part[:count] for part in self._unpacked(messages[rank])]
             for rank, sendings in enumerate(counts)
             for messages, count in zip(arrived, sendings, strict=False)
         ]
@@ -147,14 +149,14 @@ def _buckets(dense: Sequence[Tensor]) -> Iterator[_Bucket]:
     weights: list[Tensor] = []
     for weight in reversed(dense):
         weights.append(weight)
-        if sum(own.nbytes for own in weights) >= BUCKET_BYTES:
+        if sum(member.nbytes for member in weights) >= BUCKET_BYTES:
             yield _Bucket(weights)
             weights = []
     if weights:
         yield _Bucket(weights)
 
 
-def _calm_gloo() -> None:
+def _deprioritise_gloo() -> None:
     """Keep gloo's threads from preempting others as they wake. With no core to spare, they would spin on a lock that
     the thread they displaced is holding."""
     if sys.platform == "linux":
@@ -171,7 +173,7 @@ class GradientExchange:
         self.group = group
         self.transfers: list[_Bucket | _Rows] = [*_buckets(dense), *map(_Rows, tables)]
         if group.world_size > 1:
-            _calm_gloo()
+            _deprioritise_gloo()
 
     def backward(self, loss: Tensor, totals: Tensor, overlap: bool = True) -> Tensor:
         """Leave in each weight the sum of the workers' gradients of `loss`, and return the sum of their `totals`.

@@ -13,7 +13,7 @@ from torch import Tensor
 from semcomp.engine.cell import FusedCell
 from semcomp.engine.cpu import passes
 from semcomp.engine.cpu.panels import Matrix, lay_out, lay_out_transposed, panel_count, panel_depth
-from semcomp.engine.cpu.passes import GRADIENT_DEPTH, Layer, Parents
+from semcomp.engine.cpu.passes import GRADIENT_DEPTH, Parents, Product
 from semcomp.engine.cpu.processor import bfloat16_products, onednn
 from semcomp.engine.cpu.products import BLOCK_ROWS, Multiplier
 from semcomp.engine.cpu.rows import Addresses, addresses
@@ -86,9 +86,9 @@ class CpuBatch:
         self.states, self.d_nodes, self.zeros = space["states"], space["d nodes"], space.address("zeros")
         space["zeros"].fill(0)
 
-        own_words, own_parents = [words * part // self.parts for part in range(self.parts + 1)], bounds.tolist()
-        self.leaf_rows = addresses(self.words.numpy(), words, 0), self._gate_rows(0, own_words)
-        self.gates = self._gate_rows(1, own_parents)
+        word_bounds, parent_bounds = [words * part // self.parts for part in range(self.parts + 1)], bounds.tolist()
+        self.leaf_rows = addresses(self.words.numpy(), words, 0), self._gate_rows(0, word_bounds)
+        self.gates = self._gate_rows(1, parent_bounds)
         plan = schedule.children, schedule.families, bounds, uses, self.states, self.d_nodes, self.gates
         self.terms = tuple(
             Terms(table[0, :count], table[1, :count], table[2, :count], table[3], table[4], parts)
@@ -96,9 +96,9 @@ class CpuBatch:
         )
         self.second_rows = _NONE, _NONE, _NONE
         if second:
-            read, d_read = (addresses(own, len(own), state - cell.size) for own in (self.states, self.d_nodes))
+            read, d_read = (addresses(rows, len(rows), state - cell.size) for rows in (self.states, self.d_nodes))
             d_read = d_read[schedule.families[:, 0]] if learning else _NONE
-            self.second_rows = read[words:], self._gate_rows(2, own_parents), d_read
+            self.second_rows = read[words:], self._gate_rows(2, parent_bounds), d_read
 
     def _shapes(self, state: int, shared: int, products: str | None) -> dict[Hashable, tuple[int, ...]]:
         words, parents, learning = len(self.words), len(self.schedule.children), self.learning
@@ -126,7 +126,7 @@ class CpuBatch:
         if self.learning or self.parts == 1:
             return addresses(gates, bounds[-1], 0)
         blocks = gates.reshape(self.parts, BLOCK_ROWS, -1)
-        return np.concatenate([addresses(own, bounds[i + 1] - bounds[i], 0) for i, own in enumerate(blocks)])
+        return np.concatenate([addresses(block, bounds[i + 1] - bounds[i], 0) for i, block in enumerate(blocks)])
 
     def _share(self, count: int, part: int) -> tuple[int, int]:
         return count * part // self.parts, count * (part + 1) // self.parts
@@ -140,14 +140,14 @@ class CpuBatch:
 
     def _layers(
         self, matrices: list[Matrix], d_words: Addresses, *kernels: Callable | None
-    ) -> tuple[Layer, Parents, Layer]:
+    ) -> tuple[Product, Parents, Product]:
         """The leaves' product, the parents', and the parents' second, which has no kernel if there is none."""
         leaf, compose, close = (_compiled(kernel).address if kernel else 0 for kernel in kernels)
         biases, sides = [bias.data_ptr() for bias in self.biases], (matrices[1], matrices[2])
         return (
-            Layer(*self.leaf_rows, d_words, matrices[0], biases[0], leaf, self.size),
+            Product(*self.leaf_rows, d_words, matrices[0], biases[0], leaf, self.size),
             Parents((self.terms[0], self.terms[1]), sides, self.gates, biases[1], compose, self.size),
-            Layer(*self.second_rows, matrices[-1], biases[-1], close, self.size),
+            Product(*self.second_rows, matrices[-1], biases[-1], close, self.size),
         )
 
     def forward(self) -> Tensor:
@@ -205,17 +205,17 @@ class CpuBatch:
 
     def weight_gradients(self) -> list[Tensor]:
         """After `backward`, those of the other `tensors`."""
-        d_weights, d_biases = ([torch.empty_like(one) for one in own] for own in (self.weights, self.biases))
+        d_weights, d_biases = ([torch.empty_like(one) for one in group] for group in (self.weights, self.biases))
         lists = [self.leaf_rows, *self.terms, self.second_rows]
         work = list(zip(self.factors, lists, self._factor_rows(d_weights), strict=False))
 
         def weights_down(part: int) -> None:
-            own = self.space.address(("inputs", part)), self.zeros, self.using[part]
+            scratch = self.space.address(("inputs", part)), self.zeros, self.using[part]
             for factor, rows, d_rows in work:
                 # Each parent is in one left term, so those give the bias its whole gradient.
                 d_bias = 0 if factor.column else d_biases[factor.product].data_ptr()
                 share = self._share(factor.gates, part)
-                passes.weight_gradients(rows[0], rows[1], *share, d_rows, factor.width, d_bias, *own)
+                passes.weight_gradients(rows[0], rows[1], *share, d_rows, factor.width, d_bias, *scratch)
 
         self._run(weights_down)
         return [gradient for pair in zip(d_weights, d_biases, strict=True) for gradient in pair]

@@ -14,7 +14,7 @@ GRADIENT_DEPTH = 128
 """How many nodes' terms of a weight's gradient are summed in registers at a time."""
 
 
-class Layer(NamedTuple):
+class Product(NamedTuple):
     """The leaves' product or the parents' second, with an address in each list for each word or parent.
 
     `matrix` and `kernel` are those of the direction being run. Going down, `targets` become their gradients.
@@ -31,7 +31,7 @@ class Layer(NamedTuple):
 
 
 class Parents(NamedTuple):
-    """The parents' product: `terms` and `matrices` are the left and the right child's. All else is as in `Layer`."""
+    """The parents' product: `terms` and `matrices` are the left and the right child's. All else is as in `Product`."""
 
     terms: tuple[Terms, Terms]
     matrices: tuple[Matrix, Matrix]
@@ -42,7 +42,7 @@ class Parents(NamedTuple):
 
 
 @compiled
-def leaves_up(layer: Layer, states: Floats, start: int, stop: int, using: Multiplier) -> None:
+def leaves_up(layer: Product, states: Floats, start: int, stop: int, using: Multiplier) -> None:
     for first in range(start, stop, BLOCK_ROWS):
         last = min(stop, first + BLOCK_ROWS)
         multiply(layer.sources[first:last], layer.matrix, layer.bias, layer.targets[first:last], using)
@@ -52,7 +52,7 @@ def leaves_up(layer: Layer, states: Floats, start: int, stop: int, using: Multip
 
 
 @compiled
-def _own_terms(terms: Terms, first: int, last: int) -> tuple[int, int]:
+def _unshared_terms(terms: Terms, first: int, last: int) -> tuple[int, int]:
     """The bounds of those of some parents of one part."""
     return terms.ends[first] - (terms.shared[first] == 0), terms.ends[last - 1]
 
@@ -62,7 +62,7 @@ def _gates(parents: Parents, first: int, last: int, using: Multiplier) -> None:
     """(bias + left term) + right term, in this order whatever is shared, so that no vector depends on its batch."""
     for side in range(2):
         terms, matrix = parents.terms[side], parents.matrices[side]
-        start, stop = _own_terms(terms, first, last)
+        start, stop = _unshared_terms(terms, first, last)
         multiply(terms.sources[start:stop], matrix, 0 if side else parents.bias, terms.targets[start:stop], using)
         for row in range(first, last):
             if terms.shared[row] and side:
@@ -74,7 +74,7 @@ def _gates(parents: Parents, first: int, last: int, using: Multiplier) -> None:
 @compiled
 def trees_up(
     parents: Parents,
-    second: Layer,
+    second: Product,
     states: Floats,
     children: Indices,
     levels: Indices,
@@ -121,7 +121,7 @@ def seed_gradients(d_vectors: Floats, d_nodes: Floats) -> None:
 @compiled
 def trees_down(
     parents: Parents,
-    second: Layer,
+    second: Product,
     states: Floats,
     children: Indices,
     levels: Indices,
@@ -159,7 +159,7 @@ def trees_down(
                         add_row(parents.gates[row], terms.shared[row], width)
             for side in range(2):
                 terms = parents.terms[side]
-                start, stop = _own_terms(terms, first, last)
+                start, stop = _unshared_terms(terms, first, last)
                 multiply(terms.targets[start:stop], parents.matrices[side], 0, terms.d_sources[start:stop], using)
     for side in range(2):
         terms = parents.terms[side]
@@ -169,7 +169,7 @@ def trees_down(
 
 @compiled
 def leaves_down(
-    layer: Layer,
+    layer: Product,
     states: Floats,
     start: int,
     stop: int,

@@ -62,7 +62,7 @@ def _is_exact(library: OneDnn) -> bool:
     rows, depth, random = 32, 64, np.random.default_rng(0)
     a, b = (random.integers(-8, 9, shape).astype(np.float32) for shape in ((rows, depth), (depth, PANEL)))
     paired = b.reshape(-1, 2, PANEL).transpose(0, 2, 1).copy()
-    left, right = ((own.view(np.uint32) >> 16).astype(np.uint16) for own in (a, paired))
+    left, right = ((matrix.view(np.uint32) >> 16).astype(np.uint16) for matrix in (a, paired))
     out = np.empty((rows, PANEL), np.float32)
     arguments = rows, PANEL, depth, depth, PANEL, PANEL, 0, left.ctypes.data, right.ctypes.data, out.ctypes.data, 1
     ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * len(arguments))(library.multiply)(*arguments)

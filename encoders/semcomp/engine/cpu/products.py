@@ -72,8 +72,8 @@ def _multiply_pairs(b: Matrix, first: Row, out: Addresses, using: Multiplier) ->
         call(using.library.multiply, (*shape, *strides, 0, pairs[0], b.panels + 4 * column * depth, using.spare, 1))
         for row in range(len(out)):
             start, sums = first if first else out[row], using.spare + 4 * (row * PANEL - column)
-            for own in range(column, min(column + PANEL, b.columns), LANES):
-                at = (own, b.columns)
+            for lane in range(column, min(column + PANEL, b.columns), LANES):
+                at = (lane, b.columns)
                 put(out[row], 0, at, get(start, 0, at) + get(sums, 0, at))
     call(using.library.release, (1,))
 

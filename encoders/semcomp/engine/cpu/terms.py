@@ -64,8 +64,8 @@ def plan_terms(
     tables, parts = np.zeros((2, 5, len(children)), np.int64), np.zeros((2, len(bounds) - 1, 2), np.int64)
     counts = np.zeros(2, np.int64)
     for side in range(2):
-        own, term = tables[side], 0
-        sources, targets, d_sources, shared, ends = own[0], own[1], own[2], own[3], own[4]
+        table, term = tables[side], 0
+        sources, targets, d_sources, shared, ends = table[0], table[1], table[2], table[3], table[4]
         for part in range(len(bounds) - 1):
             parts[side, part, 0], places = term, np.zeros(words, np.int64)
             for sharing in (True, False):

@@ -89,29 +89,29 @@ def trees_up(
             row, live = _tile(first, stop)
             left = states + tl.load(children + 2 * row, live, 0) * STATE
             right = states + tl.load(children + 2 * row + 1, live, 0) * STATE
-            own_inputs, own_gates = inputs + row * 2 * READS, gates + row * GATES
+            row_inputs, row_gates = inputs + row * 2 * READS, gates + row * GATES
             for start in range(0, READS, COLUMNS):
                 at = _at(start, live, READS)
-                put(own_inputs, 0, at, get(left, 0, at))
-                put(own_inputs, 1, at, get(right, 0, at))
+                put(row_inputs, 0, at, get(left, 0, at))
+                put(row_inputs, 1, at, get(right, 0, at))
             tl.debug_barrier()
             for start in range(0, GATES, COLUMNS):
                 at = _at(start, live, GATES)
-                total = _product(own_inputs, live, transposed, at, 2 * READS, GATES)
-                put(own_gates, 0, at, total + tl.load(bias + at[0], at[0] < GATES, 0.0))
+                total = _product(row_inputs, live, transposed, at, 2 * READS, GATES)
+                put(row_gates, 0, at, total + tl.load(bias + at[0], at[0] < GATES, 0.0))
             tl.debug_barrier()
             for start in range(0, SIZE, COLUMNS):
-                KERNEL(own_gates, left, right, states + (words + row) * STATE, _at(start, live, SIZE))
+                KERNEL(row_gates, left, right, states + (words + row) * STATE, _at(start, live, SIZE))
             if CLOSE is not None:
-                own, own_second = states + (words + row) * STATE, seconds + row * SIZE
+                parent, row_second = states + (words + row) * STATE, seconds + row * SIZE
                 tl.debug_barrier()
                 for start in range(0, SIZE, COLUMNS):
                     at = _at(start, live, SIZE)
-                    total = _product(own + (STATE - SIZE), live, second_transposed, at, SIZE, SIZE)
-                    put(own_second, 0, at, total + tl.load(second_bias + at[0], at[0] < SIZE, 0.0))
+                    total = _product(parent + (STATE - SIZE), live, second_transposed, at, SIZE, SIZE)
+                    put(row_second, 0, at, total + tl.load(second_bias + at[0], at[0] < SIZE, 0.0))
                 tl.debug_barrier()
                 for start in range(0, SIZE, COLUMNS):
-                    CLOSE(own_gates, own_second, own, _at(start, live, SIZE))
+                    CLOSE(row_gates, row_second, parent, _at(start, live, SIZE))
         tl.debug_barrier()
 
 
@@ -142,28 +142,30 @@ def trees_down(
             row, live = _tile(first, stop)
             left = tl.load(children + 2 * row, live, 0) * STATE
             right = tl.load(children + 2 * row + 1, live, 0) * STATE
-            own, own_gates = (words + row) * STATE, gates + row * GATES
+            parent, row_gates = (words + row) * STATE, gates + row * GATES
             d_left, d_right = d_states + left, d_states + right
             if CLOSE is not None:
-                own_second = seconds + row * SIZE
+                row_second = seconds + row * SIZE
                 for start in range(0, SIZE, COLUMNS):
-                    CLOSE(own_gates, own_second, states + own, d_states + own, _at(start, live, SIZE))
+                    CLOSE(row_gates, row_second, states + parent, d_states + parent, _at(start, live, SIZE))
                 tl.debug_barrier()
                 for start in range(0, SIZE, COLUMNS):
                     at = _at(start, live, SIZE)
                     add(
-                        d_states + own + (STATE - SIZE),
+                        d_states + parent + (STATE - SIZE),
                         0,
                         at,
-                        _product(own_second, live, second_weight, at, SIZE, SIZE),
+                        _product(row_second, live, second_weight, at, SIZE, SIZE),
                     )
                 tl.debug_barrier()
             for start in range(0, SIZE, COLUMNS):
                 at = _at(start, live, SIZE)
-                KERNEL(own_gates, states + left, states + right, states + own, d_states + own, d_left, d_right, at)
+                KERNEL(
+                    row_gates, states + left, states + right, states + parent, d_states + parent, d_left, d_right, at
+                )
             tl.debug_barrier()
             for start in range(0, READS, COLUMNS):
                 at = _at(start, live, READS)
-                add(d_left, 0, at, _product(own_gates, live, weight, at, GATES, 2 * READS))
-                add(d_right, 0, at, _product(own_gates, live, weight + READS, at, GATES, 2 * READS))
+                add(d_left, 0, at, _product(row_gates, live, weight, at, GATES, 2 * READS))
+                add(d_right, 0, at, _product(row_gates, live, weight + READS, at, GATES, 2 * READS))
         tl.debug_barrier()

@@ -21,11 +21,11 @@ class PaddedBag(nn.Module):
         self.config, self.codes = config, nn.Buffer(codes)
 
     def forward(self, words: Tensor, sentences: Any) -> Encoded:
-        config, places, own = self.config, sentences.places, sentences.own.long()
+        config, places, mask = self.config, sentences.places, sentences.mask.long()
         columns, blank = torch.arange(places.shape[1]).expand_as(places), torch.zeros_like(places)
         # Counted from its word's last piece, a piece's place is the same wherever the word stands.
-        after = blank.scatter_add(1, places, own).cumsum(dim=1).gather(1, places) - own.cumsum(dim=1)
-        hashes = blank.scatter_add(1, places, embedding(sentences.ids, self.codes)[..., 0] * (after + 1) * own)
+        after = blank.scatter_add(1, places, mask).cumsum(dim=1).gather(1, places) - mask.cumsum(dim=1)
+        hashes = blank.scatter_add(1, places, embedding(sentences.ids, self.codes)[..., 0] * (after + 1) * mask)
         read = columns < sentences.lengths.lengths[:, None]
         # Equal hashes keep their order, as ONNX's TopK says.
         hashes, order = hashes.where(read & (hashes > 0), -1 - columns).sort(dim=1)

@@ -23,10 +23,10 @@ class Recurrence(nn.Module):
 
     def __init__(self, mode: str, directions: Sequence[Sequence[Tensor]]) -> None:
         super().__init__()
-        self.operator, gates, own = _OPERATORS[mode]
+        self.operator, gates, extra = _OPERATORS[mode]
         self.shape = len(directions), directions[0][1].shape[1]
         direction = "bidirectional" if len(directions) == 2 else "forward"
-        self.attributes: dict[str, Any] = {"hidden_size": self.shape[1], "direction": direction, **own}
+        self.attributes: dict[str, Any] = {"hidden_size": self.shape[1], "direction": direction, **extra}
         w, u, b, b_u = (
             torch.stack(weights).detach().unflatten(1, (len(gates), -1))[:, gates].flatten(1, 2)
             for weights in zip(*directions, strict=True)

@@ -74,7 +74,7 @@ def _difference(model: Model, inputs: Inputs, head: ExportedHead | None, folder:
     difference = checked_difference(found, exact_vectors(model, texts), "vectors")
     if not head:
         return difference
-    tokens = {row: own for row, text in enumerate(texts) if (own := model.tokenizer(text)[0])}
+    tokens = {row: words for row, text in enumerate(texts) if (words := model.tokenizer(text)[0])}
     expected = head.in_predictions(model.predict_tokens(list(tokens.values())))
     session = InferenceSession(folder / HEAD, providers=["CPUExecutionProvider"])
     [results] = session.run(None, {OUTPUT: vectors[list(tokens)]})
@@ -95,7 +95,7 @@ def export(model: Model, out: Location) -> dict[str, Any]:
         _trace(graph, dict(zip(INPUTS, example, strict=True)), {0: "batch", 1: "length"}, OUTPUT, draft / GRAPH)
         if head:
             _trace(head, {OUTPUT: torch.ones(3, model.size)}, {0: "batch"}, head.output, draft / HEAD)
-        own = {
+        details = {
             "format": "onnx",
             "max_tokens": model.tokenizer.max_tokens,
             "inputs": INPUTS,
@@ -104,4 +104,4 @@ def export(model: Model, out: Location) -> dict[str, Any]:
             "head": head.about if head else None,
             "difference": _difference(model, graph.inputs, head, draft),
         }
-        return write_manifest(draft, model, own)
+        return write_manifest(draft, model, details)

@@ -55,13 +55,13 @@ class Graph(nn.Module):
 
     def forward(self, input_ids: Tensor, attention_mask: Tensor) -> Tensor:
         # One more column, so that a batch of blank texts has some.
-        ids, own = pad(input_ids, (0, 1)), pad(attention_mask, (0, 1)) != 0
+        ids, mask = pad(input_ids, (0, 1)), pad(attention_mask, (0, 1)) != 0
         rows, starts = self.inputs(ids)
-        counts = (starts & own).long().cumsum(dim=1)
+        counts = (starts & mask).long().cumsum(dim=1)
         places = (counts - 1).clamp(min=0)
-        words = torch.zeros_like(rows).scatter_add(1, places[..., None].expand_as(rows), rows.where(own[..., None], 0))
+        words = torch.zeros_like(rows).scatter_add(1, places[..., None].expand_as(rows), rows.where(mask[..., None], 0))
         padded = Padded(counts[:, -1].clamp(1, self.max_tokens), words.shape[1])
         words = words.flatten(0, 1)
         tokens = torch.arange(words.shape[0])
-        sentences = SimpleNamespace(tokens=tokens, lengths=padded, offsets=padded, ids=ids, own=own, places=places)
+        sentences = SimpleNamespace(tokens=tokens, lengths=padded, offsets=padded, ids=ids, mask=mask, places=places)
         return self.encoder(words, sentences).vectors.where(counts[:, -1:] > 0, 0)

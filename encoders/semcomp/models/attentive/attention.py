@@ -28,7 +28,7 @@ class Sides:
     """The layouts of a batch's premises and of its hypotheses, which follow them."""
 
     def __init__(self, lengths: Indices, like: Tensor) -> None:
-        self.premise, self.hypothesis = (Layout(own, like) for own in np.split(lengths, 2))
+        self.premise, self.hypothesis = (Layout(side, like) for side in np.split(lengths, 2))
 
     def split(self, rows: Tensor) -> tuple[Tensor, ...]:
         return rows.split([len(self.premise.places), len(self.hypothesis.places)])
@@ -54,8 +54,8 @@ def align(sides: Sides, keys: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
     return torch.cat([sides.premise.flat(for_a), sides.hypothesis.flat(for_b)]), scores
 
 
-def local_inference(own: Tensor, aligned: Tensor, enhanced: bool = True) -> Tensor:
-    return torch.cat([own, aligned, own - aligned, own * aligned] if enhanced else [own, aligned], dim=1)
+def local_inference(states: Tensor, aligned: Tensor, enhanced: bool = True) -> Tensor:
+    return torch.cat([states, aligned, states - aligned, states * aligned] if enhanced else [states, aligned], dim=1)
 
 
 def lexical_prior(sides: Sides, words: Tensor, weight: float) -> Tensor:

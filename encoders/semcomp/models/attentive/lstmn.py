@@ -41,11 +41,11 @@ class LSTMN(PairEncoder):
         self.config, self.infer = config, nn.Linear(4 * size, size) if config.enhanced else None
 
     def _step(self, x: Tensor, state: Sequence[Tensor], premise: Sequence[Tensor]) -> tuple[list[Tensor], list[Tensor]]:
-        keys, tape, own, other = state
+        keys, tape, summary, other = state
         x, prior = x.tensor_split([self.fuse.in_features - self.size], dim=1)
         mask = torch.ones(tape.shape[:2], dtype=torch.bool, device=x.device)
-        own, memory = self.within(torch.cat([x, own], dim=1), keys, mask, tape)[0].chunk(2, dim=1)
-        i, f, u, o = self.gates(torch.cat([x, own], dim=1)).chunk(4, dim=1)
+        summary, memory = self.within(torch.cat([x, summary], dim=1), keys, mask, tape)[0].chunk(2, dim=1)
+        i, f, u, o = self.gates(torch.cat([x, summary], dim=1)).chunk(4, dim=1)
         c, scores = f.sigmoid() * memory + i.sigmoid() * u.tanh(), x[:, :0]
         if premise:
             read, scores = self.between(torch.cat([x, other], dim=1), *premise, prior=prior)
@@ -56,7 +56,7 @@ class LSTMN(PairEncoder):
             torch.cat([keys, self.within.keys(h).float()[:, None]], dim=1),
             torch.cat([tape, written[:, None]], dim=1),
         )
-        return [keys, tape, own, other], [written, other, scores]
+        return [keys, tape, summary, other], [written, other, scores]
 
     def _read(self, rows: Tensor, layout: Layout, premise: Sequence[Tensor] = ()) -> list[Tensor]:
         count, size = len(layout.lengths), self.size

@@ -70,7 +70,7 @@ class MitchellLapata(Encoder):
         tokens, lengths = sentences.tokens[known], np.bincount(sentences.owners[known], minlength=len(sentences))
         firsts, vectors = offsets_of(lengths)[:-1], words.new_zeros(len(sentences), self.size)
         for place in range(lengths.max()):
-            own = tokens[firsts[live := np.flatnonzero(lengths > place)] + place]
-            v, rows = words.index_select(0, to_device(own, words)), to_device(live, words)
-            vectors = vectors.index_copy(0, rows, self._compose(vectors[rows], v, sentences.ranks[own]) if place else v)
+            ids = tokens[firsts[live := np.flatnonzero(lengths > place)] + place]
+            v, rows = words.index_select(0, to_device(ids, words)), to_device(live, words)
+            vectors = vectors.index_copy(0, rows, self._compose(vectors[rows], v, sentences.ranks[ids]) if place else v)
         return Encoded(vectors)

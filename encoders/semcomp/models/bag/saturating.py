@@ -35,10 +35,10 @@ class SaturatingBag(Encoder):
     def forward(self, words: Tensor, sentences: Sentences) -> Encoded:
         cells, config = sentences.owners * len(words) + sentences.tokens, self.config
         cells, firsts, counts = np.unique(cells, return_index=True, return_counts=True)
-        owners, own = np.divmod(cells, len(words))
+        owners, ids = np.divmod(cells, len(words))
         gains = 1 + config.lead * np.exp((sentences.offsets[owners] - firsts) / config.lead_tokens)
         weights = gains * counts / (counts + config.k1)
         weights /= np.bincount(owners, weights)[owners]
         starts = to_device(owners.searchsorted(np.arange(len(sentences))), words)
         shares = to_device(weights.astype(np.float32), words).to(words.dtype)
-        return Encoded(embedding_bag(to_device(own, words), words, starts, mode="sum", per_sample_weights=shares))
+        return Encoded(embedding_bag(to_device(ids, words), words, starts, mode="sum", per_sample_weights=shares))

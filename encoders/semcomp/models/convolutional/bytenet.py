@@ -26,7 +26,7 @@ class ByteNetConfig(Config):
     dropout: float = Field(0.0, ge=0, lt=1, description="On the word vectors.")
 
 
-class Block(nn.Module):
+class ResidualBlock(nn.Module):
     def __init__(self, size: int, window: int, dilation: int) -> None:
         super().__init__()
         half, self.shifts = size // 2, dilation * (np.arange(window) - window // 2)
@@ -60,7 +60,9 @@ class ByteNet(Encoder):
         super().__init__()
         self.size, self.dropout = config.size, Dropout(config.dropout)
         self.from_word = nn.Linear(width, config.size)
-        self.blocks = nn.ModuleList(Block(config.size, config.window, r) for r in config.dilations * config.repeats)
+        self.blocks = nn.ModuleList(
+            ResidualBlock(config.size, config.window, r) for r in config.dilations * config.repeats
+        )
         self.pooling = Pooling(config.pooling, config.size)
 
     def forward(self, words: Tensor, sentences: Sentences) -> Encoded:

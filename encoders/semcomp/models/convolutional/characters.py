@@ -49,7 +49,7 @@ class CharacterNetwork(Encoder):
         super().__init__()
         self.config, self.size, features = config, config.size, config.features
         inputs = [len(ALPHABET), *[features] * 5]
-        convolutions = [nn.Conv1d(own, features, m) for own, (m, _) in zip(inputs, LAYERS, strict=True)]
+        convolutions = [nn.Conv1d(channels, features, m) for channels, (m, _) in zip(inputs, LAYERS, strict=True)]
         self.convolutions = nn.ModuleList(convolutions)
         frames = {"flat": (config.length - 96) // 27, "max": 1, "layers": len(LAYERS)}[config.pooling]
         self.first, self.second = nn.Linear(frames * features, self.size), nn.Linear(self.size, self.size)
@@ -79,5 +79,5 @@ class CharacterNetwork(Encoder):
         return x.flatten(1) if self.config.pooling == "flat" else x.amax(dim=2)
 
     def forward(self, words: Tensor, sentences: Sentences) -> Encoded:
-        features = torch.cat([self._features(own) for own in self._frames(sentences).split(AT_ONCE)])
+        features = torch.cat([self._features(frames) for frames in self._frames(sentences).split(AT_ONCE)])
         return Encoded(self.second(self.dropout(self.first(features).relu())).relu())

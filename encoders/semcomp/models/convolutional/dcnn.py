@@ -36,7 +36,7 @@ class DCNNConfig(Config):
         return self
 
 
-class Layer(nn.Module):
+class FoldedConv(nn.Module):
     """A position's numbers are [rows, maps], flattened. A pair of rows is convolved and folded in one product."""
 
     def __init__(self, rows: int, window: int, maps_in: int, maps: int) -> None:
@@ -70,7 +70,7 @@ class DCNN(Encoder):
         self.top, self.size = config.top, config.top * (config.rows >> len(config.maps)) * config.maps[-1]
         self.dropout, self.from_word = Dropout(config.dropout), nn.Linear(width, config.rows)
         shapes = zip(config.windows, [1, *config.maps], config.maps, strict=False)
-        self.layers = nn.ModuleList(Layer(config.rows >> depth, *shape) for depth, shape in enumerate(shapes))
+        self.layers = nn.ModuleList(FoldedConv(config.rows >> depth, *shape) for depth, shape in enumerate(shapes))
 
     def forward(self, words: Tensor, sentences: Sentences) -> Encoded:
         values = self.from_word(self.dropout(words)).index_select(0, to_device(sentences.tokens, words))

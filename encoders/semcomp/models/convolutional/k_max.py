@@ -20,16 +20,16 @@ def _chosen(values: NDArray[np.float32], offsets: Indices, kept: Indices) -> Ind
         start, stop, k = offsets[sentence], offsets[sentence + 1], kept[sentence + 1] - kept[sentence]
         taken[:] = kept[sentence]
         for place in range(start, stop):
-            own = values[place]
+            current = values[place]
             beaten[:] = 0
             for other in range(start, place):
                 theirs = values[other]
                 for column in range(columns):
-                    beaten[column] += theirs[column] >= own[column]
+                    beaten[column] += theirs[column] >= current[column]
             for other in range(place + 1, stop):
                 theirs = values[other]
                 for column in range(columns):
-                    beaten[column] += theirs[column] > own[column]
+                    beaten[column] += theirs[column] > current[column]
             for column in range(columns):
                 if beaten[column] < k and taken[column] < kept[sentence + 1]:
                     chosen[taken[column], column] = place

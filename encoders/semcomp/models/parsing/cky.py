@@ -56,9 +56,9 @@ def _inside(words: Scores, binary: Rules, unary: Rules) -> tuple[Scores, Scores]
                 left, right = _cell(start, split), tops[_cell(split, start + length)]
                 for index in range(counts[left]):
                     symbol = firsts[left, index]
-                    own = tops[left, symbol]
+                    best = tops[left, symbol]
                     for rule in range(np.uint64(by_first[symbol]), np.uint64(by_first[symbol + 1])):
-                        bottom[parent[rule]] = max(bottom[parent[rule]], own + right[second[rule]] + score[rule])
+                        bottom[parent[rule]] = max(bottom[parent[rule]], best + right[second[rule]] + score[rule])
             for rule in range(len(unary.score)):
                 top[unary.parent[rule]] = max(top[unary.parent[rule]], bottom[unary.first[rule]] + unary.score[rule])
             for symbol in range(symbols):
@@ -71,10 +71,10 @@ def _inside(words: Scores, binary: Rules, unary: Rules) -> tuple[Scores, Scores]
 @jit()
 def _ways(rules: Rules, below: Scores, symbol: int, start: int, stop: int, split: bool, most: int) -> Doubles:
     """[ways, 3] the best ways to take one step from a symbol, best first: the score, the rule and the split."""
-    own = rules.order[rules.by_parent[symbol] : rules.by_parent[symbol + 1]]
-    ways, count = np.empty((len(own) * (stop - start), 3)), 0
+    options = rules.order[rules.by_parent[symbol] : rules.by_parent[symbol + 1]]
+    ways, count = np.empty((len(options) * (stop - start), 3)), 0
     for middle in range(start + 1, stop) if split else range(stop, stop + 1):
-        for rule in own:
+        for rule in options:
             score = below[_cell(start, middle), rules.first[rule]]
             if split:
                 score += below[_cell(middle, stop), rules.second[rule]]

@@ -15,7 +15,7 @@ ROOT = "\troot"
 FILE = "grammar.parquet"
 _COLUMNS = ["fold", "rule", "parent", "first", "second", "count"]
 
-Counts = Counter[tuple[str, str, str, str]]
+RuleCounts = Counter[tuple[str, str, str, str]]
 """Of `binary` parent, left, right; `unary` top, bottom, categories; and `word` tag, word, "first" if it was.
 
 A symbol is its category, a tab, and its context.
@@ -32,9 +32,9 @@ def category(symbol: str) -> str:
     return symbol.partition("\t")[0]
 
 
-def count_rules(parses: Iterable[Parse], config: GrammarConfig) -> Counts:
+def count_rules(parses: Iterable[Parse], config: GrammarConfig) -> RuleCounts:
     """Parent annotation (Johnson 1998) and horizontal Markovisation (Klein and Manning 2003)."""
-    counts: Counts = Counter()
+    counts: RuleCounts = Counter()
     for parse in parses:
         kinds, spans, (left, right) = parse.kinds(), parse.spans(), parse.tree
         pending: list[tuple[int, str, list[str], list[str]]] = [(len(kinds) - 1, ROOT, [], [])]
@@ -65,17 +65,17 @@ def _symbol(name: str, above: list[str], config: GrammarConfig, is_tag: bool) ->
     return f"{name}\t{' '.join(above[: config.tag_parents if is_tag else config.parents])}"
 
 
-def save_counts(folds: Sequence[Counts], folder: Path) -> None:
+def save_counts(folds: Sequence[RuleCounts], folder: Path) -> None:
     rows = [(fold, *rule, count) for fold, counts in enumerate(folds) for rule, count in sorted(counts.items())]
     pq.write_table(pa.table({name: [row[i] for row in rows] for i, name in enumerate(_COLUMNS)}), folder / FILE)
 
 
-def load_counts(folds: int, folder: Path) -> list[Counts]:
+def load_counts(folds: int, folder: Path) -> list[RuleCounts]:
     try:
         columns = pq.ParquetFile(folder / FILE).read(_COLUMNS).to_pydict()
     except pa.ArrowInvalid:
         raise OSError(f"{FILE} is not whole") from None
-    counts: list[Counts] = [Counter() for _ in range(folds)]
+    counts: list[RuleCounts] = [Counter() for _ in range(folds)]
     for fold, rule, parent, first, second, count in zip(*columns.values(), strict=True):
         counts[fold][rule, parent, first, second] = count
     return counts

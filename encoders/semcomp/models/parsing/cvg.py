@@ -12,7 +12,7 @@ from torch import Tensor
 
 from semcomp.models.dropout import Dropout
 from semcomp.models.encoder import Encoded
-from semcomp.models.parsing.counts import Counts, category, count_rules
+from semcomp.models.parsing.counts import RuleCounts, category, count_rules
 from semcomp.models.parsing.encoder import Parsed
 from semcomp.models.parsing.grammar import Candidates, TreebankGrammar
 from semcomp.models.parsing.pcfg import PCFG, PCFGConfig
@@ -33,7 +33,7 @@ class CVGConfig(PCFGConfig):
     dropout: float = Field(0.0, ge=0, lt=1, description="On the word vectors.")
 
 
-class Lesson(NamedTuple):
+class NBestList(NamedTuple):
     """A training sentence's candidates, with their log probabilities and mistakes."""
 
     shapes: Shapes
@@ -61,7 +61,7 @@ class CVG(PCFG):
         self.size, self.cell, self.dropout = config.size, UntiedCell(width, config.size), Dropout(config.dropout)
         self.take([Counter() for _ in range(config.folds)])
 
-    def take(self, folds: list[Counts]) -> None:
+    def take(self, folds: list[RuleCounts]) -> None:
         super().take(folds)
         pairs = Counter[tuple[str, str]]()
         for counts in folds:
@@ -77,14 +77,14 @@ class CVG(PCFG):
             table[self.kinds[left], self.kinds[right]] = index
         self.cell.make(table)
         self._others: dict[int, TreebankGrammar] = {}
-        self._lessons: dict[str, Lesson] = {}
+        self._cached: dict[str, NBestList] = {}
 
     def fold(self, tokens: Sequence[str]) -> int:
         """Copies of a sentence share one."""
         return zlib.crc32(" ".join(tokens).encode(errors="replace")) % self.config.folds
 
     def fit(self, parses: Iterable[Parse]) -> None:
-        folds: list[Counts] = [Counter() for _ in self.folds]
+        folds: list[RuleCounts] = [Counter() for _ in self.folds]
         for parse in parses:
             folds[self.fold(parse.tokens)].update(count_rules([parse], self.config))
         self.take(folds)
@@ -100,32 +100,33 @@ class CVG(PCFG):
         starts, stops, rules = np.moveaxis(found.nodes, 2, 0)
         return Shapes((stops - starts).astype(np.int16), kinds[found.grammar.unary.parent[rules]])
 
-    def _lesson(self, gold: Parse) -> Lesson:
-        if (key := gold.written()) not in self._lessons:
+    def _n_best(self, gold: Parse) -> NBestList:
+        if (key := gold.written()) not in self._cached:
             found = self.held_out(gold.tokens)
-            self._lessons[key] = Lesson(self._shapes(found), found.scores, found.errors(gold))
-        return self._lessons[key]
+            self._cached[key] = NBestList(self._shapes(found), found.scores, found.errors(gold))
+        return self._cached[key]
 
     @torch.no_grad()
     def _scores(self, words: Tensor, sentences: Sentences, shapes: Sequence[Shapes]) -> list[np.ndarray]:
         """The network's part of each tree's score."""
         with torch.autocast(words.device.type, enabled=False):
             _, scores, nodes = self.cell.run(words.float(), sentences, shapes)
-        return [scores[own].double().sum(dim=1).cpu().numpy() for own in nodes]
+        return [scores[tree].double().sum(dim=1).cpu().numpy() for tree in nodes]
 
     def parse(self, words: Tensor, sentences: Sentences, with_candidates: bool = False) -> list[Parsed]:
         found = [self.grammar.candidates(sentences[index], self.config.candidates) for index in range(len(sentences))]
         scores = self._scores(words, sentences, list(map(self._shapes, found)))
         return [
-            Parsed(own[(own.scores + more).round(9).argmax()], own) for own, more in zip(found, scores, strict=True)
+            Parsed(trees[(trees.scores + more).round(9).argmax()], trees)
+            for trees, more in zip(found, scores, strict=True)
         ]
 
     def loss(self, words: Tensor, sentences: Sentences, golds: Sequence[Parse], margin: float) -> Tensor:
-        words, lessons, shapes, fixed = self.dropout(words), list(map(self._lesson, golds)), [], 0.0
-        for own, scores in zip(lessons, self._scores(words, sentences, [own.shapes for own in lessons]), strict=True):
-            given = own.scores + margin * own.errors
-            rival, best = (scores + given).argmax(), np.lexsort((-scores - given, own.errors))[0]
-            shapes.append(own.shapes.only([rival, best]))
+        words, lists, shapes, fixed = self.dropout(words), list(map(self._n_best, golds)), [], 0.0
+        for one, scores in zip(lists, self._scores(words, sentences, [one.shapes for one in lists]), strict=True):
+            given = one.scores + margin * one.errors
+            rival, best = (scores + given).argmax(), np.lexsort((-scores - given, one.errors))[0]
+            shapes.append(one.shapes.only([rival, best]))
             fixed += given[rival] - given[best]
         _, by_node, nodes = self.cell.run(words, sentences, shapes)
         rivals, bests = by_node[torch.cat(nodes, dim=1)]

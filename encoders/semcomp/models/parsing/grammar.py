@@ -12,7 +12,7 @@ import numpy as np
 from semcomp.errors import UserError
 from semcomp.metrics.evalb import COLLINS
 from semcomp.models.parsing.cky import Doubles, Rules, k_best
-from semcomp.models.parsing.counts import ROOT, Counts, category
+from semcomp.models.parsing.counts import ROOT, RuleCounts, category
 from semcomp.models.parsing.lexicon import Lexicon
 from semcomp.structure.parses import Parse
 from semcomp.structure.trees import Indices, Tree, offsets_of
@@ -57,7 +57,7 @@ class Candidates:
 class TreebankGrammar:
     """Each rule's probability is its share of its parent's count."""
 
-    def __init__(self, counts: Counts) -> None:
+    def __init__(self, counts: RuleCounts) -> None:
         if not counts:
             raise UserError("This grammar has counted no trees; train it on more of them.")
         totals, rules = Counter[tuple[str, str]](), dict[str, list[Rule]](binary=[], unary=[], word=[])
@@ -72,7 +72,7 @@ class TreebankGrammar:
         rules["unary"] += [(_PIECE, _GLUE, "", 0.0), (ROOT, _GLUE, "X", 0.0)]
         rules["binary"].append((_GLUE, _PIECE, _PIECE, -GLUE_COST))
 
-        symbols = sorted({rule[0] for own in rules.values() for rule in own})
+        symbols = sorted({rule[0] for group in rules.values() for rule in group})
         self.ids = {symbol: index for index, symbol in enumerate(symbols)}
         self.kinds = [category(symbol) for symbol in symbols]
         binary, unary = (sorted(rules[kind], key=lambda rule: rule[1]) for kind in ("binary", "unary"))
@@ -85,8 +85,8 @@ class TreebankGrammar:
 
     def _packed(self, rules: list[Rule]) -> Rules:
         *names, scores = zip(*rules, strict=True)
-        parent, first, second = (np.array([self.ids.get(name, 0) for name in own], np.uint32) for own in names)
-        by_first, by_parent = (offsets_of(np.bincount(own, minlength=len(self.ids))) for own in (first, parent))
+        parent, first, second = (np.array([self.ids.get(name, 0) for name in column], np.uint32) for column in names)
+        by_first, by_parent = (offsets_of(np.bincount(column, minlength=len(self.ids))) for column in (first, parent))
         order = np.argsort(parent, kind="stable")
         return Rules(parent, first, second, np.array(scores, np.float32), by_first, by_parent, order)
 

@@ -162,8 +162,8 @@ class GreedyRvNN(ParsingEncoder):
     def parse(self, words: Tensor, sentences: Sentences, with_candidates: bool = False) -> list[Parsed]:
         forest, results = self.search(words, sentences), []
         chosen = self._logits(self._nodes(words, sentences, forest)[0], forest).argmax(dim=1)
-        for index, own in enumerate(np.split(chosen.cpu().numpy(), forest.offsets[1:-1])):
-            categories, tags = zip(*(self.labels[label] for label in own), strict=True)
+        for index, ids in enumerate(np.split(chosen.cpu().numpy(), forest.offsets[1:-1])):
+            categories, tags = zip(*(self.labels[label] for label in ids), strict=True)
             results.append(Parsed(Parse(sentences[index], list(filter(None, tags)), forest[index], list(categories))))
         return results
 
@@ -173,7 +173,7 @@ class GreedyRvNN(ParsingEncoder):
         labels = to_device(np.array([self.ids[label] for parse in golds for label in _labels(parse)]), words)
         naming = cross_entropy(self._logits(true, gold), labels, reduction="sum")
         if self.config.loss == "joins":
-            false = join(*(to_device(own, words) for own in _neighbours(gold, sentences.offsets)))
+            false = join(*(to_device(side, words) for side in _neighbours(gold, sentences.offsets)))
             parents = true[to_device(gold.left >= 0, words)]
             return softplus(-self.scorer(parents).float()).sum() + softplus(self.scorer(false).float()).sum() + naming
         rival = self.search(words, sentences, gold, margin)

@@ -36,8 +36,8 @@ class Lexicon:
         place = {symbol: index for index, symbol in enumerate(self.symbols.tolist())}
         self.totals, self.words = np.zeros(len(place)), dict[str, dict[int, int]]()
         for (symbol, word, _), count in counts.items():
-            own = self.words.setdefault(word, {})
-            own[place[symbol]] = own.get(place[symbol], 0) + count
+            by_symbol = self.words.setdefault(word, {})
+            by_symbol[place[symbol]] = by_symbol.get(place[symbol], 0) + count
             self.totals[place[symbol]] += count
         self.by_tag = np.bincount(self.tags, self.totals)
         self.classes: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(len(self.by_tag)))

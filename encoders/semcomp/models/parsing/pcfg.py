@@ -8,7 +8,7 @@ from pydantic import Field
 from torch import Tensor
 
 from semcomp.models.encoder import Encoded
-from semcomp.models.parsing.counts import Counts, GrammarConfig, load_counts, save_counts
+from semcomp.models.parsing.counts import GrammarConfig, RuleCounts, load_counts, save_counts
 from semcomp.models.parsing.encoder import Parsed, ParsingEncoder
 from semcomp.models.parsing.grammar import TreebankGrammar
 from semcomp.sentences import Sentences
@@ -28,9 +28,9 @@ class PCFG(ParsingEncoder):
     def __init__(self, config: PCFGConfig, width: int) -> None:
         super().__init__()
         self.config = config
-        self.folds: list[Counts] = [Counter()]
+        self.folds: list[RuleCounts] = [Counter()]
 
-    def take(self, folds: list[Counts]) -> None:
+    def take(self, folds: list[RuleCounts]) -> None:
         self.folds = folds
         vars(self).pop("grammar", None)
 
@@ -41,7 +41,7 @@ class PCFG(ParsingEncoder):
     def parse(self, words: Tensor, sentences: Sentences, with_candidates: bool = False) -> list[Parsed]:
         most = self.config.candidates if with_candidates else 1
         found = (self.grammar.candidates(sentences[index], most) for index in range(len(sentences)))
-        return [Parsed(own[0], own) for own in found]
+        return [Parsed(trees[0], trees) for trees in found]
 
     def forward(self, words: Tensor, sentences: Sentences) -> Encoded:
         return Encoded(words.new_zeros(len(sentences), 0))

@@ -73,7 +73,7 @@ class UntiedCell(engine.Cell):
     def run(self, words: Tensor, sentences: Sentences, shapes: Sequence[Shapes]) -> tuple[Tensor, Tensor, list[Tensor]]:
         """Each distinct node's vector and score; and for each sentence, [trees, nodes], its trees' nodes among them."""
         dags, nodes = zip(
-            *(_shared(*(part.astype(np.int64) for part in own), self.pairs) for own in shapes), strict=True
+            *(_shared(*(part.astype(np.int64) for part in shape), self.pairs) for shape in shapes), strict=True
         )
         (left, right, matrices), sizes = np.concatenate(dags, axis=1), [dag.shape[1] for dag in dags]
         context = to_device(matrices.clip(0), words)
@@ -82,5 +82,5 @@ class UntiedCell(engine.Cell):
         return (
             vectors,
             scores,
-            [to_device(own + start, words) for own, start in zip(nodes, offsets_of(sizes), strict=False)],
+            [to_device(ids + start, words) for ids, start in zip(nodes, offsets_of(sizes), strict=False)],
         )

@@ -66,7 +66,7 @@ def _copy_gradient(gates: Row, state: Row, d_state: Row, at: At) -> None:
     put(gates, 0, at, get(d_state, 0, at))
 
 
-class _Above(engine.FusedCell):
+class _UpperCell(engine.FusedCell):
     """The plain RNTN, over leaves that are phrases' vectors already. It lets long phrases take the fused path."""
 
     kernels = RNTNCell.kernels._replace(leaf=_copy, leaf_gradient=_copy_gradient)
@@ -124,7 +124,7 @@ class MergedRNTN(RecursiveEncoder):
         leaves, lower = self.leaves(words, sentences), trees.only(below, trees.left < 0)
         low = engine.run(self.cell, leaves, sentences.tokens, lower, to_device(known, words))
         tops = low.index_select(0, to_device(np.flatnonzero(above[below]), low))
-        high = engine.run(_Above(self.cell), tops, np.arange(len(tops)), trees.only(above, below))
+        high = engine.run(_UpperCell(self.cell), tops, np.arange(len(tops)), trees.only(above, below))
         rows = np.where(below, below.cumsum(), len(low) + above.cumsum()) - 1
         return replace(
             Encoded.of_nodes(torch.cat([low, high]).index_select(0, to_device(rows, low)), trees), known=used

@@ -49,4 +49,4 @@ class ChainEncoder(Encoder):
             return Encoded(self.pooling(states, sentences.lengths), tokens=states)
         offsets = to_device(sentences.offsets, states)
         ends = zip(states.chunk(self.directions, dim=1), (offsets[1:] - 1, offsets[:-1]), strict=False)
-        return Encoded(torch.cat([own[end] for own, end in ends], dim=1), tokens=states)
+        return Encoded(torch.cat([direction[end] for direction, end in ends], dim=1), tokens=states)

@@ -53,8 +53,8 @@ class NSE(ChainEncoder):
             if state and len(o) < len(state[0]):
                 rows = slice(ends[len(o)])
                 memory, owners, state = memory[rows], owners[rows], (state[0][: len(o)], state[1][: len(o)])
-            z = softmax((memory * o.index_select(0, owners)).sum(dim=1, keepdim=True), own := lengths[: len(o)])
-            state = self.write(self.compose(torch.cat([o, pool(z * memory, own, "sum")], dim=1)).relu(), state)
+            z = softmax((memory * o.index_select(0, owners)).sum(dim=1, keepdim=True), active := lengths[: len(o)])
+            state = self.write(self.compose(torch.cat([o, pool(z * memory, active, "sum")], dim=1)).relu(), state)
             written.append(h := state[0].float())
             memory = torch.lerp(memory, h.index_select(0, owners), z)
         states = torch.cat(written) + reads if self.residual else torch.cat(written)

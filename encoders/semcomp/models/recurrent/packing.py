@@ -79,11 +79,13 @@ def scan(step: Step, rows: Tensor, lengths: Indices, state: Sequence[Tensor], fi
     Each tensor of `state` and `fixed` has a row for each sentence, and each output has one for each of `rows`.
     """
     sentences, order, sizes = by_step(lengths)
-    state, fixed = ([one.index_select(0, to_device(sentences, rows)) for one in own] for own in (state, fixed))
+    state, fixed = ([one.index_select(0, to_device(sentences, rows)) for one in group] for group in (state, fixed))
     outputs = []
     for x in rows.index_select(0, to_device(order, rows)).split(sizes.tolist()):
         if len(x) < len(state[0]):
-            state, fixed = ([one[: len(x)] for one in own] for own in (state, fixed))
+            state, fixed = ([one[: len(x)] for one in group] for group in (state, fixed))
         state, output = step(x, state, fixed)
         outputs.append(output)
-    return [torch.cat(own).index_select(0, to_device(np.argsort(order), rows)) for own in zip(*outputs, strict=True)]
+    return [
+        torch.cat(steps).index_select(0, to_device(np.argsort(order), rows)) for steps in zip(*outputs, strict=True)
+    ]

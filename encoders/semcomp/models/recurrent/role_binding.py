@@ -44,8 +44,8 @@ class PaddedBiLSTM(nn.Module):
         count, longest = (torch.arange(size, device=rows.device) for size in rows.shape[:2])
         mirrored = ((lengths[:, None] - 1 - longest) % len(longest) + len(longest) * count[:, None]).flatten()
 
-        def turned(own: Tensor) -> Tensor:
-            return own.flatten(0, 1).index_select(0, mirrored).view(own.shape)
+        def turned(padded: Tensor) -> Tensor:
+            return padded.flatten(0, 1).index_select(0, mirrored).view(padded.shape)
 
         ahead, back = run_recurrent(self.ahead, rows)[0], run_recurrent(self.back, turned(rows))[0]
         return torch.cat([ahead, turned(back)], dim=2)
@@ -89,13 +89,13 @@ class RoleBinding(Encoder):
         lengths, starts = sentences.lengths, sentences.offsets[:-1]
         tables, groups, bound_groups, attended = self.project(words), list(_of_like_length(lengths)), [], []
         for group in groups:
-            own = np.arange(lengths[group[-1]]) < lengths[group, None]
-            places = np.where(own, starts[group, None] + np.arange(own.shape[1]), 0)
+            mask = np.arange(lengths[group[-1]]) < lengths[group, None]
+            places = np.where(mask, starts[group, None] + np.arange(mask.shape[1]), 0)
             tokens = to_device(sentences.tokens[places].ravel(), words)
-            rows = [table.index_select(0, tokens).unflatten(0, own.shape) for table in tables]
+            rows = [table.index_select(0, tokens).unflatten(0, mask.shape) for table in tables]
             *parts, scores = self.bind(rows, to_device(lengths[group], words))
             bound_groups.append(parts)
-            attended.append((scores, places, own))
+            attended.append((scores, places, mask))
         back = to_device(np.argsort(np.concatenate(groups)), words)
         shift, bound = (torch.cat(parts).index_select(0, back) for parts in zip(*bound_groups, strict=True))
         shares = self.shares(to_device(np.arange(len(sentences.tokens)) - starts[sentences.owners], words), words)
@@ -118,14 +118,14 @@ class RoleBinding(Encoder):
         states = torch.cat([inputs, self.context(inputs, lengths).to(inputs.dtype)], dim=2)
         queries, keys, roles, relations, scales = self.from_state(states).to(words.dtype).split(self.outputs, dim=2)
         places = torch.arange(words.shape[1], device=words.device)
-        apart, own = places - places[:, None], (places < lengths[:, None])[:, None]
+        apart, mask = places - places[:, None], (places < lengths[:, None])[:, None]
         biases = self.distances[apart.clamp(-NEAR, NEAR) + NEAR] - (apart.abs() - FAR).clamp(min=0)
         # Many small products are slower in bfloat16.
         with torch.autocast(words.device.type, enabled=False):
-            scores = (queries @ keys.mT + biases).where(own, _MASKED)
+            scores = (queries @ keys.mT + biases).where(mask, _MASKED)
             bindings = fillers * (roles.tanh() + relations.tanh() * (scores.softmax(dim=2) @ targets))
-            bound = (own.to(words.dtype) @ bindings)[:, 0] / lengths[:, None].to(words.dtype).sqrt()
-            return ((own * self.shares(places, words)) @ (words * scales))[:, 0], bound, scores
+            bound = (mask.to(words.dtype) @ bindings)[:, 0] / lengths[:, None].to(words.dtype).sqrt()
+            return ((mask * self.shares(places, words)) @ (words * scales))[:, 0], bound, scores
 
     def joined(self, sums: Tensor, shift: Tensor, bound: Tensor) -> Tensor:
         content = normalize(sums + pad(shift, (0, sums.shape[1] - self.scaled)))
@@ -145,7 +145,7 @@ def _of_like_length(lengths: Indices) -> Iterator[Indices]:
 
 def _link_loss(attended: list[tuple[Tensor, Indices, np.ndarray]], links: Indices) -> Tensor:
     losses = []
-    for scores, places, own in attended:
-        targets = to_device(np.where(own, links[places], -1).ravel(), scores)
+    for scores, places, mask in attended:
+        targets = to_device(np.where(mask, links[places], -1).ravel(), scores)
         losses.append(cross_entropy(scores.flatten(0, 1), targets, ignore_index=-1, reduction="sum"))
     return torch.stack(losses).sum()

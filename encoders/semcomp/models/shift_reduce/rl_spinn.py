@@ -43,10 +43,10 @@ class RLSPINN(SPINN):
 
         def reinforce(losses: Tensor) -> Tensor:
             means = pool(words.detach()[to_device(sentences.tokens, words)], sentences.lengths, "mean")
-            surprise, logits = losses.detach() - self.baseline(means)[:, 0], self.logits(trace.tracked)
+            advantage, logits = losses.detach() - self.baseline(means)[:, 0], self.logits(trace.tracked)
             entropy = binary_cross_entropy_with_logits(logits, logits.sigmoid(), reduction="sum")
-            policy = (surprise.detach() * self.chances(trace)).sum() - self.entropy * entropy
-            total = self.transition_weight * policy + surprise.square().sum() / 2
+            policy = (advantage.detach() * self.chances(trace)).sum() - self.entropy * entropy
+            total = self.transition_weight * policy + advantage.square().sum() / 2
             return total - total.detach()
 
         return Encoded.of_nodes(trace.nodes, trace.forest, reinforce)

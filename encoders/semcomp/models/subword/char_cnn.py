@@ -52,7 +52,7 @@ class CharCNN(Composer):
         seen = gathered(letters, windows(offsets, np.arange(len(self.filters))))
         places, starts = torch.arange(len(rows), device=letters.device), to_device(offsets[:-1], letters)
         features = (filters(seen[:, :m].flatten(1)).float() for m, filters in enumerate(self.filters, 1))
-        y = torch.cat([embedding_bag(places, own, starts, mode="max") for own in features], dim=1).tanh()
+        y = torch.cat([embedding_bag(places, maps, starts, mode="max") for maps in features], dim=1).tanh()
         for highway in self.highways:
             new, gate = highway(y).float().chunk(2, dim=1)
             y = y.lerp(new.relu(), gate.sigmoid())

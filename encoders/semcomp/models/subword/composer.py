@@ -129,10 +129,10 @@ class Composer(TokenEmbedding):
     @torch.no_grad()
     def adopt(self, other: Self) -> None:
         """It takes the other's c. Words that both tables know take the other's vectors, and the rest keep theirs."""
-        own, theirs = (
+        weights, theirs = (
             {k: v for k, v in one.state_dict().items() if not k.startswith("table.")} for one in (self, other)
         )
-        fits = [v.shape for v in own.values()] == [v.shape for v in theirs.values()]
+        fits = [v.shape for v in weights.values()] == [v.shape for v in theirs.values()]
         if not fits or self.stored_units != other.stored_units:
             raise UserError(
                 "The model to start from has other pieces of words, or a composer of other sizes; give this recipe "

@@ -87,11 +87,11 @@ class Morphemes(Composer):
         """`morphemes` leads from each morpheme, or run of them, to the commonest known word that it makes, if any."""
         segmenter, found = Segmenter.fit(analyses), dict[str, str | None]()
         for word in counts:
-            own = segmenter(word)
-            for name in [*own, *[" ".join(own[:-1])] * (config.long_stems and len(own) > 2)]:
+            parts = segmenter(word)
+            for name in [*parts, *[" ".join(parts[:-1])] * (config.long_stems and len(parts) > 2)]:
                 found.setdefault(name, None)
-            if len(own) == 1 or config.long_stems:
-                found[" ".join(own)] = found.get(" ".join(own)) or word
+            if len(parts) == 1 or config.long_stems:
+                found[" ".join(parts)] = found.get(" ".join(parts)) or word
         return {"costs": segmenter.costs, "changes": segmenter.changes, "morphemes": found}
 
     @torch.no_grad()
@@ -100,17 +100,17 @@ class Morphemes(Composer):
         for word, vector in vectors.items():
             holders[self.parts(word)[0]].append(vector)
         for name, word in self.stored_units["morphemes"].items():
-            if own := [vectors[word]] if word in vectors else holders[name]:
-                self.morphemes.weight[self.rows[name]] = torch.from_numpy(np.mean(own, axis=0))
+            if sources := [vectors[word]] if word in vectors else holders[name]:
+                self.morphemes.weight[self.rows[name]] = torch.from_numpy(np.mean(sources, axis=0))
 
     def parts(self, word: str) -> list[str]:
         """Its stem and affixes in the order of their composition. A known word is never its own long stem."""
-        own, names = self.segmenter(word), self.stored_units["morphemes"]
-        longest = len(own) - (len(own) > 1 and bool(names.get(" ".join(own))))
-        runs = [(start, start + n) for n in range(longest, 0, -1) for start in range(len(own) - n + 1)]
-        stems = [(a, b) for a, b in runs if not all(map(is_affix, own[a:b]))] or runs
-        start, stop = next(((a, b) for a, b in stems if " ".join(own[a:b]) in names), stems[-1])
-        return [" ".join(own[start:stop]), *own[stop:], *reversed(own[:start])]
+        parts, names = self.segmenter(word), self.stored_units["morphemes"]
+        longest = len(parts) - (len(parts) > 1 and bool(names.get(" ".join(parts))))
+        runs = [(start, start + n) for n in range(longest, 0, -1) for start in range(len(parts) - n + 1)]
+        stems = [(a, b) for a, b in runs if not all(map(is_affix, parts[a:b]))] or runs
+        start, stop = next(((a, b) for a, b in stems if " ".join(parts[a:b]) in names), stems[-1])
+        return [" ".join(parts[start:stop]), *parts[stop:], *reversed(parts[:start])]
 
     def _row(self, name: str) -> int:
         """An unknown stem takes the row of the known one that shares most of its first letters, if that is enough."""

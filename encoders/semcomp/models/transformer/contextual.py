@@ -56,7 +56,7 @@ class StatesColumn(DerivedColumn):
     def compute(self, rows: pa.Table) -> pa.Array:
         sides = [rows[name].to_pylist() for name in ("tokens", f"{SECOND}tokens") if name in rows.schema.names]
         texts = [tokens for row in zip(*sides, strict=True) for tokens in row]
-        states = pa.array([own.tobytes() for own in self.transformer(texts, self.device)], pa.large_binary())
+        states = pa.array([matrix.tobytes() for matrix in self.transformer(texts, self.device)], pa.large_binary())
         return pa.ListArray.from_arrays(np.arange(0, len(texts) + 1, len(sides), dtype=np.int32), states)
 
 

@@ -66,11 +66,11 @@ class TokenStates:
 
     def same_as(self, other: Self) -> bool:
         """The pooler is never read, and may have been drawn at random."""
-        own, theirs = (
+        weights, theirs = (
             [weight.cpu() for name, weight in one.model.named_parameters() if not name.startswith("pooler.")]
             for one in (self, other)
         )
-        return self.layers == other.layers and len(own) == len(theirs) and all(map(torch.equal, own, theirs))
+        return self.layers == other.layers and len(weights) == len(theirs) and all(map(torch.equal, weights, theirs))
 
     def __call__(self, texts: Sequence[Sequence[str]], device: torch.device | str) -> list[NDArray[np.float16]]:
         """[tokens, size] for each text. Equal texts are read once."""
@@ -83,7 +83,7 @@ class TokenStates:
     def _read(self, texts: Sequence[Sequence[str]], device: torch.device) -> Iterator[NDArray[np.float16]]:
         typed = [[(space, without_surrogates(form)) for space, form in spaced(tokens)] for tokens in texts]
         pieces = self.tokenizer(
-            ["".join(space + form for space, form in own) for own in typed],
+            ["".join(space + form for space, form in pairs) for pairs in typed],
             truncation=True,
             max_length=min(WINDOW, self.tokenizer.model_max_length),
             return_overflowing_tokens=True,
@@ -99,7 +99,7 @@ class TokenStates:
             shares = (first < stops) & (starts < last)
             sums[text] += shares.astype(np.float32) @ states
             counts[text] += shares.sum(axis=1, keepdims=True)
-        return ((own / count.clip(1)).astype(np.float16) for own, count in zip(sums, counts, strict=True))
+        return ((total / count.clip(1)).astype(np.float16) for total, count in zip(sums, counts, strict=True))
 
     def _states(self, windows: list[list[int]], device: torch.device) -> Iterator[tuple[int, NDArray[np.float32]]]:
         """Each window's index and its states. Those of like length go together, so that little is padding."""
@@ -111,7 +111,7 @@ class TokenStates:
             ids = np.full(real.shape, self.tokenizer.pad_token_id or 0)
             ids[real] = np.concatenate([windows[index] for index in order[run]])
             with torch.no_grad(), torch.autocast(device.type, enabled=False):
-                inputs, mask = (torch.from_numpy(own).to(device, torch.long) for own in (ids, real))
+                inputs, mask = (torch.from_numpy(array).to(device, torch.long) for array in (ids, real))
                 every = self.model(input_ids=inputs, attention_mask=mask, output_hidden_states=True)
                 states = torch.stack([every.hidden_states[layer] for layer in self.layers]).mean(dim=0).cpu().numpy()
-            yield from ((index, own[:n]) for index, own, n in zip(order[run], states, lengths, strict=True))
+            yield from ((index, rows[:n]) for index, rows, n in zip(order[run], states, lengths, strict=True))

@@ -15,7 +15,7 @@ class NaiveBayesConfig(LinearConfig):
     smoothing: float = Field(1.0, gt=0, description="Added to every feature's count under every label.")
 
 
-class Counts(NamedTuple):
+class Tally(NamedTuple):
     """The distinct features, their counts by label, [features, labels], and each label's number of texts."""
 
     keys: NDArray[np.int64]
@@ -33,16 +33,16 @@ class NaiveBayes(Linear):
 
     Config = NaiveBayesConfig
 
-    def tally(self, backbone: Backbone, rows: pa.Table) -> Counts:
+    def tally(self, backbone: Backbone, rows: pa.Table) -> Tally:
         (keys, owners), labels = self.examples(backbone, rows)
         (keys, places), kinds = np.unique(keys, return_inverse=True), len(self.labels)
         counts = np.bincount(places * kinds + labels[owners], minlength=len(keys) * kinds)
-        return Counts(keys, counts.reshape(-1, kinds), np.bincount(labels, minlength=kinds))
+        return Tally(keys, counts.reshape(-1, kinds), np.bincount(labels, minlength=kinds))
 
-    def settle(self, tallies: list[Counts]) -> None:
-        keys = np.unique(np.concatenate([own.keys for own in tallies]))
+    def settle(self, tallies: list[Tally]) -> None:
+        keys = np.unique(np.concatenate([tally.keys for tally in tallies]))
         counts = np.full((len(keys), len(self.labels)), self.config.smoothing)
-        for own in tallies:
-            counts[keys.searchsorted(own.keys)] += own.counts
-        texts = np.sum([own.texts for own in tallies], axis=0).clip(1e-9)
+        for tally in tallies:
+            counts[keys.searchsorted(tally.keys)] += tally.counts
+        texts = np.sum([tally.texts for tally in tallies], axis=0).clip(1e-9)
         self.set_weights(keys, np.log(counts / counts.sum(axis=0)), np.log(texts / texts.sum()))

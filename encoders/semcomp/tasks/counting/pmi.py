@@ -108,4 +108,4 @@ class PMI(Linear):
             rows = look_up(known, keys)
             found[starts, extra, SOURCES.index("auto")] = np.where(rows >= 0, self.grades[rows], -1)
         results = zip(super().predict(backbone, sentences), described(found, sentences), strict=True)
-        return [result | {"known": own} for result, own in results]
+        return [result | {"known": spans} for result, spans in results]

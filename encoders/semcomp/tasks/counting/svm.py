@@ -35,13 +35,13 @@ class SVM(Linear):
         from scipy.sparse import csr_matrix
         from sklearn.svm import LinearSVC
 
-        if (total := sum(len(own.features.keys) for own in tallies)) > MAX_FEATURES:
+        if (total := sum(len(part.features.keys) for part in tallies)) > MAX_FEATURES:
             raise UserError(f"The texts have {total:,} features and svm takes {MAX_FEATURES:,}; use naive-bayes.")
-        labels, starts = np.concatenate([own.labels for own in tallies]), offsets_of([len(t.labels) for t in tallies])
+        labels, starts = np.concatenate([part.labels for part in tallies]), offsets_of([len(t.labels) for t in tallies])
         if len(present := np.unique(labels)) < 2:
             raise UserError("The training rows all have one label; give examples of two or more.")
-        keys, columns = np.unique(np.concatenate([own.features.keys for own in tallies]), return_inverse=True)
-        rows = np.concatenate([own.features.owners + start for own, start in zip(tallies, starts, strict=False)])
+        keys, columns = np.unique(np.concatenate([part.features.keys for part in tallies]), return_inverse=True)
+        rows = np.concatenate([part.features.owners + start for part, start in zip(tallies, starts, strict=False)])
         x = csr_matrix((np.ones(total), (rows, columns)), (len(labels), len(keys)))
         fit = LinearSVC(C=self.config.cost, dual=False).fit(x, labels)
         signs = np.array([-1, 1] if len(present) == 2 else [1])

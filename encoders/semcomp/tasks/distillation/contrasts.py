@@ -50,10 +50,10 @@ class Editor:
         if len(tokens) > LONGEST_PREDICATE or not (found := english.predicate(tokens, self.adjectives)):
             return
         antonyms = self.held_out if new else self.given
-        own = [(found.adjective, other) for other, part in antonyms.of.get(found.adjective, ()) if part == "a"]
+        direct = [(found.adjective, other) for other, part in antonyms.of.get(found.adjective, ()) if part == "a"]
         pairs, weights = antonyms.adjectives
         drawn = chance.choices(pairs, cum_weights=weights, k=draws) if pairs else []
-        for a, b in chance.sample(own, min(len(own), 1)) + drawn:
+        for a, b in chance.sample(direct, min(len(direct), 1)) + drawn:
             four = [found.saying(a, False), found.saying(b, True), found.saying(a, True), found.saying(b, False)]
             yield Contrast(KINDS[new], self._spoken(four, chance))
 

@@ -159,14 +159,14 @@ class Distill(GradientTask):
         forest = backbone.parser.parse(texts) if self.needs_trees and backbone.parser else None
         return backbone(Sentences.of(texts, forest))
 
-    def _stretch(self, lengths: np.ndarray) -> np.ndarray:
+    def _length_scale(self, lengths: np.ndarray) -> np.ndarray:
         """[questions, 1] from the lengths of each question's four sentences."""
         return np.maximum(lengths[:, :1] / SHORT, 1)
 
     def _margin(self, kind: str) -> float:
         return 0
 
-    def _leads(self, encoded: Encoded, contrasts: Sequence[Contrast]) -> tuple[Tensor, Tensor, np.ndarray]:
+    def _cosine_gaps(self, encoded: Encoded, contrasts: Sequence[Contrast]) -> tuple[Tensor, Tensor, np.ndarray]:
         """For each question: the right answer's lead over each of the wrong two; its loss; and its contrast."""
         vectors = normalize(encoded.vectors.float())
         lengths = np.array([len(tokens) for one in contrasts for tokens in one.sentences])
@@ -175,18 +175,18 @@ class Distill(GradientTask):
         questions = np.array([question for one in contrasts for question in one.questions()]) + starts[owners, None]
         asked = vectors.index_select(0, to_device(questions.ravel(), vectors)).unflatten(0, (-1, 4))
         cosines = (asked[:, :1] * asked[:, 1:]).sum(dim=2)
-        leads, stretch = cosines[:, :1] - cosines[:, 1:], self._stretch(lengths[questions])
-        margins = to_device(np.array([self._margin(one.kind) for one in contrasts], np.float32)[owners, None], leads)
-        shortfalls = margins - leads * to_device(stretch.astype(np.float32), leads)
+        gaps, scale = cosines[:, :1] - cosines[:, 1:], self._length_scale(lengths[questions])
+        margins = to_device(np.array([self._margin(one.kind) for one in contrasts], np.float32)[owners, None], gaps)
+        shortfalls = margins - gaps * to_device(scale.astype(np.float32), gaps)
         losses = softplus(self.config.sharpness * shortfalls).mean(dim=1)
-        return leads, losses * to_device((self.config.contrast / np.array(counts, np.float32))[owners], losses), owners
+        return gaps, losses * to_device((self.config.contrast / np.array(counts, np.float32))[owners], losses), owners
 
     def _cosines(self, encoded: Encoded, batch: DistillBatch) -> Tensor:
         made = encoded.vectors.float()
         return (normalize(made) * normalize((to_device(batch.vectors, made) @ self.basis).float())).sum(dim=1)
 
     def _contrast_loss(self, backbone: Backbone, encoded: Encoded, contrasts: Sequence[Contrast]) -> Tensor:
-        _, losses, owners = self._leads(encoded, contrasts)
+        _, losses, owners = self._cosine_gaps(encoded, contrasts)
         # Each sentence of a contrast answers for all of its questions.
         each = losses.new_zeros(len(contrasts)).index_add(0, to_device(owners, losses), losses.detach())
         sizes = [len(one.sentences) for one in contrasts]
@@ -209,11 +209,11 @@ class Distill(GradientTask):
         found = list(self._contrasts(batch))
         asked, right = np.zeros((2, len(self.kinds), len(cosines)), np.int64)
         if contrasts := [one for _, one in found]:
-            leads, _, owners = self._leads(self._encode(backbone, contrasts), contrasts)
+            gaps, _, owners = self._cosine_gaps(self._encode(backbone, contrasts), contrasts)
             kinds, rows = np.array([(self.kinds.index(one.kind), index) for index, one in found])[owners].T
             np.add.at(asked, (kinds, rows), 1)
-            np.add.at(right, (kinds, rows), (leads > 1e-6).all(dim=1).cpu().numpy())
-        rights = {f"{kind}_right": own for kind, own in zip(self.kinds, right, strict=True)}
+            np.add.at(right, (kinds, rows), (gaps > 1e-6).all(dim=1).cpu().numpy())
+        rights = {f"{kind}_right": hits for kind, hits in zip(self.kinds, right, strict=True)}
         return {"cosines": cosines} | dict(zip(self.kinds, asked, strict=True)) | rights
 
     def metrics(self, outcomes: Outcomes) -> Metrics:

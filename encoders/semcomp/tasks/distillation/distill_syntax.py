@@ -114,7 +114,7 @@ class DistillSyntax(Distill):
         return replace(found, given=found.given + found.held_out, held_out=[]) if self.config.all_antonyms else found
 
     def setup(self, context: Context) -> None:
-        if not any(map(len, map(self._taught, context.train.tables()))):
+        if not any(map(len, map(self._for_teacher, context.train.tables()))):
             raise UserError(f"Every text has over {self.config.longest} tokens; add sentences, or raise task.longest.")
         super().setup(context)
 
@@ -125,15 +125,15 @@ class DistillSyntax(Distill):
             description[DATA] = f"{description.get(DATA, '')} {made}".strip()
         return description
 
-    def _taught(self, rows: pa.Table) -> pa.Table:
+    def _for_teacher(self, rows: pa.Table) -> pa.Table:
         return rows.filter(pc.less_equal(pc.list_value_length(rows["tokens"]), self.config.longest))
 
     def read(self, rows: pa.Table) -> SyntaxBatch:
         search = RetrievalBatch.of(rows.select(["tokens"])) if self.config.retrieval else None
-        if not len(taught := self._taught(rows)):
+        if not len(short := self._for_teacher(rows)):
             return SyntaxBatch(Sentences.of([]), np.zeros((0, len(self.basis)), np.float32), [], search, len(rows))
-        made = taught["contrasts"].to_pylist() if "contrasts" in rows.schema.names else []
-        return SyntaxBatch(Sentences.from_rows(taught), teacher_matrix(taught), made, search, len(rows))
+        made = short["contrasts"].to_pylist() if "contrasts" in rows.schema.names else []
+        return SyntaxBatch(Sentences.from_rows(short), teacher_matrix(short), made, search, len(rows))
 
     def _contrasts(self, batch: SyntaxBatch) -> Iterator[tuple[int, Contrast]]:
         yield from super()._contrasts(batch)
@@ -151,7 +151,7 @@ class DistillSyntax(Distill):
                 tokens[place] = chance.choice(synonyms[tokens[place]])
         return contrast
 
-    def _stretch(self, lengths: np.ndarray) -> np.ndarray:
+    def _length_scale(self, lengths: np.ndarray) -> np.ndarray:
         """By the root of the length, and of an answer's where that is the longer."""
         return np.sqrt(np.maximum(lengths[:, :2].max(axis=1, keepdims=True) / SHORT, 1))
 
@@ -172,9 +172,9 @@ class DistillSyntax(Distill):
 
     def _similarity_loss(self, vectors: Tensor, teachers: Tensor) -> Tensor:
         """No gradient goes to the other sentence of a pair, so a worker with none of its own is not waited for."""
-        own = normalize(vectors.float())
-        every, _ = self.all_gather(torch.cat([own.detach(), teachers], dim=1))
-        errors = (own @ every[:, : self.size].T).float() - (teachers @ every[:, self.size :].T).float()
+        units = normalize(vectors.float())
+        every, _ = self.all_gather(torch.cat([units.detach(), teachers], dim=1))
+        errors = (units @ every[:, : self.size].T).float() - (teachers @ every[:, self.size :].T).float()
         return errors.square().sum() / max(len(every), 1)
 
     def loss(self, backbone: Backbone, batch: DistillBatch) -> Loss:

@@ -27,7 +27,7 @@ def initialise_student(context: Context) -> np.ndarray:
     if teacher.is_baseline:
         pieces = context.cached(["pieces", teacher.digest()], lambda: piece_embeddings(teacher.open()))
         samples.append((alone := teacher_matrix(pieces)) - alone.mean(axis=0))
-    components = np.linalg.eigh(sum(own.T @ own / len(own) for own in samples))[1][:, ::-1]
+    components = np.linalg.eigh(sum(sample.T @ sample / len(sample) for sample in samples))[1][:, ::-1]
     if pieces is not None and isinstance(words, WordPieces):
         names, width = [UNKNOWN, *pieces["piece"].to_pylist()[: words.config.pieces]], words.size
         kept, counts = min(len(components), width), context.token_counts

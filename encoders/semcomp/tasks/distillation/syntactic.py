@@ -63,7 +63,7 @@ class Dependencies(DerivedColumn):
 
     def compute(self, rows: pa.Table) -> pa.Array:
         texts, tokens = rows["text"].to_pylist(), rows["tokens"].to_pylist()
-        chosen = [i for i, own in enumerate(tokens) if SHORTEST <= len(own) <= LONGEST and _SKIPPED.isdisjoint(own)]
+        chosen = [i for i, text in enumerate(tokens) if SHORTEST <= len(text) <= LONGEST and _SKIPPED.isdisjoint(text)]
         edited = _lists(rows, "changed")
         chosen = [i for i in chosen if edited[i] or zlib.crc32(texts[i].encode()) < self.share * 2**32]
         parses = dict(zip(chosen, self.parse([texts[i] for i in chosen]), strict=True))
@@ -88,12 +88,12 @@ class SyntacticContrasts(DerivedColumn):
         for tree, tokens, same, changed in zip(
             trees, *(_lists(rows, n) for n in ("tokens", "same", "changed")), strict=True
         ):
-            own = list(writer(tree, changed)) if tree else []
+            found = list(writer(tree, changed)) if tree else []
             if same and changed:
                 chance = Random(" ".join(tokens))
                 others = (_SPLIT.split(chance.choice(texts), 2 * LONGEST) for texts in (same, changed))
-                own.append(("entailment", [_unlinked(one) for one in (tokens, *others)]))
-            made.append([_stored(*one) for one in own])
+                found.append(("entailment", [_unlinked(one) for one in (tokens, *others)]))
+            made.append([_stored(*one) for one in found])
         return pa.array(made, _TYPE)
 
 
@@ -110,7 +110,7 @@ def _lists(rows: pa.Table, name: str) -> list[list[str]]:
 
 
 def _stored(kind: str, four: Sequence[Linked]) -> dict[str, Any]:
-    links = np.array([link for _, own in four for link in own], np.int8)
+    links = np.array([link for _, targets in four for link in targets], np.int8)
     return {"kind": kind, "sentences": "\n".join(" ".join(tokens) for tokens, _ in four), "links": links.tobytes()}
 
 
@@ -131,14 +131,14 @@ class Writer:
         end, found = "." if chance.random() < 0.85 else "", []
         for kind, four in [*self._exchanges(tree, chance), *self._negations(tree, chance)]:
             ends = ["?", ".", "?", "."] if kind == "question" else [end] * 4
-            found.append((kind, [linked(*own, chance.random() < 0.25) for own in zip(four, ends, strict=True)]))
+            found.append((kind, [linked(*pair, chance.random() < 0.25) for pair in zip(four, ends, strict=True)]))
         found += (one for text in changed for one in self._claims(tree, _SPLIT.split(text, 2 * LONGEST), chance))
-        for kind, own in found:
+        for kind, texts in found:
             if kind.endswith("question") and chance.random() < 0.5:
                 beside, order = linked(chance.choice(self.neighbours), "."), chance.choice([1, -1])
-                own[1::2] = [_joined(*(answer, beside)[::order]) for answer in own[1::2]]
-            if len({tuple(tokens) for tokens, _ in own[:3]}) == 3 and max(len(tokens) for tokens, _ in own) < 128:
-                yield kind, own
+                texts[1::2] = [_joined(*(answer, beside)[::order]) for answer in texts[1::2]]
+            if len({tuple(tokens) for tokens, _ in texts[:3]}) == 3 and max(len(tokens) for tokens, _ in texts) < 128:
+                yield kind, texts
 
     def _exchanges(self, tree: Node, chance: Random) -> Iterator[tuple[str, list[Node]]]:
         edits = {"roles": changes.roles, "attachment": changes.attachment, "substitute": self.substitute}
@@ -169,12 +169,12 @@ class Writer:
 
     def _claims(self, tree: Node, other: Tokens, chance: Random) -> Iterator[tuple[str, list[Linked]]]:
         """A person's contradiction counts only if it is an edit, which keeps most of the words."""
-        own = linked(tree, ".")
-        if len({*own[0]} & {*other}) < 0.6 * len({*own[0], *other}):
+        original = linked(tree, ".")
+        if len({*original[0]} & {*other}) < 0.6 * len({*original[0], *other}):
             return
-        yield "claim", [own, linked(paraphrased(tree, chance), "."), _unlinked(other)]
+        yield "claim", [original, linked(paraphrased(tree, chance), "."), _unlinked(other)]
         if tree.left and tree.left[0].relation in SUBJECTS:
             start, asking = len(linked(tree.left[0], "")[0]), chance.choice(["who", "what"])
-            if own[0][:start] == other[:start]:
-                first, second = (_unlinked([asking, *tokens[start:-1], "?"]) for tokens in (own[0], other))
-                yield "claim_question", [first, own, second, _unlinked(other)]
+            if original[0][:start] == other[:start]:
+                first, second = (_unlinked([asking, *tokens[start:-1], "?"]) for tokens in (original[0], other))
+                yield "claim_question", [first, original, second, _unlinked(other)]

@@ -13,8 +13,8 @@ from torch import Tensor, nn
 
 from semcomp.component import Context
 from semcomp.decoding.decoder import Decoder, DecoderConfig, EncoderOutput
-from semcomp.decoding.search import Search, beam, single
-from semcomp.decoding.vocabulary import Softmax, Targets, Vocabulary
+from semcomp.decoding.search import Decoding, beam, single
+from semcomp.decoding.vocabulary import Softmax, TargetIds, Vocabulary
 from semcomp.engine.transfer import to_device
 from semcomp.errors import UserError
 from semcomp.inference.abilities import Ability
@@ -36,7 +36,7 @@ class GenerationBatch(NamedTuple):
     """The sentences to encode, and what is to be written for them."""
 
     sentences: Sentences
-    targets: list[Targets]
+    targets: list[TargetIds]
 
 
 class GenerationTask(GradientTask):
@@ -76,7 +76,7 @@ class GenerationTask(GradientTask):
     def restore(self, folder: Path) -> None:
         self.take(Vocabulary(read_json(folder / FILE)))
 
-    def targets(self, rows: pa.Table, column: str) -> Targets:
+    def targets(self, rows: pa.Table, column: str) -> TargetIds:
         return self.vocabulary.targets(Sentences.from_rows(pa.table({"tokens": rows[column]})), self.config.longest)
 
     def read(self, rows: pa.Table) -> GenerationBatch:
@@ -88,7 +88,7 @@ class GenerationTask(GradientTask):
         encoded = backbone(sentences)
         return EncoderOutput(encoded.vectors, encoded.tokens, sentences.lengths)
 
-    def losses(self, backbone: Backbone, decoder: nn.Module, targets: Targets, given: EncoderOutput) -> Tensor:
+    def losses(self, backbone: Backbone, decoder: nn.Module, targets: TargetIds, given: EncoderOutput) -> Tensor:
         """[sentences] the negative log probability of each one's target"""
         if not len(targets.writes):
             return given.codes.float().sum(dim=1) * 0
@@ -120,7 +120,7 @@ class GenerationTask(GradientTask):
         self,
         backbone: Backbone,
         given: EncoderOutput,
-        search: Search,
+        search: Decoding,
         random: torch.Generator,
         prefix: Sequence[int] = (),
     ) -> Iterator[Prediction]:
@@ -148,14 +148,14 @@ class GenerationTask(GradientTask):
                 yield result | ({"side": name} if len(self.decoders) > 1 else {})
 
     def prompted(
-        self, backbone: Backbone, text: Sentences, search: Search, random: torch.Generator
+        self, backbone: Backbone, text: Sentences, search: Decoding, random: torch.Generator
     ) -> Iterator[Prediction]:
         return self.decoded(backbone, self.given(backbone, text), search, random)
 
-    def unprompted(self, backbone: Backbone, search: Search, random: torch.Generator) -> Iterator[Prediction]:
+    def unprompted(self, backbone: Backbone, search: Decoding, random: torch.Generator) -> Iterator[Prediction]:
         raise UserError("This model writes in answer to a text; give it one.")
 
-    def generate(self, backbone: Backbone, texts: list[Sentences] | None, search: Search) -> list[Prediction]:
+    def generate(self, backbone: Backbone, texts: list[Sentences] | None, search: Decoding) -> list[Prediction]:
         """Each text starts from the seed, so what is written for it does not depend on the others."""
         seeded = torch.Generator().manual_seed
         if texts is None:
@@ -166,7 +166,7 @@ class GenerationTask(GradientTask):
             for result in self.prompted(backbone, text, search, seeded(search.seed))
         ]
 
-    def interpolate(self, backbone: Backbone, ends: Sentences, steps: int, search: Search) -> list[Prediction]:
+    def interpolate(self, backbone: Backbone, ends: Sentences, steps: int, search: Decoding) -> list[Prediction]:
         if not 2 <= steps <= 1000:
             raise UserError(f"A line cannot have {steps} steps; ask for 2 to 1,000.")
         if any(decoder.attention for decoder in self.decoders.values()):

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import torch
 
 from semcomp.decoding.decoder import Decoder, EncoderOutput
-from semcomp.decoding.search import Search
+from semcomp.decoding.search import Decoding
 from semcomp.errors import UserError
 from semcomp.models.backbone import Backbone
 from semcomp.sentences import Sentences
@@ -32,13 +32,13 @@ class LanguageModel(GenerationTask):
     def _nothing(self) -> EncoderOutput:
         return EncoderOutput(next(self.parameters()).new_zeros(1, 0))
 
-    def unprompted(self, backbone: Backbone, search: Search, random: torch.Generator) -> Iterator[Prediction]:
+    def unprompted(self, backbone: Backbone, search: Decoding, random: torch.Generator) -> Iterator[Prediction]:
         if self.code:
             return super().unprompted(backbone, search, random)
         return self.decoded(backbone, self._nothing(), search, random)
 
     def prompted(
-        self, backbone: Backbone, text: Sentences, search: Search, random: torch.Generator
+        self, backbone: Backbone, text: Sentences, search: Decoding, random: torch.Generator
     ) -> Iterator[Prediction]:
         if self.code:
             yield from super().prompted(backbone, text, search, random)

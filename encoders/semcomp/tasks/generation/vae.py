@@ -11,7 +11,7 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from semcomp.decoding.decoder import Decoder, DecoderConfig, EncoderOutput
-from semcomp.decoding.search import Search
+from semcomp.decoding.search import Decoding
 from semcomp.engine.transfer import to_device
 from semcomp.models.backbone import Backbone
 from semcomp.sentences import Sentences
@@ -107,7 +107,7 @@ class VAE(GenerationTask):
             "task.annealing or task.word_dropout, or set task.autoregressive=false."
         ]
 
-    def unprompted(self, backbone: Backbone, search: Search, random: torch.Generator) -> Iterator[Prediction]:
+    def unprompted(self, backbone: Backbone, search: Decoding, random: torch.Generator) -> Iterator[Prediction]:
         """Each result has its own code, drawn from the prior."""
         for code in torch.randn(search.count, 1, self.config.latent, generator=random).to(self.posterior.weight):
             yield from self.decoded(backbone, EncoderOutput(code), search.model_copy(update={"count": 1}), random)

@@ -39,11 +39,13 @@ class Ensemble(PairLabelling):
         self.members = nn.ModuleList(Comparison(config, width, len(labels)) for width in self.widths)
 
     def _each(self, encoded: Encoded) -> list[Tensor]:
-        return [member(own) for member, own in zip(self.members, encoded.vectors.split(self.widths, 1), strict=True)]
+        return [member(part) for member, part in zip(self.members, encoded.vectors.split(self.widths, 1), strict=True)]
 
     def logits(self, encoded: Encoded, sentences: Sentences) -> Tensor:
         return torch.stack(self._each(encoded)).log_softmax(dim=2).logsumexp(dim=0) - math.log(len(self.members))
 
     def loss(self, backbone: Backbone, batch: PairBatch) -> Loss:
         encoded = backbone(batch.sentences)
-        return self.total(backbone, torch.stack([self.losses(own, batch) for own in self._each(encoded)]).mean(dim=0))
+        return self.total(
+            backbone, torch.stack([self.losses(logits, batch) for logits in self._each(encoded)]).mean(dim=0)
+        )

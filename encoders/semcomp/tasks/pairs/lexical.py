@@ -34,13 +34,13 @@ def _sides(features: Features, pairs: int) -> tuple[Features, Features]:
 def _shared(first: Features, second: Features, pairs: int) -> np.ndarray:
     """[pairs] how many of the second's features the first has, counting each no more often than that has it."""
     theirs, their_counts = np.unique(chained(*first), return_counts=True)
-    own, places, counts = np.unique(chained(*second), return_index=True, return_counts=True)
-    _, i, j = np.intersect1d(theirs, own, assume_unique=True, return_indices=True)
+    keys, places, counts = np.unique(chained(*second), return_index=True, return_counts=True)
+    _, i, j = np.intersect1d(theirs, keys, assume_unique=True, return_indices=True)
     return np.bincount(second.owners[places[j]], np.minimum(their_counts[i], counts[j]), pairs)
 
 
-def _apart(own: Features, other: Features) -> Features:
-    keys, owners = (array[~np.isin(chained(*own), chained(*other))] for array in own)
+def _unshared(features: Features, other: Features) -> Features:
+    keys, owners = (array[~np.isin(chained(*features), chained(*other))] for array in features)
     kept = np.arange(len(owners)) - owners.searchsorted(owners) < CROSSED
     return Features(keys[kept], owners[kept])
 
@@ -74,13 +74,13 @@ class Lexical(PairLabelling):
     def logits(self, encoded: Encoded, sentences: Sentences) -> Tensor:
         assert encoded.features
         pairs, (first, second) = len(sentences) // 2, np.split(sentences.lengths, 2)
-        grams = [_sides(own, pairs) for own in ngrams(sentences, 4)]
-        shared, orders = np.array([_shared(*own, pairs) for own in grams]), np.arange(4)[:, None]
+        grams = [_sides(order, pairs) for order in ngrams(sentences, 4)]
+        shared, orders = np.array([_shared(*sides, pairs) for sides in grams]), np.arange(4)[:, None]
         precisions = np.log((shared + 1) / ((second - orders).clip(0) + 1))
         bleu = np.exp(precisions.cumsum(axis=0) / (orders + 1) + np.minimum(1 - first / second, 0))
         dense = np.column_stack([*bleu, (second - first) / 10, shared[0] / 10, shared[0] / second])
 
-        lost, new = _apart(*grams[0]), _apart(*grams[0][::-1])
+        lost, new = _unshared(*grams[0]), _unshared(*grams[0][::-1])
         found = _sides(encoded.features, pairs)[1], Features(~new.keys, new.owners), _crossed(lost, new, pairs)
         keys, owners = np.concatenate(found, axis=1)
         weight = self.dense.weight

@@ -125,7 +125,7 @@ class PairLabelling(PairTask):
         metrics = {"accuracy": float(right.mean())}
         if "matched" in outcomes:
             for name, mark in (("matched", 1), ("mismatched", 0)):
-                metrics |= share(f"{name}_accuracy", right & (own := outcomes["matched"] == mark), own)
+                metrics |= share(f"{name}_accuracy", right & (rows := outcomes["matched"] == mark), rows)
         metrics["macro_f1"] = self.labels.macro_f1(outcomes["gold"], outcomes["chosen"])
         return metrics | {"loss": float(outcomes["losses"].mean()), "count": len(right)}
 

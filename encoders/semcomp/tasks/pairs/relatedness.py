@@ -82,4 +82,4 @@ class Relatedness(PairTask):
     def verdicts(self, logits: Tensor) -> list[Prediction]:
         """The label is the likeliest grade."""
         scores = self._scores(logits).tolist()
-        return [{"score": score} | own for score, own in zip(scores, super().verdicts(logits), strict=True)]
+        return [{"score": score} | verdict for score, verdict in zip(scores, super().verdicts(logits), strict=True)]

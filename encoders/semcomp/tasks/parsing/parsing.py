@@ -15,7 +15,7 @@ from semcomp.errors import UserError
 from semcomp.metrics.evalb import COLLINS, Match
 from semcomp.metrics.scores import f1
 from semcomp.models.backbone import Backbone
-from semcomp.models.parsing.counts import Counts, count_rules
+from semcomp.models.parsing.counts import RuleCounts, count_rules
 from semcomp.models.parsing.encoder import Parsed, ParsingEncoder
 from semcomp.models.parsing.pcfg import PCFG
 from semcomp.sentences import Sentences
@@ -26,7 +26,7 @@ from semcomp.tasks.gradient import GradientTask
 from semcomp.tasks.task import Loss, Metrics, Outcomes, Prediction, Task
 
 
-class Treebanked(NamedTuple):
+class ParseBatch(NamedTuple):
     sentences: Sentences
     golds: list[Parse]
 
@@ -43,11 +43,11 @@ def _match(gold: Parse, said: Parse) -> Match:
 def _counts(gold: Parse, found: Parsed) -> dict[str, int]:
     """Unlabelled spans are of two words or more, each counted once. A right-branching tree has each that ends last."""
     places, match = COLLINS.places(gold.tags), _match(gold, found.parse)
-    true, own = (
+    true, said = (
         {(start, stop) for _, start, stop in COLLINS.scored(parse.brackets(), places) if stop - start > 1}
         for parse in (gold, found.parse)
     )
-    counts = match._asdict() | {"gold_spans": len(true), "unlabelled": len(true & own), "unlabelled_said": len(own)}
+    counts = match._asdict() | {"gold_spans": len(true), "unlabelled": len(true & said), "unlabelled_said": len(said)}
     counts["right_branching"] = sum(stop == places[-1] for _, stop in true)
     counts["right_branching_said"] = max(places[-1] - 1, 0)
     if found.candidates:
@@ -85,12 +85,12 @@ class Parsing(Task):
     def details(self) -> dict[str, Any]:
         return self.encoder.details()
 
-    def read(self, rows: pa.Table) -> Treebanked:
-        return Treebanked(Sentences.from_rows(rows), list(parses_in(rows)))
+    def read(self, rows: pa.Table) -> ParseBatch:
+        return ParseBatch(Sentences.from_rows(rows), list(parses_in(rows)))
 
-    def outcomes(self, backbone: Backbone, batch: Treebanked) -> Outcomes:
+    def outcomes(self, backbone: Backbone, batch: ParseBatch) -> Outcomes:
         found = self.encoder.parse(*backbone.embedded(batch.sentences), with_candidates=True)
-        rows = [_counts(gold, own) for gold, own in zip(batch.golds, found, strict=True)]
+        rows = [_counts(gold, parsed) for gold, parsed in zip(batch.golds, found, strict=True)]
         return {name: np.array([row[name] for row in rows]) for name in rows[0]}
 
     def metrics(self, outcomes: Outcomes) -> Metrics:
@@ -129,10 +129,10 @@ class Parsing(Task):
 class CountRules(Parsing, CountingTask):
     """A grammar's rules, by their frequency."""
 
-    def tally(self, backbone: Backbone, rows: pa.Table) -> Counts:
+    def tally(self, backbone: Backbone, rows: pa.Table) -> RuleCounts:
         return count_rules(parses_in(rows), cast(PCFG, self.encoder).config)
 
-    def settle(self, tallies: list[Counts]) -> None:
+    def settle(self, tallies: list[RuleCounts]) -> None:
         cast(PCFG, self.encoder).take([sum(tallies, Counter())])
 
 
@@ -150,6 +150,6 @@ class MaxMargin(Parsing, GradientTask):
     def setup(self, context: Context) -> None:
         self.encoder.fit(parse for rows in context.train.tables() for parse in parses_in(rows))
 
-    def loss(self, backbone: Backbone, batch: Treebanked) -> Loss:
+    def loss(self, backbone: Backbone, batch: ParseBatch) -> Loss:
         words, sentences = backbone.embedded(batch.sentences)
         return Loss(self.encoder.loss(words, sentences, batch.golds, self.config.margin), len(batch.golds))

@@ -63,7 +63,7 @@ class EntityNotes(DerivedColumn):
 
     def compute(self, rows: pa.Table) -> pa.Array:
         task = cast(RelationFeatures, self.model.task)
-        notes = [own for batch in row_batches(rows) for own in task.notes(Sentences.from_rows(batch))]
+        notes = [pair for batch in row_batches(rows) for pair in task.notes(Sentences.from_rows(batch))]
         return pa.array(notes, pa.list_(pa.string()))
 
 
@@ -124,7 +124,7 @@ class RelationFeatures(Relations):
         """Each entity's tag and kind of name, as in `NNP PER`. One with no capital letter is taken for no name."""
         assert sentences.entities is not None
         texts = [sentences[index] for index in range(len(sentences))]
-        entities = [(i, start, stop) for i, own in enumerate(sentences.entities.tolist()) for start, stop in own]
+        entities = [(i, start, stop) for i, spans in enumerate(sentences.entities.tolist()) for start, stop in spans]
         names = {}
         if self.config.ner:
             asked = [(i, stop - 1) for i, start, stop in entities if any(w != w.lower() for w in texts[i][start:stop])]

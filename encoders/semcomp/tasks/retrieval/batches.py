@@ -93,9 +93,9 @@ class RetrievalBatch:
         coded, count = tokens.dictionary_encode(), len(rows)
         sentences = Sentences(coded.dictionary.to_pylist(), coded.indices.to_numpy().astype(np.int64), offsets)
 
-        own, passage = np.split(keys_of(texts), [count])
+        asked, passage = np.split(keys_of(texts), [count])
         query, document = passage.copy(), passage.copy()
-        query[:count] = np.where(sentences.lengths[:count] > 0, own, passage[:count])
+        query[:count] = np.where(sentences.lengths[:count] > 0, asked, passage[:count])
         if "document" in names:
             document[:count] = rows["document"].to_numpy()
         titles = _lengths(rows["title"]).to_numpy() if "title" in names else np.zeros(count, np.int64)

@@ -110,9 +110,11 @@ class Contrastive(GradientTask):
         same_passage, asked = passage[:, None] == passage, query.unique(return_inverse=True)[1]
         same = (same_passage | (document[:, None] == document)) & rows.bool()[:, None]
         paired = like.new_zeros(same.shape).index_add(0, asked, same.to(like.dtype))[asked[start : start + count]] > 0
-        own = torch.arange(len(keys), device=like.device) == torch.arange(count, device=like.device)[:, None] + start
+        positive = (
+            torch.arange(len(keys), device=like.device) == torch.arange(count, device=like.device)[:, None] + start
+        )
         others = torch.where(paired, _LEFT_OUT, -same_passage.sum(dim=1).log())
-        targets = own.to(like.dtype)
+        targets = positive.to(like.dtype)
         if "teacher" in batch.rows.schema.names:
             mine = to_device(teacher_matrix(batch.rows), like)
             every, _ = self.all_gather(pad(mine, (0, 0, 0, len(is_row) - count)))
@@ -120,7 +122,7 @@ class Contrastive(GradientTask):
             alike = (self.config.teacher_scale * (mine @ every.T).float() + others).masked_fill(absent, _LEFT_OUT)
             share = self.config.teacher_share * (~absent).any(dim=1, keepdim=True)
             targets = (1 - share) * targets + share * alike.softmax(dim=1)
-        return others.masked_fill(own, 0), targets
+        return others.masked_fill(positive, 0), targets
 
     def loss(self, backbone: Backbone, batch: RetrievalBatch) -> Loss:
         vectors, count = self._vectors(backbone, batch.with_spans(self.config, self.step)), len(batch)
@@ -138,7 +140,7 @@ class Contrastive(GradientTask):
         """Vectors, for a query is ranked among the documents of all the rows that are scored."""
         count = len(batch)
         vectors = normalize(self._vectors(backbone, batch.with_spans(self.config, 0))).cpu().numpy()
-        keys = {name: own[:count] for name, own in batch.keys._asdict().items()}
+        keys = {name: column[:count] for name, column in batch.keys._asdict().items()}
         return keys | {"query_vectors": vectors[:count], "passage_vectors": vectors[count : 2 * count]}
 
     def independent(self, outcomes: Outcomes) -> Outcomes:

@@ -30,7 +30,7 @@ class MinedNegatives(DerivedColumn):
         found: list[int | None] = []
         for start in range(0, len(rows), _QUERIES):
             for key, scores in zip(asked[start:], index.scores(texts[start : start + _QUERIES]), strict=False):
-                own = asked == key
-                scores[np.isin(documents, documents[own]) | np.isin(same_text, same_text[own])] = 0
+                same_query = asked == key
+                scores[np.isin(documents, documents[same_query]) | np.isin(same_text, same_text[same_query])] = 0
                 found.append(int(scores.argmax()) if scores.any() else None)
         return pc.fill_null(passages.take(pa.array(found, pa.int64())), pa.scalar([], passages.type))

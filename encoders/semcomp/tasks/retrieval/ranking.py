@@ -17,8 +17,11 @@ def ranked(outcomes: Outcomes, scale: float) -> Outcomes:
     and a tie counts against it.
     """
     pools = np.array_split(np.arange(count := len(outcomes["query"])), -(-count // POOL_ROWS))
-    found = [_of_pool({name: own[rows] for name, own in outcomes.items()}, scale) for rows in pools]
-    return {"ranks": np.concatenate([ranks for ranks, _ in found]), "losses": np.concatenate([own for _, own in found])}
+    found = [_of_pool({name: column[rows] for name, column in outcomes.items()}, scale) for rows in pools]
+    return {
+        "ranks": np.concatenate([ranks for ranks, _ in found]),
+        "losses": np.concatenate([loss for _, loss in found]),
+    }
 
 
 def _of_pool(outcomes: Outcomes, scale: float) -> tuple[np.ndarray, np.ndarray]:
@@ -27,11 +30,11 @@ def _of_pool(outcomes: Outcomes, scale: float) -> tuple[np.ndarray, np.ndarray]:
     passages, starts = outcomes["passage_vectors"][rows], np.unique(distinct[:, 0], return_index=True)[1]
     ranks, losses = np.empty(len(queries), np.int64), np.empty(len(queries))
     for start in range(0, len(queries), _QUERIES):
-        own = slice(start, start + _QUERIES)
-        cosines = np.maximum.reduceat(outcomes["query_vectors"][own] @ passages.T, starts, axis=1)
-        right = cosines[np.arange(len(cosines)), documents[own]]
-        asked, paired = np.nonzero(queries[own, None] == queries)
+        run = slice(start, start + _QUERIES)
+        cosines = np.maximum.reduceat(outcomes["query_vectors"][run] @ passages.T, starts, axis=1)
+        right = cosines[np.arange(len(cosines)), documents[run]]
+        asked, paired = np.nonzero(queries[run, None] == queries)
         cosines[asked, documents[paired]] = -np.inf
-        ranks[own] = 1 + (cosines >= right[:, None] - 1e-6).sum(axis=1)
-        losses[own] = logsumexp(scale * np.column_stack([right, cosines]).astype(np.float64), axis=1) - scale * right
+        ranks[run] = 1 + (cosines >= right[:, None] - 1e-6).sum(axis=1)
+        losses[run] = logsumexp(scale * np.column_stack([right, cosines]).astype(np.float64), axis=1) - scale * right
     return ranks, losses

@@ -100,7 +100,7 @@ class RankWindows(GradientTask):
     def outcomes(self, backbone: Backbone, batch: Windows) -> Outcomes:
         margins = self._margins(backbone, batch).double().cpu().numpy()
         each = {"windows": np.ones(len(margins)), "right": margins > 0, "losses": (1 - margins).clip(0)}
-        return {name: np.bincount(batch.owners, own, batch.sentences) for name, own in each.items()}
+        return {name: np.bincount(batch.owners, values, batch.sentences) for name, values in each.items()}
 
     def metrics(self, outcomes: Outcomes) -> Metrics:
         count = max(int(outcomes["windows"].sum()), 1)

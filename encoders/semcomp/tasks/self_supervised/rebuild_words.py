@@ -21,7 +21,7 @@ from semcomp.tasks.task import Loss, Metrics, Outcomes
 log = logging.getLogger(__name__)
 
 
-class ToRebuild(NamedTuple):
+class WordBatch(NamedTuple):
     words: Sentences
     vectors: np.ndarray
 
@@ -45,25 +45,25 @@ class RebuildWords(GradientTask):
         if lone and not encoder.reads_spelling and any(True for _ in encoder.parameters()):
             log.warning("Each row is one word, so the encoder cannot learn to join words; set encoder=average.")
 
-    def read(self, rows: pa.Table) -> ToRebuild:
+    def read(self, rows: pa.Table) -> WordBatch:
         vectors = flattened(rows["vector"])[0].to_numpy().reshape(len(rows), -1)
         if (width := vectors.shape[1]) != self.size:
             remedy = f"set words.size={width} or, if the encoder has a size of its own, encoder.size to match"
             raise UserError(f"The corpus's vectors have width {width}, the model's {self.size}; {remedy}.")
-        return ToRebuild(Sentences.from_rows(rows), vectors.copy())
+        return WordBatch(Sentences.from_rows(rows), vectors.copy())
 
-    def _compared(self, backbone: Backbone, batch: ToRebuild) -> tuple[Tensor, Tensor]:
+    def _compared(self, backbone: Backbone, batch: WordBatch) -> tuple[Tensor, Tensor]:
         made = backbone(batch.words).vectors.float()
         given = to_device(batch.vectors, made)
         losses = (made - given).square().sum(dim=1) / given.square().sum(dim=1).clamp(1e-12)
         backbone.attribute(losses)
         return losses, cosine_similarity(made.detach(), given)
 
-    def loss(self, backbone: Backbone, batch: ToRebuild) -> Loss:
+    def loss(self, backbone: Backbone, batch: WordBatch) -> Loss:
         return Loss(self._compared(backbone, batch)[0].sum(), len(batch.words))
 
-    def outcomes(self, backbone: Backbone, batch: ToRebuild) -> Outcomes:
-        losses, cosines = (own.double().cpu().numpy() for own in self._compared(backbone, batch))
+    def outcomes(self, backbone: Backbone, batch: WordBatch) -> Outcomes:
+        losses, cosines = (values.double().cpu().numpy() for values in self._compared(backbone, batch))
         return {"losses": losses, "cosines": cosines}
 
     def metrics(self, outcomes: Outcomes) -> Metrics:

@@ -59,7 +59,7 @@ class DenseUpdate:
 
     def state(self) -> dict[str, Tensor]:
         states = enumerate(self.states.values())
-        return {f"dense.{index}.{name}": tensor for index, own in states for name, tensor in own.items()}
+        return {f"dense.{index}.{name}": tensor for index, state in states for name, tensor in state.items()}
 
     def restore(self, state: Mapping[str, Tensor]) -> None:
         """A weight that has never had a gradient may have no state."""
