@@ -11,9 +11,9 @@ from semcomp.engine.cpu import products
 from semcomp.engine.cpu.panels import Matrix, panel_count
 from semcomp.engine.cpu.passes import GRADIENT_DEPTH
 from semcomp.engine.cpu.products import BLOCK_ROWS, Multiplier
-from semcomp.engine.cpu.rows import addresses
 from semcomp.engine.cpu.threads import in_parallel
 from semcomp.engine.cpu.tiles import PANEL
+from semcomp.native.rows import addresses
 from semcomp.structure.schedule import Schedule
 from semcomp.structure.trees import Forest
 

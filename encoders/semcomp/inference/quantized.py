@@ -16,8 +16,8 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from semcomp.native import lanes
-from semcomp.native.lanes import FEATURES, FLOATS, INTEGERS, LANES
-from semcomp.native.rows import Floats, across_lanes, floats, kernel, row
+from semcomp.native.lanes import FEATURES, FLOATS, INTEGERS, LANES, across_lanes, larger, moved
+from semcomp.native.rows import Floats, floats, kernel, row
 
 _VNNI, _PAIRS = ("avx512vnni", "avx512bw") if LANES == 16 else ("avxvnni", "avx2")
 PER_CELL = 2 if _PAIRS in FEATURES else 1
@@ -30,15 +30,6 @@ _TINY = 1e-30
 _SHORT, _WHOLE = ir.IntType(16), ir.IntType(64)
 
 
-def _moved(builder: Any, address: Any, count: Any, stride: Any) -> Any:
-    count, stride = (_WHOLE(value) if isinstance(value, int) else value for value in (count, stride))
-    return builder.add(address, builder.mul(count, stride))
-
-
-def _larger(builder: Any, a: Any, b: Any) -> Any:
-    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
-
-
 @intrinsic
 def _quantize(typing: Any, source: Any, size: Any, limit: Any, target: Any) -> Any:
     """Write a row's step, and then its cells. `target` needs room for 1 + size + LANES numbers."""
@@ -49,13 +40,13 @@ def _quantize(typing: Any, source: Any, size: Any, limit: Any, target: Any) -> A
         columns = _WHOLE(0), size, _WHOLE(LANES)
 
         def numbers(column: Any) -> Any:
-            return lanes.load(builder, _moved(builder, source, column, 4), builder.sub(size, column))
+            return lanes.load(builder, moved(builder, source, column, 4), builder.sub(size, column))
 
         largest = cgutils.alloca_once_value(builder, FLOATS([_TINY] * LANES))
         with cgutils.for_range_slice(builder, *columns) as (column, _):
             sizes = lanes.llvm_call(builder, f"llvm.fabs.v{LANES}f32", FLOATS, numbers(column))
-            builder.store(_larger(builder, sizes, builder.load(largest)), largest)
-        overall = across_lanes(builder, builder.load(largest), lambda a, b: _larger(builder, a, b))
+            builder.store(larger(builder, sizes, builder.load(largest)), largest)
+        overall = across_lanes(builder, builder.load(largest), lambda a, b: larger(builder, a, b))
         lanes.store(builder, target, builder.fdiv(overall, limit))
         factor = builder.fdiv(limit, overall)
         # Adding 1.5 × 2^23 rounds to a whole number, and leaves that number in the lowest bits.
@@ -66,7 +57,7 @@ def _quantize(typing: Any, source: Any, size: Any, limit: Any, target: Any) -> A
                 cells = builder.fsub(cells, shift)
             else:
                 cells = builder.trunc(builder.bitcast(cells, INTEGERS), ir.VectorType(_SHORT, LANES))
-            place = _moved(builder, builder.add(target, _WHOLE(4)), column, 4 // PER_CELL)
+            place = moved(builder, builder.add(target, _WHOLE(4)), column, 4 // PER_CELL)
             builder.store(cells, builder.inttoptr(place, cells.type.as_pointer()), align=1)
 
     return types.void(*[types.int64] * 4), emit
@@ -90,12 +81,12 @@ def _emit_tile(builder: Any, height: int, arguments: Sequence[Any]) -> None:
     inputs, input_stride, panel, panel_rows, out, out_stride = arguments
 
     def cell(index: int, column: Any) -> Any:
-        place = _moved(builder, _moved(builder, inputs, index, input_stride), column, 4)
+        place = moved(builder, moved(builder, inputs, index, input_stride), column, 4)
         return lanes.splat(builder, builder.load(builder.inttoptr(place, FLOATS.element.as_pointer())))
 
     def of_panel(index: Any) -> list[Any]:
-        start = _moved(builder, panel, index, 4 * _PANEL)
-        return [lanes.load(builder, _moved(builder, start, vector, 4 * LANES)) for vector in range(_VECTORS)]
+        start = moved(builder, panel, index, 4 * _PANEL)
+        return [lanes.load(builder, moved(builder, start, vector, 4 * LANES)) for vector in range(_VECTORS)]
 
     sums = [[cgutils.alloca_once_value(builder, FLOATS(None)) for _ in range(_VECTORS)] for _ in range(height)]
     with cgutils.for_range_slice(builder, _WHOLE(_HEADER), panel_rows, _WHOLE(1)) as (index, count):
@@ -105,12 +96,12 @@ def _emit_tile(builder: Any, height: int, arguments: Sequence[Any]) -> None:
             for total, right in zip(totals, weights, strict=True):
                 builder.store(_multiply_add(builder, left, right, builder.load(total)), total)
     for line, totals in enumerate(sums):
-        target = _moved(builder, out, line, out_stride)
+        target = moved(builder, out, line, out_stride)
         for vector, (total, step, bias) in enumerate(zip(totals, of_panel(_STEP), of_panel(_BIAS), strict=True)):
             total = builder.load(total)
             total = builder.sitofp(builder.bitcast(total, INTEGERS), FLOATS) if PER_CELL > 1 else total
             result = lanes.multiply_add(builder, builder.fmul(total, step), cell(line, 0), bias)
-            lanes.store(builder, _moved(builder, target, vector, 4 * LANES), result)
+            lanes.store(builder, moved(builder, target, vector, 4 * LANES), result)
 
 
 @intrinsic

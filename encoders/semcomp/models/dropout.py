@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from semcomp.native.jit import jit
+from semcomp.native.rows import Floats
 
 
 @jit(nogil=True)
-def _drop(values: NDArray[np.float32], seed: int, share: float, out: NDArray[np.float32]) -> None:
+def _drop(values: Floats, seed: int, share: float, out: Floats) -> None:
     """Each number's fate is a hash of its place and the seed, so the loop is vectorised and no mask is stored."""
     bar, scale = np.uint32(share * 2**32), np.float32(1 / (1 - share))
     start, salt = np.uint32(seed & 0xFFFFFFFF), np.uint32(seed >> 32)

@@ -53,6 +53,24 @@ def splat(builder: Any, value: Any) -> Any:
     return builder.shuffle_vector(vector, vector, INTEGERS(None))
 
 
+def across_lanes(builder: Any, vector: Any, combine: Callable[[Any, Any], Any]) -> Any:
+    """All the lanes, combined in each."""
+    for halvings in range(1, LANES.bit_length()):
+        turn = INTEGERS([lane ^ (LANES >> halvings) for lane in range(LANES)])
+        vector = combine(vector, builder.shuffle_vector(vector, vector, turn))
+    return vector
+
+
+def moved(builder: Any, address: Any, count: Any, stride: Any) -> Any:
+    """address + count × stride, where either of the last two may be a Python int."""
+    count, stride = (address.type(value) if isinstance(value, int) else value for value in (count, stride))
+    return builder.add(address, builder.mul(count, stride))
+
+
+def larger(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+
+
 def _first(builder: Any, count: Any) -> Any:
     return builder.icmp_signed("<", INTEGERS(list(range(LANES))), splat(builder, builder.trunc(count, ir.IntType(32))))
 
@@ -134,9 +152,7 @@ def get_one(typing: Any, row: Any, index: Any, at: Any) -> Any:
 def add_sum(typing: Any, row: Any, index: Any, at: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         total = builder.select(_first(builder, _place(builder, *values[:3])[1]), values[3], FLOATS(None))
-        for shift in (LANES >> halvings for halvings in range(1, LANES.bit_length())):
-            turned = builder.shuffle_vector(total, total, INTEGERS([(lane + shift) % LANES for lane in range(LANES)]))
-            total = builder.fadd(total, turned)
+        total = across_lanes(builder, total, builder.fadd)
         target = _number(builder, *values[:2])
         builder.store(builder.fadd(builder.load(target), builder.extract_element(total, INTEGERS.element(0))), target)
 
@@ -177,10 +193,7 @@ def tanh(typing: Any, x: Any) -> Any:
 
 @intrinsic
 def maximum(typing: Any, a: Any, b: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.select(builder.fcmp_ordered(">", *values), *values)
-
-    return VECTOR(VECTOR, VECTOR), emit
+    return VECTOR(VECTOR, VECTOR), lambda context, builder, signature, values: larger(builder, *values)
 
 
 def _define(symbol: Callable, instruction: str) -> None:

@@ -1,6 +1,8 @@
-"""What the kernels share. A row is the address of its first number, as in `engine.cpu.lanes`."""
+"""What the CPU kernels share. A row is the address of its first float32, as in `lanes`.
 
-from collections.abc import Callable
+A product takes lists of addresses, so rows need not be gathered.
+"""
+
 from typing import Any
 
 import numpy as np
@@ -10,11 +12,13 @@ from numba.extending import intrinsic, register_jitable
 from numpy.typing import NDArray
 
 from semcomp.native.jit import jit
-from semcomp.native.lanes import FLOATS, INTEGERS, LANES, VECTOR, sigmoid
+from semcomp.native.lanes import FLOATS, INTEGERS, LANES, VECTOR, Row, across_lanes, add, get, put, sigmoid
 
 Floats = NDArray[np.float32]
+Addresses = NDArray[np.int64]
 
 kernel = jit(nogil=True, _nrt=False, error_model="numpy", no_cfunc_wrapper=True)
+"""For code that allocates nothing, so that threads share no reference counts."""
 
 
 def floats(*shape: int) -> Floats:
@@ -33,18 +37,38 @@ def row(typing: Any, array: Any, index: Any) -> Any:
     return types.int64(array, types.int64), emit
 
 
-@kernel
+@jit(nogil=True, _nrt=False, inline="always")
 def address(array: Floats) -> int:
     """Quicker than `array.ctypes.data`."""
     return row(array, 0)
 
 
-def across_lanes(builder: Any, vector: Any, combine: Callable[[Any, Any], Any]) -> Any:
-    """All the lanes, combined in each."""
-    for halvings in range(1, LANES.bit_length()):
-        turn = INTEGERS([lane ^ (LANES >> halvings) for lane in range(LANES)])
-        vector = combine(vector, builder.shuffle_vector(vector, vector, turn))
-    return vector
+@jit(nogil=True)
+def addresses(matrix: Floats, count: int, column: int) -> Addresses:
+    """Of `count` rows, from a `column` on. After the matrix's last row they start over."""
+    found, line = np.empty(count, np.int64), 0
+    for index in range(count):
+        found[index] = address(matrix) + line * matrix.strides[0] + 4 * column
+        line = line + 1 if line + 1 < len(matrix) else 0
+    return found
+
+
+@kernel
+def copy_row(source: Row, target: Row, count: int) -> None:
+    for column in range(0, count, LANES):
+        put(target, 0, (column, count), get(source, 0, (column, count)))
+
+
+@kernel
+def add_row(source: Row, target: Row, count: int) -> None:
+    for column in range(0, count, LANES):
+        add(target, 0, (column, count), get(source, 0, (column, count)))
+
+
+@kernel
+def clear_row(target: Row, count: int) -> None:
+    for column in range(0, count, LANES):
+        put(target, 0, (column, count), zeros())
 
 
 @intrinsic

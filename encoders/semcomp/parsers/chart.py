@@ -8,14 +8,11 @@ scores features that see both ends of a span. Stored parsers depend on every con
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from semcomp.engine.cpu.rows import address, compiled
 from semcomp.native.jit import jit
 from semcomp.native.lanes import LANES, get, maximum, put
+from semcomp.native.rows import Floats, address, kernel
 from semcomp.structure.trees import Indices
-
-Weights = NDArray[np.float32]
 
 ROLES = 16
 _START, _END, _AFTER_LEFT, _BEFORE_RIGHT = 0, 4, 8, 12
@@ -83,9 +80,9 @@ class _Chart(NamedTuple):
     widest:            a span of more tokens than this is tried only if it ends at one of the last `_LAST_GAPS`
     """
 
-    of_gaps: Weights
-    as_left: Weights
-    as_right: Weights
+    of_gaps: Floats
+    as_left: Floats
+    as_right: Floats
     widest: int
 
 
@@ -94,7 +91,7 @@ def _row(chart: _Chart, start: int, stop: int) -> int:
     return stop - start if stop - start <= chart.widest else chart.widest + len(chart.of_gaps) - stop
 
 
-@compiled
+@kernel
 def _best_split(chart: _Chart, start: int, stop: int) -> tuple[np.float32, int]:
     """The best sum of two children's scores, and the first split that has it."""
     best, chosen, split = np.float32(-np.inf), start + 1, start + 1
@@ -120,9 +117,7 @@ def _best_sums(chart: _Chart, length: int) -> None:
 
 
 @jit(inline="always")
-def _enter(
-    chart: _Chart, start: int, stop: int, best: np.float32, kind: Indices, pairs: Weights, bonus: Weights
-) -> None:
+def _enter(chart: _Chart, start: int, stop: int, best: np.float32, kind: Indices, pairs: Floats, bonus: Floats) -> None:
     """Add a span's own scores to its children's."""
     band, row, scores = _band(stop - start), _row(chart, start, stop), chart.of_gaps
     best += scores[start, _START + band] + scores[stop, _END + band]
@@ -134,8 +129,8 @@ def _enter(
     chart.as_right[row, start] = best + scores[start, _BEFORE_RIGHT + band]
 
 
-@compiled
-def _fill(chart: _Chart, rows: Indices, kind: Indices, gaps: Weights, pairs: Weights, bonus: Weights) -> None:
+@kernel
+def _fill(chart: _Chart, rows: Indices, kind: Indices, gaps: Floats, pairs: Floats, bonus: Floats) -> None:
     """CKY. `bonus`, unless it is empty, is added to each span's score."""
     size = len(rows)
     for gap in range(size):
@@ -157,7 +152,7 @@ def _fill(chart: _Chart, rows: Indices, kind: Indices, gaps: Weights, pairs: Wei
 
 
 @jit()
-def _best_branches(rows: Indices, kind: Indices, gaps: Weights, pairs: Weights, bonus: Weights, widest: int) -> Indices:
+def _best_branches(rows: Indices, kind: Indices, gaps: Floats, pairs: Floats, bonus: Floats, widest: int) -> Indices:
     """[tokens - 1, 3]: the start, split and stop of each inner node of the best tree, parents first."""
     size = len(rows)
     widest = min(widest, size - 1)
@@ -185,8 +180,8 @@ def decode(
     codes: Indices,
     tokens: Indices,
     offsets: Indices,
-    gaps: Weights,
-    pairs: Weights,
+    gaps: Floats,
+    pairs: Floats,
     widest: int,
     left: Indices,
     right: Indices,
@@ -216,7 +211,7 @@ def decode(
 
 
 @jit()
-def _reward(branches: Indices, rows: Indices, kind: Indices, gaps: Weights, pairs: Weights, amount: float) -> None:
+def _reward(branches: Indices, rows: Indices, kind: Indices, gaps: Floats, pairs: Floats, amount: float) -> None:
     for index in range(len(branches)):
         start, split, stop = branches[index]
         band = _band(stop - start)
@@ -230,7 +225,7 @@ def _reward(branches: Indices, rows: Indices, kind: Indices, gaps: Weights, pair
 
 
 @jit()
-def learn(codes: Indices, tokens: Indices, gold: Indices, gaps: Weights, pairs: Weights, margin: float) -> None:
+def learn(codes: Indices, tokens: Indices, gold: Indices, gaps: Floats, pairs: Floats, margin: float) -> None:
     """One perceptron step on one sentence: its `gold` branches should win by `margin` for each wrong span."""
     padded = _padded(codes, tokens)
     rows = _gap_rows(padded, len(gaps) - 1)

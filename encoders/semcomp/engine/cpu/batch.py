@@ -16,12 +16,12 @@ from semcomp.engine.cpu.panels import Matrix, lay_out, lay_out_transposed, panel
 from semcomp.engine.cpu.passes import GRADIENT_DEPTH, Parents, Product
 from semcomp.engine.cpu.processor import bfloat16_products, onednn
 from semcomp.engine.cpu.products import BLOCK_ROWS, Multiplier
-from semcomp.engine.cpu.rows import Addresses, addresses
 from semcomp.engine.cpu.terms import Terms, count_uses, plan_terms
 from semcomp.engine.cpu.threads import in_parallel
 from semcomp.engine.cpu.tiles import PANEL
 from semcomp.engine.cpu.workspace import Workspace
 from semcomp.native.jit import cfunc
+from semcomp.native.rows import Addresses, addresses
 from semcomp.structure.schedule import Schedule
 from semcomp.structure.trees import Forest, Indices
 

@@ -9,10 +9,10 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from semcomp.engine.cpu.rows import Addresses, compiled
 from semcomp.engine.cpu.tiles import PANEL
 from semcomp.native import lanes
 from semcomp.native.lanes import FLOATS, INTEGERS, LANES, VECTOR, Row, get, put
+from semcomp.native.rows import Addresses, kernel
 
 _PAIRS = 16
 """The pairs in a row of an AMX tile. The summed axis is padded with zeros to a multiple of this."""
@@ -26,7 +26,7 @@ class Matrix(NamedTuple):
     columns: int
 
 
-@compiled
+@kernel
 def panel_depth(depth: int, paired: bool) -> int:
     return (depth + 2 * _PAIRS - 1) // (2 * _PAIRS) * _PAIRS if paired else depth
 
@@ -82,14 +82,14 @@ def _neighbours_paired(typing: Any, first: Any, second: Any) -> Any:
     return VECTOR(VECTOR, VECTOR), emit
 
 
-@compiled
+@kernel
 def pair_along(row: Row, count: int, pairs: Row) -> None:
     for k in range(0, panel_depth(count, True), LANES):
         both = _neighbours_paired(get(row, 0, (2 * k, count)), get(row, 0, (2 * k + LANES, count)))
         put(pairs + 4 * k, 0, (0, LANES), both)
 
 
-@compiled
+@kernel
 def pair_across(rows: Addresses, k: int, start: int, stop: int, pairs: Row, room: int) -> None:
     """Columns `start` to `stop` of the `k`-th two rows, and zeros up to `room` pairs. Rows past the last are zeros."""
     low, high = rows[min(2 * k, len(rows) - 1)], rows[min(2 * k + 1, len(rows) - 1)]
@@ -99,7 +99,7 @@ def pair_across(rows: Addresses, k: int, start: int, stop: int, pairs: Row, room
         put(pairs + 4 * column, 0, (0, LANES), both)
 
 
-@compiled
+@kernel
 def lay_out(rows: Addresses, matrix: Matrix, start: int, stop: int, paired: bool) -> None:
     """Fill panels `start` to `stop` from the matrix's rows."""
     depth = panel_depth(matrix.depth, paired)
@@ -113,7 +113,7 @@ def lay_out(rows: Addresses, matrix: Matrix, start: int, stop: int, paired: bool
                     put(out + 4 * column, 0, (0, LANES), get(rows[k], 0, (panel * PANEL + column, matrix.columns)))
 
 
-@compiled
+@kernel
 def lay_out_transposed(first: Row, step: int, matrix: Matrix, start: int, stop: int, paired: bool, room: Row) -> None:
     """`lay_out` from the matrix's columns, which lie `step` bytes apart. Pairs are made in `room`."""
     depth = panel_depth(matrix.depth, paired)

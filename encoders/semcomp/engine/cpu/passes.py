@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 from semcomp.engine.cpu.panels import Matrix, lay_out
 from semcomp.engine.cpu.products import BLOCK_ROWS, Multiplier, add_transposed_product, multiply
-from semcomp.engine.cpu.rows import Addresses, Floats, add_row, address, clear_row, compiled, copy_row
 from semcomp.engine.cpu.terms import Terms
 from semcomp.engine.cpu.tiles import PANEL
 from semcomp.native.lanes import LANES, Row, call
+from semcomp.native.rows import Addresses, Floats, add_row, address, clear_row, copy_row, kernel
 from semcomp.structure.trees import Indices
 
 GRADIENT_DEPTH = 128
@@ -41,7 +41,7 @@ class Parents(NamedTuple):
     size: int
 
 
-@compiled
+@kernel
 def leaves_up(layer: Product, states: Floats, start: int, stop: int, using: Multiplier) -> None:
     for first in range(start, stop, BLOCK_ROWS):
         last = min(stop, first + BLOCK_ROWS)
@@ -51,13 +51,13 @@ def leaves_up(layer: Product, states: Floats, start: int, stop: int, using: Mult
                 call(layer.kernel, (layer.targets[row], address(states[row]), (column, layer.size)))
 
 
-@compiled
+@kernel
 def _unshared_terms(terms: Terms, first: int, last: int) -> tuple[int, int]:
     """The bounds of those of some parents of one part."""
     return terms.ends[first] - (terms.shared[first] == 0), terms.ends[last - 1]
 
 
-@compiled
+@kernel
 def _gates(parents: Parents, first: int, last: int, using: Multiplier) -> None:
     """(bias + left term) + right term, in this order whatever is shared, so that no vector depends on its batch."""
     for side in range(2):
@@ -71,7 +71,7 @@ def _gates(parents: Parents, first: int, last: int, using: Multiplier) -> None:
                 copy_row(terms.shared[row], parents.gates[row], matrix.columns)
 
 
-@compiled
+@kernel
 def trees_up(
     parents: Parents,
     second: Product,
@@ -104,13 +104,13 @@ def trees_up(
                         call(second.kernel, (*closing, (column, size)))
 
 
-@compiled
+@kernel
 def gather_vectors(states: Floats, slots: Indices, vectors: Floats) -> None:
     for node in range(len(slots)):
         copy_row(address(states[slots[node]]), address(vectors[node]), vectors.shape[1])
 
 
-@compiled
+@kernel
 def seed_gradients(d_vectors: Floats, d_nodes: Floats) -> None:
     size = d_vectors.shape[1]
     for node in range(len(d_nodes)):
@@ -118,7 +118,7 @@ def seed_gradients(d_vectors: Floats, d_nodes: Floats) -> None:
         clear_row(address(d_nodes[node]) + 4 * size, d_nodes.shape[1] - size)
 
 
-@compiled
+@kernel
 def trees_down(
     parents: Parents,
     second: Product,
@@ -167,7 +167,7 @@ def trees_down(
         multiply(terms.targets[start:stop], parents.matrices[side], 0, terms.d_sources[start:stop], using)
 
 
-@compiled
+@kernel
 def leaves_down(
     layer: Product,
     states: Floats,
@@ -195,7 +195,7 @@ def leaves_down(
             multiply(layer.targets[first:last], layer.matrix, zeros, layer.d_sources[first:last], using)
 
 
-@compiled
+@kernel
 def weight_gradients(
     sources: Addresses,
     d_targets: Addresses,

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 from semcomp.engine.cpu.panels import Matrix, pair_across, pair_along, panel_depth, transpose
 from semcomp.engine.cpu.processor import OneDnn, onednn
-from semcomp.engine.cpu.rows import Addresses, Floats, address, addresses, compiled
 from semcomp.engine.cpu.tiles import PANEL, TILE_ROWS, tile, transposed_tile
 from semcomp.native.lanes import LANES, Row, call, get, put
+from semcomp.native.rows import Addresses, Floats, address, addresses, kernel
 
 BLOCK_ROWS = 16 * TILE_ROWS
 """The most rows that are multiplied at a time: they stay in the cache while the panels pass."""
@@ -44,8 +44,8 @@ class Multiplier(NamedTuple):
         return cls(0 if library else tile(True).address, 0, True, library or OneDnn(), pairs, room.ctypes.data)
 
 
-@compiled
-def _tiles(kernel: int, a: tuple[int, int, int, int], b: Matrix, panel: int, first: Row, out: Addresses) -> None:
+@kernel
+def _tiles(code: int, a: tuple[int, int, int, int], b: Matrix, panel: int, first: Row, out: Addresses) -> None:
     """`a` is a tile's list and offset, and how far each moves with a row. A panel takes `panel` bytes."""
     for column in range(0, b.columns, PANEL):
         panels, width, row = b.panels + column // PANEL * panel, min(PANEL, b.columns - column), 0
@@ -53,11 +53,11 @@ def _tiles(kernel: int, a: tuple[int, int, int, int], b: Matrix, panel: int, fir
         for remaining in range((len(out) + TILE_ROWS - 1) // TILE_ROWS, 0, -1):
             height = (len(out) - row) // remaining
             left, targets = (a[0] + row * a[2], a[1] + row * a[3]), (address(out) + 8 * row, 4 * column)
-            call(kernel, ((*left, panels, b.depth, first, *targets, height, width),))
+            call(code, ((*left, panels, b.depth, first, *targets, height, width),))
             row += height
 
 
-@compiled
+@kernel
 def _multiply_pairs(b: Matrix, first: Row, out: Addresses, using: Multiplier) -> None:
     """`multiply` for the rows in `using.pairs`."""
     depth, pairs = panel_depth(b.depth, True), using.pairs
@@ -78,7 +78,7 @@ def _multiply_pairs(b: Matrix, first: Row, out: Addresses, using: Multiplier) ->
     call(using.library.release, (1,))
 
 
-@compiled
+@kernel
 def multiply(a: Addresses, b: Matrix, first: Row, out: Addresses, using: Multiplier) -> None:
     """out = first + a b, where `first` is one row for all; or if that is 0, out += a b."""
     for start in range(0, len(a), BLOCK_ROWS):
@@ -91,7 +91,7 @@ def multiply(a: Addresses, b: Matrix, first: Row, out: Addresses, using: Multipl
             _tiles(using.tile, (address(rows), 0, 8, 0), b, 4 * PANEL * b.depth, first, targets)
 
 
-@compiled
+@kernel
 def add_transposed_product(a: Addresses, start: int, b: Matrix, first: Row, out: Addresses, using: Multiplier) -> None:
     """`multiply` by a[:, start : start + len(out)]ᵀ, for up to BLOCK_ROWS rows of `out`."""
     if not using.paired:

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from semcomp.engine.cpu.rows import Floats, address, clear_row, compiled
 from semcomp.native.lanes import LANES, add, add_sum, get, get_one, put
+from semcomp.native.rows import Floats, address, clear_row, kernel, zeros
 from semcomp.structure.trees import Indices
 
 MOST_LABELS = 16
@@ -18,14 +18,14 @@ _BLOCK = 32
 """So many rows stay in the cache while their terms of the weight's gradient are summed in registers."""
 
 
-@compiled
+@kernel
 def _losses(vectors: Floats, weight: Floats, bias: Floats, gold: Indices, errors: Floats, losses: Floats) -> None:
     """`errors` become the gradients of the logits: the probabilities, less 1 at the right label."""
     size = vectors.shape[1]
     for row in range(len(gold)):
         vector, logits = address(vectors[row]), errors[row]
         for label in range(len(bias)):
-            total = get(vector, 0, (0, 0))
+            total = zeros()
             for column in range(0, size, LANES):
                 total = total + get(vector, 0, (column, size)) * get(address(weight[label]), 0, (column, size))
             logits[label] = bias[label]
@@ -43,21 +43,21 @@ def _losses(vectors: Floats, weight: Floats, bias: Floats, gold: Indices, errors
             logits[label] = logits[label] / mass - np.float32(label == gold[row])
 
 
-@compiled
+@kernel
 def _gradients(vectors: Floats, weight: Floats, d_logits: Floats, d_vectors: Floats, d_weight: Floats) -> None:
-    size, zeros = vectors.shape[1], get(0, 0, (0, 0))
+    size = vectors.shape[1]
     clear_row(address(d_weight), d_weight.size)
     for first in range(0, len(vectors), _BLOCK):
         rows = range(first, min(first + _BLOCK, len(vectors)))
         for row in rows:
             for column in range(0, size, LANES):
-                at, total = (column, size), zeros
+                at, total = (column, size), zeros()
                 for label in range(len(weight)):
                     total = total + get_one(address(d_logits[row]), label, at) * get(address(weight), label, at)
                 put(address(d_vectors), row, at, total)
         for label in range(len(weight)):
             for column in range(0, size, LANES):
-                at, total = (column, size), zeros
+                at, total = (column, size), zeros()
                 for row in rows:
                     total = total + get_one(address(d_logits[row]), label, at) * get(address(vectors), row, at)
                 add(address(d_weight), label, at, total)

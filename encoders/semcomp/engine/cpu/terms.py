@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from semcomp.engine.cpu.rows import Addresses, Floats, address
 from semcomp.native.jit import jit
+from semcomp.native.rows import Addresses, Floats, address
 from semcomp.structure.trees import Indices
 
 

@@ -4,7 +4,7 @@ A BLAS lays its right-hand matrix out afresh at every call, which costs more tha
 of a tree's upper levels. With this kernel the weights are laid out once for the whole batch.
 """
 
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from llvmlite import ir
@@ -44,10 +44,7 @@ def _emit_shape(
     builder: Any, arguments: list[Any], height: int, vectors: int, multiply_add: Any, transposed: bool
 ) -> None:
     sources, source_offset, b, depth, first, targets, target_offset, _, columns = arguments
-    whole = sources.type
-
-    def moved(address: Any, count: Any, stride: int) -> Any:
-        return builder.add(address, builder.mul(whole(count) if isinstance(count, int) else count, whole(stride)))
+    whole, moved = sources.type, partial(lanes.moved, builder)
 
     def row_of(table: Any, index: Any, offset: Any) -> Any:
         return builder.add(builder.load(builder.inttoptr(moved(table, index, 8), whole.as_pointer())), offset)

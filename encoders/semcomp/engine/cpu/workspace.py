@@ -6,7 +6,7 @@ from collections.abc import Hashable, Mapping
 
 import numpy as np
 
-from semcomp.engine.cpu.rows import Floats
+from semcomp.native.rows import Floats
 
 _KEPT_BYTES = 1 << 29
 _ALIGN = 16

@@ -151,12 +151,8 @@ def trees_down(
                 tl.debug_barrier()
                 for start in range(0, SIZE, COLUMNS):
                     at = _at(start, live, SIZE)
-                    add(
-                        d_states + parent + (STATE - SIZE),
-                        0,
-                        at,
-                        _product(row_second, live, second_weight, at, SIZE, SIZE),
-                    )
+                    total = _product(row_second, live, second_weight, at, SIZE, SIZE)
+                    add(d_states + parent + (STATE - SIZE), 0, at, total)
                 tl.debug_barrier()
             for start in range(0, SIZE, COLUMNS):
                 at = _at(start, live, SIZE)

@@ -1,17 +1,17 @@
 """k-max pooling over sentences that lie back to back."""
 
 import numpy as np
-from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import pad
 
 from semcomp.engine.transfer import to_device
 from semcomp.native.jit import jit
+from semcomp.native.rows import Floats
 from semcomp.structure.trees import Indices, offsets_of
 
 
 @jit(nogil=True)
-def _chosen(values: NDArray[np.float32], offsets: Indices, kept: Indices) -> Indices:
+def _chosen(values: Floats, offsets: Indices, kept: Indices) -> Indices:
     """A value is kept if fewer than k beat it. Counting them is vectorised across the columns, unlike a sort."""
     columns = values.shape[1]
     chosen = np.full((kept[-1], columns), len(values), np.int64)

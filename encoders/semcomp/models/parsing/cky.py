@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from semcomp.native.jit import jit
+from semcomp.native.rows import Floats
 from semcomp.structure.trees import Indices
 
-Scores = NDArray[np.float32]
 Doubles = NDArray[np.float64]
 
 
@@ -27,7 +27,7 @@ class Rules(NamedTuple):
     parent: NDArray[np.uint32]
     first: NDArray[np.uint32]
     second: NDArray[np.uint32]
-    score: Scores
+    score: Floats
     by_first: Indices
     by_parent: Indices
     order: Indices
@@ -39,7 +39,7 @@ def _cell(start: int, stop: int) -> int:
 
 
 @jit(nogil=True)
-def _inside(words: Scores, binary: Rules, unary: Rules) -> tuple[Scores, Scores]:
+def _inside(words: Floats, binary: Rules, unary: Rules) -> tuple[Floats, Floats]:
     """The best score of each top and each bottom symbol over each span."""
     size, symbols = words.shape
     tops = np.full((_cell(0, size + 1), symbols), -np.inf, np.float32)
@@ -69,7 +69,7 @@ def _inside(words: Scores, binary: Rules, unary: Rules) -> tuple[Scores, Scores]
 
 
 @jit()
-def _ways(rules: Rules, below: Scores, symbol: int, start: int, stop: int, split: bool, most: int) -> Doubles:
+def _ways(rules: Rules, below: Floats, symbol: int, start: int, stop: int, split: bool, most: int) -> Doubles:
     """[ways, 3] the best ways to take one step from a symbol, best first: the score, the rule and the split."""
     options = rules.order[rules.by_parent[symbol] : rules.by_parent[symbol + 1]]
     ways, count = np.empty((len(options) * (stop - start), 3)), 0
@@ -85,7 +85,7 @@ def _ways(rules: Rules, below: Scores, symbol: int, start: int, stop: int, split
 
 
 @jit(nogil=True)
-def k_best(words: Scores, binary: Rules, unary: Rules, root: int, k: int, beam: float) -> tuple[Indices, Doubles]:
+def k_best(words: Floats, binary: Rules, unary: Rules, root: int, k: int, beam: float) -> tuple[Indices, Doubles]:
     """Up to `k` derivations within `beam` of the best, from `words`, [tokens, symbols], each tag's log likelihood.
 
     It gives [derivations, nodes, 3], each node's start, stop and unary rule in post-order, and their log probabilities.

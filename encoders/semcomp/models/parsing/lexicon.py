@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from semcomp.models.parsing.cky import Scores
+from semcomp.native.rows import Floats
 
 RARE, COMMON = 10, 100
 """Words seen up to the first number of times stand for unknown ones; from the second, words take no new tag."""
@@ -63,7 +63,7 @@ class Lexicon:
         with np.errstate(divide="ignore"):
             return np.log(tags[self.tags] * under * max(counts.sum(), 1) / self.totals, dtype=np.float32)
 
-    def __call__(self, tokens: Sequence[str]) -> Scores:
+    def __call__(self, tokens: Sequence[str]) -> Floats:
         """[tokens, symbols] log p(w | s)"""
         scores = np.full((len(tokens), self.size), -np.inf, np.float32)
         scores[:, self.symbols] = [self._scores(token, index == 0) for index, token in enumerate(tokens)]

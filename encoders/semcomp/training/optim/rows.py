@@ -2,15 +2,13 @@
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
 from semcomp.native.jit import jit
+from semcomp.native.rows import Floats
 from semcomp.structure.trees import Indices
 
 _EPSILON = 1e-8
-
-Floats = NDArray[np.float32]
 
 
 def step_rows(
