@@ -1,7 +1,5 @@
 """What a token embedding, an encoder or a task declares, and what the platform provides in return."""
 
-from __future__ import annotations
-
 import json
 from abc import ABC, abstractmethod
 from collections import Counter

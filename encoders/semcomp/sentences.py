@@ -58,24 +58,21 @@ class Sentences:
         return cls(list(seen), np.array(tokens, np.int64), offsets, forest, entities=entities)
 
     @classmethod
-    def from_rows(cls, rows: pa.Table, prefix: str = "") -> Sentences:
-        """From the `tokens`, `left` and `right` columns of shard rows. A row's other sentences have a `prefix`.
-
-        There is no forest if any of the rows lacks its tree.
-        """
-        tokens, offsets = flattened(rows[f"{prefix}tokens"])
+    def from_rows(cls, rows: pa.Table) -> Sentences:
+        """From the `tokens`, `left` and `right` columns of shard rows. There is no forest if any row lacks its tree."""
+        tokens, offsets = flattened(rows["tokens"])
         coded = tokens.dictionary_encode()
         words = coded.dictionary.to_numpy(zero_copy_only=False).tolist()
         forest = None
-        if f"{prefix}left" in rows.schema.names and not rows[f"{prefix}left"].null_count:
-            (left, nodes), (right, _) = flattened(rows[f"{prefix}left"]), flattened(rows[f"{prefix}right"])
+        if "left" in rows.schema.names and not rows["left"].null_count:
+            (left, nodes), (right, _) = flattened(rows["left"]), flattened(rows["right"])
             forest = Forest.from_local(left.to_numpy(), right.to_numpy(), np.diff(nodes))
         entities = None
         if "entities" in rows.schema.names:
             entities = flattened(rows["entities"])[0].to_numpy().astype(np.int64).reshape(-1, 2, 2)
         states = None
-        if STATES in rows.schema.names and prefix in ("", SECOND) and len(tokens):
-            matrices = pc.list_element(rows[STATES], int(prefix == SECOND)).to_pylist()
+        if STATES in rows.schema.names and len(tokens):
+            matrices = pc.list_element(rows[STATES], 0).to_pylist()
             states = np.frombuffer(b"".join(matrices), np.float16).reshape(len(tokens), -1)
         return cls(words, coded.indices.to_numpy().astype(np.int64), offsets, forest, entities=entities, states=states)
 
@@ -84,6 +81,9 @@ class Sentences:
 
     def __getitem__(self, index: int) -> list[str]:
         return [self.words[token] for token in self.tokens[self.offsets[index] : self.offsets[index + 1]]]
+
+    def __iter__(self) -> Iterator[list[str]]:
+        return (self[index] for index in range(len(self)))
 
     @property
     def lengths(self) -> Indices:

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from semcomp.config import Config
 from semcomp.decoding.vocabulary import UNKNOWN, TargetIds, Vocabulary
 from semcomp.embeddings.embedding import TokenEmbedding
-from semcomp.engine.transfer import to_device
+from semcomp.engine.transfer import select_rows, to_device
 from semcomp.models.attentive.attention import Layout, attend
 from semcomp.models.dropout import Dropout
 from semcomp.models.recurrent.packing import scan
@@ -68,10 +68,8 @@ class Decoder(nn.Module):
         self.dropout = Dropout(config.dropout)
         if attention:
             early = attention.when == "early"
-            self.keys, self.query = (
-                nn.Linear(attention.width, size, False),
-                nn.Linear(size + width * early, size, False),
-            )
+            self.keys = nn.Linear(attention.width, size, False)
+            self.query = nn.Linear(size + width if early else size, size, False)
             self.score = nn.Linear(size, 1, False) if attention.score == "mlp" else None
             self.take = nn.Linear(attention.width, gates, False) if early else nn.Linear(size + attention.width, size)
 
@@ -87,7 +85,7 @@ class Decoder(nn.Module):
             x = torch.cat([x, words([vocabulary.words[one] for one in distinct[marked:]])])
         early = self.attention and self.attention.when == "early"
         rows = torch.cat([self.from_word(x), x], dim=1) if early else self.from_word(x)
-        return rows.index_select(0, to_device(where, rows))
+        return select_rows(rows, where)
 
     def begin(self, given: EncoderOutput) -> tuple[list[Tensor], list[Tensor]]:
         """The first state, and what stays the same at each step. Every tensor has a row for each sentence."""

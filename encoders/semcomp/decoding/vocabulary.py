@@ -55,7 +55,7 @@ class Softmax(nn.Module):
 
     def __init__(self, size: int, words: int) -> None:
         super().__init__()
-        cutoffs = [min(1000, words // 2), *[4000] * (words > 6000)]
+        cutoffs = [1000, 4000] if words > 6000 else [min(1000, words // 2)]
         self.adaptive = nn.AdaptiveLogSoftmaxWithLoss(size, words, cutoffs, div_value=2, head_bias=True)
 
     def losses(self, features: Tensor, ids: Tensor) -> Tensor:

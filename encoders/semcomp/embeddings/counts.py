@@ -13,6 +13,7 @@ from torch import Tensor
 
 from semcomp.config import Config
 from semcomp.embeddings.embedding import TokenEmbedding
+from semcomp.embeddings.table import commonest_first
 from semcomp.engine.transfer import to_device
 from semcomp.errors import UserError
 from semcomp.io.files import read_json, write_json
@@ -51,7 +52,7 @@ class CountVectors(TokenEmbedding):
         seen = Counter[str]()
         for token, count in counts.items():
             seen[lemmas.get(token.lower(), "")] += count
-        kept = sorted((one for one in seen if one and seen[one] >= config.min_count), key=lambda one: (-seen[one], one))
+        kept = [lemma for lemma in commonest_first(seen) if lemma and seen[lemma] >= config.min_count]
         rows = {lemma: row for row, lemma in enumerate(kept, 1)}
         if not (contexts := [rows[lemma] for lemma in kept if lemma not in ENGLISH_STOP_WORDS][: config.size]):
             raise UserError(

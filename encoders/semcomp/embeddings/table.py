@@ -30,7 +30,7 @@ def folded(counts: Mapping[str, int], lowercase: bool = True) -> Counter[str]:
     return seen
 
 
-def commonest_first(counts: Mapping[str, int]) -> list[str]:
+def commonest_first(counts: Mapping[Any, int]) -> list[Any]:
     return sorted(counts, key=lambda word: (-counts[word], word))
 
 
@@ -43,7 +43,7 @@ def chosen_words(
     if project and config.size and config.size < size:
         pretrained, size = projected(pretrained, config.size), config.size
     if config.size not in (None, size):
-        remedy = f"set words.size={size}" + ", or words.project=true" * (config.size < size)
+        remedy = f"set words.size={size}" + (", or words.project=true" if config.size < size else "")
         raise UserError(f"{vectors} has vectors of width {size}, not {config.size}; {remedy}.")
     kept = [word for word in commonest_first(seen) if seen[word] >= config.min_count or word in pretrained]
     return kept + [word for word in pretrained if word not in seen], pretrained, size

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from semcomp.engine.cell import Cell
-from semcomp.engine.transfer import to_device
+from semcomp.engine.transfer import select_rows, to_device
 from semcomp.structure.schedule import Schedule
 from semcomp.structure.trees import Forest, Indices
 
@@ -49,4 +49,4 @@ def run_levels(cell: Cell, words: Tensor, leaf_words: Indices, forest: Forest, c
             chunks = states.index_select(0, outgoing[level]).split(list(route.values()))
             for later, chunk in zip(route, chunks, strict=True):
                 inboxes[later].append(chunk)
-    return torch.cat(vectors).index_select(0, to_device(schedule.slots, words))
+    return select_rows(torch.cat(vectors), schedule.slots)

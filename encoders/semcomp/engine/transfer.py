@@ -11,3 +11,8 @@ def to_device(array: np.ndarray | Tensor, tensor: Tensor) -> Tensor:
         return array.to(tensor.device)
     host = torch.from_numpy(array)
     return (host.pin_memory() if tensor.is_cuda else host).to(tensor.device, non_blocking=True)
+
+
+def select_rows(rows: Tensor, indices: np.ndarray | Tensor) -> Tensor:
+    """`rows[indices]`, for indices of one axis that may be on the host. Its gradient is an `index_add`."""
+    return rows.index_select(0, to_device(indices, rows))

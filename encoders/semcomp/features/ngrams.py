@@ -41,10 +41,10 @@ def runs(sentences: Sentences, longest: int, lowercase: bool = True) -> Iterator
         yield Runs(grams[starts], starts)
 
 
-def keys_of(terms: Sentences, lowercase: bool = True) -> Keys:
-    """The hash of each of `terms`, whole. None may be empty."""
+def keys_of(terms: Sentences) -> Keys:
+    """The hash of each of `terms`, whole and in lower case. None may be empty."""
     keys, lengths = np.zeros(len(terms), np.int64), terms.lengths
-    for length, run in enumerate(runs(terms, int(lengths.max(initial=1)), lowercase), 1):
+    for length, run in enumerate(runs(terms, int(lengths.max(initial=1))), 1):
         keys[lengths == length] = run.keys[run.starts.searchsorted(terms.offsets[:-1][lengths == length])]
     return keys
 

@@ -8,15 +8,12 @@ from scipy.sparse import csr_array, hstack, vstack
 from semcomp.features.tfidf import KINDS, TfIdf
 from semcomp.sentences import Sentences
 from semcomp.structure.trees import offsets_of, ranges
-from semcomp.text.basic import BasicTokenizer
-from semcomp.text.tokens import TokenizerConfig
-
-_BASIC = BasicTokenizer(TokenizerConfig())
+from semcomp.text.basic import BASIC
 
 
 def without_marks(sentences: Sentences) -> Sentences:
     """Tokens that were split at white space alone, with their punctuation split off too."""
-    parts = Sentences.of([_BASIC.split(word, _BASIC.max_tokens) or [word] for word in sentences.words])
+    parts = Sentences.of([BASIC.split(word, BASIC.max_tokens) or [word] for word in sentences.words])
     tokens = parts.tokens[ranges(parts.offsets[sentences.tokens], parts.offsets[sentences.tokens + 1])]
     return Sentences(parts.words, tokens, offsets_of(parts.lengths[sentences.tokens])[sentences.offsets])
 

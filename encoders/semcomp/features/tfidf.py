@@ -65,12 +65,10 @@ class TfIdf(NamedTuple):
     @classmethod
     def fit(cls, parts: Iterable[Counts], most: int) -> "TfIdf":
         """It keeps the `most` that are in the most texts."""
-        tallies = [(keys, np.bincount(matrix.indices, minlength=len(keys)), matrix.shape[0]) for keys, matrix in parts]
-        keys, columns = np.unique(np.concatenate([one[0] for one in tallies]), return_inverse=True)
-        having, texts = (
-            np.bincount(columns, np.concatenate([one[1] for one in tallies])),
-            sum(one[2] for one in tallies),
-        )
+        tallies = ((keys, np.bincount(matrix.indices, minlength=len(keys)), matrix.shape[0]) for keys, matrix in parts)
+        found, frequencies, sizes = zip(*tallies, strict=True)
+        keys, columns = np.unique(np.concatenate(found), return_inverse=True)
+        having, texts = np.bincount(columns, np.concatenate(frequencies)), sum(sizes)
         kept = np.sort(np.argsort(-having, kind="stable")[:most])
         idf = 1 + np.log((1 + texts) / (1 + having[kept]))
         return cls(keys[kept], idf.astype(np.float32), float(np.float32(1 + np.log((1 + texts) / 2))))

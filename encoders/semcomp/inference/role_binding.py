@@ -182,10 +182,8 @@ class CompiledRoleBinding:
             return [weights[f"context.{direction}.{name}_l0"] for direction in ("ahead", "back")]
 
         self.config, self.size, self.scaled, self.distances = config, size, scaled, weights["distances"]
-        self.from_word, self.from_state = (
-            QuantizedLinear.named(weights, "from_word"),
-            QuantizedLinear.named(weights, "from_state"),
-        )
+        self.from_word = QuantizedLinear.named(weights, "from_word")
+        self.from_state = QuantizedLinear.named(weights, "from_state")
         w, b, b_u = (np.concatenate(of_both_directions(name)) for name in ("weight_ih", "bias_ih", "bias_hh"))
         self.to_gates = QuantizedLinear(w, b + b_u)
         self.recurrent = [QuantizedLinear(u, np.zeros(len(u), np.float32)) for u in of_both_directions("weight_hh")]
@@ -208,12 +206,8 @@ class CompiledRoleBinding:
         projected, states = self.from_word(words.normed), floats(len(tokens), 3 * size)
         _split(projected, words.rms, tokens, bound, states)
         inputs = self.to_gates(projected)
-        room = (
-            floats(HEIGHT, size),
-            floats(HEIGHT, size),
-            floats(HEIGHT, self.recurrent[0].width),
-            self.recurrent[0].room(),
-        )
+        cells, lasts, gates = (floats(HEIGHT, width) for width in (size, size, self.recurrent[0].width))
+        room = cells, lasts, gates, self.recurrent[0].room()
         for back, layer in enumerate(self.recurrent):
             _read(inputs, tokens, offsets, order, back, layer.panels, states, room)
         heads, attended = self.from_state(states), floats(len(tokens), bound)

@@ -76,19 +76,14 @@ def of_table(model: Model, words: WordTable) -> Tokenizer | None:
     steps: list[normalizers.Normalizer] = (
         [normalizer(splitter.skipped_stages).pipeline] if splitter.normalizer_version else []
     )
-    steps += (
-        _treebank_steps(splitter.normalizer_version > 0)
-        if name == "treebank"
-        else [NORMALIZER]
-        if name == "basic"
-        else []
-    )
+    if name == "treebank":
+        steps += _treebank_steps(splitter.normalizer_version > 0)
+    elif name == "basic":
+        steps.append(NORMALIZER)
     steps += [normalizers.Lowercase()] if words.lowercase else []
     # With its space, the name of row 0 is no token.
     unknown = f"{UNKNOWN} "
-    tokenizer = Tokenizer(
-        models.WordLevel({unknown: 0} | {word: row for row, word in enumerate(words.rows, 1)}, unknown)
-    )
+    tokenizer = Tokenizer(models.WordLevel({unknown: 0} | words.rows, unknown))
     tokenizer.normalizer = normalizers.Sequence(steps)
     tokenizer.pre_tokenizer = SPLITTER if name == "basic" else pre_tokenizers.WhitespaceSplit()
     return tokenizer

@@ -54,10 +54,9 @@ class PhraseLexicon:
         """Where a term comes again, here or in a later call, its first grade stays."""
         kept = self.within(terms.lengths)
         keys = np.concatenate([self.tables[f"{source}.keys"], keys_of(terms)[kept]])
+        grades = np.append(self.tables[f"{source}.grades"], grades[kept].astype(np.int8))
         self.tables[f"{source}.keys"], first = np.unique(keys, return_index=True)
-        self.tables[f"{source}.grades"] = np.append(self.tables[f"{source}.grades"], grades[kept].astype(np.int8))[
-            first
-        ]
+        self.tables[f"{source}.grades"] = grades[first]
 
     def fill(self, resources: Mapping[str, Any]) -> None:
         for source in self.sources:
@@ -78,9 +77,8 @@ class PhraseLexicon:
         for length, (keys, starts) in enumerate(runs(sentences, self.config.longest), 1):
             for source in self.sources if length >= self.config.shortest else ():
                 rows = look_up(self.tables[f"{source}.keys"], keys)
-                found[starts[rows >= 0], length - 1, SOURCES.index(source)] = self.tables[f"{source}.grades"][
-                    rows[rows >= 0]
-                ]
+                grades = self.tables[f"{source}.grades"][rows[rows >= 0]]
+                found[starts[rows >= 0], length - 1, SOURCES.index(source)] = grades
         if training and self.config.forget:
             forgotten = torch.rand(len(found) * LONGEST).numpy().reshape(-1, LONGEST) < self.config.forget
             found[forgotten, SOURCES.index("manu")] = -1

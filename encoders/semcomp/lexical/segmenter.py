@@ -59,12 +59,11 @@ class Segmenter:
         marked, seen = Counter[str](), defaultdict[str, Counter[Change]](Counter)
         for word, parts in usable.items():
             stem = min(range(len(parts)), key=lambda place: (counts[parts[place]], -len(parts[place])))
-            marked.update(
-                [*(f"{one}-" for one in parts[:stem]), parts[stem], *(f"-{one}" for one in parts[stem + 1 :])]
-            )
+            prefixes, suffixes = [f"{one}-" for one in parts[:stem]], [f"-{one}" for one in parts[stem + 1 :]]
+            marked.update([*prefixes, parts[stem], *suffixes])
             changes = min(_alignments(word, parts), key=lambda one: len("".join(map("".join, one))), default=[])
-            for change, suffix in zip(changes[stem:], parts[stem + 1 :], strict=False):
-                seen[f"-{suffix}"][change] += 1
+            for change, suffix in zip(changes[stem:], suffixes, strict=False):
+                seen[suffix][change] += 1
         kept = Counter[str]()
         for morpheme, count in marked.items():
             kept[morpheme if count >= least else morpheme.strip("-")] += count

@@ -51,10 +51,8 @@ class Evalb:
         true, predicted = self._words(gold, gold.tags), self._words(said, by)
         if [word for word, _ in true] != [word for word, _ in predicted]:
             return None
-        wanted, given = (
-            self.scored(gold.brackets(), self.places(gold.tags)),
-            self.scored(said.brackets(), self.places(by)),
-        )
+        wanted = self.scored(gold.brackets(), self.places(gold.tags))
+        given = self.scored(said.brackets(), self.places(by))
         right = sum(first == second for first, second in zip(true, predicted, strict=True))
         return Match((wanted & given).total(), wanted.total(), given.total(), len(true), right)
 

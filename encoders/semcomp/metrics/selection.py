@@ -1,6 +1,7 @@
 """Which way a metric points, and the one that checkpoints and trials are chosen by."""
 
 import logging
+import re
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from functools import cache
@@ -15,21 +16,8 @@ Outcomes = dict[str, np.ndarray]
 """Named arrays with an entry for each row scored. Workers' outcomes are joined before any metric is computed."""
 Direction = Literal["max", "min"]
 
-_LOWER = (
-    "loss",
-    "mse",
-    "rmse",
-    "mae",
-    "mape",
-    "error",
-    "error_rate",
-    "perplexity",
-    "nll",
-    "cross_entropy",
-    "wer",
-    "cer",
-)
-_HIGHER = ("accuracy", "f1", "precision", "recall", "auc", "pearson", "spearman", "cosine", "r2", "mrr", "bleu")
+_LOWER = re.compile(r"(.*_)?(loss|mse|rmse|mae|mape|error|error_rate|perplexity|nll|cross_entropy|wer|cer)")
+_HIGHER = re.compile(r"(.*_)?(accuracy|f1|precision|recall|auc|pearson|spearman|cosine|r2|mrr|bleu)")
 
 log = logging.getLogger(__name__)
 
@@ -56,9 +44,9 @@ def known_direction(directions: Mapping[str, Direction | None], metric: str) -> 
             if directions[pattern] not in ("max", "min", None):
                 raise unknown("direction", str(directions[pattern]), ("max", "min"))
             return directions[pattern]
-    if f"_{metric}".endswith(tuple(f"_{name}" for name in _LOWER)):
+    if _LOWER.fullmatch(metric):
         return "min"
-    return "max" if f"_{metric}".endswith(tuple(f"_{name}" for name in _HIGHER)) else None
+    return "max" if _HIGHER.fullmatch(metric) else None
 
 
 def selection_metric(directions: Mapping[str, Direction], metrics: Metrics, name: str | None) -> tuple[str, float]:

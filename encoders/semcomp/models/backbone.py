@@ -68,6 +68,12 @@ class Backbone(nn.Module):
             sentences = replace(sentences, ranks=self.words.ranks(sentences.words))
         return self.encoder(words, sentences)
 
+    def parsed(self, sentences: Sentences) -> Sentences:
+        """Texts that a task has made itself, with trees if the encoder ever follows them."""
+        if self.parser and (self.encoder.needs_trees or self.encoder.trains_on_trees):
+            return replace(sentences, forest=self.parser.parse(list(sentences)))
+        return sentences
+
     def reads_text(self, tokenizer: Tokenizer) -> bool:
         """Whether `encode_texts` serves: for a tree encoder with the Treebank tokenizer and the built-in parser."""
         encoder = self.encoder

@@ -14,7 +14,7 @@ from torch import Tensor
 
 from semcomp.component import Context, ModelComponent
 from semcomp.embeddings.embedding import TokenEmbedding
-from semcomp.engine.transfer import to_device
+from semcomp.engine.transfer import select_rows
 from semcomp.inference.abilities import Ability
 from semcomp.lexical.phrase_lexicon import RESOURCES, Grades, PhraseLexicon, PhraseLexiconConfig
 from semcomp.sentences import Sentences
@@ -62,7 +62,7 @@ class Encoded:
     @classmethod
     def of_nodes(cls, nodes: Tensor, forest: Forest, loss: Callable[[Tensor], Tensor] | None = None) -> Encoded:
         """A sentence's vector is its root's."""
-        return cls(nodes.index_select(0, to_device(forest.roots, nodes)), nodes, forest=forest, loss=loss)
+        return cls(select_rows(nodes, forest.roots), nodes, forest=forest, loss=loss)
 
 
 class HasFiles(Protocol):

@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 from torch import Tensor, nn
 
-from semcomp.engine.transfer import to_device
+from semcomp.engine.transfer import select_rows, to_device
 from semcomp.models.padding import Padded
 from semcomp.structure.trees import Indices
 
@@ -65,4 +65,4 @@ class Pooling(nn.Module):
 
 def last(states: Tensor, lengths: Indices) -> Tensor:
     """Each sentence's last state."""
-    return states.index_select(0, to_device(np.cumsum(lengths) - 1, states))
+    return select_rows(states, np.cumsum(lengths) - 1)

@@ -1,7 +1,6 @@
 """stanza's constituency parser."""
 
 import importlib.metadata
-import json
 import logging
 from collections.abc import Sequence
 from functools import cached_property
@@ -54,7 +53,7 @@ class StanzaParser(Parser):
         options = defaults | self.config.options | {"tokenize_pretokenized": True, "logging_level": "ERROR"}
         try:
             return stanza.Pipeline(self.config.language, **options)
-        except (OSError, ValueError, json.JSONDecodeError) as error:
+        except (OSError, ValueError) as error:
             cause = str(error).splitlines()[0][:200]
             raise UserError(
                 f"stanza's models for {self.config.language!r} did not load ({cause}); fetch them with "

@@ -89,13 +89,13 @@ class _Open:
     dropped: bool = False
 
 
-def read_tree(text: str, where: str = "The tree", keep_function_tags: bool = False) -> LabelledTree:
+def read_tree(text: str, where: str = "The tree") -> LabelledTree:
     """Read one tree and make it binary.
 
     Traces and metadata go, with the parents that they leave empty. A unary chain becomes one node under its highest
     label. Three or more children are joined from the right, by nodes with no label.
     """
-    tokens, tree, chains = read_chains(text, where, keep_function_tags)
+    tokens, tree, chains = read_chains(text, where)
     return LabelledTree(tokens, tree, [chain[-1] if chain else None for chain in chains])
 
 
@@ -103,9 +103,7 @@ class EmptyTree(UserError):
     """A tree of traces or metadata alone."""
 
 
-def read_chains(
-    text: str, where: str, keep_function_tags: bool = False, most_tokens: int | None = None
-) -> tuple[list[str], Tree, list[list[str]]]:
+def read_chains(text: str, where: str, most_tokens: int | None = None) -> tuple[list[str], Tree, list[list[str]]]:
     """`read_tree`, with all the labels of each node's unary chain, the lowest first."""
     tokens, tree, chains = list[str](), Tree([], []), list[list[str]]()
 
@@ -139,7 +137,7 @@ def read_chains(
                     chains[node].append(top.label)
                 stack[-1].children.append(node)
         elif previous == "(":
-            top.label = piece if keep_function_tags else _FUNCTION_TAGS.sub("", piece)
+            top.label = _FUNCTION_TAGS.sub("", piece)
             if piece == _MARKUP or (piece in _METADATA and len(stack) == 3 and stack[1].label in (None, "ROOT", "TOP")):
                 top.dropped = True
         else:

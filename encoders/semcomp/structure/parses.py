@@ -1,7 +1,5 @@
 """Syntactic parses: a binary tree whose labels keep every bracket of the treebank's own."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 

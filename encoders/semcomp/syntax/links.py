@@ -5,11 +5,9 @@ from functools import lru_cache
 
 from semcomp.syntax.inflection import RELATIVE
 from semcomp.syntax.tree import SUBJECTS, Node
-from semcomp.text.basic import BasicTokenizer
-from semcomp.text.tokens import TokenizerConfig
+from semcomp.text.basic import BASIC
 
 NO_LINK = -1
-_SPLIT = BasicTokenizer(TokenizerConfig())
 _UNLINKED = ("punct", "det", "aux", "aux:pass", "cop", "cc", "mark", "expl")
 _CONTRACTED = "is are was were do does did has have had could would should"
 _BEFORE_NT = {word: f"{word}n" for word in _CONTRACTED.split()} | {"can": "can", "will": "won"}
@@ -17,7 +15,7 @@ _BEFORE_NT = {word: f"{word}n" for word in _CONTRACTED.split()} | {"can": "can",
 
 @lru_cache(100_000)
 def _tokens(form: str) -> list[str]:
-    return _SPLIT.split(form, 64)
+    return BASIC.split(form, 64)
 
 
 def _links(word: Node, head: Node | None, outer: Node | None) -> Iterator[tuple[Node, Node]]:

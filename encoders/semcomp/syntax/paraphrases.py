@@ -14,10 +14,6 @@ _PLACED = ("located", "positioned", "situated", "placed", "found", "seen")
 _PLACES = frozenset([*CONVERSES, *SYNONYMS, "at", "by", "outside", "against", "between"])
 
 
-def _comma() -> Node:
-    return Node(",", "punct", "PUNCT")
-
-
 def _sole_subject(clause: Node, *relations: str) -> Node | None:
     """One that stands before it, and that no other verb shares."""
     subject = clause.child(*relations)
@@ -150,7 +146,7 @@ def fronted(root: Node, chance: Random) -> bool:
         root.remove(subject)
         root.left, root.right = [phrase, *root.left], [subject]
     else:
-        root.left[:0] = [phrase, _comma()]
+        root.left[:0] = [phrase, Node(",", "punct", "PUNCT")]
     return True
 
 

@@ -41,9 +41,8 @@ def _prepositions(parse: Parse) -> None:
     """From the right, so that in "out of it" the first finds its object in the place of the second."""
     for index, word in reversed(list(enumerate(parse))):
         inner = ("obl", "nmod") if word.pos == "ADP" else ()
-        if word.head < 0 or not (
-            objects := _children(parse, index, "pobj", "pcomp") or _children(parse, index, *inner)
-        ):
+        objects = _children(parse, index, "pobj", "pcomp") or _children(parse, index, *inner)
+        if word.head < 0 or not objects:
             continue
         of_noun = parse[word.head].pos in _NOMINAL
         if parse[objects[0]].pos in ("VERB", "AUX"):

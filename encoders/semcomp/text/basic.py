@@ -6,7 +6,7 @@ from tokenizers.normalizers import BertNormalizer
 from tokenizers.pre_tokenizers import BertPreTokenizer
 
 from semcomp.text.surrogates import without_surrogates
-from semcomp.text.tokens import Tokenizer
+from semcomp.text.tokens import Tokenizer, TokenizerConfig
 
 NORMALIZER, SPLITTER = BertNormalizer(lowercase=True), BertPreTokenizer()
 INSIDE = "##"
@@ -32,3 +32,7 @@ class BasicTokenizer(Tokenizer):
         while len(words := _words(text[:size])) <= limit and size < len(text):
             size *= 4
         return words[:limit]
+
+
+BASIC = BasicTokenizer(TokenizerConfig())
+"""With no normaliser before it."""

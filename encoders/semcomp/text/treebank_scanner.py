@@ -14,8 +14,9 @@ from semcomp.native.jit import jit
 from semcomp.native.rows import kernel
 from semcomp.sentences import Sentences, cut_by_tokens
 from semcomp.structure.trees import Indices, offsets_of
+from semcomp.text.normalizer import SUSPECT_MARKS
 from semcomp.text.rules import BARE
-from semcomp.text.tokens import Tokenizer, TreebankTokenizer
+from semcomp.text.tokens import FIRST_WINDOW, Tokenizer, TreebankTokenizer
 
 Bytes = NDArray[np.uint8]
 
@@ -23,7 +24,7 @@ _OTHER, _BLANK, _MARK, _DIGIT, _LETTER = range(5)
 _KINDS = np.full(256, _OTHER, np.uint8)
 for _kind, _characters in {_BLANK: " \t\n\r", _MARK: punctuation, _DIGIT: digits, _LETTER: ascii_letters}.items():
     _KINDS[list(_characters.encode())] = _kind
-_KINDS[list(b"*/<_`~")] = _OTHER
+_KINDS[list(SUSPECT_MARKS.encode())] = _OTHER
 _SPACE, _AMPERSAND, _APOSTROPHE, _QUOTE, _HYPHEN, _STOP, _N, _T = b" &'\"-.nt"
 _IN_NUMBERS, _EXCLAIMING, _BEFORE_QUOTE = tuple(b".,:"), tuple(b"!?"), tuple(b"([{-")
 
@@ -41,8 +42,6 @@ _WORDS = {
 }
 _LONGEST, _SLOTS = 8, 1021
 _LONGEST_STEM = 12
-_LONGEST_TEXT = 4096
-"""The tokenizer reads a text of up to so many characters whole."""
 
 
 def _roles_by_key() -> Indices:
@@ -194,7 +193,7 @@ def scans(tokenizer: Tokenizer) -> bool:
 
 def scanned(tokenizer: Tokenizer, texts: Sequence[object]) -> Iterator[tuple[Indices, Sentences]]:
     """Batches, each with the indices of its texts. A text that is no string, or is blank or long, is in none."""
-    short = [text if isinstance(text, str) and len(text) <= _LONGEST_TEXT else "" for text in texts]
+    short = [text if isinstance(text, str) and len(text) <= FIRST_WINDOW else "" for text in texts]
     plain = [text if text.isascii() else "" for text in short]
     joined = _QUOTES + " ".join(plain).encode() + b"  "
     lengths = np.fromiter(map(len, plain), np.int64, len(plain))
@@ -215,7 +214,5 @@ def scanned(tokenizer: Tokenizer, texts: Sequence[object]) -> Iterator[tuple[Ind
     for run in cut_by_tokens(counts):
         bounds = offsets[run.start : run.stop + 1]
         words, indices = _distinct(text, spans[bounds[0] : bounds[-1]])
-        yield (
-            places[run],
-            Sentences(words.tobytes().decode(errors="surrogatepass").split(" "), indices, bounds - bounds[0]),
-        )
+        distinct = words.tobytes().decode(errors="surrogatepass").split(" ")
+        yield places[run], Sentences(distinct, indices, bounds - bounds[0])

@@ -62,9 +62,7 @@ class _Bucket:
         return sum(weight.grad is not None for weight in self.weights)
 
     def send(self, room: int | None = None) -> int:
-        pieces = [
-            (torch.zeros_like(weight) if weight.grad is None else weight.grad).flatten() for weight in self.weights
-        ]
+        pieces = [(torch.zeros_like(one) if one.grad is None else one.grad).flatten() for one in self.weights]
         users = torch.tensor([weight.grad is not None for weight in self.weights]).to(pieces[0], non_blocking=True)
         buffer, count = torch.cat([*pieces, users]), self.unsent()
         self.sent.append(_reduce(buffer))
@@ -78,9 +76,8 @@ class _Bucket:
             summed += other
         *sums, users = summed.split([*(weight.numel() for weight in self.weights), len(self.weights)])
         everyone = all(worker[0] == len(self.weights) for worker in counts)
-        for weight, total, used in zip(
-            self.weights, sums, [1] * len(sums) if everyone else users.tolist(), strict=True
-        ):
+        uses = [1] * len(sums) if everyone else users.tolist()
+        for weight, total, used in zip(self.weights, sums, uses, strict=True):
             weight.grad = total.view_as(weight) if used else None
 
 

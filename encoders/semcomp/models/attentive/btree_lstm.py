@@ -5,7 +5,7 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from semcomp import engine
-from semcomp.engine.transfer import to_device
+from semcomp.engine.transfer import select_rows
 from semcomp.engine.tree_lstm import TreeLSTMCell
 from semcomp.models.attentive.attention import Sides, align, words_first
 from semcomp.models.attentive.encoder import PairConfig, PairEncoder
@@ -46,7 +46,7 @@ class BTreeLSTM(PairEncoder):
     def forward(self, words: Tensor, sentences: Sentences) -> Encoded:
         forest, sides = Forest.balanced(sentences.lengths), Sides(2 * sentences.lengths - 1, words)
         nodes = engine.run(self.cell, self.dropout(words), sentences.tokens, forest)
-        nodes, lengths = nodes.index_select(0, to_device(words_first(forest), words)), sides.hypothesis.lengths
+        nodes, lengths = select_rows(nodes, words_first(forest)), sides.hypothesis.lengths
         aligned, scores = align(sides, nodes, nodes)
         x = sides.split(torch.cat([nodes, aligned], dim=1))[1]
         results = torch.stack([operator(x) for operator in self.operators], dim=1)

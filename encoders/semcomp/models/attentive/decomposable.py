@@ -59,8 +59,7 @@ class Decomposable(PairEncoder):
         if self.intra:
             inner = sides.split(self.tokens(self.intra(projected), sentences))
             rows = torch.cat(list(map(self._within, sides.split(rows), inner, (sides.premise, sides.hypothesis))))
-        aligned, scores = align(
-            sides, self.keys(rows) if self.intra else self.tokens(self.keys(projected), sentences), rows
-        )
+        keys = self.keys(rows) if self.intra else self.tokens(self.keys(projected), sentences)
+        aligned, scores = align(sides, keys, rows)
         compared = self.compare(torch.cat([rows, aligned], dim=1)).float()
         return Encoded(pool(compared, sentences.lengths, "sum"), scores=scores)

@@ -7,7 +7,7 @@ from pydantic import Field
 from torch import Tensor
 
 from semcomp.config import Config
-from semcomp.engine.transfer import to_device
+from semcomp.engine.transfer import select_rows
 from semcomp.models.dropout import Dropout
 from semcomp.models.encoder import Encoded, Encoder
 from semcomp.models.pooling import last, pool
@@ -48,7 +48,7 @@ class PairEncoder(Encoder):
     @staticmethod
     def tokens(rows: Tensor, sentences: Sentences) -> Tensor:
         """From a row for each distinct word to one for each token."""
-        return rows.index_select(0, to_device(sentences.tokens, rows))
+        return select_rows(rows, sentences.tokens)
 
     @staticmethod
     def one_way(verdicts: Tensor, scores: Tensor) -> Encoded:

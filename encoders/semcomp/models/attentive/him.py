@@ -5,7 +5,7 @@ import torch
 from torch import Tensor, nn
 
 from semcomp import engine
-from semcomp.engine.transfer import to_device
+from semcomp.engine.transfer import select_rows
 from semcomp.engine.tree_lstm import TreeLSTMCell
 from semcomp.models.attentive.attention import Sides, align, words_first
 from semcomp.models.attentive.encoder import PairConfig, PairEncoder
@@ -36,13 +36,11 @@ class TreeESIM(PairEncoder):
     def forward(self, words: Tensor, sentences: Sentences) -> Encoded:
         forest, lengths = sentences.trees, 2 * sentences.lengths - 1
         order, leaves = words_first(forest), np.flatnonzero(forest.left < 0)
-        nodes = engine.run(self.encode, self.dropout(words), sentences.tokens, forest).index_select(
-            0, to_device(order, words)
-        )
+        nodes = select_rows(engine.run(self.encode, self.dropout(words), sentences.tokens, forest), order)
         aligned, scores = align(Sides(lengths, words), nodes, nodes)
         inferred = self.dropout(self.infer(local_inference(nodes, aligned)).relu())
-        inferred = inferred.index_select(0, to_device(np.argsort(order), words))
-        at_leaves = inferred.index_select(0, to_device(leaves, words))
+        inferred = select_rows(inferred, np.argsort(order))
+        at_leaves = select_rows(inferred, leaves)
         composed = engine.run(self.compose, at_leaves, np.arange(len(leaves)), forest, self.from_node(inferred)).float()
         return Encoded(torch.cat([*mean_and_max(composed, lengths), last(composed, lengths)], dim=1), scores=scores)
 

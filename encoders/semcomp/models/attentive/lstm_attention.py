@@ -42,10 +42,8 @@ class LSTMAttention(PairEncoder):
 
     def forward(self, words: Tensor, sentences: Sentences) -> Encoded:
         sides = Sides(sentences.lengths, words)
-        (a, b), lengths = (
-            sides.split(self.tokens(self.project(self.dropout(words)), sentences)),
-            sides.hypothesis.lengths,
-        )
+        a, b = sides.split(self.tokens(self.project(self.dropout(words)), sentences))
+        lengths = sides.hypothesis.lengths
         y, (_, memory) = run_rows(self.premise, a, sides.premise.lengths)
         h = run_rows(self.hypothesis, b, lengths, (torch.zeros_like(memory), memory))[0]
         premise = sides.premise.padded(self.attention.keys(y)), sides.premise.mask, sides.premise.padded(y)

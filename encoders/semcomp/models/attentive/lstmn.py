@@ -52,10 +52,8 @@ class LSTMN(PairEncoder):
             other, memory = read.chunk(2, dim=1)
             c = c + self.fuse(torch.cat([x, other], dim=1)).sigmoid() * memory
         written = torch.cat([h := o.sigmoid() * c.tanh(), c], dim=1).float()
-        keys, tape = (
-            torch.cat([keys, self.within.keys(h).float()[:, None]], dim=1),
-            torch.cat([tape, written[:, None]], dim=1),
-        )
+        keys = torch.cat([keys, self.within.keys(h).float()[:, None]], dim=1)
+        tape = torch.cat([tape, written[:, None]], dim=1)
         return [keys, tape, summary, other], [written, other, scores]
 
     def _read(self, rows: Tensor, layout: Layout, premise: Sequence[Tensor] = ()) -> list[Tensor]:

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from torch.nn.functional import layer_norm
 
 from semcomp import engine
-from semcomp.engine.transfer import to_device
+from semcomp.engine.transfer import select_rows
 from semcomp.models.attentive.attention import Sides, align, local_inference, words_first
 from semcomp.models.attentive.encoder import MatchingConfig, PairEncoder, pooled
 from semcomp.models.encoder import Encoded
@@ -41,9 +41,7 @@ class NTI(PairEncoder):
     def forward(self, words: Tensor, sentences: Sentences) -> Encoded:
         forest, lengths = Forest.balanced(sentences.lengths), 2 * sentences.lengths - 1
         leaves = run_chain(self.read, self.dropout(words), sentences)
-        nodes = engine.run(self.cell, leaves, np.arange(len(leaves)), forest).index_select(
-            0, to_device(words_first(forest), words)
-        )
+        nodes = select_rows(engine.run(self.cell, leaves, np.arange(len(leaves)), forest), words_first(forest))
         if self.config.normalize:
             nodes = layer_norm(nodes.float(), [self.size]) * self.size**-0.125
         aligned, scores = align(Sides(lengths, words), nodes, nodes)

@@ -7,7 +7,7 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from semcomp.config import Config
-from semcomp.engine.transfer import to_device
+from semcomp.engine.transfer import select_rows
 from semcomp.models.autoencoding.guard import error, unit
 from semcomp.models.encoder import Encoded, Encoder
 from semcomp.models.pooling import pool
@@ -43,7 +43,7 @@ class Autoencoder(Encoder):
     def forward(self, words: Tensor, sentences: Sentences) -> Encoded:
         edges, firsts = np.outer(sentences.lengths, np.arange(self.slots + 1)), sentences.offsets[:-1, None]
         starts, stops = (firsts + edges[:, :-1] // self.slots).ravel(), (firsts - -edges[:, 1:] // self.slots).ravel()
-        rows = unit(words).index_select(0, to_device(sentences.tokens[ranges(starts, stops)], words))
+        rows = select_rows(unit(words), sentences.tokens[ranges(starts, stops)])
         x = unit(pool(rows, stops - starts, "sum")).unflatten(0, (-1, self.slots))
         vectors = self.squeeze(x.flatten(1)).tanh()
         return Encoded(vectors, errors=lambda: error(self.rebuild(vectors).view_as(x), x).mean(dim=1))

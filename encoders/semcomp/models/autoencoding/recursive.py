@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from semcomp import engine
 from semcomp.config import Config
-from semcomp.engine.transfer import to_device
+from semcomp.engine.transfer import select_rows, to_device
 from semcomp.models.autoencoding.guard import error, unit
 from semcomp.models.encoder import Encoded, Encoder
 from semcomp.models.recursive.rvnn import near_the_mean
@@ -68,17 +68,16 @@ class RecursiveAutoencoder(Encoder):
         owners = np.repeat(np.arange(len(forest)), sizes)
         shares = 1 / (np.maximum(sizes // 2, 1)[owners] * (stops - starts if self.unfolding else 2)).astype(np.float32)
         tops = at = np.flatnonzero(forest.left >= 0)
-        rows, totals = nodes.index_select(0, to_device(at, nodes)), nodes[to_device(forest.roots, nodes), 0] * 0
+        rows, totals = select_rows(nodes, at), nodes[to_device(forest.roots, nodes), 0] * 0
         while len(at):
             rows, tops = self.cell.children_of(rows), tops.repeat(2)
             at = np.column_stack([forest.left[at], forest.right[at]]).ravel()
             deeper = (forest.left[at] >= 0) & self.unfolding
             done, going = np.flatnonzero(~deeper), np.flatnonzero(deeper)
-            errors = error(rows.index_select(0, to_device(done, rows)), nodes.detach()[to_device(at[done], nodes)])
-            totals = totals.index_add(
-                0, to_device(owners[tops[done]], rows), errors * to_device(shares[tops[done]], rows)
-            )
-            rows, tops, at = unit(rows.index_select(0, to_device(going, rows))), tops[going], at[going]
+            errors = error(select_rows(rows, done), nodes.detach()[to_device(at[done], nodes)])
+            weighted = errors * to_device(shares[tops[done]], rows)
+            totals = totals.index_add(0, to_device(owners[tops[done]], rows), weighted)
+            rows, tops, at = unit(select_rows(rows, going)), tops[going], at[going]
         return totals
 
     def forward(self, words: Tensor, sentences: Sentences) -> Encoded:

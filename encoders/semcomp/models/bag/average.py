@@ -4,7 +4,7 @@ from pydantic import Field
 from torch import Tensor
 
 from semcomp.config import Config
-from semcomp.engine.transfer import to_device
+from semcomp.engine.transfer import select_rows
 from semcomp.models.dropout import Dropout
 from semcomp.models.encoder import Encoded, Encoder
 from semcomp.models.pooling import pool
@@ -27,5 +27,5 @@ class Average(Encoder):
         self.dropout = Dropout(config.dropout)
 
     def forward(self, words: Tensor, sentences: Sentences) -> Encoded:
-        tokens = self.dropout(words).index_select(0, to_device(sentences.tokens, words))
+        tokens = select_rows(self.dropout(words), sentences.tokens)
         return Encoded(pool(tokens, sentences.lengths, "mean"), tokens=tokens)

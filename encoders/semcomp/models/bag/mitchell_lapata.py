@@ -11,7 +11,7 @@ from torch.nn.functional import cosine_similarity
 from semcomp.config import Config
 from semcomp.embeddings.counts import CountVectors
 from semcomp.embeddings.embedding import TokenEmbedding
-from semcomp.engine.transfer import to_device
+from semcomp.engine.transfer import select_rows, to_device
 from semcomp.errors import UserError
 from semcomp.models.encoder import Encoded, Encoder
 from semcomp.sentences import Sentences
@@ -71,6 +71,6 @@ class MitchellLapata(Encoder):
         firsts, vectors = offsets_of(lengths)[:-1], words.new_zeros(len(sentences), self.size)
         for place in range(lengths.max()):
             ids = tokens[firsts[live := np.flatnonzero(lengths > place)] + place]
-            v, rows = words.index_select(0, to_device(ids, words)), to_device(live, words)
+            v, rows = select_rows(words, ids), to_device(live, words)
             vectors = vectors.index_copy(0, rows, self._compose(vectors[rows], v, sentences.ranks[ids]) if place else v)
         return Encoded(vectors)

@@ -7,7 +7,7 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from semcomp.config import Config
-from semcomp.engine.transfer import to_device
+from semcomp.engine.transfer import select_rows
 from semcomp.models.convolutional.windows import gathered, windows
 from semcomp.models.dropout import Dropout
 from semcomp.models.encoder import Encoded, Encoder
@@ -31,11 +31,9 @@ class ResidualBlock(nn.Module):
         super().__init__()
         half, self.shifts = size // 2, dilation * (np.arange(window) - window // 2)
         self.norms = nn.ModuleList(nn.LayerNorm(width) for width in (size, half, half))
-        self.narrow, self.dilated, self.widen = (
-            nn.Linear(size, half),
-            nn.Linear(window * half, half),
-            nn.Linear(half, size),
-        )
+        self.narrow = nn.Linear(size, half)
+        self.dilated = nn.Linear(window * half, half)
+        self.widen = nn.Linear(half, size)
 
     def forward(self, states: Tensor, sentences: Sentences) -> Tensor:
         inner = self.norms[1](self.narrow(self.norms[0](states).relu())).relu()
@@ -66,7 +64,7 @@ class ByteNet(Encoder):
         self.pooling = Pooling(config.pooling, config.size)
 
     def forward(self, words: Tensor, sentences: Sentences) -> Encoded:
-        states = self.from_word(self.dropout(words)).float().index_select(0, to_device(sentences.tokens, words))
+        states = select_rows(self.from_word(self.dropout(words)).float(), sentences.tokens)
         for block in self.blocks:
             states = block(states, sentences)
         return Encoded(self.pooling(states, sentences.lengths), tokens=states)

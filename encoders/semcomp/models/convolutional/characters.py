@@ -62,7 +62,7 @@ class CharacterNetwork(Encoder):
     def _frames(self, sentences: Sentences) -> Tensor:
         """[sentences, length] each character's place in the alphabet, or -1"""
         length = self.config.length
-        texts = (" ".join(sentences[i]).lower()[:length][::-1].ljust(length) for i in range(len(sentences)))
+        texts = (" ".join(tokens).lower()[:length][::-1].ljust(length) for tokens in sentences)
         points = np.frombuffer("".join(texts).encode("utf-32-le", "surrogatepass"), "<u4").clip(max=255)
         return to_device(_COLUMNS[points].reshape(-1, length), self.first.weight)
 

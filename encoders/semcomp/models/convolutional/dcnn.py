@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 from torch import Tensor, nn
 
 from semcomp.config import Config
-from semcomp.engine.transfer import to_device
+from semcomp.engine.transfer import select_rows
 from semcomp.errors import UserError
 from semcomp.models.convolutional.k_max import k_max
 from semcomp.models.convolutional.windows import gathered, windows
@@ -73,7 +73,7 @@ class DCNN(Encoder):
         self.layers = nn.ModuleList(FoldedConv(config.rows >> depth, *shape) for depth, shape in enumerate(shapes))
 
     def forward(self, words: Tensor, sentences: Sentences) -> Encoded:
-        values = self.from_word(self.dropout(words)).index_select(0, to_device(sentences.tokens, words))
+        values = select_rows(self.from_word(self.dropout(words)), sentences.tokens)
         lengths, depth = sentences.lengths, len(self.layers)
         for above, layer in zip(reversed(range(depth)), self.layers, strict=True):
             k = np.maximum(self.top, -(-sentences.lengths * above // depth))

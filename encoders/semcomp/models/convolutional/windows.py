@@ -4,7 +4,7 @@ import numpy as np
 from torch import Tensor
 from torch.nn.functional import pad
 
-from semcomp.engine.transfer import to_device
+from semcomp.engine.transfer import select_rows
 from semcomp.models.padding import Padded
 from semcomp.structure.trees import Indices, ranges
 
@@ -23,4 +23,4 @@ def windows(offsets: Indices | Padded, shifts: Indices, extra: int = 0) -> Indic
 
 def gathered(rows: Tensor, places: Indices | Tensor) -> Tensor:
     """[*places.shape, size] with zeros at -1."""
-    return pad(rows, (0, 0, 1, 0)).index_select(0, to_device(places.ravel() + 1, rows)).unflatten(0, places.shape)
+    return select_rows(pad(rows, (0, 0, 1, 0)), places.ravel() + 1).unflatten(0, places.shape)

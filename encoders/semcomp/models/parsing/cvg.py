@@ -10,6 +10,7 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
+from semcomp.embeddings.table import commonest_first
 from semcomp.models.dropout import Dropout
 from semcomp.models.encoder import Encoded
 from semcomp.models.parsing.counts import RuleCounts, category, count_rules
@@ -68,9 +69,7 @@ class CVG(PCFG):
             for (kind, _, left, right), count in counts.items():
                 if kind == "binary" and not self.config.tied:
                     pairs[category(left), category(right)] += count
-        self.pairs = sorted(
-            (pair for pair in pairs if pairs[pair] >= self.config.min_count), key=lambda p: (-pairs[p], p)
-        )
+        self.pairs = [pair for pair in commonest_first(pairs) if pairs[pair] >= self.config.min_count]
         self.kinds = {kind: index for index, kind in enumerate(sorted({*sum(self.pairs, ())}), 1)}
         table = np.zeros((len(self.kinds) + 1,) * 2, np.int64)
         for index, (left, right) in enumerate(self.pairs, 1):
@@ -114,7 +113,7 @@ class CVG(PCFG):
         return [scores[tree].double().sum(dim=1).cpu().numpy() for tree in nodes]
 
     def parse(self, words: Tensor, sentences: Sentences, with_candidates: bool = False) -> list[Parsed]:
-        found = [self.grammar.candidates(sentences[index], self.config.candidates) for index in range(len(sentences))]
+        found = [self.grammar.candidates(tokens, self.config.candidates) for tokens in sentences]
         scores = self._scores(words, sentences, list(map(self._shapes, found)))
         return [
             Parsed(trees[(trees.scores + more).round(9).argmax()], trees)

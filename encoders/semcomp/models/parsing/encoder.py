@@ -34,7 +34,7 @@ class ParsingEncoder(Encoder):
 
     def parse_texts(self, words: Tensor, texts: Sentences) -> list[Parse]:
         """A text's sentences are parsed apart, then joined from left to right."""
-        groups = [split_sentences(texts[index]) for index in range(len(texts))]
+        groups = [split_sentences(tokens) for tokens in texts]
         offsets = offsets_of([len(sentence) for group in groups for sentence in group])
         parses = (one.parse for one in self.parse(words, Sentences(texts.words, texts.tokens, offsets)))
         return [joined(list(islice(parses, len(group)))) for group in groups]

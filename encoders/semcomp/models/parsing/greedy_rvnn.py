@@ -19,7 +19,7 @@ from semcomp.models.dropout import Dropout
 from semcomp.models.encoder import Encoded
 from semcomp.models.merging import merge_greedily
 from semcomp.models.parsing.encoder import Parsed, ParsingEncoder
-from semcomp.models.recursive.rvnn import RvNNCell, RvNNConfig, near_the_mean
+from semcomp.models.recursive.rvnn import RvNNCell, RvNNConfig
 from semcomp.sentences import Sentences
 from semcomp.structure.parses import Parse
 from semcomp.structure.trees import Forest, Indices, ranges
@@ -57,12 +57,8 @@ class GreedyConfig(RvNNConfig):
     loss: Literal["tree", "joins"] = "tree"
 
 
-class ContextCell(engine.Cell):
+class ContextCell(RvNNCell):
     """A word comes beside the term of the words around it, and a parent has that term as its third argument."""
-
-    def __init__(self, width: int, size: int) -> None:
-        super().__init__()
-        self.size, self.from_word, self.from_children = size, nn.Linear(width, size), near_the_mean(size)
 
     def leaf(self, words: Tensor) -> Tensor:
         return (self.from_word(words[:, : -self.size]) + words[:, -self.size :]).tanh()
@@ -100,10 +96,8 @@ class GreedyRvNN(ParsingEncoder):
 
     def _take(self, labels: Iterable[Sequence[str]]) -> None:
         self.labels = [(chain, tag) for chain, tag in labels]
-        self.ids, self.output = (
-            {label: i for i, label in enumerate(self.labels)},
-            nn.Linear(self.size, len(self.labels)),
-        )
+        self.ids = {label: i for i, label in enumerate(self.labels)}
+        self.output = nn.Linear(self.size, len(self.labels))
 
     def fit(self, parses: Iterable[Parse]) -> None:
         self._take(sorted({("", ""), *(label for parse in parses for label in _labels(parse))}))
@@ -155,9 +149,8 @@ class GreedyRvNN(ParsingEncoder):
     def _logits(self, nodes: Tensor, forest: Forest) -> Tensor:
         """A word takes a label that has a tag, and a phrase one that has none."""
         tagged = np.array([bool(tag) for _, tag in self.labels])
-        return (
-            self.output(nodes).float().masked_fill(to_device((forest.left < 0)[:, None] != tagged, nodes), -torch.inf)
-        )
+        barred = to_device((forest.left < 0)[:, None] != tagged, nodes)
+        return self.output(nodes).float().masked_fill(barred, -torch.inf)
 
     def parse(self, words: Tensor, sentences: Sentences, with_candidates: bool = False) -> list[Parsed]:
         forest, results = self.search(words, sentences), []

@@ -40,7 +40,7 @@ class PCFG(ParsingEncoder):
 
     def parse(self, words: Tensor, sentences: Sentences, with_candidates: bool = False) -> list[Parsed]:
         most = self.config.candidates if with_candidates else 1
-        found = (self.grammar.candidates(sentences[index], most) for index in range(len(sentences)))
+        found = (self.grammar.candidates(tokens, most) for tokens in sentences)
         return [Parsed(trees[0], trees) for trees in found]
 
     def forward(self, words: Tensor, sentences: Sentences) -> Encoded:

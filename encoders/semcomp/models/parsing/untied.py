@@ -72,15 +72,11 @@ class UntiedCell(engine.Cell):
 
     def run(self, words: Tensor, sentences: Sentences, shapes: Sequence[Shapes]) -> tuple[Tensor, Tensor, list[Tensor]]:
         """Each distinct node's vector and score; and for each sentence, [trees, nodes], its trees' nodes among them."""
-        dags, nodes = zip(
-            *(_shared(*(part.astype(np.int64) for part in shape), self.pairs) for shape in shapes), strict=True
-        )
+        shared = [_shared(widths.astype(np.int64), kinds.astype(np.int64), self.pairs) for widths, kinds in shapes]
+        dags, nodes = zip(*shared, strict=True)
         (left, right, matrices), sizes = np.concatenate(dags, axis=1), [dag.shape[1] for dag in dags]
         context = to_device(matrices.clip(0), words)
         vectors = engine.run(self, words, sentences.tokens, Forest.from_local(left, right, sizes), context)
         scores = (self.scorers.index_select(0, context) * vectors).sum(dim=1) * to_device(left >= 0, words)
-        return (
-            vectors,
-            scores,
-            [to_device(ids + start, words) for ids, start in zip(nodes, offsets_of(sizes), strict=False)],
-        )
+        trees = [to_device(ids + start, words) for ids, start in zip(nodes, offsets_of(sizes), strict=False)]
+        return vectors, scores, trees

@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from semcomp import engine
-from semcomp.engine.transfer import to_device
+from semcomp.engine.transfer import select_rows, to_device
 from semcomp.lexical.phrase_lexicon import GRADES, LONGEST, SOURCES, PhraseLexicon, PhraseLexiconConfig, one_hot
 from semcomp.models.dropout import Dropout
 from semcomp.models.encoder import Encoded, Encoder
@@ -57,13 +57,12 @@ class DAGLSTM(Encoder):
 
     def forward(self, words: Tensor, sentences: Sentences) -> Encoded:
         found = self.known.find(sentences, self.training)
-        kinds = np.ravel_multi_index(
-            (np.arange(LONGEST), *np.moveaxis(found + 1, 2, 0)), (LONGEST, *[GRADES + 1] * len(SOURCES))
-        )
+        shape = (LONGEST, *[GRADES + 1] * len(SOURCES))
+        kinds = np.ravel_multi_index((np.arange(LONGEST), *np.moveaxis(found + 1, 2, 0)), shape)
         shortcuts = np.where((found >= 0).any(axis=2), len(words) + kinds, -1)
         paths = with_shortcuts(sentences.offsets, sentences.tokens, shortcuts, len(words) + len(_KINDS))
 
         inputs = torch.block_diag(self.dropout(words), to_device(_KINDS.astype(np.float32), words))
         nodes = engine.run(self.cell, pad(pad(inputs, (0, 1), value=1), (0, 0, 0, 1)), paths.leaves, paths.forest)
-        states = nodes.index_select(0, to_device(paths.states, nodes))
+        states = select_rows(nodes, paths.states)
         return Encoded((self.pooling or last)(states, sentences.lengths), tokens=states, known=found)

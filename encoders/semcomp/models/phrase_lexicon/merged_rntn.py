@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from semcomp import engine
 from semcomp.engine.kernel import At, Row, get, put
-from semcomp.engine.transfer import to_device
+from semcomp.engine.transfer import select_rows, to_device
 from semcomp.lexical.phrase_lexicon import GRADES, SOURCES, PhraseLexicon, PhraseLexiconConfig, of_nodes, one_hot
 from semcomp.models.encoder import Encoded
 from semcomp.models.recursive.encoder import RecursiveEncoder
@@ -123,9 +123,7 @@ class MergedRNTN(RecursiveEncoder):
         known = one_hot(grades[below][:, [SOURCES.index(source) for source in self.known.sources] or [0]])
         leaves, lower = self.leaves(words, sentences), trees.only(below, trees.left < 0)
         low = engine.run(self.cell, leaves, sentences.tokens, lower, to_device(known, words))
-        tops = low.index_select(0, to_device(np.flatnonzero(above[below]), low))
+        tops = select_rows(low, np.flatnonzero(above[below]))
         high = engine.run(_UpperCell(self.cell), tops, np.arange(len(tops)), trees.only(above, below))
         rows = np.where(below, below.cumsum(), len(low) + above.cumsum()) - 1
-        return replace(
-            Encoded.of_nodes(torch.cat([low, high]).index_select(0, to_device(rows, low)), trees), known=used
-        )
+        return replace(Encoded.of_nodes(select_rows(torch.cat([low, high]), rows), trees), known=used)

@@ -7,11 +7,9 @@ from pydantic import Field
 from torch import Tensor
 
 from semcomp.models.encoder import Encoded, Encoder
-from semcomp.models.recurrent.bigru import BiGRU
-from semcomp.models.recurrent.bilstm import BiLSTM
 from semcomp.models.recurrent.encoder import ChainConfig
-from semcomp.models.recurrent.gru import GRU
-from semcomp.models.recurrent.lstm import LSTM
+from semcomp.models.recurrent.gru import GRU, BiGRU
+from semcomp.models.recurrent.lstm import LSTM, BiLSTM
 from semcomp.sentences import Sentences
 
 

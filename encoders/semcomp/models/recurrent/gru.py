@@ -1,4 +1,4 @@
-"""The gated recurrent unit."""
+"""The gated recurrent unit, in one direction or both."""
 
 from collections.abc import Sequence
 
@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import linear
 
-from semcomp.engine.transfer import to_device
+from semcomp.engine.transfer import select_rows
 from semcomp.models.recurrent.encoder import ChainConfig, ChainEncoder
 from semcomp.models.recurrent.packing import scan
 from semcomp.models.recurrent.steps import gru_step
@@ -37,9 +37,9 @@ class GRU(ChainEncoder):
         def step(x: Tensor, state: Sequence[Tensor], _: Sequence[Tensor]) -> tuple[list[Tensor], list[Tensor]]:
             return (state := gru_step(x, linear(state[0], u, b_u), state)), state
 
-        rows = linear(words, w, b).index_select(0, to_device(sentences.tokens[order], words))
+        rows = select_rows(linear(words, w, b), sentences.tokens[order])
         states = scan(step, rows, sentences.lengths, [words.new_zeros(len(sentences), u.shape[1])], [])[0]
-        return states.index_select(0, to_device(order, words))
+        return select_rows(states, order)
 
     def states(self, words: Tensor, sentences: Sentences) -> Tensor:
         """On a CPU, PyTorch's layer fills a gradient as large as the whole batch's at every step, so it is not used."""
@@ -49,3 +49,13 @@ class GRU(ChainEncoder):
         orders = forward, (offsets[:-1] + offsets[1:] - 1)[sentences.owners] - forward
         directions = zip(self.gru.all_weights, orders, strict=False)
         return torch.cat([self._direction(weights, words, sentences, order) for weights, order in directions], dim=1)
+
+
+class BiGRU(GRU):
+    """Two of `GRU`, which has the equations, reading in opposite directions. It is Kiros et al.'s (2015) bi-skip.
+
+    A token's state and the sentence's vector are [2 size].
+    """
+
+    def __init__(self, config: ChainConfig, width: int) -> None:
+        super().__init__(config, width, directions=2)

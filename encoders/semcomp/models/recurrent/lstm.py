@@ -1,4 +1,4 @@
-"""The LSTM."""
+"""The LSTM, in one direction or both."""
 
 from torch import nn
 
@@ -14,10 +14,22 @@ class LSTM(ChainEncoder):
     W is [4 size, width] and U is [4 size, size].
     """
 
-    def __init__(self, config: ChainConfig, width: int) -> None:
-        super().__init__(config)
-        self.lstm = nn.LSTM(width, config.size)
+    def __init__(self, config: ChainConfig, width: int, directions: int = 1) -> None:
+        super().__init__(config, directions)
+        self.lstm = nn.LSTM(width, config.size, bidirectional=directions == 2)
 
     @property
     def layer(self) -> nn.Module:
         return self.lstm
+
+
+class BiLSTM(LSTM):
+    """Two of `LSTM`, which has the equations, reading in opposite directions (Graves and Schmidhuber 2005).
+
+        h_t = [LSTM(x_1 … x_t); LSTM'(x_n … x_t)]
+
+    A token's state and the sentence's vector are [2 size].
+    """
+
+    def __init__(self, config: ChainConfig, width: int) -> None:
+        super().__init__(config, width, directions=2)

@@ -5,7 +5,7 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from semcomp.engine.transfer import to_device
+from semcomp.engine.transfer import select_rows, to_device
 from semcomp.models.pooling import pool, softmax
 from semcomp.models.recurrent.encoder import ChainConfig, ChainEncoder
 from semcomp.models.recurrent.packing import by_step
@@ -47,8 +47,8 @@ class NSE(ChainEncoder):
         ends, owners = offsets_of(lengths), to_device(np.repeat(np.arange(len(order)), lengths), words)
         slots = sentences.tokens[ranges(starts, starts + lengths)]
 
-        memory, state, written = self.from_word(words).float().index_select(0, to_device(slots, words)), None, []
-        reads = super().states(words, sentences).float().index_select(0, to_device(places, words))
+        memory, state, written = select_rows(self.from_word(words).float(), slots), None, []
+        reads = select_rows(super().states(words, sentences).float(), places)
         for o in reads.split(sizes.tolist()):
             if state and len(o) < len(state[0]):
                 rows = slice(ends[len(o)])
@@ -58,4 +58,4 @@ class NSE(ChainEncoder):
             written.append(h := state[0].float())
             memory = torch.lerp(memory, h.index_select(0, owners), z)
         states = torch.cat(written) + reads if self.residual else torch.cat(written)
-        return states.index_select(0, to_device(np.argsort(places), words))
+        return select_rows(states, np.argsort(places))

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn.functional import linear
 from torch.nn.utils.rnn import PackedSequence
 
-from semcomp.engine.transfer import to_device
+from semcomp.engine.transfer import select_rows, to_device
 from semcomp.models import cudnn
 from semcomp.models.recurrent.steps import lstm_step
 from semcomp.sentences import Sentences
@@ -29,18 +29,16 @@ def run_rows(layer: nn.Module, rows: Tensor, lengths: Indices, *start: Any) -> t
     if _learns_by_steps(layer, rows):
         return _lstm_by_steps(layer, rows, np.arange(len(rows)), lengths, *start)
     sentences, order, sizes = by_step(lengths)
-    packed = PackedSequence(
-        rows.index_select(0, to_device(order, rows)), torch.from_numpy(sizes), to_device(sentences, rows)
-    )
+    packed = PackedSequence(select_rows(rows, order), torch.from_numpy(sizes), to_device(sentences, rows))
     outputs, last = cudnn.run_recurrent(layer, packed, *start)
-    return outputs.data.index_select(0, to_device(np.argsort(order), rows)), last
+    return select_rows(outputs.data, np.argsort(order)), last
 
 
 def run_chain(layer: nn.Module, words: Tensor, sentences: Sentences) -> Tensor:
     """The same outputs, from a row for each distinct word."""
     if _learns_by_steps(layer, words):
         return _lstm_by_steps(layer, words, sentences.tokens, sentences.lengths)[0]
-    return run_rows(layer, words.index_select(0, to_device(sentences.tokens, words)), sentences.lengths)[0]
+    return run_rows(layer, select_rows(words, sentences.tokens), sentences.lengths)[0]
 
 
 def _learns_by_steps(layer: nn.Module, rows: Tensor) -> bool:
@@ -59,7 +57,7 @@ def _lstm_by_steps(
     ends = to_device(offsets_of(sizes)[lengths - 1] + np.argsort(sentences), words)
     outputs, last_h, last_c = [], [], []
     for direction, (order, (w, u, b, b_u)) in enumerate(zip((forward, backward), layer.all_weights, strict=False)):
-        gates = linear(words, w, b + b_u).index_select(0, to_device(tokens[order], words))
+        gates = select_rows(linear(words, w, b + b_u), tokens[order])
         zeros = u.new_zeros(len(lengths), layer.hidden_size)
         state = [one[direction][to_device(sentences, words)] for one in start] if start else [zeros, zeros]
         steps = []
@@ -67,7 +65,7 @@ def _lstm_by_steps(
             state = [one[: len(x)] for one in state] if len(x) < len(state[0]) else state
             steps.append(state := lstm_step(x, linear(state[0], u), state))
         h, c = map(torch.cat, zip(*steps, strict=True))
-        outputs.append(h.index_select(0, to_device(np.argsort(order), words)))
+        outputs.append(select_rows(h, np.argsort(order)))
         last_h.append(h.index_select(0, ends))
         last_c.append(c.index_select(0, ends))
     return torch.cat(outputs, dim=1), (torch.stack(last_h), torch.stack(last_c))
@@ -79,13 +77,11 @@ def scan(step: Step, rows: Tensor, lengths: Indices, state: Sequence[Tensor], fi
     Each tensor of `state` and `fixed` has a row for each sentence, and each output has one for each of `rows`.
     """
     sentences, order, sizes = by_step(lengths)
-    state, fixed = ([one.index_select(0, to_device(sentences, rows)) for one in group] for group in (state, fixed))
+    state, fixed = ([select_rows(one, sentences) for one in group] for group in (state, fixed))
     outputs = []
-    for x in rows.index_select(0, to_device(order, rows)).split(sizes.tolist()):
+    for x in select_rows(rows, order).split(sizes.tolist()):
         if len(x) < len(state[0]):
             state, fixed = ([one[: len(x)] for one in group] for group in (state, fixed))
         state, output = step(x, state, fixed)
         outputs.append(output)
-    return [
-        torch.cat(steps).index_select(0, to_device(np.argsort(order), rows)) for steps in zip(*outputs, strict=True)
-    ]
+    return [select_rows(torch.cat(steps), np.argsort(order)) for steps in zip(*outputs, strict=True)]

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn.functional import logsigmoid
 
 from semcomp.config import Config
-from semcomp.engine.transfer import to_device
+from semcomp.engine.transfer import select_rows, to_device
 from semcomp.engine.tree_lstm import TreeLSTMCell
 from semcomp.models.dropout import Dropout
 from semcomp.models.encoder import Encoder
@@ -86,11 +86,11 @@ class Machine(Encoder):
             steps.append((owners, free, reduce))
             node_rows[nodes] = rows[:, 0]
             if len(at := np.flatnonzero(reduce)):
-                context = self.from_tracker(state[0].index_select(0, to_device(at, words))) if state else None
+                context = self.from_tracker(select_rows(state[0], at)) if state else None
                 right, left = memory.read(rows[at, 1:]).unbind(1)
                 first = memory.write(self.cell.compose(left, right, context).float())
                 node_rows[nodes[at]] = first + np.arange(len(at))
         owners, free, reduce = map(np.concatenate, zip(*steps, strict=True))
         states = torch.cat(tracked) if tracked else words.new_empty(len(free), 0)
-        chosen = states.index_select(0, to_device(np.flatnonzero(free), words))
+        chosen = select_rows(states, np.flatnonzero(free))
         return Trace(stacks.forest, memory.read(node_rows[:-1])[:, : self.size], chosen, owners[free], reduce[free])

@@ -15,7 +15,7 @@ from semcomp.config import Config
 from semcomp.embeddings.embedding import TokenEmbedding
 from semcomp.embeddings.pretrained import Vectors
 from semcomp.embeddings.table import WordTable, WordTableConfig, chosen_words, folded
-from semcomp.engine.transfer import to_device
+from semcomp.engine.transfer import select_rows
 from semcomp.errors import UserError
 from semcomp.io.files import read_json, write_json
 from semcomp.lexical.segmenter import Analyses
@@ -155,7 +155,7 @@ class Composer(TokenEmbedding):
         distinct: dict[str, int] = {}
         rows = [distinct.setdefault(_cut(word, self.config), len(distinct)) for word in words]
         vectors = self.compose(list(distinct)).float()
-        return vectors if len(distinct) == len(rows) else vectors.index_select(0, to_device(np.array(rows), vectors))
+        return vectors if len(distinct) == len(rows) else select_rows(vectors, np.array(rows))
 
     def forward(self, words: Sequence[str]) -> Tensor:
         if not words:

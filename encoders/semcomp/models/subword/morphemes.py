@@ -4,6 +4,7 @@ from bisect import bisect
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import chain
+from os.path import commonprefix
 from typing import Any, Literal
 
 import numpy as np
@@ -13,7 +14,7 @@ from torch import Tensor, nn
 
 from semcomp import engine
 from semcomp.embeddings.pretrained import Vectors, standardised
-from semcomp.engine.transfer import to_device
+from semcomp.engine.transfer import select_rows, to_device
 from semcomp.lexical.segmenter import Analyses, Segmenter, is_affix
 from semcomp.models.pooling import pool
 from semcomp.models.recursive.rvnn import near_the_mean
@@ -31,10 +32,6 @@ class MorphemesConfig(ComposerConfig):
     composition: Literal["rvnn", "sum"] = "rvnn"
     long_stems: bool = Field(True, description="A known word may be the stem of another, as unkind is of unkindness.")
     kin: int | None = Field(4, ge=1, description="An unknown stem borrows from one with so many first letters.")
-
-
-def _shared_start(first: str, second: str) -> int:
-    return max(length for length in range(len(first) + 1) if second.startswith(first[:length]))
 
 
 class StemAndAffix(engine.Cell):
@@ -116,7 +113,8 @@ class Morphemes(Composer):
         """An unknown stem takes the row of the known one that shares most of its first letters, if that is enough."""
         if name not in self.rows and self.config.kin and not is_affix(name):
             place = bisect(self._stems, name)
-            shared = {one: _shared_start(one, name) for one in self._stems[max(place - 1, 0) : place + 1]}
+            nearest = self._stems[max(place - 1, 0) : place + 1]
+            shared = {one: len(commonprefix([one, name])) for one in nearest}  # noqa: RUF071
             name = max((one for one in shared if shared[one] >= self.config.kin), key=shared.__getitem__, default=name)
         return self.rows.get(name, -1)
 
@@ -133,9 +131,9 @@ class Morphemes(Composer):
         vectors = self.morphemes(to_device(rows.clip(0), weight)) * to_device(rows >= 0, weight)[:, None]
         lengths = np.array([*map(len, each)])
         if self.cell is None:
-            return pool(vectors.index_select(0, to_device(leaves, weight)), lengths, "sum")
+            return pool(select_rows(vectors, leaves), lengths, "sum")
         sizes = 2 * lengths - 1
         nodes = np.arange(sizes.sum()) - np.repeat(offsets_of(sizes)[:-1], sizes)
         parents = (nodes > 0) & (nodes % 2 == 0)
         forest = Forest.from_local(np.where(parents, nodes - 2, -1), np.where(parents, nodes - 1, -1), sizes)
-        return engine.run(self.cell, vectors, leaves, forest).index_select(0, to_device(forest.roots, weight))
+        return select_rows(engine.run(self.cell, vectors, leaves, forest), forest.roots)

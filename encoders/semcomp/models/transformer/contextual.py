@@ -1,7 +1,5 @@
 """A frozen transformer's states as word vectors."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -122,7 +120,7 @@ class ContextualWords(TokenEmbedding):
     def states(self, sentences: Sentences) -> np.ndarray:
         if sentences.states is not None:
             return sentences.states
-        return np.concatenate(self.transformer([sentences[i] for i in range(len(sentences))], self.mean.device))
+        return np.concatenate(self.transformer(list(sentences), self.mean.device))
 
     def from_states(self, states: np.ndarray) -> Tensor:
         return (to_device(states.copy(), self.mean).float() - self.mean) * self.scale

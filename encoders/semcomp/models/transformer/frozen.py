@@ -93,7 +93,7 @@ class FrozenTransformer(Encoder):
         }
 
     def forward(self, words: Tensor, sentences: Sentences) -> Encoded:
-        texts = [" ".join(sentences[index]) for index in range(len(sentences))]
+        texts = [" ".join(tokens) for tokens in sentences]
         known = self._remembered if self.training else {}
         new = self._encode([text for text in dict.fromkeys(texts) if text not in known])
         vectors = np.array([new[text] if text in new else known[text] for text in texts], np.float32)

@@ -1,7 +1,5 @@
 """A transformer's state at each of semcomp's tokens."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from pathlib import Path

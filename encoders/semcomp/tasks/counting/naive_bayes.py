@@ -15,7 +15,7 @@ class NaiveBayesConfig(LinearConfig):
     smoothing: float = Field(1.0, gt=0, description="Added to every feature's count under every label.")
 
 
-class Tally(NamedTuple):
+class LabelCounts(NamedTuple):
     """The distinct features, their counts by label, [features, labels], and each label's number of texts."""
 
     keys: NDArray[np.int64]
@@ -33,13 +33,13 @@ class NaiveBayes(Linear):
 
     Config = NaiveBayesConfig
 
-    def tally(self, backbone: Backbone, rows: pa.Table) -> Tally:
+    def tally(self, backbone: Backbone, rows: pa.Table) -> LabelCounts:
         (keys, owners), labels = self.examples(backbone, rows)
         (keys, places), kinds = np.unique(keys, return_inverse=True), len(self.labels)
         counts = np.bincount(places * kinds + labels[owners], minlength=len(keys) * kinds)
-        return Tally(keys, counts.reshape(-1, kinds), np.bincount(labels, minlength=kinds))
+        return LabelCounts(keys, counts.reshape(-1, kinds), np.bincount(labels, minlength=kinds))
 
-    def settle(self, tallies: list[Tally]) -> None:
+    def settle(self, tallies: list[LabelCounts]) -> None:
         keys = np.unique(np.concatenate([tally.keys for tally in tallies]))
         counts = np.full((len(keys), len(self.labels)), self.config.smoothing)
         for tally in tallies:

@@ -18,7 +18,7 @@ from torch.nn.functional import normalize, softplus
 from semcomp.component import Context, DerivedColumn, Resources
 from semcomp.config import Config
 from semcomp.embeddings.wordpiece import WordPieces
-from semcomp.engine.transfer import to_device
+from semcomp.engine.transfer import select_rows, to_device
 from semcomp.errors import UserError, unknown
 from semcomp.io.files import read_json
 from semcomp.lexical.thesaurus import Thesaurus
@@ -76,7 +76,8 @@ class Distill(GradientTask):
 
     def __init__(self, config: DistillConfig, size: int, labels: Sequence[str]) -> None:
         super().__init__()
-        self.config, self.size = config, size
+        self.config, self.size, self.width = config, size, size
+        self.margins: Mapping[str, float] = {}
         self.register_buffer("basis", torch.zeros(0, size))
         self.know(Thesaurus())
 
@@ -87,10 +88,6 @@ class Distill(GradientTask):
         """`components` are the teacher's principal ones, as columns, the chief one first."""
         self.basis, kept = torch.zeros(len(components), self.size), components[:, : self.size]
         self.basis[:, : kept.shape[1]] = torch.from_numpy(kept.copy())
-
-    def attach(self, backbone: Backbone) -> None:
-        super().attach(backbone)
-        self.needs_trees = backbone.encoder.needs_trees or backbone.encoder.trains_on_trees
 
     @classmethod
     def check(cls, config: DistillConfig, recipe: Mapping[str, Any]) -> None:
@@ -155,16 +152,11 @@ class Distill(GradientTask):
             yield from ((index, one) for one in found)
 
     def _encode(self, backbone: Backbone, contrasts: Sequence[Contrast]) -> Encoded:
-        texts = [tokens for one in contrasts for tokens in one.sentences]
-        forest = backbone.parser.parse(texts) if self.needs_trees and backbone.parser else None
-        return backbone(Sentences.of(texts, forest))
+        return backbone(backbone.parsed(Sentences.of([tokens for one in contrasts for tokens in one.sentences])))
 
     def _length_scale(self, lengths: np.ndarray) -> np.ndarray:
         """[questions, 1] from the lengths of each question's four sentences."""
         return np.maximum(lengths[:, :1] / SHORT, 1)
-
-    def _margin(self, kind: str) -> float:
-        return 0
 
     def _cosine_gaps(self, encoded: Encoded, contrasts: Sequence[Contrast]) -> tuple[Tensor, Tensor, np.ndarray]:
         """For each question: the right answer's lead over each of the wrong two; its loss; and its contrast."""
@@ -173,17 +165,19 @@ class Distill(GradientTask):
         starts, counts = offsets_of([len(one.sentences) for one in contrasts]), [len(c.questions()) for c in contrasts]
         owners = np.repeat(np.arange(len(contrasts)), counts)
         questions = np.array([question for one in contrasts for question in one.questions()]) + starts[owners, None]
-        asked = vectors.index_select(0, to_device(questions.ravel(), vectors)).unflatten(0, (-1, 4))
+        asked = select_rows(vectors, questions.ravel()).unflatten(0, (-1, 4))
         cosines = (asked[:, :1] * asked[:, 1:]).sum(dim=2)
         gaps, scale = cosines[:, :1] - cosines[:, 1:], self._length_scale(lengths[questions])
-        margins = to_device(np.array([self._margin(one.kind) for one in contrasts], np.float32)[owners, None], gaps)
-        shortfalls = margins - gaps * to_device(scale.astype(np.float32), gaps)
+        margins = np.array([self.margins.get(one.kind, 0) for one in contrasts], np.float32)[owners, None]
+        shortfalls = to_device(margins, gaps) - gaps * to_device(scale.astype(np.float32), gaps)
         losses = softplus(self.config.sharpness * shortfalls).mean(dim=1)
         return gaps, losses * to_device((self.config.contrast / np.array(counts, np.float32))[owners], losses), owners
 
     def _cosines(self, encoded: Encoded, batch: DistillBatch) -> Tensor:
-        made = encoded.vectors.float()
-        return (normalize(made) * normalize((to_device(batch.vectors, made) @ self.basis).float())).sum(dim=1)
+        """With the teacher's vectors, over the first `width` dimensions."""
+        made = encoded.vectors[:, : self.width].float()
+        wanted = to_device(batch.vectors, made) @ self.basis[:, : self.width]
+        return (normalize(made) * normalize(wanted.float())).sum(dim=1)
 
     def _contrast_loss(self, backbone: Backbone, encoded: Encoded, contrasts: Sequence[Contrast]) -> Tensor:
         _, losses, owners = self._cosine_gaps(encoded, contrasts)

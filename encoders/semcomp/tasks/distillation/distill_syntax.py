@@ -84,11 +84,10 @@ class DistillSyntax(Distill):
 
     def __init__(self, config: DistillSyntaxConfig, size: int, labels: Sequence[str]) -> None:
         super().__init__(config, size, labels)
-        self.search = Contrastive(_SPANS, size, labels)
+        self.search, self.margins = Contrastive(_SPANS, size, labels), config.margins
 
     def attach(self, backbone: Backbone) -> None:
         super().attach(backbone)
-        self.search.attach(backbone)
         self.width = backbone.words.size or self.size
 
     @classmethod
@@ -154,14 +153,6 @@ class DistillSyntax(Distill):
     def _length_scale(self, lengths: np.ndarray) -> np.ndarray:
         """By the root of the length, and of an answer's where that is the longer."""
         return np.sqrt(np.maximum(lengths[:, :2].max(axis=1, keepdims=True) / SHORT, 1))
-
-    def _margin(self, kind: str) -> float:
-        return self.config.margins.get(kind, 0)
-
-    def _cosines(self, encoded: Encoded, batch: DistillBatch) -> Tensor:
-        made = encoded.vectors[:, : self.width].float()
-        wanted = to_device(batch.vectors, made) @ self.basis[:, : self.width]
-        return (normalize(made) * normalize(wanted.float())).sum(dim=1)
 
     def _contrast_loss(self, backbone: Backbone, encoded: Encoded, contrasts: Sequence[Contrast]) -> Tensor:
         loss = super()._contrast_loss(backbone, encoded, contrasts)

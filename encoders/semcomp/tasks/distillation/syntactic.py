@@ -1,7 +1,5 @@
 """Contrasts from syntax, as derived columns: each sentence's parse, and the edits that are made from it."""
 
-from __future__ import annotations
-
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -22,9 +20,8 @@ from semcomp.syntax.parsers import DependencyParser
 from semcomp.syntax.questions import question
 from semcomp.syntax.tree import SUBJECTS, Node, tree_of
 from semcomp.tasks.distillation.contrasts import Contrast
-from semcomp.text.basic import BasicTokenizer
+from semcomp.text.basic import BASIC
 from semcomp.text.english import Tokens
-from semcomp.text.tokens import TokenizerConfig
 
 RULES_VERSION = 1
 """Raise it when the same parses would give other contrasts."""
@@ -34,7 +31,6 @@ SHORTEST, LONGEST = 4, 40
 _SKIPPED = frozenset(':;?"“”')
 """Quotations, questions and lists are parsed badly, and the rules are for statements."""
 _TYPE = pa.list_(pa.struct({"kind": pa.string(), "sentences": pa.string(), "links": pa.binary()}))
-_SPLIT = BasicTokenizer(TokenizerConfig())
 
 Linked = tuple[Tokens, list[int]]
 
@@ -91,7 +87,7 @@ class SyntacticContrasts(DerivedColumn):
             found = list(writer(tree, changed)) if tree else []
             if same and changed:
                 chance = Random(" ".join(tokens))
-                others = (_SPLIT.split(chance.choice(texts), 2 * LONGEST) for texts in (same, changed))
+                others = (BASIC.split(chance.choice(texts), 2 * LONGEST) for texts in (same, changed))
                 found.append(("entailment", [_unlinked(one) for one in (tokens, *others)]))
             made.append([_stored(*one) for one in found])
         return pa.array(made, _TYPE)
@@ -132,7 +128,7 @@ class Writer:
         for kind, four in [*self._exchanges(tree, chance), *self._negations(tree, chance)]:
             ends = ["?", ".", "?", "."] if kind == "question" else [end] * 4
             found.append((kind, [linked(*pair, chance.random() < 0.25) for pair in zip(four, ends, strict=True)]))
-        found += (one for text in changed for one in self._claims(tree, _SPLIT.split(text, 2 * LONGEST), chance))
+        found += (one for text in changed for one in self._claims(tree, BASIC.split(text, 2 * LONGEST), chance))
         for kind, texts in found:
             if kind.endswith("question") and chance.random() < 0.5:
                 beside, order = linked(chance.choice(self.neighbours), "."), chance.choice([1, -1])

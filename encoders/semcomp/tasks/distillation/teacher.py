@@ -1,7 +1,5 @@
 """A teacher's embeddings, of the shards' texts and of its own vocabulary."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,8 +15,7 @@ from semcomp.engine import has_bfloat16
 from semcomp.errors import UserError
 from semcomp.inference.embedder import Embedder, EmbedderSource
 from semcomp.sentences import flattened
-from semcomp.text.basic import INSIDE, BasicTokenizer
-from semcomp.text.tokens import TokenizerConfig
+from semcomp.text.basic import BASIC, INSIDE
 
 MOST_PIECES = 100_000
 """Of the teacher's vocabulary, from its start."""
@@ -70,8 +67,8 @@ def piece_embeddings(transformer: Any) -> pa.Table:
 
     A piece comes after the teacher's prefix as a sentence does, so that their vectors share one space.
     """
-    split, pieces = BasicTokenizer(TokenizerConfig()), dict[str, str]()
+    pieces: dict[str, str] = {}
     for text, starts_word in transformer.vocabulary()[:MOST_PIECES]:
-        if len(words := split(text)[0]) == 1 and (starts_word or words[0].isalnum()):
+        if len(words := BASIC(text)[0]) == 1 and (starts_word or words[0].isalnum()):
             pieces.setdefault(words[0] if starts_word else INSIDE + words[0], words[0])
     return pa.table({"piece": list(pieces), "teacher": _embeddings(transformer, list(pieces.values()))})

@@ -80,9 +80,8 @@ class GenerationTask(GradientTask):
         return self.vocabulary.targets(Sentences.from_rows(pa.table({"tokens": rows[column]})), self.config.longest)
 
     def read(self, rows: pa.Table) -> GenerationBatch:
-        return GenerationBatch(
-            Sentences.from_rows(rows), [self.targets(rows, one) for one in self.written(rows.schema.names)]
-        )
+        targets = [self.targets(rows, column) for column in self.written(rows.schema.names)]
+        return GenerationBatch(Sentences.from_rows(rows), targets)
 
     def given(self, backbone: Backbone, sentences: Sentences) -> EncoderOutput:
         encoded = backbone(sentences)
@@ -93,9 +92,8 @@ class GenerationTask(GradientTask):
         if not len(targets.writes):
             return given.codes.float().sum(dim=1) * 0
         features = decoder(backbone.words, self.vocabulary, targets, given)
-        return pool(
-            self.softmax.losses(features, to_device(targets.writes, features))[:, None], targets.lengths, "sum"
-        )[:, 0]
+        by_token = self.softmax.losses(features, to_device(targets.writes, features))
+        return pool(by_token[:, None], targets.lengths, "sum")[:, 0]
 
     def _all_losses(self, backbone: Backbone, batch: GenerationBatch) -> tuple[Tensor, Indices]:
         given, pairs = self.given(backbone, batch.sentences), zip(self.decoders.values(), batch.targets, strict=True)

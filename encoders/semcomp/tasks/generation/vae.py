@@ -81,7 +81,7 @@ class VAE(GenerationTask):
 
     def outcomes(self, backbone: Backbone, batch: GenerationBatch) -> Outcomes:
         mean, log_variance = self.moments(backbone, sentences := batch.sentences)
-        seeds = (zlib.crc32(" ".join(sentences[index]).encode()) for index in range(len(sentences)))
+        seeds = (zlib.crc32(" ".join(tokens).encode()) for tokens in sentences)
         noise = np.stack([np.random.default_rng(seed).standard_normal(mean.shape[1], np.float32) for seed in seeds])
         given = EncoderOutput(mean + (log_variance / 2).exp() * to_device(noise, mean))
         outcomes = {"kl": divergence(mean, log_variance).double().cpu().numpy(), "means": mean.cpu().numpy().copy()}

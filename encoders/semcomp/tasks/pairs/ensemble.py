@@ -45,7 +45,5 @@ class Ensemble(PairLabelling):
         return torch.stack(self._each(encoded)).log_softmax(dim=2).logsumexp(dim=0) - math.log(len(self.members))
 
     def loss(self, backbone: Backbone, batch: PairBatch) -> Loss:
-        encoded = backbone(batch.sentences)
-        return self.total(
-            backbone, torch.stack([self.losses(logits, batch) for logits in self._each(encoded)]).mean(dim=0)
-        )
+        losses = [self.losses(logits, batch) for logits in self._each(backbone(batch.sentences))]
+        return self.total(backbone, torch.stack(losses).mean(dim=0))

@@ -85,8 +85,5 @@ class Lexical(PairLabelling):
         keys, owners = np.concatenate(found, axis=1)
         weight = self.dense.weight
         terms = self.sparse(to_device(keys % self.sparse.num_embeddings, weight))
-        return (
-            self.dense(to_device(dense.astype(np.float32), weight))
-            .float()
-            .index_add(0, to_device(owners, weight), terms)
-        )
+        logits = self.dense(to_device(dense.astype(np.float32), weight)).float()
+        return logits.index_add(0, to_device(owners, weight), terms)

@@ -123,7 +123,7 @@ class RelationFeatures(Relations):
     def notes(self, sentences: Sentences) -> list[list[str]]:
         """Each entity's tag and kind of name, as in `NNP PER`. One with no capital letter is taken for no name."""
         assert sentences.entities is not None
-        texts = [sentences[index] for index in range(len(sentences))]
+        texts = list(sentences)
         entities = [(i, start, stop) for i, spans in enumerate(sentences.entities.tolist()) for start, stop in spans]
         names = {}
         if self.config.ner:

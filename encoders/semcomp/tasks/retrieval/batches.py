@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -14,13 +13,12 @@ from pydantic import Field, model_validator
 
 from semcomp.config import Config
 from semcomp.errors import UserError
-from semcomp.sentences import SECOND, Sentences, flattened
+from semcomp.features.ngrams import Keys, hashed
+from semcomp.sentences import SECOND, Sentences
 from semcomp.structure.trees import Indices, offsets_of
 
 NEGATIVES = ("negative", "mined")
 """The shard columns with a hard negative's tokens, which are empty in a row that has none."""
-
-Keys = NDArray[np.int64]
 
 
 class SpansConfig(Config):
@@ -39,8 +37,7 @@ class SpansConfig(Config):
 
 def keys_of(tokens: pa.ChunkedArray) -> Keys:
     """A 64-bit hash of each row's tokens."""
-    texts = pc.binary_join(tokens, " ").cast(pa.large_binary()).to_pylist()
-    return np.frombuffer(b"".join(hashlib.blake2b(text, digest_size=8).digest() for text in texts), "<i8").copy()
+    return hashed(pc.binary_join(tokens, " ").to_pylist()).copy()
 
 
 def queries_and_passages(rows: pa.Table) -> tuple[pa.ChunkedArray, pa.ChunkedArray]:
@@ -89,9 +86,8 @@ class RetrievalBatch:
         names, (queries, passages) = rows.schema.names, queries_and_passages(rows)
         negatives = [rows[name].filter(pc.greater(_lengths(rows[name]), 0)) for name in NEGATIVES if name in names]
         chunks = [chunk for column in (queries, passages, *negatives) for chunk in column.chunks]
-        tokens, offsets = flattened(texts := pa.chunked_array(chunks, passages.type))
-        coded, count = tokens.dictionary_encode(), len(rows)
-        sentences = Sentences(coded.dictionary.to_pylist(), coded.indices.to_numpy().astype(np.int64), offsets)
+        texts, count = pa.chunked_array(chunks, passages.type), len(rows)
+        sentences = Sentences.from_rows(pa.table({"tokens": texts}))
 
         asked, passage = np.split(keys_of(texts), [count])
         query, document = passage.copy(), passage.copy()

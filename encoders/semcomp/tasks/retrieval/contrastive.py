@@ -1,7 +1,6 @@
 """Contrastive learning with in-batch negatives."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
@@ -14,7 +13,7 @@ from torch.nn.functional import normalize, pad
 from semcomp.component import DerivedColumn, Resources
 from semcomp.engine.transfer import to_device
 from semcomp.models.backbone import Backbone
-from semcomp.sentences import SECOND, Sentences
+from semcomp.sentences import SECOND
 from semcomp.serialization.card import DATA, SUMMARY, Description, literal
 from semcomp.tasks.distillation.teacher import TeacherEmbeddings, teacher_matrix
 from semcomp.tasks.gradient import GradientTask
@@ -79,10 +78,6 @@ class Contrastive(GradientTask):
         columns: list[DerivedColumn] = [TeacherEmbeddings(teacher)] if (teacher := resources["teacher"]) else []
         return [*columns, MinedNegatives()] if config.mine else columns
 
-    def attach(self, backbone: Backbone) -> None:
-        super().attach(backbone)
-        self.needs_trees = backbone.encoder.needs_trees or backbone.encoder.trains_on_trees
-
     def describe(self, about: Mapping[str, Any]) -> Description:
         summary = "It is for search by cosine, and encodes queries and documents alike."
         if shorter := [str(width) for width in self.widths][:-1]:
@@ -97,10 +92,8 @@ class Contrastive(GradientTask):
     def read(self, rows: pa.Table) -> RetrievalBatch:
         return RetrievalBatch.of(rows)
 
-    def _vectors(self, backbone: Backbone, texts: Sentences) -> Tensor:
-        if self.needs_trees and backbone.parser:
-            texts = replace(texts, forest=backbone.parser.parse([texts[index] for index in range(len(texts))]))
-        return backbone(texts).vectors.float()
+    def _vectors(self, backbone: Backbone, batch: RetrievalBatch, step: int) -> Tensor:
+        return backbone(backbone.parsed(batch.with_spans(self.config, step))).vectors.float()
 
     def _offsets_and_targets(self, batch: RetrievalBatch, like: Tensor) -> tuple[Tensor, Tensor]:
         """[this worker's rows, everyone's candidates] what is added to the logits, and the distribution to learn."""
@@ -125,7 +118,7 @@ class Contrastive(GradientTask):
         return others.masked_fill(positive, 0), targets
 
     def loss(self, backbone: Backbone, batch: RetrievalBatch) -> Loss:
-        vectors, count = self._vectors(backbone, batch.with_spans(self.config, self.step)), len(batch)
+        vectors, count = self._vectors(backbone, batch, self.step), len(batch)
         candidates, _ = self.all_gather(vectors[count:])
         offsets, targets = self._offsets_and_targets(batch, vectors)
         losses = vectors.new_zeros(count)
@@ -139,7 +132,7 @@ class Contrastive(GradientTask):
     def outcomes(self, backbone: Backbone, batch: RetrievalBatch) -> Outcomes:
         """Vectors, for a query is ranked among the documents of all the rows that are scored."""
         count = len(batch)
-        vectors = normalize(self._vectors(backbone, batch.with_spans(self.config, 0))).cpu().numpy()
+        vectors = normalize(self._vectors(backbone, batch, 0)).cpu().numpy()
         keys = {name: column[:count] for name, column in batch.keys._asdict().items()}
         return keys | {"query_vectors": vectors[:count], "passage_vectors": vectors[count : 2 * count]}
 

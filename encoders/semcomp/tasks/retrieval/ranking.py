@@ -18,10 +18,8 @@ def ranked(outcomes: Outcomes, scale: float) -> Outcomes:
     """
     pools = np.array_split(np.arange(count := len(outcomes["query"])), -(-count // POOL_ROWS))
     found = [_of_pool({name: column[rows] for name, column in outcomes.items()}, scale) for rows in pools]
-    return {
-        "ranks": np.concatenate([ranks for ranks, _ in found]),
-        "losses": np.concatenate([loss for _, loss in found]),
-    }
+    ranks, losses = map(np.concatenate, zip(*found, strict=True))
+    return {"ranks": ranks, "losses": losses}
 
 
 def _of_pool(outcomes: Outcomes, scale: float) -> tuple[np.ndarray, np.ndarray]:

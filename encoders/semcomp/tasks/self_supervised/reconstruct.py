@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import pyarrow as pa
-from torch import Tensor
 
 from semcomp.config import Config
 from semcomp.errors import UserError
@@ -26,14 +25,11 @@ class Reconstruct(GradientTask):
     def read(self, rows: pa.Table) -> Sentences:
         return Sentences.from_rows(rows)
 
-    def _errors(self, backbone: Backbone, batch: Sentences) -> Tensor:
-        return backbone(batch).errors()
-
     def loss(self, backbone: Backbone, batch: Sentences) -> Loss:
-        return Loss(self._errors(backbone, batch).sum(), len(batch))
+        return Loss(backbone(batch).errors().sum(), len(batch))
 
     def outcomes(self, backbone: Backbone, batch: Sentences) -> Outcomes:
-        return {"losses": self._errors(backbone, batch).double().cpu().numpy()}
+        return {"losses": backbone(batch).errors().double().cpu().numpy()}
 
     def metrics(self, outcomes: Outcomes) -> Metrics:
         return {"loss": float(outcomes["losses"].mean()), "count": len(outcomes["losses"])}

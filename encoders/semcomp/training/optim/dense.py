@@ -41,19 +41,8 @@ class DenseUpdate:
         if self.kind == "adagrad":
             adagrad(weights, gradients, kept("sum"), kept("step"), lr_decay=0, eps=1e-10, **common)
         elif self.kind == "adam":
-            moments = kept("exp_avg"), kept("exp_avg_sq")
-            adamw(
-                weights,
-                gradients,
-                *moments,
-                [],
-                kept("step"),
-                amsgrad=False,
-                beta1=0.9,
-                beta2=0.999,
-                eps=1e-8,
-                **common,
-            )
+            common |= {"amsgrad": False, "beta1": 0.9, "beta2": 0.999, "eps": 1e-8}
+            adamw(weights, gradients, kept("exp_avg"), kept("exp_avg_sq"), [], kept("step"), **common)
         else:
             sgd(weights, gradients, [None] * len(weights), momentum=0, dampening=0, nesterov=False, **common)
 
