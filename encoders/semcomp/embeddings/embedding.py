@@ -16,7 +16,7 @@ from semcomp.structure.trees import Indices
 
 
 class TokenEmbedding(ModelComponent, ABC):
-    """Gives each distinct word of a batch a vector of `size` numbers. Any encoder runs over any `TokenEmbedding`."""
+    """Gives each distinct word of a batch a vector of `size` dimensions. Any encoder runs over any `TokenEmbedding`."""
 
     size: int
     takes_vectors: ClassVar[bool] = True
@@ -60,7 +60,7 @@ class TokenEmbedding(ModelComponent, ABC):
         """[len(words), size]"""
 
     def states(self, sentences: Sentences) -> np.ndarray:
-        """[tokens, any width] what is slow to find about each token in its sentence."""
+        """[tokens, any width] each token's contextual state: the slow part, which training caches."""
         raise TypeError(f"{type(self).__name__} is not contextual.")
 
     def from_states(self, states: np.ndarray) -> Tensor:
@@ -84,11 +84,11 @@ class TokenEmbedding(ModelComponent, ABC):
 
     @classmethod
     def converts(cls, other: "TokenEmbedding") -> bool:
-        """Whether `adopt` takes this one of another kind and size. Its model's encoder is then left behind."""
+        """Whether it can warm-start from `other`, which differs in kind and size. That model's encoder is not used."""
         return False
 
     def adopt(self, other: Self) -> None:
-        """Start from what `other`, of the same kind and size, has learned."""
+        """Warm-start from `other`, which is of the same kind and size."""
         self.load_state_dict(other.state_dict())
 
     def ranks(self, words: Sequence[str]) -> Indices:

@@ -34,7 +34,7 @@ class IdfPiecesConfig(WordPiecesConfig):
 
 @dataclass
 class Frequencies:
-    """Of how many distinct texts have each word, and each stem."""
+    """Document frequencies of words and of stems, over distinct texts."""
 
     texts: int = 0
     words: Counter[str] = field(default_factory=Counter)
@@ -114,12 +114,12 @@ class IdfPieces(WordPieces):
         if isinstance(base, IdfPieces):
             self.take(pieces, rows)
         else:
-            # Of a common piece the base keeps a short vector, and so does this.
+            # The base model gives a common piece a short vector, which stays short.
             lengths = rows.norm(dim=1, keepdim=True)
             self._start(pieces, rows / lengths.clamp(min=lengths.median().item()), base)
 
     def _start(self, pieces: list[str], meanings: Tensor, cutter: WordPieces) -> None:
-        """A piece from inside words is as common as the words are that `cutter` finds it in."""
+        """A word-internal piece takes its document frequency from the words that `cutter` finds it in."""
         counts, total = self.frequencies, self.frequencies.texts
         found, offsets = cutter.cut(list(counts.words))
         uses = np.bincount(found, np.repeat(list(counts.words.values()), np.diff(offsets)), len(cutter.rows))

@@ -56,7 +56,7 @@ def _chosen(
 
 
 def projected(vectors: Vectors, size: int) -> Vectors:
-    """Centred, and kept along the `size` directions in which they vary most."""
+    """PCA: centred, and projected onto the first `size` principal components."""
     table = np.stack(list(vectors.values()), dtype=np.float64)
     table -= table.mean(axis=0)
     directions = np.linalg.eigh(table.T @ table)[1][:, ::-1][:, :size]

@@ -114,7 +114,7 @@ class WordTable(TokenEmbedding):
         shared = [word for word in islice(self.rows, fitted) if word in theirs]
         if len(shared) <= (width := len(next(iter(theirs.values())))):
             raise UserError(
-                f"{vectors} has only {len(shared):,} of the model's words, too few to fit a map from {width} numbers; "
+                f"{vectors} has only {len(shared):,} of the model's words, too few to fit a map from width {width}; "
                 "give a file with more of them, or narrower vectors."
             )
         new = [word for word in theirs if word not in self.rows]

@@ -38,7 +38,7 @@ class WordPiecesConfig(Config):
 
 
 def _quantized(rows: Tensor) -> tuple[Tensor, Tensor]:
-    """Whole numbers from −127 to 127, and each row's step. The step is a float16, so rounding twice changes nothing."""
+    """The int8 values, from −127 to 127, and each row's scale. That is a float16, so rounding is idempotent."""
     steps = (rows.abs().amax(dim=1, keepdim=True) / 127).clamp(2**-14).half().to(rows.dtype)
     return (rows / steps).round(), steps
 

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 class Cell(nn.Module, ABC):
     """Makes a leaf's state from its word, and a parent's state from its children's.
 
-    A state is one row of numbers. Its first `size` are the node's vector; a cell keeps whatever else it needs, such
+    A state is one row. Its first `size` dimensions are the node's vector; a cell keeps whatever else it needs, such
     as a memory, after them. Both methods take any number of rows and treat each row alone.
     """
 
@@ -57,7 +57,7 @@ class Kernels(NamedTuple):
 class FusedCell(Cell):
     """A cell whose leaf and parent are each one linear layer and then `kernels`, which must agree with its methods.
 
-    A state is `blocks` blocks of `size` numbers. `from_children` reads the start of the left child's state beside
+    A state is `blocks` blocks of `size` dimensions. `from_children` reads the start of the left child's state beside
     that of the right's: as much of each as half its width.
     """
 

@@ -14,7 +14,7 @@ from semcomp.text.spans import Span
 REASONS = 3
 LONGEST_PHRASE, LONGEST_RUN = 6, 3
 FAINTEST = 0.2
-"""A reason weighs at least this share of the first."""
+"""A reason's effect is at least this share of the first reason's."""
 
 Judge = Callable[[Sequence[Sequence[str]]], list[dict[str, Any]]]
 
@@ -91,7 +91,7 @@ def occlude(
 
 
 def _disjoint(weights: dict[Span, float]) -> list[Span]:
-    """The weightiest spans that do not overlap. A longer one must weigh somewhat more than its parts to be chosen."""
+    """The most important spans that do not overlap. A longer one must count somewhat more than its parts."""
     chosen: list[Span] = []
     for span in sorted(weights, key=lambda span: -weights[span] / (span[1] - span[0]) ** 0.25):
         least = max(1e-6, FAINTEST * weights[chosen[0]] if chosen else 0)

@@ -1,4 +1,4 @@
-"""Runs of words, each known by a 64-bit hash. Stored weights are found by these hashes, so they must never change."""
+"""Word n-grams, each known by a 64-bit hash. Stored weights are found by these hashes, so they must never change."""
 
 import hashlib
 from collections.abc import Iterable, Iterator
@@ -14,7 +14,7 @@ Keys = NDArray[np.int64]
 
 
 class Runs(NamedTuple):
-    """All those of one length that lie within a sentence: their hashes, and their first tokens in the batch."""
+    """All the n-grams of one length that lie within a sentence: their hashes, and their first tokens in the batch."""
 
     keys: Keys
     starts: Indices
@@ -32,7 +32,7 @@ def chained(first: Keys, second: Keys) -> Keys:
 
 
 def runs(sentences: Sentences, longest: int, lowercase: bool = True) -> Iterator[Runs]:
-    """The single words, then the runs of two, and so on; each in the order of the text."""
+    """The unigrams, then the bigrams, and so on; each in the order of the text."""
     tokens = hashed(map(str.lower, sentences.words) if lowercase else sentences.words)[sentences.tokens]
     grams, owners = tokens, sentences.owners
     yield Runs(grams, np.arange(len(grams)))

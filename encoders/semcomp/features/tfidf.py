@@ -11,7 +11,7 @@ from semcomp.features.ngrams import Keys, chained, look_up, runs
 from semcomp.sentences import Sentences
 
 LONGEST_WORD = 40
-"""Of a longer one, only so many characters give n-grams."""
+"""Only this many characters of a longer word give n-grams."""
 
 
 class Counts(NamedTuple):
@@ -28,7 +28,7 @@ def _counted(keys: Keys, owners: np.ndarray, count: int) -> Counts:
 
 
 def word_ngrams(sentences: Sentences) -> Counts:
-    """Of one token and of two."""
+    """Unigrams and bigrams."""
     keys, starts = np.concatenate(list(runs(sentences, 2)), axis=1)
     return _counted(keys, sentences.owners[starts], len(sentences))
 
@@ -64,7 +64,7 @@ class TfIdf(NamedTuple):
 
     @classmethod
     def fit(cls, parts: Iterable[Counts], most: int) -> "TfIdf":
-        """It keeps the `most` that are in the most texts."""
+        """It keeps the `most` n-grams of highest document frequency."""
         tallies = ((keys, np.bincount(matrix.indices, minlength=len(keys)), matrix.shape[0]) for keys, matrix in parts)
         found, frequencies, sizes = zip(*tallies, strict=True)
         keys, columns = np.unique(np.concatenate(found), return_inverse=True)

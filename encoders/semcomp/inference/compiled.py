@@ -13,9 +13,9 @@ from semcomp.text.tokens import FIRST_WINDOW
 from semcomp.text.wordpiece_scanner import Cut
 
 _TOKENS, _CHARACTERS = 1024, 5000
-"""In a batch: few enough for its states to stay in the cache."""
+"""The most in a batch: few enough for its states to stay in the cache."""
 _BATCHES = 256
-"""Threads meet after so many, and an interrupt is heard."""
+"""Threads join after this many batches, so that an interrupt can be handled."""
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""From a prediction's probabilities to what it says, at a threshold."""
+"""Thresholding a prediction's probabilities: several labels, or abstention."""
 
 from numbers import Real
 from typing import Any

@@ -1,7 +1,7 @@
-"""A linear layer with dynamic int16 quantization: a step for each output's weights, and one for each row of input.
+"""A linear layer with dynamic int16 quantization: a scale for each output's weights, and one for each row of input.
 
-So a row's result does not depend on the rows beside it. The whole numbers are as large as they can be with no sum
-leaving an int32, which is about 12 bits. With 8, the shipped embedders have texts at a cosine of 0.997 with float32.
+So a row's result does not depend on the rows beside it. The integers are as large as they can be with no sum
+overflowing an int32, or about 12 bits. With 8, the shipped embedders have texts at a cosine of 0.997 with float32.
 A cell of 32 bits holds two neighbours along the summed axis; without AVX2, it holds one number as a float32.
 """
 
@@ -32,7 +32,7 @@ _SHORT, _WHOLE = ir.IntType(16), ir.IntType(64)
 
 @intrinsic
 def _quantize(typing: Any, source: Any, size: Any, limit: Any, target: Any) -> Any:
-    """Write a row's step, and then its cells. `target` needs room for 1 + size + LANES numbers."""
+    """Write a row's scale, and then its cells. `target` needs room for 1 + size + LANES numbers."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         source, size, limit, target = values
@@ -49,7 +49,7 @@ def _quantize(typing: Any, source: Any, size: Any, limit: Any, target: Any) -> A
         overall = across_lanes(builder, builder.load(largest), lambda a, b: larger(builder, a, b))
         lanes.store(builder, target, builder.fdiv(overall, limit))
         factor = builder.fdiv(limit, overall)
-        # Adding 1.5 × 2^23 rounds to a whole number, and leaves that number in the lowest bits.
+        # Adding 1.5 × 2^23 rounds to an integer, and leaves it in the lowest bits.
         shift = FLOATS([1.5 * 2**23] * LANES)
         with cgutils.for_range_slice(builder, *columns) as (column, _):
             cells = lanes.multiply_add(builder, numbers(column), factor, shift)

@@ -21,7 +21,7 @@ from semcomp.model import Model
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 TOLERANCE = 1e-4
-"""Of a difference between results, as a share of the largest number in the model's."""
+"""The largest error allowed, relative to the largest magnitude in the model's own results."""
 
 
 @contextmanager
@@ -64,7 +64,7 @@ def checked_difference(found: ArrayLike, expected: NDArray, what: str) -> float:
 
 
 def write_manifest(folder: Path, model: Model, details: dict[str, Any]) -> dict[str, Any]:
-    """After the other files."""
+    """Call it last, for it lists the other files."""
     manifest = {
         "format_version": FORMAT_VERSION,
         "semcomp_version": __version__,

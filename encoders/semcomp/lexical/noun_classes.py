@@ -38,7 +38,7 @@ class NounClasses:
             yield from (phrase.removesuffix(plural) + ending for plural, ending in _PLURALS if phrase.endswith(plural))
 
     def __call__(self, words: Sequence[str]) -> list[tuple[int, set[int]]]:
-        """For each sense of the longest noun that ends `words`: its lexicographer file, and it with all above it."""
+        """For each sense of the longest noun that ends `words`: its lexicographer file; its synset and hypernyms."""
         found = []
         for sense in next((self.senses[form] for form in self._forms(words) if form in self.senses), []):
             above, level = set[int](), {sense}

@@ -1,4 +1,4 @@
-"""The phrases whose sentiment a model knows whole."""
+"""The phrase lexicon: n-grams whose sentiment a model looks up."""
 
 import logging
 from collections.abc import Mapping
@@ -24,7 +24,7 @@ LONGEST = 3
 FILE = "known.safetensors"
 
 Grades = NDArray[np.int8]
-"""From 0, very negative, to 4; -1 for a phrase that is not known."""
+"""From 0, very negative, to 4; -1 for a phrase that is not in the lexicon."""
 
 log = logging.getLogger(__name__)
 
@@ -62,7 +62,7 @@ class PhraseLexicon:
         for source in self.sources:
             for terms, grades in resources[RESOURCES[source]]:
                 self.learn(source, terms, grades)
-            log.info(f"The model knows {len(self.tables[f'{source}.keys']):,} {source} phrases whole.")
+            log.info(f"The phrase lexicon has {len(self.tables[f'{source}.keys']):,} {source} phrases.")
 
     def save(self, folder: Path) -> None:
         (folder / FILE).write_bytes(save(self.tables))
@@ -72,7 +72,7 @@ class PhraseLexicon:
         self.tables = {name: stored[name] for name in self.tables}
 
     def find(self, sentences: Sentences, training: bool = False) -> Grades:
-        """[tokens, LONGEST, sources] of the run that starts at each token, by its length."""
+        """[tokens, LONGEST, sources] the grade of the n-gram that starts at each token, by its length."""
         found = np.full((len(sentences.tokens), LONGEST, len(SOURCES)), -1, np.int8)
         for length, (keys, starts) in enumerate(runs(sentences, self.config.longest), 1):
             for source in self.sources if length >= self.config.shortest else ():
@@ -86,7 +86,7 @@ class PhraseLexicon:
 
 
 def of_nodes(found: Grades, sentences: Sentences) -> Grades:
-    """[nodes, sources] of the phrases of the sentences' trees."""
+    """[nodes, sources] the grades of the phrases of the sentences' trees."""
     starts, stops = sentences.trees.spans
     return np.where((stops - starts <= LONGEST)[:, None], found[starts, (stops - starts).clip(max=LONGEST) - 1], -1)
 
@@ -97,7 +97,7 @@ def one_hot(grades: Grades) -> NDArray[np.float32]:
 
 
 def described(found: Grades, sentences: Sentences) -> list[list[dict[str, Any]]]:
-    """For each sentence, what `predict` says of the runs that are known."""
+    """For each sentence, what `predict` says of its n-grams that are in the lexicon."""
     results: list[list[dict[str, Any]]] = [[] for _ in range(len(sentences))]
     owners, tokens = sentences.owners, [sentences.words[token] for token in sentences.tokens]
     for first, extra, source in np.argwhere(found >= 0).tolist():

@@ -11,7 +11,7 @@ from itertools import accumulate, product
 from semcomp.lexical.wordnet import ANTONYM, Synset, WordNet
 
 HELD_OUT = 10
-"""One pair of antonyms in so many is never trained on."""
+"""One pair of antonyms in this many is never trained on."""
 _OF_SYNONYMS, _BY_FREQUENCY, _SYNONYM_COUNT = 0.3, 0.5, 5
 
 Pair = tuple[str, str, str, float]

@@ -3,7 +3,7 @@
 from semcomp.errors import UserError
 
 MAX_CHARACTERS = 1 << 18
-"""Of a grammar or a model file."""
+"""The size of a grammar or a model file."""
 MAX_WORDS = 40
 MAX_READINGS = 500
 """Of a sentence, or of any phrase in it."""

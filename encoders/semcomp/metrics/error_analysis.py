@@ -54,7 +54,7 @@ def _sides(outcomes: Outcomes) -> tuple[np.ndarray, np.ndarray] | None:
 def wrong_rows(
     names: Sequence[str], outcomes: Outcomes, texts: Iterable[str], most: int, least_loss: float = 0
 ) -> list[dict[str, Any]]:
-    """Those with the highest losses, the worst first."""
+    """The misclassified rows with the highest losses, the worst first."""
     if (sides := _sides(outcomes)) is None or "losses" not in outcomes:
         return []
 

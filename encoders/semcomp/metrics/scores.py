@@ -1,4 +1,4 @@
-"""Statistics that are quick enough to take a thousand times."""
+"""Statistics that are quick enough for a thousand resamples."""
 
 import numpy as np
 from numpy.typing import ArrayLike

@@ -92,7 +92,7 @@ class Backbone(nn.Module):
 
     @contextmanager
     def auxiliary_losses(self) -> Iterator[list[AuxiliaryLoss]]:
-        """Those of every run of the encoder inside the block that takes a gradient."""
+        """Collects the auxiliary loss of each call of the encoder inside the block that has gradients enabled."""
         found: list[AuxiliaryLoss] = []
 
         def track(_encoder: nn.Module, _inputs: object, encoded: Encoded) -> Encoded:

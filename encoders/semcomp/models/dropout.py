@@ -12,7 +12,7 @@ from semcomp.native.rows import Floats
 
 @jit(nogil=True)
 def _drop(values: Floats, seed: int, share: float, out: Floats) -> None:
-    """Each number's fate is a hash of its place and the seed, so the loop is vectorised and no mask is stored."""
+    """The mask is a hash of each element's index and the seed, so the loop is vectorised and no mask is stored."""
     bar, scale = np.uint32(share * 2**32), np.float32(1 / (1 - share))
     start, salt = np.uint32(seed & 0xFFFFFFFF), np.uint32(seed >> 32)
     for place in range(len(values)):

@@ -41,7 +41,7 @@ class Encoded:
     forest:   the trees that it used; by default the batch's
     features: from one that `gives_features`
     scores:   [pairs, ≥ hypothesis, ≥ premise] from one that `reads_pairs`: each word's attention, before the softmax
-    known:    [tokens, lengths, sources] the grades of the runs of words that it took whole
+    known:    [tokens, lengths, sources] the grades of the n-grams that it took from its phrase lexicon
     loss:     in training, the encoder's auxiliary loss, given the task's loss for each sentence; `Model.loss` adds it
     errors:   from one that `reconstructs`, gives each sentence's reconstruction error
     link_loss: from one in which each token attends to another: given those others' places in their sentences, or −1,
@@ -86,7 +86,7 @@ class Encoder(ModelComponent, ABC):
     gives_features:  it has sparse features in place of vectors, for a task that learns by counting
     reconstructs:    it is an autoencoder, which can rebuild its input
     parses:          it is a `ParsingEncoder`, for a task that parses
-    known:           the phrases that it takes whole, which are filled in before training
+    known:           its phrase lexicon, which is filled in before training
     """
 
     needs_trees: ClassVar[bool] = False
@@ -132,7 +132,7 @@ class Encoder(ModelComponent, ABC):
         return [self.known] if self.known else []
 
     def reconstruction_weights(self) -> Iterable[Tensor]:
-        """Those that learn from `Encoded.errors` alone. They stay as they are under a task that does not use it."""
+        """The weights that learn from `Encoded.errors` alone. They do not change under a task that does not use it."""
         return ()
 
     def attach(self, words: TokenEmbedding) -> None:

@@ -18,7 +18,7 @@ def cfunc(signature: Any, function: Callable) -> Any:
 
 
 def _cached(compiler: Callable, function: Callable, options: dict[str, Any]) -> Any:
-    """In numba's own places if one can be written, else in semcomp's cache, else nowhere."""
+    """Cached in one of numba's own folders if it is writable, else in semcomp's cache, else not at all."""
     if _has_place(function):
         return compiler(cache=True, **options)(function)
     from semcomp.io.cache import cache_folder

@@ -16,7 +16,7 @@ from numba.extending import intrinsic, models, overload, register_model
 
 Row = int
 At = tuple[int, int]
-"""The first of the columns in hand, and the size of the blocks that a row is made of."""
+"""The first of the current columns, and the size of the blocks that a row is made of."""
 
 _TARGET = config.CPU_FEATURES if config.CPU_FEATURES is not None else codegen.get_host_cpu_features()
 FEATURES = {feature[1:] for feature in _TARGET.split(",") if feature.startswith("+")}
@@ -109,7 +109,7 @@ _PLACE = (types.int64, types.int64, types.UniTuple(types.int64, 2))
 
 @intrinsic
 def get(typing: Any, row: Any, block: Any, at: Any) -> Any:
-    """The columns in hand of one block of a row."""
+    """The current columns of one block of a row."""
     return VECTOR(*_PLACE), lambda context, builder, signature, values: load(builder, *_place(builder, *values))
 
 
@@ -167,7 +167,7 @@ def _sigmoid(builder: Any, x: Any) -> Any:
     """1 / (1 + 2^n e^r), where -x = n ln 2 + r and e^r is its Taylor series. A NaN stays a NaN."""
     for test, limit in ((">", _same(30)), ("<", _same(-30))):
         x = builder.select(builder.fcmp_ordered(test, x, limit), limit, x)
-    # Adding 1.5 × 2^23 rounds to a whole number, and leaves that number in the lowest bits.
+    # Adding 1.5 × 2^23 rounds to an integer, and leaves it in the lowest bits.
     shifted = multiply_add(builder, x, _same(-1 / math.log(2)), _same(1.5 * 2**23))
     r = multiply_add(builder, builder.fsub(shifted, _same(1.5 * 2**23)), _same(-math.log(2)), builder.fsub(_same(0), x))
     series = _same(1 / math.factorial(6))

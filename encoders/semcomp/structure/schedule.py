@@ -15,7 +15,7 @@ class Schedule:
     """A batch's states laid out in slots, level after level.
 
     Level 0 has a slot for each distinct word, which all its leaves share. Any other node is one level above its
-    higher child, so the nodes of a level can be computed together. The structures may be dealt into parts, one for
+    higher child, so the nodes of a level can be computed together. The structures may be split into parts, one for
     each thread or GPU program; above level 0, each part then has levels of its own, and needs no other part.
 
     slots:    [nodes] the slot of each node of the forest

@@ -9,9 +9,9 @@ Flags = NDArray[np.bool_]
 
 
 class Stacks:
-    """The stacks and buffers of a batch. They hold the numbers of nodes and tokens, never their states.
+    """The stacks and buffers of a batch. They hold the indices of nodes and tokens, never their states.
 
-    Sentences are ranked longest first, so those that are still at work are always the first `active`. Every array
+    Sentences are ranked longest first, so those that are unfinished are always the first `active`. Every array
     that a method takes or gives has an entry for each of those.
     """
 

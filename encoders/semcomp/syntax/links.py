@@ -1,4 +1,4 @@
-"""A tree as tokens, each with the token that it tells of: a link that voice and word order leave alone."""
+"""A tree as tokens, each linked to its semantic head, which does not depend on voice or word order."""
 
 from collections.abc import Iterator
 from functools import lru_cache
@@ -19,9 +19,9 @@ def _tokens(form: str) -> list[str]:
 
 
 def _links(word: Node, head: Node | None, outer: Node | None) -> Iterator[tuple[Node, Node]]:
-    """A predicate tells of its agent or subject, an object of its verb, and a place of whatever is there.
+    """A predicate links to its agent or subject, an object to its verb, and a place to whatever is there.
 
-    `outer` is the subject of the head's clause. A word that tells of no other tells of itself.
+    `outer` is the subject of the head's clause. A word that links to no other links to itself.
     """
     subject = word.child(*SUBJECTS)
     modifies = word.relation in ("acl", "acl:relcl")

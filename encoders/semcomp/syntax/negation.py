@@ -42,7 +42,7 @@ class Negator:
         return word.relation in _CLAUSES and bool(word.pos == "VERB" or word.child("cop"))
 
     def _ways(self, word: Node) -> list[str]:
-        """Those that need no adverb on a verb."""
+        """The ways to negate it that need no adverb on a verb."""
         ways = ["prefix"] * 2 if word.form in self.prefixed and word.tag in ("JJ", "VBN", "RB") else []
         if word.case == "with":
             ways += ["without", "without", "no"]

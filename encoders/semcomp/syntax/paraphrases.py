@@ -15,7 +15,7 @@ _PLACES = frozenset([*CONVERSES, *SYNONYMS, "at", "by", "outside", "against", "b
 
 
 def _sole_subject(clause: Node, *relations: str) -> Node | None:
-    """One that stands before it, and that no other verb shares."""
+    """The clause's subject, if it stands before the verb and no other verb shares it."""
     subject = clause.child(*relations)
     shared = any(other.pos == "VERB" and not other.child(*SUBJECTS) for other in clause.children("conj"))
     return subject if subject in clause.left and subject and subject.tag not in RELATIVE and not shared else None

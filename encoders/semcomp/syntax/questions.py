@@ -9,7 +9,7 @@ _OPTIONAL = ("obl", "advcl", "conj", "appos", "acl", "acl:relcl", "nmod", "advmo
 
 
 def _clause_around(root: Node, index: int) -> Node | None:
-    """The smallest that has a subject of its own, a tense and the word."""
+    """The smallest clause that has a subject of its own, a tense and the word."""
     clauses = [w for w in root.words() if any(one.tag not in RELATIVE for one in w.children(*SUBJECTS))]
     clauses = [clause for clause in clauses if first_verb(clause).tag in FINITE and clause.at(index)]
     return min(clauses, key=lambda clause: len(clause.words()), default=None)

@@ -13,7 +13,7 @@ from semcomp.tasks.task import Outcomes, Task
 
 
 class Baseline(NamedTuple):
-    """A rival that learned from the same rows: its outcomes on dev, held out, and what gives them for other rows."""
+    """A baseline trained on the same rows: its held-out outcomes on dev, and a function for those of other rows."""
 
     dev: Outcomes
     outcomes: Callable[[pa.Table], Outcomes]

@@ -1,4 +1,4 @@
-"""Hashes of the sentences that a model was trained on, so that a score can say how many of its own it had met."""
+"""Hashes of the sentences that a model was trained on, for measuring the overlap of a test set with them."""
 
 import hashlib
 import re

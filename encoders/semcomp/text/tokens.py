@@ -21,9 +21,9 @@ MAX_CHARACTERS = 1 << 16
 """The most of a text that the normaliser reads, from its first character that is not blank."""
 
 FIRST_WINDOW = 4096
-"""A text of up to so many characters is read whole."""
+"""A text of up to this many characters is read whole."""
 _SETTLED = 32
-"""A token that so many others follow is the same however the text goes on."""
+"""A token that this many others follow is the same however the text goes on."""
 _NOT_BLANK = re.compile(r"[^\s\u00ad\u200b-\u200f\u2060\ufeff]")
 
 

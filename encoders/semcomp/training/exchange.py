@@ -84,7 +84,7 @@ class _Bucket:
 class _Rows:
     """A table, of which only the touched rows travel.
 
-    A worker cannot know how many the others have without waiting for them. So each sends as many as were enough lately.
+    A worker cannot know how many the others have without waiting for them. So each sends as many as were needed lately.
     """
 
     def __init__(self, table: Tensor) -> None:
@@ -95,7 +95,7 @@ class _Rows:
         return 0 if self.table.grad is None else len(self.table.grad._values())
 
     def _unpacked(self, message: Tensor) -> tuple[Tensor, Tensor]:
-        """A message is bytes: the rows' numbers, and then their values."""
+        """A message is bytes: the rows' indices, and then their values."""
         room = len(message) // self._row_bytes
         values = message[8 * room :][: room * self.table[0].nbytes].view(self.table.dtype)
         return message[: 8 * room].view(torch.int64), values.view(room, self.table.shape[1])

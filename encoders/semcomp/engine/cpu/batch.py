@@ -29,7 +29,7 @@ _WORK_PER_THREAD = 4_000_000
 """With fewer multiplications than this to do, another thread costs more than it saves."""
 
 _LINE = 16
-"""The numbers in a cache line."""
+"""The floats in a cache line."""
 _NONE = np.empty(0, np.int64)
 
 

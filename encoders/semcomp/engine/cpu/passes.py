@@ -53,7 +53,7 @@ def leaves_up(layer: Product, states: Floats, start: int, stop: int, using: Mult
 
 @kernel
 def _unshared_terms(terms: Terms, first: int, last: int) -> tuple[int, int]:
-    """The bounds of those of some parents of one part."""
+    """The bounds of the unshared terms of the parents from `first` to `last`, which are in one part."""
     return terms.ends[first] - (terms.shared[first] == 0), terms.ends[last - 1]
 
 

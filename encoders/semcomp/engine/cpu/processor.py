@@ -58,7 +58,7 @@ def _uses_amx() -> bool:
 
 @cache
 def _is_exact(library: OneDnn) -> bool:
-    """Whether it reads the panels as they are laid out here, by a product of small whole numbers."""
+    """Whether it reads the panels as they are laid out here, tested by a matmul of small integers."""
     rows, depth, random = 32, 64, np.random.default_rng(0)
     a, b = (random.integers(-8, 9, shape).astype(np.float32) for shape in ((rows, depth), (depth, PANEL)))
     paired = b.reshape(-1, 2, PANEL).transpose(0, 2, 1).copy()
@@ -78,7 +78,7 @@ def best_for(features: Set[str], amx: bool) -> str | None:
 
 
 def bfloat16_products() -> str | None:
-    """Whose they are: `onednn`, `avx512` for semcomp's own tiles, or None where float32 is quicker.
+    """The bfloat16 matmul backend: `onednn`, `avx512` for semcomp's own tiles, or None where float32 is quicker.
 
     `SEMCOMP_BFLOAT16` chooses either of the two, if it can run here, or `off`.
     """

@@ -15,7 +15,7 @@ _AMX_ROWS = 16
 
 
 class Multiplier(NamedTuple):
-    """The kernels' addresses, and one thread's room.
+    """The kernels' addresses, and one thread's scratch memory.
 
     paired: whether the products are in bfloat16. If so, they are oneDNN's where `library` has addresses
     pairs:  [BLOCK_ROWS] rows for the left-hand matrix in bfloat16, evenly spaced

@@ -14,7 +14,7 @@ from semcomp.structure.trees import Indices
 
 
 class Terms(NamedTuple):
-    """Those of one side. Each part has its shared terms, and then its parents' own in their order.
+    """The terms of one side. Each part has its shared terms, and then its parents' own in their order.
 
     sources:   [terms] the child's state
     targets:   [terms] the gates of the parent whose own it is, or a row of its own if it is shared

@@ -19,7 +19,7 @@ _OPERATORS: dict[str, tuple[str, list[int], dict[str, int]]] = {
 
 
 class Recurrence(nn.Module):
-    """A layer while it is traced; it cannot be run. `directions` are PyTorch's `all_weights`."""
+    """A layer's stand-in for tracing; it cannot be run. `directions` are PyTorch's `all_weights`."""
 
     def __init__(self, mode: str, directions: Sequence[Sequence[Tensor]]) -> None:
         super().__init__()

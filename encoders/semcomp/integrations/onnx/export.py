@@ -61,7 +61,7 @@ def _trace(module: nn.Module, example: dict[str, Tensor], axes: dict[int, str], 
 
 
 def _difference(model: Model, inputs: Inputs, head: ExportedHead | None, folder: Path) -> float:
-    """The largest, on texts of up to too many words, in one batch and each alone."""
+    """The largest relative error, on texts from empty to over the limit, in one batch and each alone."""
     from onnxruntime import InferenceSession
 
     session = InferenceSession(folder / GRAPH, providers=["CPUExecutionProvider"])

@@ -21,14 +21,14 @@ class PairConfig(Config):
 
 
 class MatchingConfig(PairConfig):
-    """What lets a model learn to align and compare from few pairs. By default it is as its paper has it."""
+    """Additions to the paper's model, which help it learn to align and compare from few pairs. All are optional."""
 
     enhanced: bool = Field(False, description="Compare a word with what it attends to by difference and product too.")
     pooling: Literal["last", "mean", "max"] = "last"
 
 
 class WordByWordConfig(MatchingConfig):
-    prior: float = Field(0.0, ge=0, description="So many times two words' cosine is added to their attention score.")
+    prior: float = Field(0.0, ge=0, description="The weight of two words' cosine in their attention score.")
 
 
 def pooled(states: Tensor, lengths: Indices, how: Literal["last", "mean", "max"]) -> Tensor:

@@ -40,7 +40,7 @@ class ESIM(PairEncoder):
         local inference:  m_i = ReLU(F [ā_i; ã_i; ā_i − ã_i; ā_i ∗ ã_i] + f)
         composition:      v = BiLSTM'(m)       u = [mean of v; max of v]
 
-    Each direction has `size` numbers, F is [size, 8 size] and u is [4 size]. The other settings are the paper's
+    Each direction has `size` dimensions, F is [size, 8 size] and u is [4 size]. The other settings are the paper's
     ablations: `feedforward` is one layer with a ReLU, and a side whose attention is not kept gets zeros for its vector.
     """
 

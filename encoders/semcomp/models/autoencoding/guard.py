@@ -1,4 +1,4 @@
-"""The guard against rebuilding nothing: an error is zero if all vectors are, so every target has length 1.
+"""The guard against collapse: the reconstruction error is zero if all vectors are, so every target has length 1.
 
 No gradient flows into a target either, so targets gain nothing by drawing together.
 """

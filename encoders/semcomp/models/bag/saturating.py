@@ -1,4 +1,4 @@
-"""A bag of words in which repeats count for less and less."""
+"""A bag of words with saturating term frequency."""
 
 import numpy as np
 from pydantic import Field

@@ -37,7 +37,7 @@ class DCNNConfig(Config):
 
 
 class FoldedConv(nn.Module):
-    """A position's numbers are [rows, maps], flattened. A pair of rows is convolved and folded in one product."""
+    """A position's features are [rows, maps], flattened. A pair of rows is convolved and folded in one product."""
 
     def __init__(self, rows: int, window: int, maps_in: int, maps: int) -> None:
         super().__init__()

@@ -23,7 +23,7 @@ from semcomp.structure.parses import Parse
 from semcomp.structure.trees import Forest
 
 DRAWN = 12
-"""A report draws the matrices of so many of the commonest pairs."""
+"""A report draws the matrices of this many of the commonest pairs."""
 
 
 class CVGConfig(PCFGConfig):
@@ -35,7 +35,7 @@ class CVGConfig(PCFGConfig):
 
 
 class NBestList(NamedTuple):
-    """A training sentence's candidates, with their log probabilities and mistakes."""
+    """A training sentence's candidate parses, with their log probabilities and bracket errors."""
 
     shapes: Shapes
     scores: np.ndarray
@@ -79,7 +79,7 @@ class CVG(PCFG):
         self._cached: dict[str, NBestList] = {}
 
     def fold(self, tokens: Sequence[str]) -> int:
-        """Copies of a sentence share one."""
+        """Copies of a sentence are in the same fold."""
         return zlib.crc32(" ".join(tokens).encode(errors="replace")) % self.config.folds
 
     def fit(self, parses: Iterable[Parse]) -> None:

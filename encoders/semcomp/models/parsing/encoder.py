@@ -30,7 +30,7 @@ class ParsingEncoder(Encoder):
 
     @abstractmethod
     def parse(self, words: Tensor, sentences: Sentences, with_candidates: bool = False) -> list[Parsed]:
-        """Each as one sentence."""
+        """Parse each text as a single sentence."""
 
     def parse_texts(self, words: Tensor, texts: Sentences) -> list[Parse]:
         """A text's sentences are parsed apart, then joined from left to right."""

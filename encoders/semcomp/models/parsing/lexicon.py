@@ -21,7 +21,7 @@ def classes(word: str, first: bool) -> list[str]:
 
 
 class Lexicon:
-    """A symbol s is a tag t under a parent. Each estimate leans on a broader one where its own counts are few:
+    """A symbol s is a tag t under a parent. Each estimate backs off to a broader one where its own counts are few:
 
         p(t | w) = (n_tw + α p(t | class)) / (n_w + α)
         p(s | w) = p(t | w) (n_sw + β p(s | t)) / (n_tw + β)

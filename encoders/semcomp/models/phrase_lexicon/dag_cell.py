@@ -62,7 +62,7 @@ class DAGCell(FusedCell):
     """A state is [h; c; 0; 0; 0]. A leaf holds an input's share of a step's gates, and then ones, by which its parent
     knows to step and not to merge.
 
-    An input's last number is 1, and brings the bias. The input of all zeros gives the state before the first word.
+    An input's last dimension is 1, and brings the bias. The input of all zeros gives the state before the first word.
     """
 
     kernels = Kernels(_leaf, _compose, _leaf_gradient, _compose_gradient)

@@ -20,7 +20,7 @@ from semcomp.sentences import Sentences
 from semcomp.structure.dags import with_shortcuts
 
 SCALE = 4.0
-"""Of an n-gram's vector, which is then about as long as a word's."""
+"""Scales an n-gram's vector, which is then about as long as a word's."""
 
 _KINDS = np.kron(np.eye(LONGEST), SCALE * one_hot(np.array([*product(range(-1, GRADES), repeat=len(SOURCES))])))
 """A row for each length, and each grade or none from each source."""

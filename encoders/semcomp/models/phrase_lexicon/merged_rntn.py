@@ -1,4 +1,4 @@
-"""The RNTN, merged with the sentiment of whole n-grams."""
+"""The RNTN, merged with the sentiment of n-grams from a phrase lexicon."""
 
 from dataclasses import replace
 from typing import Literal
@@ -88,14 +88,14 @@ class _UpperCell(engine.FusedCell):
 
 
 class MergedRNTN(RecursiveEncoder):
-    """Zhu, Guo and Sobhani (2015). The RNTN composes a phrase's vector i. If the phrase is known whole, e is its
+    """Zhu, Guo and Sobhani (2015). The RNTN composes a phrase's vector i. If the phrase is in the lexicon, e is its
     grade as a one-hot vector, x = [i; e], and the phrase's vector is instead
 
         bilinear:  m = tanh(W x + b)
         gated:     m = tanh(W (g ∗ x) + b)        g = σ([W_ge e; W_gi i] + b_g)
         tensor:    m = tanh(xᵀ V x + W x)
 
-    e has five numbers for each source in use. V holds `size` square slices, and is stored scaled up, as the RNTN's is.
+    e has five dimensions for each source in use. V holds `size` square slices, stored scaled up as the RNTN's are.
     The paper was not at hand, only its slides; that a phrase which is not known keeps i is a choice made here.
     """
 

@@ -41,7 +41,7 @@ class NSE(ChainEncoder):
         return self.read
 
     def states(self, words: Tensor, sentences: Sentences) -> Tensor:
-        """With the longest sentences first, those still at work own the first rows of the memory. It is not padded."""
+        """With the longest sentences first, the unfinished ones have the first rows of the memory. It is not padded."""
         order, places, sizes = by_step(sentences.lengths)
         lengths, starts = sentences.lengths[order], sentences.offsets[order]
         ends, owners = offsets_of(lengths), to_device(np.repeat(np.arange(len(order)), lengths), words)

@@ -1,4 +1,4 @@
-"""Each word bound to its role, and to the word that it tells of."""
+"""Each word bound to its role, and to the word that it modifies."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -23,9 +23,9 @@ _MASKED = -1e4
 
 class RoleBindingConfig(Config):
     size: int = Field(64, ge=1, description="Of the LSTM, in each direction.")
-    bound: int = Field(128, ge=1, description="The numbers that it adds to the words' own.")
+    bound: int = Field(128, ge=1, description="The dimensions that it adds to the words' own.")
     keys: int = Field(32, ge=1, description="Of the attention's queries and keys.")
-    scaled: int = Field(256, ge=1, description="So many of a word's first numbers are scaled by its context.")
+    scaled: int = Field(256, ge=1, description="How many of a word's first dimensions its context scales.")
     weight: float = Field(0.36, gt=0, description="The greatest length of the bound part, beside 1 for the rest.")
     lead: int = Field(24, ge=1, description="After so many tokens, each counts for less than the one before.")
 
@@ -60,10 +60,10 @@ class RoleBinding(Encoder):
         b = Σ_t rms(x_t) f_t ⊙ (tanh r_t + tanh p_t ⊙ Σ_j a_tj rms(x_j) g_j) / √n
         v = [c / |c|; weight · b / √(|b|² + 16)]
 
-    r is a word's role, such as agent. a finds the word that it tells of, such as an adjective's noun, and p is their
-    relation; a task may teach a from a parse. s starts near zero, is zero past the first `scaled` numbers, and can turn
-    a word into its opposite. A common word has a short vector, so rms(x) keeps it out of the bindings. t counts from 1,
-    and a text's opening counts for most, for it tends to name the subject. v has width + `bound` numbers.
+    r is a word's role, such as agent. a attends to the word that it modifies, such as an adjective's noun, and p is
+    their relation; a task may supervise a with a parse. s starts near zero, is zero past the first `scaled` dimensions,
+    and can turn a word into its opposite. A common word has a short vector, so rms(x) keeps it out of the bindings.
+    t counts from 1, and a text's opening weighs most, for it tends to name the subject. v is [width + `bound`].
     """
 
     Config = RoleBindingConfig
@@ -107,7 +107,7 @@ class RoleBinding(Encoder):
         return (self.config.lead / (places.to(like.dtype) + 1)).clamp(max=1).sqrt()
 
     def project(self, words: Tensor) -> list[Tensor]:
-        """What depends on a word alone: the numbers that are scaled, u, rms(x) f and rms(x) g."""
+        """What depends on a word alone: the dimensions that are scaled, u, rms(x) f and rms(x) g."""
         rms, config = (words.square().mean(dim=-1, keepdim=True) + 1e-6).sqrt(), self.config
         inputs, fillers, targets = self.from_word(words / rms).split([config.size, config.bound, config.bound], dim=-1)
         return [words[..., : self.scaled], inputs, rms * fillers, rms * targets]

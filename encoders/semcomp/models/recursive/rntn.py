@@ -11,7 +11,7 @@ from semcomp.models.recursive.rvnn import RvNNCell, RvNNConfig
 
 
 class RNTNConfig(RvNNConfig):
-    size: int = Field(30, ge=1, le=256, description="The tensor has 4 size³ numbers.")
+    size: int = Field(30, ge=1, le=256, description="The tensor has 4 size³ weights.")
     tensor_scale: float = Field(1.0, gt=0, description="The tensor is its weights times this over 2 size.")
 
 

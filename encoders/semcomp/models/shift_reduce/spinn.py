@@ -1,4 +1,4 @@
-"""SPINN, with given trees and with its own."""
+"""SPINN, with given trees and with predicted ones."""
 
 from pydantic import Field, field_validator
 from torch import Tensor, nn

@@ -34,7 +34,7 @@ class ComposerConfig(Config):
     min_count: int = Field(1, ge=1, description="A rarer word is known only if it has a pretrained vector.")
     extra: int = Field(50_000, ge=0, description="How many pretrained words to know that training never sees.")
     longest: int = Field(50, ge=2, le=1000, description="Of a longer word, so many characters at its ends are read.")
-    imitation: int = Field(4000, ge=0, description="Steps of learning to give the pretrained vectors, beforehand.")
+    imitation: int = Field(4000, ge=0, description="Steps of pretraining to mimic the pretrained vectors.")
     frozen: bool = Field(True, description="If there was any imitation, keep the composer as that left it.")
     typos: float = Field(0.0, ge=0, le=1, description="In training, the chance that a word is misspelt.")
 

@@ -1,4 +1,4 @@
-"""Teaching a composer to give pretrained vectors from misspelt words, before the task's training."""
+"""Pretraining a composer to mimic pretrained vectors from misspelt words, before the task's training."""
 
 import logging
 from collections.abc import Mapping

@@ -23,7 +23,7 @@ from semcomp.serialization.card import DATA, Description, literal
 from semcomp.structure.trees import Forest, offsets_of
 
 REMEMBERED = 200_000
-"""The most words whose analyses are kept at hand."""
+"""The most words whose analyses are cached."""
 
 
 class MorphemesConfig(ComposerConfig):

@@ -65,6 +65,6 @@ class SentenceTransformerAdapter:
         return self.vectors([pieces.text for pieces in texts])
 
     def vectors(self, texts: list[str]) -> NDArray[np.float32]:
-        """Of texts that have been checked."""
+        """The vectors of texts that have already been validated."""
         vectors = self.model.encode(texts, prompt=self.prefix, show_progress_bar=False)
         return np.asarray(vectors, np.float32).reshape(len(texts), self.size)

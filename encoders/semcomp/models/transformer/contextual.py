@@ -24,9 +24,9 @@ from semcomp.serialization.card import SUMMARY, Description, literal
 
 FOLDER = "contextual"
 SAMPLE_ROWS = 2000
-"""Of the first training shard, from which the states' means and deviations are taken."""
+"""The states' means and deviations are taken from this many rows of the first training shard."""
 DEVIATION = 0.25
-"""Of each number. A vector is then about as long as one of GloVe's, for which the recipes' rates were chosen."""
+"""Of each dimension. A vector is then about as long as one of GloVe's, for which the recipes' rates were chosen."""
 
 
 class ContextualConfig(Config):

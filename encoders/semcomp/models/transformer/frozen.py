@@ -22,7 +22,7 @@ from semcomp.serialization.card import SUMMARY, Description, literal
 
 FOLDER, FILE = "transformer", "transformer.json"
 REMEMBERED = 1 << 26
-"""The most numbers that it keeps of training texts' vectors, so that later epochs need not compute them."""
+"""The most floats in its cache of training texts' vectors, so that later epochs need not compute them."""
 
 _NO_SOURCE = (
     "The encoder transformer comes from the model that start_from names; in place of naming it, write "

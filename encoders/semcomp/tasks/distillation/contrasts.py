@@ -12,14 +12,14 @@ from semcomp.text.english import Tokens
 
 KINDS = ("opposite", "new_opposite", "negation", "antonym", "swap")
 LONGEST, LONGEST_PREDICATE = 40, 16
-"""In tokens, of a sentence that is edited."""
+"""The most tokens in a sentence that is edited."""
 
 
 class Contrast(NamedTuple):
     """The first two sentences mean the same, and the third does not. Of four, the last two mean the same as well.
 
     asks:  the first and third are questions, and each is followed by its answer
-    links: for each token of each sentence, the place there of the one that it tells of, or −1
+    links: for each token of each sentence, the place there of its semantic head, or −1
     """
 
     kind: str

@@ -139,7 +139,7 @@ class Distill(GradientTask):
         return DistillBatch(Sentences.from_rows(rows), teacher_matrix(rows))
 
     def _contrasts(self, batch: Any) -> Iterator[tuple[int, Contrast]]:
-        """Each after its sentence's index. They follow from the sentence and the step, whichever worker has it."""
+        """Each contrast, after its sentence's index. The sentence and the step seed them, whichever worker has it."""
         for index in range(len(batch.sentences)) if self.thesaurus.given else ():
             tokens = spelt_out(batch.sentences[index])
             chance = Random(f"{self.step if self.training else ''} {tokens}")
@@ -159,7 +159,7 @@ class Distill(GradientTask):
         return np.maximum(lengths[:, :1] / SHORT, 1)
 
     def _cosine_gaps(self, encoded: Encoded, contrasts: Sequence[Contrast]) -> tuple[Tensor, Tensor, np.ndarray]:
-        """For each question: the right answer's lead over each of the wrong two; its loss; and its contrast."""
+        """For each question: the positive's cosine less each of the two negatives'; its loss; and its contrast."""
         vectors = normalize(encoded.vectors.float())
         lengths = np.array([len(tokens) for one in contrasts for tokens in one.sentences])
         starts, counts = offsets_of([len(one.sentences) for one in contrasts]), [len(c.questions()) for c in contrasts]
@@ -181,14 +181,14 @@ class Distill(GradientTask):
 
     def _contrast_loss(self, backbone: Backbone, encoded: Encoded, contrasts: Sequence[Contrast]) -> Tensor:
         _, losses, owners = self._cosine_gaps(encoded, contrasts)
-        # Each sentence of a contrast answers for all of its questions.
+        # Each sentence of a contrast is charged the loss of all its questions.
         each = losses.new_zeros(len(contrasts)).index_add(0, to_device(owners, losses), losses.detach())
         sizes = [len(one.sentences) for one in contrasts]
         backbone.attribute(each[to_device(np.repeat(np.arange(len(sizes)), sizes), each)])
         return losses.sum()
 
     def _losses(self, backbone: Backbone, batch: DistillBatch) -> tuple[Tensor, Tensor]:
-        """Their sum, and the sentences' vectors."""
+        """The summed loss, and the sentences' vectors."""
         backbone.attribute(losses := 1 - self._cosines(encoded := backbone(batch.sentences), batch))
         total = losses.sum()
         if contrasts := [one for _, one in self._contrasts(batch)]:

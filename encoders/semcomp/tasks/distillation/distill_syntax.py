@@ -44,7 +44,7 @@ class DistillSyntaxConfig(DistillConfig):
     parsed: float = Field(1.0, gt=0, le=1, description="The share of the sentences that are parsed.")
     picks: int = Field(2, ge=1, description="The most of a sentence's contrasts from syntax that one step takes.")
     synonyms: float = Field(0.5, ge=0, le=1, description="The chance that a paraphrase gets a synonym too.")
-    margins: dict[str, float] = Field({}, description="For a kind of contrast, the lead in cosine that is asked for.")
+    margins: dict[str, float] = Field({}, description="For a kind of contrast, the margin in cosine that is asked for.")
     all_antonyms: bool = Field(False, description="Learn the tenth of WordNet's pairs that is otherwise held out.")
     links: float = Field(0.005, ge=0, description="The weight of each link of a parse, for an encoder that attends.")
     similarities: float = Field(60.0, ge=0, description="The weight of the teacher's cosines within a batch.")
@@ -73,7 +73,7 @@ class DistillSyntax(Distill):
 
         + α Σ_i mean_j (cos(v_i, v_j) − cos(t_i, t_j))²  − β Σ log a_{token, link}  + γ `Contrastive`'s loss
 
-    The teacher's vector is learned only by as many of v's numbers as a word has; any others are the encoder's to use,
+    The teacher's vector is learned only by as many of v's dimensions as a word has; the encoder may use any others,
     and the first term keeps the whole vector's cosines near the teacher's. The second teaches an encoder's attention
     the parse. The third is all that a long text learns from.
     """
@@ -151,7 +151,7 @@ class DistillSyntax(Distill):
         return contrast
 
     def _length_scale(self, lengths: np.ndarray) -> np.ndarray:
-        """By the root of the length, and of an answer's where that is the longer."""
+        """The square root of the relative length of the anchor, or of its positive where that is longer."""
         return np.sqrt(np.maximum(lengths[:, :2].max(axis=1, keepdims=True) / SHORT, 1))
 
     def _contrast_loss(self, backbone: Backbone, encoded: Encoded, contrasts: Sequence[Contrast]) -> Tensor:

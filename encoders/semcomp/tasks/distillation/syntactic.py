@@ -27,7 +27,7 @@ RULES_VERSION = 1
 """Raise it when the same parses would give other contrasts."""
 KINDS = ("roles", "attachment", "substitute", "polarity", "scope", "question", "claim", "claim_question", "entailment")
 SHORTEST, LONGEST = 4, 40
-"""In tokens, of a sentence that is parsed."""
+"""The fewest and the most tokens in a sentence that is parsed."""
 _SKIPPED = frozenset(':;?"“”')
 """Quotations, questions and lists are parsed badly, and the rules are for statements."""
 _TYPE = pa.list_(pa.struct({"kind": pa.string(), "sentences": pa.string(), "links": pa.binary()}))
@@ -43,7 +43,7 @@ def contrast_of(stored: Mapping[str, Any]) -> Contrast:
 
 @dataclass
 class Dependencies(DerivedColumn):
-    """The parse, as `words.written` gives it, of a `share` of the statements and of all that people have edited."""
+    """The parse, as `words.written` gives it, of a `share` of the statements and of all with human-written edits."""
 
     name = "dependencies"
     uses_gpu = True
@@ -112,7 +112,7 @@ def _stored(kind: str, four: Sequence[Linked]) -> dict[str, Any]:
 
 @dataclass
 class Writer:
-    """Makes a tree's contrasts. A changed sentence is paraphrased too, so that the edit's traces tell nothing.
+    """Makes a tree's contrasts. A changed sentence is paraphrased too, so that the edit's artefacts are no cue.
 
     Half of the answers to questions stand in a passage, beside one of `neighbours`.
     """
@@ -122,7 +122,7 @@ class Writer:
     neighbours: Sequence[Node]
 
     def __call__(self, tree: Node, changed: Sequence[str] = ()) -> Iterator[tuple[str, list[Linked]]]:
-        """`changed` has people's contradictions of it."""
+        """`changed` has human-written contradictions of it."""
         chance = Random(str(tree))
         end, found = "." if chance.random() < 0.85 else "", []
         for kind, four in [*self._exchanges(tree, chance), *self._negations(tree, chance)]:
@@ -164,7 +164,7 @@ class Writer:
                 yield kind, whole
 
     def _claims(self, tree: Node, other: Tokens, chance: Random) -> Iterator[tuple[str, list[Linked]]]:
-        """A person's contradiction counts only if it is an edit, which keeps most of the words."""
+        """A human-written contradiction counts only if it is a minimal edit, which keeps most of the words."""
         original = linked(tree, ".")
         if len({*original[0]} & {*other}) < 0.6 * len({*original[0], *other}):
             return

@@ -18,11 +18,11 @@ from semcomp.sentences import flattened
 from semcomp.text.basic import BASIC, INSIDE
 
 MOST_PIECES = 100_000
-"""Of the teacher's vocabulary, from its start."""
+"""Only this many are taken from the start of the teacher's vocabulary."""
 
 
 def _embeddings(teacher: Embedder, texts: Sequence[str]) -> pa.Array:
-    """Of length 1, in float16. The teacher's products are in bfloat16 where the processor has it."""
+    """Unit vectors, in float16. The teacher's matmuls are in bfloat16 where the processor has it."""
     with torch.autocast("cpu", torch.bfloat16, enabled=has_bfloat16(torch.device("cpu"))):
         vectors = teacher.encode_tokens([teacher.tokenizer(text)[0] for text in texts])
     if not np.isfinite(vectors).all():

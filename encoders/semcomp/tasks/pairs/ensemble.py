@@ -34,7 +34,7 @@ class Ensemble(PairLabelling):
         super().__init__(labels)
         unit, left_over = divmod(size, sum(config.members))
         if left_over:
-            raise UserError(f"Vectors of {size} numbers cannot be cut as {config.members}; change task.members.")
+            raise UserError(f"Vectors of {size} dimensions cannot be cut as {config.members}; change task.members.")
         self.widths = [unit * share for share in config.members]
         self.members = nn.ModuleList(Comparison(config, width, len(labels)) for width in self.widths)
 

@@ -88,7 +88,7 @@ class PairTask(GradientTask):
         return self.total(backbone, losses)
 
     def total(self, backbone: Backbone, losses: Tensor) -> Loss:
-        """Each sentence answers for its pair's loss."""
+        """Each sentence is charged its pair's loss."""
         backbone.attribute(losses.repeat(2))
         return Loss(losses.sum(), len(losses))
 

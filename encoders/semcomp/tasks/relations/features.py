@@ -1,4 +1,4 @@
-"""Relations, with what a tagger, WordNet and a finder of names say of each entity."""
+"""Relations, with what a part-of-speech tagger, WordNet and a named-entity recogniser say of each entity."""
 
 import json
 import zlib

@@ -50,7 +50,7 @@ def queries_and_passages(rows: pa.Table) -> tuple[pa.ChunkedArray, pa.ChunkedArr
 
 
 def _random(keys: Keys, streams: int | Indices) -> Keys:
-    """By SplitMix64, so that it follows from a row and the step, whichever worker has the row."""
+    """SplitMix64, so that a draw depends only on the row and the step, whichever worker has the row."""
     state = keys.view(np.uint64) + np.atleast_1d(streams + 1).astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
         state = (state ^ (state >> np.uint64(shift))) * np.uint64(factor)

@@ -28,7 +28,7 @@ _LEFT_OUT = -1e4
 
 class ContrastiveConfig(SpansConfig):
     scale: float = Field(9.0, gt=0, le=100, description="Multiplies the cosines; the inverse of a temperature.")
-    widths: list[Annotated[int, Field(ge=1)]] = Field([], description="Nested widths that learn beside the whole.")
+    widths: list[Annotated[int, Field(ge=1)]] = Field([], description="Matryoshka widths, trained beside the full one.")
     nested: float = Field(0.1, ge=0, description="The weight of each one's loss, beside 1 for the whole vector's.")
     mine: bool = Field(False, description="Give each row a hard negative that BM25 finds.")
     teacher_share: float = Field(0.3, ge=0, lt=1, description="Of the target, if the recipe names a teacher.")
@@ -81,7 +81,7 @@ class Contrastive(GradientTask):
     def describe(self, about: Mapping[str, Any]) -> Description:
         summary = "It is for search by cosine, and encodes queries and documents alike."
         if shorter := [str(width) for width in self.widths][:-1]:
-            summary += f" Its vectors were also trained cut to their first {', '.join(shorter)} numbers."
+            summary += f" Its vectors were also trained cut to their first {', '.join(shorter)} dimensions."
         description = {SUMMARY: summary}
         if teacher := about.get("teacher"):
             description[DATA] = (

@@ -9,7 +9,7 @@ from semcomp.features.bm25 import BM25
 from semcomp.tasks.retrieval.batches import keys_of, queries_and_passages
 
 _OPENING = 24
-"""So many of a passage's first tokens stand for a query that it lacks."""
+"""This many of a passage's first tokens stand for a query that it lacks."""
 _QUERIES = 256
 
 

@@ -46,8 +46,8 @@ class RankWindows(GradientTask):
 
         s = u · tanh(W [x_{t−n}; …; x_{t+n}] + b)        loss = max(0, 1 − s(window) + s(with a rival in the middle))
 
-    A rival's rank is log-uniform, as real words' nearly are, so frequency alone does not give it away. It follows from
-    a hash of the window, so scores can be repeated. A window whose rival is its own word is left out.
+    A rival is a negative sample. Its rank is log-uniform, as real words' nearly are, so frequency alone is no cue.
+    A hash of the window draws it, so scores can be repeated. A window whose rival is its own word is left out.
     """
 
     Config = RankWindowsConfig
