@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from semcomp.engine.cell import Cell
-from semcomp.engine.transfer import to_device
+from semcomp.engine.transfer import select_rows, to_device
 from semcomp.structure.schedule import Schedule
 from semcomp.structure.trees import Forest, Indices
 
@@ -42,11 +42,11 @@ def run_levels(cell: Cell, words: Tensor, leaf_words: Indices, forest: Forest, c
             states = cell.leaf(words)
         else:
             children = torch.cat(inboxes[level]).index_select(0, incoming[level])
-            states = cell.compose(*children.unflatten(0, (-1, 2)).unbind(1), *(own[level] for own in contexts))
+            states = cell.compose(*children.unflatten(0, (-1, 2)).unbind(1), *(rows[level] for rows in contexts))
             inboxes[level].clear()
         vectors.append(states[:, : cell.size])
         if route:
             chunks = states.index_select(0, outgoing[level]).split(list(route.values()))
             for later, chunk in zip(route, chunks, strict=True):
                 inboxes[later].append(chunk)
-    return torch.cat(vectors).index_select(0, to_device(schedule.slots, words))
+    return select_rows(torch.cat(vectors), schedule.slots)

@@ -1,4 +1,4 @@
-"""Runs of words, each known by a 64-bit hash. Stored weights are found by these hashes, so they must never change."""
+"""Word n-grams, each known by a 64-bit hash. Stored weights are found by these hashes, so they must never change."""
 
 import hashlib
 from collections.abc import Iterable, Iterator
@@ -14,7 +14,7 @@ Keys = NDArray[np.int64]
 
 
 class Runs(NamedTuple):
-    """All those of one length that lie within a sentence: their hashes, and their first tokens in the batch."""
+    """All the n-grams of one length that lie within a sentence: their hashes, and their first tokens in the batch."""
 
     keys: Keys
     starts: Indices
@@ -32,7 +32,7 @@ def chained(first: Keys, second: Keys) -> Keys:
 
 
 def runs(sentences: Sentences, longest: int, lowercase: bool = True) -> Iterator[Runs]:
-    """The single words, then the runs of two, and so on; each in the order of the text."""
+    """The unigrams, then the bigrams, and so on; each in the order of the text."""
     tokens = hashed(map(str.lower, sentences.words) if lowercase else sentences.words)[sentences.tokens]
     grams, owners = tokens, sentences.owners
     yield Runs(grams, np.arange(len(grams)))
@@ -41,10 +41,10 @@ def runs(sentences: Sentences, longest: int, lowercase: bool = True) -> Iterator
         yield Runs(grams[starts], starts)
 
 
-def keys_of(terms: Sentences, lowercase: bool = True) -> Keys:
-    """The hash of each of `terms`, whole. None may be empty."""
+def keys_of(terms: Sentences) -> Keys:
+    """The hash of each of `terms`, whole and in lower case. None may be empty."""
     keys, lengths = np.zeros(len(terms), np.int64), terms.lengths
-    for length, run in enumerate(runs(terms, int(lengths.max(initial=1)), lowercase), 1):
+    for length, run in enumerate(runs(terms, int(lengths.max(initial=1))), 1):
         keys[lengths == length] = run.keys[run.starts.searchsorted(terms.offsets[:-1][lengths == length])]
     return keys
 

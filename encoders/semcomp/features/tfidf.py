@@ -11,7 +11,7 @@ from semcomp.features.ngrams import Keys, chained, look_up, runs
 from semcomp.sentences import Sentences
 
 LONGEST_WORD = 40
-"""Of a longer one, only so many characters give n-grams."""
+"""Only this many characters of a longer word give n-grams."""
 
 
 class Counts(NamedTuple):
@@ -28,7 +28,7 @@ def _counted(keys: Keys, owners: np.ndarray, count: int) -> Counts:
 
 
 def word_ngrams(sentences: Sentences) -> Counts:
-    """Of one token and of two."""
+    """Unigrams and bigrams."""
     keys, starts = np.concatenate(list(runs(sentences, 2)), axis=1)
     return _counted(keys, sentences.owners[starts], len(sentences))
 
@@ -64,10 +64,11 @@ class TfIdf(NamedTuple):
 
     @classmethod
     def fit(cls, parts: Iterable[Counts], most: int) -> "TfIdf":
-        """It keeps the `most` that are in the most texts."""
-        own = [(keys, np.bincount(matrix.indices, minlength=len(keys)), matrix.shape[0]) for keys, matrix in parts]
-        keys, columns = np.unique(np.concatenate([one[0] for one in own]), return_inverse=True)
-        having, texts = np.bincount(columns, np.concatenate([one[1] for one in own])), sum(one[2] for one in own)
+        """It keeps the `most` n-grams of highest document frequency."""
+        tallies = ((keys, np.bincount(matrix.indices, minlength=len(keys)), matrix.shape[0]) for keys, matrix in parts)
+        found, frequencies, sizes = zip(*tallies, strict=True)
+        keys, columns = np.unique(np.concatenate(found), return_inverse=True)
+        having, texts = np.bincount(columns, np.concatenate(frequencies)), sum(sizes)
         kept = np.sort(np.argsort(-having, kind="stable")[:most])
         idf = 1 + np.log((1 + texts) / (1 + having[kept]))
         return cls(keys[kept], idf.astype(np.float32), float(np.float32(1 + np.log((1 + texts) / 2))))

@@ -11,7 +11,7 @@ from itertools import accumulate, product
 from semcomp.lexical.wordnet import ANTONYM, Synset, WordNet
 
 HELD_OUT = 10
-"""One pair of antonyms in so many is never trained on."""
+"""One pair of antonyms in this many is never trained on."""
 _OF_SYNONYMS, _BY_FREQUENCY, _SYNONYM_COUNT = 0.3, 0.5, 5
 
 Pair = tuple[str, str, str, float]
@@ -31,11 +31,11 @@ def _usual(wordnet: WordNet, synset: Synset) -> list[str]:
 def _antonyms(wordnet: WordNet, part: str) -> Iterator[tuple[tuple[str, ...], list[str], list[str]]]:
     """Each pair of antonyms in alphabetical order, and the usual words for its two senses."""
     for synset in wordnet.synsets(part).values():
-        for symbol, target, own, theirs in synset.pointers:
-            if symbol == ANTONYM and own is not None and theirs is not None:
-                pair = tuple(sorted((synset.words[own], wordnet[target].words[theirs])))
+        for symbol, target, source, theirs in synset.pointers:
+            if symbol == ANTONYM and source is not None and theirs is not None:
+                pair = tuple(sorted((synset.words[source], wordnet[target].words[theirs])))
                 if all(map(_plain, pair)) and pair[0] != pair[1]:
-                    left, right = [synset.words[own]], [wordnet[target].words[theirs]]
+                    left, right = [synset.words[source]], [wordnet[target].words[theirs]]
                     yield pair, left + _usual(wordnet, synset), right + _usual(wordnet, wordnet[target])
 
 

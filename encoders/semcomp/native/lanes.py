@@ -16,7 +16,7 @@ from numba.extending import intrinsic, models, overload, register_model
 
 Row = int
 At = tuple[int, int]
-"""The first of the columns in hand, and the size of the blocks that a row is made of."""
+"""The first of the current columns, and the size of the blocks that a row is made of."""
 
 _TARGET = config.CPU_FEATURES if config.CPU_FEATURES is not None else codegen.get_host_cpu_features()
 FEATURES = {feature[1:] for feature in _TARGET.split(",") if feature.startswith("+")}
@@ -51,6 +51,24 @@ def multiply_add(builder: Any, a: Any, b: Any, c: Any) -> Any:
 def splat(builder: Any, value: Any) -> Any:
     vector = builder.insert_element(ir.VectorType(value.type, LANES)(None), value, INTEGERS.element(0))
     return builder.shuffle_vector(vector, vector, INTEGERS(None))
+
+
+def across_lanes(builder: Any, vector: Any, combine: Callable[[Any, Any], Any]) -> Any:
+    """All the lanes, combined in each."""
+    for halvings in range(1, LANES.bit_length()):
+        turn = INTEGERS([lane ^ (LANES >> halvings) for lane in range(LANES)])
+        vector = combine(vector, builder.shuffle_vector(vector, vector, turn))
+    return vector
+
+
+def moved(builder: Any, address: Any, count: Any, stride: Any) -> Any:
+    """address + count × stride, where either of the last two may be a Python int."""
+    count, stride = (address.type(value) if isinstance(value, int) else value for value in (count, stride))
+    return builder.add(address, builder.mul(count, stride))
+
+
+def larger(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
 
 
 def _first(builder: Any, count: Any) -> Any:
@@ -91,7 +109,7 @@ _PLACE = (types.int64, types.int64, types.UniTuple(types.int64, 2))
 
 @intrinsic
 def get(typing: Any, row: Any, block: Any, at: Any) -> Any:
-    """The columns in hand of one block of a row."""
+    """The current columns of one block of a row."""
     return VECTOR(*_PLACE), lambda context, builder, signature, values: load(builder, *_place(builder, *values))
 
 
@@ -134,9 +152,7 @@ def get_one(typing: Any, row: Any, index: Any, at: Any) -> Any:
 def add_sum(typing: Any, row: Any, index: Any, at: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         total = builder.select(_first(builder, _place(builder, *values[:3])[1]), values[3], FLOATS(None))
-        for shift in (LANES >> halvings for halvings in range(1, LANES.bit_length())):
-            turned = builder.shuffle_vector(total, total, INTEGERS([(lane + shift) % LANES for lane in range(LANES)]))
-            total = builder.fadd(total, turned)
+        total = across_lanes(builder, total, builder.fadd)
         target = _number(builder, *values[:2])
         builder.store(builder.fadd(builder.load(target), builder.extract_element(total, INTEGERS.element(0))), target)
 
@@ -151,7 +167,7 @@ def _sigmoid(builder: Any, x: Any) -> Any:
     """1 / (1 + 2^n e^r), where -x = n ln 2 + r and e^r is its Taylor series. A NaN stays a NaN."""
     for test, limit in ((">", _same(30)), ("<", _same(-30))):
         x = builder.select(builder.fcmp_ordered(test, x, limit), limit, x)
-    # Adding 1.5 × 2^23 rounds to a whole number, and leaves that number in the lowest bits.
+    # Adding 1.5 × 2^23 rounds to an integer, and leaves it in the lowest bits.
     shifted = multiply_add(builder, x, _same(-1 / math.log(2)), _same(1.5 * 2**23))
     r = multiply_add(builder, builder.fsub(shifted, _same(1.5 * 2**23)), _same(-math.log(2)), builder.fsub(_same(0), x))
     series = _same(1 / math.factorial(6))
@@ -177,10 +193,7 @@ def tanh(typing: Any, x: Any) -> Any:
 
 @intrinsic
 def maximum(typing: Any, a: Any, b: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.select(builder.fcmp_ordered(">", *values), *values)
-
-    return VECTOR(VECTOR, VECTOR), emit
+    return VECTOR(VECTOR, VECTOR), lambda context, builder, signature, values: larger(builder, *values)
 
 
 def _define(symbol: Callable, instruction: str) -> None:

@@ -15,7 +15,7 @@ class Schedule:
     """A batch's states laid out in slots, level after level.
 
     Level 0 has a slot for each distinct word, which all its leaves share. Any other node is one level above its
-    higher child, so the nodes of a level can be computed together. The structures may be dealt into parts, one for
+    higher child, so the nodes of a level can be computed together. The structures may be split into parts, one for
     each thread or GPU program; above level 0, each part then has levels of its own, and needs no other part.
 
     slots:    [nodes] the slot of each node of the forest
@@ -43,7 +43,7 @@ class Schedule:
 
 
 @jit(nogil=True)
-def _deal(offsets: Indices, nodes: int, count: int) -> Indices:
+def _partition(offsets: Indices, nodes: int, count: int) -> Indices:
     """The first node of each part: the start of a structure, as near as can be to an equal share."""
     parts, tree = np.zeros((count + 1, 2), np.int64), 0
     for part in range(1, count):
@@ -60,7 +60,7 @@ def _by_level(
 ) -> tuple[Indices, Indices, Indices, Indices, Indices]:
     if len(left) != len(right):
         raise ValueError("A structure must have as many left children as right ones.")
-    parts = _deal(offsets, len(left), count)
+    parts = _partition(offsets, len(left), count)
     level = np.zeros(len(left), np.int64)
     levels = np.zeros(len(left) + 2, np.int64)
     top = leaves = 0

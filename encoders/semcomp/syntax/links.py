@@ -1,15 +1,13 @@
-"""A tree as tokens, each with the token that it tells of: a link that voice and word order leave alone."""
+"""A tree as tokens, each linked to its semantic head, which does not depend on voice or word order."""
 
 from collections.abc import Iterator
 from functools import lru_cache
 
 from semcomp.syntax.inflection import RELATIVE
 from semcomp.syntax.tree import SUBJECTS, Node
-from semcomp.text.basic import BasicTokenizer
-from semcomp.text.tokens import TokenizerConfig
+from semcomp.text.basic import BASIC
 
 NO_LINK = -1
-_SPLIT = BasicTokenizer(TokenizerConfig())
 _UNLINKED = ("punct", "det", "aux", "aux:pass", "cop", "cc", "mark", "expl")
 _CONTRACTED = "is are was were do does did has have had could would should"
 _BEFORE_NT = {word: f"{word}n" for word in _CONTRACTED.split()} | {"can": "can", "will": "won"}
@@ -17,13 +15,13 @@ _BEFORE_NT = {word: f"{word}n" for word in _CONTRACTED.split()} | {"can": "can",
 
 @lru_cache(100_000)
 def _tokens(form: str) -> list[str]:
-    return _SPLIT.split(form, 64)
+    return BASIC.split(form, 64)
 
 
 def _links(word: Node, head: Node | None, outer: Node | None) -> Iterator[tuple[Node, Node]]:
-    """A predicate tells of its agent or subject, an object of its verb, and a place of whatever is there.
+    """A predicate links to its agent or subject, an object to its verb, and a place to whatever is there.
 
-    `outer` is the subject of the head's clause. A word that tells of no other tells of itself.
+    `outer` is the subject of the head's clause. A word that links to no other links to itself.
     """
     subject = word.child(*SUBJECTS)
     modifies = word.relation in ("acl", "acl:relcl")
@@ -48,13 +46,13 @@ def linked(root: Node, end: str, contract: bool = False) -> tuple[list[str], lis
     """The tokens, with `end` after them; and for each the place of the token that it is linked to, or `NO_LINK`."""
     tokens, places = list[str](), dict[Node, int]()
     for word in root.words():
-        own = _tokens(word.form)
-        if contract and own == ["not"] and tokens and tokens[-1] in _BEFORE_NT:
-            tokens[-1], own = _BEFORE_NT[tokens[-1]], ["'", "t"]
-        elif own and tokens and tokens[-1] in ("a", "an"):
-            tokens[-1] = "an" if own[0][0] in "aeiou" else "a"
-        tokens += own
-        if own:
+        pieces = _tokens(word.form)
+        if contract and pieces == ["not"] and tokens and tokens[-1] in _BEFORE_NT:
+            tokens[-1], pieces = _BEFORE_NT[tokens[-1]], ["'", "t"]
+        elif pieces and tokens and tokens[-1] in ("a", "an"):
+            tokens[-1] = "an" if pieces[0][0] in "aeiou" else "a"
+        tokens += pieces
+        if pieces:
             places[word] = len(tokens) - 1
     tokens += _tokens(end)
     links = [NO_LINK] * len(tokens)

@@ -4,17 +4,17 @@ from typing import NamedTuple
 
 from semcomp.engine.cpu.panels import Matrix, lay_out
 from semcomp.engine.cpu.products import BLOCK_ROWS, Multiplier, add_transposed_product, multiply
-from semcomp.engine.cpu.rows import Addresses, Floats, add_row, address, clear_row, compiled, copy_row
 from semcomp.engine.cpu.terms import Terms
 from semcomp.engine.cpu.tiles import PANEL
 from semcomp.native.lanes import LANES, Row, call
+from semcomp.native.rows import Addresses, Floats, add_row, address, clear_row, copy_row, kernel
 from semcomp.structure.trees import Indices
 
 GRADIENT_DEPTH = 128
 """How many nodes' terms of a weight's gradient are summed in registers at a time."""
 
 
-class Layer(NamedTuple):
+class Product(NamedTuple):
     """The leaves' product or the parents' second, with an address in each list for each word or parent.
 
     `matrix` and `kernel` are those of the direction being run. Going down, `targets` become their gradients.
@@ -31,7 +31,7 @@ class Layer(NamedTuple):
 
 
 class Parents(NamedTuple):
-    """The parents' product: `terms` and `matrices` are the left and the right child's. All else is as in `Layer`."""
+    """The parents' product: `terms` and `matrices` are the left and the right child's. All else is as in `Product`."""
 
     terms: tuple[Terms, Terms]
     matrices: tuple[Matrix, Matrix]
@@ -41,8 +41,8 @@ class Parents(NamedTuple):
     size: int
 
 
-@compiled
-def leaves_up(layer: Layer, states: Floats, start: int, stop: int, using: Multiplier) -> None:
+@kernel
+def leaves_up(layer: Product, states: Floats, start: int, stop: int, using: Multiplier) -> None:
     for first in range(start, stop, BLOCK_ROWS):
         last = min(stop, first + BLOCK_ROWS)
         multiply(layer.sources[first:last], layer.matrix, layer.bias, layer.targets[first:last], using)
@@ -51,18 +51,18 @@ def leaves_up(layer: Layer, states: Floats, start: int, stop: int, using: Multip
                 call(layer.kernel, (layer.targets[row], address(states[row]), (column, layer.size)))
 
 
-@compiled
-def _own_terms(terms: Terms, first: int, last: int) -> tuple[int, int]:
-    """The bounds of those of some parents of one part."""
+@kernel
+def _unshared_terms(terms: Terms, first: int, last: int) -> tuple[int, int]:
+    """The bounds of the unshared terms of the parents from `first` to `last`, which are in one part."""
     return terms.ends[first] - (terms.shared[first] == 0), terms.ends[last - 1]
 
 
-@compiled
+@kernel
 def _gates(parents: Parents, first: int, last: int, using: Multiplier) -> None:
     """(bias + left term) + right term, in this order whatever is shared, so that no vector depends on its batch."""
     for side in range(2):
         terms, matrix = parents.terms[side], parents.matrices[side]
-        start, stop = _own_terms(terms, first, last)
+        start, stop = _unshared_terms(terms, first, last)
         multiply(terms.sources[start:stop], matrix, 0 if side else parents.bias, terms.targets[start:stop], using)
         for row in range(first, last):
             if terms.shared[row] and side:
@@ -71,10 +71,10 @@ def _gates(parents: Parents, first: int, last: int, using: Multiplier) -> None:
                 copy_row(terms.shared[row], parents.gates[row], matrix.columns)
 
 
-@compiled
+@kernel
 def trees_up(
     parents: Parents,
-    second: Layer,
+    second: Product,
     states: Floats,
     children: Indices,
     levels: Indices,
@@ -104,13 +104,13 @@ def trees_up(
                         call(second.kernel, (*closing, (column, size)))
 
 
-@compiled
+@kernel
 def gather_vectors(states: Floats, slots: Indices, vectors: Floats) -> None:
     for node in range(len(slots)):
         copy_row(address(states[slots[node]]), address(vectors[node]), vectors.shape[1])
 
 
-@compiled
+@kernel
 def seed_gradients(d_vectors: Floats, d_nodes: Floats) -> None:
     size = d_vectors.shape[1]
     for node in range(len(d_nodes)):
@@ -118,10 +118,10 @@ def seed_gradients(d_vectors: Floats, d_nodes: Floats) -> None:
         clear_row(address(d_nodes[node]) + 4 * size, d_nodes.shape[1] - size)
 
 
-@compiled
+@kernel
 def trees_down(
     parents: Parents,
-    second: Layer,
+    second: Product,
     states: Floats,
     children: Indices,
     levels: Indices,
@@ -159,7 +159,7 @@ def trees_down(
                         add_row(parents.gates[row], terms.shared[row], width)
             for side in range(2):
                 terms = parents.terms[side]
-                start, stop = _own_terms(terms, first, last)
+                start, stop = _unshared_terms(terms, first, last)
                 multiply(terms.targets[start:stop], parents.matrices[side], 0, terms.d_sources[start:stop], using)
     for side in range(2):
         terms = parents.terms[side]
@@ -167,9 +167,9 @@ def trees_down(
         multiply(terms.targets[start:stop], parents.matrices[side], 0, terms.d_sources[start:stop], using)
 
 
-@compiled
+@kernel
 def leaves_down(
-    layer: Layer,
+    layer: Product,
     states: Floats,
     start: int,
     stop: int,
@@ -195,7 +195,7 @@ def leaves_down(
             multiply(layer.targets[first:last], layer.matrix, zeros, layer.d_sources[first:last], using)
 
 
-@compiled
+@kernel
 def weight_gradients(
     sources: Addresses,
     d_targets: Addresses,

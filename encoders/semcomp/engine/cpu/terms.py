@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from semcomp.engine.cpu.rows import Addresses, Floats, address
 from semcomp.native.jit import jit
+from semcomp.native.rows import Addresses, Floats, address
 from semcomp.structure.trees import Indices
 
 
 class Terms(NamedTuple):
-    """Those of one side. Each part has its shared terms, and then its parents' own in their order.
+    """The terms of one side. Each part has its shared terms, and then its parents' own in their order.
 
     sources:   [terms] the child's state
     targets:   [terms] the gates of the parent whose own it is, or a row of its own if it is shared
@@ -64,8 +64,8 @@ def plan_terms(
     tables, parts = np.zeros((2, 5, len(children)), np.int64), np.zeros((2, len(bounds) - 1, 2), np.int64)
     counts = np.zeros(2, np.int64)
     for side in range(2):
-        own, term = tables[side], 0
-        sources, targets, d_sources, shared, ends = own[0], own[1], own[2], own[3], own[4]
+        table, term = tables[side], 0
+        sources, targets, d_sources, shared, ends = table[0], table[1], table[2], table[3], table[4]
         for part in range(len(bounds) - 1):
             parts[side, part, 0], places = term, np.zeros(words, np.int64)
             for sharing in (True, False):

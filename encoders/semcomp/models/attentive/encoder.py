@@ -7,7 +7,7 @@ from pydantic import Field
 from torch import Tensor
 
 from semcomp.config import Config
-from semcomp.engine.transfer import to_device
+from semcomp.engine.transfer import select_rows
 from semcomp.models.dropout import Dropout
 from semcomp.models.encoder import Encoded, Encoder
 from semcomp.models.pooling import last, pool
@@ -21,14 +21,14 @@ class PairConfig(Config):
 
 
 class MatchingConfig(PairConfig):
-    """What lets a model learn to align and compare from few pairs. By default it is as its paper has it."""
+    """Additions to the paper's model, which help it learn to align and compare from few pairs. All are optional."""
 
     enhanced: bool = Field(False, description="Compare a word with what it attends to by difference and product too.")
     pooling: Literal["last", "mean", "max"] = "last"
 
 
 class WordByWordConfig(MatchingConfig):
-    prior: float = Field(0.0, ge=0, description="So many times two words' cosine is added to their attention score.")
+    prior: float = Field(0.0, ge=0, description="The weight of two words' cosine in their attention score.")
 
 
 def pooled(states: Tensor, lengths: Indices, how: Literal["last", "mean", "max"]) -> Tensor:
@@ -48,7 +48,7 @@ class PairEncoder(Encoder):
     @staticmethod
     def tokens(rows: Tensor, sentences: Sentences) -> Tensor:
         """From a row for each distinct word to one for each token."""
-        return rows.index_select(0, to_device(sentences.tokens, rows))
+        return select_rows(rows, sentences.tokens)
 
     @staticmethod
     def one_way(verdicts: Tensor, scores: Tensor) -> Encoded:

@@ -11,7 +11,7 @@ from torch.nn.functional import cosine_similarity
 from semcomp.config import Config
 from semcomp.embeddings.counts import CountVectors
 from semcomp.embeddings.embedding import TokenEmbedding
-from semcomp.engine.transfer import to_device
+from semcomp.engine.transfer import select_rows, to_device
 from semcomp.errors import UserError
 from semcomp.models.encoder import Encoded, Encoder
 from semcomp.sentences import Sentences
@@ -70,7 +70,7 @@ class MitchellLapata(Encoder):
         tokens, lengths = sentences.tokens[known], np.bincount(sentences.owners[known], minlength=len(sentences))
         firsts, vectors = offsets_of(lengths)[:-1], words.new_zeros(len(sentences), self.size)
         for place in range(lengths.max()):
-            own = tokens[firsts[live := np.flatnonzero(lengths > place)] + place]
-            v, rows = words.index_select(0, to_device(own, words)), to_device(live, words)
-            vectors = vectors.index_copy(0, rows, self._compose(vectors[rows], v, sentences.ranks[own]) if place else v)
+            ids = tokens[firsts[live := np.flatnonzero(lengths > place)] + place]
+            v, rows = select_rows(words, ids), to_device(live, words)
+            vectors = vectors.index_copy(0, rows, self._compose(vectors[rows], v, sentences.ranks[ids]) if place else v)
         return Encoded(vectors)

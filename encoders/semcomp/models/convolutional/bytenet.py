@@ -7,7 +7,7 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from semcomp.config import Config
-from semcomp.engine.transfer import to_device
+from semcomp.engine.transfer import select_rows
 from semcomp.models.convolutional.windows import gathered, windows
 from semcomp.models.dropout import Dropout
 from semcomp.models.encoder import Encoded, Encoder
@@ -26,16 +26,14 @@ class ByteNetConfig(Config):
     dropout: float = Field(0.0, ge=0, lt=1, description="On the word vectors.")
 
 
-class Block(nn.Module):
+class ResidualBlock(nn.Module):
     def __init__(self, size: int, window: int, dilation: int) -> None:
         super().__init__()
         half, self.shifts = size // 2, dilation * (np.arange(window) - window // 2)
         self.norms = nn.ModuleList(nn.LayerNorm(width) for width in (size, half, half))
-        self.narrow, self.dilated, self.widen = (
-            nn.Linear(size, half),
-            nn.Linear(window * half, half),
-            nn.Linear(half, size),
-        )
+        self.narrow = nn.Linear(size, half)
+        self.dilated = nn.Linear(window * half, half)
+        self.widen = nn.Linear(half, size)
 
     def forward(self, states: Tensor, sentences: Sentences) -> Tensor:
         inner = self.norms[1](self.narrow(self.norms[0](states).relu())).relu()
@@ -60,11 +58,13 @@ class ByteNet(Encoder):
         super().__init__()
         self.size, self.dropout = config.size, Dropout(config.dropout)
         self.from_word = nn.Linear(width, config.size)
-        self.blocks = nn.ModuleList(Block(config.size, config.window, r) for r in config.dilations * config.repeats)
+        self.blocks = nn.ModuleList(
+            ResidualBlock(config.size, config.window, r) for r in config.dilations * config.repeats
+        )
         self.pooling = Pooling(config.pooling, config.size)
 
     def forward(self, words: Tensor, sentences: Sentences) -> Encoded:
-        states = self.from_word(self.dropout(words)).float().index_select(0, to_device(sentences.tokens, words))
+        states = select_rows(self.from_word(self.dropout(words)).float(), sentences.tokens)
         for block in self.blocks:
             states = block(states, sentences)
         return Encoded(self.pooling(states, sentences.lengths), tokens=states)

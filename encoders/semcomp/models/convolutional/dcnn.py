@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 from torch import Tensor, nn
 
 from semcomp.config import Config
-from semcomp.engine.transfer import to_device
+from semcomp.engine.transfer import select_rows
 from semcomp.errors import UserError
 from semcomp.models.convolutional.k_max import k_max
 from semcomp.models.convolutional.windows import gathered, windows
@@ -36,8 +36,8 @@ class DCNNConfig(Config):
         return self
 
 
-class Layer(nn.Module):
-    """A position's numbers are [rows, maps], flattened. A pair of rows is convolved and folded in one product."""
+class FoldedConv(nn.Module):
+    """A position's features are [rows, maps], flattened. A pair of rows is convolved and folded in one product."""
 
     def __init__(self, rows: int, window: int, maps_in: int, maps: int) -> None:
         super().__init__()
@@ -70,10 +70,10 @@ class DCNN(Encoder):
         self.top, self.size = config.top, config.top * (config.rows >> len(config.maps)) * config.maps[-1]
         self.dropout, self.from_word = Dropout(config.dropout), nn.Linear(width, config.rows)
         shapes = zip(config.windows, [1, *config.maps], config.maps, strict=False)
-        self.layers = nn.ModuleList(Layer(config.rows >> depth, *shape) for depth, shape in enumerate(shapes))
+        self.layers = nn.ModuleList(FoldedConv(config.rows >> depth, *shape) for depth, shape in enumerate(shapes))
 
     def forward(self, words: Tensor, sentences: Sentences) -> Encoded:
-        values = self.from_word(self.dropout(words)).index_select(0, to_device(sentences.tokens, words))
+        values = select_rows(self.from_word(self.dropout(words)), sentences.tokens)
         lengths, depth = sentences.lengths, len(self.layers)
         for above, layer in zip(reversed(range(depth)), self.layers, strict=True):
             k = np.maximum(self.top, -(-sentences.lengths * above // depth))

@@ -1,17 +1,17 @@
 """k-max pooling over sentences that lie back to back."""
 
 import numpy as np
-from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import pad
 
 from semcomp.engine.transfer import to_device
 from semcomp.native.jit import jit
+from semcomp.native.rows import Floats
 from semcomp.structure.trees import Indices, offsets_of
 
 
 @jit(nogil=True)
-def _chosen(values: NDArray[np.float32], offsets: Indices, kept: Indices) -> Indices:
+def _chosen(values: Floats, offsets: Indices, kept: Indices) -> Indices:
     """A value is kept if fewer than k beat it. Counting them is vectorised across the columns, unlike a sort."""
     columns = values.shape[1]
     chosen = np.full((kept[-1], columns), len(values), np.int64)
@@ -20,16 +20,16 @@ def _chosen(values: NDArray[np.float32], offsets: Indices, kept: Indices) -> Ind
         start, stop, k = offsets[sentence], offsets[sentence + 1], kept[sentence + 1] - kept[sentence]
         taken[:] = kept[sentence]
         for place in range(start, stop):
-            own = values[place]
+            current = values[place]
             beaten[:] = 0
             for other in range(start, place):
                 theirs = values[other]
                 for column in range(columns):
-                    beaten[column] += theirs[column] >= own[column]
+                    beaten[column] += theirs[column] >= current[column]
             for other in range(place + 1, stop):
                 theirs = values[other]
                 for column in range(columns):
-                    beaten[column] += theirs[column] > own[column]
+                    beaten[column] += theirs[column] > current[column]
             for column in range(columns):
                 if beaten[column] < k and taken[column] < kept[sentence + 1]:
                     chosen[taken[column], column] = place

@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from semcomp.native.jit import jit
+from semcomp.native.rows import Floats
 from semcomp.structure.trees import Indices
 
-Scores = NDArray[np.float32]
 Doubles = NDArray[np.float64]
 
 
@@ -27,7 +27,7 @@ class Rules(NamedTuple):
     parent: NDArray[np.uint32]
     first: NDArray[np.uint32]
     second: NDArray[np.uint32]
-    score: Scores
+    score: Floats
     by_first: Indices
     by_parent: Indices
     order: Indices
@@ -39,7 +39,7 @@ def _cell(start: int, stop: int) -> int:
 
 
 @jit(nogil=True)
-def _inside(words: Scores, binary: Rules, unary: Rules) -> tuple[Scores, Scores]:
+def _inside(words: Floats, binary: Rules, unary: Rules) -> tuple[Floats, Floats]:
     """The best score of each top and each bottom symbol over each span."""
     size, symbols = words.shape
     tops = np.full((_cell(0, size + 1), symbols), -np.inf, np.float32)
@@ -56,9 +56,9 @@ def _inside(words: Scores, binary: Rules, unary: Rules) -> tuple[Scores, Scores]
                 left, right = _cell(start, split), tops[_cell(split, start + length)]
                 for index in range(counts[left]):
                     symbol = firsts[left, index]
-                    own = tops[left, symbol]
+                    best = tops[left, symbol]
                     for rule in range(np.uint64(by_first[symbol]), np.uint64(by_first[symbol + 1])):
-                        bottom[parent[rule]] = max(bottom[parent[rule]], own + right[second[rule]] + score[rule])
+                        bottom[parent[rule]] = max(bottom[parent[rule]], best + right[second[rule]] + score[rule])
             for rule in range(len(unary.score)):
                 top[unary.parent[rule]] = max(top[unary.parent[rule]], bottom[unary.first[rule]] + unary.score[rule])
             for symbol in range(symbols):
@@ -69,12 +69,12 @@ def _inside(words: Scores, binary: Rules, unary: Rules) -> tuple[Scores, Scores]
 
 
 @jit()
-def _ways(rules: Rules, below: Scores, symbol: int, start: int, stop: int, split: bool, most: int) -> Doubles:
+def _ways(rules: Rules, below: Floats, symbol: int, start: int, stop: int, split: bool, most: int) -> Doubles:
     """[ways, 3] the best ways to take one step from a symbol, best first: the score, the rule and the split."""
-    own = rules.order[rules.by_parent[symbol] : rules.by_parent[symbol + 1]]
-    ways, count = np.empty((len(own) * (stop - start), 3)), 0
+    options = rules.order[rules.by_parent[symbol] : rules.by_parent[symbol + 1]]
+    ways, count = np.empty((len(options) * (stop - start), 3)), 0
     for middle in range(start + 1, stop) if split else range(stop, stop + 1):
-        for rule in own:
+        for rule in options:
             score = below[_cell(start, middle), rules.first[rule]]
             if split:
                 score += below[_cell(middle, stop), rules.second[rule]]
@@ -85,7 +85,7 @@ def _ways(rules: Rules, below: Scores, symbol: int, start: int, stop: int, split
 
 
 @jit(nogil=True)
-def k_best(words: Scores, binary: Rules, unary: Rules, root: int, k: int, beam: float) -> tuple[Indices, Doubles]:
+def k_best(words: Floats, binary: Rules, unary: Rules, root: int, k: int, beam: float) -> tuple[Indices, Doubles]:
     """Up to `k` derivations within `beam` of the best, from `words`, [tokens, symbols], each tag's log likelihood.
 
     It gives [derivations, nodes, 3], each node's start, stop and unary rule in post-order, and their log probabilities.

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from semcomp.models.parsing.cky import Scores
+from semcomp.native.rows import Floats
 
 RARE, COMMON = 10, 100
 """Words seen up to the first number of times stand for unknown ones; from the second, words take no new tag."""
@@ -21,7 +21,7 @@ def classes(word: str, first: bool) -> list[str]:
 
 
 class Lexicon:
-    """A symbol s is a tag t under a parent. Each estimate leans on a broader one where its own counts are few:
+    """A symbol s is a tag t under a parent. Each estimate backs off to a broader one where its own counts are few:
 
         p(t | w) = (n_tw + α p(t | class)) / (n_w + α)
         p(s | w) = p(t | w) (n_sw + β p(s | t)) / (n_tw + β)
@@ -36,8 +36,8 @@ class Lexicon:
         place = {symbol: index for index, symbol in enumerate(self.symbols.tolist())}
         self.totals, self.words = np.zeros(len(place)), dict[str, dict[int, int]]()
         for (symbol, word, _), count in counts.items():
-            own = self.words.setdefault(word, {})
-            own[place[symbol]] = own.get(place[symbol], 0) + count
+            by_symbol = self.words.setdefault(word, {})
+            by_symbol[place[symbol]] = by_symbol.get(place[symbol], 0) + count
             self.totals[place[symbol]] += count
         self.by_tag = np.bincount(self.tags, self.totals)
         self.classes: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(len(self.by_tag)))
@@ -63,7 +63,7 @@ class Lexicon:
         with np.errstate(divide="ignore"):
             return np.log(tags[self.tags] * under * max(counts.sum(), 1) / self.totals, dtype=np.float32)
 
-    def __call__(self, tokens: Sequence[str]) -> Scores:
+    def __call__(self, tokens: Sequence[str]) -> Floats:
         """[tokens, symbols] log p(w | s)"""
         scores = np.full((len(tokens), self.size), -np.inf, np.float32)
         scores[:, self.symbols] = [self._scores(token, index == 0) for index, token in enumerate(tokens)]

@@ -1,4 +1,4 @@
-"""The RNTN, merged with the sentiment of whole n-grams."""
+"""The RNTN, merged with the sentiment of n-grams from a phrase lexicon."""
 
 from dataclasses import replace
 from typing import Literal
@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from semcomp import engine
 from semcomp.engine.kernel import At, Row, get, put
-from semcomp.engine.transfer import to_device
+from semcomp.engine.transfer import select_rows, to_device
 from semcomp.lexical.phrase_lexicon import GRADES, SOURCES, PhraseLexicon, PhraseLexiconConfig, of_nodes, one_hot
 from semcomp.models.encoder import Encoded
 from semcomp.models.recursive.encoder import RecursiveEncoder
@@ -66,7 +66,7 @@ def _copy_gradient(gates: Row, state: Row, d_state: Row, at: At) -> None:
     put(gates, 0, at, get(d_state, 0, at))
 
 
-class _Above(engine.FusedCell):
+class _UpperCell(engine.FusedCell):
     """The plain RNTN, over leaves that are phrases' vectors already. It lets long phrases take the fused path."""
 
     kernels = RNTNCell.kernels._replace(leaf=_copy, leaf_gradient=_copy_gradient)
@@ -88,14 +88,14 @@ class _Above(engine.FusedCell):
 
 
 class MergedRNTN(RecursiveEncoder):
-    """Zhu, Guo and Sobhani (2015). The RNTN composes a phrase's vector i. If the phrase is known whole, e is its
+    """Zhu, Guo and Sobhani (2015). The RNTN composes a phrase's vector i. If the phrase is in the lexicon, e is its
     grade as a one-hot vector, x = [i; e], and the phrase's vector is instead
 
         bilinear:  m = tanh(W x + b)
         gated:     m = tanh(W (g ∗ x) + b)        g = σ([W_ge e; W_gi i] + b_g)
         tensor:    m = tanh(xᵀ V x + W x)
 
-    e has five numbers for each source in use. V holds `size` square slices, and is stored scaled up, as the RNTN's is.
+    e has five dimensions for each source in use. V holds `size` square slices, stored scaled up as the RNTN's are.
     The paper was not at hand, only its slides; that a phrase which is not known keeps i is a choice made here.
     """
 
@@ -123,9 +123,7 @@ class MergedRNTN(RecursiveEncoder):
         known = one_hot(grades[below][:, [SOURCES.index(source) for source in self.known.sources] or [0]])
         leaves, lower = self.leaves(words, sentences), trees.only(below, trees.left < 0)
         low = engine.run(self.cell, leaves, sentences.tokens, lower, to_device(known, words))
-        tops = low.index_select(0, to_device(np.flatnonzero(above[below]), low))
-        high = engine.run(_Above(self.cell), tops, np.arange(len(tops)), trees.only(above, below))
+        tops = select_rows(low, np.flatnonzero(above[below]))
+        high = engine.run(_UpperCell(self.cell), tops, np.arange(len(tops)), trees.only(above, below))
         rows = np.where(below, below.cumsum(), len(low) + above.cumsum()) - 1
-        return replace(
-            Encoded.of_nodes(torch.cat([low, high]).index_select(0, to_device(rows, low)), trees), known=used
-        )
+        return replace(Encoded.of_nodes(select_rows(torch.cat([low, high]), rows), trees), known=used)

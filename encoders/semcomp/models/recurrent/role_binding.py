@@ -1,4 +1,4 @@
-"""Each word bound to its role, and to the word that it tells of."""
+"""Each word bound to its role, and to the word that it modifies."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -23,9 +23,9 @@ _MASKED = -1e4
 
 class RoleBindingConfig(Config):
     size: int = Field(64, ge=1, description="Of the LSTM, in each direction.")
-    bound: int = Field(128, ge=1, description="The numbers that it adds to the words' own.")
+    bound: int = Field(128, ge=1, description="The dimensions that it adds to the words' own.")
     keys: int = Field(32, ge=1, description="Of the attention's queries and keys.")
-    scaled: int = Field(256, ge=1, description="So many of a word's first numbers are scaled by its context.")
+    scaled: int = Field(256, ge=1, description="How many of a word's first dimensions its context scales.")
     weight: float = Field(0.36, gt=0, description="The greatest length of the bound part, beside 1 for the rest.")
     lead: int = Field(24, ge=1, description="After so many tokens, each counts for less than the one before.")
 
@@ -44,8 +44,8 @@ class PaddedBiLSTM(nn.Module):
         count, longest = (torch.arange(size, device=rows.device) for size in rows.shape[:2])
         mirrored = ((lengths[:, None] - 1 - longest) % len(longest) + len(longest) * count[:, None]).flatten()
 
-        def turned(own: Tensor) -> Tensor:
-            return own.flatten(0, 1).index_select(0, mirrored).view(own.shape)
+        def turned(padded: Tensor) -> Tensor:
+            return padded.flatten(0, 1).index_select(0, mirrored).view(padded.shape)
 
         ahead, back = run_recurrent(self.ahead, rows)[0], run_recurrent(self.back, turned(rows))[0]
         return torch.cat([ahead, turned(back)], dim=2)
@@ -60,10 +60,10 @@ class RoleBinding(Encoder):
         b = Σ_t rms(x_t) f_t ⊙ (tanh r_t + tanh p_t ⊙ Σ_j a_tj rms(x_j) g_j) / √n
         v = [c / |c|; weight · b / √(|b|² + 16)]
 
-    r is a word's role, such as agent. a finds the word that it tells of, such as an adjective's noun, and p is their
-    relation; a task may teach a from a parse. s starts near zero, is zero past the first `scaled` numbers, and can turn
-    a word into its opposite. A common word has a short vector, so rms(x) keeps it out of the bindings. t counts from 1,
-    and a text's opening counts for most, for it tends to name the subject. v has width + `bound` numbers.
+    r is a word's role, such as agent. a attends to the word that it modifies, such as an adjective's noun, and p is
+    their relation; a task may supervise a with a parse. s starts near zero, is zero past the first `scaled` dimensions,
+    and can turn a word into its opposite. A common word has a short vector, so rms(x) keeps it out of the bindings.
+    t counts from 1, and a text's opening weighs most, for it tends to name the subject. v is [width + `bound`].
     """
 
     Config = RoleBindingConfig
@@ -89,13 +89,13 @@ class RoleBinding(Encoder):
         lengths, starts = sentences.lengths, sentences.offsets[:-1]
         tables, groups, bound_groups, attended = self.project(words), list(_of_like_length(lengths)), [], []
         for group in groups:
-            own = np.arange(lengths[group[-1]]) < lengths[group, None]
-            places = np.where(own, starts[group, None] + np.arange(own.shape[1]), 0)
+            mask = np.arange(lengths[group[-1]]) < lengths[group, None]
+            places = np.where(mask, starts[group, None] + np.arange(mask.shape[1]), 0)
             tokens = to_device(sentences.tokens[places].ravel(), words)
-            rows = [table.index_select(0, tokens).unflatten(0, own.shape) for table in tables]
+            rows = [table.index_select(0, tokens).unflatten(0, mask.shape) for table in tables]
             *parts, scores = self.bind(rows, to_device(lengths[group], words))
             bound_groups.append(parts)
-            attended.append((scores, places, own))
+            attended.append((scores, places, mask))
         back = to_device(np.argsort(np.concatenate(groups)), words)
         shift, bound = (torch.cat(parts).index_select(0, back) for parts in zip(*bound_groups, strict=True))
         shares = self.shares(to_device(np.arange(len(sentences.tokens)) - starts[sentences.owners], words), words)
@@ -107,7 +107,7 @@ class RoleBinding(Encoder):
         return (self.config.lead / (places.to(like.dtype) + 1)).clamp(max=1).sqrt()
 
     def project(self, words: Tensor) -> list[Tensor]:
-        """What depends on a word alone: the numbers that are scaled, u, rms(x) f and rms(x) g."""
+        """What depends on a word alone: the dimensions that are scaled, u, rms(x) f and rms(x) g."""
         rms, config = (words.square().mean(dim=-1, keepdim=True) + 1e-6).sqrt(), self.config
         inputs, fillers, targets = self.from_word(words / rms).split([config.size, config.bound, config.bound], dim=-1)
         return [words[..., : self.scaled], inputs, rms * fillers, rms * targets]
@@ -118,14 +118,14 @@ class RoleBinding(Encoder):
         states = torch.cat([inputs, self.context(inputs, lengths).to(inputs.dtype)], dim=2)
         queries, keys, roles, relations, scales = self.from_state(states).to(words.dtype).split(self.outputs, dim=2)
         places = torch.arange(words.shape[1], device=words.device)
-        apart, own = places - places[:, None], (places < lengths[:, None])[:, None]
+        apart, mask = places - places[:, None], (places < lengths[:, None])[:, None]
         biases = self.distances[apart.clamp(-NEAR, NEAR) + NEAR] - (apart.abs() - FAR).clamp(min=0)
         # Many small products are slower in bfloat16.
         with torch.autocast(words.device.type, enabled=False):
-            scores = (queries @ keys.mT + biases).where(own, _MASKED)
+            scores = (queries @ keys.mT + biases).where(mask, _MASKED)
             bindings = fillers * (roles.tanh() + relations.tanh() * (scores.softmax(dim=2) @ targets))
-            bound = (own.to(words.dtype) @ bindings)[:, 0] / lengths[:, None].to(words.dtype).sqrt()
-            return ((own * self.shares(places, words)) @ (words * scales))[:, 0], bound, scores
+            bound = (mask.to(words.dtype) @ bindings)[:, 0] / lengths[:, None].to(words.dtype).sqrt()
+            return ((mask * self.shares(places, words)) @ (words * scales))[:, 0], bound, scores
 
     def joined(self, sums: Tensor, shift: Tensor, bound: Tensor) -> Tensor:
         content = normalize(sums + pad(shift, (0, sums.shape[1] - self.scaled)))
@@ -145,7 +145,7 @@ def _of_like_length(lengths: Indices) -> Iterator[Indices]:
 
 def _link_loss(attended: list[tuple[Tensor, Indices, np.ndarray]], links: Indices) -> Tensor:
     losses = []
-    for scores, places, own in attended:
-        targets = to_device(np.where(own, links[places], -1).ravel(), scores)
+    for scores, places, mask in attended:
+        targets = to_device(np.where(mask, links[places], -1).ravel(), scores)
         losses.append(cross_entropy(scores.flatten(0, 1), targets, ignore_index=-1, reduction="sum"))
     return torch.stack(losses).sum()

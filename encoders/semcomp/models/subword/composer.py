@@ -15,7 +15,7 @@ from semcomp.config import Config
 from semcomp.embeddings.embedding import TokenEmbedding
 from semcomp.embeddings.pretrained import Vectors
 from semcomp.embeddings.table import WordTable, WordTableConfig, chosen_words, folded
-from semcomp.engine.transfer import to_device
+from semcomp.engine.transfer import select_rows
 from semcomp.errors import UserError
 from semcomp.io.files import read_json, write_json
 from semcomp.lexical.segmenter import Analyses
@@ -34,7 +34,7 @@ class ComposerConfig(Config):
     min_count: int = Field(1, ge=1, description="A rarer word is known only if it has a pretrained vector.")
     extra: int = Field(50_000, ge=0, description="How many pretrained words to know that training never sees.")
     longest: int = Field(50, ge=2, le=1000, description="Of a longer word, so many characters at its ends are read.")
-    imitation: int = Field(4000, ge=0, description="Steps of learning to give the pretrained vectors, beforehand.")
+    imitation: int = Field(4000, ge=0, description="Steps of pretraining to mimic the pretrained vectors.")
     frozen: bool = Field(True, description="If there was any imitation, keep the composer as that left it.")
     typos: float = Field(0.0, ge=0, le=1, description="In training, the chance that a word is misspelt.")
 
@@ -129,10 +129,10 @@ class Composer(TokenEmbedding):
     @torch.no_grad()
     def adopt(self, other: Self) -> None:
         """It takes the other's c. Words that both tables know take the other's vectors, and the rest keep theirs."""
-        own, theirs = (
+        weights, theirs = (
             {k: v for k, v in one.state_dict().items() if not k.startswith("table.")} for one in (self, other)
         )
-        fits = [v.shape for v in own.values()] == [v.shape for v in theirs.values()]
+        fits = [v.shape for v in weights.values()] == [v.shape for v in theirs.values()]
         if not fits or self.stored_units != other.stored_units:
             raise UserError(
                 "The model to start from has other pieces of words, or a composer of other sizes; give this recipe "
@@ -155,7 +155,7 @@ class Composer(TokenEmbedding):
         distinct: dict[str, int] = {}
         rows = [distinct.setdefault(_cut(word, self.config), len(distinct)) for word in words]
         vectors = self.compose(list(distinct)).float()
-        return vectors if len(distinct) == len(rows) else vectors.index_select(0, to_device(np.array(rows), vectors))
+        return vectors if len(distinct) == len(rows) else select_rows(vectors, np.array(rows))
 
     def forward(self, words: Sequence[str]) -> Tensor:
         if not words:

@@ -4,6 +4,7 @@ from bisect import bisect
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import chain
+from os.path import commonprefix
 from typing import Any, Literal
 
 import numpy as np
@@ -13,7 +14,7 @@ from torch import Tensor, nn
 
 from semcomp import engine
 from semcomp.embeddings.pretrained import Vectors, standardised
-from semcomp.engine.transfer import to_device
+from semcomp.engine.transfer import select_rows, to_device
 from semcomp.lexical.segmenter import Analyses, Segmenter, is_affix
 from semcomp.models.pooling import pool
 from semcomp.models.recursive.rvnn import near_the_mean
@@ -22,7 +23,7 @@ from semcomp.serialization.card import DATA, Description, literal
 from semcomp.structure.trees import Forest, offsets_of
 
 REMEMBERED = 200_000
-"""The most words whose analyses are kept at hand."""
+"""The most words whose analyses are cached."""
 
 
 class MorphemesConfig(ComposerConfig):
@@ -31,10 +32,6 @@ class MorphemesConfig(ComposerConfig):
     composition: Literal["rvnn", "sum"] = "rvnn"
     long_stems: bool = Field(True, description="A known word may be the stem of another, as unkind is of unkindness.")
     kin: int | None = Field(4, ge=1, description="An unknown stem borrows from one with so many first letters.")
-
-
-def _shared_start(first: str, second: str) -> int:
-    return max(length for length in range(len(first) + 1) if second.startswith(first[:length]))
 
 
 class StemAndAffix(engine.Cell):
@@ -87,11 +84,11 @@ class Morphemes(Composer):
         """`morphemes` leads from each morpheme, or run of them, to the commonest known word that it makes, if any."""
         segmenter, found = Segmenter.fit(analyses), dict[str, str | None]()
         for word in counts:
-            own = segmenter(word)
-            for name in [*own, *[" ".join(own[:-1])] * (config.long_stems and len(own) > 2)]:
+            parts = segmenter(word)
+            for name in [*parts, *[" ".join(parts[:-1])] * (config.long_stems and len(parts) > 2)]:
                 found.setdefault(name, None)
-            if len(own) == 1 or config.long_stems:
-                found[" ".join(own)] = found.get(" ".join(own)) or word
+            if len(parts) == 1 or config.long_stems:
+                found[" ".join(parts)] = found.get(" ".join(parts)) or word
         return {"costs": segmenter.costs, "changes": segmenter.changes, "morphemes": found}
 
     @torch.no_grad()
@@ -100,23 +97,24 @@ class Morphemes(Composer):
         for word, vector in vectors.items():
             holders[self.parts(word)[0]].append(vector)
         for name, word in self.stored_units["morphemes"].items():
-            if own := [vectors[word]] if word in vectors else holders[name]:
-                self.morphemes.weight[self.rows[name]] = torch.from_numpy(np.mean(own, axis=0))
+            if sources := [vectors[word]] if word in vectors else holders[name]:
+                self.morphemes.weight[self.rows[name]] = torch.from_numpy(np.mean(sources, axis=0))
 
     def parts(self, word: str) -> list[str]:
         """Its stem and affixes in the order of their composition. A known word is never its own long stem."""
-        own, names = self.segmenter(word), self.stored_units["morphemes"]
-        longest = len(own) - (len(own) > 1 and bool(names.get(" ".join(own))))
-        runs = [(start, start + n) for n in range(longest, 0, -1) for start in range(len(own) - n + 1)]
-        stems = [(a, b) for a, b in runs if not all(map(is_affix, own[a:b]))] or runs
-        start, stop = next(((a, b) for a, b in stems if " ".join(own[a:b]) in names), stems[-1])
-        return [" ".join(own[start:stop]), *own[stop:], *reversed(own[:start])]
+        parts, names = self.segmenter(word), self.stored_units["morphemes"]
+        longest = len(parts) - (len(parts) > 1 and bool(names.get(" ".join(parts))))
+        runs = [(start, start + n) for n in range(longest, 0, -1) for start in range(len(parts) - n + 1)]
+        stems = [(a, b) for a, b in runs if not all(map(is_affix, parts[a:b]))] or runs
+        start, stop = next(((a, b) for a, b in stems if " ".join(parts[a:b]) in names), stems[-1])
+        return [" ".join(parts[start:stop]), *parts[stop:], *reversed(parts[:start])]
 
     def _row(self, name: str) -> int:
         """An unknown stem takes the row of the known one that shares most of its first letters, if that is enough."""
         if name not in self.rows and self.config.kin and not is_affix(name):
             place = bisect(self._stems, name)
-            shared = {one: _shared_start(one, name) for one in self._stems[max(place - 1, 0) : place + 1]}
+            nearest = self._stems[max(place - 1, 0) : place + 1]
+            shared = {one: len(commonprefix([one, name])) for one in nearest}  # noqa: RUF071
             name = max((one for one in shared if shared[one] >= self.config.kin), key=shared.__getitem__, default=name)
         return self.rows.get(name, -1)
 
@@ -133,9 +131,9 @@ class Morphemes(Composer):
         vectors = self.morphemes(to_device(rows.clip(0), weight)) * to_device(rows >= 0, weight)[:, None]
         lengths = np.array([*map(len, each)])
         if self.cell is None:
-            return pool(vectors.index_select(0, to_device(leaves, weight)), lengths, "sum")
+            return pool(select_rows(vectors, leaves), lengths, "sum")
         sizes = 2 * lengths - 1
         nodes = np.arange(sizes.sum()) - np.repeat(offsets_of(sizes)[:-1], sizes)
         parents = (nodes > 0) & (nodes % 2 == 0)
         forest = Forest.from_local(np.where(parents, nodes - 2, -1), np.where(parents, nodes - 1, -1), sizes)
-        return engine.run(self.cell, vectors, leaves, forest).index_select(0, to_device(forest.roots, weight))
+        return select_rows(engine.run(self.cell, vectors, leaves, forest), forest.roots)

@@ -1,7 +1,5 @@
 """A frozen transformer's states as word vectors."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -26,9 +24,9 @@ from semcomp.serialization.card import SUMMARY, Description, literal
 
 FOLDER = "contextual"
 SAMPLE_ROWS = 2000
-"""Of the first training shard, from which the states' means and deviations are taken."""
+"""The states' means and deviations are taken from this many rows of the first training shard."""
 DEVIATION = 0.25
-"""Of each number. A vector is then about as long as one of GloVe's, for which the recipes' rates were chosen."""
+"""Of each dimension. A vector is then about as long as one of GloVe's, for which the recipes' rates were chosen."""
 
 
 class ContextualConfig(Config):
@@ -56,7 +54,7 @@ class StatesColumn(DerivedColumn):
     def compute(self, rows: pa.Table) -> pa.Array:
         sides = [rows[name].to_pylist() for name in ("tokens", f"{SECOND}tokens") if name in rows.schema.names]
         texts = [tokens for row in zip(*sides, strict=True) for tokens in row]
-        states = pa.array([own.tobytes() for own in self.transformer(texts, self.device)], pa.large_binary())
+        states = pa.array([matrix.tobytes() for matrix in self.transformer(texts, self.device)], pa.large_binary())
         return pa.ListArray.from_arrays(np.arange(0, len(texts) + 1, len(sides), dtype=np.int32), states)
 
 
@@ -122,7 +120,7 @@ class ContextualWords(TokenEmbedding):
     def states(self, sentences: Sentences) -> np.ndarray:
         if sentences.states is not None:
             return sentences.states
-        return np.concatenate(self.transformer([sentences[i] for i in range(len(sentences))], self.mean.device))
+        return np.concatenate(self.transformer(list(sentences), self.mean.device))
 
     def from_states(self, states: np.ndarray) -> Tensor:
         return (to_device(states.copy(), self.mean).float() - self.mean) * self.scale

@@ -22,7 +22,7 @@ from semcomp.serialization.card import SUMMARY, Description, literal
 
 FOLDER, FILE = "transformer", "transformer.json"
 REMEMBERED = 1 << 26
-"""The most numbers that it keeps of training texts' vectors, so that later epochs need not compute them."""
+"""The most floats in its cache of training texts' vectors, so that later epochs need not compute them."""
 
 _NO_SOURCE = (
     "The encoder transformer comes from the model that start_from names; in place of naming it, write "
@@ -93,7 +93,7 @@ class FrozenTransformer(Encoder):
         }
 
     def forward(self, words: Tensor, sentences: Sentences) -> Encoded:
-        texts = [" ".join(sentences[index]) for index in range(len(sentences))]
+        texts = [" ".join(tokens) for tokens in sentences]
         known = self._remembered if self.training else {}
         new = self._encode([text for text in dict.fromkeys(texts) if text not in known])
         vectors = np.array([new[text] if text in new else known[text] for text in texts], np.float32)

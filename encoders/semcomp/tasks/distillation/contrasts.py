@@ -12,14 +12,14 @@ from semcomp.text.english import Tokens
 
 KINDS = ("opposite", "new_opposite", "negation", "antonym", "swap")
 LONGEST, LONGEST_PREDICATE = 40, 16
-"""In tokens, of a sentence that is edited."""
+"""The most tokens in a sentence that is edited."""
 
 
 class Contrast(NamedTuple):
     """The first two sentences mean the same, and the third does not. Of four, the last two mean the same as well.
 
     asks:  the first and third are questions, and each is followed by its answer
-    links: for each token of each sentence, the place there of the one that it tells of, or −1
+    links: for each token of each sentence, the place there of its semantic head, or −1
     """
 
     kind: str
@@ -50,10 +50,10 @@ class Editor:
         if len(tokens) > LONGEST_PREDICATE or not (found := english.predicate(tokens, self.adjectives)):
             return
         antonyms = self.held_out if new else self.given
-        own = [(found.adjective, other) for other, part in antonyms.of.get(found.adjective, ()) if part == "a"]
+        direct = [(found.adjective, other) for other, part in antonyms.of.get(found.adjective, ()) if part == "a"]
         pairs, weights = antonyms.adjectives
         drawn = chance.choices(pairs, cum_weights=weights, k=draws) if pairs else []
-        for a, b in chance.sample(own, min(len(own), 1)) + drawn:
+        for a, b in chance.sample(direct, min(len(direct), 1)) + drawn:
             four = [found.saying(a, False), found.saying(b, True), found.saying(a, True), found.saying(b, False)]
             yield Contrast(KINDS[new], self._spoken(four, chance))
 

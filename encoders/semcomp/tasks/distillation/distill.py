@@ -18,7 +18,7 @@ from torch.nn.functional import normalize, softplus
 from semcomp.component import Context, DerivedColumn, Resources
 from semcomp.config import Config
 from semcomp.embeddings.wordpiece import WordPieces
-from semcomp.engine.transfer import to_device
+from semcomp.engine.transfer import select_rows, to_device
 from semcomp.errors import UserError, unknown
 from semcomp.io.files import read_json
 from semcomp.lexical.thesaurus import Thesaurus
@@ -76,7 +76,8 @@ class Distill(GradientTask):
 
     def __init__(self, config: DistillConfig, size: int, labels: Sequence[str]) -> None:
         super().__init__()
-        self.config, self.size = config, size
+        self.config, self.size, self.width = config, size, size
+        self.margins: Mapping[str, float] = {}
         self.register_buffer("basis", torch.zeros(0, size))
         self.know(Thesaurus())
 
@@ -87,10 +88,6 @@ class Distill(GradientTask):
         """`components` are the teacher's principal ones, as columns, the chief one first."""
         self.basis, kept = torch.zeros(len(components), self.size), components[:, : self.size]
         self.basis[:, : kept.shape[1]] = torch.from_numpy(kept.copy())
-
-    def attach(self, backbone: Backbone) -> None:
-        super().attach(backbone)
-        self.needs_trees = backbone.encoder.needs_trees or backbone.encoder.trains_on_trees
 
     @classmethod
     def check(cls, config: DistillConfig, recipe: Mapping[str, Any]) -> None:
@@ -142,7 +139,7 @@ class Distill(GradientTask):
         return DistillBatch(Sentences.from_rows(rows), teacher_matrix(rows))
 
     def _contrasts(self, batch: Any) -> Iterator[tuple[int, Contrast]]:
-        """Each after its sentence's index. They follow from the sentence and the step, whichever worker has it."""
+        """Each contrast, after its sentence's index. The sentence and the step seed them, whichever worker has it."""
         for index in range(len(batch.sentences)) if self.thesaurus.given else ():
             tokens = spelt_out(batch.sentences[index])
             chance = Random(f"{self.step if self.training else ''} {tokens}")
@@ -155,46 +152,43 @@ class Distill(GradientTask):
             yield from ((index, one) for one in found)
 
     def _encode(self, backbone: Backbone, contrasts: Sequence[Contrast]) -> Encoded:
-        texts = [tokens for one in contrasts for tokens in one.sentences]
-        forest = backbone.parser.parse(texts) if self.needs_trees and backbone.parser else None
-        return backbone(Sentences.of(texts, forest))
+        return backbone(backbone.parsed(Sentences.of([tokens for one in contrasts for tokens in one.sentences])))
 
-    def _stretch(self, lengths: np.ndarray) -> np.ndarray:
+    def _length_scale(self, lengths: np.ndarray) -> np.ndarray:
         """[questions, 1] from the lengths of each question's four sentences."""
         return np.maximum(lengths[:, :1] / SHORT, 1)
 
-    def _margin(self, kind: str) -> float:
-        return 0
-
-    def _leads(self, encoded: Encoded, contrasts: Sequence[Contrast]) -> tuple[Tensor, Tensor, np.ndarray]:
-        """For each question: the right answer's lead over each of the wrong two; its loss; and its contrast."""
+    def _cosine_gaps(self, encoded: Encoded, contrasts: Sequence[Contrast]) -> tuple[Tensor, Tensor, np.ndarray]:
+        """For each question: the positive's cosine less each of the two negatives'; its loss; and its contrast."""
         vectors = normalize(encoded.vectors.float())
         lengths = np.array([len(tokens) for one in contrasts for tokens in one.sentences])
         starts, counts = offsets_of([len(one.sentences) for one in contrasts]), [len(c.questions()) for c in contrasts]
         owners = np.repeat(np.arange(len(contrasts)), counts)
         questions = np.array([question for one in contrasts for question in one.questions()]) + starts[owners, None]
-        asked = vectors.index_select(0, to_device(questions.ravel(), vectors)).unflatten(0, (-1, 4))
+        asked = select_rows(vectors, questions.ravel()).unflatten(0, (-1, 4))
         cosines = (asked[:, :1] * asked[:, 1:]).sum(dim=2)
-        leads, stretch = cosines[:, :1] - cosines[:, 1:], self._stretch(lengths[questions])
-        margins = to_device(np.array([self._margin(one.kind) for one in contrasts], np.float32)[owners, None], leads)
-        shortfalls = margins - leads * to_device(stretch.astype(np.float32), leads)
+        gaps, scale = cosines[:, :1] - cosines[:, 1:], self._length_scale(lengths[questions])
+        margins = np.array([self.margins.get(one.kind, 0) for one in contrasts], np.float32)[owners, None]
+        shortfalls = to_device(margins, gaps) - gaps * to_device(scale.astype(np.float32), gaps)
         losses = softplus(self.config.sharpness * shortfalls).mean(dim=1)
-        return leads, losses * to_device((self.config.contrast / np.array(counts, np.float32))[owners], losses), owners
+        return gaps, losses * to_device((self.config.contrast / np.array(counts, np.float32))[owners], losses), owners
 
     def _cosines(self, encoded: Encoded, batch: DistillBatch) -> Tensor:
-        made = encoded.vectors.float()
-        return (normalize(made) * normalize((to_device(batch.vectors, made) @ self.basis).float())).sum(dim=1)
+        """With the teacher's vectors, over the first `width` dimensions."""
+        made = encoded.vectors[:, : self.width].float()
+        wanted = to_device(batch.vectors, made) @ self.basis[:, : self.width]
+        return (normalize(made) * normalize(wanted.float())).sum(dim=1)
 
     def _contrast_loss(self, backbone: Backbone, encoded: Encoded, contrasts: Sequence[Contrast]) -> Tensor:
-        _, losses, owners = self._leads(encoded, contrasts)
-        # Each sentence of a contrast answers for all of its questions.
+        _, losses, owners = self._cosine_gaps(encoded, contrasts)
+        # Each sentence of a contrast is charged the loss of all its questions.
         each = losses.new_zeros(len(contrasts)).index_add(0, to_device(owners, losses), losses.detach())
         sizes = [len(one.sentences) for one in contrasts]
         backbone.attribute(each[to_device(np.repeat(np.arange(len(sizes)), sizes), each)])
         return losses.sum()
 
     def _losses(self, backbone: Backbone, batch: DistillBatch) -> tuple[Tensor, Tensor]:
-        """Their sum, and the sentences' vectors."""
+        """The summed loss, and the sentences' vectors."""
         backbone.attribute(losses := 1 - self._cosines(encoded := backbone(batch.sentences), batch))
         total = losses.sum()
         if contrasts := [one for _, one in self._contrasts(batch)]:
@@ -209,11 +203,11 @@ class Distill(GradientTask):
         found = list(self._contrasts(batch))
         asked, right = np.zeros((2, len(self.kinds), len(cosines)), np.int64)
         if contrasts := [one for _, one in found]:
-            leads, _, owners = self._leads(self._encode(backbone, contrasts), contrasts)
+            gaps, _, owners = self._cosine_gaps(self._encode(backbone, contrasts), contrasts)
             kinds, rows = np.array([(self.kinds.index(one.kind), index) for index, one in found])[owners].T
             np.add.at(asked, (kinds, rows), 1)
-            np.add.at(right, (kinds, rows), (leads > 1e-6).all(dim=1).cpu().numpy())
-        rights = {f"{kind}_right": own for kind, own in zip(self.kinds, right, strict=True)}
+            np.add.at(right, (kinds, rows), (gaps > 1e-6).all(dim=1).cpu().numpy())
+        rights = {f"{kind}_right": hits for kind, hits in zip(self.kinds, right, strict=True)}
         return {"cosines": cosines} | dict(zip(self.kinds, asked, strict=True)) | rights
 
     def metrics(self, outcomes: Outcomes) -> Metrics:

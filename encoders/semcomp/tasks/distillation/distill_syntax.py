@@ -44,7 +44,7 @@ class DistillSyntaxConfig(DistillConfig):
     parsed: float = Field(1.0, gt=0, le=1, description="The share of the sentences that are parsed.")
     picks: int = Field(2, ge=1, description="The most of a sentence's contrasts from syntax that one step takes.")
     synonyms: float = Field(0.5, ge=0, le=1, description="The chance that a paraphrase gets a synonym too.")
-    margins: dict[str, float] = Field({}, description="For a kind of contrast, the lead in cosine that is asked for.")
+    margins: dict[str, float] = Field({}, description="For a kind of contrast, the margin in cosine that is asked for.")
     all_antonyms: bool = Field(False, description="Learn the tenth of WordNet's pairs that is otherwise held out.")
     links: float = Field(0.005, ge=0, description="The weight of each link of a parse, for an encoder that attends.")
     similarities: float = Field(60.0, ge=0, description="The weight of the teacher's cosines within a batch.")
@@ -73,7 +73,7 @@ class DistillSyntax(Distill):
 
         + α Σ_i mean_j (cos(v_i, v_j) − cos(t_i, t_j))²  − β Σ log a_{token, link}  + γ `Contrastive`'s loss
 
-    The teacher's vector is learned only by as many of v's numbers as a word has; any others are the encoder's to use,
+    The teacher's vector is learned only by as many of v's dimensions as a word has; the encoder may use any others,
     and the first term keeps the whole vector's cosines near the teacher's. The second teaches an encoder's attention
     the parse. The third is all that a long text learns from.
     """
@@ -84,11 +84,10 @@ class DistillSyntax(Distill):
 
     def __init__(self, config: DistillSyntaxConfig, size: int, labels: Sequence[str]) -> None:
         super().__init__(config, size, labels)
-        self.search = Contrastive(_SPANS, size, labels)
+        self.search, self.margins = Contrastive(_SPANS, size, labels), config.margins
 
     def attach(self, backbone: Backbone) -> None:
         super().attach(backbone)
-        self.search.attach(backbone)
         self.width = backbone.words.size or self.size
 
     @classmethod
@@ -114,7 +113,7 @@ class DistillSyntax(Distill):
         return replace(found, given=found.given + found.held_out, held_out=[]) if self.config.all_antonyms else found
 
     def setup(self, context: Context) -> None:
-        if not any(map(len, map(self._taught, context.train.tables()))):
+        if not any(map(len, map(self._for_teacher, context.train.tables()))):
             raise UserError(f"Every text has over {self.config.longest} tokens; add sentences, or raise task.longest.")
         super().setup(context)
 
@@ -125,15 +124,15 @@ class DistillSyntax(Distill):
             description[DATA] = f"{description.get(DATA, '')} {made}".strip()
         return description
 
-    def _taught(self, rows: pa.Table) -> pa.Table:
+    def _for_teacher(self, rows: pa.Table) -> pa.Table:
         return rows.filter(pc.less_equal(pc.list_value_length(rows["tokens"]), self.config.longest))
 
     def read(self, rows: pa.Table) -> SyntaxBatch:
         search = RetrievalBatch.of(rows.select(["tokens"])) if self.config.retrieval else None
-        if not len(taught := self._taught(rows)):
+        if not len(short := self._for_teacher(rows)):
             return SyntaxBatch(Sentences.of([]), np.zeros((0, len(self.basis)), np.float32), [], search, len(rows))
-        made = taught["contrasts"].to_pylist() if "contrasts" in rows.schema.names else []
-        return SyntaxBatch(Sentences.from_rows(taught), teacher_matrix(taught), made, search, len(rows))
+        made = short["contrasts"].to_pylist() if "contrasts" in rows.schema.names else []
+        return SyntaxBatch(Sentences.from_rows(short), teacher_matrix(short), made, search, len(rows))
 
     def _contrasts(self, batch: SyntaxBatch) -> Iterator[tuple[int, Contrast]]:
         yield from super()._contrasts(batch)
@@ -151,17 +150,9 @@ class DistillSyntax(Distill):
                 tokens[place] = chance.choice(synonyms[tokens[place]])
         return contrast
 
-    def _stretch(self, lengths: np.ndarray) -> np.ndarray:
-        """By the root of the length, and of an answer's where that is the longer."""
+    def _length_scale(self, lengths: np.ndarray) -> np.ndarray:
+        """The square root of the relative length of the anchor, or of its positive where that is longer."""
         return np.sqrt(np.maximum(lengths[:, :2].max(axis=1, keepdims=True) / SHORT, 1))
-
-    def _margin(self, kind: str) -> float:
-        return self.config.margins.get(kind, 0)
-
-    def _cosines(self, encoded: Encoded, batch: DistillBatch) -> Tensor:
-        made = encoded.vectors[:, : self.width].float()
-        wanted = to_device(batch.vectors, made) @ self.basis[:, : self.width]
-        return (normalize(made) * normalize(wanted.float())).sum(dim=1)
 
     def _contrast_loss(self, backbone: Backbone, encoded: Encoded, contrasts: Sequence[Contrast]) -> Tensor:
         loss = super()._contrast_loss(backbone, encoded, contrasts)
@@ -172,9 +163,9 @@ class DistillSyntax(Distill):
 
     def _similarity_loss(self, vectors: Tensor, teachers: Tensor) -> Tensor:
         """No gradient goes to the other sentence of a pair, so a worker with none of its own is not waited for."""
-        own = normalize(vectors.float())
-        every, _ = self.all_gather(torch.cat([own.detach(), teachers], dim=1))
-        errors = (own @ every[:, : self.size].T).float() - (teachers @ every[:, self.size :].T).float()
+        units = normalize(vectors.float())
+        every, _ = self.all_gather(torch.cat([units.detach(), teachers], dim=1))
+        errors = (units @ every[:, : self.size].T).float() - (teachers @ every[:, self.size :].T).float()
         return errors.square().sum() / max(len(every), 1)
 
     def loss(self, backbone: Backbone, batch: DistillBatch) -> Loss:

@@ -1,7 +1,5 @@
 """A teacher's embeddings, of the shards' texts and of its own vocabulary."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,15 +15,14 @@ from semcomp.engine import has_bfloat16
 from semcomp.errors import UserError
 from semcomp.inference.embedder import Embedder, EmbedderSource
 from semcomp.sentences import flattened
-from semcomp.text.basic import INSIDE, BasicTokenizer
-from semcomp.text.tokens import TokenizerConfig
+from semcomp.text.basic import BASIC, INSIDE
 
 MOST_PIECES = 100_000
-"""Of the teacher's vocabulary, from its start."""
+"""Only this many are taken from the start of the teacher's vocabulary."""
 
 
 def _embeddings(teacher: Embedder, texts: Sequence[str]) -> pa.Array:
-    """Of length 1, in float16. The teacher's products are in bfloat16 where the processor has it."""
+    """Unit vectors, in float16. The teacher's matmuls are in bfloat16 where the processor has it."""
     with torch.autocast("cpu", torch.bfloat16, enabled=has_bfloat16(torch.device("cpu"))):
         vectors = teacher.encode_tokens([teacher.tokenizer(text)[0] for text in texts])
     if not np.isfinite(vectors).all():
@@ -70,8 +67,8 @@ def piece_embeddings(transformer: Any) -> pa.Table:
 
     A piece comes after the teacher's prefix as a sentence does, so that their vectors share one space.
     """
-    split, pieces = BasicTokenizer(TokenizerConfig()), dict[str, str]()
+    pieces: dict[str, str] = {}
     for text, starts_word in transformer.vocabulary()[:MOST_PIECES]:
-        if len(words := split(text)[0]) == 1 and (starts_word or words[0].isalnum()):
+        if len(words := BASIC(text)[0]) == 1 and (starts_word or words[0].isalnum()):
             pieces.setdefault(words[0] if starts_word else INSIDE + words[0], words[0])
     return pa.table({"piece": list(pieces), "teacher": _embeddings(transformer, list(pieces.values()))})

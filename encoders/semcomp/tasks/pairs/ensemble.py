@@ -34,16 +34,16 @@ class Ensemble(PairLabelling):
         super().__init__(labels)
         unit, left_over = divmod(size, sum(config.members))
         if left_over:
-            raise UserError(f"Vectors of {size} numbers cannot be cut as {config.members}; change task.members.")
+            raise UserError(f"Vectors of {size} dimensions cannot be cut as {config.members}; change task.members.")
         self.widths = [unit * share for share in config.members]
         self.members = nn.ModuleList(Comparison(config, width, len(labels)) for width in self.widths)
 
     def _each(self, encoded: Encoded) -> list[Tensor]:
-        return [member(own) for member, own in zip(self.members, encoded.vectors.split(self.widths, 1), strict=True)]
+        return [member(part) for member, part in zip(self.members, encoded.vectors.split(self.widths, 1), strict=True)]
 
     def logits(self, encoded: Encoded, sentences: Sentences) -> Tensor:
         return torch.stack(self._each(encoded)).log_softmax(dim=2).logsumexp(dim=0) - math.log(len(self.members))
 
     def loss(self, backbone: Backbone, batch: PairBatch) -> Loss:
-        encoded = backbone(batch.sentences)
-        return self.total(backbone, torch.stack([self.losses(own, batch) for own in self._each(encoded)]).mean(dim=0))
+        losses = [self.losses(logits, batch) for logits in self._each(backbone(batch.sentences))]
+        return self.total(backbone, torch.stack(losses).mean(dim=0))

@@ -88,7 +88,7 @@ class PairTask(GradientTask):
         return self.total(backbone, losses)
 
     def total(self, backbone: Backbone, losses: Tensor) -> Loss:
-        """Each sentence answers for its pair's loss."""
+        """Each sentence is charged its pair's loss."""
         backbone.attribute(losses.repeat(2))
         return Loss(losses.sum(), len(losses))
 
@@ -125,7 +125,7 @@ class PairLabelling(PairTask):
         metrics = {"accuracy": float(right.mean())}
         if "matched" in outcomes:
             for name, mark in (("matched", 1), ("mismatched", 0)):
-                metrics |= share(f"{name}_accuracy", right & (own := outcomes["matched"] == mark), own)
+                metrics |= share(f"{name}_accuracy", right & (rows := outcomes["matched"] == mark), rows)
         metrics["macro_f1"] = self.labels.macro_f1(outcomes["gold"], outcomes["chosen"])
         return metrics | {"loss": float(outcomes["losses"].mean()), "count": len(right)}
 

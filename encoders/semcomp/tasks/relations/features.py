@@ -1,4 +1,4 @@
-"""Relations, with what a tagger, WordNet and a finder of names say of each entity."""
+"""Relations, with what a part-of-speech tagger, WordNet and a named-entity recogniser say of each entity."""
 
 import json
 import zlib
@@ -63,7 +63,7 @@ class EntityNotes(DerivedColumn):
 
     def compute(self, rows: pa.Table) -> pa.Array:
         task = cast(RelationFeatures, self.model.task)
-        notes = [own for batch in row_batches(rows) for own in task.notes(Sentences.from_rows(batch))]
+        notes = [pair for batch in row_batches(rows) for pair in task.notes(Sentences.from_rows(batch))]
         return pa.array(notes, pa.list_(pa.string()))
 
 
@@ -123,8 +123,8 @@ class RelationFeatures(Relations):
     def notes(self, sentences: Sentences) -> list[list[str]]:
         """Each entity's tag and kind of name, as in `NNP PER`. One with no capital letter is taken for no name."""
         assert sentences.entities is not None
-        texts = [sentences[index] for index in range(len(sentences))]
-        entities = [(i, start, stop) for i, own in enumerate(sentences.entities.tolist()) for start, stop in own]
+        texts = list(sentences)
+        entities = [(i, start, stop) for i, spans in enumerate(sentences.entities.tolist()) for start, stop in spans]
         names = {}
         if self.config.ner:
             asked = [(i, stop - 1) for i, start, stop in entities if any(w != w.lower() for w in texts[i][start:stop])]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -14,13 +13,12 @@ from pydantic import Field, model_validator
 
 from semcomp.config import Config
 from semcomp.errors import UserError
-from semcomp.sentences import SECOND, Sentences, flattened
+from semcomp.features.ngrams import Keys, hashed
+from semcomp.sentences import SECOND, Sentences
 from semcomp.structure.trees import Indices, offsets_of
 
 NEGATIVES = ("negative", "mined")
 """The shard columns with a hard negative's tokens, which are empty in a row that has none."""
-
-Keys = NDArray[np.int64]
 
 
 class SpansConfig(Config):
@@ -39,8 +37,7 @@ class SpansConfig(Config):
 
 def keys_of(tokens: pa.ChunkedArray) -> Keys:
     """A 64-bit hash of each row's tokens."""
-    texts = pc.binary_join(tokens, " ").cast(pa.large_binary()).to_pylist()
-    return np.frombuffer(b"".join(hashlib.blake2b(text, digest_size=8).digest() for text in texts), "<i8").copy()
+    return hashed(pc.binary_join(tokens, " ").to_pylist()).copy()
 
 
 def queries_and_passages(rows: pa.Table) -> tuple[pa.ChunkedArray, pa.ChunkedArray]:
@@ -53,7 +50,7 @@ def queries_and_passages(rows: pa.Table) -> tuple[pa.ChunkedArray, pa.ChunkedArr
 
 
 def _random(keys: Keys, streams: int | Indices) -> Keys:
-    """By SplitMix64, so that it follows from a row and the step, whichever worker has the row."""
+    """SplitMix64, so that a draw depends only on the row and the step, whichever worker has the row."""
     state = keys.view(np.uint64) + np.atleast_1d(streams + 1).astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
         state = (state ^ (state >> np.uint64(shift))) * np.uint64(factor)
@@ -89,13 +86,12 @@ class RetrievalBatch:
         names, (queries, passages) = rows.schema.names, queries_and_passages(rows)
         negatives = [rows[name].filter(pc.greater(_lengths(rows[name]), 0)) for name in NEGATIVES if name in names]
         chunks = [chunk for column in (queries, passages, *negatives) for chunk in column.chunks]
-        tokens, offsets = flattened(texts := pa.chunked_array(chunks, passages.type))
-        coded, count = tokens.dictionary_encode(), len(rows)
-        sentences = Sentences(coded.dictionary.to_pylist(), coded.indices.to_numpy().astype(np.int64), offsets)
+        texts, count = pa.chunked_array(chunks, passages.type), len(rows)
+        sentences = Sentences.from_rows(pa.table({"tokens": texts}))
 
-        own, passage = np.split(keys_of(texts), [count])
+        asked, passage = np.split(keys_of(texts), [count])
         query, document = passage.copy(), passage.copy()
-        query[:count] = np.where(sentences.lengths[:count] > 0, own, passage[:count])
+        query[:count] = np.where(sentences.lengths[:count] > 0, asked, passage[:count])
         if "document" in names:
             document[:count] = rows["document"].to_numpy()
         titles = _lengths(rows["title"]).to_numpy() if "title" in names else np.zeros(count, np.int64)

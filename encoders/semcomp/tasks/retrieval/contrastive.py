@@ -1,7 +1,6 @@
 """Contrastive learning with in-batch negatives."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
@@ -14,7 +13,7 @@ from torch.nn.functional import normalize, pad
 from semcomp.component import DerivedColumn, Resources
 from semcomp.engine.transfer import to_device
 from semcomp.models.backbone import Backbone
-from semcomp.sentences import SECOND, Sentences
+from semcomp.sentences import SECOND
 from semcomp.serialization.card import DATA, SUMMARY, Description, literal
 from semcomp.tasks.distillation.teacher import TeacherEmbeddings, teacher_matrix
 from semcomp.tasks.gradient import GradientTask
@@ -29,7 +28,7 @@ _LEFT_OUT = -1e4
 
 class ContrastiveConfig(SpansConfig):
     scale: float = Field(9.0, gt=0, le=100, description="Multiplies the cosines; the inverse of a temperature.")
-    widths: list[Annotated[int, Field(ge=1)]] = Field([], description="Nested widths that learn beside the whole.")
+    widths: list[Annotated[int, Field(ge=1)]] = Field([], description="Matryoshka widths, trained beside the full one.")
     nested: float = Field(0.1, ge=0, description="The weight of each one's loss, beside 1 for the whole vector's.")
     mine: bool = Field(False, description="Give each row a hard negative that BM25 finds.")
     teacher_share: float = Field(0.3, ge=0, lt=1, description="Of the target, if the recipe names a teacher.")
@@ -79,14 +78,10 @@ class Contrastive(GradientTask):
         columns: list[DerivedColumn] = [TeacherEmbeddings(teacher)] if (teacher := resources["teacher"]) else []
         return [*columns, MinedNegatives()] if config.mine else columns
 
-    def attach(self, backbone: Backbone) -> None:
-        super().attach(backbone)
-        self.needs_trees = backbone.encoder.needs_trees or backbone.encoder.trains_on_trees
-
     def describe(self, about: Mapping[str, Any]) -> Description:
         summary = "It is for search by cosine, and encodes queries and documents alike."
         if shorter := [str(width) for width in self.widths][:-1]:
-            summary += f" Its vectors were also trained cut to their first {', '.join(shorter)} numbers."
+            summary += f" Its vectors were also trained cut to their first {', '.join(shorter)} dimensions."
         description = {SUMMARY: summary}
         if teacher := about.get("teacher"):
             description[DATA] = (
@@ -97,10 +92,8 @@ class Contrastive(GradientTask):
     def read(self, rows: pa.Table) -> RetrievalBatch:
         return RetrievalBatch.of(rows)
 
-    def _vectors(self, backbone: Backbone, texts: Sentences) -> Tensor:
-        if self.needs_trees and backbone.parser:
-            texts = replace(texts, forest=backbone.parser.parse([texts[index] for index in range(len(texts))]))
-        return backbone(texts).vectors.float()
+    def _vectors(self, backbone: Backbone, batch: RetrievalBatch, step: int) -> Tensor:
+        return backbone(backbone.parsed(batch.with_spans(self.config, step))).vectors.float()
 
     def _offsets_and_targets(self, batch: RetrievalBatch, like: Tensor) -> tuple[Tensor, Tensor]:
         """[this worker's rows, everyone's candidates] what is added to the logits, and the distribution to learn."""
@@ -110,9 +103,11 @@ class Contrastive(GradientTask):
         same_passage, asked = passage[:, None] == passage, query.unique(return_inverse=True)[1]
         same = (same_passage | (document[:, None] == document)) & rows.bool()[:, None]
         paired = like.new_zeros(same.shape).index_add(0, asked, same.to(like.dtype))[asked[start : start + count]] > 0
-        own = torch.arange(len(keys), device=like.device) == torch.arange(count, device=like.device)[:, None] + start
+        positive = (
+            torch.arange(len(keys), device=like.device) == torch.arange(count, device=like.device)[:, None] + start
+        )
         others = torch.where(paired, _LEFT_OUT, -same_passage.sum(dim=1).log())
-        targets = own.to(like.dtype)
+        targets = positive.to(like.dtype)
         if "teacher" in batch.rows.schema.names:
             mine = to_device(teacher_matrix(batch.rows), like)
             every, _ = self.all_gather(pad(mine, (0, 0, 0, len(is_row) - count)))
@@ -120,10 +115,10 @@ class Contrastive(GradientTask):
             alike = (self.config.teacher_scale * (mine @ every.T).float() + others).masked_fill(absent, _LEFT_OUT)
             share = self.config.teacher_share * (~absent).any(dim=1, keepdim=True)
             targets = (1 - share) * targets + share * alike.softmax(dim=1)
-        return others.masked_fill(own, 0), targets
+        return others.masked_fill(positive, 0), targets
 
     def loss(self, backbone: Backbone, batch: RetrievalBatch) -> Loss:
-        vectors, count = self._vectors(backbone, batch.with_spans(self.config, self.step)), len(batch)
+        vectors, count = self._vectors(backbone, batch, self.step), len(batch)
         candidates, _ = self.all_gather(vectors[count:])
         offsets, targets = self._offsets_and_targets(batch, vectors)
         losses = vectors.new_zeros(count)
@@ -137,8 +132,8 @@ class Contrastive(GradientTask):
     def outcomes(self, backbone: Backbone, batch: RetrievalBatch) -> Outcomes:
         """Vectors, for a query is ranked among the documents of all the rows that are scored."""
         count = len(batch)
-        vectors = normalize(self._vectors(backbone, batch.with_spans(self.config, 0))).cpu().numpy()
-        keys = {name: own[:count] for name, own in batch.keys._asdict().items()}
+        vectors = normalize(self._vectors(backbone, batch, 0)).cpu().numpy()
+        keys = {name: column[:count] for name, column in batch.keys._asdict().items()}
         return keys | {"query_vectors": vectors[:count], "passage_vectors": vectors[count : 2 * count]}
 
     def independent(self, outcomes: Outcomes) -> Outcomes:

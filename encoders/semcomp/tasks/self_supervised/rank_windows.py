@@ -46,8 +46,8 @@ class RankWindows(GradientTask):
 
         s = u · tanh(W [x_{t−n}; …; x_{t+n}] + b)        loss = max(0, 1 − s(window) + s(with a rival in the middle))
 
-    A rival's rank is log-uniform, as real words' nearly are, so frequency alone does not give it away. It follows from
-    a hash of the window, so scores can be repeated. A window whose rival is its own word is left out.
+    A rival is a negative sample. Its rank is log-uniform, as real words' nearly are, so frequency alone is no cue.
+    A hash of the window draws it, so scores can be repeated. A window whose rival is its own word is left out.
     """
 
     Config = RankWindowsConfig
@@ -100,7 +100,7 @@ class RankWindows(GradientTask):
     def outcomes(self, backbone: Backbone, batch: Windows) -> Outcomes:
         margins = self._margins(backbone, batch).double().cpu().numpy()
         each = {"windows": np.ones(len(margins)), "right": margins > 0, "losses": (1 - margins).clip(0)}
-        return {name: np.bincount(batch.owners, own, batch.sentences) for name, own in each.items()}
+        return {name: np.bincount(batch.owners, values, batch.sentences) for name, values in each.items()}
 
     def metrics(self, outcomes: Outcomes) -> Metrics:
         count = max(int(outcomes["windows"].sum()), 1)

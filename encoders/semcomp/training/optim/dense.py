@@ -41,25 +41,14 @@ class DenseUpdate:
         if self.kind == "adagrad":
             adagrad(weights, gradients, kept("sum"), kept("step"), lr_decay=0, eps=1e-10, **common)
         elif self.kind == "adam":
-            moments = kept("exp_avg"), kept("exp_avg_sq")
-            adamw(
-                weights,
-                gradients,
-                *moments,
-                [],
-                kept("step"),
-                amsgrad=False,
-                beta1=0.9,
-                beta2=0.999,
-                eps=1e-8,
-                **common,
-            )
+            common |= {"amsgrad": False, "beta1": 0.9, "beta2": 0.999, "eps": 1e-8}
+            adamw(weights, gradients, kept("exp_avg"), kept("exp_avg_sq"), [], kept("step"), **common)
         else:
             sgd(weights, gradients, [None] * len(weights), momentum=0, dampening=0, nesterov=False, **common)
 
     def state(self) -> dict[str, Tensor]:
         states = enumerate(self.states.values())
-        return {f"dense.{index}.{name}": tensor for index, own in states for name, tensor in own.items()}
+        return {f"dense.{index}.{name}": tensor for index, state in states for name, tensor in state.items()}
 
     def restore(self, state: Mapping[str, Tensor]) -> None:
         """A weight that has never had a gradient may have no state."""
