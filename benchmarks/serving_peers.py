@@ -12,7 +12,7 @@ from typing import Any
 
 import orjson
 
-from semcomp_serving.http.listening import bound_socket, listen_on_own_address, reserved_port
+from semcomp_serving.http.listening import bound_socket, listen_on_node_address, reserved_port
 
 HOST = "127.0.0.1"
 _DIRECT_PORT = "RAY_SERVE_DIRECT_INGRESS_MIN_HTTP_PORT"
@@ -38,7 +38,7 @@ def nothing(options: dict[str, str]) -> None:
         @serve.deployment(max_ongoing_requests=1024, logging_config=LOGGING, ray_actor_options=dict(tuned))
         class Nothing:
             def __init__(self) -> None:
-                listen_on_own_address()
+                listen_on_node_address()
 
             async def __call__(self, request: object) -> str:
                 return ""

@@ -72,14 +72,14 @@ def outcome(metrics: Mapping[str, Any]) -> list[str]:
         lines.append(f"Labels that are probably wrong: {suspects['count']:,}, in the run's {suspects['file']}")
     for split in (split for split in ("dev", "test") if split in metrics):
         lines.append(f"{split}: {scores(metrics[split])}")
-        for name, own in metrics.get("baselines", {}).items():
-            lines.append(f"  {name}: {scores(dict(islice(own[split].items(), 2)))}")
+        for name, by_split in metrics.get("baselines", {}).items():
+            lines.append(f"  {name}: {scores(dict(islice(by_split[split].items(), 2)))}")
     lines += [f"These are from a subset of the corpus: {metrics.get('subset')}."] * ("subset" in metrics)
     return [*lines, *metrics.get("warnings", ()), f"The model is in {plain(metrics['model'])}"]
 
 
 def _label(result: Mapping[str, Any]) -> tuple[str, float]:
-    """With its probability; from a model that declines, the highest."""
+    """With its probability; from a model that abstains, the highest."""
     if result["label"] is None:
         return "(declined)", max(result["probabilities"].values())
     return result["label"], result["probabilities"][result["label"]]
@@ -141,5 +141,5 @@ def prediction(result: Mapping[str, Any]) -> Iterator[str]:
         first, second = (one["text"] for one in result["entities"])
         yield plain(f"e1: {first} | e2: {second} | constituent: {result['constituent']['text']}")
     for source in dict.fromkeys(one["source"] for one in result.get("known", ())):
-        own = (f"{one['text']} ({one['grade'] - 2:+})" for one in result["known"] if one["source"] == source)
-        yield plain(f"Known whole, {source}: {' | '.join(own)}")
+        graded = (f"{one['text']} ({one['grade'] - 2:+})" for one in result["known"] if one["source"] == source)
+        yield plain(f"Known whole, {source}: {' | '.join(graded)}")

@@ -45,7 +45,10 @@ def _explanation(found: Mapping[str, Any], room: int) -> list[str]:
     verdicts = [in_words(one)[:40] for one in found["sentences"]]
     if len(verdicts) > 1:
         width = max(map(len, verdicts))
-        each = [f"{own:>{width}}  {_flat(one['text'])}" for own, one in zip(verdicts, found["sentences"], strict=True)]
+        each = [
+            f"{verdict:>{width}}  {_flat(one['text'])}"
+            for verdict, one in zip(verdicts, found["sentences"], strict=True)
+        ]
         lines += _some("Each sentence:", each, room - len(lines) - 1)
     return lines
 

@@ -41,6 +41,6 @@ def interrupted_by_signals(received: list[signal.Signals]) -> Iterator[None]:
         yield
     finally:
         over.set()
-        # After a stop the process is about to exit, and a second signal must not cut its last words short.
+        # After a stop the process is about to exit, and a second signal must not cut its final message short.
         for number in [] if received else taken:
             signal.signal(number, signal.SIG_DFL)

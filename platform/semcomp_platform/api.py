@@ -201,9 +201,9 @@ def evaluate(
     from semcomp_platform.scoring.assess import assess
 
     names, pool = _set_names(on), _pool(workers, gpus_per_worker)
-    if not isinstance(own := parts_set({"corpus": {}}, changes_of(settings, encoding))["corpus"], dict):
+    if not isinstance(corpus_settings := parts_set({"corpus": {}}, changes_of(settings, encoding))["corpus"], dict):
         raise UserError("--set changes a setting, as in corpus.text=body; name the corpus with --on.")
-    options: dict[str, Any] = {"settings": own, "split": split, "raw_text": raw_text, "pool": pool}
+    options: dict[str, Any] = {"settings": corpus_settings, "split": split, "raw_text": raw_text, "pool": pool}
     with (
         showing_progress(progress),
         located(source) as path,

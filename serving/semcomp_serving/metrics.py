@@ -17,19 +17,19 @@ _SECONDS = (0.0005, 0.001, 0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2
 class Metrics:
     def __init__(self) -> None:
         self.registry = registry = CollectorRegistry()
-        own: dict = {"namespace": "semcomp", "registry": registry}
-        self.requests = Counter("requests", "Requests for a model's work.", ["model", "route", "status"], **own)
-        self.errors = Counter("errors", "Those that were refused or failed.", ["model", "code"], **own)
-        self.tokens = Counter("tokens", "Tokens encoded.", ["model"], **own)
-        self.queued = Gauge("queued_requests", "Requests that wait for a replica.", ["model"], **own)
+        common: dict = {"namespace": "semcomp", "registry": registry}
+        self.requests = Counter("requests", "Requests for a model's work.", ["model", "route", "status"], **common)
+        self.errors = Counter("errors", "Those that were refused or failed.", ["model", "code"], **common)
+        self.tokens = Counter("tokens", "Tokens encoded.", ["model"], **common)
+        self.queued = Gauge("queued_requests", "Requests that wait for a replica.", ["model"], **common)
         self.request_seconds = Histogram(
-            "request_seconds", "Latency, from arrival to answer.", ["model", "route"], buckets=_SECONDS, **own
+            "request_seconds", "Latency, from arrival to answer.", ["model", "route"], buckets=_SECONDS, **common
         )
         self.queue_seconds = Histogram(
-            "queue_seconds", "A request's wait for a replica to start on it.", ["model"], buckets=_SECONDS, **own
+            "queue_seconds", "A request's wait for a replica to start on it.", ["model"], buckets=_SECONDS, **common
         )
         self.batch_texts = Histogram(
-            "batch_texts", "Texts in a batch.", ["model"], buckets=[2**power for power in range(12)], **own
+            "batch_texts", "Texts in a batch.", ["model"], buckets=[2**power for power in range(12)], **common
         )
         self._series = cache(self._series_of)
 

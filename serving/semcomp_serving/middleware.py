@@ -13,7 +13,7 @@ from semcomp_serving.ray.coalescing import BODY, Coalescer
 
 _PASSED = {b"host", b"authorization", b"content-length", b"content-type", b"x-request-id"}
 """Other headers would let a client steer the proxy's routing and timeouts, and it fails on bytes that are not text."""
-_OWN_ROUTES = ("/-/healthz", "/-/routes")
+_PROXY_ROUTES = ("/-/healthz", "/-/routes")
 _HEALTH_TIMEOUT = b"x-request-timeout-seconds", b"12"
 """A little over what a gateway gives its models."""
 _SMALL_BYTES = 1 << 16
@@ -31,7 +31,7 @@ class ProxyMiddleware:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "websocket":
             return await send({"type": "websocket.close"})
-        if scope["path"] in _OWN_ROUTES:
+        if scope["path"] in _PROXY_ROUTES:
             return await self.app(scope, receive, send)
         if not scope["path"].startswith("/"):
             return await ApiError(404, "route_not_found", "Not Found.").response()(scope, receive, send)

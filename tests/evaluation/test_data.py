@@ -13,7 +13,7 @@ import pytest
 import semcomp_platform
 from semcomp import UserError
 from semcomp_platform.corpora.morphology import morphology_files
-from semcomp_platform.corpora.public.held_out import HeldOut
+from semcomp_platform.corpora.public.held_out import HeldOutTexts
 from semcomp_platform.data.sources import directory
 from semcomp_platform.data.sources.catalog import catalog
 from semcomp_platform.data.sources.downloads import Download
@@ -180,7 +180,7 @@ def test_corpora_come_from_the_mirror_but_not_for_holding_out(mirror, tmp_path, 
     write_checksums(mirror.root)
     shutil.copytree(mirror.root / "stress/monli", tmp_path / "data/stress/monli")
     monkeypatch.setenv("SEMCOMP_DATA", str(tmp_path / "data"))
-    assert "it is a comedy" in set(HeldOut().texts()) and not mirror.asked
+    assert "it is a comedy" in set(HeldOutTexts().texts()) and not mirror.asked
 
     for name, count in {"sst": 400, "mrpc": 80, "tweets": 120, "treebank": 144}.items():
         corpus = CORPORA.build(name)

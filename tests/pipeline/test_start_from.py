@@ -14,7 +14,7 @@ from semcomp.training.config import TrainConfig
 from semcomp.training.optim.optimizer import Optimizer
 from semcomp_platform import load_recipe, run
 from semcomp_platform.recipes import loader
-from semcomp_platform.recipes.adoption import FINE_TUNING
+from semcomp_platform.recipes.inheritance import FINE_TUNING
 from semcomp_platform.runtime.cluster import Cluster
 from semcomp_platform.sweeps.space import Space
 from semcomp_platform.train import plan
@@ -124,7 +124,7 @@ def test_a_run_that_kept_the_default_tokenizer_and_width_resumes(here, monkeypat
         return run("table/average", out, source="rows.csv", vectors="none", settings=settings, resume=True)
 
     with monkeypatch.context() as earlier:
-        earlier.setattr(loader, "adopted", lambda recipe, *_: recipe)
+        earlier.setattr(loader, "with_base_parts", lambda recipe, *_: recipe)
         train("old", 1)
     assert train("old", 2).model.config.tokenizer["name"] == "treebank"
     assert json.loads((here / "old/run.json").read_text())["recipe"]["train"]["epochs"] == 2

@@ -15,10 +15,10 @@ from semcomp.io.paths import AnyPath, RemotePath, remove_folder, sizes
 from semcomp.io.scratch import scratch_folder
 
 UNFINISHED = ".unfinished"
-"""Marks a folder on a store that is being replaced, so that a later writer knows the remains for semcomp's own."""
+"""Marks a folder on a store that is being replaced, so that a later writer knows that semcomp left its files."""
 
 _INDEXES = ("config.json", "manifest.json")
-"""Readers start from these. A store cannot rename a folder, so they are the first to go and the last to come."""
+"""Readers start from these. A store cannot rename a folder, so they are deleted first and written last."""
 
 
 @contextmanager

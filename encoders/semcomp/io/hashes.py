@@ -30,7 +30,7 @@ def remembered_sha256(path: AnyPath) -> str:
     with suppress(OSError, ValueError, KeyError, TypeError):
         if (stored := json.loads(note.read_bytes())) == _record(status, stored["sha256"]):
             return stored["sha256"]
-    _outwait_tick(status)
+    _wait_for_clock_tick(status)
     found = sha256(path)
     with suppress(OSError, Unavailable):
         if (record := _record(status, found)) == _record(path.stat(), found):
@@ -45,7 +45,7 @@ def _record(status: os.stat_result, found: str) -> dict[str, object]:
     return {"format_version": FORMAT_VERSION, "stamp": stamp, "sha256": found, "check": check}
 
 
-def _outwait_tick(status: os.stat_result) -> None:
+def _wait_for_clock_tick(status: os.stat_result) -> None:
     """Two writes within one tick of the file system's clock get the same times, so a hash must start after it."""
     tick = 0.02 if status.st_ctime_ns % 10**9 else 2
     time.sleep(min(tick, max(0, status.st_ctime + tick - time.time())))

@@ -29,7 +29,7 @@ PATIENCE = 60
 """For how many seconds a store that fails is tried again."""
 
 _URI = re.compile(r"([a-z][a-z0-9+]+://[^/?]*)([^?]*)(\?.*)?", re.IGNORECASE | re.DOTALL)
-_HOPELESS = re.compile(
+_NOT_RETRIED = re.compile(
     "ACCESS_DENIED|NO_SUCH_BUCKET|INVALID_ACCESS_KEY|SIGNATURE_DOES_NOT|PERMISSION_DENIED|status 40[013]"
     "|(?i:bucket '[^']*' not found|(bucket|container) does not exist|invalid ?bucket ?name|bucket is not valid)"
 )
@@ -103,7 +103,7 @@ class RemotePath:
                 if isinstance(error, FileNotFoundError) or error.errno in (errno.ENOSPC, errno.EDQUOT):
                     raise
                 cause = " ".join(str(error).split())[-200:]
-                if _HOPELESS.search(str(error)):
+                if _NOT_RETRIED.search(str(error)):
                     raise Unavailable(f"{self} was refused ({cause}); check the bucket and the credentials.") from None
                 if deadline is None:
                     log.warning(f"{self.root} does not answer; trying again for {PATIENCE} seconds.")

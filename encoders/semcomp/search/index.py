@@ -82,14 +82,14 @@ class Index:
         remembered = self.store.record["model"]
         if isinstance(model, Model):
             self.model: Embedder = model
-            self._require_maker(model)
+            self._require_same_model(model)
             return
         self.model = find_model(model).open() if model is not None else self._remembered(remembered)
         name, prefix = split_prefix(model) if model is not None else (None, None)
         if remembered and name is not None and (theirs := split_prefix(remembered)[1]) != prefix:
-            self._require_maker(find_model(with_prefix(name, theirs)).open())
+            self._require_same_model(find_model(with_prefix(name, theirs)).open())
         else:
-            self._require_maker(self.model)
+            self._require_same_model(self.model)
 
     def _remembered(self, name: str | None) -> Embedder:
         if not name:
@@ -100,7 +100,7 @@ class Index:
             cause = str(error).partition(";")[0]
             raise UserError(f"The model that made {self.store.folder} is gone ({cause}); give --model.") from None
 
-    def _require_maker(self, model: Embedder) -> None:
+    def _require_same_model(self, model: Embedder) -> None:
         model.require("vectors")
         if (sample := self.store.sample()) and not reproduces_embedding(model, *sample):
             raise UserError(

@@ -30,7 +30,7 @@ KEPT_BYTES = 1 << 28
 """So much of the vectors stays in memory between searches. The rest is read again."""
 
 
-class Block(NamedTuple):
+class PartVectors(NamedTuple):
     """A part's vectors, of length 1; which of its rows have one; and where each document's rows start, and stop."""
 
     vectors: NDArray[np.float32]
@@ -53,7 +53,7 @@ class Store:
         self.column = self._named(column or self.record["column"] or "text")
         self.title = self.record["title"] and self._named(self.record["title"])
         self.offsets = offsets_of([record["counts"]["rows"] for record in records])
-        self._kept: dict[int, Block] = {}
+        self._kept: dict[int, PartVectors] = {}
         self.vectors = sum(record["counts"]["passages"] for record in records)
 
     def __len__(self) -> int:
@@ -82,7 +82,7 @@ class Store:
         except (OSError, pa.ArrowException):
             raise UserError(f"{self.files[part]} is damaged; delete it, and embed its input again.") from None
 
-    def block(self, part: int) -> Block:
+    def block(self, part: int) -> PartVectors:
         if part in self._kept:
             return self._kept[part]
         rows = self._read(part, [EMBEDDING, PASSAGE_INDEX] if self.passages else [EMBEDDING])
@@ -90,7 +90,7 @@ class Store:
         vectors[embedded] = pc.list_flatten(rows[EMBEDDING]).to_numpy().reshape(-1, self.size)
         vectors /= np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-30)
         firsts = np.flatnonzero(rows[PASSAGE_INDEX].to_numpy() == 0) if self.passages else np.arange(len(rows))
-        block = Block(vectors, embedded, np.append(firsts, len(rows)))
+        block = PartVectors(vectors, embedded, np.append(firsts, len(rows)))
         if vectors.nbytes + sum(kept.vectors.nbytes for kept in self._kept.values()) <= KEPT_BYTES:
             self._kept[part] = block
         return block

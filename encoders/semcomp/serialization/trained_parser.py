@@ -17,7 +17,7 @@ from semcomp.tasks.parsing.parsing import Parsing
 
 
 class TrainedParser(Parser):
-    """The borrower's `parser/` is the whole folder of the model that it borrowed."""
+    """It is stored whole: the `parser/` folder of the model that uses it is a model folder itself."""
 
     Config = Config
     gives_tags = True

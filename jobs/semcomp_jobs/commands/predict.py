@@ -33,7 +33,7 @@ def _items(model: Any, texts: list[str]) -> list[Any]:
 def _given(model: Any, texts: list[str], threshold: float | None) -> list[dict[str, Any]]:
     items = _items(model, texts)
     named = ({"text": one} if isinstance(one, str) else {"text": one[0], "second_text": one[1]} for one in items)
-    return [own | result for own, result in zip(named, model.predict(items, threshold), strict=True)]
+    return [fields | result for fields, result in zip(named, model.predict(items, threshold), strict=True)]
 
 
 def _of_table(model: Any, source: str, *options: Any) -> Iterator[dict[str, Any]]:

@@ -18,9 +18,9 @@ _SHOWN = 300
 def _as_json(value: Any) -> Any:
     """A row may hold dates, decimals, bytes and NaN."""
     if isinstance(value, Mapping):
-        return {key: _as_json(own) for key, own in value.items()}
+        return {key: _as_json(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_as_json(own) for own in value]
+        return [_as_json(item) for item in value]
     if isinstance(value, float):
         return value if math.isfinite(value) else None
     if isinstance(value, bytes):

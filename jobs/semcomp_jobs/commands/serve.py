@@ -118,7 +118,7 @@ def server_settings(models: Sequence[str], settings: Sequence[str]) -> dict[str,
     from semcomp_serving.config import DeploymentConfig, Limits, ServerConfig
 
     named = [_named(model) for model in models]
-    shared, own = dict[str, Any](), {model["name"]: dict[str, Any]() for model in named}
+    shared, by_model = dict[str, Any](), {model["name"]: dict[str, Any]() for model in named}
     values: dict[str, Any] = {"limits": {}}
     for setting in settings:
         # Only when there is one, for this brings in the corpora's libraries.
@@ -126,13 +126,13 @@ def server_settings(models: Sequence[str], settings: Sequence[str]) -> dict[str,
 
         key, equals, text = setting.partition("=")
         owner, _, name = key.rpartition(".")
-        target = values if key == "gateways" else {"": shared, **own, "limits": values["limits"]}.get(owner)
+        target = values if key == "gateways" else {"": shared, **by_model, "limits": values["limits"]}.get(owner)
         if target is None:
-            raise unknown("served model", owner, own)
+            raise unknown("served model", owner, by_model)
         if name in ("name", "path"):
             raise UserError(f"--set {setting} has no effect; give a model as NAME=PATH.")
         target |= parse_setting(name + equals + text)
-    values["models"] = [model | shared | own[model["name"]] for model in named]
+    values["models"] = [model | shared | by_model[model["name"]] for model in named]
     # Checked part by part, so that a mistake is named as the user wrote it.
     whole = [checked(DeploymentConfig, {"max_replicas": sys.maxsize} | model) for model in values["models"]]
     checked(ServerConfig, values | {"models": whole, "limits": checked(Limits, values["limits"], "limits")})

@@ -21,7 +21,7 @@ from semcomp_platform.data.tables.columns import CHUNK_CHARACTERS, CHUNK_ROWS
 from semcomp_platform.data.tables.faults import refusing
 from semcomp_platform.data.tables.layout import TableFile
 from semcomp_platform.data.tables.parquet import row_groups
-from semcomp_platform.data.tables.spans import ParquetCursor, Span
+from semcomp_platform.data.tables.spans import ParquetCursor, RowSpan
 from semcomp_platform.data.tables.union import ColumnUnion
 
 
@@ -63,7 +63,7 @@ def stage_file(reader: Reader, scratch: AnyPath, file: tuple[int, TableFile]) ->
             held.seek(0)
             with atomic_write(bad := scratch / f"{index}.jsonl") as draft, draft.open("w") as stream:
                 stream.writelines(held)
-    return Survey(chunk.schema.remove_metadata(), sum(own.rows for own in chunks), 0, chunks, bad)
+    return Survey(chunk.schema.remove_metadata(), sum(part.rows for part in chunks), 0, chunks, bad)
 
 
 def joined(chunks: Sequence[Chunk]) -> list[list[Chunk]]:
@@ -78,7 +78,7 @@ def joined(chunks: Sequence[Chunk]) -> list[list[Chunk]]:
     return parts
 
 
-Part = Sequence[Span | Chunk]
+Part = Sequence[RowSpan | Chunk]
 
 
 @dataclass

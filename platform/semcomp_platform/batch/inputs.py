@@ -1,4 +1,4 @@
-"""The input of a job, and the way of one on the driver's disk: the driver cuts it, and stages it for the workers."""
+"""A job's input. One on the driver's disk is split by the driver, and staged for the workers."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -12,7 +12,7 @@ from semcomp_platform.batch.bad_rows import BadRows
 from semcomp_platform.batch.parts import MakePart
 from semcomp_platform.batch.reading import Reader, input_files
 from semcomp_platform.batch.resuming import FinishedParts, Outdated, in_types
-from semcomp_platform.data.tables.layout import Layout, find_tables
+from semcomp_platform.data.tables.layout import TableSet, find_tables
 
 
 class Plan(NamedTuple):
@@ -25,7 +25,7 @@ class Plan(NamedTuple):
 
 
 class Input(Protocol):
-    layout: Layout
+    layout: TableSet
 
     def digest(self) -> str:
         """The same for the same files, wherever they are."""

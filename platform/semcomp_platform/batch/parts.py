@@ -106,21 +106,24 @@ class EmbedPart(MakePart):
 
     def _a_row_each(self, rows: pa.Table, split: list[list[Passage]]) -> pa.Table:
         """A document's text stays on its first row alone, for a book would be there a thousand times."""
-        owners = np.repeat(np.arange(len(rows)), [len(own) for own in split])
-        numbers = np.array([number for own in split for number in range(len(own))], np.int32)
+        owners = np.repeat(np.arange(len(rows)), [len(of_row) for of_row in split])
+        numbers = np.array([number for of_row in split for number in range(len(of_row))], np.int32)
         name = find_column(rows.column_names, self.column, INPUT)
         place, field = rows.column_names.index(name), rows.schema.field(name).with_nullable(True)
         or_null = pa.table({name: pa.chunked_array([*rows[name].chunks, pa.nulls(1, field.type)])})
         whole = rows_at(or_null, np.where(numbers > 0, len(rows), owners))[name]
         table = rows_at(rows.set_column(place, name, pa.nulls(len(rows))), owners).set_column(place, field, whole)
-        texts = pa.array([passage.text for own in split for passage in own], pa.large_string())
+        texts = pa.array([passage.text for of_row in split for passage in of_row], pa.large_string())
         return table.append_column(PASSAGE_INDEX, pa.array(numbers)).append_column(PASSAGE, texts)
 
     def write(self, rows: pa.Table, scratch: AnyPath, target: AnyPath) -> Record:
         model = self.model
         titles = strings(rows, self.title, INPUT) if self.title else [None] * len(rows)
         split = list(map(self._split, titles, strings(rows, self.column, INPUT)))
-        owners, every = [row for row, own in enumerate(split) for _ in own], [one for own in split for one in own]
+        owners, every = (
+            [row for row, of_row in enumerate(split) for _ in of_row],
+            [one for of_row in split for one in of_row],
+        )
         vectors = np.zeros((len(every), model.size), np.float32)
         reasons = self._vectors({row: one.tokens for row, one in enumerate(every) if one.tokens}, vectors)
         reasons |= dict.fromkeys(np.flatnonzero(~np.isfinite(vectors).all(axis=1)).tolist(), "has no finite vector.")

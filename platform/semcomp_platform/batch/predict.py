@@ -59,14 +59,18 @@ def _error(model: Model, texts: Tokens) -> str | None:
 
 def _results(model: Model, rows: Sequence[Row], threshold: float | None, counts: Counter[str]) -> list[Prediction]:
     split = [[model.tokenizer(text or "") for text in row] for row in rows]
-    texts = {row: [tokens for tokens, _ in own] for row, own in enumerate(split)}
-    errors = {row: error for row, own in texts.items() if (error := _error(model, own))}
+    texts = {row: [tokens for tokens, _ in of_row] for row, of_row in enumerate(split)}
+    errors = {row: error for row, of_row in texts.items() if (error := _error(model, of_row))}
     results: dict[int, Prediction] = {}
 
     def run(some: dict[int, Tokens]) -> None:
-        results.update(zip(some, _predicted(model, [tokens for own in some.values() for tokens in own]), strict=True))
+        results.update(
+            zip(some, _predicted(model, [tokens for of_row in some.values() for tokens in of_row]), strict=True)
+        )
 
-    failed = failing_rows(run, {row: own for row, own in texts.items() if row not in errors}, lambda: example(model))
+    failed = failing_rows(
+        run, {row: of_row for row, of_row in texts.items() if row not in errors}, lambda: example(model)
+    )
     errors |= {row: f"the text {reason.removesuffix('.')}" for row, reason in failed.items()}
     if threshold is not None:
         results = {row: decided(result, threshold) for row, result in results.items()}

@@ -14,7 +14,7 @@ from semcomp_platform.data.tables import read_arrow, strings
 from semcomp_platform.data.tables.columns import CHUNK_CHARACTERS, CHUNK_ROWS
 from semcomp_platform.data.tables.faults import OnBadRow
 from semcomp_platform.data.tables.formats import require_text
-from semcomp_platform.data.tables.layout import Layout, TableFile, find_tables
+from semcomp_platform.data.tables.layout import TableFile, TableSet, find_tables
 from semcomp_platform.data.tables.listing import is_glob, matches, root_of
 from semcomp_platform.data.tables.reading import read_file
 
@@ -26,7 +26,7 @@ def writes_into(path: AnyPath, output: AnyPath) -> bool:
     return matches((output / part_name(0, 1)).relative_to(root).parts, path.relative_to(root).parts)
 
 
-def input_files(layout: Layout) -> list[Any]:
+def input_files(layout: TableSet) -> list[Any]:
     """Those whose contents an output is known by."""
     return [*{table.path for table in layout.tables}.union(sizes(layout.source) if layout.source.is_dir() else ())]
 
@@ -59,10 +59,10 @@ class Reader:
         """As if there were no other."""
         if self.wanted:
             return read_file(table, self.wanted, self.encoding, on_bad)
-        return _lines(Layout(table.path, table.path.parent, [table]), self.encoding, on_bad)
+        return _lines(TableSet(table.path, table.path.parent, [table]), self.encoding, on_bad)
 
 
-def text_reader(layout: Layout, column: str | None, encoding: str, title: str | None, passages: bool) -> Reader:
+def text_reader(layout: TableSet, column: str | None, encoding: str, title: str | None, passages: bool) -> Reader:
     wanted = {column or "text": "--column"} | ({title: "--title"} if title else {})
     if column is None and all(suffix_of(table.path) in ("", ".txt", ".text") for table in layout.tables):
         if title:
@@ -77,7 +77,7 @@ def at_line(cause: str, number: int, file: str) -> str:
     return f"{cause.removesuffix('.')} (it is line {number} of {file})."
 
 
-def _checked(layout: Layout, encoding: str) -> Iterator[tuple[str, str | None]]:
+def _checked(layout: TableSet, encoding: str) -> Iterator[tuple[str, str | None]]:
     """Each line, and its flaw if it has one."""
     for table in layout.tables:
         require_text(table.path)
@@ -87,7 +87,7 @@ def _checked(layout: Layout, encoding: str) -> Iterator[tuple[str, str | None]]:
             yield line, cause
 
 
-def _lines(layout: Layout, encoding: str, on_bad: OnBadRow) -> Iterator[pa.Table]:
+def _lines(layout: TableSet, encoding: str, on_bad: OnBadRow) -> Iterator[pa.Table]:
     """A line that cannot be read is a row with a null text, for its place is all that a line is known by."""
     texts: list[str | None] = []
     size = 0

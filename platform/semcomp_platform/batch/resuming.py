@@ -1,4 +1,4 @@
-"""Going on with an output that has some of its parts, which an earlier release may have read otherwise."""
+"""Resuming an output that has some of its parts. An earlier release may have parsed their input differently."""
 
 import logging
 from collections.abc import Container
@@ -43,7 +43,7 @@ def _cast(values: pa.ChunkedArray, field: pa.Field) -> pa.ChunkedArray:
 
 
 def in_types(chunk: pa.Table, schema: pa.Schema | None) -> pa.Table:
-    """Those of the finished parts, if there are any."""
+    """The chunk, cast to the column types of the finished parts if there are any."""
     if schema is None:
         return chunk
     if set(chunk.column_names) != set(schema.names):

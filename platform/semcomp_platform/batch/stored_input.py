@@ -77,7 +77,7 @@ class StoredInput:
 
     def column_names(self, reader: Reader) -> list[str]:
         names = self.files.map(partial(_column_names, reader, self.layout.is_parquet), self.layout.tables, "Reading")
-        return list(dict.fromkeys(name for own in names for name in own))
+        return list(dict.fromkeys(name for of_file in names for name in of_file))
 
     def _report(self, reader: Reader, surveys: Sequence[Survey], bad: BadRows) -> None:
         """In the words that a copy on a disk would get."""
@@ -96,7 +96,9 @@ class StoredInput:
         tables = self.layout.tables
         if self.layout.is_parquet:
             surveys = self.files.map(partial(read_footer, reader), tables, "Reading")
-            return surveys, even_spans(zip(tables, (own.rows for own in surveys), strict=True), CHUNK_ROWS) or [[]]
+            return surveys, even_spans(zip(tables, (survey.rows for survey in surveys), strict=True), CHUNK_ROWS) or [
+                []
+            ]
         surveys = self.files.map(partial(stage_file, reader, scratch), list(enumerate(tables)), "Reading")
         return surveys, joined([chunk for survey in surveys for chunk in survey.chunks])
 

@@ -38,12 +38,12 @@ def _terms(lexicon: pl.DataFrame, tokenizer: ComponentSpec) -> tuple[pl.DataFram
     lexicon = lexicon.sort(pl.sum_horizontal("positive", "negative"), descending=True, maintain_order=True)
     splitter = TOKENIZERS.build(tokenizer)
     tokens = [splitter.split(splitter.normalized_text(term), LONGEST + 1) for term in lexicon["term"]]
-    usable = [0 < len(own) <= LONGEST for own in tokens]
+    usable = [0 < len(term) <= LONGEST for term in tokens]
     if not any(usable):
         raise UserError(f"The lexicon has no term of up to {LONGEST} tokens; give one that has.")
     if not all(usable):
         log.info(f"{usable.count(False):,} of the lexicon's terms have over {LONGEST} tokens or none, and go unused.")
-    return lexicon.filter(usable), Sentences.of([own for own, kept in zip(tokens, usable, strict=True) if kept])
+    return lexicon.filter(usable), Sentences.of([term for term, kept in zip(tokens, usable, strict=True) if kept])
 
 
 def _labelled_phrases(rows: pa.Table) -> Graded:

@@ -31,10 +31,10 @@ def read_analyses(files: list[Path], hidden: Container[str] = ()) -> dict[str, l
         for number, line in enumerate(read_lines(file, remedy="save it as UTF-8"), 1):
             cells = unicodedata.normalize("NFC", line).split("\t")
             word, morphemes, *_ = [cell.strip().strip('"').lower() for cell in cells] + [""]
-            if line.strip() and not (word and (own := morphemes.replace("@@", " ").split())):
+            if line.strip() and not (word and (parts := morphemes.replace("@@", " ").split())):
                 raise UserError(f"{file}, line {number}, is not a word, a tab and its morphemes; mend it.")
             if word and word not in hidden:
-                analyses[word] = own
-    if not any(len(own) > 1 for own in analyses.values()):
+                analyses[word] = parts
+    if not any(len(parts) > 1 for parts in analyses.values()):
         raise UserError(f"{files[0]} has no word of several morphemes; put spaces between them.")
     return analyses

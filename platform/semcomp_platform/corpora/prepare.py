@@ -22,8 +22,8 @@ from semcomp_platform.corpora.staging import Staged, stage
 from semcomp_platform.corpora.tables.labels import counted, is_number
 from semcomp_platform.corpora.tables.stored_table import stored_table
 from semcomp_platform.data.shards import describe, reuse_or_build, write_shard
-from semcomp_platform.data.tables.faults import said_once
-from semcomp_platform.data.tables.spans import Span, even_spans
+from semcomp_platform.data.tables.faults import dedupe_logs
+from semcomp_platform.data.tables.spans import RowSpan, even_spans
 from semcomp_platform.registry import CORPORA
 from semcomp_platform.runtime.cluster import Cluster
 from semcomp_platform.runtime.mapping import map_shards
@@ -71,7 +71,7 @@ def prepare(
 
     def build(folder: AnyPath) -> dict[str, Any]:
         scratch = folder / "records"
-        with said_once() as said:
+        with dedupe_logs() as said:
             staged = stored.stage(scratch, SHARD_ROWS) if stored else stage(reader.records(path), scratch, SHARD_ROWS)
         warnings.extend(said)
         if not staged:
@@ -81,13 +81,13 @@ def prepare(
             _MakeShard(reader, TOKENIZERS.build(tokenizer), hidden),
             list(_shards_of(staged, folder)),
             "Preparing",
-            rows=sum(own.rows for own in staged),
+            rows=sum(file.rows for file in staged),
         )
         remove_folder(scratch)
         held = sum((result.labels for result in results), Counter[str]())
         names = [] if by_index else list(reader.class_names)
         labels = reader.labels or sorted(reader.implied(set(held)), key=lambda label: _order(label, names))
-        splits = {split: _summary(own) for split in SPLITS if (own := [r for r in results if r.split == split])}
+        splits = {split: _summary(made) for split in SPLITS if (made := [r for r in results if r.split == split])}
         about: dict[str, Any] = {
             "credit": reader.credit,
             "labels": list(labels),
@@ -148,10 +148,10 @@ def _order(label: str, names: Sequence[str]) -> tuple[int, bool, float, str]:
     return names.index(label) if label in names else len(names), not numeric, float(label) if numeric else 0, label
 
 
-def _shards_of(staged: Sequence[Staged], folder: AnyPath) -> Iterator[tuple[AnyPath, list[Span]]]:
+def _shards_of(staged: Sequence[Staged], folder: AnyPath) -> Iterator[tuple[AnyPath, list[RowSpan]]]:
     """Each shard's path, and its records. They are the same however the records were divided among files."""
     for split in SPLITS:
-        files = ((own.file, own.rows) for own in staged if own.split == split)
+        files = ((part.file, part.rows) for part in staged if part.split == split)
         for index, spans in enumerate(even_spans(files, SHARD_ROWS)):
             yield folder / f"{split}-{index:05}.arrow", spans
 
@@ -172,16 +172,16 @@ class _MakeShard:
     tokenizer: Tokenizer
     hidden: frozenset[str]
 
-    def _shown(self, text: str) -> tuple[list[str], bool]:
+    def _without_hidden(self, text: str) -> tuple[list[str], bool]:
         tokens, cut = self.tokenizer(text)
         return [token for token in tokens if token.lower() not in self.hidden], cut
 
-    def __call__(self, part: tuple[AnyPath, Sequence[Span]]) -> _Made:
+    def __call__(self, part: tuple[AnyPath, Sequence[RowSpan]]) -> _Made:
         target, spans = part
         rows, dropped, cut = [], Counter[str](), 0
-        # A sentence of a book comes three times in a row.
-        tokenizer = lru_cache(8)(self._shown if self.hidden else self.tokenizer)
-        for record in (own for file, start, stop in spans for own in read_shard(file)[start:stop].to_pylist()):
+        # A book's sentence is tokenized three times in a row: as a text, and as each neighbour's context.
+        tokenizer = lru_cache(8)(self._without_hidden if self.hidden else self.tokenizer)
+        for record in (one for file, start, stop in spans for one in read_shard(file)[start:stop].to_pylist()):
             try:
                 row = self.corpus.example(record)
                 cut += self._tokenize(row, tokenizer)

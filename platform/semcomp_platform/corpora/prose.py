@@ -9,7 +9,7 @@ from typing import Any, Literal, cast
 
 from semcomp.io.files import raw_lines, read_lines
 
-Layout = Literal["wrapped", "paragraphs", "sentences"]
+LineLayout = Literal["wrapped", "paragraphs", "sentences"]
 
 HEAD_LINES = 500
 """A header, and the file's layout, are looked for in so many lines."""
@@ -40,7 +40,7 @@ def split_sentences(paragraph: str) -> list[str]:
     return [*sentences, paragraph[start:].strip()]
 
 
-def _body(path: Path, encoding: str | None) -> tuple[Iterator[str], Layout | None]:
+def _body(path: Path, encoding: str | None) -> tuple[Iterator[str], LineLayout | None]:
     """The lines, plainly spaced and without Project Gutenberg's header, credit and footer; and any known layout."""
     if encoding is None:
         with closing(cast(Any, raw_lines(path))) as top:
@@ -60,7 +60,7 @@ def _body(path: Path, encoding: str | None) -> tuple[Iterator[str], Layout | Non
     return (line.replace("_", "") for line in body), "wrapped"
 
 
-def layout_of(lines: list[str]) -> Layout:
+def layout_of(lines: list[str]) -> LineLayout:
     """Wrapped lines are of one width and run on. Of the others, paragraphs have stops inside or empty lines between."""
     full = [line for line in lines if line]
     width = sorted(map(len, full))[len(full) * 9 // 10] if full else 0
@@ -83,7 +83,7 @@ def _unwrapped(lines: Iterable[str]) -> Iterator[str]:
                 held = ""
 
 
-def read_sentences(path: Path, layout: Layout | None = None, encoding: str | None = None) -> Iterator[str]:
+def read_sentences(path: Path, layout: LineLayout | None = None, encoding: str | None = None) -> Iterator[str]:
     """In order. An empty one is the end of a book, which in the layout `sentences` is an empty line."""
     body, known = _body(path, encoding)
     head = list(islice(body, HEAD_LINES))

@@ -53,7 +53,7 @@ def _is_table(value: object) -> bool:
 
 def _encodable(value: Any) -> Any:
     if isinstance(value, Mapping):
-        return {_encodable(key): _encodable(own) for key, own in value.items()}
+        return {_encodable(key): _encodable(item) for key, item in value.items()}
     if isinstance(value, str):
         return without_surrogates(value)
     is_list = isinstance(value, list | tuple | set) or _is(value, "numpy", "ndarray")
@@ -148,14 +148,14 @@ def _write(frame: Any, file: Path, column: str) -> None:
 
 def _write_splits(splits: Mapping[str, Any], folder: Path, column: str) -> None:
     folder.mkdir()
-    for name, own in splits.items():
+    for name, source in splits.items():
         if (split := split_called(str(name))) is None:
             raise unknown("split", str(name), ("train", "dev", "validation", "test"))
         if any(folder.glob(f"{split}*")):
             raise UserError(f"The source has two {split} splits; join them into one.")
-        if not _is_location(own):
-            _write(own, folder / f"{split}.parquet", column)
-        elif (path := existing(own, f"source[{name!r}]")).is_dir():
+        if not _is_location(source):
+            _write(source, folder / f"{split}.parquet", column)
+        elif (path := existing(source, f"source[{name!r}]")).is_dir():
             shutil.copytree(path, folder / split)
         else:
             suffixes = path.suffixes[-2:] if path.suffix.lower() in (".gz", ".zst") else [path.suffix]

@@ -11,7 +11,7 @@ from semcomp.io.formats import Format
 from semcomp.io.hashes import LARGE, sha256
 from semcomp.io.hub import on_hub
 from semcomp.io.paths import Location, RemotePath, as_path
-from semcomp_platform.data.tables.faults import held_back, log
+from semcomp_platform.data.tables.faults import capture_logs, log
 from semcomp_platform.data.tables.listing import has_wildcard, listing, root_of
 from semcomp_platform.runtime.cluster import Cluster
 from semcomp_platform.runtime.mapping import map_shards
@@ -55,13 +55,13 @@ class StoredFiles:
                 raise UserError(f"{file} changed while it was being read; begin again, into a new folder.")
 
     def map(self, work: Callable[[T], R], items: Sequence[T], title: str) -> list[R]:
-        """`map_shards`, with whatever the readers have to say logged here."""
+        """`map_shards`, with the readers' messages logged in the driver."""
 
-        def heard(item: T) -> tuple[R, list[tuple[int, str]]]:
-            with held_back() as said:
+        def with_logs(item: T) -> tuple[R, list[tuple[int, str]]]:
+            with capture_logs() as said:
                 return work(item), said
 
-        results = map_shards(self.cluster, heard, items, title, rows=self.bytes // ROW_BYTES)
+        results = map_shards(self.cluster, with_logs, items, title, rows=self.bytes // ROW_BYTES)
         for level, message in dict.fromkeys(entry for _, said in results for entry in said):
             log.log(level, message)
         return [result for result, _ in results]

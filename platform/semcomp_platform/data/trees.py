@@ -99,9 +99,9 @@ def _with_trees(rows: pa.Table, trees: pa.Table, keep: bool) -> pa.Table:
     for prefix in [name.removesuffix("tokens") for name in columns if name.endswith("tokens")]:
         found = trees.take(pc.index_in(rows[f"{prefix}text"], trees["text"]))
         for name in _PARSED:
-            own = found[name]
+            parsed = found[name]
             columns[prefix + name] = (
-                pc.if_else(rows[f"{prefix}left"].is_null(), own, rows[prefix + name]) if keep else own
+                pc.if_else(rows[f"{prefix}left"].is_null(), parsed, rows[prefix + name]) if keep else parsed
             )
     if "phrase_labels" in columns and not keep:
         offsets = columns["left"].combine_chunks().offsets
@@ -123,8 +123,8 @@ class _Parse:
         texts, tokenizer = read_shard(part)["text"], TOKENIZERS.build(self.tokenizer)
         # A corpus can have a token, such as a lone soft hyphen, that is no token in raw text.
         tokens = [tokenizer(text)[0] or [text] for text in texts.to_pylist()]
-        forests = [self.parser.parse(tokens[run]) for run in cut_by_tokens([len(own) for own in tokens])]
-        offsets = np.cumsum([0, *(2 * len(own) - 1 for own in tokens)], dtype=np.int32)
+        forests = [self.parser.parse(tokens[run]) for run in cut_by_tokens([len(words) for words in tokens])]
+        offsets = np.cumsum([0, *(2 * len(words) - 1 for words in tokens)], dtype=np.int32)
         columns = {"text": texts, "tokens": tokens}
         for side in ("left", "right"):
             local = [np.maximum(getattr(f, side) - np.repeat(f.offsets[:-1], np.diff(f.offsets)), -1) for f in forests]

@@ -6,7 +6,7 @@ SUITES = ("transfer", "similarity", "composition", "sentiment", "trees", "robust
 PROBED = {"sst": ("labels", "sst5"), "sst-binary": ("labels", "sst2"), "table": ("labels", "labelled")}
 PROBED |= {"targets": PROBED["table"]}
 PROBED |= {"pairs": ("pairs", "labelled-pairs"), "graded-pairs": ("pairs", "scored-pairs")}
-"""What stands for a corpus when the model lacks the ability that it calls for."""
+"""For a corpus: the ability that it calls for, and the probe that is scored instead when a model lacks that."""
 
 
 def members(suite: str) -> list[str]:

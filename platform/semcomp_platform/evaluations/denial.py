@@ -1,4 +1,4 @@
-"""A treebank sentence with its predicate denied: "It is dull." becomes "It is not dull."."""
+"""A treebank sentence with its predicate negated: "It is dull." becomes "It is not dull."."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ from semcomp.structure.trees import Tree
 
 NEGATORS = {"not", "n't", "never", "no", "hardly", "barely"}
 _COPULAS = {"is", "'s", "was", "are", "were"}
-_IN_THE_WAY = NEGATORS | {"but", "nothing", "neither", "nor", "there"}
+_DISQUALIFYING = NEGATORS | {"but", "nothing", "neither", "nor", "there"}
 _LONGEST_SUBJECT = 8
 
 
@@ -17,7 +17,7 @@ def denied(row: dict[str, Any], signs: list[int]) -> dict[str, list[Any]] | None
     """
     tokens, left, right = row["tokens"], row["left"], row["right"]
     words = [token.lower() for token in tokens]
-    if not signs[-1] or _IN_THE_WAY.intersection(words):
+    if not signs[-1] or _DISQUALIFYING.intersection(words):
         return None
     spans = Tree(left, right).spans()
     for verb, predicate in reversed(list(zip(left, right, strict=True))):

@@ -16,7 +16,7 @@ def _row(line: str) -> dict[str, Any]:
     return phrases | {"score": rating(score), "high": {"high": True, "low": False}[kind.lower()]}
 
 
-class MitchellLapata(Evaluation):
+class VerbSimilarity(Evaluation):
     """The cosine of "noun verb" and "noun landmark", against each person's rating.
 
     A rating is covered, and counts, if the model has a vector other than zero for each of its three words.
@@ -37,6 +37,6 @@ class MitchellLapata(Evaluation):
     def metrics(self, items: Items) -> Metrics:
         said, covered = items["said"], items["covered"]
         metrics = {"spearman": spearman(items["gold"][covered], said[covered]) if covered.any() else np.nan}
-        for name, own in (("high", covered & items["high"]), ("low", covered & ~items["high"])):
-            metrics |= share(f"{name}_cosine", said * own, own)
+        for name, mask in (("high", covered & items["high"]), ("low", covered & ~items["high"])):
+            metrics |= share(f"{name}_cosine", said * mask, mask)
         return metrics | {"coverage": float(covered.mean()), "coverage_count": len(said), "count": int(covered.sum())}

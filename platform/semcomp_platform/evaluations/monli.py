@@ -10,7 +10,7 @@ import polars as pl
 from semcomp.metrics.scores import share
 from semcomp_platform.evaluations.evaluation import Evaluation, Items, Metrics, Vectors, texts_in
 from semcomp_platform.evaluations.probes import ProbeConfig, best_fit, directed, one_hot, right
-from semcomp_platform.evaluations.sick import Entailment
+from semcomp_platform.evaluations.sick import SICKEntailment
 from semcomp_platform.registry import Unfit
 
 _FILES = {"pmonli.jsonl": False, "nmonli_train.jsonl": True, "nmonli_test.jsonl": True}
@@ -41,7 +41,7 @@ class MoNLI(Evaluation):
         return texts_in(self.tests())
 
     def read(self) -> pl.DataFrame:
-        taught = Entailment(ProbeConfig()).splits("train", "dev").filter(pl.col("label") != "contradiction")
+        taught = SICKEntailment(ProbeConfig()).splits("train", "dev").filter(pl.col("label") != "contradiction")
         return pl.concat([self.tests(), taught.drop("score").with_columns(negated=False)])
 
     def judge(self, rows: pl.DataFrame, vectors: Vectors) -> Items:
@@ -54,15 +54,15 @@ class MoNLI(Evaluation):
 
     def metrics(self, items: Items) -> Metrics:
         metrics = {"accuracy": float(items["right"].mean()), "count": len(items["right"])}
-        for name, own in (("plain", ~items["negated"]), ("negated", items["negated"])):
-            metrics |= share(f"{name}_direction", items["ordered"] & own, own)
+        for name, mask in (("plain", ~items["negated"]), ("negated", items["negated"])):
+            metrics |= share(f"{name}_direction", items["ordered"] & mask, mask)
         return metrics
 
     def details(self, rows: pl.DataFrame, items: Items, vectors: Vectors) -> dict[str, Any]:
         return {"baselines": {"chance": 0.5}}
 
 
-class OwnVerdicts(MoNLI):
+class MoNLIVerdicts(MoNLI):
     """A model that learned inference answers by itself. Any label but entailment counts as MoNLI's neutral."""
 
     suite, needs, headline = "inference", "pairs", ("accuracy", "plain_accuracy", "negated_accuracy")
@@ -84,6 +84,6 @@ class OwnVerdicts(MoNLI):
 
     def metrics(self, items: Items) -> Metrics:
         metrics = {"accuracy": float(items["right"].mean()), "count": len(items["right"])}
-        for name, own in (("plain", ~items["negated"]), ("negated", items["negated"])):
-            metrics |= share(f"{name}_accuracy", items["right"] & own, own)
+        for name, mask in (("plain", ~items["negated"]), ("negated", items["negated"])):
+            metrics |= share(f"{name}_accuracy", items["right"] & mask, mask)
         return metrics

@@ -26,12 +26,12 @@ def _nodes(found: dict[str, Any]) -> np.ndarray:
     return found["vectors"][np.argsort(longer, kind="stable")]
 
 
-def _plain(first: dict[str, Any], second: dict[str, Any]) -> list[float]:
+def _surface_features(first: dict[str, Any], second: dict[str, Any]) -> list[float]:
     """The paper's three features of numbers, the difference in length, and the shares of phrases in common."""
     a, b = (set(_NUMBER.findall(" ".join(one["tokens"]))) for one in (first, second))
-    own, other = ({phrase["text"].lower() for phrase in one["phrases"]} for one in (first, second))
-    shared, gap = len(own & other), abs(len(first["tokens"]) - len(second["tokens"]))
-    return [a == b, bool(a & b), a < b or b < a, gap, *sorted([shared / len(own), shared / len(other)])]
+    phrases, other = ({phrase["text"].lower() for phrase in one["phrases"]} for one in (first, second))
+    shared, gap = len(phrases & other), abs(len(first["tokens"]) - len(second["tokens"]))
+    return [a == b, bool(a & b), a < b or b < a, gap, *sorted([shared / len(phrases), shared / len(other)])]
 
 
 class DynamicPooling(MRPC):
@@ -49,11 +49,12 @@ class DynamicPooling(MRPC):
             for first, second in zip(model.phrases(some["text"]), model.phrases(some["text2"]), strict=True):
                 distances = cdist(_nodes(first), _nodes(second))
                 grid = (pooled(distances) + pooled(distances).T)[np.triu_indices(SIDE)]
-                features.append([*(grid - grid.mean()) / (grid.std() or 1), grid.mean(), *_plain(first, second)])
+                surface = _surface_features(first, second)
+                features.append([*(grid - grid.mean()) / (grid.std() or 1), grid.mean(), *surface])
         return np.array(features, np.float32)
 
     def features(self, rows: pl.DataFrame, vectors: Any) -> np.ndarray:
-        """The few others are scaled up, so that the penalty falls on the grid."""
+        """The few features outside the grid are scaled up, so that the L2 penalty falls on the grid."""
         train, cells = vectors[(rows["split"] == "train").to_numpy()], SIDE * (SIDE + 1) // 2
         scales = np.where(np.arange(train.shape[1]) < cells, cells**0.5, train.std(axis=0).clip(1e-6))
         return ((vectors - train.mean(axis=0)) / scales).astype(np.float32)

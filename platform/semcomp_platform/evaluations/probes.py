@@ -14,7 +14,7 @@ from semcomp.metrics.error_analysis import label_errors
 from semcomp_platform.evaluations.evaluation import Evaluation, Items, Metrics, Vectors, confusion
 
 GRID = (0.25, 0.5, 1, 2, 4, 8)
-"""Inverse strengths of the penalty."""
+"""Inverse strengths of the L2 penalty: scikit-learn's `C`."""
 WIDE_GRID = (0.5, 1, 2, 4, 8, 16, 32)
 """For sets with a test split and no dev split."""
 
@@ -34,7 +34,7 @@ def right(fit: Fit, x: np.ndarray, y: np.ndarray) -> int:
 
 
 def folds(y: np.ndarray, groups: np.ndarray, count: int) -> Iterator[np.ndarray]:
-    """Masks that share out each label evenly, and never part a group."""
+    """The masks of stratified folds, which never split a group."""
     _, firsts, where = np.unique(groups, return_index=True, return_inverse=True)
     order = np.lexsort((np.random.RandomState(1111).permutation(len(firsts)), y[firsts]))
     fold = (np.argsort(order) % count)[where]

@@ -31,14 +31,14 @@ def trec_scores(grades: Sequence[dict[str, int]], rankings: Sequence[Sequence[st
     import pytrec_eval
 
     def measured(depth: int, measures: set[str]) -> list[dict[str, float]]:
-        run = {str(i): {key: -float(rank) for rank, key in enumerate(own[:depth])} for i, own in enumerate(rankings)}
-        judge = pytrec_eval.RelevanceEvaluator({str(i): own for i, own in enumerate(grades)}, measures)
-        found = judge.evaluate({query: own for query, own in run.items() if own})
+        run = {str(i): {key: -float(rank) for rank, key in enumerate(ids[:depth])} for i, ids in enumerate(rankings)}
+        judge = pytrec_eval.RelevanceEvaluator({str(i): judged for i, judged in enumerate(grades)}, measures)
+        found = judge.evaluate({query: ranks for query, ranks in run.items() if ranks})
         return [found.get(str(i), {}) for i in range(len(grades))]
 
     deep, shallow = measured(DEPTH, {"ndcg_cut.10", "recall.10,100"}), measured(10, {"recip_rank"})
-    items = {name: np.array([own.get(theirs, 0.0) for own in deep]) for name, theirs in _MEASURES.items()}
-    return items | {"mrr_at_10": np.array([own.get("recip_rank", 0.0) for own in shallow])}
+    items = {name: np.array([row.get(theirs, 0.0) for row in deep]) for name, theirs in _MEASURES.items()}
+    return items | {"mrr_at_10": np.array([row.get("recip_rank", 0.0) for row in shallow])}
 
 
 class Search(Evaluation):
@@ -91,7 +91,7 @@ class Search(Evaluation):
                 if asked.get(key) == text:
                     itself[key] = len(ids)
                 ids.append(key)
-        grades = [dict(zip(*own, strict=True)) for own in rows.select("judged", "grades").rows()]
+        grades = [dict(zip(*row, strict=True)) for row in rows.select("judged", "grades").rows()]
         self._require_judged(grades, set(ids))
 
         rankings, keys = {ranker: list[list[str]]() for ranker in _RANKERS}, iter(zip(rows["id"], grades, strict=True))
@@ -101,15 +101,15 @@ class Search(Evaluation):
             bm25 = index.keywords.scores(queries)
             for scores in zip(cosines, np.where(bm25 > 0, bm25, -np.inf), fused(cosines, bm25), strict=True):
                 key, judged = next(keys)
-                for ranker, own in zip(_RANKERS, scores, strict=True):
+                for ranker, row_scores in zip(_RANKERS, scores, strict=True):
                     if key in itself and key not in judged:
-                        own[itself[key]] = -np.inf
-                    rankings[ranker].append([ids[place] for place in best(own, DEPTH)])
+                        row_scores[itself[key]] = -np.inf
+                    rankings[ranker].append([ids[place] for place in best(row_scores, DEPTH)])
         scored = {ranker: trec_scores(grades, rankings[ranker]) for ranker in _RANKERS}
         return {ranker + name: values for ranker in scored for name, values in scored[ranker].items()}
 
     def _require_judged(self, grades: Sequence[dict[str, int]], ids: Set[str]) -> None:
-        relevant = {key for own in grades for key in own if own[key] > 0}
+        relevant = {key for judged in grades for key in judged if judged[key] > 0}
         if not relevant & ids:
             raise UserError(f"No judged document of {self.source} is in its corpus; check the corpus-id column.")
         if absent := relevant - ids:
@@ -123,11 +123,15 @@ class Search(Evaluation):
 
     def details(self, rows: pl.DataFrame, items: Items, vectors: Any) -> dict[str, Any]:
         """The queries with the lowest nDCG@10. Among equals, those that BM25 answers best come first."""
-        own, bm25 = items["ndcg_at_10"], items["bm25_ndcg_at_10"]
-        worst = [place for place in np.lexsort((-bm25, own))[:LISTED].tolist() if own[place] < 1]
+        ndcg, bm25 = items["ndcg_at_10"], items["bm25_ndcg_at_10"]
+        worst = [place for place in np.lexsort((-bm25, ndcg))[:LISTED].tolist() if ndcg[place] < 1]
         return {
             "worst_queries": [
-                {"text": rows["text"][place][:LONGEST_TEXT], "ndcg": float(own[place]), "bm25_ndcg": float(bm25[place])}
+                {
+                    "text": rows["text"][place][:LONGEST_TEXT],
+                    "ndcg": float(ndcg[place]),
+                    "bm25_ndcg": float(bm25[place]),
+                }
                 for place in worst
             ]
         }
@@ -139,7 +143,7 @@ class SciFact(Search):
     folder, origin, whole = "scifact", "SciFact (Wadden et al. 2020)", 300
 
     def queries(self) -> dict[str, list[Query]]:
-        return {"dev" if split == "train" else split: own for split, own in self.beir().queries().items()}
+        return {"dev" if split == "train" else split: judged for split, judged in self.beir().queries().items()}
 
 
 class NFCorpus(Search):
@@ -191,7 +195,7 @@ class Retrieval(Search):
             else:
                 blank += self.split in (split, "all")
         self.dropped["blank document"] = blank
-        return {split: [Query("", text, own) for text, own in grades[split].items()] for split in grades}
+        return {split: [Query("", text, judged) for text, judged in grades[split].items()] for split in grades}
 
     def documents(self) -> Iterator[Document]:
         if self.layout:

@@ -15,8 +15,8 @@ from semcomp_platform.corpora.public.sst import SST, BinarySST
 from semcomp_platform.corpora.tables.labels import are_indices
 from semcomp_platform.corpora.tables.table import Table, TableConfig
 from semcomp_platform.evaluations.evaluation import Evaluation, Items, Metrics
-from semcomp_platform.evaluations.own_files import OwnFile
 from semcomp_platform.evaluations.transfer import sst_rows
+from semcomp_platform.evaluations.user_tables import UserTable
 from semcomp_platform.registry import Unfit
 
 RATES = (10, 20, 40)
@@ -28,14 +28,12 @@ Texts = list[list[str]]
 
 def noisy(texts: Texts, kind: str, draw: int) -> Iterator[tuple[int, Texts]]:
     """The texts at each rate. Each text is its own seed, and a word that is changed stays so at the higher rates."""
-    fates = []
+    mutations = []
     for tokens in texts:
         random = Random(f"{kind} {draw} {' '.join(tokens)}")
-        fates.append(
-            [(100 * random.random(), w, NOISES[kind](w, random) if has_letter(w) else w) for w in tokens],
-        )
+        mutations.append([(100 * random.random(), w, NOISES[kind](w, random) if has_letter(w) else w) for w in tokens])
     for rate in RATES:
-        yield rate, [[changed if luck < rate else word for luck, word, changed in own] for own in fates]
+        yield rate, [[changed if roll < rate else word for roll, word, changed in text] for text in mutations]
 
 
 class Robustness(Evaluation):
@@ -59,13 +57,13 @@ class Robustness(Evaluation):
             for draw in range(DRAWS):
                 for rate, changed in noisy(texts, kind, draw):
                     items[f"{kind}_{rate}"] = items.get(f"{kind}_{rate}", 0) + self.correct(model, rows, changed)
-        return {name: own if name == "clean" else own / DRAWS for name, own in items.items()}
+        return {name: total if name == "clean" else total / DRAWS for name, total in items.items()}
 
     def judge(self, rows: pl.DataFrame, vectors: Items) -> Items:
         return vectors
 
     def metrics(self, items: Items) -> Metrics:
-        means = {name: float(own.mean()) for name, own in items.items()}
+        means = {name: float(correct.mean()) for name, correct in items.items()}
         metrics = {"accuracy": (clean := means.pop("clean"))}
         for name, mean in means.items():
             metrics |= {f"{name}_accuracy": mean, f"{name}_drop": clean - mean}
@@ -97,7 +95,7 @@ class OnSST(Robustness):
         return outcomes["gold"] == outcomes["chosen"]
 
 
-class OnTable(OwnFile, Robustness):
+class OnTable(UserTable, Robustness):
     """From raw text. If the table names no splits, every row is scored."""
 
     Config = TableConfig
@@ -120,7 +118,7 @@ class OnTable(OwnFile, Robustness):
         return [model.tokenizer(text)[0] for text in rows["text"]]
 
     def correct(self, model: Any, rows: pl.DataFrame, texts: Texts) -> np.ndarray:
-        """A row that the model declines counts as wrong."""
+        """A row that the model abstains on counts as wrong."""
         results = model.predict_tokens(texts)
         if any("label" not in one for one in results):
             raise Unfit("This needs a model that gives each text one label, and not several or a number; use another.")

@@ -26,7 +26,7 @@ _FIGURES += ["reversed_accuracy", "softened_accuracy", "softened_gain", "strict_
 class Observed(NamedTuple):
     """The grade of each of the model's labels, and for each sentence its nodes' probabilities of them.
 
-    `denials` leads from a sentence's index to the probabilities at the root of its denial.
+    `denials` maps a sentence's index to the probabilities at the root of its negated form.
     """
 
     grades: np.ndarray
@@ -34,8 +34,8 @@ class Observed(NamedTuple):
     denials: Mapping[int, np.ndarray] = {}
 
 
-class Sentence:
-    """Its nodes' spans, their true grades from −2 to 2, and the model's views of them."""
+class GradedSentence:
+    """Its nodes' spans, their true grades from −2 to 2, and the model's predictions for them."""
 
     def __init__(
         self, row: dict[str, Any], grades: np.ndarray, probabilities: np.ndarray, denial: np.ndarray | None
@@ -99,7 +99,7 @@ class Analysis(Evaluation):
     """A `change` is in the probability of a positive label, from any argument to its negation.
 
     The other figures are those of Socher et al. (2013), who compared whole sentences with their negations. A positive
-    is `reversed` if it is read as positive and its denial as negative. A negative is `softened` if denying it raises
+    is `reversed` if it is read as positive and its negation as negative. A negative is `softened` if negating it raises
     the probability of the labels that are not negative, which is the `gain`. For the `strict` figure of "X but Y", X, Y
     and the lowest node over "but Y" must all have the right sign.
     """
@@ -136,27 +136,29 @@ class Analysis(Evaluation):
             for batch in map(Sentences.from_rows, row_batches(table)):
                 probabilities = model.task.phrase_probabilities(model.backbone, batch).double().cpu().numpy()
                 each += np.split(probabilities, batch.trees.offsets[1:-1])
-        roots = {index: own[-1] for index, own in zip(denials, each[len(rows) :], strict=True)}
+        roots = {index: nodes[-1] for index, nodes in zip(denials, each[len(rows) :], strict=True)}
         return Observed(np.array([GRADES[label] for label in model.labels]), each[: len(rows)], roots)
 
-    def _sentences(self, rows: pl.DataFrame, observed: Observed) -> Iterator[Sentence]:
-        for index, (row, own) in enumerate(zip(rows.iter_rows(named=True), observed.probabilities, strict=True)):
-            if not np.isfinite(own).all():
+    def _sentences(self, rows: pl.DataFrame, observed: Observed) -> Iterator[GradedSentence]:
+        for index, (row, nodes) in enumerate(zip(rows.iter_rows(named=True), observed.probabilities, strict=True)):
+            if not np.isfinite(nodes).all():
                 raise UserError("The model gives NaN for its probabilities; train it again.")
-            yield Sentence(row, observed.grades, own, observed.denials.get(index))
+            yield GradedSentence(row, observed.grades, nodes, observed.denials.get(index))
 
     def judge(self, rows: pl.DataFrame, vectors: Observed) -> Items:
         """A sentence is one item, for its phrases are not independent."""
         sums = []
         for sentence in self._sentences(rows, vectors):
-            sums.append(own := Counter[str]())
+            sums.append(totals := Counter[str]())
             for name, value in sentence.values():
-                own.update({name: float(value), f"{name} items": 1})
-        return {key: np.array([own[key] for own in sums]) for name in _FIGURES for key in (name, f"{name} items")}
+                totals.update({name: float(value), f"{name} items": 1})
+        return {key: np.array([totals[key] for totals in sums]) for name in _FIGURES for key in (name, f"{name} items")}
 
     def metrics(self, items: Items) -> Metrics:
         figures = (share(name, items[name], items[f"{name} items"]) for name in _FIGURES)
-        return {name: value for own in figures for name, value in own.items()} | {"count": len(items[_FIGURES[0]])}
+        return {name: value for figure in figures for name, value in figure.items()} | {
+            "count": len(items[_FIGURES[0]])
+        }
 
     def details(self, rows: pl.DataFrame, items: Items, vectors: Observed) -> dict[str, Any]:
         """For each negation, the true grades of the argument and the phrase, and then the model's expected ones."""

@@ -31,5 +31,5 @@ class Shuffle(STSB):
         return {"own": vectors.cosines(rows["text"], rows["text2"]), "other": vectors.cosines(rows["text"], others)}
 
     def metrics(self, items: Items) -> Metrics:
-        own, other = items["own"].mean(), items["other"].mean()
-        return {"change": float((1 - own) / (1 - other)), "cosine": float(own), "count": len(items["own"])}
+        shuffled, other = items["own"].mean(), items["other"].mean()
+        return {"change": float((1 - shuffled) / (1 - other)), "cosine": float(shuffled), "count": len(items["own"])}

@@ -26,16 +26,16 @@ class SICK(Evaluation):
         return self.splits("train", "dev", self.split)
 
 
-class Similarity(SICK, Cosine):
+class SICKCosine(SICK, Cosine):
     def read(self) -> pl.DataFrame:
         return self.splits(self.split)
 
 
-class Entailment(SICK, Probe):
+class SICKEntailment(SICK, Probe):
     pass
 
 
-class Relatedness(SICK):
+class SICKRelatedness(SICK):
     """A score of 3.4 is learned as 0.6 of the grade 3 and 0.4 of the grade 4; the answer is the expected grade."""
 
     suite = "transfer"

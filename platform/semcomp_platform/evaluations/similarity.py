@@ -1,4 +1,4 @@
-"""Cosines against people's ratings."""
+"""Cosine similarity against human ratings."""
 
 import math
 

@@ -55,7 +55,7 @@ class Trees(Evaluation):
 
     def judge(self, rows: pl.DataFrame, vectors: list[Spans]) -> Items:
         pairs = list(zip(vectors, _rivals(rows), strict=True))
-        items = {name: np.array([len(own & rivals[name]) for own, rivals in pairs]) for name in pairs[0][1]}
+        items = {name: np.array([len(built & rivals[name]) for built, rivals in pairs]) for name in pairs[0][1]}
         return items | {"spans": np.array([len(rivals["treebank"]) for _, rivals in pairs])}
 
     def metrics(self, items: Items) -> Metrics:

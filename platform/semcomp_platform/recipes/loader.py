@@ -18,7 +18,7 @@ from semcomp.serialization.config import SHIPPED
 from semcomp.serialization.reference import THEIRS
 from semcomp.serialization.unpackaged import CLASSES, import_from, is_class_name, name_of
 from semcomp_platform.corpora.hiding import SETS
-from semcomp_platform.recipes.adoption import adopted
+from semcomp_platform.recipes.inheritance import with_base_parts
 from semcomp_platform.recipes.schema import FORMAT_VERSION, PARTS, Recipe, is_model_path
 
 RecipeLike = str | os.PathLike[str] | Mapping[str, Any] | Recipe
@@ -46,9 +46,9 @@ class _Layers:
     chosen: frozenset[str] = frozenset()
     base: str | None = None
 
-    def under(self, change: dict[str, Any], own: bool) -> "_Layers":
+    def under(self, change: dict[str, Any], by_user: bool) -> "_Layers":
         keys = set(_keys(change))
-        chosen = self.chosen | keys if own else self.chosen
+        chosen = self.chosen | keys if by_user else self.chosen
         return _Layers(merged(self.values, change), self.named | keys, chosen, self.base)
 
 
@@ -80,18 +80,18 @@ def portable_recipe(name: str) -> dict[str, Any]:
     if not layers.values.get("start_from"):
         return layers.values
     base = read_recipe(layers.base) if layers.base else _DEFAULTS
-    own = {key: layers.values[key] for key in ("search", "presets") if key in layers.chosen}
-    return ({"extends": layers.base} if layers.base else {}) | _beyond(layers.values, base, layers.chosen) | own
+    chosen = {key: layers.values[key] for key in ("search", "presets") if key in layers.chosen}
+    return ({"extends": layers.base} if layers.base else {}) | _beyond(layers.values, base, layers.chosen) | chosen
 
 
 def _beyond(values: Mapping[str, Any], base: Any, chosen: frozenset[str], prefix: str = "") -> dict[str, Any]:
     """Those of `values` that the user chose, or that `base` lacks."""
-    base, own = base if isinstance(base, Mapping) else {"name": base}, {}
+    base, beyond = base if isinstance(base, Mapping) else {"name": base}, {}
     for key, value in values.items():
         if f"{prefix}{key}" in chosen or key not in base or base[key] != value:
             is_section = isinstance(value, Mapping) and not prefix
-            own[key] = _beyond(value, base.get(key), chosen, f"{key}.") if is_section else value
-    return own
+            beyond[key] = _beyond(value, base.get(key), chosen, f"{key}.") if is_section else value
+    return beyond
 
 
 def load_recipe(
@@ -106,9 +106,9 @@ def load_recipe(
     """
     folders = []
     if isinstance(recipe, Recipe):
-        layers = _Layers({}).under(recipe.values(), own=True)
+        layers = _Layers({}).under(recipe.values(), by_user=True)
     elif isinstance(recipe, Mapping):
-        layers = _extended({"title": "recipe"} | _plain(recipe), Path(), [], own=True)
+        layers = _extended({"title": "recipe"} | _plain(recipe), Path(), [], by_user=True)
     else:
         layers = _read(name := os.fspath(recipe), Path(), [])
         folders = [] if name in recipe_names() or is_uri(name) else [Path(name).expanduser().resolve().parent]
@@ -119,12 +119,12 @@ def load_recipe(
     for preset in [change.pop("preset") for change in changes if "preset" in change]:
         layers = _with_preset(layers, preset)
     for change in changes:
-        layers = layers.under(_anchored(change, Path()), own=True)
+        layers = layers.under(_anchored(change, Path()), by_user=True)
     whole = {key: value for key, value in layers.values.items() if key != "presets"}
     for section in (*PARTS, "parser"):
         part = whole.get(section)
         import_named(part.get("name") if isinstance(part, Mapping) else part, folders)
-    return Recipe.of(adopted(whole, layers.named, layers.chosen))
+    return Recipe.of(with_base_parts(whole, layers.named, layers.chosen))
 
 
 def import_named(name: object, folders: Sequence[Path] = ()) -> None:
@@ -147,9 +147,9 @@ def _plain(value: Any) -> Any:
     if isinstance(value, type):
         return name_of(value)
     if isinstance(value, Mapping):
-        return {key: _plain(own) for key, own in value.items()}
+        return {key: _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple | range):
-        return [_plain(own) for own in value]
+        return [_plain(item) for item in value]
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     return os.fspath(value) if isinstance(value, os.PathLike) else value
@@ -171,7 +171,7 @@ def _with_preset(layers: _Layers, name: object) -> _Layers:
         raise unknown("preset", str(name), presets)
     # At the paper's sizes it is still the same system, with the same published figures.
     title = layers.values.get("title", "") + ("" if name == "paper" else f" {name}")
-    return layers.under({"title": title} | presets[str(name)], own=f"presets.{name}" in layers.chosen)
+    return layers.under({"title": title} | presets[str(name)], by_user=f"presets.{name}" in layers.chosen)
 
 
 def parse_setting(setting: str) -> dict[str, Any]:
@@ -241,16 +241,16 @@ def _read(name: str, beside: AnyPath, children: list[AnyPath]) -> _Layers:
         raise UserError(f"{path} is not a recipe; start it with a line such as 'extends: sst/tree-lstm'.")
     check_version(values.get("format_version", FORMAT_VERSION), FORMAT_VERSION, path)
     values.setdefault("title", name if name in recipe_names() else Path(path.name).stem)
-    layers = _extended(values, path.parent, [*children, path], own=name not in recipe_names())
+    layers = _extended(values, path.parent, [*children, path], by_user=name not in recipe_names())
     return replace(layers, base=name) if name in recipe_names() else layers
 
 
-def _extended(values: dict[str, Any], folder: AnyPath, children: list[AnyPath], own: bool) -> _Layers:
+def _extended(values: dict[str, Any], folder: AnyPath, children: list[AnyPath], by_user: bool) -> _Layers:
     base = _read(str(values.pop("extends")), folder, children) if "extends" in values else _Layers(_DEFAULTS)
     if "preset" in values:
         base = _with_preset(base, values.pop("preset"))
     cleared: dict[str, Any] = base.values | {key: {} for key in ("search", "presets") if key in values}
-    return replace(base, values=cleared).under(_anchored(values, folder), own)
+    return replace(base, values=cleared).under(_anchored(values, folder), by_user)
 
 
 def _located(value: str, beside: AnyPath) -> AnyPath:
@@ -261,15 +261,15 @@ def _located(value: str, beside: AnyPath) -> AnyPath:
 def _anchored(values: dict[str, Any], folder: AnyPath) -> dict[str, Any]:
     """Paths in a recipe file start from that file's folder, and those on the command line from the current one."""
     result = dict(values)
-    for part, key, is_own_path in (
+    for part, key, is_user_path in (
         ("corpus", "seeds", lambda value: True),
         ("corpus", "without", lambda value: value not in SETS),
         ("task", "wordnet", lambda value: value != "auto"),
         ("task", "ner", lambda value: (folder / value).is_dir()),
     ):
-        own = result.get(part)
-        if isinstance(own, Mapping) and isinstance(own.get(key), str) and is_own_path(own[key]):
-            result[part] = {**own, key: str(_located(own[key], folder))}
+        section = result.get(part)
+        if isinstance(section, Mapping) and isinstance(section.get(key), str) and is_user_path(section[key]):
+            result[part] = {**section, key: str(_located(section[key], folder))}
     for key, value in values.items():
         if key in ("teacher", "start_from") and isinstance(value, str | Path):
             model, prefix = split_prefix(value)

@@ -72,8 +72,8 @@ def _speed(groups: Sequence[Group], figures: pl.DataFrame) -> Iterator[Chart]:
         ]:
             most = max(speed["texts"] for speed in timed)
             speeds[group.name] = most / min(speed["cpu_seconds"] + 1e-3 for speed in timed if speed["texts"] == most)
-    own = figures.filter("headline", pl.col("model").is_in(list(speeds)))
-    shared = own.filter(pl.len().over("evaluation", "metric") == len(speeds))
+    headlines = figures.filter("headline", pl.col("model").is_in(list(speeds)))
+    shared = headlines.filter(pl.len().over("evaluation", "metric") == len(speeds))
     if shared.is_empty():
         return
     unseen = ~(pl.col("trained_on").fill_null(0) > pl.col("sentences") * MOST_MET).any().over("evaluation")

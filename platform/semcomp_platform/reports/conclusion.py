@@ -41,8 +41,8 @@ def _contests(groups: Sequence[Group], figures: pl.DataFrame) -> list[Contest]:
     directed = figures.filter("headline", pl.col("direction").is_not_null())
     leading = directed.filter(pl.col("metric") == pl.col("metric").first().over("evaluation", "data"))
     found = []
-    for own in leading.partition_by("evaluation", "data"):
-        ranked = own.sort("mean", descending=own["direction"][0] == "max", maintain_order=True).to_dicts()
+    for entrants in leading.partition_by("evaluation", "data"):
+        ranked = entrants.sort("mean", descending=entrants["direction"][0] == "max", maintain_order=True).to_dicts()
         found.append(Contest(ranked, _test(groups, *ranked[:2]) if len(ranked) > 1 else None))
     order = ["task", "own", *SUITES]
     return sorted(found, key=lambda one: [*order, suite := one.figures[0]["suite"]].index(suite))
@@ -57,7 +57,7 @@ def _measure(figure: dict[str, Any]) -> str:
     return f"{figure['evaluation']}, by {figure['metric'].replace('_', ' ')}{lower}"
 
 
-def _told(contest: Contest) -> str:
+def _in_words(contest: Contest) -> str:
     best, second = contest.figures[:2]
     scores = f"{_score(best)} to {second['label']}'s {_score(second)}"
     if best["mean"] == second["mean"]:
@@ -90,6 +90,6 @@ def conclusion(groups: Sequence[Group], figures: pl.DataFrame) -> Iterator[str]:
         tally = [f"{label} is best on {count}" for label, count in wins.most_common()]
         tally += [f"on {unclear} the lead may be chance"] if (unclear := len(contests) - wins.total()) else []
         yield f"Of {len(contests)} sets that several models were scored on, {'; '.join(tally)}."
-    yield from map(_told, contests[:MOST_CONTESTS])
+    yield from map(_in_words, contests[:MOST_CONTESTS])
     if any(figure["seeds"] == 1 for one in contests for figure in one.figures[:2]):
         yield "For a model of one seed, the test and the interval leave out the luck of training."

@@ -12,7 +12,7 @@ from semcomp.errors import UserError
 from semcomp.metrics.selection import Direction, known_direction
 from semcomp.registry import TASKS
 from semcomp_platform.registry import EVALUATIONS
-from semcomp_platform.reports.gather import Group, Run
+from semcomp_platform.reports.gather import Group, ReportedRun
 from semcomp_platform.reports.subjects import labels
 from semcomp_platform.scoring.bootstrap import Replicates, interval, over_seeds, p_value
 from semcomp_platform.scoring.result import Result
@@ -27,7 +27,7 @@ COLUMNS += ["count", "sentences", "trained_on", "subset", "against", "difference
 COLUMNS += ["label", "direction", "better"]
 
 
-def _directions(run: Run, result: Result) -> Mapping[str, Direction | None]:
+def _directions(run: ReportedRun, result: Result) -> Mapping[str, Direction | None]:
     """A report needs no plug-in, so for one that is not at hand only the usual names have a direction."""
     with suppress(UserError):
         if result.suite != SUITE:
@@ -47,8 +47,8 @@ def _each_run(groups: Sequence[Group]) -> Iterator[dict[str, Any]]:
                 facts["label"], directions = called[group.name], _directions(run, result)
                 for name in result.figures:
                     facts["direction"] = known_direction(directions, name)
-                    own = {"metric": name, "value": result.metrics[name], "count": result.count(name)}
-                    yield facts | own | {"headline": name in result.headline, "subset": result.details.get("subset")}
+                    figure = {"metric": name, "value": result.metrics[name], "count": result.count(name)}
+                    yield facts | figure | {"headline": name in result.headline, "subset": result.details.get("subset")}
 
 
 def _tests(groups: Sequence[Group]) -> Iterator[dict[str, Any]]:
@@ -61,12 +61,12 @@ def _tests(groups: Sequence[Group]) -> Iterator[dict[str, Any]]:
                 raise UserError(f"The runs of {group.name} were scored on different data as {name}; evaluate again.")
             for metric in results[0].replicates:
                 if all(metric in result.replicates for result in results):
-                    own = over_seeds([result.replicates[metric] for result in results], salt)
+                    replicates = over_seeds([result.replicates[metric] for result in results], salt)
                     row: dict[str, Any] = {"model": group.name, "evaluation": name, "metric": metric}
-                    first, theirs = firsts.setdefault((name, metric, results[0].data), (group.name, own))
+                    first, theirs = firsts.setdefault((name, metric, results[0].data), (group.name, replicates))
                     if first != group.name:
-                        row |= {"against": first, "p_value": p_value(own, theirs)}
-                    yield row | dict(zip(("low", "high"), interval(own), strict=True))
+                        row |= {"against": first, "p_value": p_value(replicates, theirs)}
+                    yield row | dict(zip(("low", "high"), interval(replicates), strict=True))
 
 
 def figures_of(groups: Sequence[Group]) -> pl.DataFrame:

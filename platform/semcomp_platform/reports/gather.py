@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass
-class Run:
+class ReportedRun:
     folder: AnyPath
     subject: Subject
     results: dict[str, Result]
@@ -42,7 +42,7 @@ class Group:
     """Runs that differ in their seed alone, under a name that no other group has."""
 
     name: str
-    runs: list[Run]
+    runs: list[ReportedRun]
 
     def results(self, name: str) -> list[Result]:
         return [run.results[name] for run in self.runs if name in run.results]
@@ -88,18 +88,20 @@ def _config_of(subject: Subject) -> dict[str, Any] | None:
     return None
 
 
-def _run(folder: AnyPath) -> Run:
+def _run(folder: AnyPath) -> ReportedRun:
     results = results_in(folder)
     if not _has_model(folder):
         if not results:
             raise UserError(f"{folder} holds no results; give it to semcomp evaluate as --out.")
         subject = results[0].model
-        return Run(folder, subject, {result.name: result for result in results}, config=_config_of(subject))
+        return ReportedRun(folder, subject, {result.name: result for result in results}, config=_config_of(subject))
     path, config = read_config(folder)
     subject, about = Subject.of(ModelReference(path, False)), config["about"]
     if stale := [result.name for result in results if result.model.digest != subject.digest]:
         log.warning(f"The model in {folder} has changed since {', '.join(stale)}; evaluate it again to have them.")
-    run = Run(folder, subject, {result.name: result for result in results if result.name not in stale}, config=config)
+    run = ReportedRun(
+        folder, subject, {result.name: result for result in results if result.name not in stale}, config=config
+    )
     for split, metrics in list(about.get("metrics", {}).items())[-1:]:
         name = named(about["data"]["corpus"]["name"], split)
         run.results.setdefault(name, Result(name, SUITE, subject, metrics, _headline(config, metrics)))
@@ -117,7 +119,7 @@ def gather(folders: Sequence[Location]) -> list[Group]:
     holders = list(dict.fromkeys(one for given in folders for one in _holders(given)))
     if len(holders) > MAX_RUNS:
         raise UserError(f"These folders hold {len(holders):,} runs, and a report takes {MAX_RUNS}; give fewer.")
-    variants: dict[tuple[str, str], dict[int | None, Run]] = {}
+    variants: dict[tuple[str, str], dict[int | None, ReportedRun]] = {}
     for run in map(_run, holders):
         seeds = variants.setdefault((run.subject.title, run.subject.variant), {})
         if (first := seeds.setdefault(run.subject.seed, run)) is not run:

@@ -28,13 +28,13 @@ def _table(heading: str, rows: Sequence[Sequence[object]]) -> Iterator[str]:
         yield from (heading, written([cells[0], ["---"] * len(cells[0]), *cells[1:]]))
 
 
-def _errors(title: str, own: Mapping[str, Any]) -> Iterator[str]:
+def _errors(title: str, analysis: Mapping[str, Any]) -> Iterator[str]:
     labels = [
         [one["label"], *(tables.shown(one[key], "") or "none" for key in ("precision", "recall")), one["count"]]
-        for one in own.get("labels", ())
+        for one in analysis.get("labels", ())
     ]
-    confusions = [[one["label"], one["taken_for"], one["count"]] for one in own.get("confusions", ())]
-    worst = [[target(one["label"]), target(one["predicted"]), one["text"]] for one in own.get("worst", ())]
+    confusions = [[one["label"], one["taken_for"], one["count"]] for one in analysis.get("confusions", ())]
+    worst = [[target(one["label"]), target(one["predicted"]), one["text"]] for one in analysis.get("worst", ())]
     yield f"## Errors: {title}"
     yield from _table("### Labels, the lowest F1 first", [["Label", "Precision", "Recall", "Rows"], *labels])
     yield from _table("### The commonest confusions", [["Label", "Taken for", "Rows"], *confusions])
@@ -50,9 +50,9 @@ def document(
     rows = [[key, *(row.get(model, "") for model in models)] for key, row in settings.items()]
     blocks += _table("## Settings that differ", [["Setting", *models], *rows])
     for name, by_model in errors.items():
-        blocks += [block for model, own in by_model.items() for block in _errors(literal(f"{name}, {model}"), own)]
+        blocks += [block for model, found in by_model.items() for block in _errors(literal(f"{name}, {model}"), found)]
     for name, by_model in queries.items():
-        for model, own in by_model.items():
-            rows = [[one["text"], *(tables.shown(one[key], "") for key in ("ndcg", "bm25_ndcg"))] for one in own]
+        for model, found in by_model.items():
+            rows = [[one["text"], *(tables.shown(one[key], "") for key in ("ndcg", "bm25_ndcg"))] for one in found]
             blocks += _table(literal(f"## Worst queries: {name}, {model}"), [["Query", "nDCG@10", "BM25's"], *rows])
     return "\n\n".join(filter(None, blocks)) + "\n"

@@ -22,7 +22,7 @@ from semcomp_platform.reports.subjects import differing_settings, labels
 
 _STARTS = {".md": markdown.START, ".csv": "model,suite,evaluation,"}
 """How a report's own files begin."""
-_OWN = ("task", "own")
+_USER_SUITES = ("task", "own")
 _SENTIMENT = {"very negative": 14, "negative": 24, "neutral": None, "positive": 200, "very positive": 210}
 
 log = logging.getLogger(__name__)
@@ -67,7 +67,7 @@ def _details(groups: list[Group], key: str, suites: Sequence[str] = ()) -> dict[
     """By evaluation and then by model, from each model's first run. The users' own tasks come first."""
     found: dict[str, dict[str, Any]] = {}
     for group, label in zip(groups, labels(groups).values(), strict=True):
-        for name, result in sorted(group.runs[0].results.items(), key=lambda one: one[1].suite not in _OWN):
+        for name, result in sorted(group.runs[0].results.items(), key=lambda one: one[1].suite not in _USER_SUITES):
             if result.details.get(key) and result.suite in (suites or [result.suite]):
                 found.setdefault(name, {})[label] = result.details[key]
     return found
@@ -78,7 +78,7 @@ def _contents(groups: list[Group], figures: pl.DataFrame) -> dict[str, Any]:
     called = labels(groups)
     settings = {key: {called[name]: row[name] for name in row} for key, row in differing_settings(groups).items()}
     contents = {"figures": figures, "conclusion": list(conclusion(groups, figures)), "settings": settings}
-    return contents | {"errors": _details(groups, "errors", _OWN), "queries": _details(groups, "worst_queries")}
+    return contents | {"errors": _details(groups, "errors", _USER_SUITES), "queries": _details(groups, "worst_queries")}
 
 
 def _page(groups: list[Group], contents: dict[str, Any]) -> str:
@@ -102,7 +102,7 @@ def _page(groups: list[Group], contents: dict[str, Any]) -> str:
         target=markdown.target,
         baselines=baselines,
         confusions=confusions,
-        own_tasks={result.name for result in results if result.suite in _OWN},
+        user_tasks={result.name for result in results if result.suite in _USER_SUITES},
         most_in_matrix=MOST_IN_MATRIX,
         charts=charts(groups, contents["figures"].with_columns(model="label")),
         disagreements=list(disagreements(groups)),

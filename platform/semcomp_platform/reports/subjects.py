@@ -10,12 +10,12 @@ from semcomp.io.hub import on_hub
 from semcomp.registry import ENCODERS, TASKS, WORDS
 from semcomp_platform.recipes.loader import recipe_names
 from semcomp_platform.recipes.resources import MODELS
-from semcomp_platform.reports.gather import Group, Run
+from semcomp_platform.reports.gather import Group, ReportedRun
 
 _PARTS = ("tokenizer", "words", "encoder", "task", "parser")
 
 
-def _called(run: Run) -> str:
+def _called(run: ReportedRun) -> str:
     """The last part of the model's path. A run's model goes by the run's name."""
     if (run.subject.seed is None and not run.config) or on_hub(run.subject.path):
         return run.subject.title
@@ -56,8 +56,10 @@ def differing_settings(groups: Sequence[Group]) -> dict[str, dict[str, str]]:
     """For each setting that has two values among the models that have it, each one's value as a recipe spells it."""
     each = {group.name: dict(_settings(config)) for group in groups if (config := group.runs[0].config)}
     table = {}
-    for key in dict.fromkeys(key for own in each.values() for key in own):
-        row = {name: v if isinstance(v := own[key], str) else json.dumps(v) for name, own in each.items() if key in own}
+    for key in dict.fromkeys(key for flat in each.values() for key in flat):
+        row = {
+            name: v if isinstance(v := flat[key], str) else json.dumps(v) for name, flat in each.items() if key in flat
+        }
         if len(set(row.values())) > 1:
             table[key] = row
     return table

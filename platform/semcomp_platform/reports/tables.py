@@ -53,11 +53,11 @@ def summaries(figures: pl.DataFrame) -> Iterator[Summary]:
     """A model goes by its `label`."""
     headlines, called = figures.filter("headline"), dict(figures.select("model", "label").rows())
     for suite in dict.fromkeys([*SUITES, *headlines["suite"]]):
-        own = headlines.filter(pl.col("suite") == suite)
-        cells = {(one["model"], one["evaluation"], one["metric"]): one for one in own.iter_rows(named=True)}
-        if columns := own.select("evaluation", "metric").unique(maintain_order=True).rows():
-            rows = {called[model]: [cells.get((model, *column)) for column in columns] for model in own["model"]}
-            references = {called[model] for model in own["against"].drop_nulls()}
+        of_suite = headlines.filter(pl.col("suite") == suite)
+        cells = {(one["model"], one["evaluation"], one["metric"]): one for one in of_suite.iter_rows(named=True)}
+        if columns := of_suite.select("evaluation", "metric").unique(maintain_order=True).rows():
+            rows = {called[model]: [cells.get((model, *column)) for column in columns] for model in of_suite["model"]}
+            references = {called[model] for model in of_suite["against"].drop_nulls()}
             yield Summary(SUITES.get(suite, suite.capitalize()), columns, rows, references)
 
 
@@ -97,8 +97,8 @@ def cell(figure: Figure | None) -> str:
     if figure is None:
         return ""
     mean, spread, published = (shown(figure[key], figure["metric"]) for key in ("mean", "spread", "published"))
-    own = mean + (spread and f" ± {spread}") + marks(figure) + (published and f" ({published})")
-    return f"{verdict(figure)} {own}".strip()
+    text = mean + (spread and f" ± {spread}") + marks(figure) + (published and f" ({published})")
+    return f"{verdict(figure)} {text}".strip()
 
 
 def literal(text: str) -> str:

@@ -48,12 +48,12 @@ def _placed(phrases: list[dict[str, Any]]) -> list[dict[str, Any]]:
     ]
 
 
-def _tree(model: Model, own: dict[str, Any], other: dict[str, Any]) -> list[dict[str, Any]]:
+def _tree(model: Model, result: dict[str, Any], other: dict[str, Any]) -> list[dict[str, Any]]:
     """A model that builds no tree labels the phrases of the other's, each as a text by itself."""
-    if "phrases" in own:
-        return _placed(own["phrases"])
-    if "phrases" not in other or "entities" in own:
-        return _placed([own | {"text": " ".join(own["tokens"]), "start": 0, "stop": 1}])
+    if "phrases" in result:
+        return _placed(result["phrases"])
+    if "phrases" not in other or "entities" in result:
+        return _placed([result | {"text": " ".join(result["tokens"]), "start": 0, "stop": 1}])
     spans = other["phrases"]
     verdicts = model.predict_tokens([other["tokens"][span["start"] : span["stop"]] for span in spans])
     return _placed([span | decided(verdict, 0) for span, verdict in zip(spans, verdicts, strict=True)])
@@ -67,11 +67,11 @@ def disagreements(groups: Sequence[Group]) -> Iterator[Disagreement]:
         for result in [one for one in group.runs[0].results.values() if one.details.get("examples")][:1]:
             rivals.setdefault(result.data, {})[group.name] = group
             examples[result.data] = result.details["examples"]
-    for data, own in rivals.items():
+    for data, by_name in rivals.items():
         rows = [(text, gold) for text, gold in examples[data] if len(text.split()) in WORDS]
-        if len(own) < 2 or not rows:
+        if len(by_name) < 2 or not rows:
             continue
-        models = {name: model for name in list(own)[: RIVALS + 1] if (model := _opened(own[name]))}
+        models = {name: model for name in list(by_name)[: RIVALS + 1] if (model := _opened(by_name[name]))}
         said = {name: model.predict([text for text, _ in rows], threshold=0) for name, model in models.items()}
         for second in list(models)[1:]:
             first = next(iter(models))

@@ -32,11 +32,11 @@ def is_fixed() -> bool:
     """
     import ray
 
-    own = f"--gcs-address={ray.get_runtime_context().gcs_address}"
+    flag = f"--gcs-address={ray.get_runtime_context().gcs_address}"
     for process in psutil.process_iter(["cmdline"]):
         words = process.info["cmdline"] or []
         is_monitor = any("autoscaler" in word and word.endswith("monitor.py") for word in words)
-        if is_monitor and own in words:
+        if is_monitor and flag in words:
             return not any(word.startswith("--autoscaling-config") for word in words)
     return False
 
@@ -51,7 +51,7 @@ def request(bundles: Sequence[tuple[float, float]]) -> bool:
 
     seconds, began, reminders = wait_seconds(), time.monotonic(), 0
     cpus, gpus = map(sum, zip(*bundles, strict=True))
-    group = placement_group([{"CPU": own_cpus, "GPU": own_gpus} for own_cpus, own_gpus in bundles])
+    group = placement_group([{"CPU": each_cpus, "GPU": each_gpus} for each_cpus, each_gpus in bundles])
     try:
         while not group.wait(1):
             if (waited := time.monotonic() - began) >= seconds:

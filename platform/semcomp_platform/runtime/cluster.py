@@ -36,7 +36,7 @@ _LOOPBACK_ONLY = {
     "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
     "RAY_worker_niceness": "0",
 }
-_RESTFUL = {
+_LOW_OVERHEAD = {
     # Nothing reads what these gather, and at their usual rates they take several per cent of a core.
     "RAY_LOG_MONITOR_MANY_FILES_THRESHOLD": "0",
     "LOG_NAME_UPDATE_INTERVAL_S": "3600",
@@ -130,7 +130,7 @@ class Cluster:
             raise UserError(f"Ray at {address} did not let semcomp in ({cause}); check --address.") from None
 
     def _start_private(self, options: dict[str, Any]) -> None:
-        self._stack.enter_context(environment(_LOOPBACK_ONLY | _RESTFUL))
+        self._stack.enter_context(environment(_LOOPBACK_ONLY | _LOW_OVERHEAD))
         if not {"RAY_AUTH_TOKEN", "RAY_AUTH_TOKEN_PATH"} & set(os.environ):
             # Ray keeps the first token that a process gives it, so this one stays for any later cluster.
             os.environ["RAY_AUTH_TOKEN"] = secrets.token_hex(32)

@@ -56,7 +56,7 @@ class Lease:
         return found
 
     def _living(self, rivals: dict[AnyPath, bytes]) -> bytes | None:
-        """The record of one that renews its lease. Looks are counted, and not seconds, for the store may be away."""
+        """The record of one that renews its lease. Polls are counted, not seconds, for the store may be down."""
         for _ in range(round(2 * EXPIRY / RENEWAL)):
             time.sleep(RENEWAL / 2)
             if not (now := self._rivals()):

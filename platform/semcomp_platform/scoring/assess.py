@@ -50,8 +50,8 @@ def assess(
     """
     found, pool, done = find_model(model), pool or Pool(), Assessment()
     config = {} if found.is_baseline else read_config(found.where)[1]
-    own, labels = config.get("about", {}).get("data", {}).get("corpus"), config.get("model", {}).get("labels", [])
-    corpora, sets = _sorted_out(on, own and own["name"], _abilities(config), model)
+    corpus, labels = config.get("about", {}).get("data", {}).get("corpus"), config.get("model", {}).get("labels", [])
+    corpora, sets = _sorted_out(on, corpus and corpus["name"], _abilities(config), model)
     if len(corpora) + len(sets) > 1 and (source or settings):
         raise UserError("--source, --set and --encoding are for one set at a time; give --on one name.")
     folder = _home(found, out)
@@ -75,7 +75,7 @@ def assess(
     for name in corpora:
         from semcomp_platform.scoring.corpus_result import corpus_result
 
-        part = {**(own if own and own["name"] == name else {"name": name}), **(settings or {})}
+        part = {**(corpus if corpus and corpus["name"] == name else {"name": name}), **(settings or {})}
         result = corpus_result(cluster, found.where, part, source, split=split, raw_text=raw_text, pool=pool)
         done.results[result.name] = result
     for name, outcome in (run_evaluations(cluster, found, jobs, pool) if jobs else {}).items():
@@ -93,7 +93,7 @@ def assess(
 def _sources(*models: Location | None) -> set[str]:
     found = [find_model(model) for model in models if model]
     data = [read_config(one.where)[1].get("about", {}).get("data", {}) for one in found if not one.is_baseline]
-    return {own["source_digest"] for own in data if own.get("source_digest")}
+    return {facts["source_digest"] for facts in data if facts.get("source_digest")}
 
 
 def _abilities(config: dict[str, Any]) -> set[Ability]:
@@ -110,18 +110,18 @@ def _require(config: dict[str, Any], ability: Ability) -> None:
 
 
 def _sorted_out(
-    on: Sequence[str], own: str | None, abilities: set[Ability], model: Location
+    on: Sequence[str], trained_on: str | None, abilities: set[Ability], model: Location
 ) -> tuple[list[str], dict[str, bool]]:
     """The corpora for the model's own task; and the sets, each with whether it was asked for by name."""
-    if not on and not own:
+    if not on and not trained_on:
         raise UserError(f"{model} does not name the corpus that it was trained on; give a set or a suite with --on.")
     corpora, sets = [], dict[str, bool]()
-    for name in dict.fromkeys(on or [own or ""]):
+    for name in dict.fromkeys(on or [trained_on or ""]):
         if name in PROBED and PROBED[name][0] not in abilities:
             log.info(f"The model has no head for {name}, so its vectors are scored: --on {(name := PROBED[name][1])}.")
         if name in SUITES:
             sets = dict.fromkeys(members(name), False) | sets
-        elif name != own and (name in EVALUATIONS.names() or _is_evaluation(name)):
+        elif name != trained_on and (name in EVALUATIONS.names() or _is_evaluation(name)):
             sets[name] = True
         elif name in CORPORA.names() or is_class_name(name):
             corpora.append(name)

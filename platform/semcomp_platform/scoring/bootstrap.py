@@ -37,7 +37,7 @@ def interval(replicates: Replicates) -> list[float]:
 
 
 def over_seeds(runs: Sequence[Replicates], salt: int) -> Replicates:
-    """Of the mean over some runs. The runs are resampled too, so the luck of seeds counts beside that of items."""
+    """Of the mean over some runs. The runs are resampled too, so seed variance counts beside that of the items."""
     drawn = np.random.RandomState(salt).randint(len(runs), size=(len(runs), RESAMPLES))
     return np.take_along_axis(np.array(runs), drawn, axis=0).mean(axis=0)
 

@@ -82,7 +82,7 @@ class Result:
 
     def summary(self, rival: "Result | None" = None) -> dict[str, Any]:
         """The metrics, and beside them what a reader needs in order to trust them."""
-        facts: dict[str, Any] = {"intervals": {name: interval(own) for name, own in self.replicates.items()}}
+        facts: dict[str, Any] = {"intervals": {name: interval(draws) for name, draws in self.replicates.items()}}
         facts |= {"sentences": self.sentences, "trained_on": self.trained_on}
         facts |= {
             key: self.details[key] for key in ("baselines", "subset", "dropped", "errors") if self.details.get(key)
@@ -92,16 +92,16 @@ class Result:
                 name: {
                     "value": rival.metrics[name],
                     "difference": self.metrics[name] - rival.metrics[name],
-                    "interval": interval(own - rival.replicates[name]),
-                    "p_value": p_value(own, rival.replicates[name]),
+                    "interval": interval(draws - rival.replicates[name]),
+                    "p_value": p_value(draws, rival.replicates[name]),
                 }
-                for name, own in self.replicates.items()
+                for name, draws in self.replicates.items()
                 if name in rival.replicates
             }
         return self.metrics | facts
 
     def save(self, folder: AnyPath) -> None:
-        rounded = {name: np.ma.masked_invalid(own.round(6)).tolist() for name, own in self.replicates.items()}
+        rounded = {name: np.ma.masked_invalid(draws.round(6)).tolist() for name, draws in self.replicates.items()}
         file = re.sub(r"[^a-z0-9.-]", lambda match: f"_{ord(match[0]):x}", self.name)[:200]
         with atomic_write(folder / FOLDER / f"{file}.json") as draft:
             draft.write_text(json.dumps(FORMAT.stamped(asdict(self) | {"replicates": rounded})))
@@ -115,7 +115,7 @@ def _read(file: AnyPath) -> Result:
     values = FORMAT.read(file)
     del values["format_version"]
     try:
-        values["replicates"] = {name: np.array(own, np.float64) for name, own in values["replicates"].items()}
+        values["replicates"] = {name: np.array(draws, np.float64) for name, draws in values["replicates"].items()}
         return Result(model=Subject(**values.pop("model")), **values)
     except (KeyError, TypeError, ValueError, AttributeError):
         raise UserError(f"{file} is not a whole result; delete it, and evaluate the model again.") from None

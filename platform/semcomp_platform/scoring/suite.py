@@ -70,7 +70,7 @@ def run_evaluations(
         speed = {} if pool.gpus else {"speed": {"texts": len(texts), "cpu_seconds": round(sum(seconds), 3)}}
         vectors = Vectors(texts, np.concatenate(arrays))
         given |= {name: vectors.only(texts_in(job.rows)) for name, job in encoding.items()}
-    given |= {name: searched(cluster, found, own, jobs[name].rows, pool) for name, own in searches.items()}
+    given |= {name: searched(cluster, found, search, jobs[name].rows, pool) for name, search in searches.items()}
 
     order = sorted(jobs, key=lambda name: -len(jobs[name].rows))
     verdicts = map_shards(cluster, _score, [(jobs[name], given[name]) for name in order], "Scoring", rows=size)

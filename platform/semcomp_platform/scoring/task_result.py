@@ -56,7 +56,7 @@ def task_result(name: str, subject: Subject, model: Model, rows: Split, outcomes
     )
 
 
-def keep_own_result(
+def save_task_result(
     folder: AnyPath, model: Model, split: str, rows: Split, outcomes: Outcomes, rivals: Mapping[str, Metrics] = {}
 ) -> Result:
     """For a run or a sweep whose model has been saved, so that it can go into a report at once."""
@@ -66,6 +66,6 @@ def keep_own_result(
     )
     result = task_result(name, subject, model, rows, outcomes)
     if rivals:
-        result.details["baselines"] = {rival: own[result.headline[0]] for rival, own in rivals.items()}
+        result.details["baselines"] = {rival: scores[result.headline[0]] for rival, scores in rivals.items()}
     result.save(folder)
     return result

@@ -69,7 +69,7 @@ class Space:
         seed = hash((self.seed, len(trials))) % 2**32
         sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=RANDOM_TRIALS)
         study = optuna.create_study(direction="maximize", sampler=sampler)
-        study.add_trials([self._told(trial) for trial in trials if trial.status != "running"])
+        study.add_trials([self._as_optuna_trial(trial) for trial in trials if trial.status != "running"])
         at_random = optuna.samplers.RandomSampler(seed)
         for _ in range(_DRAWS):
             drawn = study.ask(self.distributions).params
@@ -85,7 +85,7 @@ class Space:
         kind: Any = self.distributions[key]
         return min(max(float(f"{drawn:.3g}"), kind.low), kind.high) if isinstance(drawn, float) else drawn
 
-    def _told(self, trial: Trial) -> optuna.trial.FrozenTrial:
+    def _as_optuna_trial(self, trial: Trial) -> optuna.trial.FrozenTrial:
         """One that failed counts as stopped at once, so that later trials keep away from it."""
         params = {k: self.choices[k].index(v) if k in self.choices else v for k, v in trial.settings.items()}
         known: dict[str, Any] = {"params": params, "distributions": self.distributions}

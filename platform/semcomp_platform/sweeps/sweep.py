@@ -14,7 +14,7 @@ from semcomp_platform.recipes.schema import Recipe
 from semcomp_platform.runtime.cluster import Cluster
 from semcomp_platform.runtime.storage_checks import require_writable
 from semcomp_platform.scoring.corpus_result import outcomes_of
-from semcomp_platform.scoring.task_result import keep_own_result
+from semcomp_platform.scoring.task_result import save_task_result
 from semcomp_platform.sweeps.ledger import Ledger, Trial
 from semcomp_platform.sweeps.space import Space
 from semcomp_platform.sweeps.table import line, live_table, summary
@@ -53,7 +53,7 @@ def sweep(
         ledger = Ledger(folder, recipe, {"search": space.given, "seeds": seeds, **planner.inputs})
         _Sweep(recipe, space, planner, ledger, trials).run(cluster, parallel, workers, gpus_per_worker, cpus)
 
-        metrics = _crown(cluster, recipe, planner, ledger, test)
+        metrics = _save_winner(cluster, recipe, planner, ledger, test)
         metrics |= {"trials": list(map(summary, ledger.trials)), "seconds": round(time.monotonic() - began, 1)}
         write_json(folder / "metrics.json", metrics)
     return metrics
@@ -135,7 +135,7 @@ class _Sweep:
             self._tidy(trial)
 
 
-def _crown(cluster: Cluster, recipe: Recipe, planner: Planner, ledger: Ledger, test: bool) -> dict[str, Any]:
+def _save_winner(cluster: Cluster, recipe: Recipe, planner: Planner, ledger: Ledger, test: bool) -> dict[str, Any]:
     """The best trial's first seed becomes the sweep's model, and it alone is scored on test."""
     if not (finished := [trial for trial in ledger.trials if trial.status == "finished"]):
         cause = next((trial.error for trial in ledger.trials if trial.error), None)
@@ -149,7 +149,7 @@ def _crown(cluster: Cluster, recipe: Recipe, planner: Planner, ledger: Ledger, t
     model.about["metrics"] = scores
     model.save(ledger.folder / "model")
     if test:
-        keep_own_result(ledger.folder, model, "test", rows, outcomes)
+        save_task_result(ledger.folder, model, "test", rows, outcomes)
     write_recipe(ledger.folder / "recipe.yaml", recipe.changed(winner.settings))
     places = {"model": str(ledger.folder / "model"), "recipe": str(ledger.folder / "recipe.yaml")}
     return METRICS_FORMAT.stamped({**scores, "metric": winner.metric, "winner": summary(winner), **places})

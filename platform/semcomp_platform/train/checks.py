@@ -14,7 +14,7 @@ from semcomp_platform.registry import CORPORA
 from semcomp_platform.runtime.cluster import Cluster
 from semcomp_platform.train.build import check_parser
 from semcomp_platform.train.run_folder import gpu_names
-from semcomp_platform.train.warm_start import check_donor
+from semcomp_platform.train.warm_start import check_base_model
 
 
 def check_gpus(cluster: Cluster, gpus_per_worker: float) -> None:
@@ -44,6 +44,6 @@ def check_inputs(recipe: Recipe, vectors: Path | None, resources: RecipeResource
         check_start(vectors)
     with torch.random.fork_rng(devices=[]):
         if recipe.start_from:
-            check_donor(recipe.start_from, recipe.encoder, recipe.words)
+            check_base_model(recipe.start_from, recipe.encoder, recipe.words)
         check_parser(recipe)
         resources.check()

@@ -15,7 +15,7 @@ from semcomp.training.distributed import ProcessGroup
 from semcomp.training.learners.learner import Job, Learned
 from semcomp.training.loop import gathered_outcomes
 from semcomp_platform.data.spreadsheets import write_delimited
-from semcomp_platform.scoring.task_result import keep_own_result
+from semcomp_platform.scoring.task_result import save_task_result
 
 METRICS_FORMAT = Format()
 SUSPECTS = "suspects.csv"
@@ -47,7 +47,7 @@ class TrainJob(Job):
         model.about = self.about | {"metrics": metrics} | notes
         model.save(self.out / "model")
         rivals = {name: scores[last] for name, scores in baselines.items()}
-        result = keep_own_result(self.out, model, last, self.test or self.dev, outcomes[last], rivals)
+        result = save_task_result(self.out, model, last, self.test or self.dev, outcomes[last], rivals)
 
         facts: dict[str, Any] = {"subset": subset} if (subset := self.about["data"].get("subset")) else {}
         facts |= notes | {"baselines": baselines, "suspects": self._write_suspects(learned)}

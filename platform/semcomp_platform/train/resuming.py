@@ -1,4 +1,4 @@
-"""Going on with a run or a sweep: it reads text as it began to, and must have the same settings and inputs."""
+"""Resuming a run or a sweep: it keeps the tokenizer that it began with, and needs the same settings and inputs."""
 
 import logging
 from collections.abc import Mapping
@@ -11,7 +11,7 @@ from semcomp.io.paths import AnyPath, as_path
 from semcomp.io.shards import MANIFEST, Shards
 from semcomp.registry import NORMALIZER, TOKENIZERS
 from semcomp.serialization.reference import find_model
-from semcomp_platform.recipes.donor import find_donor
+from semcomp_platform.recipes.base_model import find_base_model
 from semcomp_platform.recipes.resources import FINGERPRINTED, MODELS
 from semcomp_platform.recipes.schema import Recipe
 from semcomp_platform.train.migrations import RECORD_FORMAT
@@ -36,7 +36,7 @@ def as_begun(recipe: Recipe, record: AnyPath | None) -> Recipe:
     if record is not None and record.is_file():
         before = RECORD_FORMAT.read(record)["recipe"]
         if recipe.start_from and before["start_from"] == recipe.start_from:
-            recipe = _before_adoption(recipe, Recipe.of(before), record.parent)
+            recipe = _with_begun_parts(recipe, Recipe.of(before), record.parent)
         versions[str(record.parent)] = before["tokenizer"][NORMALIZER]
     for where, version in versions.items():
         if version < recipe.tokenizer[NORMALIZER]:
@@ -45,16 +45,19 @@ def as_begun(recipe: Recipe, record: AnyPath | None) -> Recipe:
     return recipe
 
 
-def _before_adoption(recipe: Recipe, begun: Recipe, where: AnyPath) -> Recipe:
+def _with_begun_parts(recipe: Recipe, begun: Recipe, where: AnyPath) -> Recipe:
     """A run that began with the default tokenizer or words' size keeps it, in place of that of `start_from`."""
-    donor, default = find_donor(str(recipe.start_from)), TOKENIZERS.complete(Recipe.model_fields["tokenizer"].default)
-    theirs = [key for key, value in recipe.tokenizer.items() if value == donor.tokenizer.get(key)]
+    base, default = (
+        find_base_model(str(recipe.start_from)),
+        TOKENIZERS.complete(Recipe.model_fields["tokenizer"].default),
+    )
+    theirs = [key for key, value in recipe.tokenizer.items() if value == base.tokenizer.get(key)]
     unsaid = {key: default.get(key) for key in theirs if begun.tokenizer.get(key) == default.get(key)}
     tokenizer = {key: value for key, value in (default | recipe.tokenizer | unsaid).items() if key in default}
     if tokenizer["name"] == default["name"] and tokenizer != recipe.tokenizer:
         log.info(f"{where} began without the tokenizer of {recipe.start_from}, and goes on with its own.")
         recipe = recipe.model_copy(update={"tokenizer": tokenizer})
-    if begun.words == recipe.words | {"size": None} and recipe.words["size"] == donor.words.get("size"):
+    if begun.words == recipe.words | {"size": None} and recipe.words["size"] == base.words.get("size"):
         recipe = recipe.model_copy(update={"words": begun.words})
     return recipe
 

@@ -1,4 +1,4 @@
-"""Starting a model from the encoder of another."""
+"""A warm start: copying a base model's weights into an untrained model."""
 
 import logging
 
@@ -6,34 +6,31 @@ from semcomp.config import ComponentSpec
 from semcomp.errors import UserError
 from semcomp.model import Model
 from semcomp.text.overlap import union
-from semcomp_platform.recipes.donor import find_donor
+from semcomp_platform.recipes.base_model import find_base_model
 
 log = logging.getLogger(__name__)
 
 
-def check_donor(path: str, encoder: ComponentSpec, words: ComponentSpec) -> None:
-    """Refuse, all at once, the settings under which the donor's weights would not fit."""
-    donor = find_donor(path)
-    if not donor.gives_words_alone(encoder, words) and (conflicts := donor.conflicts(encoder, words)):
-        listed = ", and ".join(f"{key}={theirs}, not {own}" for key, (theirs, own) in conflicts.items())
+def check_base_model(path: str, encoder: ComponentSpec, words: ComponentSpec) -> None:
+    """Refuse, all at once, the settings under which the base model's weights would not fit."""
+    base = find_base_model(path)
+    if not base.gives_words_alone(encoder, words) and (conflicts := base.conflicts(encoder, words)):
+        listed = ", and ".join(f"{key}={theirs}, not {ours}" for key, (theirs, ours) in conflicts.items())
         these = "these settings" if len(conflicts) > 1 else "that setting"
         raise UserError(f"The model in {path} has {listed}; leave {these} out, and start_from takes the model's own.")
 
 
 def start_from(path: str, model: Model) -> None:
     """Copy the encoder's weights, and the vectors of the words that it learned with. The task starts afresh."""
-    donor, config = find_donor(path), model.config
+    base, config = find_base_model(path), model.config
     size = {"size": model.backbone.words.size} if "size" in config.words else {}
-    check_donor(path, config.encoder, config.words)
-    if (
-        config.words["name"] == donor.words["name"]
-        and (width := donor.backbone.words.size) != model.backbone.words.size
-    ):
+    check_base_model(path, config.encoder, config.words)
+    if config.words["name"] == base.words["name"] and (width := base.backbone.words.size) != model.backbone.words.size:
         raise UserError(
             f"The model in {path} has words.size={width}, not {model.backbone.words.size}; set that to start from it."
         )
-    if not (words_alone := donor.gives_words_alone(config.encoder, config.words | size)):
-        donor.copy_encoder(model.backbone.encoder)
-    model.backbone.words.adopt(donor.backbone.words)
-    model.seen = None if donor.seen is None or model.seen is None else union(donor.seen, model.seen)
+    if not (words_alone := base.gives_words_alone(config.encoder, config.words | size)):
+        base.copy_encoder(model.backbone.encoder)
+    model.backbone.words.adopt(base.backbone.words)
+    model.seen = None if base.seen is None or model.seen is None else union(base.seen, model.seen)
     log.info(f"Starting from the {'word vectors' if words_alone else 'encoder'} in {path}")

@@ -6,7 +6,7 @@ BATCH_SECONDS = 0.015
 """What a batch should take, and so about the longest that a short request waits for another's."""
 FEWEST_TOKENS = 64
 _OVERHEADS = 4
-"""So that a slow model still gains from batching, a batch may take so many times the quickest, up to a limit."""
+"""A batch may take this multiple of the quickest one's time, up to a limit, so that slow models gain from batching."""
 _MOST_SECONDS = 0.05
 
 

@@ -100,7 +100,7 @@ async def phrases(asked: schemas.PhrasesRequest, ask: Ask) -> Chunks:
     def embedded(text: dict[str, Any]) -> dict[str, Any]:
         vectors = _shaped(text.pop("vectors"), asked.dimensions, bool(asked.normalize))
         paired = zip(text["phrases"], vectors, strict=True)
-        return text | {"phrases": (one | {"embedding": _written(own, asked.encoding_format)} for one, own in paired)}
+        return text | {"phrases": (one | {"embedding": _written(row, asked.encoding_format)} for one, row in paired)}
 
     answer = await ask(Work("phrases", _listed(asked.input), bool(asked.truncate)))
     return await _listing(asked, answer, map(embedded, answer.values), "phrases")

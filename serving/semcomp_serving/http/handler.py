@@ -38,8 +38,8 @@ def key_digest() -> bytes | None:
 
 
 def _header(scope: Scope, name: bytes) -> bytes:
-    for own, value in scope["headers"]:
-        if own == name:
+    for key, value in scope["headers"]:
+        if key == name:
             return value
     return b""
 

@@ -33,9 +33,9 @@ def _fragments(items: Iterable[Any], inner: str | None) -> Iterator[bytes]:
     comma = b""
     for item in items:
         if inner:
-            own = item.pop(inner)
+            nested = item.pop(inner)
             yield b'%b%b,"%b":[' % (comma, dumps(item)[:-1], inner.encode())
-            yield from _fragments(own, None)
+            yield from _fragments(nested, None)
             yield b"]}"
         else:
             yield comma + dumps(item)

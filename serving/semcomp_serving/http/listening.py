@@ -32,7 +32,7 @@ def reserved_port(host: str, port: int) -> Iterator[int]:
         yield held.getsockname()[1]
 
 
-def listen_on_own_address() -> None:
+def listen_on_node_address() -> None:
     """Serve opens a gRPC port on every interface after a replica's constructor, and has no setting against that.
 
     Peers use the node's address alone, which on a laptop is loopback.
@@ -43,7 +43,7 @@ def listen_on_own_address() -> None:
 
     add_port = replica.add_port_to_grpc_server
 
-    def add_own_port(server: Any, _: str) -> int:
+    def add_node_port(server: Any, _: str) -> int:
         return add_port(server, build_address(ray.util.get_node_ip_address(), 0))
 
-    replica.add_port_to_grpc_server = add_own_port
+    replica.add_port_to_grpc_server = add_node_port

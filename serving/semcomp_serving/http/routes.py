@@ -113,8 +113,8 @@ def _add_models(api: FastAPI, handler: Handler) -> None:
     first = InPath(openapi_examples={"first": {"value": handler.served(None)}})
 
     def entry(name: str, facts: dict[str, Any] | None) -> dict[str, Any]:
-        own = {"id": name, "object": "model", "created": created, "owned_by": "semcomp", "ready": facts is not None}
-        return own | (facts or {})
+        fields = {"id": name, "object": "model", "created": created, "owned_by": "semcomp", "ready": facts is not None}
+        return fields | (facts or {})
 
     @api.get("/v1/models", response_model=schemas.Models, responses=_ERRORS, openapi_extra=_KEYED)
     async def models(request: Request) -> Response:

@@ -88,7 +88,7 @@ class Coalescer:
                     answer.set_result([])
 
 
-class Splitter:
+class GroupSplitter:
     """In the gateway. Each request goes through the whole application, and none waits for another's answer."""
 
     def __init__(self, app: ASGIApp) -> None:

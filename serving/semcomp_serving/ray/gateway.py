@@ -13,12 +13,12 @@ from semcomp_serving.batching.queueing import Runner
 from semcomp_serving.batching.replica import Replica
 from semcomp_serving.config import ServerConfig
 from semcomp_serving.http.handler import Handler
-from semcomp_serving.http.listening import listen_on_own_address
+from semcomp_serving.http.listening import listen_on_node_address
 from semcomp_serving.http.routes import make_app
 from semcomp_serving.metrics import SCRAPE_SECONDS, Scrape, in_time
 from semcomp_serving.process import starting
 from semcomp_serving.ray.autoscaling import BATCHES
-from semcomp_serving.ray.coalescing import Splitter
+from semcomp_serving.ray.coalescing import GroupSplitter
 from semcomp_serving.ray.remote import RemoteModel
 from semcomp_serving.ray.throttle import Throttle
 
@@ -28,7 +28,7 @@ class Gateway:
     """It holds the first model itself, unless `handles` has that one too."""
 
     async def __init__(self, config: ServerConfig, handles: Mapping[str, Any], key: bytes | None) -> None:  # type: ignore[misc]
-        listen_on_own_address()
+        listen_on_node_address()
         self.context, self.handles, first = serve.get_replica_context(), handles, config.models[0]
         runners: dict[str, Runner] = {
             one.name: RemoteModel(one, config.limits, handles[one.name]) for one in config.models if one.name in handles
@@ -42,7 +42,7 @@ class Gateway:
         self.peers = serve.get_deployment_handle(self.context.deployment, self.context.app_name, _check_exists=False)
 
     def __serve_build_asgi_app__(self) -> ASGIApp:
-        return Throttle(Splitter(make_app(self.handler, self._scrape)))
+        return Throttle(GroupSplitter(make_app(self.handler, self._scrape)))
 
     async def record_autoscaling_stats(self) -> dict[str, float]:
         """By Little's law, the seconds that batches spent here in each second are their mean number."""
@@ -66,7 +66,7 @@ class Gateway:
         )
         # Its own series need no call, so they are there however slow the others are.
         answers = [*(one for one in gateways or () if isinstance(one, dict)), await self.families()]
-        families = {name: own for one in answers for name, own in one.items()}
+        families = {name: series for one in answers for name, series in one.items()}
         return Scrape(families.values(), dict(zip(queues, map(bool, up), strict=True)), replicas or {}).text()
 
     def _replicas(self) -> dict[str, int]:

@@ -9,7 +9,7 @@ from semcomp_serving.batching.replica import Replica
 from semcomp_serving.batching.work import Done, Work
 from semcomp_serving.config import DeploymentConfig, Limits
 from semcomp_serving.errors import unavailable
-from semcomp_serving.http.listening import listen_on_own_address
+from semcomp_serving.http.listening import listen_on_node_address
 from semcomp_serving.process import starting
 
 BATCHES_PER_REPLICA = 2
@@ -22,7 +22,7 @@ class ModelDeployment:
     """The replicas' end."""
 
     async def __init__(self, config: DeploymentConfig, limits: Limits) -> None:  # type: ignore[misc]
-        listen_on_own_address()
+        listen_on_node_address()
         with starting():
             self.replica = await asyncio.to_thread(Replica, config, limits)
         self.watching = asyncio.create_task(self.replica.watch())

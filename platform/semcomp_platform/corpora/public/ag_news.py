@@ -68,8 +68,8 @@ class AGNews(Corpus):
         for split, file in found.items():
             for label, title, text in self._rows(file):
                 leaked = split == "train" and _letters(text) in tested
-                own = "dev" if split == "train" and bucket(text) % 10 == 0 else split
-                yield own, {"text": " ".join(f"{title} {text}".split()), "label": label, "leaked": leaked}
+                assigned = "dev" if split == "train" and bucket(text) % 10 == 0 else split
+                yield assigned, {"text": " ".join(f"{title} {text}".split()), "label": label, "leaked": leaked}
 
     def example(self, record: Record) -> Record:
         if record["leaked"]:

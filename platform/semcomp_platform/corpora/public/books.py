@@ -14,7 +14,7 @@ from semcomp.io.files import raw_lines, suffix_of
 from semcomp.sentences import NEIGHBOURS
 from semcomp_platform.corpora.corpus import LABELLED_TEXT, Corpus, Dropped, Record
 from semcomp_platform.corpora.hiding import HidingConfig, hidden_words
-from semcomp_platform.corpora.prose import Layout, read_sentences
+from semcomp_platform.corpora.prose import LineLayout, read_sentences
 
 SUFFIXES = ("", ".txt", ".text", ".md")
 MOST_HELD_OUT = 10_000
@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 
 
 class BooksConfig(HidingConfig):
-    layout: Layout | None = Field(None, description="By default each file's is told from its first lines.")
+    layout: LineLayout | None = Field(None, description="By default each file's is told from its first lines.")
     encoding: str | None = Field(None, description="By default UTF-8, or Latin-1 if a Gutenberg header says so.")
     per_book: int | None = Field(None, ge=1, description="Read only so many sentences of each file.")
 
@@ -39,13 +39,13 @@ def _stem(file: Path) -> str:
 def _with_neighbours(sentences: Iterable[tuple[str, str]]) -> Iterator[tuple[str, Record]]:
     """A line of stars is nobody's neighbour. An empty sentence, or a change of split, is a book's end."""
     split, before, text = "", "", ""
-    for own, after in chain(sentences, [("", "")]):
+    for next_split, after in chain(sentences, [("", "")]):
         if after and not _WORD.search(after):
-            yield own, {"text": after, "before": "", "after": ""}
+            yield next_split, {"text": after, "before": "", "after": ""}
             continue
         if text:
-            yield split, {"text": text, "before": before, "after": after if own == split else ""}
-        split, before, text = own, text if own == split else "", after
+            yield split, {"text": text, "before": before, "after": after if next_split == split else ""}
+        split, before, text = next_split, text if next_split == split else "", after
 
 
 class Books(Corpus):
@@ -81,7 +81,7 @@ class Books(Corpus):
     def _splits(self, source: Path, books: list[Path]) -> dict[Path, str]:
         """Of the books that are held out whole."""
         names = {book: [*book.relative_to(source).parts[:-1], _stem(book)] for book in books if book != source}
-        found = {book: next(filter(None, map(_NAMED.fullmatch, own)), None) for book, own in names.items()}
+        found = {book: next(filter(None, map(_NAMED.fullmatch, parts)), None) for book, parts in names.items()}
         splits = {book: "dev" if name[1] else "test" for book, name in found.items() if name}
         self.made_splits = [] if "dev" in splits.values() else ["dev"] if splits else ["dev", "test"]
         if len(rest := [book for book in books if book not in splits]) >= 4 and self.made_splits:

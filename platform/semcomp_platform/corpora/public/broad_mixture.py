@@ -1,4 +1,4 @@
-"""Sentences, paragraphs, and people's own edits of sentences, whose terms let a model be shared."""
+"""Sentences, paragraphs and human-written minimal edits, under licences that let a model be shared."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from semcomp.io.paths import Location
 from semcomp.text.overlap import hashes_of
 from semcomp_platform.corpora.corpus import Corpus, Record
 from semcomp_platform.corpora.prose import split_sentences
-from semcomp_platform.corpora.public.held_out import HeldOut, texts_of
+from semcomp_platform.corpora.public.held_out import HeldOutTexts, texts_of
 from semcomp_platform.corpora.public.sentences import (
     HELD_OUT,
     LONGEST,
@@ -65,7 +65,7 @@ def _columns(name: str, pattern: str, *columns: str) -> Iterator[tuple[str, ...]
 
 
 class BroadMixture(SentenceCorpus):
-    """The open mixture, people's edits, and prose. With a source, it is your own text as `sentences` reads it.
+    """The open mixture, minimal edits, and prose. With a source, it is your own text as `sentences` reads it.
 
     `same` has the sentences that people wrote as following from a row's, and `changed` those that contradict it. A text
     is dropped if any of its sentences is in a dev, test or stress set, or is one sentence of a longer text there. The
@@ -88,7 +88,7 @@ class BroadMixture(SentenceCorpus):
     def files(self, source: Path) -> list[Path]:
         if self.reader:
             return self.reader.files(source)
-        paths = {*self._folders(), *HeldOut().paths()}
+        paths = {*self._folders(), *HeldOutTexts().paths()}
         return [*{file for path in paths for file in Corpus.files(self, path)}, *self._wordnet().glob("data.*")]
 
     def _judged(self) -> Iterator[tuple[str, ...]]:
@@ -120,7 +120,7 @@ class BroadMixture(SentenceCorpus):
         judged = list(self._judged())
         texts = [(text, LONGEST) for text in (*self._mixture(source), *(one for pair in judged for one in pair[:2]))]
         texts += self._prose() if self.config.prose else []
-        scored = set(hashes_of(part for text in HeldOut().texts() for part in _whole_and_parts(text)).tolist())
+        scored = set(hashes_of(part for text in HeldOutTexts().texts() for part in _whole_and_parts(text)).tolist())
 
         keys, faults, kept = hashes_of(text for text, _ in texts).tolist(), list[str](), dict[int, str]()
         for (text, longest), key in zip(texts, keys, strict=True):
@@ -134,10 +134,15 @@ class BroadMixture(SentenceCorpus):
 
         related = defaultdict[tuple[int, str], set[str]](set)
         for first, second, label in judged:
-            own, other = hashes_of([first, second]).tolist()
-            # What a dev or test row is paired with must not teach that row.
-            if label in _RELATIONS and own != other and other in kept and _split(other) in ("train", _split(own)):
-                related[own, _RELATIONS[label]].add(kept[other])
+            first_key, other = hashes_of([first, second]).tolist()
+            # A dev or test row must not leak into training as another row's partner.
+            if (
+                label in _RELATIONS
+                and first_key != other
+                and other in kept
+                and _split(other) in ("train", _split(first_key))
+            ):
+                related[first_key, _RELATIONS[label]].add(kept[other])
         for index in np.argsort(np.array(keys, np.uint64), kind="stable").tolist():
             lists = {name: sorted(related.get((keys[index], name), ())) for name in _RELATIONS.values()}
             yield _split(keys[index]), {"text": texts[index][0], "dropped": faults[index], **lists}

@@ -1,4 +1,4 @@
-"""Every sentence at hand that some model may be scored on."""
+"""Every locally available sentence that some model may be scored on, for decontaminating a training corpus."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -19,7 +19,7 @@ def texts_of(corpus: Corpus, source: object, held_out: bool) -> Iterator[str]:
                 yield from (row[name] for name in ("text", "second_text") if row.get(name))
 
 
-class HeldOut:
+class HeldOutTexts:
     """The dev and test rows of some corpora and evaluations; by default of all that are registered, plug-ins too.
 
     Only those under `$SEMCOMP_DATA` are read. Nothing is downloaded.

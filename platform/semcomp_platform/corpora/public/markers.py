@@ -35,7 +35,7 @@ def read_seeds(file: Path) -> dict[str, str]:
             log.info(f"{file}, line {number}, is taken for a title or a header: {line.strip()[:60]!r}")
     if both := sorted(seed for seed in polarities if len(polarities[seed]) > 1):
         log.warning(f"{file} gives both polarities to {', '.join(both)}; such seeds are left out.")
-    seeds = {seed: min(own) for seed, own in polarities.items() if len(own) == 1}
+    seeds = {seed: min(given) for seed, given in polarities.items() if len(given) == 1}
     if set(seeds.values()) != set(_WORDS):
         raise UserError(f"{file} lacks positive or negative seeds; give some of each.")
     return seeds
@@ -56,8 +56,8 @@ class Markers:
         if "#" not in text and not _EMOTICON.search(text.replace("’", "'")):
             return found, text
         text = normalised(text)
-        if marks := [(one, own) for one in token_spans(text) if (own := self._polarity(one[0]))]:
-            found.update(own for _, own in marks)
+        if marks := [(one, polarity) for one in token_spans(text) if (polarity := self._polarity(one[0]))]:
+            found.update(polarity for _, polarity in marks)
             edges = [0, *(edge for one, _ in marks for edge in one.span()), len(text)]
             text = " ".join(filter(None, (text[a:b].strip() for a, b in zip(edges[::2], edges[1::2], strict=True))))
         return found, text

@@ -92,7 +92,7 @@ class Inference(Pairs):
         found = rows.get("train", 0) + rows.get("dev", 0) * bool(self.made_splits), rows.get("test", 0)
         counts = zip(found, self.whole, ("training", "test"), strict=True)
         return (
-            " and ".join(f"{own:,} of the {all_:,} {kind} pairs" for own, all_, kind in counts if 0 < own < all_)
+            " and ".join(f"{kept:,} of the {all_:,} {kind} pairs" for kept, all_, kind in counts if 0 < kept < all_)
             or None
         )
 

@@ -17,7 +17,7 @@ class PairSet(Corpus):
             yield row.pop("split"), row
 
 
-class SICK(PairSet):
+class SICKCorpus(PairSet):
     """Each pair has both a label and a score, so either task can learn from it."""
 
     credit = "SICK (Marelli et al. 2014), under CC BY-NC-SA."
@@ -26,7 +26,7 @@ class SICK(PairSet):
     labels = ("entailment", "neutral", "contradiction")
 
 
-class MRPC(PairSet):
+class MRPCCorpus(PairSet):
     """A tenth of the training pairs become dev, by a hash of their sentences' ids."""
 
     credit = "The Microsoft Research Paraphrase Corpus (Dolan and Brockett 2005), for non-commercial use."

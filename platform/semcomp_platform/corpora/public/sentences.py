@@ -1,4 +1,4 @@
-"""Sentences with no labels: a user's own, or a mixture whose terms let a model be shared."""
+"""Sentences with no labels: a user's own, or a mixture whose licences let a model be shared."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -16,7 +16,7 @@ from semcomp.io.paths import AnyPath, Location, RemotePath
 from semcomp.lexical.wordnet import PARTS, WordNet, find_wordnet
 from semcomp.text.overlap import hashes_of
 from semcomp_platform.corpora.corpus import LABELLED_TEXT, Corpus, Dropped, FileSplits, Record
-from semcomp_platform.corpora.public.held_out import HeldOut, texts_of
+from semcomp_platform.corpora.public.held_out import HeldOutTexts, texts_of
 from semcomp_platform.corpora.tables.splitting import bucket
 from semcomp_platform.corpora.tables.table import FileConfig, Table, inherits
 from semcomp_platform.data.sources.directory import data_folder, existing_tables
@@ -121,7 +121,7 @@ class SentenceCorpus(Corpus):
                 yield split, {"text": record["text"], "dropped": ""}
             self.made_splits = self.reader.made_splits
             return
-        held_out = HeldOut(_SCORED_CORPORA.split(), _SCORED_SETS.split())
+        held_out = HeldOutTexts(_SCORED_CORPORA.split(), _SCORED_SETS.split())
         scored, met = set(np.unique(hashes_of(held_out.texts())).tolist()), set[int]()
         for texts in _chunks(self._mixture(source)):
             for text, key in zip(texts, hashes_of(texts).tolist(), strict=True):

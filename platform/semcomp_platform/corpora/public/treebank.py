@@ -123,8 +123,8 @@ class Treebank(Corpus):
                 name = str(file) if root == source else f"{source}: {file.relative_to(root)}"
                 for line, tree in split_trees(read_lines(file, self.config.encoding), name):
                     where, split = f"{name}, line {line},", split_of(file)
-                    own = dealt.get(_tenth(tree, where), "train") if split is None else split
-                    yield own or "train", {"tree": tree if own else "", "where": where}
+                    assigned = dealt.get(_tenth(tree, where), "train") if split is None else split
+                    yield assigned or "train", {"tree": tree if assigned else "", "where": where}
 
     def example(self, record: Record) -> Record:
         if not record["tree"]:

@@ -134,24 +134,24 @@ def _semeval(file: Path, encoding: str, first: int) -> Iterator[Tweet]:
 
 def _table(file: Path, encoding: str, text: str, label: str) -> Iterator[Tweet]:
     for chunk in read_table(file, {text: "--set corpus.text=NAME"}, encoding):
-        for own, name in zip(strings(chunk, text, file), strings(chunk, label, file), strict=True):
-            yield Tweet(own or "", plain_label(name))
+        for words, name in zip(strings(chunk, text, file), strings(chunk, label, file), strict=True):
+            yield Tweet(words or "", plain_label(name))
 
 
 def _by_format(file: Path, encoding: str | None, text: str, label: str) -> Iterator[Tweet]:
-    suffix, own = suffix_of(file), encoding or "utf-8"
+    suffix, codec = suffix_of(file), encoding or "utf-8"
     if suffix in (".json", ".jsonl", ".ndjson"):
-        return _api(file, own)
+        return _api(file, codec)
     if companions(file):
-        return _tweeteval(file, own)
-    for number, line in enumerate(islice(raw_lines(file, own), 5 * (suffix not in (".parquet", ".pq"))), 1):
+        return _tweeteval(file, codec)
+    for number, line in enumerate(islice(raw_lines(file, codec), 5 * (suffix not in (".parquet", ".pq"))), 1):
         if match := _SENTIMENT140.match(line):
             return _sentiment140(file, encoding or "latin-1", number, match[1])
         if _SEMEVAL.match(line):
-            return _semeval(file, own, number)
+            return _semeval(file, codec, number)
     if suffix == ".txt":
-        return (Tweet(line) for line in read_lines(file, own) if line.strip())
-    return _table(file, own, text, label)
+        return (Tweet(line) for line in read_lines(file, codec) if line.strip())
+    return _table(file, codec, text, label)
 
 
 def read_tweets(file: Path, encoding: str | None, text: str, label: str) -> Iterator[Tweet]:

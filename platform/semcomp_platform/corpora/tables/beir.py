@@ -101,7 +101,7 @@ class Beir:
                 if len(unknown) == len(grades):
                     raise UserError(f"No query-id of {file} is an _id of the queries; check that they belong together.")
                 log.warning(f"{file} judges {len(unknown):,} queries that have no text, such as {unknown[0][:40]!r}.")
-            found[split] = [Query(key, texts[key], own) for key, own in grades.items() if key in texts]
+            found[split] = [Query(key, texts[key], judged) for key, judged in grades.items() if key in texts]
         return found
 
 

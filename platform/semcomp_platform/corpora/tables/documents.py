@@ -71,7 +71,7 @@ class Documents(Passages):
     """Every row of a table, or of a BEIR folder's corpus. There are no labels, and so no test split.
 
     From a quarter of the passages, and at most `MOST_HELD_OUT`, one sentence is kept out of training. It is a dev
-    query for the rest of its passage, which shows when a model starts to learn the documents by heart.
+    query for the rest of its passage, which shows when a model starts to overfit the documents.
     """
 
     Config = DocumentsConfig
@@ -89,15 +89,17 @@ class Documents(Passages):
         wanted |= {title: "--set corpus.title=NAME"} if title not in (None, "", "title") else {}
         for chunk in read_arrow(path, wanted, config.encoding):
             titles = strings(chunk, title, path) if title else [None] * len(chunk)
-            for own, text in zip(titles, strings(chunk, config.text, path), strict=True):
-                for record in passage_records(own or "", text or ""):
+            for heading, text in zip(titles, strings(chunk, config.text, path), strict=True):
+                for record in passage_records(heading or "", text or ""):
                     key = text_key(titled(record["title"], record["body"]))
                     yield record | {"key": key, "repeated": bool(record["body"]) and key in met}
                     met.add(key)
 
     def records(self, source: Path) -> Iterator[tuple[str, Record]]:
         path = self._table(source)
-        keys = sorted(own["key"] for own in self._passages(path) if not own["repeated"] and _held_out(own))
+        keys = sorted(
+            passage["key"] for passage in self._passages(path) if not passage["repeated"] and _held_out(passage)
+        )
         if len(keys) < 2:
             raise UserError(f"{source} has under two different texts of several words; give --source more documents.")
         last = keys[min(max(len(keys) // 4, 2), MOST_HELD_OUT) - 1]
@@ -197,14 +199,20 @@ class QueryPairs(Passages):
         wrong = {query.id: [key for key in query.grades if query.grades[key] < 1] for query in queries["train"]}
         wanted = {key for keys in wrong.values() for key in keys}
         negatives = (
-            {own.id: titled(own.title, own.text) for own in beir.documents() if own.id in wanted} if wanted else {}
+            {
+                document.id: titled(document.title, document.text)
+                for document in beir.documents()
+                if document.id in wanted
+            }
+            if wanted
+            else {}
         )
         asking = defaultdict[str, list[tuple[str, str, str]]](list)
         for split in queries:
             for query in queries[split]:
-                own = [negatives[key] for key in wrong[query.id] if key in negatives] if split == "train" else []
+                hard = [negatives[key] for key in wrong[query.id] if key in negatives] if split == "train" else []
                 for index, key in enumerate(key for key in query.grades if query.grades[key] > 0):
-                    asking[key].append((split, query.text, own[index % len(own)] if own else ""))
+                    asking[key].append((split, query.text, hard[index % len(hard)] if hard else ""))
         for key, title, text in beir.documents():
             yield "train", passage_records(title, text), ""
             for split, question, negative in asking.pop(key, ()):

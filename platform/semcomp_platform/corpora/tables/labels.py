@@ -53,7 +53,7 @@ def withheld(cells: Cells) -> set[str | None]:
     for split, label in cells:
         by_split.setdefault(split, set()).add(label)
     taught = by_split.get(None, set()) | by_split.get("train", set())
-    if (taught and "-1" not in taught) or all(own == {"-1"} for own in by_split.values()):
+    if (taught and "-1" not in taught) or all(labels == {"-1"} for labels in by_split.values()):
         return set(by_split)
     return {split for split in ("dev", "test") if by_split.get(split) == {"-1"} and cells[split, "-1"] >= WITHHELD_ROWS}
 

@@ -60,7 +60,7 @@ class GradedPairs(Pairs):
     def target(self, record: Record) -> str:
         """A score that may be missing, as it is written. Every other is the same to `meanings`."""
         score = plain_label(record["score"])
-        chosen = {plain_label(own).lower() for own in self.config.missing or ()}
+        chosen = {plain_label(marker).lower() for marker in self.config.missing or ()}
         return score if not score or score.lower() in MISSING | DOUBTFUL | chosen | {"-1"} else "a number"
 
     def missing(self, labels: set[str]) -> set[str]:

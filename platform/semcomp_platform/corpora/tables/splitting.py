@@ -36,7 +36,7 @@ def cut_splits(buckets: Counter[int], splits: Sequence[str], spared: Set[int] = 
 
 
 class Census(NamedTuple):
-    """The splits that rows name, their labels, and of the training rows the buckets too. Those of pieces add up."""
+    """The splits that rows name, their labels, and of the training rows the buckets too. Counts of pieces add up."""
 
     given: set[str | None]
     cells: Cells

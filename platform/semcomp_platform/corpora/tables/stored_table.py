@@ -43,7 +43,7 @@ def _divide(table: Table, file: TableFile) -> tuple[list[TableFile], list[str]]:
             starts.append(group)
             rows = 0
         rows += size
-    pieces = [file._replace(groups=own) for own in map(range, starts, [*starts[1:], len(groups)])]
+    pieces = [file._replace(groups=span) for span in map(range, starts, [*starts[1:], len(groups)])]
     return pieces, stored_class_names(file.path, table.config.label) if "label" in table.settings else []
 
 
@@ -82,14 +82,14 @@ class StoredTable:
         table, source = self.table, self.files.source
         divided = self.files.map(partial(_divide, table), with_splits(find_tables(source)), "Reading")
         table.class_names = list(dict.fromkeys(name for _, names in divided for name in names))
-        files = (file for own, _ in divided for file in own)
+        files = (file for of_file, _ in divided for file in of_file)
         pieces = [(file, scratch / str(index)) for index, file in enumerate(files)]
         self.files.map(partial(_count, table, source), pieces, "Counting")
         (placement,) = self.files.map(partial(_decide, table, source), [pieces], "Choosing the splits")
         self.corpus.made_splits = placement.made_splits
         staged = self.files.map(partial(_place, table, placement, most), pieces, "Splitting")
         self.files.require_unchanged()
-        return [one for own in staged for one in own]
+        return [one for of_piece in staged for one in of_piece]
 
 
 def stored_table(cluster: Cluster, corpus: Corpus, source: Location | None) -> StoredTable | None:

@@ -26,7 +26,7 @@ from semcomp_platform.data.sources.directory import existing_tables
 from semcomp_platform.data.splits import SPLIT_NAMES, starts_with_split
 from semcomp_platform.data.tables import strings
 from semcomp_platform.data.tables.faults import log
-from semcomp_platform.data.tables.layout import Layout, TableFile, find_tables
+from semcomp_platform.data.tables.layout import TableFile, TableSet, find_tables
 from semcomp_platform.data.tables.listing import files_under
 from semcomp_platform.data.tables.parquet import class_names, stored_class_names
 from semcomp_platform.data.tables.reading import read_file
@@ -65,14 +65,14 @@ def split_named(value: str | None, column: str | None, file: Path) -> str | None
     return SPLIT_NAMES.get(value)
 
 
-def _split_entries(layout: Layout) -> set[AnyPath]:
+def _split_entries(layout: TableSet) -> set[AnyPath]:
     """The files and folders at the top that hold the tables, if each one's name starts with its split."""
     tops = {layout.name(table).partition("/")[0] for table in layout.tables}
     plain = layout.source.is_dir() and all(table.split for table in layout.tables) and all(map(starts_with_split, tops))
     return {layout.root / top for top in tops} if plain else set()
 
 
-def with_splits(layout: Layout) -> list[TableFile]:
+def with_splits(layout: TableSet) -> list[TableFile]:
     """The Hub calls a dataset with no splits `train`, so alone that name counts only at the top of a folder."""
     if all(table.split == "train" for table in layout.tables) and not _split_entries(layout):
         return [table._replace(split=None) for table in layout.tables]

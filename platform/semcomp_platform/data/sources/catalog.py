@@ -53,7 +53,7 @@ class DataSet(Config):
 
     @property
     def downloads(self) -> dict[str, Download]:
-        return {name: Download(f"{self.address}/{self.path(name)}", own) for name, own in self.files.items()}
+        return {name: Download(f"{self.address}/{self.path(name)}", sha256) for name, sha256 in self.files.items()}
 
     @property
     def by_hand(self) -> str:
@@ -67,7 +67,7 @@ class DataSet(Config):
         """Its files by name, from their publisher."""
         if not self.files:
             raise self.missing(otherwise)
-        return {name: unpacked(fetched(own, self, otherwise), name) for name, own in self.downloads.items()}
+        return {name: unpacked(fetched(download, self, otherwise), name) for name, download in self.downloads.items()}
 
 
 @cache
@@ -98,8 +98,8 @@ def mirrored(folder: str, refresh: bool = False) -> Path | None:
         return None
     new = refresh or not mirror.cached(folder).is_dir()
     if (copy := mirror.fetch(folder, refresh)) and new and (entry := listed_at(folder)) and not entry.archive:
-        held = {name: own for name, own in entry.files.items() if (copy / name).is_file()}
-        if others := [name for name, own in held.items() if remembered_sha256(copy / name) != own]:
+        held = {name: sha256 for name, sha256 in entry.files.items() if (copy / name).is_file()}
+        if others := [name for name, sha256 in held.items() if remembered_sha256(copy / name) != sha256]:
             log.warning(f"The mirror's copy of {entry.title} is not its publisher's, in {', '.join(others)}.")
     return copy
 

@@ -37,7 +37,7 @@ class Download:
             if remembered_sha256(target) == self.sha256:
                 return target
         if mirror := Mirror.chosen():
-            if not (paths := [path for path, own in mirror.checksums().items() if own == self.sha256]):
+            if not (paths := [path for path, sha256 in mirror.checksums().items() if sha256 == self.sha256]):
                 raise NotDownloaded(f"The mirror {mirror.url} has no copy of {url}", remedy)
             url = mirror.address(paths[0])
         log.info(f"Downloading {url}")

@@ -51,7 +51,7 @@ def _configs(card: Path, name: str) -> dict[str, dict[str, Any]]:
     text = card.read_text(encoding="utf-8-sig", errors="replace") if card.is_file() else ""
     try:
         header = yaml.safe_load(text.split("\n---", 1)[0]) if text.startswith("---") else None
-        return {str(own["config_name"]): own for own in (header or {}).get("configs") or ()}
+        return {str(config["config_name"]): config for config in (header or {}).get("configs") or ()}
     except (yaml.YAMLError, AttributeError, KeyError, TypeError):
         log.warning(f"The configs in the {CARD} of {name} cannot be read, so its folders are taken for them.")
         return {}
@@ -76,7 +76,7 @@ def _declared(config: dict[str, Any], files: Sequence[PurePath]) -> dict[PurePat
 def _chosen(name: str, files: Sequence[PurePath], configs: dict[str, dict[str, Any]]) -> dict[PurePath, PurePath]:
     """A config is one that the card declares; failing that, a folder or a glob in the repository."""
     repo, config, _ = _parts(name)
-    usual = [own for own in configs if len(configs) == 1 or own == "default" or configs[own].get("default")]
+    usual = [key for key in configs if len(configs) == 1 or key == "default" or configs[key].get("default")]
     if not config and configs and not usual:
         names = ", ".join(list(configs)[:50])
         raise UserError(

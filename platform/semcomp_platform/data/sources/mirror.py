@@ -70,14 +70,16 @@ class Mirror:
         with lock_on(copy := self.cached(folder)):
             if copy.is_dir() and not refresh:
                 return copy
-            listed = {path: own for path, own in self.checksums().items() if PurePosixPath(folder) in path.parents}
-            wanted = {copy / path.relative_to(folder): own for path, own in listed.items()}
+            listed = {
+                path: sha256 for path, sha256 in self.checksums().items() if PurePosixPath(folder) in path.parents
+            }
+            wanted = {copy / path.relative_to(folder): sha256 for path, sha256 in listed.items()}
             if wanted and wanted != _checksums_of(sizes(copy)):
                 log.info(f"Downloading {self.url}/{folder}")
                 remove_drafts(copy)
                 with atomic_write(copy) as draft:
-                    for path, own in listed.items():
-                        download(self.address(path), own, draft / path.relative_to(folder), _REMEDY)
+                    for path, sha256 in listed.items():
+                        download(self.address(path), sha256, draft / path.relative_to(folder), _REMEDY)
         return copy if copy.is_dir() else None
 
 

@@ -28,7 +28,7 @@ def _extent(sheet: bytes) -> int:
     for cell in _CELL.finditer(sheet):
         letters.add(cell[1])
         rows = max(rows, int(cell[2]))
-    last = max((own.upper() for own in letters), key=lambda own: (len(own), own))
+    last = max((column.upper() for column in letters), key=lambda column: (len(column), column))
     return rows * sum((letter - ord("@")) * 26**place for place, letter in enumerate(reversed(last)))
 
 
@@ -110,12 +110,12 @@ def _read(book: Any, path: AnyPath, wanted: Mapping[str, str]) -> pl.DataFrame:
     names, columns = column_names(header, path), {}
     as_text = {find_column(names, column, path) for column in wanted}
     for place, name in enumerate(names):
-        own = _with_digits(texts[:, place], numbers[:, place])
-        if header[place] or own.null_count() < len(own):
-            columns[name] = own if name in as_text else _typed(own, values[:, place])
+        column = _with_digits(texts[:, place], numbers[:, place])
+        if header[place] or column.null_count() < len(column):
+            columns[name] = column if name in as_text else _typed(column, values[:, place])
     stripped = [pl.col(name).str.strip_chars().fill_null("") for name in texts.columns]
-    empty = pl.all_horizontal(own == "" for own in stripped)
-    repeated = pl.all_horizontal(own == name for own, name in zip(stripped, header, strict=True))
+    empty = pl.all_horizontal(column == "" for column in stripped)
+    repeated = pl.all_horizontal(column == name for column, name in zip(stripped, header, strict=True))
     return pl.DataFrame(columns).filter(texts.select(~(empty | (repeated & (len(columns) > 1)))).to_series())
 
 

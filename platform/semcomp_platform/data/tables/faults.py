@@ -10,7 +10,7 @@ OnBadRow = Callable[[int, str], None]
 """Takes the row's line number and the end of a sentence about it. If it returns, the row is passed over."""
 
 log = logging.getLogger("semcomp_platform.data.tables")
-"""Every reader's, so that `said_once` hears them all."""
+"""Every reader's, so that `dedupe_logs` and `capture_logs` see them all."""
 
 
 def refusing(path: object) -> OnBadRow:
@@ -25,7 +25,7 @@ class BadRow(Exception):
 
 
 @contextmanager
-def held_back() -> Iterator[list[tuple[int, str]]]:
+def capture_logs() -> Iterator[list[tuple[int, str]]]:
     """Gathers each message and its level in place of logging it, for a worker's log reaches nobody."""
     said, level = list[tuple[int, str]](), log.level
 
@@ -33,7 +33,7 @@ def held_back() -> Iterator[list[tuple[int, str]]]:
         said.append((record.levelno, record.getMessage()))
         return False
 
-    # Before any `said_once`, which would otherwise take the message for a repeat when it is logged.
+    # Before any `dedupe_logs`, which would otherwise take the message for a repeat when it is logged.
     log.filters.insert(0, hold)
     log.setLevel(logging.INFO)
     try:
@@ -44,8 +44,8 @@ def held_back() -> Iterator[list[tuple[int, str]]]:
 
 
 @contextmanager
-def said_once() -> Iterator[list[str]]:
-    """A table that is read twice inside the block is spoken of once. The list gathers the warnings."""
+def dedupe_logs() -> Iterator[list[str]]:
+    """A message is logged once inside the block, though a table be read twice. The list gathers the warnings."""
     said, warnings = set[str](), list[str]()
 
     def is_new(record: logging.LogRecord) -> bool:

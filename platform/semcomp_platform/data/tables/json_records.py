@@ -28,7 +28,7 @@ _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    if len(record := dict(pairs)) < len(pairs) and (lost := [key for key, own in pairs if record[key] != own]):
+    if len(record := dict(pairs)) < len(pairs) and (lost := [key for key, value in pairs if record[key] != value]):
         raise BadRow(f"has the key {lost[0][:40]!r} twice; keep one.")
     return record
 

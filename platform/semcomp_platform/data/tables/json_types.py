@@ -29,7 +29,7 @@ def exact_number(digits: str) -> float | bytes:
 def as_text(value: Any) -> str:
     """As JSON, with every digit."""
     if isinstance(value, dict):
-        return "{" + ", ".join(f"{as_text(key)}: {as_text(own)}" for key, own in value.items()) + "}"
+        return "{" + ", ".join(f"{as_text(key)}: {as_text(item)}" for key, item in value.items()) + "}"
     if isinstance(value, list):
         return "[" + ", ".join(map(as_text, value)) + "]"
     return value.decode() if isinstance(value, bytes) else json.dumps(value, ensure_ascii=False)

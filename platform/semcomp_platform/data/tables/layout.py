@@ -38,7 +38,7 @@ class TableFile(NamedTuple, Generic[P]):
 
 
 @dataclass(frozen=True)
-class Layout:
+class TableSet:
     """`skipped` has paths from `root`, under the reason."""
 
     source: AnyPath
@@ -58,9 +58,9 @@ class Layout:
         """The skipped tables that are named for having no labels."""
         return [TableFile(self.root / path.as_posix(), UNLABELLED) for path in self.skipped.get(_NO_LABELS, ())]
 
-    def with_unlabelled(self) -> "Layout":
+    def with_unlabelled(self) -> "TableSet":
         skipped = {reason: paths for reason, paths in self.skipped.items() if reason != _NO_LABELS}
-        return Layout(self.source, self.root, [*self.tables, *self.unlabelled], skipped)
+        return TableSet(self.source, self.root, [*self.tables, *self.unlabelled], skipped)
 
     def announce(self) -> None:
         if self.source.is_file():
@@ -121,14 +121,14 @@ def _require_one_table(paths: Mapping[PurePath, _Named], source: object, chosen:
     """The files of one split. Those that a glob has `chosen` may differ in folder and name, unless one is a copy's."""
     split = next(iter(paths.values())).split
     if not chosen:
-        folders = {"/".join(part for part in path.parts[: own.depth] if "=" not in part) for path, own in paths.items()}
+        folders = {"/".join(part for part in path.parts[: tag.depth] if "=" not in part) for path, tag in paths.items()}
         if len(folders) > 1:
             names = sorted(folder or "." for folder in folders)
             raise UserError(
                 f"{source} holds several configs, each with a {split} split ({_listed(names)}); choose one by adding "
                 f"it to the name, as in /{names[-1]}."
             )
-    stems = {_stem(path.parts[own.depth]): PurePath(*path.parts[: own.depth + 1]) for path, own in paths.items()}
+    stems = {_stem(path.parts[tag.depth]): PurePath(*path.parts[: tag.depth + 1]) for path, tag in paths.items()}
     if len(stems) > 1 and (not chosen or any(a != b and b.startswith(a) for a in stems for b in stems)):
         raise UserError(
             f"It is unclear which of {_listed(list(stems.values()), 6)} is the {split} split of {source}; move the "
@@ -156,7 +156,7 @@ def _one_format(paths: Sequence[PurePath], source: object, of_split: bool) -> li
 
 
 def _require_no_leftover(named: Mapping[PurePath, _Named], source: object) -> None:
-    words = {path: set(words_of(path.parts[own.depth])) for path, own in named.items()}
+    words = {path: set(words_of(path.parts[tag.depth])) for path, tag in named.items()}
     shared = set.intersection(*words.values())
     for path in named:
         if (words[path] - shared) & _LEFTOVERS:
@@ -166,13 +166,13 @@ def _require_no_leftover(named: Mapping[PurePath, _Named], source: object) -> No
 
 
 def _by_split(tables: Sequence[PurePath], source: object, chosen: bool) -> dict[PurePath, _Named]:
-    named = {path: own for path in tables if (own := _named(path, source))}
-    at_top = {own.split for own in named.values() if own.depth == 0}
+    named = {path: tag for path in tables if (tag := _named(path, source))}
+    at_top = {tag.split for tag in named.values() if tag.depth == 0}
     if not chosen and "train" in at_top:
         # A backup in a subfolder is no second config, but a test split there is still the test split.
-        named = {path: own for path, own in named.items() if own.depth == 0 or own.split not in at_top}
-    for split in dict.fromkeys(own.split for own in named.values()):
-        _require_one_table({path: own for path, own in named.items() if own.split == split}, source, chosen)
+        named = {path: tag for path, tag in named.items() if tag.depth == 0 or tag.split not in at_top}
+    for split in dict.fromkeys(tag.split for tag in named.values()):
+        _require_one_table({path: tag for path, tag in named.items() if tag.split == split}, source, chosen)
     if named and not chosen:
         _require_no_leftover(named, source)
     return named
@@ -180,8 +180,8 @@ def _by_split(tables: Sequence[PurePath], source: object, chosen: bool) -> dict[
 
 def _require_clear(named: Mapping[PurePath, _Named], unnamed: Sequence[PurePath], source: object) -> None:
     """Tables of no split are skipped only where the others are plainly the whole dataset."""
-    splits = {own.split for own in named.values()} - {UNLABELLED}
-    leading = all(starts_with_split(path.parts[own.depth]) for path, own in named.items() if own.split in splits)
+    splits = {tag.split for tag in named.values()} - {UNLABELLED}
+    leading = all(starts_with_split(path.parts[tag.depth]) for path, tag in named.items() if tag.split in splits)
     if splits and ("train" not in splits or (len(splits) == 1 and not leading)):
         path = next(path for path in named if named[path].split in splits)
         raise UserError(
@@ -223,25 +223,25 @@ def sort_out(
             _require_clear(named, unnamed, source)
             skipped["named for no split"] = unnamed
     read: dict[PurePath, str | None] = {}
-    for split, own in groups.items():
-        read |= dict.fromkeys(_one_format(own, source, split is not None), split)
-        skipped["of another format"] += [path for path in own if path not in read]
+    for split, files in groups.items():
+        read |= dict.fromkeys(_one_format(files, source, split is not None), split)
+        skipped["of another format"] += [path for path in files if path not in read]
     if not read:
         raise UserError(f"{source} holds only unsupervised rows; give their file or folder itself.")
-    return dict(sorted(read.items())), {reason: own for reason, own in skipped.items() if own}
+    return dict(sorted(read.items())), {reason: files for reason, files in skipped.items() if files}
 
 
-def find_tables(source: AnyPath, whole: bool = False) -> Layout:
+def find_tables(source: AnyPath, whole: bool = False) -> TableSet:
     """A file, or the tables of a folder or a glob. `whole` is for work that has no use for splits.
 
     It reads the tables that are in no split too.
     """
     if not source.is_dir() and not is_glob(source):
-        return Layout(source, source.parent, [TableFile(source)])
+        return TableSet(source, source.parent, [TableFile(source)])
     root = root_of(source)
     try:
         read, skipped = sort_out(listing(source), source, whole=whole, chosen=source != root)
     except OSError as error:
         raise UserError(f"{error.filename} cannot be listed ({error.strerror}); check its permissions.") from None
     partitions = partitions_of(root, list(read))
-    return Layout(source, root, [TableFile(root / path, read[path], partitions[path]) for path in read], skipped)
+    return TableSet(source, root, [TableFile(root / path, read[path], partitions[path]) for path in read], skipped)

@@ -26,7 +26,7 @@ def _typed(values: list[str | None]) -> pa.Array:
     ):
         with suppress(pa.ArrowInvalid, ValueError, OverflowError):
             typed = texts.cast(kind)
-            if all(text is None or spelt(own) == text for text, own in zip(values, typed.to_pylist(), strict=True)):
+            if all(text is None or spelt(value) == text for text, value in zip(values, typed.to_pylist(), strict=True)):
                 return typed
     return texts
 
@@ -46,10 +46,10 @@ def _pairs(path: PurePath) -> dict[str, str]:
 
 def partitions_of(root: AnyPath, paths: Sequence[PurePath]) -> dict[PurePath, Partition]:
     """Each file has every key, and each key one type."""
-    own = [_pairs(path) for path in paths]
-    keys, columns = list(dict.fromkeys(key for pairs in own for key in pairs)), {}
+    by_file = [_pairs(path) for path in paths]
+    keys, columns = list(dict.fromkeys(key for pairs in by_file for key in pairs)), {}
     as_text = _known_as_text(root / paths[0].as_posix()) if keys else set()
     for key in keys:
-        values = [None if pairs.get(key, _NULL) == _NULL else pairs[key] for pairs in own]
+        values = [None if pairs.get(key, _NULL) == _NULL else pairs[key] for pairs in by_file]
         columns[key] = pa.array(values, pa.large_string()) if key in as_text else _typed(values)
     return {path: tuple((key, columns[key][index]) for key in keys) for index, path in enumerate(paths)}

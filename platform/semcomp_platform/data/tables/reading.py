@@ -12,10 +12,10 @@ from semcomp.io.files import suffix_of
 from semcomp_platform.data.tables.columns import CHUNK_CHARACTERS, CHUNK_ROWS, find_column
 from semcomp_platform.data.tables.delimited import read_delimited
 from semcomp_platform.data.tables.excel import read_excel
-from semcomp_platform.data.tables.faults import OnBadRow, refusing, said_once
+from semcomp_platform.data.tables.faults import OnBadRow, dedupe_logs, refusing
 from semcomp_platform.data.tables.formats import DELIMITED, EXCEL, JSON, PARQUET, require_named_rightly
 from semcomp_platform.data.tables.json_records import read_json
-from semcomp_platform.data.tables.layout import Layout, TableFile, find_tables
+from semcomp_platform.data.tables.layout import TableFile, TableSet, find_tables
 from semcomp_platform.data.tables.parquet import evenly, read_parquet
 from semcomp_platform.data.tables.union import ColumnUnion
 
@@ -52,7 +52,7 @@ def naming(file: str, on_bad: OnBadRow) -> OnBadRow:
 
 
 def _read_together(
-    layout: Layout, wanted: Mapping[str, str], encoding: str, on_bad: OnBadRow | None
+    layout: TableSet, wanted: Mapping[str, str], encoding: str, on_bad: OnBadRow | None
 ) -> Iterator[pa.Table]:
     union = ColumnUnion(wanted)
     for table in layout.tables:
@@ -85,6 +85,6 @@ def read_arrow(
     if len(layout.tables) == 1:
         yield from read_file(layout.tables[0], wanted, encoding, on_bad)
         return
-    with said_once():
+    with dedupe_logs():
         chunks = _read_together(layout, wanted, encoding, on_bad)
         yield from evenly(chunks) if layout.is_parquet else _joined(chunks)

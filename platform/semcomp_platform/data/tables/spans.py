@@ -13,15 +13,15 @@ from semcomp_platform.data.tables.parquet import row_groups
 from semcomp_platform.data.tables.reading import read_file
 
 
-class Span(NamedTuple):
+class RowSpan(NamedTuple):
     file: Any
     start: int
     stop: int
 
 
-def even_spans(files: Iterable[tuple[Any, int]], size: int) -> list[list[Span]]:
+def even_spans(files: Iterable[tuple[Any, int]], size: int) -> list[list[RowSpan]]:
     """From each file and its number of rows, their parts. All have `size` rows but the last."""
-    parts: list[list[Span]] = []
+    parts: list[list[RowSpan]] = []
     room = 0
     for file, rows in files:
         start = 0
@@ -29,7 +29,7 @@ def even_spans(files: Iterable[tuple[Any, int]], size: int) -> list[list[Span]]:
             if not room:
                 parts.append([])
                 room = size
-            parts[-1].append(Span(file, start, stop := min(rows, start + room)))
+            parts[-1].append(RowSpan(file, start, stop := min(rows, start + room)))
             start, room = stop, room - (stop - start)
     return parts
 
@@ -50,7 +50,7 @@ class ParquetCursor:
             self._position: int = self._starts[group]
             self._chunk: pa.Table = next(self._chunks)
 
-    def read(self, span: Span) -> Iterator[pa.Table]:
+    def read(self, span: RowSpan) -> Iterator[pa.Table]:
         """The span's `file` is a `TableFile`."""
         self._seek(span.file, span.start)
         while True:

@@ -21,15 +21,15 @@ class ColumnUnion:
         self._spellings: dict[str, str] = {}
 
     def _respelt(self, names: Sequence[str], file: object) -> list[str]:
-        own = {find_column(names, column, file): column for column in self.wanted}
-        return [self._spellings.setdefault(own[name], name) if name in own else name for name in names]
+        matched = {find_column(names, column, file): column for column in self.wanted}
+        return [self._spellings.setdefault(matched[name], name) if name in matched else name for name in names]
 
-    def add(self, own: pa.Schema, file: object) -> None:
-        schema, own = self.schema, pa.schema(map(pa.Field.with_name, own, self._respelt(own.names, file)))
+    def add(self, added: pa.Schema, file: object) -> None:
+        schema, added = self.schema, pa.schema(map(pa.Field.with_name, added, self._respelt(added.names, file)))
         try:
-            if schema and set(own.names) != set(schema.names):
-                schema, own = (pa.schema(field.with_nullable(True) for field in one) for one in (schema, own))
-            self.schema = pa.unify_schemas([schema, own], promote_options="permissive")
+            if schema and set(added.names) != set(schema.names):
+                schema, added = (pa.schema(field.with_nullable(True) for field in one) for one in (schema, added))
+            self.schema = pa.unify_schemas([schema, added], promote_options="permissive")
         except pa.ArrowException as error:
             raise _misfit(file, error) from None
 

@@ -24,7 +24,7 @@ MAX_ROWS = 50_000
 MAX_LABELS = 100
 
 
-class OwnFile(Evaluation):
+class UserTable(Evaluation):
     suite, origin = "own", "your table"
 
     def __init__(self, config: Any, source: Location | None = None, split: str = "test") -> None:
@@ -61,7 +61,7 @@ class OwnFile(Evaluation):
         return kept
 
 
-class OwnLabels(OwnFile, Probe):
+class UserTableProbe(UserTable, Probe):
     has_dev = True
 
     def probed(self, rows: pl.DataFrame) -> pl.DataFrame:
@@ -74,12 +74,12 @@ class OwnLabels(OwnFile, Probe):
         return rows.with_columns(pl.col("split").fill_null("train"))
 
 
-class LabelledConfig(TableConfig, ProbeConfig):
+class LabelledTextsConfig(TableConfig, ProbeConfig):
     pass
 
 
-class Labelled(OwnLabels):
-    Config = LabelledConfig
+class LabelledTexts(UserTableProbe):
+    Config = LabelledTextsConfig
 
     def read(self) -> pl.DataFrame:
         return self.probed(self.table(Table(self.config)))
@@ -89,7 +89,7 @@ class LabelledPairsConfig(PairsConfig, ProbeConfig):
     pass
 
 
-class LabelledPairs(OwnLabels):
+class LabelledPairs(UserTableProbe):
     Config = LabelledPairsConfig
 
     def read(self) -> pl.DataFrame:
@@ -103,7 +103,7 @@ class ScoredPairsConfig(GradedPairsConfig):
     split: str | None = None
 
 
-class ScoredPairs(OwnFile, Cosine):
+class ScoredPairs(UserTable, Cosine):
     Config = ScoredPairsConfig
 
     def read(self) -> pl.DataFrame:

@@ -1,4 +1,4 @@
-"""The model that `start_from` names, and which of a recipe's parts its weights fit."""
+"""The base model of a warm start, which `start_from` names, and which of a recipe's parts its weights fit."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -23,7 +23,7 @@ _MOST_TOKENS = 2048
 
 
 @dataclass(frozen=True)
-class Donor:
+class WarmStartBase:
     """Its weights are shared by all who ask for it, so they are only read.
 
     name:       what `start_from` should record: a transformer on the hub gains its commit
@@ -40,7 +40,7 @@ class Donor:
 
     @property
     def is_bag(self) -> bool:
-        """Whether its encoder has learned nothing."""
+        """Whether its encoder has no weights or files, as a bag of words has none."""
         return not (self.backbone.encoder.state_dict() or self.backbone.encoder.parts_with_files())
 
     def gives_words_alone(self, encoder: ComponentSpec, words: ComponentSpec) -> bool:
@@ -83,28 +83,28 @@ class Donor:
         return {name: weight.shape for name, weight in weights.items()}
 
     def copy_encoder(self, encoder: Encoder) -> None:
-        own = self.backbone.encoder
-        encoder.load_state_dict(own.state_dict())
-        if isinstance(own, FrozenTransformer):
-            cast(FrozenTransformer, encoder).take(own.adapter, own.source)
+        trained = self.backbone.encoder
+        encoder.load_state_dict(trained.state_dict())
+        if isinstance(trained, FrozenTransformer):
+            cast(FrozenTransformer, encoder).take(trained.adapter, trained.source)
 
 
-def find_donor(name: str) -> Donor:
+def find_base_model(name: str) -> WarmStartBase:
     reference = find_model(name)
     return _opened(name, reference, reference.revision())
 
 
 @lru_cache(maxsize=1)
-def _opened(name: str, reference: ModelReference, revision: str) -> Donor:
+def _opened(name: str, reference: ModelReference, revision: str) -> WarmStartBase:
     if reference.is_baseline:
         return _of_transformer(name, reference)
     model = load_model(reference.where)
     config = model.config
     parts = TOKENIZERS.complete(config.tokenizer), WORDS.complete(config.words), ENCODERS.complete(config.encoder)
-    return Donor(name, *parts, model.backbone, model.seen, bool(model.about.get("vectors")))
+    return WarmStartBase(name, *parts, model.backbone, model.seen, bool(model.about.get("vectors")))
 
 
-def _of_transformer(name: str, reference: ModelReference) -> Donor:
+def _of_transformer(name: str, reference: ModelReference) -> WarmStartBase:
     with torch.random.fork_rng(devices=[]):
         adapter: Any = reference.open()
     if isinstance(reference.where, str):
@@ -115,4 +115,4 @@ def _of_transformer(name: str, reference: ModelReference) -> Donor:
     (encoder := ENCODERS.build(part, 0)).take(adapter, source)
     # A word is at least one piece, so this limit cuts nothing that the transformer would read.
     tokenizer = {"name": "whitespace", "max_tokens": min(adapter.tokenizer.max_tokens, _MOST_TOKENS), NORMALIZER: 0}
-    return Donor(name, tokenizer, WORDS.complete("none"), part, Backbone(NoEmbedding(), encoder))
+    return WarmStartBase(name, tokenizer, WORDS.complete("none"), part, Backbone(NoEmbedding(), encoder))

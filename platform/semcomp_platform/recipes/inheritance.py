@@ -1,4 +1,4 @@
-"""A recipe with `start_from` takes that model's tokenizer, token embedding and encoder, where the user chose none."""
+"""A warm start's recipe inherits the base model's tokenizer, token embedding and encoder, where the user chose none."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from semcomp.io.shards import MANIFEST, Shards
 from semcomp.registry import ENCODERS, WORDS
 
 if TYPE_CHECKING:
-    from semcomp_platform.recipes.donor import Donor
+    from semcomp_platform.recipes.base_model import WarmStartBase
 
 FINE_TUNING = {
     "optimizer": "adam",
@@ -22,15 +22,15 @@ FINE_TUNING = {
     "word_learning_rate": 0.005,
     "word_epsilon": 1e-14,
 }
-"""A new head over short vectors needs a high rate, and an encoder that has learned a low one."""
+"""A new head over vectors of small norm needs a high learning rate, and a trained encoder a low one."""
 
-_OF_TRAINING = ("dropout", "pooling", "weight")
-"""A recipe whose encoder is the donor's but for these has its own. Stored runs resume by that."""
+_TRAINING_SETTINGS = ("dropout", "pooling", "weight")
+"""A recipe whose encoder differs from the base model's only in these keeps it. Stored runs resume by that."""
 
 log = logging.getLogger(__name__)
 
 
-def adopted(recipe: dict[str, Any], named: Set[str], chosen: Set[str]) -> dict[str, Any]:
+def with_base_parts(recipe: dict[str, Any], named: Set[str], chosen: Set[str]) -> dict[str, Any]:
     """`named` has the dotted keys that are no defaults, and `chosen` those of them that the user gave.
 
     What the user chose stays, even if the weights do not fit it; a run then refuses it.
@@ -38,33 +38,38 @@ def adopted(recipe: dict[str, Any], named: Set[str], chosen: Set[str]) -> dict[s
     parts = {section: _as_part(recipe.get(section)) for section in ("tokenizer", "words", "encoder")}
     if not (recipe.get("start_from") and isinstance(recipe["start_from"], str)):
         return recipe
-    from semcomp_platform.recipes.donor import find_donor
+    from semcomp_platform.recipes.base_model import find_base_model
 
     try:
-        donor = find_donor(recipe["start_from"])
+        base = find_base_model(recipe["start_from"])
     except UserError:
         if "name" in parts["encoder"]:
             return recipe
         raise
-    return _Adoption(recipe, parts, donor, named, chosen).result()
+    return _Inheritance(recipe, parts, base, named, chosen).result()
 
 
 def _as_part(value: object) -> ComponentSpec:
     return dict(value) if isinstance(value, Mapping) else {} if value is None else {"name": value}
 
 
-class _Adoption:
+class _Inheritance:
     def __init__(
-        self, recipe: dict[str, Any], parts: dict[str, ComponentSpec], donor: Donor, named: Set[str], chosen: Set[str]
+        self,
+        recipe: dict[str, Any],
+        parts: dict[str, ComponentSpec],
+        base: WarmStartBase,
+        named: Set[str],
+        chosen: Set[str],
     ) -> None:
-        self.recipe, self.parts, self.donor, self.named, self.chosen = recipe, parts, donor, named, chosen
+        self.recipe, self.parts, self.base, self.named, self.chosen = recipe, parts, base, named, chosen
 
     def result(self) -> dict[str, Any]:
         kept = self._suits_already()
         taken = self._tokenizer(kept) | (self._width() if kept else self._words_and_encoder())
         if names := [f"{section}={part['name']}" for section, part in taken.items() if self._is_new(section, part)]:
-            log.info(f"Taking {', '.join(names)} from {self.donor.name}.")
-        changes: dict[str, Any] = {"start_from": self.donor.name}
+            log.info(f"Taking {', '.join(names)} from {self.base.name}.")
+        changes: dict[str, Any] = {"start_from": self.base.name}
         if not kept:
             changes |= self._inputs(taken) | self._rates(taken)
             if self._replaces_encoder(taken) and "description" not in self.chosen:
@@ -74,8 +79,8 @@ class _Adoption:
         return self.recipe | taken | changes
 
     def _is_new(self, section: str, part: ComponentSpec) -> bool:
-        own = self.parts[section]
-        return any(own[key] != part.get(key) for key in own) or "name" not in own
+        before = self.parts[section]
+        return any(before[key] != part.get(key) for key in before) or "name" not in before
 
     def _replaces_encoder(self, taken: Mapping[str, ComponentSpec]) -> bool:
         return "encoder" in taken and self.parts["encoder"].get("name") not in (None, taken["encoder"]["name"])
@@ -85,25 +90,25 @@ class _Adoption:
             encoder, words = ENCODERS.complete(self.parts["encoder"]), WORDS.complete(self.parts["words"])
         except UserError:
             return False
-        if self.donor.gives_words_alone(encoder, words):
+        if self.base.gives_words_alone(encoder, words):
             return True
-        alike = all(encoder.get(key) == value or key in _OF_TRAINING for key, value in self.donor.encoder.items())
-        return alike and not self.donor.conflicts(encoder, words)
+        alike = all(encoder.get(key) == value or key in _TRAINING_SETTINGS for key, value in self.base.encoder.items())
+        return alike and not self.base.conflicts(encoder, words)
 
-    def _over(self, section: str, theirs: ComponentSpec) -> dict[str, ComponentSpec]:
-        """The donor's part under the user's settings, unless the user named another."""
-        own = {key: value for key, value in self.parts[section].items() if f"{section}.{key}" in self.chosen}
-        return {section: theirs | own} if own.get("name", theirs["name"]) == theirs["name"] else {}
+    def _overridden(self, section: str, theirs: ComponentSpec) -> dict[str, ComponentSpec]:
+        """The base's part under the user's settings, unless the user named another."""
+        overrides = {key: value for key, value in self.parts[section].items() if f"{section}.{key}" in self.chosen}
+        return {section: theirs | overrides} if overrides.get("name", theirs["name"]) == theirs["name"] else {}
 
     def _tokenizer(self, kept: bool) -> dict[str, ComponentSpec]:
-        name, theirs = self.parts["tokenizer"].get("name"), self.donor.tokenizer
+        name, theirs = self.parts["tokenizer"].get("name"), self.base.tokenizer
         named = "tokenizer.name" in self.named
         # The tokenizer `marked` also finds what its task reads.
         stays = named and (kept or name in (theirs["name"], "marked"))
-        taken = {} if stays or self._shards_have(name) else self._over("tokenizer", theirs)
+        taken = {} if stays or self._shards_have(name) else self._overridden("tokenizer", theirs)
         if not taken and name != theirs["name"]:
             log.warning(
-                f"{self.donor.name} learned from the tokens of the tokenizer {theirs['name']}, and this recipe has "
+                f"{self.base.name} learned from the tokens of the tokenizer {theirs['name']}, and this recipe has "
                 f"{name}; for its own, --set tokenizer={theirs['name']}."
             )
         return taken
@@ -113,27 +118,27 @@ class _Adoption:
         if not (isinstance(source, str) and (as_path(source) / MANIFEST).is_file()):
             return False
         theirs = Shards(as_path(source)).manifest["tokenizer"]
-        return theirs["name"] == tokenizer and theirs != self.donor.tokenizer
+        return theirs["name"] == tokenizer and theirs != self.base.tokenizer
 
     def _width(self) -> dict[str, ComponentSpec]:
-        """Words whose size is left to the vectors take the donor's."""
-        words, size = self.parts["words"], self.donor.words.get("size")
-        is_open = words["name"] == self.donor.words["name"] and WORDS.complete(words).get("size") is None
+        """Words whose size is left to the vectors take the base model's."""
+        words, size = self.parts["words"], self.base.words.get("size")
+        is_open = words["name"] == self.base.words["name"] and WORDS.complete(words).get("size") is None
         return {"words": words | {"size": size}} if size and is_open else {}
 
     def _words_and_encoder(self) -> dict[str, ComponentSpec]:
-        donor, name = self.donor, self.parts["encoder"].get("name")
-        size = {"size": donor.backbone.words.size} if "size" in donor.words else {}
-        taken = self._over("words", donor.words | size)
-        if donor.is_bag and donor.backbone.words.size and name not in (None, donor.encoder["name"]):
+        base, name = self.base, self.parts["encoder"].get("name")
+        size = {"size": base.backbone.words.size} if "size" in base.words else {}
+        taken = self._overridden("words", base.words | size)
+        if base.is_bag and base.backbone.words.size and name not in (None, base.encoder["name"]):
             return taken
-        return taken | self._over("encoder", donor.encoder)
+        return taken | self._overridden("encoder", base.encoder)
 
     def _inputs(self, taken: Mapping[str, ComponentSpec]) -> dict[str, Any]:
         inputs = {}
-        if "encoder" in taken and self.donor.backbone.parser and "parser" not in self.named:
-            inputs["parser"] = self.donor.name
-        if "words" in taken and not self.donor.pretrained and "vectors" not in self.named:
+        if "encoder" in taken and self.base.backbone.parser and "parser" not in self.named:
+            inputs["parser"] = self.base.name
+        if "words" in taken and not self.base.pretrained and "vectors" not in self.named:
             inputs["vectors"] = "none"
         return inputs
 
