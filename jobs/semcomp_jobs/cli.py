@@ -26,7 +26,7 @@ from semcomp_jobs.commands.options import (
     Source,
     Vectors,
 )
-from semcomp_jobs.console import show, working
+from semcomp_jobs.console import api_keywords, show, working
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -64,6 +64,7 @@ app.command()(data.data)
 
 @app.command()
 def run(
+    context: typer.Context,
     recipe: RecipeName,
     out: Annotated[str, Option(help="A new folder for the model, metrics, curves and checkpoints.")],
     source: Source = None,
@@ -81,26 +82,13 @@ def run(
 ) -> None:
     """Prepare a corpus, train a model on it, and score it."""
     with working(as_json, "give the same command with --resume to go on from the last checkpoint"):
-        metrics = platform.run(
-            recipe,
-            out,
-            source=source,
-            vectors=vectors,
-            preset=preset,
-            settings=settings,
-            encoding=encoding,
-            workers=workers,
-            gpus_per_worker=gpus_per_worker,
-            resume=resume,
-            no_test=no_test,
-            address=address,
-            ray=ray,
-        ).metrics
+        metrics = platform.run(**api_keywords(context)).metrics
     show(as_json, metrics, display.outcome(metrics))
 
 
 @app.command()
 def sweep(
+    context: typer.Context,
     recipe: RecipeName,
     out: Annotated[str, Option(help="A new folder for the trials, and the winner's model, recipe and metrics.")],
     trials: Annotated[int, Option(min=1, max=1000, help="How many points of the search space to try.")] = 12,
@@ -120,29 +108,10 @@ def sweep(
 ) -> None:
     """Search a recipe's settings on dev, and keep the winner."""
     with working(as_json, "give the same command with --resume to go on with the trials that are left"):
-        metrics = platform.sweep(
-            recipe,
-            out,
-            source=source,
-            vectors=vectors,
-            preset=preset,
-            settings=settings,
-            encoding=encoding,
-            trials=trials,
-            seeds=seeds,
-            parallel=parallel,
-            workers=workers,
-            gpus_per_worker=gpus_per_worker,
-            resume=resume,
-            no_test=no_test,
-            address=address,
-        ).metrics
+        metrics = platform.sweep(**api_keywords(context)).metrics
     winner = ", ".join(f"{key}={value}" for key, value in metrics["winner"]["settings"].items())
-    show(
-        as_json,
-        metrics,
-        [display.plain(f"Trial {metrics['winner']['number']} won: {winner}"), *display.outcome(metrics)],
-    )
+    heading = display.plain(f"Trial {metrics['winner']['number']} won: {winner}")
+    show(as_json, metrics, [heading, *display.outcome(metrics)])
 
 
 @app.command()
@@ -180,6 +149,7 @@ app.command()(evaluate.report)
 
 @app.command()
 def embed(
+    context: typer.Context,
     model: ModelPath,
     source: Annotated[str, Argument(metavar="INPUT", help="Text lines, a table, a folder, a glob or hf:NAME.")],
     output: Annotated[str, Argument(help="A folder for Parquet files: the input's columns, and `embedding`.")],
@@ -195,19 +165,7 @@ def embed(
 ) -> None:
     """Give every text of a file its vector."""
     with working(as_json, "give the same command again to go on from the parts that are finished"):
-        result = platform.embed(
-            model,
-            source,
-            output,
-            column=column,
-            title=title,
-            passages=passages,
-            encoding=encoding,
-            workers=workers,
-            gpus_per_worker=gpus_per_worker,
-            address=address,
-            ray=ray,
-        )
+        result = platform.embed(**api_keywords(context))
     held = f"the vectors of their {result['passages']:,} passages" if passages else "their vectors"
     show(as_json, result, [f"{result['rows']:,} rows and {held} are in {display.plain(output)}"])
 

@@ -56,6 +56,11 @@ def _end(message: str, as_json: bool, status: int) -> NoReturn:
     raise typer.Exit(status) from None
 
 
+def api_keywords(context: typer.Context, *for_display: str) -> dict[str, Any]:
+    """A command's arguments, for the function of its name in `semcomp_platform`, which takes the same keywords."""
+    return {name: value for name, value in context.params.items() if name not in ("as_json", *for_display)}
+
+
 def show(as_json: bool, result: Mapping[str, Any], lines: Iterable[str]) -> None:
     encoding = sys.stdout.encoding
     print(json.dumps(result) if as_json else "\n".join(lines).encode(encoding, "replace").decode(encoding))

@@ -45,10 +45,8 @@ def _explanation(found: Mapping[str, Any], room: int) -> list[str]:
     verdicts = [in_words(one)[:40] for one in found["sentences"]]
     if len(verdicts) > 1:
         width = max(map(len, verdicts))
-        each = [
-            f"{verdict:>{width}}  {_flat(one['text'])}"
-            for verdict, one in zip(verdicts, found["sentences"], strict=True)
-        ]
+        texts = [_flat(one["text"]) for one in found["sentences"]]
+        each = [f"{verdict:>{width}}  {text}" for verdict, text in zip(verdicts, texts, strict=True)]
         lines += _some("Each sentence:", each, room - len(lines) - 1)
     return lines
 

@@ -87,12 +87,8 @@ def _add_project(root: Path, folder: Path) -> None:
     ]
     if missing := named - {module.stem for module in modules}:
         raise UserError(f"{code} has no module {min(missing)!r}, which its entry points name; give --plugin a wheel.")
-    files = [file for module in modules for file in (sizes(module) if module.is_dir() else [module])]
-    files = [
-        file
-        for file in files
-        if not any(part.startswith((".", "__pycache__")) for part in file.relative_to(code).parts)
-    ]
+    found = (file for module in modules for file in (sizes(module) if module.is_dir() else [module]))
+    files = [file for file in found if not re.search(r"/(\.|__pycache__)", f"/{file.relative_to(code)}")]
     _require_small(root, sum(file.stat().st_size for file in files))
     for file in files:
         if (target := folder / file.relative_to(code)).exists():

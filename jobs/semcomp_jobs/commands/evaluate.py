@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 import semcomp_platform as platform
 from semcomp_jobs import display
@@ -17,10 +17,11 @@ from semcomp_jobs.commands.options import (
     Settings,
     Source,
 )
-from semcomp_jobs.console import show, working
+from semcomp_jobs.console import api_keywords, show, working
 
 
 def evaluate(
+    context: Context,
     model: ModelPath,
     on: Annotated[
         list[str] | None, Option(help="Sets, suites or corpora from `semcomp list`. By default the model's own corpus.")
@@ -43,21 +44,7 @@ def evaluate(
 ) -> None:
     """Score a model, or its vectors, on a set or a suite."""
     with working(as_json):
-        scores = platform.evaluate(
-            model,
-            on,
-            source=source,
-            split=split,
-            raw_text=raw_text,
-            against=against,
-            out=out,
-            settings=settings,
-            encoding=encoding,
-            workers=workers,
-            gpus_per_worker=gpus_per_worker,
-            address=address,
-            ray=ray,
-        )
+        scores = platform.evaluate(**api_keywords(context, "errors"))
     lines: list[str] = []
     for name, result in scores.results.items():
         lines += display.figures(result, scores.summaries[name])

@@ -12,6 +12,7 @@ from typer import Argument, Option
 
 from semcomp.errors import unknown
 from semcomp.io.terminal import plain
+from semcomp_jobs.client import JobClient
 from semcomp_jobs.commands.options import Json
 from semcomp_jobs.console import show, working
 
@@ -34,7 +35,7 @@ def _line(job: dict[str, Any]) -> str:
     return plain(f"{job['id']} {job['status']}{code}: {job['command']}")
 
 
-def _follow(jobs: Any, job: str, as_json: bool, stream: Any) -> dict[str, Any]:
+def _follow(jobs: JobClient, job: str, as_json: bool, stream: Any) -> dict[str, Any]:
     """Print the job's log as it grows, and give its final state, with what it printed under `--json` as `result`."""
     result = None
     try:
@@ -69,14 +70,12 @@ def submit(
     """Run a command as a job on a cluster, and end as it does."""
     stream, command = sys.stdout, command[command[0] == "semcomp" :]
     with working(as_json):
-        from semcomp_jobs.client import JobClient
         from semcomp_jobs.runtime_env import environment_of, packed
 
         recipe, env = _recipe_argument(context, command), environment_of(variables or [])
         with packed(command, recipe, plugins or []) as (arguments, folder):
-            job = (jobs := JobClient(address)).submit(
-                shlex.join(["python", "-m", "semcomp_jobs", *arguments]), folder, env
-            )
+            jobs = JobClient(address)
+            job = jobs.submit(shlex.join(["python", "-m", "semcomp_jobs", *arguments]), folder, env)
         if not no_wait:
             print(f"Submitted {job}", file=sys.stderr)
             state = _follow(jobs, job, as_json, stream)
@@ -92,8 +91,6 @@ def status(
 ) -> None:
     """Show how a job stands, or all of them."""
     with working(as_json):
-        from semcomp_jobs.client import JobClient
-
         found = [JobClient(address).status(job)] if job else JobClient(address).all()
     show(as_json, found[0] if job else {"jobs": found}, list(map(_line, found)) or ["The cluster has had no jobs."])
 
@@ -108,13 +105,8 @@ def logs(
     """Print what a job has printed."""
     stream = sys.stdout
     with working(as_json):
-        from semcomp_jobs.client import JobClient
-
-        state = (
-            _follow(JobClient(address), job, as_json, stream)
-            if follow
-            else {"id": job, "logs": JobClient(address).logs(job)}
-        )
+        jobs = JobClient(address)
+        state = _follow(jobs, job, as_json, stream) if follow else {"id": job, "logs": jobs.logs(job)}
     if follow:
         _leave_as(state, as_json)
     else:
@@ -125,7 +117,5 @@ def logs(
 def stop(job: JobId, address: Dashboard, as_json: Json = False) -> None:
     """End a job. What it has finished is kept."""
     with working(as_json):
-        from semcomp_jobs.client import JobClient
-
         state = JobClient(address).stop(job)
     show(as_json, state, [_line(state)])

@@ -2,7 +2,6 @@
 
 import json
 import logging
-from collections.abc import Iterator
 from functools import partial
 from itertools import islice
 from typing import Annotated, Any
@@ -36,21 +35,13 @@ def _given(model: Any, texts: list[str], threshold: float | None) -> list[dict[s
     return [fields | result for fields, result in zip(named, model.predict(items, threshold), strict=True)]
 
 
-def _of_table(model: Any, source: str, *options: Any) -> Iterator[dict[str, Any]]:
-    from semcomp_platform.batch.predict import predict_table
-    from semcomp_platform.data.sources.directory import existing_tables
-
-    return predict_table(model, existing_tables(source, "--source"), *options)
-
-
 def _explained(model: Any, result: dict[str, Any]) -> dict[str, Any]:
     from semcomp.explanations.explain import explained
 
     if "error" in result:
         return result
-    return explained(
-        model, (result["text"], result["second_text"]) if "second_text" in result else result["text"], result
-    )
+    item = (result["text"], result["second_text"]) if "second_text" in result else result["text"]
+    return explained(model, item, result)
 
 
 def _lines(model: Any, results: list[dict[str, Any]], tree: bool, explains_long: bool) -> list[str]:
@@ -69,12 +60,6 @@ def _lines(model: Any, results: list[dict[str, Any]], tree: bool, explains_long:
     if has_trees and not model.supervised_on_phrases:
         log.info(UNSUPERVISED)
     return ["\n\n".join(blocks)]
-
-
-def _is_table(out: str) -> bool:
-    from semcomp.io.paths import as_path
-
-    return not as_path(out).name.lower().endswith(".jsonl")
 
 
 def _write(results: Any, out: str) -> int:
@@ -121,11 +106,13 @@ def predict(
     of_tables: dict[str, Any] = {"top": top, "workers": workers, "gpus_per_worker": gpus_per_worker}
     of_tables |= {"address": address, "ray": ray}
     with working(as_json):
+        from semcomp.io.paths import as_path
+
         if bool(texts) == bool(source) or (texts and (column or encoding)):
             raise UserError(
                 "Give either the texts themselves, or a table as --source with its --column and --encoding."
             )
-        as_table = bool(out and _is_table(out))
+        as_table = bool(out and not as_path(out).name.lower().endswith(".jsonl"))
         if not as_table and (given := [name.replace("_", "-") for name, value in of_tables.items() if value]):
             raise UserError(f"--{given[0]} is for a table; give --out a .csv, .tsv or .parquet file, or leave it out.")
         if as_table and explain:
@@ -139,7 +126,11 @@ def predict(
         else:
             loaded = load(model)
             if source:
-                results = _of_table(loaded, source, column or (), encoding or "utf-8", threshold)
+                from semcomp_platform.batch.predict import predict_table
+                from semcomp_platform.data.sources.directory import existing_tables
+
+                file = existing_tables(source, "--source")
+                results = predict_table(loaded, file, column or (), encoding or "utf-8", threshold)
             else:
                 results = iter(_given(loaded, texts or [], threshold))
             result = _delivered(map(partial(_explained, loaded), results) if explain else results, out)

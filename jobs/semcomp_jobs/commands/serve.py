@@ -35,38 +35,26 @@ def serve(
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with ExitStack() as stack:
         with working(as_json):
-            result = _start(stack, models, host, port, settings or [], address, standalone)
+            from semcomp_serving.http.handler import KEY, key_digest
+
+            if standalone and address:
+                raise UserError("A standalone server uses no cluster; leave out --address or --standalone.")
+            values = server_settings(models, settings or [])
+            if not key_digest() and host not in ("127.0.0.1", "localhost", "::1"):
+                log.warning(f"Whoever can reach {host} can use these models, for ${KEY} is not set.")
+            port = _standalone(stack, values, host, port) if standalone else _on_ray(stack, values, host, port, address)
+        url = f"http://{f'[{host}]' if ':' in host else host}:{port}"
+        names = [model["name"] for model in values["models"]]
         stop = threading.Event()
         for number in _STOPS:
             if signal.getsignal(number) != signal.SIG_IGN:
                 signal.signal(number, lambda *_: stop.set())
-        show(as_json, result, [plain(f"Serving {', '.join(result['models'])} at {result['url']}; Ctrl-C stops.")])
+        show(as_json, {"url": url, "models": names}, [plain(f"Serving {', '.join(names)} at {url}; Ctrl-C stops.")])
         sys.stdout.flush()
         stop.wait()
         signal.signal(signal.SIGINT, signal.default_int_handler)
         with working(as_json):
             stack.close()
-
-
-def _start(
-    stack: ExitStack,
-    models: Sequence[str],
-    host: str,
-    port: int,
-    settings: Sequence[str],
-    address: str | None,
-    standalone: bool,
-) -> dict[str, Any]:
-    from semcomp_serving.http.handler import KEY, key_digest
-
-    if standalone and address:
-        raise UserError("A standalone server uses no cluster; leave out --address or --standalone.")
-    values = server_settings(models, settings)
-    if not key_digest() and host not in ("127.0.0.1", "localhost", "::1"):
-        log.warning(f"Whoever can reach {host} can use these models, for ${KEY} is not set.")
-    port = _standalone(stack, values, host, port) if standalone else _on_ray(stack, values, host, port, address)
-    url = f"http://{f'[{host}]' if ':' in host else host}:{port}"
-    return {"url": url, "models": [model["name"] for model in values["models"]]}
 
 
 def _standalone(stack: ExitStack, values: dict[str, Any], host: str, port: int) -> int:
