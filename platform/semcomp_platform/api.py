@@ -18,7 +18,7 @@ from semcomp.io.scratch import scratch_folder
 from semcomp.serialization.unpackaged import is_class_name, name_of
 from semcomp_platform.data.frames import Source, collected, in_kind_of, located, pairs_as_columns
 from semcomp_platform.recipes.loader import RecipeLike, Settings, changes_of, import_named, load_recipe, parts_set
-from semcomp_platform.recipes.schema import Recipe
+from semcomp_platform.recipes.schema import Recipe as Recipe
 from semcomp_platform.runtime.cluster import Cluster
 from semcomp_platform.runtime.mapping import Pool
 from semcomp_platform.runtime.progress import showing_progress
@@ -26,21 +26,6 @@ from semcomp_platform.runtime.progress import showing_progress
 if TYPE_CHECKING:
     from semcomp.model import Model
     from semcomp_platform.scoring.result import Result
-
-__all__ = [
-    "Recipe",
-    "Run",
-    "Scores",
-    "datasets",
-    "embed",
-    "evaluate",
-    "load_recipe",
-    "predict",
-    "report",
-    "run",
-    "search",
-    "sweep",
-]
 
 
 @dataclass
@@ -169,9 +154,8 @@ def sweep(
         plan = load_recipe(recipe, settings, encoding=encoding, source=path, vectors=vectors, preset=preset)
         counts = {"trials": trials, "seeds": seeds, "workers": workers, "gpus_per_worker": gpus_per_worker}
         options = {name: int(count) for name, count in counts.items()}
-        return Run(
-            as_path(out), sweep(cluster, plan, out, parallel=parallel, resume=resume, test=not no_test, **options)
-        )
+        metrics = sweep(cluster, plan, out, parallel=parallel, resume=resume, test=not no_test, **options)
+        return Run(as_path(out), metrics)
 
 
 def evaluate(

@@ -35,13 +35,17 @@ def _draft_name(target: AnyPath) -> str:
     return f".{target.name}.{uuid.uuid4().hex[:8]}.draft"
 
 
+def _remove(draft: Path) -> None:
+    if draft.is_dir():
+        remove_folder(draft)
+    else:
+        draft.unlink(missing_ok=True)
+
+
 def remove_drafts(target: Path) -> None:
     """Those that killed writers left beside `target`. The caller must be its only writer."""
     for draft in list(target.parent.glob(f".{glob.escape(target.name)}.????????.draft")):
-        if draft.is_dir():
-            remove_folder(draft)
-        else:
-            draft.unlink(missing_ok=True)
+        _remove(draft)
 
 
 @contextmanager
@@ -65,10 +69,7 @@ def atomic_write(target: AnyPath, drafts: Path | None = None) -> Iterator[Path]:
             yield draft
             _replace_local(target, draft)
         finally:
-            if draft.is_dir():
-                remove_folder(draft)
-            else:
-                draft.unlink(missing_ok=True)
+            _remove(draft)
 
 
 @contextmanager

@@ -58,7 +58,7 @@ def embed(
         kept, bad = finished_parts(out, {identity, *unpinned}), BadRows(source, held, not reader.wanted)
         if any(record["fingerprint"] in unpinned for record in kept.values()):
             log.warning(found.unpinned_warning(f"Some parts in {out}", "embed into a new folder"))
-        work = EmbedPart(found, "cuda" if pool.gpus else "cpu", column or "text", identity, title or None, passages)
+        work = EmbedPart(found, pool.device, column or "text", identity, title or None, passages)
         finished = FinishedParts(out, kept, added_columns(passages), passages)
         records = make_parts(cluster, pool, work, given, reader, finished, bad, "Embedding")
         total = bad.finish(records, listing)

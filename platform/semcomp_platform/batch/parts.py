@@ -120,10 +120,8 @@ class EmbedPart(MakePart):
         model = self.model
         titles = strings(rows, self.title, INPUT) if self.title else [None] * len(rows)
         split = list(map(self._split, titles, strings(rows, self.column, INPUT)))
-        owners, every = (
-            [row for row, of_row in enumerate(split) for _ in of_row],
-            [one for of_row in split for one in of_row],
-        )
+        owners = [row for row, of_row in enumerate(split) for _ in of_row]
+        every = [passage for of_row in split for passage in of_row]
         vectors = np.zeros((len(every), model.size), np.float32)
         reasons = self._vectors({row: one.tokens for row, one in enumerate(every) if one.tokens}, vectors)
         reasons |= dict.fromkeys(np.flatnonzero(~np.isfinite(vectors).all(axis=1)).tolist(), "has no finite vector.")

@@ -3,6 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 
 import pyarrow as pa
@@ -64,13 +65,9 @@ def _results(model: Model, rows: Sequence[Row], threshold: float | None, counts:
     results: dict[int, Prediction] = {}
 
     def run(some: dict[int, Tokens]) -> None:
-        results.update(
-            zip(some, _predicted(model, [tokens for of_row in some.values() for tokens in of_row]), strict=True)
-        )
+        results.update(zip(some, _predicted(model, list(chain.from_iterable(some.values()))), strict=True))
 
-    failed = failing_rows(
-        run, {row: of_row for row, of_row in texts.items() if row not in errors}, lambda: example(model)
-    )
+    failed = failing_rows(run, {row: texts[row] for row in texts if row not in errors}, lambda: example(model))
     errors |= {row: f"the text {reason.removesuffix('.')}" for row, reason in failed.items()}
     if threshold is not None:
         results = {row: decided(result, threshold) for row, result in results.items()}

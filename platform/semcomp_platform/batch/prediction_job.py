@@ -98,9 +98,7 @@ class PredictionJob:
             remove_folder(parts)
             records = {}
         reader = Reader(given.layout.source, dict.fromkeys(self.columns, "--column"), names, self.encoding)
-        work = PredictPart(
-            self.found, "cuda" if self.pool.gpus else "cpu", self.columns, self.added, threshold, identity
-        )
+        work = PredictPart(self.found, self.pool.device, self.columns, self.added, threshold, identity)
         finished = FinishedParts(parts, records, names)
         return make_parts(self.cluster, self.pool, work, given, reader, finished, bad, "Labelling")
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from math import ceil
-from typing import NamedTuple
 
 import pyarrow as pa
 
@@ -28,12 +27,6 @@ ENOUGH_TASKS = 256
 """Each worker that has a part of a row group reads it from its start. With more parts than this, a task is several."""
 
 
-class _Missing(NamedTuple):
-    number: int
-    part: Part
-    target: AnyPath
-
-
 @dataclass
 class _Make:
     read: PartReader
@@ -41,7 +34,7 @@ class _Make:
     work: MakePart
     scratch: AnyPath
 
-    def __call__(self, task: Sequence[_Missing]) -> dict[int, Record]:
+    def __call__(self, task: Sequence[tuple[int, Part, AnyPath]]) -> dict[int, Record]:
         return {
             index: self.work.write(in_types(self.read(part), self.schema), self.scratch, target)
             for index, part, target in task
@@ -96,9 +89,8 @@ class StoredInput:
         tables = self.layout.tables
         if self.layout.is_parquet:
             surveys = self.files.map(partial(read_footer, reader), tables, "Reading")
-            return surveys, even_spans(zip(tables, (survey.rows for survey in surveys), strict=True), CHUNK_ROWS) or [
-                []
-            ]
+            rows = [survey.rows for survey in surveys]
+            return surveys, even_spans(zip(tables, rows, strict=True), CHUNK_ROWS) or [[]]
         surveys = self.files.map(partial(stage_file, reader, scratch), list(enumerate(tables)), "Reading")
         return surveys, joined([chunk for survey in surveys for chunk in survey.chunks])
 
@@ -125,7 +117,7 @@ class StoredInput:
         except Outdated as cause:
             finished.discard(cause)
         missing = [
-            _Missing(index, part, finished.output / part_name(index, len(parts)))
+            (index, part, finished.output / part_name(index, len(parts)))
             for index, part in enumerate(parts)
             if index not in finished.files
         ]

@@ -90,10 +90,8 @@ def treebank_phrases(path: Path | None, shards: Shards) -> list[Graded]:
 def _as_model(lexicon: pl.DataFrame, name: str) -> Model:
     tokenizer, encoder = TOKENIZERS.complete("tweet"), ENCODERS.complete({"name": "ngrams", "order": LONGEST})
     parts = tokenizer, {"name": "none"}, encoder, TASKS.complete("pmi"), None
-    model, (usable, terms) = (
-        Model(ModelConfig(*parts, ["negative", "positive"]), NoEmbedding(), None),
-        _terms(lexicon, tokenizer),
-    )
+    model = Model(ModelConfig(*parts, ["negative", "positive"]), NoEmbedding(), None)
+    usable, terms = _terms(lexicon, tokenizer)
     assert isinstance(model.task, PMI)
     model.task.take(usable, keys_of(terms))
     model.task.lexicon, model.about = lexicon, {"title": name, "description": f"The sentiment lexicon {name}."}

@@ -112,7 +112,7 @@ def prepare(
         log.info(f"{corpus['name']} {name}: {split['kept']:,} rows{dropped}{cut}{bare}.")
     if counts := shards.manifest.get("label_counts"):
         log.info(f"Labels: {counted(counts)}.")
-    if subset := shards.manifest.get("subset"):
+    if subset := shards.manifest["subset"]:
         log.info(f"This is a subset of the corpus: {subset}. Its scores are not comparable with published ones.")
     return shards
 

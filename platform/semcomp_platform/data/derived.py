@@ -80,7 +80,7 @@ class ColumnStage:
             done = sum((finished / file.name).is_file() for file in every.files)
             already = f"; of their {len(every.files):,} shards, {done:,} are done already" if done else ""
             log.info(f"Computing the column {column.name} for {len(every):,} rows{already}.")
-            work = _Derive(column, model, folder, finished, "cuda" if pool.gpus else "cpu")
+            work = _Derive(column, model, folder, finished, pool.device)
             entries = map_shards(self.cluster, work, every.files, f"Column {column.name}", pool, rows=len(every))
             return rewritten(shards, folder, entries)
 

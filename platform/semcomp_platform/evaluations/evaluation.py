@@ -70,6 +70,7 @@ class Evaluation(Component, ABC):
     origin:    its name and authors, for a user who lacks it
     downloads: files whose address and checksum are known, beside those in the catalog
     whole:     the items of the full test set; a score on fewer says that it is on a subset
+    chance_level: the first figure of a random guess, if that is the same for any items
     has_dev:   whether `--split dev` means anything
     needs:     what the model must be able to give; for anything but vectors, `observe` gets the model itself
     """
@@ -81,6 +82,7 @@ class Evaluation(Component, ABC):
     origin: ClassVar[str] = "this set"
     downloads: ClassVar[Mapping[str, Download]] = {}
     whole: ClassVar[int | None] = None
+    chance_level: ClassVar[float | None] = None
     has_dev: ClassVar[bool] = False
     needs: ClassVar[Ability] = "vectors"
 
@@ -104,7 +106,7 @@ class Evaluation(Component, ABC):
 
     def details(self, rows: pl.DataFrame, items: Items, vectors: Any) -> dict[str, Any]:
         """For the report: `baselines`, which maps names to values of the first figure, and the like."""
-        return {}
+        return {} if self.chance_level is None else {"baselines": {"chance": self.chance_level}}
 
     def observe(self, model: Any, rows: pl.DataFrame) -> Any:
         """Unless it `needs` vectors: what `judge` gets in their place."""
@@ -132,7 +134,7 @@ class Evaluation(Component, ABC):
     def located(self) -> Path | None:
         """Its `source`, which may have to come from the mirror first."""
         if self.source is None and self.folder:
-            with _unfit_on_failure():
+            with unfit_on_failure():
                 self.source = mirrored(self.folder)
         return self.source
 
@@ -155,7 +157,7 @@ class Evaluation(Component, ABC):
             return found
         entry = listed_at(self.folder)
         if self.source is None and (download := self.downloads.get(name) or (entry and entry.downloads.get(name))):
-            with _unfit_on_failure():
+            with unfit_on_failure():
                 return unpacked(fetched(download, entry), name)
         raise self.lacking(f"{name} of {self.origin} is")
 
@@ -176,7 +178,7 @@ class Evaluation(Component, ABC):
 
 
 @contextmanager
-def _unfit_on_failure() -> Iterator[None]:
+def unfit_on_failure() -> Iterator[None]:
     try:
         yield
     except UserError as error:
@@ -188,9 +190,8 @@ def pair(first: int, second: int, **targets: tuple[int, Callable[[str], Any]]) -
 
     def row(line: str) -> dict[str, Any]:
         fields = [field.strip() for field in line.split("\t")]
-        return {"text": fields[first], "text2": fields[second]} | {
-            k: read(fields[i]) for k, (i, read) in targets.items()
-        }
+        values = {name: read(fields[position]) for name, (position, read) in targets.items()}
+        return {"text": fields[first], "text2": fields[second], **values}
 
     return row
 

@@ -53,9 +53,7 @@ def _readers() -> dict[str, list[str]]:
 
 def _chosen(names: Iterable[str], readers: dict[str, list[str]]) -> dict[str, bool]:
     """Each data set, with whether it was asked for by name."""
-    sets = {reader: name for name, read_by in readers.items() for reader in read_by} | {
-        name: name for name in catalog()
-    }
+    sets = {reader: name for name in readers for reader in readers[name]} | {name: name for name in catalog()}
     chosen = dict[str, bool]()
     for name in (one.strip().lower() for given in names for one in given.split(",")):
         if name in SUITES:

@@ -21,6 +21,14 @@ def _row(line: str) -> dict[str, str]:
     return {"text": item["sentence1"], "text2": item["sentence2"], "label": item["gold_label"]}
 
 
+def _by_negation(items: Items, figure: str, hits: np.ndarray) -> Metrics:
+    """The accuracy, and the share of `hits` among the plain pairs and among the negated ones."""
+    metrics = {"accuracy": float(items["right"].mean()), "count": len(items["right"])}
+    for name, mask in (("plain", ~items["negated"]), ("negated", items["negated"])):
+        metrics |= share(f"{name}_{figure}", hits & mask, mask)
+    return metrics
+
+
 class MoNLI(Evaluation):
     """The probe learns entailment from SICK, and none of MoNLI.
 
@@ -31,6 +39,7 @@ class MoNLI(Evaluation):
     suite, headline = "composition", ("accuracy", "plain_direction", "negated_direction")
     directions: ClassVar = {"*_direction": "max"}
     folder, origin, whole = "stress/monli", "MoNLI (Geiger et al. 2020)", 2678
+    chance_level = 0.5
 
     def tests(self) -> pl.DataFrame:
         return pl.concat(
@@ -53,13 +62,7 @@ class MoNLI(Evaluation):
         return {"right": (given > 0) == entails[test], "ordered": ordered, "negated": rows["negated"].to_numpy()[test]}
 
     def metrics(self, items: Items) -> Metrics:
-        metrics = {"accuracy": float(items["right"].mean()), "count": len(items["right"])}
-        for name, mask in (("plain", ~items["negated"]), ("negated", items["negated"])):
-            metrics |= share(f"{name}_direction", items["ordered"] & mask, mask)
-        return metrics
-
-    def details(self, rows: pl.DataFrame, items: Items, vectors: Vectors) -> dict[str, Any]:
-        return {"baselines": {"chance": 0.5}}
+        return _by_negation(items, "direction", items["ordered"])
 
 
 class MoNLIVerdicts(MoNLI):
@@ -83,7 +86,4 @@ class MoNLIVerdicts(MoNLI):
         return {"right": right, "negated": rows["negated"].to_numpy()}
 
     def metrics(self, items: Items) -> Metrics:
-        metrics = {"accuracy": float(items["right"].mean()), "count": len(items["right"])}
-        for name, mask in (("plain", ~items["negated"]), ("negated", items["negated"])):
-            metrics |= share(f"{name}_accuracy", items["right"] & mask, mask)
-        return metrics
+        return _by_negation(items, "accuracy", items["right"])

@@ -1,7 +1,6 @@
 """Two passages that differ by a negation, and a question that a person wrote for each."""
 
 import json
-from typing import Any
 
 import polars as pl
 
@@ -13,6 +12,7 @@ class NevIR(Evaluation):
 
     suite, headline = "composition", ("pairwise_accuracy",)
     folder, origin, whole = "stress/nevir", "NevIR (Weller et al. 2024)", 1383
+    chance_level = 0.25
 
     def read(self) -> pl.DataFrame:
         return self.lines("test.jsonl", lambda line: texts_under(json.loads(line), "q1", "q2", "doc1", "doc2"))
@@ -26,6 +26,3 @@ class NevIR(Evaluation):
 
     def metrics(self, items: Items) -> Metrics:
         return {"pairwise_accuracy": float(items["right"].mean()), "count": len(items["right"])}
-
-    def details(self, rows: pl.DataFrame, items: Items, vectors: Vectors) -> dict[str, Any]:
-        return {"baselines": {"chance": 0.25}}

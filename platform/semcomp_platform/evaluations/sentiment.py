@@ -152,7 +152,8 @@ class Analysis(Evaluation):
             sums.append(totals := Counter[str]())
             for name, value in sentence.values():
                 totals.update({name: float(value), f"{name} items": 1})
-        return {key: np.array([totals[key] for totals in sums]) for name in _FIGURES for key in (name, f"{name} items")}
+        keys = [key for name in _FIGURES for key in (name, f"{name} items")]
+        return {key: np.array([totals[key] for totals in sums]) for key in keys}
 
     def metrics(self, items: Items) -> Metrics:
         figures = (share(name, items[name], items[f"{name} items"]) for name in _FIGURES)

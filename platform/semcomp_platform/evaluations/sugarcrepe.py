@@ -1,7 +1,6 @@
 """Two captions that say the same in other words, and a third that says something else in nearly the first's."""
 
 import json
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -23,6 +22,7 @@ class SugarCrepe(Evaluation):
 
     suite, headline = "composition", ("swap_accuracy", "replace_accuracy")
     folder, origin, whole = "stress/sugarcrepe-pp", "SugarCrepe++ (Dumpala et al. 2024)", 4757
+    chance_level = 1 / 3
 
     def _triples(self, kind: str) -> pl.DataFrame:
         file, remedy = self.file(f"{kind}.json"), f"get a fresh copy of {self.origin}"
@@ -49,6 +49,3 @@ class SugarCrepe(Evaluation):
         groups = {"swap": SWAPS, "replace": REPLACEMENTS}
         means = {name: float(np.mean([shares[kind] for kind in kinds])) for name, kinds in groups.items()}
         return {f"{name}_accuracy": share for name, share in (means | shares).items()} | {"count": len(items["right"])}
-
-    def details(self, rows: pl.DataFrame, items: Items, vectors: Vectors) -> dict[str, Any]:
-        return {"baselines": {"chance": 1 / 3}}

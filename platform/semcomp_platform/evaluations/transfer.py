@@ -5,12 +5,11 @@ from typing import ClassVar
 
 import polars as pl
 
-from semcomp.errors import UserError
 from semcomp.metrics.scores import f1, label_counts
 from semcomp_platform.corpora.corpus import Dropped
-from semcomp_platform.evaluations.evaluation import Evaluation, Items, Metrics, pair
+from semcomp_platform.evaluations.evaluation import Evaluation, Items, Metrics, pair, unfit_on_failure
 from semcomp_platform.evaluations.probes import Probe
-from semcomp_platform.registry import CORPORA, Unfit
+from semcomp_platform.registry import CORPORA
 
 
 class FileForEachLabel(Probe):
@@ -78,10 +77,8 @@ class MRPC(Probe):
 def sst_rows(evaluation: Evaluation, corpus: str, splits: tuple[str, ...]) -> pl.DataFrame:
     """The shard rows of some of the treebank's splits."""
     reader, rows = CORPORA.build(corpus), []
-    try:
+    with unfit_on_failure():
         evaluation.source = reader.locate(evaluation.source)
-    except UserError as error:
-        raise Unfit(str(error)) from None
     for split, record in reader.records(evaluation.source):
         try:
             rows += [reader.example(record) | {"split": split}] if split in splits else []

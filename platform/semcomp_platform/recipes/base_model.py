@@ -59,11 +59,9 @@ class WarmStartBase:
         elif words.get("size") not in (None, self.words.get("size"), self.backbone.words.size):
             found["words.size"] = self.backbone.words.size, words["size"]
         if encoder["name"] == self.encoder["name"]:
-            changed = [key for key, value in self.encoder.items() if encoder.get(key) != value]
-            found |= {f"encoder.{key}": (self.encoder[key], encoder.get(key)) for key in changed}
-            for key in changed:
-                if self._fits(key, encoder.get(key)):
-                    del found[f"encoder.{key}"]
+            for key, value in self.encoder.items():
+                if encoder.get(key) != value and not self._fits(key, encoder.get(key)):
+                    found[f"encoder.{key}"] = value, encoder.get(key)
         elif not self.is_bag:
             found["encoder.name"] = self.encoder["name"], encoder["name"]
         return found

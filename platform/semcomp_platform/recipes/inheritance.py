@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Mapping, Set
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from semcomp.config import ComponentSpec
@@ -53,16 +54,13 @@ def _as_part(value: object) -> ComponentSpec:
     return dict(value) if isinstance(value, Mapping) else {} if value is None else {"name": value}
 
 
+@dataclass
 class _Inheritance:
-    def __init__(
-        self,
-        recipe: dict[str, Any],
-        parts: dict[str, ComponentSpec],
-        base: WarmStartBase,
-        named: Set[str],
-        chosen: Set[str],
-    ) -> None:
-        self.recipe, self.parts, self.base, self.named, self.chosen = recipe, parts, base, named, chosen
+    recipe: dict[str, Any]
+    parts: dict[str, ComponentSpec]
+    base: WarmStartBase
+    named: Set[str]
+    chosen: Set[str]
 
     def result(self) -> dict[str, Any]:
         kept = self._suits_already()

@@ -112,10 +112,8 @@ def load_recipe(
     else:
         layers = _read(name := os.fspath(recipe), Path(), [])
         folders = [] if name in recipe_names() or is_uri(name) else [Path(name).expanduser().resolve().parent]
-    changes = [
-        *changes_of(settings, encoding),
-        {key: _plain(value) for key, value in values.items() if value is not None},
-    ]
+    changes = changes_of(settings, encoding)
+    changes.append({key: _plain(value) for key, value in values.items() if value is not None})
     for preset in [change.pop("preset") for change in changes if "preset" in change]:
         layers = _with_preset(layers, preset)
     for change in changes:

@@ -60,8 +60,6 @@ def _treebank(values: Values, shards: Shards | None) -> Resource:
 
 _LOCATORS = {"teacher": _teacher, "morphology": _morphology, "lexicon": _lexicon, "treebank": _treebank}
 
-MODELS = ("teacher",)
-"""Those that are models, whose names a model's `about` holds."""
 FINGERPRINTED = ("morphology",)
 """Compared by their contents when a run resumes, so their files may move."""
 

@@ -99,9 +99,8 @@ def _run(folder: AnyPath) -> ReportedRun:
     subject, about = Subject.of(ModelReference(path, False)), config["about"]
     if stale := [result.name for result in results if result.model.digest != subject.digest]:
         log.warning(f"The model in {folder} has changed since {', '.join(stale)}; evaluate it again to have them.")
-    run = ReportedRun(
-        folder, subject, {result.name: result for result in results if result.name not in stale}, config=config
-    )
+    current = {result.name: result for result in results if result.name not in stale}
+    run = ReportedRun(folder, subject, current, config=config)
     for split, metrics in list(about.get("metrics", {}).items())[-1:]:
         name = named(about["data"]["corpus"]["name"], split)
         run.results.setdefault(name, Result(name, SUITE, subject, metrics, _headline(config, metrics)))

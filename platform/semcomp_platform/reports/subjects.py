@@ -57,9 +57,8 @@ def differing_settings(groups: Sequence[Group]) -> dict[str, dict[str, str]]:
     each = {group.name: dict(_settings(config)) for group in groups if (config := group.runs[0].config)}
     table = {}
     for key in dict.fromkeys(key for flat in each.values() for key in flat):
-        row = {
-            name: v if isinstance(v := flat[key], str) else json.dumps(v) for name, flat in each.items() if key in flat
-        }
+        values = {name: flat[key] for name, flat in each.items() if key in flat}
+        row = {name: value if isinstance(value, str) else json.dumps(value) for name, value in values.items()}
         if len(set(row.values())) > 1:
             table[key] = row
     return table

@@ -109,14 +109,14 @@ def written(table: list[list[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in table)
 
 
-def markdown(figures: pl.DataFrame, level: int = 2) -> str:
+def markdown(figures: pl.DataFrame) -> str:
     blocks = [LEGEND, *(f"The models' data for {literal(name)} differs." for name in mismatched(figures))]
     for heading, columns, rows, references in summaries(figures):
         table = [["Model", *(literal(f"{name} {metric.replace('_', ' ')}") for name, metric in columns)]]
         table.append(["---", *["--:"] * len(columns)])
         for name in rows:
             table.append([literal(name) + (" (reference)" if name in references else ""), *map(cell, rows[name])])
-        blocks += [f"{'#' * level} {literal(heading)}", written(table)]
+        blocks += [f"## {literal(heading)}", written(table)]
     return "\n\n".join(blocks) + "\n"
 
 

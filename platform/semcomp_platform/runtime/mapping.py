@@ -28,6 +28,10 @@ class Pool(NamedTuple):
     workers: int | None = None
     gpus: float = 0
 
+    @property
+    def device(self) -> str:
+        return "cuda" if self.gpus else "cpu"
+
     def require_room(self, cluster: Cluster) -> None:
         """Refuse more than the cluster has or grows to. Asking it would start Ray, so one CPU is taken for granted."""
         if (self.workers or 1) > 1 or self.gpus:

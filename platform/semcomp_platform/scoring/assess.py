@@ -51,7 +51,8 @@ def assess(
     found, pool, done = find_model(model), pool or Pool(), Assessment()
     config = {} if found.is_baseline else read_config(found.where)[1]
     corpus, labels = config.get("about", {}).get("data", {}).get("corpus"), config.get("model", {}).get("labels", [])
-    corpora, sets = _sorted_out(on, corpus and corpus["name"], _abilities(config), model)
+    abilities = _abilities(config)
+    corpora, sets = _corpora_and_sets(on, corpus and corpus["name"], abilities, model)
     if len(corpora) + len(sets) > 1 and (source or settings):
         raise UserError("--source, --set and --encoding are for one set at a time; give --on one name.")
     folder = _home(found, out)
@@ -62,7 +63,9 @@ def assess(
             evaluation: Evaluation = EVALUATIONS.build({"name": name, **(settings or {})}, source, split or "test")
             evaluation.split = split or evaluation.usual_split(sources)
             evaluation.require(labels)
-            _require(config, evaluation.needs)
+            if evaluation.needs not in abilities:
+                encoder = config["model"]["encoder"]["name"] if config else "sentence-transformers"
+                raise Unfit(str(refusal(encoder, evaluation.needs)))
             jobs[evaluation.title(name)] = EvaluationJob.of(evaluation)
         except Unfit as error:
             if asked:
@@ -104,12 +107,7 @@ def _abilities(config: dict[str, Any]) -> set[Ability]:
     return ENCODERS.find(encoder).abilities() | TASKS.find(task).abilities()
 
 
-def _require(config: dict[str, Any], ability: Ability) -> None:
-    if ability not in _abilities(config):
-        raise Unfit(str(refusal(config["model"]["encoder"]["name"] if config else "sentence-transformers", ability)))
-
-
-def _sorted_out(
+def _corpora_and_sets(
     on: Sequence[str], trained_on: str | None, abilities: set[Ability], model: Location
 ) -> tuple[list[str], dict[str, bool]]:
     """The corpora for the model's own task; and the sets, each with whether it was asked for by name."""

@@ -7,7 +7,7 @@ from functools import cached_property
 from semcomp.config import ComponentSpec
 from semcomp.errors import UserError, unknown
 from semcomp.io.paths import AnyPath, Location, as_path
-from semcomp.io.shards import SPLITS, Shards, Split, read_shard
+from semcomp.io.shards import SPLITS, Split, read_shard
 from semcomp.model import Model
 from semcomp.serialization.config import read_config
 from semcomp.serialization.loading import load_model
@@ -52,7 +52,9 @@ def corpus_result(
     if are_indices(loaded.config.labels, shards.manifest.get("class_names", ())):
         log.info("The model's labels are numbers, so it is scored on those and not on their names.")
         shards = prepare(cluster, corpus, source, tokenizer=tokenizer, home=home, by_index=True)
-    split = split or _default_split(loaded, shards)
+    trained_on = loaded.about.get("data", {}).get("source_digest") == shards.manifest["source_digest"]
+    # A table with no splits of its own is scored whole, unless the model was trained on it.
+    split = split or ("all" if "test" in shards.manifest["made_splits"] and not trained_on else "test")
     if not len(shards.split(split)):
         raise UserError(f"The corpus has no {split} rows (it has {shards.rows}); choose others with --split.")
     unused = {name: NONE for part in loaded.components for name in part.training_resources}
@@ -61,29 +63,19 @@ def corpus_result(
         raise UserError(f"This model's task {misfit}.")
     log.info("Scoring every row." if split == "all" else f"Scoring the {split} rows.")
     name = shards.manifest["corpus"]["name"]
-    if source and not _trained_on(loaded, shards):
+    if source and not trained_on:
         name += f":{as_path(source).name}"
     anew = raw_text or bool(loaded.parser and loaded.about.get("reparse"))
     shards = ColumnStage(cluster, home, resources).for_model(shards, path, split, reparse=anew)
     rows, name = shards.split(split), named(name, split) + (".raw" if raw_text else "")
-    return task_result(
-        name, Subject.of(ModelReference(path, False)), loaded, rows, outcomes_of(cluster, path, rows, pool)
-    )
+    subject = Subject.of(ModelReference(path, False))
+    return task_result(name, subject, loaded, rows, outcomes_of(cluster, path, rows, pool))
 
 
 def outcomes_of(cluster: Cluster, model: AnyPath, split: Split, pool: Pool | None = None) -> Outcomes:
     """Every row scored once, by a pool of actors."""
-    work = _Score(model, "cuda" if pool and pool.gpus else "cpu")
-    return joined(map_shards(cluster, work, split.files, "Scoring", pool or Pool(), rows=len(split)))
-
-
-def _trained_on(model: Model, shards: Shards) -> bool:
-    return model.about.get("data", {}).get("source_digest") == shards.manifest["source_digest"]
-
-
-def _default_split(model: Model, shards: Shards) -> str:
-    """Test, except that a table with no splits of its own is scored whole unless the model was trained on it."""
-    return "all" if "test" in shards.manifest["made_splits"] and not _trained_on(model, shards) else "test"
+    pool = pool or Pool()
+    return joined(map_shards(cluster, _Score(model, pool.device), split.files, "Scoring", pool, rows=len(split)))
 
 
 @dataclass

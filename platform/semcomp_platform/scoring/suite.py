@@ -59,9 +59,8 @@ def run_evaluations(
     parts += [texts[start : start + PART_TEXTS] for start in range(0, len(texts), PART_TEXTS)]
     if parts:
         log.info(f"Encoding {len(texts):,} distinct texts.")
-    work = _Encode(found, "cuda" if pool.gpus else "cpu")
     size = sum(len(job.rows) for job in jobs.values())
-    made = map_shards(cluster, work, parts, "Encoding", pool, rows=size)
+    made = map_shards(cluster, _Encode(found, pool.device), parts, "Encoding", pool, rows=size)
     given, encoded, speed = dict(zip(watched, made, strict=False)), made[len(watched) :], {}
     if encoded:
         arrays, cuts, seconds = zip(*encoded, strict=True)

@@ -60,10 +60,8 @@ def save_task_result(
     folder: AnyPath, model: Model, split: str, rows: Split, outcomes: Outcomes, rivals: Mapping[str, Metrics] = {}
 ) -> Result:
     """For a run or a sweep whose model has been saved, so that it can go into a report at once."""
-    name, subject = (
-        named(model.about["data"]["corpus"]["name"], split),
-        Subject.of(ModelReference(folder / "model", False)),
-    )
+    name = named(model.about["data"]["corpus"]["name"], split)
+    subject = Subject.of(ModelReference(folder / "model", False))
     result = task_result(name, subject, model, rows, outcomes)
     if rivals:
         result.details["baselines"] = {rival: scores[result.headline[0]] for rival, scores in rivals.items()}

@@ -19,14 +19,8 @@ def summary(trial: Trial) -> dict[str, Any]:
     """The trial for a reader. `dev` is in the metric's own sign, and `spread` is its deviation over seeds."""
     values = [metrics[trial.metric or ""] for metrics in trial.dev]
     spread = stdev(values) if len(values) > 1 else None
-    course = {"dev_scores": len(trial.scores), "seconds": trial.seconds, "error": trial.error}
-    return {
-        "number": trial.number,
-        "status": trial.status,
-        "settings": trial.settings,
-        "dev": trial.value,
-        "spread": spread,
-    } | course
+    facts = {"number": trial.number, "status": trial.status, "settings": trial.settings, "dev": trial.value}
+    return facts | {"spread": spread, "dev_scores": len(trial.scores), "seconds": trial.seconds, "error": trial.error}
 
 
 def _score(row: dict[str, Any]) -> str:

@@ -155,11 +155,9 @@ def _fit(parser: Parser, shards: Shards, most: int | None, max_tokens: int) -> N
         """A premise comes with several hypotheses, and counts once in a shard."""
         for table in shards.split("train").tables():
             rows = sentence_rows(table, "text", "tokens", "left", "right").drop_null()
-            yield (
-                rows
-                if f"{SECOND}text" not in shards.columns
-                else rows.take(pc.index_in(rows["text"].unique(), rows["text"]))
-            )
+            if f"{SECOND}text" in shards.columns:
+                rows = rows.take(pc.index_in(rows["text"].unique(), rows["text"]))
+            yield rows
 
     starts = offsets_of([len(table) for table in trees()])
     drawn = np.sort(np.random.default_rng(0).choice(starts[-1], min(most or starts[-1], starts[-1]), replace=False))

@@ -38,9 +38,8 @@ class Planner:
     def __init__(self, cluster: Cluster, recipe: Recipe, out: AnyPath) -> None:
         check_components(recipe)
         home = shards_home(cluster, out)
-        self.vectors = vectors = (
-            find_vectors(recipe.vectors) if WORDS.find(recipe.words["name"]).takes_vectors else None
-        )
+        takes_vectors = WORDS.find(recipe.words["name"]).takes_vectors
+        self.vectors = vectors = find_vectors(recipe.vectors) if takes_vectors else None
         self.resources = RecipeResources(values := recipe.values())
         if not RunFolder(out).checkpointed:
             check_inputs(recipe, vectors, self.resources)
@@ -144,4 +143,4 @@ def _data(shards: Shards, dataset: str | None) -> dict[str, Any]:
     if dataset:
         facts |= {"dataset": dataset, "credit": f"The dataset `{dataset}` on the Hugging Face Hub."}
     dropped = {name: split["dropped"] for name, split in shards.manifest["splits"].items()}
-    return facts | {"rows": shards.rows, "dropped": dropped, "subset": shards.manifest.get("subset")}
+    return facts | {"rows": shards.rows, "dropped": dropped, "subset": shards.manifest["subset"]}

@@ -47,10 +47,8 @@ def as_begun(recipe: Recipe, record: AnyPath | None) -> Recipe:
 
 def _with_begun_parts(recipe: Recipe, begun: Recipe, where: AnyPath) -> Recipe:
     """A run that began with the default tokenizer or words' size keeps it, in place of that of `start_from`."""
-    base, default = (
-        find_base_model(str(recipe.start_from)),
-        TOKENIZERS.complete(Recipe.model_fields["tokenizer"].default),
-    )
+    base = find_base_model(str(recipe.start_from))
+    default = TOKENIZERS.complete(Recipe.model_fields["tokenizer"].default)
     theirs = [key for key, value in recipe.tokenizer.items() if value == base.tokenizer.get(key)]
     unsaid = {key: default.get(key) for key in theirs if begun.tokenizer.get(key) == default.get(key)}
     tokenizer = {key: value for key, value in (default | recipe.tokenizer | unsaid).items() if key in default}

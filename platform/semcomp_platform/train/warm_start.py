@@ -23,12 +23,11 @@ def check_base_model(path: str, encoder: ComponentSpec, words: ComponentSpec) ->
 def start_from(path: str, model: Model) -> None:
     """Copy the encoder's weights, and the vectors of the words that it learned with. The task starts afresh."""
     base, config = find_base_model(path), model.config
-    size = {"size": model.backbone.words.size} if "size" in config.words else {}
+    theirs, ours = base.backbone.words.size, model.backbone.words.size
+    size = {"size": ours} if "size" in config.words else {}
     check_base_model(path, config.encoder, config.words)
-    if config.words["name"] == base.words["name"] and (width := base.backbone.words.size) != model.backbone.words.size:
-        raise UserError(
-            f"The model in {path} has words.size={width}, not {model.backbone.words.size}; set that to start from it."
-        )
+    if config.words["name"] == base.words["name"] and theirs != ours:
+        raise UserError(f"The model in {path} has words.size={theirs}, not {ours}; set that to start from it.")
     if not (words_alone := base.gives_words_alone(config.encoder, config.words | size)):
         base.copy_encoder(model.backbone.encoder)
     model.backbone.words.adopt(base.backbone.words)

@@ -100,12 +100,10 @@ def _explained(model: Model, revision: str, work: Work, counted: int) -> Answer 
 def _finished(model: Embedder, work: Work, answer: Answer) -> Answer | ApiError:
     if work.operation == RERANK:
         return answer._replace(values=relevance(model, answer.values))
-    return answer if work.threshold is None else _decided(answer, work.threshold)
-
-
-def _decided(answer: Answer, threshold: float) -> Answer | ApiError:
+    if work.threshold is None:
+        return answer
     try:
-        return answer._replace(values=[decided(result, threshold) for result in answer.values])
+        return answer._replace(values=[decided(result, work.threshold) for result in answer.values])
     except UserError as error:
         return ApiError(400, "unsupported_model", str(error), "threshold")
 

@@ -121,13 +121,14 @@ class Replica:
         model, revision, abilities, _ = loaded = self.loaded
         if isinstance(await self._on_thread(self._probe, loaded), Exception):
             return None
-        facts: dict[str, Any] = {
+        return {
             "revision": revision,
             "dimensions": model.size,
             "max_tokens": model.tokenizer.max_tokens,
+            "needs_marks": isinstance(model.tokenizer, MarkedTokenizer),
+            "labels": model.labels,
+            "abilities": sorted(abilities & _SERVED),
         }
-        facts["needs_marks"] = isinstance(model.tokenizer, MarkedTokenizer)
-        return facts | {"labels": model.labels, "abilities": sorted(abilities & _SERVED)}
 
 
 def _operations(loaded: Loaded) -> list[Operation]:

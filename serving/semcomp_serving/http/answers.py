@@ -31,15 +31,11 @@ def _unit(vectors: NDArray) -> NDArray:
     return vectors / np.where(lengths > 0, lengths, 1)[:, None]
 
 
-def _shortened(vectors: Vectors, dimensions: int | None) -> Vectors:
+def _shaped(vectors: Vectors, dimensions: int | None, normalize: bool) -> Vectors:
     if dimensions and dimensions > vectors.shape[1]:
         message = f"This model's vectors have {vectors.shape[1]} numbers; ask for no more dimensions than that."
         raise ApiError(400, "invalid_input", message, "dimensions")
-    return np.ascontiguousarray(vectors[:, :dimensions])
-
-
-def _shaped(vectors: Vectors, dimensions: int | None, normalize: bool) -> Vectors:
-    vectors = _shortened(vectors, dimensions)
+    vectors = np.ascontiguousarray(vectors[:, :dimensions])
     return _unit(vectors) if normalize else vectors
 
 

@@ -134,15 +134,10 @@ class BroadMixture(SentenceCorpus):
 
         related = defaultdict[tuple[int, str], set[str]](set)
         for first, second, label in judged:
-            first_key, other = hashes_of([first, second]).tolist()
+            key, other = hashes_of([first, second]).tolist()
             # A dev or test row must not leak into training as another row's partner.
-            if (
-                label in _RELATIONS
-                and first_key != other
-                and other in kept
-                and _split(other) in ("train", _split(first_key))
-            ):
-                related[first_key, _RELATIONS[label]].add(kept[other])
+            if label in _RELATIONS and key != other and other in kept and _split(other) in ("train", _split(key)):
+                related[key, _RELATIONS[label]].add(kept[other])
         for index in np.argsort(np.array(keys, np.uint64), kind="stable").tolist():
             lists = {name: sorted(related.get((keys[index], name), ())) for name in _RELATIONS.values()}
             yield _split(keys[index]), {"text": texts[index][0], "dropped": faults[index], **lists}

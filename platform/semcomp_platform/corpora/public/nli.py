@@ -91,10 +91,8 @@ class Inference(Pairs):
     def subset(self, rows: Mapping[str, int]) -> str | None:
         found = rows.get("train", 0) + rows.get("dev", 0) * bool(self.made_splits), rows.get("test", 0)
         counts = zip(found, self.whole, ("training", "test"), strict=True)
-        return (
-            " and ".join(f"{kept:,} of the {all_:,} {kind} pairs" for kept, all_, kind in counts if 0 < kept < all_)
-            or None
-        )
+        short = [f"{kept:,} of the {whole:,} {kind} pairs" for kept, whole, kind in counts if 0 < kept < whole]
+        return " and ".join(short) or None
 
 
 class SNLI(Inference):

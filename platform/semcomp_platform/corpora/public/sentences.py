@@ -1,7 +1,7 @@
 """Sentences with no labels: a user's own, or a mixture whose licences let a model be shared."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 from typing import ClassVar
@@ -123,7 +123,8 @@ class SentenceCorpus(Corpus):
             return
         held_out = HeldOutTexts(_SCORED_CORPORA.split(), _SCORED_SETS.split())
         scored, met = set(np.unique(hashes_of(held_out.texts())).tolist()), set[int]()
-        for texts in _chunks(self._mixture(source)):
+        mixture = self._mixture(source)
+        while texts := list(islice(mixture, 10_000)):
             for text, key in zip(texts, hashes_of(texts).tolist(), strict=True):
                 faults = {HELD_OUT: key in scored, "repeated": key in met}
                 faults["too long"] = len(text) > LONGEST
@@ -135,9 +136,3 @@ class SentenceCorpus(Corpus):
         if record.get("dropped"):
             raise Dropped(record["dropped"])
         return record
-
-
-def _chunks(texts: Iterable[str]) -> Iterator[list[str]]:
-    texts = iter(texts)
-    while chunk := list(islice(texts, 10_000)):
-        yield chunk

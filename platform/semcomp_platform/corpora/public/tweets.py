@@ -82,9 +82,8 @@ class Tweets(Corpus):
         if strays := [file for file in files if not files[file] and "train" in files.values()]:
             raise UserError(f"{strays[0]} lies beside training files; put train, dev or test in its name.")
         given = set(files.values())
-        self.made_splits = (
-            [] if "dev" in given or not given & {"train", None} else ["dev", *["test"] * ("test" not in given)]
-        )
+        cut = ["dev"] if "test" in given else ["dev", "test"]
+        self.made_splits = cut if "dev" not in given and given & {"train", None} else []
         parts = {
             file: re.sub(r"[^a-z0-9]+", "-", file.name.lower().partition(".")[0])
             for file in files

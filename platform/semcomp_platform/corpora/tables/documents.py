@@ -97,9 +97,7 @@ class Documents(Passages):
 
     def records(self, source: Path) -> Iterator[tuple[str, Record]]:
         path = self._table(source)
-        keys = sorted(
-            passage["key"] for passage in self._passages(path) if not passage["repeated"] and _held_out(passage)
-        )
+        keys = sorted(one["key"] for one in self._passages(path) if not one["repeated"] and _held_out(one))
         if len(keys) < 2:
             raise UserError(f"{source} has under two different texts of several words; give --source more documents.")
         last = keys[min(max(len(keys) // 4, 2), MOST_HELD_OUT) - 1]
@@ -198,15 +196,8 @@ class QueryPairs(Passages):
         self.made_splits = [] if given.get("dev") else ["dev"]
         wrong = {query.id: [key for key in query.grades if query.grades[key] < 1] for query in queries["train"]}
         wanted = {key for keys in wrong.values() for key in keys}
-        negatives = (
-            {
-                document.id: titled(document.title, document.text)
-                for document in beir.documents()
-                if document.id in wanted
-            }
-            if wanted
-            else {}
-        )
+        documents = beir.documents() if wanted else ()
+        negatives = {key: titled(title, text) for key, title, text in documents if key in wanted}
         asking = defaultdict[str, list[tuple[str, str, str]]](list)
         for split in queries:
             for query in queries[split]:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import logging
 import os
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from urllib.parse import quote
@@ -70,18 +69,13 @@ class Mirror:
         with lock_on(copy := self.cached(folder)):
             if copy.is_dir() and not refresh:
                 return copy
-            listed = {
-                path: sha256 for path, sha256 in self.checksums().items() if PurePosixPath(folder) in path.parents
-            }
+            checksums = self.checksums()
+            listed = {path: checksums[path] for path in checksums if PurePosixPath(folder) in path.parents}
             wanted = {copy / path.relative_to(folder): sha256 for path, sha256 in listed.items()}
-            if wanted and wanted != _checksums_of(sizes(copy)):
+            if wanted and wanted != {file: remembered_sha256(file) for file in sizes(copy)}:
                 log.info(f"Downloading {self.url}/{folder}")
                 remove_drafts(copy)
                 with atomic_write(copy) as draft:
                     for path, sha256 in listed.items():
                         download(self.address(path), sha256, draft / path.relative_to(folder), _REMEDY)
         return copy if copy.is_dir() else None
-
-
-def _checksums_of(files: Iterable[Path]) -> dict[Path, str]:
-    return {file: remembered_sha256(file) for file in files}

@@ -19,11 +19,8 @@ def exact_number(digits: str) -> float | bytes:
     mantissa = digits.lower().partition("e")[0].replace(".", "").strip("-0")
     if not mantissa or (len(mantissa) <= _DOUBLE_DIGITS and sys.float_info.min <= abs(value) < 1 << 53):
         return value
-    return (
-        value
-        if value and abs(value) <= sys.float_info.max and Decimal(repr(value)) == Decimal(digits)
-        else digits.encode()
-    )
+    exact = value and abs(value) <= sys.float_info.max and Decimal(repr(value)) == Decimal(digits)
+    return value if exact else digits.encode()
 
 
 def as_text(value: Any) -> str:
