@@ -35,38 +35,26 @@ def serve(
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with ExitStack() as stack:
         with working(as_json):
-            result = _start(stack, models, host, port, settings or [], address, standalone)
+            from semcomp_serving.http.handler import KEY, key_digest
+
+            if standalone and address:
+                raise UserError("A standalone server uses no cluster; leave out --address or --standalone.")
+            values = server_settings(models, settings or [])
+            if not key_digest() and host not in ("127.0.0.1", "localhost", "::1"):
+                log.warning(f"Whoever can reach {host} can use these models, for ${KEY} is not set.")
+            port = _standalone(stack, values, host, port) if standalone else _on_ray(stack, values, host, port, address)
+        url = f"http://{f'[{host}]' if ':' in host else host}:{port}"
+        names = [model["name"] for model in values["models"]]
         stop = threading.Event()
         for number in _STOPS:
             if signal.getsignal(number) != signal.SIG_IGN:
                 signal.signal(number, lambda *_: stop.set())
-        show(as_json, result, [plain(f"Serving {', '.join(result['models'])} at {result['url']}; Ctrl-C stops.")])
+        show(as_json, {"url": url, "models": names}, [plain(f"Serving {', '.join(names)} at {url}; Ctrl-C stops.")])
         sys.stdout.flush()
         stop.wait()
         signal.signal(signal.SIGINT, signal.default_int_handler)
         with working(as_json):
             stack.close()
-
-
-def _start(
-    stack: ExitStack,
-    models: Sequence[str],
-    host: str,
-    port: int,
-    settings: Sequence[str],
-    address: str | None,
-    standalone: bool,
-) -> dict[str, Any]:
-    from semcomp_serving.http.handler import KEY, key_digest
-
-    if standalone and address:
-        raise UserError("A standalone server uses no cluster; leave out --address or --standalone.")
-    values = server_settings(models, settings)
-    if not key_digest() and host not in ("127.0.0.1", "localhost", "::1"):
-        log.warning(f"Whoever can reach {host} can use these models, for ${KEY} is not set.")
-    port = _standalone(stack, values, host, port) if standalone else _on_ray(stack, values, host, port, address)
-    url = f"http://{f'[{host}]' if ':' in host else host}:{port}"
-    return {"url": url, "models": [model["name"] for model in values["models"]]}
 
 
 def _standalone(stack: ExitStack, values: dict[str, Any], host: str, port: int) -> int:
@@ -118,7 +106,7 @@ def server_settings(models: Sequence[str], settings: Sequence[str]) -> dict[str,
     from semcomp_serving.config import DeploymentConfig, Limits, ServerConfig
 
     named = [_named(model) for model in models]
-    shared, own = dict[str, Any](), {model["name"]: dict[str, Any]() for model in named}
+    shared, by_model = dict[str, Any](), {model["name"]: dict[str, Any]() for model in named}
     values: dict[str, Any] = {"limits": {}}
     for setting in settings:
         # Only when there is one, for this brings in the corpora's libraries.
@@ -126,13 +114,13 @@ def server_settings(models: Sequence[str], settings: Sequence[str]) -> dict[str,
 
         key, equals, text = setting.partition("=")
         owner, _, name = key.rpartition(".")
-        target = values if key == "gateways" else {"": shared, **own, "limits": values["limits"]}.get(owner)
+        target = values if key == "gateways" else {"": shared, **by_model, "limits": values["limits"]}.get(owner)
         if target is None:
-            raise unknown("served model", owner, own)
+            raise unknown("served model", owner, by_model)
         if name in ("name", "path"):
             raise UserError(f"--set {setting} has no effect; give a model as NAME=PATH.")
         target |= parse_setting(name + equals + text)
-    values["models"] = [model | shared | own[model["name"]] for model in named]
+    values["models"] = [model | shared | by_model[model["name"]] for model in named]
     # Checked part by part, so that a mistake is named as the user wrote it.
     whole = [checked(DeploymentConfig, {"max_replicas": sys.maxsize} | model) for model in values["models"]]
     checked(ServerConfig, values | {"models": whole, "limits": checked(Limits, values["limits"], "limits")})

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from math import ceil
-from typing import NamedTuple
 
 import pyarrow as pa
 
@@ -28,12 +27,6 @@ ENOUGH_TASKS = 256
 """Each worker that has a part of a row group reads it from its start. With more parts than this, a task is several."""
 
 
-class _Missing(NamedTuple):
-    number: int
-    part: Part
-    target: AnyPath
-
-
 @dataclass
 class _Make:
     read: PartReader
@@ -41,7 +34,7 @@ class _Make:
     work: MakePart
     scratch: AnyPath
 
-    def __call__(self, task: Sequence[_Missing]) -> dict[int, Record]:
+    def __call__(self, task: Sequence[tuple[int, Part, AnyPath]]) -> dict[int, Record]:
         return {
             index: self.work.write(in_types(self.read(part), self.schema), self.scratch, target)
             for index, part, target in task
@@ -77,7 +70,7 @@ class StoredInput:
 
     def column_names(self, reader: Reader) -> list[str]:
         names = self.files.map(partial(_column_names, reader, self.layout.is_parquet), self.layout.tables, "Reading")
-        return list(dict.fromkeys(name for own in names for name in own))
+        return list(dict.fromkeys(name for of_file in names for name in of_file))
 
     def _report(self, reader: Reader, surveys: Sequence[Survey], bad: BadRows) -> None:
         """In the words that a copy on a disk would get."""
@@ -96,7 +89,8 @@ class StoredInput:
         tables = self.layout.tables
         if self.layout.is_parquet:
             surveys = self.files.map(partial(read_footer, reader), tables, "Reading")
-            return surveys, even_spans(zip(tables, (own.rows for own in surveys), strict=True), CHUNK_ROWS) or [[]]
+            rows = [survey.rows for survey in surveys]
+            return surveys, even_spans(zip(tables, rows, strict=True), CHUNK_ROWS) or [[]]
         surveys = self.files.map(partial(stage_file, reader, scratch), list(enumerate(tables)), "Reading")
         return surveys, joined([chunk for survey in surveys for chunk in survey.chunks])
 
@@ -123,7 +117,7 @@ class StoredInput:
         except Outdated as cause:
             finished.discard(cause)
         missing = [
-            _Missing(index, part, finished.output / part_name(index, len(parts)))
+            (index, part, finished.output / part_name(index, len(parts)))
             for index, part in enumerate(parts)
             if index not in finished.files
         ]

@@ -10,7 +10,7 @@ import polars as pl
 from semcomp.metrics.scores import share
 from semcomp_platform.evaluations.evaluation import Evaluation, Items, Metrics, Vectors, texts_in
 from semcomp_platform.evaluations.probes import ProbeConfig, best_fit, directed, one_hot, right
-from semcomp_platform.evaluations.sick import Entailment
+from semcomp_platform.evaluations.sick import SICKEntailment
 from semcomp_platform.registry import Unfit
 
 _FILES = {"pmonli.jsonl": False, "nmonli_train.jsonl": True, "nmonli_test.jsonl": True}
@@ -19,6 +19,14 @@ _FILES = {"pmonli.jsonl": False, "nmonli_train.jsonl": True, "nmonli_test.jsonl"
 def _row(line: str) -> dict[str, str]:
     item = json.loads(line)
     return {"text": item["sentence1"], "text2": item["sentence2"], "label": item["gold_label"]}
+
+
+def _by_negation(items: Items, figure: str, hits: np.ndarray) -> Metrics:
+    """The accuracy, and the share of `hits` among the plain pairs and among the negated ones."""
+    metrics = {"accuracy": float(items["right"].mean()), "count": len(items["right"])}
+    for name, mask in (("plain", ~items["negated"]), ("negated", items["negated"])):
+        metrics |= share(f"{name}_{figure}", hits & mask, mask)
+    return metrics
 
 
 class MoNLI(Evaluation):
@@ -31,6 +39,7 @@ class MoNLI(Evaluation):
     suite, headline = "composition", ("accuracy", "plain_direction", "negated_direction")
     directions: ClassVar = {"*_direction": "max"}
     folder, origin, whole = "stress/monli", "MoNLI (Geiger et al. 2020)", 2678
+    chance_level = 0.5
 
     def tests(self) -> pl.DataFrame:
         return pl.concat(
@@ -41,7 +50,7 @@ class MoNLI(Evaluation):
         return texts_in(self.tests())
 
     def read(self) -> pl.DataFrame:
-        taught = Entailment(ProbeConfig()).splits("train", "dev").filter(pl.col("label") != "contradiction")
+        taught = SICKEntailment(ProbeConfig()).splits("train", "dev").filter(pl.col("label") != "contradiction")
         return pl.concat([self.tests(), taught.drop("score").with_columns(negated=False)])
 
     def judge(self, rows: pl.DataFrame, vectors: Vectors) -> Items:
@@ -53,16 +62,10 @@ class MoNLI(Evaluation):
         return {"right": (given > 0) == entails[test], "ordered": ordered, "negated": rows["negated"].to_numpy()[test]}
 
     def metrics(self, items: Items) -> Metrics:
-        metrics = {"accuracy": float(items["right"].mean()), "count": len(items["right"])}
-        for name, own in (("plain", ~items["negated"]), ("negated", items["negated"])):
-            metrics |= share(f"{name}_direction", items["ordered"] & own, own)
-        return metrics
-
-    def details(self, rows: pl.DataFrame, items: Items, vectors: Vectors) -> dict[str, Any]:
-        return {"baselines": {"chance": 0.5}}
+        return _by_negation(items, "direction", items["ordered"])
 
 
-class OwnVerdicts(MoNLI):
+class MoNLIVerdicts(MoNLI):
     """A model that learned inference answers by itself. Any label but entailment counts as MoNLI's neutral."""
 
     suite, needs, headline = "inference", "pairs", ("accuracy", "plain_accuracy", "negated_accuracy")
@@ -83,7 +86,4 @@ class OwnVerdicts(MoNLI):
         return {"right": right, "negated": rows["negated"].to_numpy()}
 
     def metrics(self, items: Items) -> Metrics:
-        metrics = {"accuracy": float(items["right"].mean()), "count": len(items["right"])}
-        for name, own in (("plain", ~items["negated"]), ("negated", items["negated"])):
-            metrics |= share(f"{name}_accuracy", items["right"] & own, own)
-        return metrics
+        return _by_negation(items, "accuracy", items["right"])

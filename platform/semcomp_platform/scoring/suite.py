@@ -59,9 +59,8 @@ def run_evaluations(
     parts += [texts[start : start + PART_TEXTS] for start in range(0, len(texts), PART_TEXTS)]
     if parts:
         log.info(f"Encoding {len(texts):,} distinct texts.")
-    work = _Encode(found, "cuda" if pool.gpus else "cpu")
     size = sum(len(job.rows) for job in jobs.values())
-    made = map_shards(cluster, work, parts, "Encoding", pool, rows=size)
+    made = map_shards(cluster, _Encode(found, pool.device), parts, "Encoding", pool, rows=size)
     given, encoded, speed = dict(zip(watched, made, strict=False)), made[len(watched) :], {}
     if encoded:
         arrays, cuts, seconds = zip(*encoded, strict=True)
@@ -70,7 +69,7 @@ def run_evaluations(
         speed = {} if pool.gpus else {"speed": {"texts": len(texts), "cpu_seconds": round(sum(seconds), 3)}}
         vectors = Vectors(texts, np.concatenate(arrays))
         given |= {name: vectors.only(texts_in(job.rows)) for name, job in encoding.items()}
-    given |= {name: searched(cluster, found, own, jobs[name].rows, pool) for name, own in searches.items()}
+    given |= {name: searched(cluster, found, search, jobs[name].rows, pool) for name, search in searches.items()}
 
     order = sorted(jobs, key=lambda name: -len(jobs[name].rows))
     verdicts = map_shards(cluster, _score, [(jobs[name], given[name]) for name in order], "Scoring", rows=size)
