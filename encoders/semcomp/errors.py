@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from importlib.util import find_spec
 
 
 class UserError(ValueError):
@@ -22,6 +23,14 @@ def unknown(what: str, name: str, known: Iterable[str]) -> UserError:
     close = get_close_matches(name, names, n=1, cutoff=0.7)
     remedy = f"did you mean {close[0]!r}?" if close else f"choose one of {', '.join(names)}."
     return UserError(f"There is no {what} {name!r}; {remedy}")
+
+
+def require_extra(extra: str, *modules: str, what: object = "This") -> None:
+    for module in modules:
+        if not find_spec(module):
+            raise UserError(
+                f"{what} needs {module}, which is not installed; install semcomp with its extra, [{extra}]."
+            )
 
 
 def check_version(found: object, supported: int, where: object) -> None:

@@ -151,13 +151,10 @@ class Model(nn.Module):
         """
         texts = list(as_texts(texts))
         if self.backbone.reads_text(self.tokenizer):
-            vectors, others = self.backbone.encode_texts(texts, self.tokenizer)
+            vectors, counts = self.backbone.encode_plain(texts, self.tokenizer)
         else:
             vectors, counts = self.encode_plain(texts, self.tokenizer.max_tokens)
-            others = np.flatnonzero(counts == 0).tolist()
-        if len(others) == len(texts):
-            vectors = self.encode_tokens(tokenized(self.tokenizer, texts))
-        elif others:
+        if (others := np.flatnonzero(counts == 0).tolist()) or not texts:
             rest = [texts[index] for index in others]
             vectors[others] = self.encode_tokens(tokenized(self.tokenizer, rest, places=others))
         return unit_length(vectors) if normalize else vectors

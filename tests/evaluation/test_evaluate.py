@@ -58,7 +58,7 @@ def test_each_distinct_sentence_is_encoded_once(cli, monkeypatch):
     asked, encode = [], Model.encode_tokens
     monkeypatch.setattr(Model, "encode_tokens", lambda self, texts: asked.extend(texts) or encode(self, texts))
     cli.json("evaluate", "starter", "--on", "stsb", "--on", "sick")
-    assert len(asked[1:]) == len({text for row in pairs(1) + pairs(2) for text in row[:2]})
+    assert len(asked) == len({text for row in pairs(1) + pairs(2) for text in row[:2]})
 
 
 def test_two_models_get_a_paired_test(cli, trained, tmp_path):

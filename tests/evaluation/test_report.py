@@ -78,7 +78,7 @@ def test_a_small_lead_is_said_to_be_within_chance(cli, runs, tmp_path):
     cli.json("report", tmp_path / "first", tmp_path / "second", "--out", tmp_path / "r.md")
     text = (tmp_path / "r.md").read_text()
     assert "mine leads" in text.splitlines()[2] and "may be chance" in text.splitlines()[2]
-    assert "| train.epochs | " in text and "luck of training" in text
+    assert "| train.epochs | " in text and "seed variance" in text
 
 
 def test_results_of_an_older_model_are_left_out_and_mistakes_are_named(cli, runs, tmp_path):

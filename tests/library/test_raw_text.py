@@ -66,7 +66,7 @@ def test_raw_texts_get_the_vectors_of_their_tokens_and_bad_ones_are_left():
     good = ["Not bad. I'd go again!", "Mr. Café dont care", "no " * 500, "Yes"] * 3
     texts = [" ", *good, None, "no " * 600]
     assert model.backbone.reads_text(model.tokenizer)
-    vectors, left = model.backbone.encode_texts(texts, model.tokenizer)
-    assert left == [0, 13, 14]
+    vectors, counts = model.backbone.encode_plain(texts, model.tokenizer)
+    assert np.flatnonzero(counts == 0).tolist() == [0, 13, 14]
     np.testing.assert_array_equal(vectors[1:13], model.encode_tokens([model.tokenizer(text)[0] for text in good]))
-    assert model.backbone.encode_texts([], model.tokenizer)[0].shape == (0, model.size)
+    assert model.backbone.encode_plain([], model.tokenizer)[0].shape == (0, model.size)

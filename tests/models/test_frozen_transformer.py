@@ -10,7 +10,6 @@ import torch
 import semcomp
 from semcomp import UserError
 from semcomp.integrations.onnx.graph import Graph
-from semcomp.models.transformer import pretrained
 from semcomp.sentences import Sentences
 from semcomp_platform import load_recipe, run
 from support.samples import write_table
@@ -86,6 +85,6 @@ def test_refusals(done, tmp_path, monkeypatch):
         run("table/average", tmp_path / "run", source="absent.csv", settings=["encoder=transformer"])
     with pytest.raises(UserError, match="sentence-transformers exports"):
         Graph(done.model)
-    monkeypatch.setattr(pretrained, "find_spec", lambda name: None)
+    monkeypatch.setattr("semcomp.errors.find_spec", lambda name: None)
     with pytest.raises(UserError, match=r"extra, \[transformers\]"):
         semcomp.load(done.folder)

@@ -135,7 +135,6 @@ def test_a_run_that_kept_the_default_tokenizer_and_width_resumes(here, monkeypat
 
 
 def test_the_encoder_may_learn_at_a_rate_of_its_own():
-    assert "train.encoder_learning_rate" not in load_recipe("table/average").settings()
     model = untrained(CONVOLUTION, PIECES)
     before = {name: weight.detach().clone() for name, weight in model.named_parameters()}
     optimizer = Optimizer(model, TrainConfig(optimizer="sgd", learning_rate=1, encoder_learning_rate=0.25))

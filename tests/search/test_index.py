@@ -183,7 +183,7 @@ def test_mistakes_are_named(cli, adapted, vectors, tmp_path, monkeypatch):
         embed(adapted, {"text": ["a"], "passage": ["b"]}, tmp_path / "a", passages=True)
     with pytest.raises(UserError, match=r"no column 'heading'.*--title"):
         embed(adapted, ROWS, tmp_path / "b", title="heading")
-    monkeypatch.setattr(store, "MAX_VECTORS", len(ROWS))
+    monkeypatch.setattr(index, "MAX_VECTORS", len(ROWS))
     assert "vector store" in cli.refusal("search", vectors, "kettle")
 
 

@@ -113,7 +113,7 @@ def test_files_that_do_not_fit_are_refused(beir, file, old, new, message):
 
 
 def test_too_many_documents_are_refused_before_any_is_embedded(cli, beir, monkeypatch):
-    monkeypatch.setattr("semcomp.search.store.MAX_VECTORS", 59)
+    monkeypatch.setattr("semcomp.search.index.MAX_VECTORS", 59)
     result = cli("evaluate", "starter-embed", "--on=retrieval", "--source", beir)
     assert result.exit_code == 2 and "over 59 documents" in result.stderr and "Embedding" not in result.stderr
 

@@ -42,3 +42,15 @@ class EmbedderSource(Protocol):
     def lasting_name(self) -> str: ...
     def digest(self) -> str: ...
     def open(self, device: str = "cpu") -> Embedder: ...
+
+
+def vectors_or_zeros(model: Embedder, texts: Sequence[str]) -> NDArray[np.float32]:
+    """`encode` for other libraries, which have no place for a missing vector.
+
+    A blank text gets zeros, and a long one is cut without a warning.
+    """
+    tokens = [model.tokenizer(text)[0] for text in texts]
+    rows = [row for row, words in enumerate(tokens) if words]
+    vectors = np.zeros((len(texts), model.size), np.float32)
+    vectors[rows] = model.encode_tokens([tokens[row] for row in rows])
+    return vectors

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from semcomp import __version__
 from semcomp.errors import UserError
-from semcomp.integrations.blanks import vectors_or_zeros
+from semcomp.inference.embedder import vectors_or_zeros
 from semcomp.io.atomic import atomic_write
 from semcomp.io.files import write_json
 from semcomp.io.paths import Location, as_path

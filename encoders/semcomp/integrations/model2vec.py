@@ -10,15 +10,7 @@ from tokenizers import Regex, Tokenizer, models, normalizers
 from semcomp.embeddings.wordpiece import UNKNOWN, WordPieces
 from semcomp.errors import UserError
 from semcomp.inference.embedder import unit_length
-from semcomp.integrations import tokenizer_files
-from semcomp.integrations.exporting import (
-    checked_difference,
-    exact_vectors,
-    new_folder,
-    require_new,
-    trial_texts,
-    write_manifest,
-)
+from semcomp.integrations import exporting, tokenizer_files
 from semcomp.integrations.tokenizer_files import PIECE_KINDS, PieceTable
 from semcomp.io.files import write_json
 from semcomp.io.paths import Location
@@ -60,10 +52,12 @@ def _keeping_unknown(pieces: PieceTable, words: WordPieces) -> PieceTable:
 
 
 def _difference(model: Model, pieces: PieceTable, table: np.ndarray, folder: Path) -> float:
-    texts = [text for text in trial_texts(pieces.entries[1:-1], 64) if not model.tokenizer(text)[1]]
+    texts = [text for text in exporting.trial_texts(pieces.entries[1:-1], 64) if not model.tokenizer(text)[1]]
     batch = Tokenizer.from_file(str(folder / tokenizer_files.FILE)).encode_batch(texts)
     sums = np.array([table[[piece for piece in one.ids if piece]].sum(axis=0) for one in batch])
-    return checked_difference(unit_length(sums), unit_length(exact_vectors(model, texts)), "vectors")
+    return exporting.checked_difference(
+        unit_length(sums), unit_length(exporting.exact_vectors(model, texts)), "vectors"
+    )
 
 
 def export(model: Model, out: Location) -> dict[str, Any]:
@@ -71,11 +65,11 @@ def export(model: Model, out: Location) -> dict[str, Any]:
 
     model2vec divides by the number of pieces, and the model by that of words, so the folder asks for length 1.
     """
-    require_new(out)
+    exporting.require_new(out)
     words = _words(model)
     pieces = _keeping_unknown(tokenizer_files.of_pieces(model, words), words)
     table = words.unpacked(words.packed())["table.weight"][pieces.rows].cpu().numpy()
-    with new_folder(out) as draft:
+    with exporting.new_folder(out) as draft:
         (draft / "model.safetensors").write_bytes(save({"embeddings": table}))
         (draft / tokenizer_files.FILE).write_text(pieces.tokenizer.to_str(), encoding="utf-8")
         config = {"model_type": "model2vec", "architectures": ["StaticModel"], "hidden_dim": model.size}
@@ -83,6 +77,6 @@ def export(model: Model, out: Location) -> dict[str, Any]:
             draft / "config.json", config | {"normalize": True, "max_length": None, "embedding_dtype": "float32"}
         )
         write_json(draft / "modules.json", _MODULES)
-        return write_manifest(
+        return exporting.write_manifest(
             draft, model, {"format": "model2vec", "difference": _difference(model, pieces, table, draft)}
         )

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from semcomp.integrations.blanks import vectors_or_zeros
-from semcomp.integrations.extras import require_extra
+from semcomp.errors import require_extra
+from semcomp.inference.embedder import vectors_or_zeros
 from semcomp.io.paths import Location
 from semcomp.model import Model
 from semcomp.serialization.loading import open_model

@@ -18,9 +18,9 @@ Members = Sequence[tuple[str, Layer]]
 """Each after the name of the matrix that it reads."""
 
 
-def summed(members: Members, weights: Floats, bias: Floats) -> JointLayer:
-    layers: dict[str, Floats] = {}
-    for (reads, member), weight in zip(members, weights, strict=True):
+def summed(members: Members, stack: Stack) -> JointLayer:
+    layers, bias = dict[str, Floats](), stack.bias
+    for (reads, member), weight in zip(members, stack.weights, strict=True):
         layers[reads], bias = layers.get(reads, 0) + weight * member.weight, bias + weight * member.bias
     return JointLayer(layers, bias)
 

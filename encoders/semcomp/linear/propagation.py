@@ -45,12 +45,9 @@ class LabelPropagation:
         propagated = [self._propagated(members, fold.train)[1][fold.held] for members, fold in fits]
         self.mixture = ensemble.stack([self.held_out, np.concatenate(propagated)], folds)
 
-    def _layer(self, members: Members) -> JointLayer:
-        return summed(members, self.stack.weights, self.stack.bias)
-
     def _propagated(self, members: Members, known: Indices) -> list[Floats]:
         """Every row's scores, before propagation and after."""
-        objective, scores = self.ensemble.objective, self._layer(members)(self.ensemble.matrices)
+        objective, scores = self.ensemble.objective, summed(members, self.stack)(self.ensemble.matrices)
         smoothed = first = objective.expected(scores).copy()
         for _ in range(ROUNDS):
             smoothed[known] = self.ensemble.targets[known]
@@ -62,4 +59,4 @@ class LabelPropagation:
         members = self.ensemble.members(self.ensemble.names, known)
         targets = self.ensemble.objective.expected(self.mixture(self._propagated(members, known)))
         targets[known] = self.ensemble.targets[known]
-        return targets, self._layer(members)
+        return targets, summed(members, self.stack)

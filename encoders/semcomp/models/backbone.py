@@ -15,6 +15,7 @@ from semcomp.models.encoder import Encoded, Encoder
 from semcomp.parsers.parser import Parser
 from semcomp.parsers.spans import SpanParser
 from semcomp.sentences import Sentences
+from semcomp.structure.trees import Indices
 from semcomp.text.tokens import Tokenizer
 from semcomp.text.treebank_scanner import scanned, scans
 
@@ -75,20 +76,20 @@ class Backbone(nn.Module):
         return sentences
 
     def reads_text(self, tokenizer: Tokenizer) -> bool:
-        """Whether `encode_texts` serves: for a tree encoder with the Treebank tokenizer and the built-in parser."""
+        """Whether `encode_plain` serves: for a tree encoder with the Treebank tokenizer and the built-in parser."""
         encoder = self.encoder
         trees = encoder.needs_trees and encoder.gives_vectors and not encoder.reads_pairs
         return trees and type(self.parser) is SpanParser and scans(tokenizer)
 
     @torch.inference_mode()
-    def encode_texts(self, texts: Sequence[object], tokenizer: Tokenizer) -> tuple[NDArray[np.float32], list[int]]:
-        """A row for each text, and the indices of those to be refused or cut, whose rows are still to be filled."""
-        vectors, left = np.empty((len(texts), self.encoder.size), np.float32), np.ones(len(texts), bool)
+    def encode_plain(self, texts: Sequence[object], tokenizer: Tokenizer) -> tuple[NDArray[np.float32], Indices]:
+        """A row for each text, and its count of tokens. That is 0, and the row unfilled, for one to refuse or cut."""
+        vectors, counts = np.empty((len(texts), self.encoder.size), np.float32), np.zeros(len(texts), np.int64)
         for first in range(0, len(texts), _TEXTS_AT_ONCE):
             for places, batch in scanned(tokenizer, texts[first : first + _TEXTS_AT_ONCE]):
                 encoded = self(replace(batch, forest=cast(SpanParser, self.parser).parse_batch(batch)))
-                vectors[first + places], left[first + places] = encoded.vectors.float().cpu().numpy(), False
-        return vectors, left.nonzero()[0].tolist()
+                vectors[first + places], counts[first + places] = encoded.vectors.float().cpu().numpy(), batch.lengths
+        return vectors, counts
 
     @contextmanager
     def auxiliary_losses(self) -> Iterator[list[AuxiliaryLoss]]:

@@ -67,16 +67,21 @@ class Index:
     """Compares each query with every vector. It keeps the model, and BM25's index, from one search to the next.
 
     The folder remembers its model and column. Give `model` if that has moved or was in memory, or as
-    `NAME#prefix=TEXT` if queries take another prefix than documents did.
+    `NAME#prefix=TEXT` if queries take another prefix than documents did. Unless `limited`, it takes over `MAX_VECTORS`.
     """
 
-    max_vectors: float = MAX_VECTORS
-
-    def __init__(self, vectors: Location, model: Location | Model | None = None, column: str | None = None) -> None:
+    def __init__(
+        self,
+        vectors: Location,
+        model: Location | Model | None = None,
+        column: str | None = None,
+        *,
+        limited: bool = True,
+    ) -> None:
         self.store = Store(as_path(vectors), column)
-        if self.store.vectors > self.max_vectors:
+        if limited and self.store.vectors > MAX_VECTORS:
             raise UserError(
-                f"{self.store.folder} has {self.store.vectors:,} vectors, and exact search takes {self.max_vectors:,}; "
+                f"{self.store.folder} has {self.store.vectors:,} vectors, and exact search takes {MAX_VECTORS:,}; "
                 "load its Parquet files into a vector store, such as LanceDB."
             )
         remembered = self.store.record["model"]

@@ -8,13 +8,12 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from semcomp.errors import UserError
+from semcomp.errors import UserError, require_extra
 from semcomp.inference.precision import Precision, default_precision
 from semcomp.io.files import digest, fingerprint
 from semcomp.io.hub import PREFIX, is_commit, on_hub, pinned, repository
 from semcomp.io.paths import AnyPath, Location, as_path, local_copy, sizes
 from semcomp.io.prefixes import split_prefix, with_prefix
-from semcomp.models.transformer.pretrained import require_extra
 from semcomp.serialization.config import read_config, shipped_digest
 
 if TYPE_CHECKING:
@@ -117,25 +116,20 @@ def find_model(name: Location) -> ModelReference:
     A baseline's name may end in `#prefix=TEXT`.
     """
     path, prefix = split_prefix(name)
-    if isinstance(path, str) and path.removeprefix(PREFIX).startswith(THEIRS) and not as_path(path).exists():
-        require_extra(path)
-        # Offline, such a model may be in that library's own cache alone.
-        return _baseline_on_hub(path, _pinned_once(path, os.environ.get("SENTENCE_TRANSFORMERS_HOME"))[0], prefix)
     where: AnyPath | str
-    if on_hub(path):
+    if isinstance(path, str) and path.removeprefix(PREFIX).startswith(THEIRS) and not as_path(path).exists():
+        # Offline, such a model may be in that library's own cache alone.
+        where, ours = _pinned_once(path, os.environ.get("SENTENCE_TRANSFORMERS_HOME"))[0], False
+    elif on_hub(path):
         where, ours = _pinned_once(path)
-        if not ours:
-            require_extra(path)
-            return _baseline_on_hub(path, where, prefix)
-    elif (as_path(path) / "modules.json").is_file():
-        require_extra(path)
-        return ModelReference(as_path(path), True, prefix)
     else:
-        where = read_config(path)[0]
-    if prefix is not None:
-        raise UserError(f"{path} is one of semcomp's models, which learn with no prefix; leave #prefix= out.")
-    return ModelReference(where, False)
-
-
-def _baseline_on_hub(asked: str, exact: str, prefix: str | None) -> ModelReference:
-    return ModelReference(exact.removeprefix(PREFIX), True, prefix, asked.removeprefix(PREFIX))
+        ours = not (as_path(path) / "modules.json").is_file()
+        where = read_config(path)[0] if ours else as_path(path)
+    if ours:
+        if prefix is not None:
+            raise UserError(f"{path} is one of semcomp's models, which learn with no prefix; leave #prefix= out.")
+        return ModelReference(where, False)
+    require_extra("transformers", "sentence_transformers", what=path)
+    if isinstance(where, str):
+        return ModelReference(where.removeprefix(PREFIX), True, prefix, str(path).removeprefix(PREFIX))
+    return ModelReference(where, True, prefix)

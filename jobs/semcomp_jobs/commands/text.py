@@ -74,9 +74,15 @@ def neighbours(
 ) -> None:
     """Find the texts of an embedded corpus that are nearest by cosine."""
     with working(as_json):
-        from semcomp.search.neighbours import neighbours
+        from semcomp.search import Index
 
-        found = neighbours(model, embeddings, texts, top, column)
+        store = (index := Index(embeddings, model, column, limited=False)).store
+        if store.passages or store.title:
+            raise UserError(f"{embeddings} was embedded in passages or with titles; use semcomp search.")
+        found = [
+            [{"row": hit["row"], "text": str(hit["columns"][store.column]), "cosine": hit["cosine"]} for hit in hits]
+            for hits in index.search(texts, top)
+        ]
     lines = []
     for text, hits in zip(texts, found, strict=True):
         lines += [text, *(f"  {one['cosine']:6.3f}  row {one['row']:<9,} {one['text']}" for one in hits)]

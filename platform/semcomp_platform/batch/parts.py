@@ -17,16 +17,7 @@ from numpy.typing import NDArray
 from semcomp.errors import UserError
 from semcomp.inference.embedder import Embedder
 from semcomp.io.atomic import atomic_write
-from semcomp.io.parts import (
-    EMBEDDING,
-    FORMAT,
-    PART_NAME,
-    PASSAGE,
-    PASSAGE_INDEX,
-    Record,
-    read_record,
-    rows_at,
-)
+from semcomp.io.parts import EMBEDDING, FORMAT, PART_NAME, PASSAGE, PASSAGE_INDEX, Record, read_record, rows_at
 from semcomp.io.paths import AnyPath
 from semcomp.io.shards import read_shard
 from semcomp.serialization.reference import ModelReference

@@ -6,14 +6,7 @@ from collections.abc import Container
 import pyarrow as pa
 
 from semcomp.errors import UserError
-from semcomp.io.parts import (
-    PASSAGE_INDEX,
-    Record,
-    first_passages,
-    part_name,
-    read_part,
-    read_schema,
-)
+from semcomp.io.parts import PASSAGE_INDEX, Record, first_passages, part_name, read_part, read_schema
 from semcomp.io.paths import AnyPath
 
 log = logging.getLogger(__name__)

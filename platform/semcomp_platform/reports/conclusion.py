@@ -92,4 +92,4 @@ def conclusion(groups: Sequence[Group], figures: pl.DataFrame) -> Iterator[str]:
         yield f"Of {len(contests)} sets that several models were scored on, {'; '.join(tally)}."
     yield from map(_in_words, contests[:MOST_CONTESTS])
     if any(figure["seeds"] == 1 for one in contests for figure in one.figures[:2]):
-        yield "For a model of one seed, the test and the interval leave out the luck of training."
+        yield "For a model of one seed, the test and the interval leave out seed variance."

@@ -11,8 +11,7 @@ from semcomp.metrics.selection import Direction, direction, selection_metric
 from semcomp.registry import TASKS
 from semcomp.tasks.task import Metrics
 from semcomp_platform.recipes.schema import Recipe
-from semcomp_platform.train.migrations import RECORD_FORMAT
-from semcomp_platform.train.resuming import require_same
+from semcomp_platform.train.resuming import RECORD_FORMAT, require_same
 from semcomp_platform.train.run_folder import RunFolder
 
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from semcomp.errors import UserError
-from semcomp.io.formats import Stored
+from semcomp.io.formats import Format, Stored, with_normalizer_version
 from semcomp.io.hub import PREFIX, is_commit, repository
 from semcomp.io.paths import AnyPath, as_path
 from semcomp.io.shards import MANIFEST, Shards
@@ -14,12 +14,26 @@ from semcomp.serialization.reference import find_model
 from semcomp_platform.recipes.base_model import find_base_model
 from semcomp_platform.recipes.resources import FINGERPRINTED, MODELS
 from semcomp_platform.recipes.schema import Recipe
-from semcomp_platform.train.migrations import RECORD_FORMAT
 
 _NOT_COMPARED = ("title", "description", "source", "vectors", *MODELS, *FINGERPRINTED)
 """All but the first two are compared by their fingerprints, so their files may move."""
 
 log = logging.getLogger(__name__)
+
+
+def _from_version_1(record: Stored) -> Stored:
+    """Release 0.1, whose tokenizers have no normaliser's version, also left out what `require_same` compares.
+
+    Its data's fingerprint was made otherwise, so its rows are compared instead. Of a teacher it kept the name alone.
+    """
+    recipe, first_release = record["recipe"], NORMALIZER not in record["recipe"]["tokenizer"]
+    data = {"class_names": [], "compare_rows": first_release} | record["data"]
+    teacher = {"teacher": {"model": recipe["teacher"], "fingerprint": None}} if first_release else {}
+    return teacher | record | {"recipe": with_normalizer_version(recipe), "data": data}
+
+
+RECORD_FORMAT = Format(_from_version_1)
+"""Of `run.json` and `sweep.json`."""
 
 
 def recorded_data(folder: AnyPath) -> Stored:

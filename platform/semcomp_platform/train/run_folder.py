@@ -23,8 +23,7 @@ from semcomp_platform.recipes.schema import Recipe
 from semcomp_platform.runtime import lease
 from semcomp_platform.runtime.locks import claimed
 from semcomp_platform.runtime.storage_checks import require_output
-from semcomp_platform.train.migrations import RECORD_FORMAT
-from semcomp_platform.train.resuming import require_same
+from semcomp_platform.train.resuming import RECORD_FORMAT, require_same
 
 _MAY_CHANGE = ("train.max_steps", "train.epochs", "train.patience")
 

@@ -11,15 +11,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from semcomp.integrations.exporting import (
-    checked_difference,
-    exact_vectors,
-    new_folder,
-    require_new,
-    trial_texts,
-    write_manifest,
-)
-from semcomp.integrations.extras import require_extra
+from semcomp.errors import require_extra
+from semcomp.integrations import exporting
 from semcomp.integrations.onnx.graph import Graph
 from semcomp.integrations.onnx.heads import ExportedHead, head_of
 from semcomp.integrations.onnx.inputs import Inputs
@@ -65,31 +58,31 @@ def _difference(model: Model, inputs: Inputs, head: ExportedHead | None, folder:
     from onnxruntime import InferenceSession
 
     session = InferenceSession(folder / GRAPH, providers=["CPUExecutionProvider"])
-    texts, read = trial_texts(inputs.entries, model.tokenizer.max_tokens + 3), inputs.reader(folder)
+    texts, read = exporting.trial_texts(inputs.entries, model.tokenizer.max_tokens + 3), inputs.reader(folder)
 
     def run(batch: list[str]) -> np.ndarray:
         return session.run([OUTPUT], dict(zip(INPUTS, read(batch), strict=True)))[0]
 
     found = [vectors := run(texts), np.concatenate([run([text]) for text in texts])]
-    difference = checked_difference(found, exact_vectors(model, texts), "vectors")
+    difference = exporting.checked_difference(found, exporting.exact_vectors(model, texts), "vectors")
     if not head:
         return difference
     tokens = {row: words for row, text in enumerate(texts) if (words := model.tokenizer(text)[0])}
     expected = head.in_predictions(model.predict_tokens(list(tokens.values())))
     session = InferenceSession(folder / HEAD, providers=["CPUExecutionProvider"])
     [results] = session.run(None, {OUTPUT: vectors[list(tokens)]})
-    return max(difference, checked_difference(results, expected, "predictions"))
+    return max(difference, exporting.checked_difference(results, expected, "predictions"))
 
 
 def export(model: Model, out: Location) -> dict[str, Any]:
     """Write a new folder for a model that is on the CPU, and give its manifest. It warns if it leaves a head out."""
     require_extra("onnx", "onnx", "onnxscript", "onnxruntime")
-    require_new(out)
+    exporting.require_new(out)
     graph, head = Graph(model), head_of(model)
     if isinstance(head, str):
         warnings.warn(head, stacklevel=2)
         head = None
-    with new_folder(out) as draft:
+    with exporting.new_folder(out) as draft:
         graph.inputs.save(draft)
         example = torch.zeros(3, 7, dtype=torch.int64), torch.ones(3, 7, dtype=torch.int64)
         _trace(graph, dict(zip(INPUTS, example, strict=True)), {0: "batch", 1: "length"}, OUTPUT, draft / GRAPH)
@@ -104,4 +97,4 @@ def export(model: Model, out: Location) -> dict[str, Any]:
             "head": head.about if head else None,
             "difference": _difference(model, graph.inputs, head, draft),
         }
-        return write_manifest(draft, model, details)
+        return exporting.write_manifest(draft, model, details)

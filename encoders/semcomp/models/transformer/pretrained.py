@@ -2,23 +2,17 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from semcomp.errors import UserError
+from semcomp.errors import UserError, require_extra
 from semcomp.io.hub import repository
-
-
-def require_extra(what: object) -> None:
-    if not find_spec("sentence_transformers"):
-        raise UserError(f"{what} needs a transformer; install semcomp with its extra, [transformers].")
 
 
 @contextmanager
 def _opening(name: str, remedy: str) -> Iterator[tuple[str, dict[str, Any]]]:
     """`name` is a folder, or `OWNER/NAME[@REVISION]` on the Hub. Gives the source and options that its loader takes."""
-    require_extra(name)
+    require_extra("transformers", "sentence_transformers", what=name)
     from transformers.utils.logging import disable_progress_bar
 
     disable_progress_bar()

@@ -91,8 +91,7 @@ class Classify(Labelling, GradientTask):
     def predict(self, backbone: Backbone, sentences: Sentences) -> list[Prediction]:
         if self._one_label:
             return super().predict(backbone, sentences)
-        results = self.target.predictions(self._scores(backbone, sentences))
-        return [result | {"tokens": sentences[index]} for index, result in enumerate(results)]
+        return self.target.predictions(self._scores(backbone, sentences), sentences)
 
     def logits(self, encoded: Encoded, at_nodes: bool = False) -> Tensor:
         return self.output(self.dropout(encoded.nodes if at_nodes else encoded.vectors))

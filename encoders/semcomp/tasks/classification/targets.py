@@ -20,7 +20,7 @@ from semcomp.io.shards import Split
 from semcomp.linear.layers import Floats
 from semcomp.linear.objectives import BinaryCrossEntropy, CrossEntropy, Objective, SquaredError
 from semcomp.metrics.scores import calibration_error, correlations, f1, label_counts, share
-from semcomp.sentences import flattened
+from semcomp.sentences import Sentences, flattened
 from semcomp.tasks.classification.labels import Labels
 from semcomp.tasks.task import Metrics, Outcomes, Prediction
 
@@ -73,8 +73,11 @@ class Target(ABC):
     @abstractmethod
     def metrics(self, outcomes: Outcomes, threshold: float | None = None) -> Metrics: ...
 
+    def predictions(self, scores: Floats, sentences: Sentences) -> list[Prediction]:
+        return [verdict | {"tokens": tokens} for verdict, tokens in zip(self._verdicts(scores), sentences, strict=True)]
+
     @abstractmethod
-    def predictions(self, scores: Floats) -> list[Prediction]: ...
+    def _verdicts(self, scores: Floats) -> list[Prediction]: ...
 
 
 class OneLabel(Target):
@@ -100,7 +103,7 @@ class OneLabel(Target):
             metrics |= {"coverage": float(answered.mean())} | share("answered_accuracy", right & answered, answered)
         return metrics | {"count": len(gold)}
 
-    def predictions(self, scores: Floats) -> list[Prediction]:
+    def _verdicts(self, scores: Floats) -> list[Prediction]:
         return self.labels.verdicts(torch.from_numpy(scores))
 
 
@@ -133,7 +136,7 @@ class SeveralLabels(Target):
             "count": len(gold),
         }
 
-    def predictions(self, scores: Floats) -> list[Prediction]:
+    def _verdicts(self, scores: Floats) -> list[Prediction]:
         found = [dict(zip(self.labels.names, row, strict=True)) for row in self.objective.expected(scores).tolist()]
         return [decided({"labels": [], "probabilities": row}, self.threshold) for row in found]
 
@@ -170,7 +173,7 @@ class Number(Target):
             metrics |= {"r2": 1 - square / float(gold.var())} | correlations(gold, chosen)
         return metrics | {"count": len(gold)}
 
-    def predictions(self, scores: Floats) -> list[Prediction]:
+    def _verdicts(self, scores: Floats) -> list[Prediction]:
         return [{"score": value} for value in self._values(scores).tolist()]
 
 

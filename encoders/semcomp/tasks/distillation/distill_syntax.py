@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from importlib.util import find_spec
 from pathlib import Path
 from random import Random
 from typing import Any, ClassVar, cast
@@ -18,7 +17,7 @@ from torch.nn.functional import normalize
 
 from semcomp.component import Context, DerivedColumn, Resources
 from semcomp.engine.transfer import to_device
-from semcomp.errors import UserError, unknown
+from semcomp.errors import UserError, require_extra, unknown
 from semcomp.lexical.thesaurus import Thesaurus
 from semcomp.lexical.wordnet import WordNet
 from semcomp.models.backbone import Backbone
@@ -96,8 +95,7 @@ class DistillSyntax(Distill):
         for kind in config.margins.keys() - set(cls.kinds):
             raise unknown("kind of contrast in task.margins", kind, cls.kinds)
         if config.contrast and config.parser:
-            if not find_spec("lemminflect"):
-                raise UserError("Contrasts from syntax need lemminflect; install semcomp with its extra, [syntax].")
+            require_extra("syntax", "lemminflect", what="Making contrasts from syntax")
             DependencyParser(config.parser)(["It works."])
 
     @classmethod

@@ -1,16 +1,25 @@
-"""What the head reads of a text."""
+"""What the head is given: its settings, none of which needs setting, and what it reads of a text."""
 
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import torch
+from pydantic import Field
 from torch.nn.functional import normalize
 
+from semcomp.config import Config
 from semcomp.features.text_features import without_marks
 from semcomp.linear.layers import Floats
 from semcomp.models.backbone import Backbone
 from semcomp.sentences import Sentences, row_batches, row_lengths
+
+
+class LinearHeadConfig(Config):
+    ngrams: bool = Field(True, description="Read word and character n-grams beside the vectors.")
+    fine_tune: bool | None = Field(None, description="By default, with a teacher or if the held-out loss falls.")
+    balance: bool = Field(False, description="Decide as if every label were as common as every other.")
+    threshold: float | None = Field(None, ge=0, le=1, description="The least probability at which a label is given.")
 
 
 class Embedded(NamedTuple):

@@ -23,8 +23,7 @@ from semcomp.serialization.card import DATA, SUMMARY, Description, literal
 from semcomp.tasks.classification.targets import Number, OneLabel, SeveralLabels, Target, stored_target, target_of
 from semcomp.tasks.distillation.teacher import TeacherEmbeddings
 from semcomp.tasks.fitting import Fitted, FittingTask
-from semcomp.tasks.head.config import LinearHeadConfig
-from semcomp.tasks.head.inputs import Embedded, can_learn, for_ngrams, unit_vectors, vectors_of
+from semcomp.tasks.head.inputs import Embedded, LinearHeadConfig, can_learn, for_ngrams, unit_vectors, vectors_of
 from semcomp.tasks.task import Metrics, Outcomes, Prediction
 
 SETTINGS, WEIGHTS = "head.json", "head.safetensors"
@@ -124,10 +123,8 @@ class LinearHead(FittingTask):
         return self.target.metrics(outcomes, self.config.threshold)
 
     def predict(self, backbone: Backbone, sentences: Sentences) -> list[Prediction]:
-        results = self.target.predictions(self.scores(backbone, sentences))
-        if self.config.threshold is not None:
-            results = [decided(result, self.config.threshold) for result in results]
-        return [result | {"tokens": sentences[index]} for index, result in enumerate(results)]
+        results, threshold = self.target.predictions(self.scores(backbone, sentences), sentences), self.config.threshold
+        return results if threshold is None else [decided(result, threshold) for result in results]
 
     def describe(self, about: Mapping[str, Any]) -> Description:
         if not (choices := about.get("choices")):
@@ -142,8 +139,7 @@ class LinearHead(FittingTask):
 
     def save(self, folder: Path) -> None:
         unknown = {kind: tf_idf.unknown for kind, tf_idf in self.ngrams.kinds.items()}
-        settings = self.target.stored() | {"unknown_idf": unknown}
-        write_json(folder / SETTINGS, settings)
+        write_json(folder / SETTINGS, self.target.stored() | {"unknown_idf": unknown})
         arrays: dict[str, Any] = {"bias": self.head.bias}
         arrays |= {name: w.astype(np.float16) if name == "ngrams" else w for name, w in self.head.weights.items()}
         for kind, tf_idf in self.ngrams.kinds.items():
@@ -155,10 +151,5 @@ class LinearHead(FittingTask):
         self._aim(stored_target(stored, self.names))
         weights = {name: arrays[name].astype(np.float32) for name in sorted(arrays.keys() & {"ngrams", "vectors"})}
         self.head, unknown = JointLayer(weights, arrays["bias"]), stored["unknown_idf"]
-        self.ngrams = NGramFeatures(
-            {
-                kind: TfIdf(arrays[f"{kind}.keys"], arrays[f"{kind}.idf"], unknown[kind])
-                for kind in KINDS
-                if kind in unknown
-            }
-        )
+        kinds = [kind for kind in KINDS if kind in unknown]
+        self.ngrams = NGramFeatures({k: TfIdf(arrays[f"{k}.keys"], arrays[f"{k}.idf"], unknown[k]) for k in kinds})

@@ -96,4 +96,4 @@ class Selection:
             tuned, layer = self._tuned(rows, chosen.epochs)
             self.backbone.load_state_dict(tuned.state_dict())
             names, members = [*names, TUNED], [*members, ("vectors", layer)]
-        return summed(members, np.array([weights[name] for name in names], np.float32), chosen.stack.bias)
+        return summed(members, chosen.stack._replace(weights=np.array([weights[name] for name in names], np.float32)))

@@ -22,8 +22,7 @@ from semcomp.structure.trees import Indices
 from semcomp.tasks.classification.targets import Target
 from semcomp.tasks.distillation.teacher import teacher_matrix
 from semcomp.tasks.fitting import Baseline, FineTune, Fitted
-from semcomp.tasks.head.config import LinearHeadConfig
-from semcomp.tasks.head.inputs import Embedded, can_learn, for_ngrams
+from semcomp.tasks.head.inputs import Embedded, LinearHeadConfig, can_learn, for_ngrams
 from semcomp.tasks.head.selection import Chosen, Selection
 from semcomp.tasks.task import Outcomes
 from semcomp.text.overlap import hashes_of

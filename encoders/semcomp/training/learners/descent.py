@@ -20,9 +20,9 @@ class GradientLearner(Learner):
     def check(self) -> None:
         if (config := self.job.config).freeze or config.metric:
             weights_to_freeze(model := load_model(self.job.start), config.freeze)
-            if config.metric:
-                with torch.random.fork_rng(devices=[]), warnings.catch_warnings(action="ignore"):
-                    self._check_metric(model, config.metric)
+        if config.metric:
+            with torch.random.fork_rng(devices=[]), warnings.catch_warnings(action="ignore"):
+                self._check_metric(model, config.metric)
 
     def _check_metric(self, model: Model, metric: str) -> None:
         """A task names its metrics only by giving them, so the untrained model is scored on a few rows of dev.

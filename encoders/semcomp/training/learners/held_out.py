@@ -12,7 +12,7 @@ from torch import nn
 
 from semcomp.config import checked
 from semcomp.io.files import fingerprint
-from semcomp.io.paths import AnyPath, remove_folder
+from semcomp.io.paths import remove_folder
 from semcomp.io.shards import Split, write_arrow
 from semcomp.models.backbone import Backbone
 from semcomp.serialization.config import read_config
@@ -24,15 +24,12 @@ from semcomp.training.config import TrainConfig
 from semcomp.training.learners.learner import Compute, Curves, Learned, Learner, Tally
 from semcomp.training.session import Session
 
+_FOLDER = ".fine-tuning"
 _FROM_RECIPE = {"seed", "precision", "checkpoint_every"}
 
 
 class FittingLearner(Learner):
     """A job that is done again repeats the fit, and each fine-tuning in it goes on from its checkpoint."""
-
-    @property
-    def _fine_tunings(self) -> AnyPath:
-        return self.job.out / ".fine-tuning"
 
     def learn(self, compute: Compute) -> Curves:
         job = self.job
@@ -44,14 +41,14 @@ class FittingLearner(Learner):
         if model.seen is not None:
             model.seen = union(model.seen, hashes_of(texts_of(shards.tables())))
         job.finish(model, Learned({"steps": 0, "epochs": 1}, *fitted))
-        remove_folder(self._fine_tunings)
+        remove_folder(self.job.out / _FOLDER)
         yield from ()
 
     def _fine_tune(
         self, compute: Compute, like: Backbone, task: GradientTask, rows: pa.Table, settings: Mapping[str, Any]
     ) -> Backbone:
         config = checked(TrainConfig, {**self.job.config.model_dump(include=_FROM_RECIPE), **settings}, "train")
-        (folder := self._fine_tunings / self._identity(task, rows, config)).mkdir(parents=True, exist_ok=True)
+        (folder := self.job.out / _FOLDER / self._identity(task, rows, config)).mkdir(parents=True, exist_ok=True)
         write_arrow(rows, shard := folder / "train.arrow")
         for _ in compute.train(Session(self.job.start, folder, config, Split([shard], [len(rows)]), task=task)):
             pass
