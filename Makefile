@@ -5,8 +5,10 @@ PYTHON ?= python3
 TORCH_INDEX ?=
 VENV ?= .venv
 BIN := $(VENV)/bin
+# The processes fill the cores, so each has one thread.
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --ignore tests/cluster -n logical --maxprocesses 4 --dist loadgroup
 
-.PHONY: install demo test test-slow test-cluster lint
+.PHONY: install demo test test-slow test-cluster test-matrix lint
 
 install: $(VENV)/.installed
 
@@ -32,10 +34,14 @@ demo: install
 	@echo "  $(BIN)/semcomp run sst/tree-lstm --vectors glove --out runs/sst"
 
 test: install
-	$(BIN)/pytest --ignore tests/cluster -m "not slow"
+	$(PYTEST) -m "not slow and not matrix"
 
 test-slow: install
-	$(BIN)/pytest --ignore tests/cluster -m slow $(SLOW)
+	$(PYTEST) -m "slow and not matrix" $(SLOW)
+
+# The cases that CI leaves out.
+test-matrix: install
+	$(PYTEST) -m matrix
 
 # Needs Linux, root, iproute2 and SeaweedFS.
 test-cluster: install

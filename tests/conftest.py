@@ -1,15 +1,19 @@
-"""One Ray cluster, one cache and one trained model serve every test."""
+"""One cache and one trained model serve every test, and one Ray cluster the slow tests that need it."""
 
 import os
 import re
 from pathlib import Path
 
 import pytest
+import torch
 from hypothesis import HealthCheck, settings
 
+import support.startup.sitecustomize  # noqa: F401
 from semcomp_platform.runtime.cluster import Cluster
 from support.command import Command
 from support.transformer import save_transformer
+
+TESTS = Path(__file__).parent
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, suppress_health_check=HealthCheck)
 settings.load_profile("seeded")
@@ -28,9 +32,39 @@ def pytest_runtest_makereport(item):
     return report
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol(item):
+    """A quick test fails if it starts Ray, itself or in a process of its own. So do the fixtures that it sets up."""
+    with pytest.MonkeyPatch.context() as patch:
+        # The processes that a test starts import the tests' helpers and plug-ins too.
+        patch.setenv("PYTHONPATH", str(TESTS), prepend=os.pathsep)
+        patch.setenv("PYTHONPATH", str(TESTS / "support/startup"), prepend=os.pathsep)
+        if not may_start_ray(item):
+            patch.setattr(Cluster, "start", lambda _: pytest.fail("A quick test started Ray; mark it slow."))
+            patch.setenv("PYTHONPATH", str(TESTS / "support/no_ray"), prepend=os.pathsep)
+        return (yield)
+
+
+def may_start_ray(item):
+    """Where there is a GPU, even a small derived column is computed on Ray."""
+    return item.get_closest_marker("slow") or item.path.parent.name == "cluster" or torch.cuda.is_available()
+
+
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """The servers live until the session ends, and take processor time even at rest, so their tests come last."""
-    items.sort(key=lambda item: item.path.parent.name == "serving")
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group(group_of(item)))
+    # The servers take processor time even at rest, and the last of their tests stop them.
+    items.sort(key=lambda item: group_of(item) == "servers")
+
+
+def group_of(item):
+    """One process runs a group: the tests that share Ray, those that share the servers, or the rest of a file."""
+    if {"ray_cluster", "two_workers"} & set(item.fixturenames):
+        return "ray"
+    if item.path.parent.name == "serving" and item.path.name not in ("test_families.py", "test_page.py"):
+        return "servers"
+    return f"{item.path.parent.name}.{item.path.stem}"
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -39,28 +73,34 @@ def _surroundings(tmp_path_factory):
         patch.setenv("SEMCOMP_CACHE", str(tmp_path_factory.mktemp("cache")))
         for name in ("SEMCOMP_DATA", "SEMCOMP_API_KEY"):
             patch.delenv(name, raising=False)
-        # Ray's workers import the tests' helpers and plug-ins too.
-        patch.setenv("PYTHONPATH", str(Path(__file__).parent), prepend=os.pathsep)
         yield
 
 
 @pytest.fixture(scope="session")
 def cluster(_surroundings):
+    """One that has not started, so small work is done in the calling process."""
+    with Cluster() as idle:
+        yield idle
+
+
+@pytest.fixture(scope="session")
+def ray_cluster(_surroundings):
+    """A running Ray, which every `Cluster` of this process then uses."""
     with Cluster() as started:
         started.start()
         yield started
 
 
 @pytest.fixture(scope="session")
-def cli(cluster):
+def cli():
     return Command()
 
 
 @pytest.fixture(scope="session")
 def trained(cli, tmp_path_factory):
-    """The run folder of a Tree-LSTM that has learned the synthetic corpus, on Ray Data and Ray Train."""
+    """The run folder of a Tree-LSTM that has learned the synthetic corpus."""
     out = tmp_path_factory.mktemp("trained") / "run"
-    cli.json("run", "synthetic/tree-lstm", "--out", out, "--set", "train.epochs=4", "--ray")
+    cli.json("run", "synthetic/tree-lstm", "--out", out, "--set", "train.epochs=4")
     return out
 
 

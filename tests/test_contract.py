@@ -24,7 +24,10 @@ from support.whole_batch import InBatchSoftmax
 TEXTS = ["the film is not good", "good", "This plot was very dull, but the cast is so funny. Unheard-of words!"]
 TEXTS += ["the music is warm and " * 60]
 
-every_recipe = pytest.mark.parametrize("name", recipe_names())
+SAME_MODEL = {f"sst-binary/{name}": f"sst/{name}" for name in ("average", "rntn", "rvnn")}
+SAME_MODEL |= {"table/bilstm": "sst/bilstm"}
+"""Recipes that put another's model on another corpus. Only `make test-matrix` takes them through every clause."""
+
 cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 every_device = pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=cuda)])
 
@@ -56,6 +59,12 @@ WHOLE_BATCH = "whole-batch"
 
 def able(name):
     return next(set(own.split()) for key, own in ABLE.items() if any(fnmatchcase(name, one) for one in key.split()))
+
+
+def every_model(ability=None):
+    names = [name for name in recipe_names() if not ability or ability in able(name)]
+    cases = [pytest.param(name, marks=[pytest.mark.matrix] if name in SAME_MODEL else []) for name in names]
+    return pytest.mark.parametrize("name", cases)
 
 
 def allowed(name, ability, attempt):
@@ -95,7 +104,7 @@ def two_workers(request, case):
     def start(device):
         if device == "cuda" and torch.cuda.device_count() < 2:
             pytest.skip("needs two CUDA devices")
-        if (cluster := request.getfixturevalue("cluster")).resources()["CPU"] < 2:
+        if (cluster := request.getfixturevalue("ray_cluster")).resources()["CPU"] < 2:
             pytest.skip("needs two CPUs")
         names = {own["name"] for own in asked if own["device"] == device and "gradient" in able(own["name"])}
         return on_workers(cluster, StepEveryCase([case(name) for name in sorted(names)]), 2, device == "cuda")
@@ -107,12 +116,21 @@ def two_workers(request, case):
     return results
 
 
-@every_recipe
+@pytest.mark.parametrize(("name", "other"), SAME_MODEL.items())
+def test_a_recipe_that_is_left_to_the_matrix_has_the_others_model(case, name, other):
+    def parts(name):
+        config = semcomp.load(case(name)[0]).config
+        return config.tokenizer, config.words, config.encoder, config.task, config.parser
+
+    assert parts(name) == parts(other) and other not in SAME_MODEL
+
+
+@pytest.mark.parametrize("name", recipe_names())
 def test_a_model_claims_what_it_can_do_and_no_more(case, name):
     assert semcomp.load(case(name)[0]).abilities == able(name)
 
 
-@every_recipe
+@every_model()
 @every_device
 def test_overfits_one_batch(case, name, device):
     start, _, shards = case(name)
@@ -137,7 +155,7 @@ def test_overfits_one_batch(case, name, device):
 
 
 @pytest.mark.skipif(not has_bfloat16(torch.device("cpu")), reason="needs a processor with bfloat16")
-@pytest.mark.parametrize("name", [name for name in recipe_names() if "gradient" in able(name)])
+@every_model("gradient")
 def test_a_step_in_bfloat16_has_nearly_the_same_loss(case, name):
     start, config, shards = case(name)
     rows = next(shards.split("train").tables())[:20]
@@ -151,7 +169,7 @@ def test_a_step_in_bfloat16_has_nearly_the_same_loss(case, name):
     assert half != full, "No product was taken in bfloat16."
 
 
-@every_recipe
+@every_model()
 @every_device
 def test_a_text_is_the_same_alone_and_in_a_batch(case, name, device):
     model = semcomp.load(case(name)[0], device)
@@ -178,7 +196,7 @@ def test_a_text_is_the_same_alone_and_in_a_batch(case, name, device):
             assert ("phrases" in result) == ("phrases" in model.abilities and not marked)
 
 
-@every_recipe
+@every_model()
 @every_device
 def test_save_then_load_gives_the_same_outputs(case, name, device, tmp_path):
     start, config, shards = case(name)
@@ -206,7 +224,7 @@ def assert_same_steps(case, results, device):
 
 
 @pytest.mark.slow
-@every_recipe
+@every_model()
 @every_device
 def test_two_workers_agree_with_each_other_and_with_one(case, two_workers, name, device):
     start, config, shards = case(name)
@@ -234,7 +252,7 @@ def test_a_loss_over_the_whole_batch_is_the_same_on_two_workers_as_on_one(case, 
     assert_same_steps(case(name), two_workers(name, device), device)
 
 
-@pytest.mark.parametrize("name", [name for name in recipe_names() if "counting" in able(name)])
+@every_model("counting")
 def test_counts_are_the_same_however_the_rows_are_sharded(case, name):
     start, _, shards = case(name)
     model, whole, rows = semcomp.load(start), semcomp.load(start), next(shards.split("train").tables())
@@ -245,7 +263,7 @@ def test_counts_are_the_same_however_the_rows_are_sharded(case, name):
     assert not model.task.parses or model.backbone.encoder.folds == whole.backbone.encoder.folds
 
 
-@every_recipe
+@every_model()
 def test_states_and_phrases_are_the_same_alone_and_in_a_batch(case, name):
     model = semcomp.load(case(name)[0])
     for ability, per_token in (("states", 1), ("phrases", 2)):
@@ -255,7 +273,7 @@ def test_states_and_phrases_are_the_same_alone_and_in_a_batch(case, name):
                 np.testing.assert_allclose(ask([text])[0]["vectors"], result["vectors"], atol=1e-5)
 
 
-@every_recipe
+@every_model()
 def test_what_is_written_for_a_text_does_not_depend_on_the_others(case, name):
     model, settings = semcomp.load(case(name)[0]), {"how": "sample", "longest": 4}
     if allowed(name, "text", partial(model.generate, TEXTS)):

@@ -1,5 +1,6 @@
 """Every encoder with every task: the pair is refused when it is built, or all of its weights learn."""
 
+import re
 from functools import cache
 
 import numpy as np
@@ -22,33 +23,66 @@ from support.samples import built, tiny_recipe, tiny_settings, write_trees
 from support.tweets import polar_texts
 
 RECIPES = {
-    "classify": ("sst/average", 30),
-    "classify-pairs": ("snli/lstm", 40),
-    "co-occurrence": ("phrases/mitchell-lapata", 30),
-    "contrastive": ("search/adapt", 30),
-    "count-rules": ("treebank/pcfg", 1),
-    "distill": ("distill/fast", 30),
-    "distill-syntax": ("distill/roles", 30),
-    "ensemble": ("snli/lstm", 40),
-    "language-model": ("books/autoencoder", 31),
-    "lexical": ("snli/features", 1),
-    "linear-head": ("table/average", 30),
-    "majority": ("tweets/majority", 1),
-    "max-margin": ("treebank/cvg", 2),
-    "naive-bayes": ("sst/naive-bayes", 1),
-    "pmi": ("tweets/pmi-lexicon", 1),
-    "rank-windows": ("books/autoencoder", 3),
-    "rebuild-words": ("synthetic/tree-lstm", 30),
-    "reconstruct": ("books/autoencoder", 3),
-    "relatedness": ("sick/tree-lstm", 40),
-    "relation-features": ("relations/mv-rnn-features", 9),
-    "relations": ("relations/rvnn", 9),
-    "seq2seq": ("books/autoencoder", 30),
-    "skip-thought": ("books/autoencoder", 30),
-    "svm": ("sst/svm", 1),
-    "vae": ("books/autoencoder", 30),
+    "classify": "sst/average",
+    "classify-pairs": "snli/lstm",
+    "co-occurrence": "phrases/mitchell-lapata",
+    "contrastive": "search/adapt",
+    "count-rules": "treebank/pcfg",
+    "distill": "distill/fast",
+    "distill-syntax": "distill/roles",
+    "ensemble": "snli/lstm",
+    "language-model": "books/autoencoder",
+    "lexical": "snli/features",
+    "linear-head": "table/average",
+    "majority": "tweets/majority",
+    "max-margin": "treebank/cvg",
+    "naive-bayes": "sst/naive-bayes",
+    "pmi": "tweets/pmi-lexicon",
+    "rank-windows": "books/autoencoder",
+    "rebuild-words": "synthetic/tree-lstm",
+    "reconstruct": "books/autoencoder",
+    "relatedness": "sick/tree-lstm",
+    "relation-features": "relations/mv-rnn-features",
+    "relations": "relations/rvnn",
+    "seq2seq": "books/autoencoder",
+    "skip-thought": "books/autoencoder",
+    "svm": "sst/svm",
+    "vae": "books/autoencoder",
 }
-"""For each task, a recipe whose corpus suits it, and the fewest encoders that it must accept."""
+"""For each task, a recipe whose corpus suits it."""
+
+ON_FEATURES, ON_PAIRS = "naive-bayes svm majority pmi lexical", "classify-pairs ensemble relatedness"
+PAIR_READERS = "esim tree-esim him decomposable lstm-attention match-lstm lstmn nti reread-lstm btree-lstm"
+ON_A_PARSE = "rvnn mv-rnn rntn tree-lstm s-lstm tree-cnn spinn-pi merged-rntn recursive-autoencoder"
+REFUSALS = [
+    (ON_FEATURES, "ngrams", None),
+    (ON_FEATURES, "*", "The task {task} cannot use what the encoder {encoder} gives; choose an encoder such as ngrams"),
+    ("*", "ngrams", "The task {task} cannot use what the encoder ngrams gives; choose a task such as naive-bayes"),
+    ("count-rules", "pcfg", None),
+    ("max-margin", "greedy-rvnn cvg", None),
+    ("count-rules max-margin", "pcfg greedy-rvnn cvg", "pcfg learns by the task count-rules, and other parsers by"),
+    ("count-rules max-margin", "*", "The task {task} cannot use the encoder {encoder}; choose one such as cvg"),
+    ("*", "pcfg greedy-rvnn cvg", "The task {task} cannot use the encoder {encoder}; to use its trees, train it"),
+    ("*", "transformer", "The encoder transformer comes from the model that start_from names"),
+    (ON_PAIRS, PAIR_READERS, None),
+    ("*", PAIR_READERS, "The encoder {encoder} reads pairs, and the task {task} has none"),
+    ("relations relation-features", ON_A_PARSE, None),
+    ("relations relation-features", "*", "Relations are read from a parse tree"),
+    ("reconstruct", "autoencoder recursive-autoencoder greedy-autoencoder", None),
+    ("reconstruct", "*", "The task reconstruct needs an autoencoder"),
+    ("rank-windows", "average saturating-bag mitchell-lapata none", None),
+    ("rank-windows", "*", "The task rank-windows trains word vectors, and no encoder"),
+    ("co-occurrence", "characters", "The task co-occurrence fills in count vectors"),
+    ("co-occurrence language-model", "none", None),
+    ("*", "none", "This task needs a sentence's vector, and the encoder gives none"),
+    ("*", "*", None),
+]
+"""Tasks, encoders, and what their refusal says, stated apart from the code's flags. The first line that fits holds."""
+
+COVERING_TASKS = ["classify", "classify-pairs", "max-margin", "count-rules", "reconstruct", "relations"]
+COVERING_ENCODERS = ["average", "none", "ngrams", "tree-lstm", "gru", "cnn", "characters", "spinn", "rl-spinn"]
+COVERING_ENCODERS += ["merged-rntn", "recursive-autoencoder", "esim", "him"]
+"""The covering set: these tasks with every encoder, and these encoders, one of each kind, with every task."""
 
 COSTED = ["classify", "classify-pairs", "distill", "ensemble", "language-model", "rebuild-words", "relatedness"]
 COSTED += ["contrastive", "distill-syntax", "seq2seq", "skip-thought", "vae"]
@@ -87,7 +121,7 @@ class Pairing:
 
     def __init__(self, task, folder):
         self.folder, self.planners, self.rows = folder, {}, {}
-        self.values = tiny_recipe(RECIPES[task][0], folder).values() | {"parser": {"name": "balanced"}}
+        self.values = tiny_recipe(RECIPES[task], folder).values() | {"parser": {"name": "balanced"}}
         self.values["start_from"] = None
         if task == "linear-head":
             self.values["teacher"] = "none"
@@ -151,15 +185,38 @@ def without_gradient(model):
     return {name for name, weight in learning.items() if weight.grad is None or not weight.grad.to_dense().any()}
 
 
+def refusal(task, encoder):
+    """What the pair's refusal must say, or None if it must be accepted."""
+    for tasks, encoders, message in REFUSALS:
+        if {task, "*"} & set(tasks.split()) and {encoder, "*"} & set(encoders.split()):
+            return message and message.format(task=task, encoder=encoder)
+
+
+def accepted_pairs():
+    """Each task with its encoders in the covering set, and again with the rest."""
+    for task in TASKS.built_in:
+        accepted = [encoder for encoder in ENCODERS.built_in if not refusal(task, encoder)]
+        covering = [encoder for encoder in accepted if task in COVERING_TASKS or encoder in COVERING_ENCODERS]
+        yield pytest.param(task, covering, id=task)
+        if rest := [encoder for encoder in accepted if encoder not in covering]:
+            yield pytest.param(task, rest, id=f"{task}-rest", marks=pytest.mark.matrix)
+
+
 @pytest.mark.parametrize("task", TASKS.built_in)
-def test_an_encoder_is_refused_or_every_weight_learns(pairing, task):
-    accepted, faults = 0, {}
+def test_a_task_refuses_the_encoders_that_it_cannot_use_and_no_others(pairing, task):
     for encoder in ENCODERS.built_in:
-        try:
-            model = pairing(task).model(encoder)
-        except UserError:
-            continue
-        accepted, idle = accepted + 1, set()
+        if message := refusal(task, encoder):
+            with pytest.raises(UserError, match=re.escape(message)):
+                pairing(task).model(encoder)
+        else:
+            assert pairing(task).model(encoder).config.encoder["name"] == encoder
+
+
+@pytest.mark.parametrize(("task", "encoders"), list(accepted_pairs()))
+def test_every_weight_learns(pairing, task, encoders):
+    faults = {}
+    for encoder in encoders:
+        model, idle = pairing(task).model(encoder), set()
         if "counting" in model.abilities:
             rows = pairing(task).rows_for(model)
             model.task.settle([model.task.tally(model.backbone, rows)])
@@ -175,8 +232,7 @@ def test_an_encoder_is_refused_or_every_weight_learns(pairing, task):
             continue
         if wrong := without_gradient(model) ^ idle:
             faults[encoder] = sorted(wrong)
-    assert faults == {}
-    assert accepted >= RECIPES[task][1]
+    assert encoders and faults == {}
 
 
 class AddsItItself(Classify):

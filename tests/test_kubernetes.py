@@ -83,6 +83,7 @@ def accepts(tmp_path_factory):
 
 @needs_api
 @every_overlay
+@pytest.mark.slow
 def test_an_api_server_accepts_the_overlay_and_its_pods(accepts, name):
     resources = built(f"overlays/{name}")
     assert accepts(resources) == ""
@@ -150,6 +151,7 @@ def test_the_service_has_the_variables_of_semcomp_serve():
 
 
 @needs_api
+@pytest.mark.slow
 def test_the_standalone_deployment_is_accepted_guarded_and_reached(accepts):
     resources = {resource["kind"]: resource for resource in built("overlays/serve-standalone")}
     assert accepts(list(resources.values())) == ""

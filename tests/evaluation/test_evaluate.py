@@ -47,10 +47,10 @@ def test_figures_are_those_of_encode(everything):
 
 
 @pytest.mark.slow
-def test_one_worker_and_two_give_the_same_scores(cli, cluster, everything, monkeypatch):
+def test_one_worker_and_two_give_the_same_scores(cli, ray_cluster, everything, monkeypatch):
     monkeypatch.setattr(suite, "PART_TEXTS", 16)
     command = ["evaluate", "starter", "--on", "stsb,sick-entailment", "--ray", "--workers"]
-    one, two = (cli.json(*command, workers)["evaluations"] for workers in (1, min(2, cluster.room())))
+    one, two = (cli.json(*command, workers)["evaluations"] for workers in (1, min(2, ray_cluster.room())))
     assert one == two and one["stsb"]["spearman"] == pytest.approx(everything[0]["evaluations"]["stsb"]["spearman"])
 
 
@@ -172,6 +172,7 @@ PARTS = {"semantoneg", "nevir", "sugarcrepe-pp"}
 
 @pytest.mark.skipif(not (SHARED_DATA / "stress").is_dir(), reason="needs the sets in $SEMCOMP_DATA")
 @pytest.mark.parametrize("name", sorted(set(members("all")) - {"cr", "shuffle", "sst2", "sst5"} - PARTS))
+@pytest.mark.slow
 def test_the_real_sets_have_their_published_sizes(name, monkeypatch):
     monkeypatch.setenv("SEMCOMP_DATA", str(SHARED_DATA))
     evaluation, rows, _ = suite.EvaluationJob.of(EVALUATIONS.build(name))

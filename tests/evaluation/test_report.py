@@ -93,6 +93,7 @@ def test_results_of_an_older_model_are_left_out_and_mistakes_are_named(cli, runs
 
 
 @needs("chromium")
+@pytest.mark.slow
 def test_the_page(cli, runs, everything, tmp_path):
     cli.json("report", runs, everything[1], "--out", tmp_path / "r.html")
     with visited((tmp_path / "r.html").as_uri(), "report") as page:

@@ -3,14 +3,7 @@ import sys
 import pytest
 from huggingface_hub import constants, hf_api
 
-from support.command import Command
 from support.hub import running_hub
-
-
-@pytest.fixture(scope="session")
-def cli():
-    """These commands' work comes in one part, so they need no cluster."""
-    return Command()
 
 
 @pytest.fixture

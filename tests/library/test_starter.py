@@ -27,6 +27,7 @@ def test_it_is_small_and_comes_from_its_recipe():
 
 
 @needs_sst
+@pytest.mark.slow
 def test_it_scores_what_its_card_says(cluster):
     model, shards = semcomp.load("starter"), prepare(cluster, "sst", SHARED_DATA / "sst")
     scores = model.task.metrics(model.outcomes(read_shard(shards.split("dev").files[0])))

@@ -86,6 +86,7 @@ def test_a_shipped_model_has_the_weights_that_its_digest_stands_for(name, weight
 
 
 @needs_sst
+@pytest.mark.slow
 def test_sst_retyped_scores_as_it_does_clean(starter):
     corpus = SST(None)
     rows = [

@@ -43,7 +43,7 @@ def train(source, folder, **options):
 
 
 @pytest.mark.slow
-def test_a_run_gives_its_model_its_folder_and_what_the_command_prints(cli, from_file, table, tmp_path):
+def test_a_run_gives_its_model_its_folder_and_what_the_command_prints(cli, ray_cluster, from_file, table, tmp_path):
     assert from_file.metrics == json.loads((from_file.folder / "metrics.json").read_text())
     assert from_file.model.labels == semcomp.load(from_file).labels
     settings = [f"--set={key}={value}" for key, value in SMALL.items()]

@@ -31,7 +31,7 @@ class DiesOnce:
 
 @pytest.mark.parametrize("pool", [None, Pool()])
 @pytest.mark.slow
-def test_the_part_of_a_worker_that_dies_is_done_again(cluster, tmp_path, pool):
+def test_the_part_of_a_worker_that_dies_is_done_again(ray_cluster, tmp_path, pool):
     from ray import cloudpickle
 
     cloudpickle.register_pickle_by_value(sys.modules[__name__])

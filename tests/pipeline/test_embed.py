@@ -25,6 +25,8 @@ def write_csv(path, texts):
     return path
 
 
+@pytest.mark.slow
+@pytest.mark.usefixtures("ray_cluster")
 @pytest.mark.filterwarnings("ignore:1 of the texts")
 def test_a_csv_gets_the_vectors_of_encode_and_a_rerun_fills_in_missing_parts(cli, trained, tmp_path, monkeypatch):
     monkeypatch.setattr(delimited, "CHUNK_ROWS", 3)
@@ -102,6 +104,11 @@ def test_a_bad_line_keeps_its_place_and_a_rerun_lists_it_again(cli, trained, tmp
         listed = [json.loads(line) for line in (tmp_path / "out.bad-rows.jsonl").read_text().splitlines()]
         assert [(entry.get("line"), entry.get("row")) for entry in listed] == [(21, None), (23, None), (None, 22)]
     assert pl.read_parquet(tmp_path / "out")["text"].to_list()[19:] == ["good", None, "", None, "bad"]
+
+
+@pytest.mark.slow
+def test_more_workers_than_the_cluster_has_are_refused(cli, ray_cluster, trained, tmp_path):
+    (tmp_path / "t.txt").write_text("good\n")
     assert "GPUs" in cli.refusal("embed", trained, tmp_path / "t.txt", tmp_path / "more", "--workers=9999")
 
 
@@ -118,7 +125,8 @@ def test_a_text_that_the_model_fails_on_costs_only_its_own_vector(trained, tmp_p
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
-def test_run_and_embed_on_a_gpu(cli, tmp_path):
+@pytest.mark.slow
+def test_run_and_embed_on_a_gpu(cli, ray_cluster, tmp_path):
     cli.json("run", "synthetic/tree-lstm", "--out", tmp_path / "run", "--gpus-per-worker=1", "--set", "train.epochs=1")
     cli.json(
         "embed", tmp_path / "run", write_csv(tmp_path / "t.csv", TEXTS[:5]), tmp_path / "out", "--gpus-per-worker=0.5"

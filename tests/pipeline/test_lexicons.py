@@ -25,14 +25,14 @@ NRC = "must try\t2.5\t30\t2\n#fail\t-1.5\t1\t9\n:)\t1.25\t8\t2\n007\t0.0\t4\t4\n
 
 @pytest.fixture(scope="module")
 def counted(cli, tmp_path_factory):
-    """A lexicon's run, counted in several parts on the cluster; and its shards."""
+    """A lexicon's run, counted in several parts; and its shards."""
     folder = tmp_path_factory.mktemp("lexicon")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(prepare, "SHARD_ROWS", 90)
         patch.setattr(map_reduce, "SHARDS_TOGETHER", 2)
         cli.json("prepare", "tweets", "--source", write_semeval(folder / "tweets", 600), "--out", folder / "shards")
         settings = ["--source", folder / "shards", "--set=task.smoothing=0.5", "--set=task.min_count=3"]
-        metrics = cli.json("run", "tweets/pmi-lexicon", "--out", folder / "run", "--ray", *settings)
+        metrics = cli.json("run", "tweets/pmi-lexicon", "--out", folder / "run", *settings)
     return folder / "run", Shards(folder / "shards"), metrics
 
 

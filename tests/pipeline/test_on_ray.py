@@ -18,7 +18,7 @@ from support.samples import tiny_recipe
 
 
 @pytest.fixture
-def both_ways(cluster, tmp_path, monkeypatch):
+def both_ways(ray_cluster, tmp_path, monkeypatch):
     """Gives `work`'s result in this process and on Ray, each from an empty cache, and what was sent to Ray."""
     monkeypatch.setattr(prepare, "SHARD_ROWS", 40)
     monkeypatch.setattr(trees, "PART_TEXTS", 40)
@@ -68,6 +68,7 @@ def test_the_teachers_column(both_ways):
 def test_counting_that_spreads(both_ways):
     def counts(cluster, job):
         fit(cluster, job)
+        assert not (job.out / ".tallies").exists()
         return semcomp.load(job.out / "model").state_dict()
 
     here, on_ray, stages = both_ways("tweets/pmi-lexicon", counts, "task.min_count=1")

@@ -80,6 +80,7 @@ def test_a_table_of_pairs_as_people_save_it(cluster, tmp_path):
 @pytest.mark.parametrize(
     ("name", "learned", "tested"), [("snli", 34_465 + 9842, 9824), ("sick", 5000, 4927), ("mrpc", 4076, 1725)]
 )
+@pytest.mark.slow
 def test_the_real_corpora_have_their_sizes(cluster, name, learned, tested):
     rows = prepare(cluster, name, SHARED_DATA / name).rows
     assert (rows["train"] + rows["dev"], rows["test"]) == (learned, tested) and 0.08 < rows["dev"] / learned < 0.25

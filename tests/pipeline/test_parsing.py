@@ -19,7 +19,7 @@ def trees(shards):
 
 
 @pytest.mark.slow
-def test_stanza_parses_the_corpus_on_ray_and_then_raw_text(cluster, tmp_path):
+def test_stanza_parses_the_corpus_on_ray_and_then_raw_text(ray_cluster, tmp_path):
     part = json.dumps({"name": "stanza", "options": stanza_models.build(tmp_path)})
     _, _, shards = tiny_model(Cluster(ray=True), "table/tree-lstm", tmp_path, f"parser={part}")
     model = semcomp.load(tmp_path / "start")

@@ -108,7 +108,8 @@ def test_types_are_kept_in_parquet_and_spelt_out_in_csv(folder, tmp_path):
     assert read_csv(tmp_path / "out.csv").items() >= {name: [own[1], ""] for name, own in cells.items()}.items()
 
 
-def test_a_stopped_job_goes_on_from_its_parts_on_ray(cli, folder, expected, tmp_path, monkeypatch):
+@pytest.mark.slow
+def test_a_stopped_job_goes_on_from_its_parts_on_ray(cli, ray_cluster, folder, expected, tmp_path, monkeypatch):
     monkeypatch.setattr(delimited, "CHUNK_ROWS", 2)
     source, out = write_csv(tmp_path / "t.csv", ["", "", *TEXTS]), tmp_path / "out.parquet"
     arguments, real = ["predict", folder, "--source", source, "--out", out], PredictPart.__call__

@@ -24,6 +24,7 @@ def rows_of(shards, split="all"):
 
 
 @needs_sst
+@pytest.mark.slow
 def test_sst_has_its_published_sizes(cluster):
     shards = prepare(cluster, "sst", SHARED_DATA / "sst")
     assert shards.rows == {"train": 8544, "dev": 1101, "test": 2210}
@@ -32,6 +33,7 @@ def test_sst_has_its_published_sizes(cluster):
 
 
 @needs_sst
+@pytest.mark.slow
 def test_binary_sst_drops_neutral_roots_and_unlabels_neutral_phrases(cluster):
     shards = prepare(cluster, "sst-binary", SHARED_DATA / "sst")
     assert shards.rows == {"train": 6920, "dev": 872, "test": 1821}

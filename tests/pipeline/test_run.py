@@ -61,8 +61,8 @@ def test_a_second_run_needs_resume_and_the_same_settings(cli, trained):
 
 
 @pytest.mark.slow
-def test_a_moved_run_goes_on_for_longer_on_two_workers(cli, cluster, trained, tmp_path):
-    out, workers = shutil.copytree(trained, tmp_path / "run"), min(2, int(cluster.resources()["CPU"]))
+def test_a_moved_run_goes_on_for_longer_on_two_workers(cli, ray_cluster, trained, tmp_path):
+    out, workers = shutil.copytree(trained, tmp_path / "run"), min(2, int(ray_cluster.resources()["CPU"]))
     longer = ["--set", "train.epochs=5", "--set", "train.patience=null"]
     metrics = cli.json(*SAME, "--out", out, "--resume", "--no-test", "--workers", workers, *longer)
     assert metrics == json.loads((out / "metrics.json").read_text())
@@ -70,15 +70,16 @@ def test_a_moved_run_goes_on_for_longer_on_two_workers(cli, cluster, trained, tm
     assert (out / "curves.jsonl").read_text().startswith((trained / "curves.jsonl").read_text())
 
 
-def test_more_than_the_cluster_has_is_refused_with_the_numbers(cli, cluster, tmp_path):
-    cpus = int(cluster.resources()["CPU"])
+@pytest.mark.slow
+def test_more_than_the_cluster_has_is_refused_with_the_numbers(cli, ray_cluster, tmp_path):
+    cpus = int(ray_cluster.resources()["CPU"])
     message = cli.refusal(*SAME, "--out", tmp_path / "run", "--workers", cpus + 1, "--gpus-per-worker", 1)
     assert f"{cpus + 1} CPUs and {cpus + 1} GPUs, and the cluster has {cpus} CPUs" in message
     assert not (tmp_path / "run").exists()
 
 
 @pytest.mark.slow
-def test_a_nan_on_a_worker_ends_in_one_sentence(cli, tmp_path):
+def test_a_nan_on_a_worker_ends_in_one_sentence(cli, ray_cluster, tmp_path):
     wild = ["--set", "train.optimizer=sgd", "--set", "train.learning_rate=1e30", "--set", "train.weight_decay=1"]
     assert "NaN" in cli.refusal(*SAME, "--out", tmp_path / "run", "--ray", *wild)
     assert (tmp_path / "run/checkpoints/last.safetensors").exists() and not (tmp_path / "run/model").exists()
@@ -96,7 +97,7 @@ def test_a_table_trains_on_balanced_trees_from_given_vectors(cli, tmp_path):
     assert {name: scores[name] for name in test} == pytest.approx(test, abs=1e-6)
 
 
-def test_a_model_that_counts_is_run_swept_and_used_like_any_other(cli, tmp_path):
+def test_a_model_that_counts_is_run_and_used_like_any_other(cli, tmp_path):
     source, run = ["--source", write_trees(tmp_path / "trees", 600)], tmp_path / "run"
     metrics = cli.json("run", "sst-binary/bigram-naive-bayes", "--out", run, *source)
     assert metrics["test"]["root_accuracy"] > 0.6 and metrics["training"]["steps"] == 0
@@ -105,6 +106,11 @@ def test_a_model_that_counts_is_run_swept_and_used_like_any_other(cli, tmp_path)
         run
     ).labels[::-1]
     assert "gives no vector" in cli.refusal("embed", run, write_table(tmp_path / "t.csv"), tmp_path / "out")
+
+
+@pytest.mark.slow
+def test_a_model_that_counts_is_swept_like_any_other(cli, ray_cluster, tmp_path):
+    source = ["--source", write_trees(tmp_path / "trees", 600)]
     swept = cli.json("sweep", "sst/svm", "--out", tmp_path / "sweep", "--trials=2", "--parallel=1", *source)
     assert [trial["status"] for trial in swept["trials"]] == ["finished"] * 2 and "test" in swept
 

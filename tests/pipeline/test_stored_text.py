@@ -15,7 +15,6 @@ from semcomp.embedder import find_model
 from semcomp.serialization.config import read_config
 from semcomp_platform.embedding import reading
 from semcomp_platform.embedding.neighbours import neighbours
-from support.command import Command
 
 TINY = ["--vectors=none", "--set=words.size=4", "--set=train.max_steps=1"]
 HALF, MENDED = "A fine day \ud83d", "A fine day \ufffd"
@@ -25,12 +24,6 @@ HALF, MENDED = "A fine day \ud83d", "A fine day \ufffd"
 def stored(tmp_path_factory):
     """What release 0.1 wrote."""
     return unpack(tmp_path_factory.mktemp("stored"))
-
-
-@pytest.fixture
-def cli():
-    """These commands are small enough to need no cluster."""
-    return Command()
 
 
 def version(folder):

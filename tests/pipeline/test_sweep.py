@@ -24,7 +24,7 @@ def space(text):
 
 
 @pytest.mark.slow
-def test_a_sweep_stops_poor_trials_outlives_a_failing_one_and_tests_only_its_winner(cli, tmp_path):
+def test_a_sweep_stops_poor_trials_outlives_a_failing_one_and_tests_only_its_winner(cli, ray_cluster, tmp_path):
     (tmp_path / "r.yaml").write_text(RECIPE)
     command = ["sweep", tmp_path / "r.yaml", "--out", out := tmp_path / "out", "--seeds=2", "--parallel=1"]
     first = cli.json(*command, "--trials=3", "--no-test")

@@ -116,7 +116,7 @@ def derived(folder, column):
 
 
 @pytest.mark.slow
-def test_a_task_with_its_own_column_trains_on_two_workers_as_on_one(cluster, folder):
+def test_a_task_with_its_own_column_trains_on_two_workers_as_on_one(ray_cluster, folder):
     two = run(recipe("mine:Watched"), "two", workers=2)
     (shards,) = derived(folder, "process")
     assert os.getpid() not in {pid for rows in shards.split("all").tables() for pid in rows["process"].to_pylist()}
@@ -156,7 +156,7 @@ def test_the_checkpoint_with_the_lowest_error_is_kept(metric):
 
 
 @pytest.mark.slow
-def test_the_trial_with_the_lowest_error_wins(cluster):
+def test_the_trial_with_the_lowest_error_wins(ray_cluster):
     values = recipe("mine:Imitate", epochs=1, batch_size=4) | {"search": {"train.learning_rate": [1e-6, 0.02]}}
     metrics = sweep(values, "sweep", trials=2, parallel=1).metrics
     assert metrics["winner"]["settings"] == {"train.learning_rate": 0.02}

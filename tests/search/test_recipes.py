@@ -144,7 +144,7 @@ def test_a_table_that_will_not_do_is_refused(cli, tmp_path, recipe, text, messag
 
 
 @pytest.mark.slow
-def test_a_sweep_chooses_by_held_out_sentences(cluster, tmp_path):
+def test_a_sweep_chooses_by_held_out_sentences(ray_cluster, tmp_path):
     settings = SMALL | {"train.epochs": 4, "train.evaluate_epochs": 2}
     source = write_documents(tmp_path / "a.csv")
     done = sweep("search/adapt", tmp_path / "sweep", source=source, settings=settings, trials=2)

@@ -129,6 +129,7 @@ def test_the_suite_finds_the_sets_that_are_at_hand(cli, tmp_path, monkeypatch):
 
 @pytest.mark.skipif(not (SHARED_DATA / "scifact").is_dir(), reason="needs SciFact and NFCorpus in $SEMCOMP_DATA")
 @pytest.mark.parametrize(("name", "count"), [("scifact", 5183), ("nfcorpus", 3633)])
+@pytest.mark.slow
 def test_the_real_sets_have_their_published_sizes(name, count):
     evaluation = EVALUATIONS.build(name, SHARED_DATA / name)
     assert (len(evaluation.read()), sum(1 for _ in evaluation.documents())) == (evaluation.whole, count)

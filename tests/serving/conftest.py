@@ -13,11 +13,6 @@ TOUCHY = ["touchy.auto_truncate=true", "touchy.watch_seconds=0.2", "touchy.batch
 SHORT_QUEUE = ["queue_requests=3", "batch_tokens=1"]
 
 
-def pytest_collection_modifyitems(items):
-    """The families' tests need none of these servers, which take processor time even at rest."""
-    items.sort(key=lambda item: item.path.parent.name == "serving" and item.path.name != "test_families.py")
-
-
 def sets(*settings):
     return [f"--set={setting}" for setting in settings]
 

@@ -102,6 +102,7 @@ def test_health_is_503_while_a_process_is_frozen(ray_server, ray_guarded):
 
 
 @needs("prometheus")
+@pytest.mark.slow
 def test_prometheus_scrapes_counts_that_equal_the_requests_sent(standalone_server, tmp_path):
     server = standalone_server
     job = f"{{job_name: semcomp, static_configs: [{{targets: ['127.0.0.1:{server.port}']}}]}}"

@@ -8,7 +8,7 @@ from support.needs import needs
 from support.reviews import LONG_SENTENCE, REVIEW, TYPED
 from support.touchy import LABELS
 
-pytestmark = needs("chromium")
+pytestmark = [pytest.mark.slow, needs("chromium")]
 SENTENCE = "The plot is dull, but the cast is very funny."
 SCREENS = {
     "desktop": {"viewport": {"width": 1280, "height": 800}},

@@ -34,6 +34,7 @@ def test_other_shapes_are_answered_as_documented(task, key, value):
 
 
 @needs("chromium")
+@pytest.mark.slow
 def test_the_page_shows_each_shape(standalone_server):
     cases = [
         (Several, "bad good", "good 88%, bad 75%"),

@@ -98,8 +98,6 @@ def test_a_damaged_model_ends_in_one_sentence(tmp_path, options):
         (["starter", "--set", "startr.cpus=2"], "did you mean 'starter'"),
         (["starter", "--set", "limits.texts=0"], "limits.texts"),
         (["starter", "--set", "min_replicas=3", "--set", "max_replicas=2"], "min_replicas above"),
-        (["starter", "--set", f"cpus={sys.maxsize}"], "lower cpus"),
-        (["starter", "--set", "gpus=1", "--set", "min_replicas=99"], "99 GPUs"),
         (["starter", "--set", "precision=int4"], "precision"),
         (["starter", "--standalone", "--address", "auto"], "leave out --address"),
         (["starter", "--standalone", "--set", "max_replicas=2"], "one process"),
@@ -108,6 +106,12 @@ def test_a_damaged_model_ends_in_one_sentence(tmp_path, options):
 )
 def test_mistakes_are_refused_before_anything_is_served(cli, arguments, cause):
     assert cause in cli.refusal("serve", "--port=0", *arguments)
+
+
+@pytest.mark.slow
+def test_more_than_the_cluster_has_is_refused_before_anything_is_served(cli, ray_cluster):
+    assert "lower cpus" in cli.refusal("serve", "--port=0", "starter", "--set", f"cpus={sys.maxsize}")
+    assert "99 GPUs" in cli.refusal("serve", "--port=0", "starter", "--set", "gpus=1", "--set", "min_replicas=99")
 
 
 def test_a_port_in_use_and_a_blank_key_are_refused(cli, monkeypatch):

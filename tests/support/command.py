@@ -8,7 +8,7 @@ from semcomp_jobs.cli import app
 
 
 class Command:
-    """The command line, run in this process so that it finds the shared cluster."""
+    """The command line, run in this process so that it finds the shared Ray if that is running."""
 
     def __call__(self, *arguments):
         return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)

@@ -45,7 +45,7 @@ def newcomer(tmp_path, monkeypatch):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("page", ["README.md", "docs/getting-started.md", "docs/search.md"])
-def test_every_example_runs(cli, newcomer, page):
+def test_every_example_runs(cli, ray_cluster, newcomer, page):
     text, address, ran = (ROOT / page).read_text(), "", 0
     with ExitStack() as servers:
         for language, block in BLOCKS.findall(text):
