@@ -105,3 +105,12 @@ def laptop(machines):
 def unbroken(laptop):
     """The result of a run on both nodes in which nothing fails."""
     return laptop.submit("run", "my recipe.yaml", "--workers=2", "--out", "s3://semcomp/unbroken").result()
+
+
+@pytest.fixture
+def small_disk(laptop):
+    """Mounts `small` on the laptop, and gives the function that sets its size."""
+    (laptop.disk / "small").mkdir(exist_ok=True)
+    laptop.machine.run("mount", "-t", "tmpfs", "tmpfs", "small", check=True)
+    yield lambda size: laptop.machine.run("mount", "-o", f"remount,size={size}", "small", check=True)
+    laptop.machine.run("umount", "--lazy", "small", check=True)

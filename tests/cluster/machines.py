@@ -45,6 +45,8 @@ _SETTINGS = {
     "METRICS_RECORD_INTERVAL_S": "60",
     "RAY_DASHBOARD_AGENT_CHECK_PARENT_INTERVAL_S": "10",
     "RAY_metrics_report_interval_ms": "60000",
+    "OMP_NUM_THREADS": "1",
+    "PYTHONPATH": str(Path(__file__).resolve().parents[1] / "support/startup"),
 }
 
 

@@ -3,13 +3,33 @@
 import pyarrow.parquet as pq
 import pytest
 
-from cluster.faults import RUN, assert_as_unbroken, freeze_in_a_checkpoint, kill_driver
+from cluster.faults import RUN, freeze_in_a_checkpoint, kill_driver
 from cluster.machines import until
 from support.books import write_books
 
+PROJECT = """
+[project]
+name = "my-encoders"
+[project.entry-points."semcomp.encoders"]
+my-tree = "mine:MyTree"
+"""
+MINE = """
+from semcomp.registry import ENCODERS
 
-def test_a_node_killed(laptop, machines, unbroken):
-    job = laptop.submit(*RUN, out := "s3://semcomp/node")
+class MyTree(ENCODERS.find("tree-lstm")):
+    pass
+"""
+
+
+def test_a_run_with_a_plug_in_and_odd_arguments_outlives_a_node(laptop, machines, unbroken):
+    """The plug-in is the recipe's own encoder under another name, so the run begins as the unbroken one does."""
+    (laptop.disk / "project/src").mkdir(parents=True)
+    (laptop.disk / "project/pyproject.toml").write_text(PROJECT)
+    (laptop.disk / "project/src/mine.py").write_text(MINE)
+    odd = 'a $HOME; `id` && \\ it\'s * "so" é'
+    settings = ["--set", "encoder={name: my-tree, size: 24, dropout: 0.1}", "--set", f"description={odd}"]
+    options = ["--plugin", "project", "--env", "SEMCOMP_SHARDS=s3://semcomp/kept"]
+    job = laptop.submit(*RUN, out := "s3://semcomp/a b", *settings, options=options)
     workers = freeze_in_a_checkpoint(machines)
     machines["two"].power_off()
     try:
@@ -22,6 +42,10 @@ def test_a_node_killed(laptop, machines, unbroken):
     curves, expected = laptop.curves(out), laptop.curves("s3://semcomp/unbroken")
     assert [point["step"] for point in curves] == [point["step"] for point in expected] and curves[:5] == expected[:5]
     assert result["test"]["phrase_accuracy"] == pytest.approx(unbroken["test"]["phrase_accuracy"], abs=0.03)
+    recipe = laptop.python("json.loads(as_path('s3://semcomp/a b/run.json').read_bytes())['recipe']")
+    assert recipe["description"] == odd and recipe["encoder"]["name"] == "my-tree"
+    kept, beside = laptop.python("[as_path(f's3://semcomp/{name}').exists() for name in ('kept', 'a b/shards')]")
+    assert kept and not beside
 
 
 def test_the_driver_killed_during_a_sweep(laptop, machines):
@@ -98,29 +122,6 @@ def test_the_driver_and_then_a_worker_killed_during_an_embedding_job(laptop, mac
     laptop.python("as_path('s3://semcomp/vectors').download(pathlib.Path('vectors'))")
     assert_each_row_once(laptop.disk / "vectors", 200_000)
     assert not laptop.python("as_path('s3://semcomp/.vectors.rows').exists()")
-
-
-@pytest.fixture
-def small_disk(laptop):
-    """Mounts `small` on the laptop, and gives the function that sets its size."""
-    (laptop.disk / "small").mkdir(exist_ok=True)
-    laptop.machine.run("mount", "-t", "tmpfs", "tmpfs", "small", check=True)
-    yield lambda size: laptop.machine.run("mount", "-o", f"remount,size={size}", "small", check=True)
-    laptop.machine.run("umount", "--lazy", "small", check=True)
-
-
-def test_a_full_disk_during_a_run(laptop, unbroken, small_disk):
-    sizes = laptop.python("""
-        run = as_path("s3://semcomp/unbroken")
-        [sum(sizes(run / "model").values()), sizes(run)[run / "checkpoints/last.safetensors"]]""")
-    # Room for the untrained model and two checkpoints, but not for the best weights beside them.
-    small_disk(sizes[0] + 2 * sizes[1] + 60_000)
-    command = ["run", "my recipe.yaml", "--workers=2", "--out", "small/run"]
-    result = laptop(*command)
-    assert result.returncode == 2 and "The disk is full" in result.stderr.splitlines()[-1], result.stderr
-    assert laptop.curves("small/run")
-    small_disk("100m")
-    assert_as_unbroken(laptop, unbroken, laptop.json(*command, "--resume"), "small/run")
 
 
 def test_a_full_disk_and_then_a_kill_during_an_embedding_job_on_one_machine(laptop, unbroken, small_disk):

@@ -2,19 +2,10 @@
 
 import json
 import shutil
-from pathlib import Path
 
 import pytest
 
-from support import plugin
 from support.search import write_beir
-
-PROJECT = """
-[project]
-name = "my-encoders"
-[project.entry-points."semcomp.encoders"]
-tanh-tree = "mine:TanhTree"
-"""
 
 
 def test_a_job_trains_on_two_nodes_and_its_model_loads_from_its_uri(laptop, unbroken):
@@ -22,14 +13,15 @@ def test_a_job_trains_on_two_nodes_and_its_model_loads_from_its_uri(laptop, unbr
     assert unbroken["test"]["root_accuracy"] > 0.7 and unbroken["test"]["count"] == 300
     label = laptop.python("semcomp.load('s3://semcomp/unbroken').predict(['the film is bad'])[0]['label']")
     assert label == "negative"
-    names = laptop.python("sorted(entry.name for entry in as_path('s3://semcomp/unbroken').iterdir())")
+    # By its objects, for SeaweedFS lists a folder for a while after the last of them has gone.
+    names = laptop.python("sorted({file.key.split('/')[2] for file in sizes(as_path('s3://semcomp/unbroken'))})")
     expected = "checkpoints curves.jsonl evaluations metrics.json model recipe.yaml run.json shards tensorboard"
     assert names == expected.split()
 
 
 def test_shards_on_the_store_are_replaced_reused_and_scored(laptop, unbroken):
     prepare = ["prepare", "sst", "--source", "s3://semcomp/sst", "--out", "s3://semcomp/shards"]
-    laptop.submit(*prepare, "--set", "tokenizer.max_tokens=9").result()
+    assert laptop.json(*prepare, "--set", "tokenizer.max_tokens=9")["tokenizer"]["max_tokens"] == 9
     assert laptop.submit(*prepare).result()["tokenizer"]["max_tokens"] == 512
     listing = "{str(file): info.mtime_ns for file, info in as_path('s3://semcomp/shards').listing().items()}"
     before = laptop.python(listing)
@@ -61,22 +53,6 @@ def test_search_is_learned_on_two_nodes_scored_and_used_from_the_store(laptop):
     assert (
         laptop.json("search", vectors, "repair a violin", "--bm25")["results"][0]["columns"]["_id"] == "violin-repair"
     )
-
-
-def test_a_plug_in_and_odd_arguments_arrive(laptop):
-    (laptop.disk / "project/src").mkdir(parents=True)
-    (laptop.disk / "project/pyproject.toml").write_text(PROJECT)
-    shutil.copy(Path(plugin.__file__), laptop.disk / "project/src/mine.py")
-    odd = 'a $HOME; `id` && \\ it\'s * "so" é'
-    settings = ["--set", "encoder=tanh-tree", "--set", "train.max_steps=5", "--set", f"description={odd}"]
-    options = ["--plugin", "project", "--env", "SEMCOMP_SHARDS=s3://semcomp/kept"]
-    laptop.submit("run", "my recipe.yaml", "--out", "s3://semcomp/a b", *settings, options=options).result()
-    recipe = laptop.python("json.loads(as_path('s3://semcomp/a b/run.json').read_bytes())['recipe']")
-    assert recipe["description"] == odd and recipe["encoder"]["name"] == "tanh-tree"
-    assert laptop.python("[as_path(f's3://semcomp/{name}').exists() for name in ('kept', 'a b/shards')]") == [
-        True,
-        False,
-    ]
 
 
 @pytest.mark.parametrize(("out", "cause"), [("~/run", "does not share"), ("run", "the job's own folder")])

@@ -6,15 +6,26 @@ import time
 from cluster.faults import RUN, assert_as_unbroken, freeze_in_a_checkpoint, kill_driver
 
 
-def test_a_run_that_loses_a_worker_then_its_driver_then_the_store_ends_as_an_unbroken_one(laptop, machines, unbroken):
-    """One run meets all three, for each start of Ray Train costs a minute."""
-    job = laptop.submit(*RUN, out := "s3://semcomp/broken")
-    first, second = freeze_in_a_checkpoint(machines, after=4)
+def test_a_run_that_meets_every_fault_in_turn_ends_as_an_unbroken_one(laptop, machines, unbroken, small_disk):
+    """It fills a disk, then loses a worker, its driver and the store. Each start of Ray Train costs half a minute."""
+    sizes = laptop.python("""
+        run = as_path("s3://semcomp/unbroken")
+        [sum(sizes(run / "model").values()), sizes(run)[run / "checkpoints/last.safetensors"]]""")
+    # Room for the untrained model and two checkpoints, but not for the best weights beside them.
+    small_disk(sizes[0] + 2 * sizes[1] + 60_000)
+    result = laptop(*RUN, "small/run")
+    assert result.returncode == 2 and "The disk is full" in result.stderr.splitlines()[-1], result.stderr
+    assert laptop.curves("small/run")
+    laptop.machine.run("cp", "-r", "small/run", "broken", check=True)
+    laptop.upload("broken")
+
+    job = laptop.submit(*RUN, out := "s3://semcomp/broken", "--resume")
+    first, second = freeze_in_a_checkpoint(machines, after=2)
     second.kill()
     first.resume()
     job.wait_for("A worker was lost; going on from the last checkpoint with 2 workers.")
 
-    workers = freeze_in_a_checkpoint(machines, after=4, but=[first, second])
+    workers = freeze_in_a_checkpoint(machines, after=2, but=[first, second])
     kill_driver(machines)
     for worker in workers:
         worker.kill()

@@ -4,11 +4,9 @@ import json
 import os
 import re
 import shutil
-import signal
 import subprocess
 import sys
 
-import psutil
 import pytest
 
 from support.plugin import ENTRY_POINTS
@@ -48,26 +46,3 @@ def test_a_run_with_plug_ins_contacts_only_loopback_and_leaves_home_alone(tmp_pa
     assert addresses and addresses <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
     assert "htons(53)" not in calls
     assert not list((tmp_path / "home").iterdir())
-
-
-@pytest.mark.slow
-def test_no_process_outlives_ctrl_c(tmp_path):
-    endless = ["--set", "train.epochs=9999", "--set", "train.patience=null"]
-    command = [*SEMCOMP, "run", "synthetic/tree-lstm", "--out", tmp_path / "run", "--ray", *endless]
-    with subprocess.Popen(
-        command,
-        stderr=subprocess.PIPE,
-        text=True,
-        start_new_session=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    ) as process:
-        try:
-            assert any(line.startswith("Epoch") for line in process.stderr)
-            family = psutil.Process(process.pid).children(recursive=True)
-        finally:
-            os.killpg(process.pid, signal.SIGINT)
-        rest = process.communicate(timeout=60)[1]
-    assert process.returncode == 130 and "Traceback" not in rest
-    assert len(family) > 3
-    assert not [one for one in family if one.is_running() and one.status() != psutil.STATUS_ZOMBIE]
-    assert (tmp_path / "run/checkpoints/last.safetensors").exists()

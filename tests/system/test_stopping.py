@@ -66,26 +66,31 @@ def living(family):
     return [one for one in family if one.is_running() and one.status() != psutil.STATUS_ZOMBIE]
 
 
+def stop(process, number):
+    """Ctrl-C goes to the whole group. `timeout` signals the command, and then its group."""
+    if number != signal.SIGINT:
+        process.send_signal(number)
+    os.killpg(process.pid, number)
+
+
 def last_words(process, family, temporary, number):
     rest = process.communicate(timeout=120)[1]
     assert process.returncode == 128 + number and not re.search(r"Traceback|PC: @|\*\*\*", rest), rest
     assert not living(family) and not list(temporary.glob("semcomp-*"))
     last = rest.splitlines()[-1]
-    assert last.startswith(f"Stopped by {number.name}; ")
+    assert last.startswith("Interrupted; " if number == signal.SIGINT else f"Stopped by {number.name}; ")
     return last
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("number", "where"), [(signal.SIGHUP, []), (signal.SIGTERM, ["--ray"])], ids=["here", "ray"])
+@pytest.mark.parametrize(("number", "where"), [(signal.SIGHUP, []), (signal.SIGINT, ["--ray"])], ids=["here", "ray"])
 def test_a_stopped_run_says_how_to_go_on_and_does(tmp_path, temporary, number, where):
     write_table(tmp_path / "rows.csv", 60)
     run = ["run", "table/average", "--source", tmp_path / "rows.csv", "--out", tmp_path / "run"]
     with started([*run, *ENDLESS, *where], temporary, "Epoch 2,") as (process, family):
-        # As `timeout` does: to the command, and then to its whole group.
-        process.send_signal(number)
-        os.killpg(process.pid, number)
+        stop(process, number)
         assert "--resume" in last_words(process, family, temporary, number)
-    assert bool(family) == bool(where)
+    assert len(family) > 3 if where else not family
     for model in ("run", "run/model"):
         assert re.search("has not finished.*--resume", cli.refusal("predict", tmp_path / model, "good"))
     (draft := tmp_path / "run/.model.0123abcd.draft").mkdir()
@@ -104,7 +109,7 @@ def test_a_stopped_sweep_says_how_to_go_on(tmp_path, temporary):
             assert process.poll() is None
             time.sleep(0.2)
         family += process.children(recursive=True)
-        process.terminate()
+        stop(process, signal.SIGTERM)
         assert "--resume" in last_words(process, family, temporary, signal.SIGTERM)
     assert re.search("sweep.*has not finished.*--resume", cli.refusal("predict", tmp_path / "sweep", "good"))
 
