@@ -331,6 +331,7 @@ def test_a_sentence_is_refused_with_its_cause(sentence, message):
         ('S -> "so" S : all x.all y.S | like(x, y)', "over 2,000,000 checks on the 2 entities"),
     ],
 )
+@pytest.mark.slow
 def test_work_that_grows_without_measure_is_refused(read, rules, message):
     with pytest.raises(UserError, match=message):
         read("so " * 30 + "cats like milk", GRAMMAR + rules)

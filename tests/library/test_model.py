@@ -76,6 +76,7 @@ def test_a_model_refuses_what_its_type_cannot_do(trained, monkeypatch):
         Stepper(model, TrainConfig())
 
 
+@pytest.mark.slow
 def test_a_moved_folder_works_without_ray(trained, model, tmp_path):
     shutil.copytree(trained / "model", tmp_path / "moved")
     code = "import sys, semcomp; print(semcomp.load('moved').encode(['not bad']).tolist())"

@@ -73,6 +73,7 @@ def test_the_loss_is_the_teachers_on_short_texts_and_their_cosines(cluster, tmp_
     assert model.loss(model.task.read(rows.filter(~short))).total > 0
 
 
+@pytest.mark.slow
 def test_it_learns_the_contrasts_and_the_links_of_parses(cluster, tmp_path):
     _, model, shards = tiny_model(cluster, "distill/roles", tmp_path, "task.edits=0", "task.draws=0", "task.links=0.1")
     rows = next(shards.split("train").tables())[: len(PARSES)]

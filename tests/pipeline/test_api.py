@@ -165,6 +165,7 @@ def test_only_one_worker_with_no_address_and_few_rows_does_without_ray(monkeypat
     assert not clusters.Cluster("auto").in_process(1) and not clusters.Cluster(ray=True).in_process(1)
 
 
+@pytest.mark.slow
 def test_small_work_never_imports_ray(table, tmp_path):
     script = f"""
 import sys

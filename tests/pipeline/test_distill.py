@@ -13,6 +13,7 @@ from support.pairs import write_inference
 from support.samples import tiny_model, tiny_recipe
 
 
+@pytest.mark.slow
 def test_a_student_learns_its_teacher_and_that_not_cool_is_warm(cli, cluster, tmp_path, monkeypatch):
     # The opposites come all at once, after some hundreds of steps with no gain.
     settings = ["teacher=starter", "words.size=24", "encoder.size=24", "train.epochs=50", "train.batch_size=16"]

@@ -131,6 +131,7 @@ def test_a_stopped_job_goes_on_from_its_parts_on_ray(cli, ray_cluster, folder, e
     assert sorted(path.name for path in tmp_path.iterdir()) == ["out.parquet", "t.csv"]
 
 
+@pytest.mark.slow
 def test_a_small_table_is_labelled_without_ray(folder, tmp_path):
     call = f"predict({str(folder)!r}, ['good'], {str(tmp_path / 'out.csv')!r})"
     script = f"import sys; from semcomp_platform import predict; {call}; sys.exit('ray' in sys.modules)"

@@ -43,6 +43,7 @@ def skip_thought(run):
     return run("books/skip-thought", *SMALL, rates)["model"]
 
 
+@pytest.mark.slow
 def test_skip_thought_learns_what_comes_next(cli, skip_thought):
     texts = [f"The hen saw a {animal}." for animal in ANIMALS]
     results = cli.json("generate", skip_thought, *texts, "--how=beam")["results"]
@@ -51,6 +52,7 @@ def test_skip_thought_learns_what_comes_next(cli, skip_thought):
     assert "no decoder" in cli.refusal("generate", "starter")
 
 
+@pytest.mark.slow
 def test_a_supervised_recipe_starts_from_it(cluster, skip_thought, tmp_path):
     settings = ["encoder={name: bigru, size: 16, pooling: max}", "words.size=8", f"start_from={skip_thought}"]
     own, donor = tiny_model(cluster, "sst/gru", tmp_path, *settings)[1], semcomp.load(skip_thought)
@@ -80,6 +82,7 @@ def test_expansion_finds_a_linear_map(cli, skip_thought, tmp_path):
     assert "too few" in cli.refusal("expand", skip_thought, vectors, tmp_path / "less", "--fit=5")
 
 
+@pytest.mark.slow
 def test_a_vae_samples_and_interpolates_and_a_collapse_is_reported(cli, run):
     result = run("books/vae", *SMALL, "--set=task={latent: 4, annealing: 200}")
     dev = result["dev"]
@@ -90,6 +93,7 @@ def test_a_vae_samples_and_interpolates_and_a_collapse_is_reported(cli, run):
     assert "collapsed" in run("books/vae", "--preset=no-remedy", *SMALL, "--set=train.max_steps=40")["warnings"][0]
 
 
+@pytest.mark.slow
 def test_seq2seq_learns_a_users_pairs(cli, tmp_path):
     rows = [f"{one},{one.split()[1]} {one.split()[2]}" for one in story(0, 400)]
     (tmp_path / "pairs.csv").write_text("\n".join(["sentence1,sentence2", *rows]))

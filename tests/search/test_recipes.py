@@ -74,6 +74,7 @@ def test_beir_gives_its_splits_and_what_was_judged_wrong_as_negatives(tmp_path):
     assert len(rows_by_split("documents", tmp_path)[0]["train"]) == 60
 
 
+@pytest.mark.slow
 def test_pairs_teach_what_the_documents_never_say(tmp_path):
     rows = documents()
     for row in rows:
@@ -96,6 +97,7 @@ def test_an_adapted_model_keeps_its_vectors_when_pairs_start_from_it(adapted, tm
     assert min(np.diag(done.model.similarity(done.model.encode(TERMS), adapted.model.encode(TERMS)))) > 0.9999
 
 
+@pytest.mark.slow
 def test_a_teacher_is_used_only_if_it_is_named(adapted, transformer, tmp_path):
     source, out = write_documents(tmp_path / "a.csv"), tmp_path / "run"
     assert "teacher" not in adapted.model.about
@@ -110,6 +112,7 @@ def test_a_teacher_is_used_only_if_it_is_named(adapted, transformer, tmp_path):
         run("distill/fast", tmp_path / "student", source=source, preset="plain", settings={"teacher": "none"})
 
 
+@pytest.mark.slow
 def test_a_resumed_run_ends_as_an_unbroken_one(tmp_path):
     source, settings = write_documents(tmp_path / "a.csv"), SMALL | {"train.batch_size": 16}
     whole = run("search/adapt", tmp_path / "whole", source=source, settings=settings)

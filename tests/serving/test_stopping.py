@@ -79,7 +79,8 @@ def test_sigint_does_too(guarded):
     assert "KeyboardInterrupt" not in (guarded.folder / "stderr").read_text()
 
 
-@pytest.mark.parametrize("options", [["--standalone"], pytest.param([], marks=pytest.mark.slow)], ids=["alone", "ray"])
+@pytest.mark.slow
+@pytest.mark.parametrize("options", [["--standalone"], []], ids=["alone", "ray"])
 def test_a_damaged_model_ends_in_one_sentence(tmp_path, options):
     save_touchy(tmp_path / "touchy")
     (tmp_path / "touchy/weights.safetensors").write_bytes(b"damaged")
