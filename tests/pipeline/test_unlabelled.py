@@ -59,6 +59,7 @@ def test_a_supervised_recipe_starts_from_it(cluster, skip_thought, tmp_path):
     np.testing.assert_array_equal(*(one.states(["the good film"])[0]["vectors"] for one in (own, donor)))
 
 
+@pytest.mark.slow
 def test_nearest_neighbours(cli, skip_thought, tmp_path):
     texts = list(dict.fromkeys(story(9, 60)))
     (tmp_path / "texts.txt").write_text("\n".join(["", *texts]))
@@ -71,6 +72,7 @@ def test_nearest_neighbours(cli, skip_thought, tmp_path):
     assert "not made by this model" in cli.refusal("neighbours", "starter", out, "a")
 
 
+@pytest.mark.slow
 def test_expansion_finds_a_linear_map(cli, skip_thought, tmp_path):
     words = semcomp.load(skip_thought).backbone.words
     wider = words([*words.rows, "cat"]).detach().numpy() @ np.random.default_rng(0).normal(size=(8, 10)) + 3
