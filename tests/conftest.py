@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -97,11 +98,16 @@ def cli():
 
 
 @pytest.fixture(scope="session")
-def trained(cli, tmp_path_factory):
-    """The run folder of a Tree-LSTM that has learned the synthetic corpus."""
+def _first_run(cli, tmp_path_factory):
     out = tmp_path_factory.mktemp("trained") / "run"
     cli.json("run", "synthetic/tree-lstm", "--out", out, "--set", "train.epochs=4")
     return out
+
+
+@pytest.fixture(scope="module")
+def trained(_first_run, tmp_path_factory):
+    """The run of a Tree-LSTM that has learned the synthetic corpus. Each file has a copy, for `evaluate` adds to it."""
+    return shutil.copytree(_first_run, tmp_path_factory.mktemp("trained") / "run")
 
 
 @pytest.fixture(scope="session")
