@@ -6,13 +6,13 @@ from functools import cache, partial
 import numpy as np
 import pytest
 import torch
+from semcomp.serialization.unpackaged import name_of
+from semcomp.training.config import TrainConfig
 
 import semcomp
 from semcomp.engine import has_bfloat16
-from semcomp.optim.config import TrainConfig
 from semcomp.training.loop import gathered_outcomes
 from semcomp.training.step import Stepper
-from semcomp.unpackaged import name_of
 from semcomp_platform import load_recipe
 from semcomp_platform.recipes.loader import recipe_names
 from semcomp_platform.runtime.cluster import Cluster

@@ -7,13 +7,13 @@ import numpy as np
 import pyarrow as pa
 import pytest
 import torch
+from semcomp.serialization.unpackaged import name_of
 
 from semcomp import UserError
 from semcomp.config import Config
 from semcomp.registry import ENCODERS, TASKS
 from semcomp.tasks.classification.classify import Classify
 from semcomp.tasks.task import Loss
-from semcomp.unpackaged import name_of
 from semcomp_platform import load_recipe
 from semcomp_platform.corpora.corpus import LABELLED_TEXT, Corpus
 from semcomp_platform.recipes.schema import Recipe

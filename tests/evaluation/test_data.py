@@ -9,14 +9,14 @@ from pathlib import Path
 
 import polars as pl
 import pytest
+from semcomp_platform.corpora.public.held_out import HeldOut
+from semcomp_platform.data.sources import directory
+from semcomp_platform.data.sources.catalog import catalog
+from semcomp_platform.data.sources.downloads import Download
 
 import semcomp_platform
 from semcomp import UserError
-from semcomp_platform.corpora.held_out import HeldOut
 from semcomp_platform.corpora.morphology import morphology_files
-from semcomp_platform.data import directory
-from semcomp_platform.data.catalog import catalog
-from semcomp_platform.data.downloads import Download
 from semcomp_platform.registry import CORPORA, EVALUATIONS
 from support.command import Command
 from support.mirror import served, sha256, write_checksums

@@ -9,12 +9,12 @@ import numpy as np
 import pytest
 import torch
 from scipy.stats import spearmanr
+from semcomp_platform.data.sources.downloads import Download
 from sklearn.metrics import average_precision_score
 from sklearn.metrics.pairwise import paired_cosine_distances
 
 import semcomp
 from semcomp.model import Model
-from semcomp_platform.data.downloads import Download
 from semcomp_platform.evaluations import members
 from semcomp_platform.registry import EVALUATIONS
 from semcomp_platform.scoring import suite

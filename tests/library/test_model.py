@@ -7,9 +7,9 @@ import sys
 
 import numpy as np
 import pytest
+from semcomp.training.config import TrainConfig
 
 import semcomp
-from semcomp.optim.config import TrainConfig
 from semcomp.structure.brackets import read_tree
 from semcomp.training.step import Stepper
 

@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file
+from semcomp.training.config import TrainConfig
 from sklearn.decomposition import PCA
 
 import semcomp
 from semcomp.embeddings.pretrained import projected
 from semcomp.io.paths import sizes
 from semcomp.io.shards import read_shard
-from semcomp.optim.config import TrainConfig
 from semcomp.serialization.config import read_config
 from semcomp_platform import load_recipe
 from semcomp_platform.corpora.prepare import prepare

@@ -10,11 +10,11 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from semcomp_platform.corpora.public.sst import SST
 
 import semcomp
 from semcomp.serialization.config import read_config
 from semcomp.text.surrogates import json_without_surrogates
-from semcomp_platform.corpora.sst import SST
 from support.samples import SHARED_DATA, needs_sst
 
 TEXTS = ["The film is good.", "It was dull."]

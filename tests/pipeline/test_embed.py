@@ -8,12 +8,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import torch
+from semcomp.serialization.reference import find_model
+from semcomp_platform.batch.parts import EmbedPart
 
 import semcomp
-from semcomp.embedder import find_model
 from semcomp.io.files import MAX_LINE
 from semcomp_platform.data.tables import delimited
-from semcomp_platform.embedding.parts import EmbedPart
 from semcomp_platform.runtime.mapping import write_arrow
 
 TEXTS = ["The film is not good.", "NA", "007", 'Slow, but "fun"\nin the end', "=1+1", "very " * 600]

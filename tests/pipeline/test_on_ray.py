@@ -2,6 +2,7 @@
 
 import pytest
 import torch
+from semcomp_platform.train.compute import fit
 
 import semcomp
 from semcomp.io.shards import read_shard
@@ -11,7 +12,6 @@ from semcomp_platform.data import trees
 from semcomp_platform.runtime import mapping
 from semcomp_platform.runtime.cluster import Cluster
 from semcomp_platform.train import map_reduce
-from semcomp_platform.train.fit import fit
 from semcomp_platform.train.plan import Planner
 from semcomp_platform.train.run_folder import RunFolder
 from support.samples import tiny_recipe

@@ -12,12 +12,12 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from semcomp_platform.batch.prediction_job import PredictPart
 
 import semcomp
 from semcomp import UserError
 from semcomp_platform import evaluate, predict, search
 from semcomp_platform.data.tables import delimited
-from semcomp_platform.embedding.prediction_job import PredictPart
 from support.command import Command
 from support.samples import tiny_model
 from support.shapes import Declining, Number, Several, shaped

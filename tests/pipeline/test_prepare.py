@@ -7,15 +7,15 @@ import threading
 
 import pyarrow as pa
 import pytest
+from semcomp_platform.corpora.public.sst import SST
+from semcomp_platform.data.sources import directory
+from semcomp_platform.data.sources.directory import find_vectors
+from semcomp_platform.data.sources.downloads import Download
 
 from semcomp import UserError
 from semcomp.io.shards import Shards
 from semcomp_platform.corpora import prepare as preparing
 from semcomp_platform.corpora.prepare import prepare
-from semcomp_platform.corpora.sst import SST
-from semcomp_platform.data import directory
-from semcomp_platform.data.directory import find_vectors
-from semcomp_platform.data.downloads import Download
 from support.samples import SHARED_DATA, needs_sst, write_table, write_trees
 
 

@@ -7,14 +7,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from semcomp.serialization.reference import find_model
+from semcomp_platform.batch import reading
+from semcomp_platform.batch.neighbours import neighbours
 
 import semcomp
 import semcomp_platform
 from release.stored import expected, placed, unpack
-from semcomp.embedder import find_model
 from semcomp.serialization.config import read_config
-from semcomp_platform.embedding import reading
-from semcomp_platform.embedding.neighbours import neighbours
 
 TINY = ["--vectors=none", "--set=words.size=4", "--set=train.max_steps=1"]
 HALF, MENDED = "A fine day \ud83d", "A fine day \ufffd"

@@ -7,11 +7,12 @@ import sys
 from pathlib import Path
 
 import pytest
+from semcomp.metrics.selection import direction
 
 import semcomp
-from semcomp import UserError, unpackaged
+from semcomp import UserError
 from semcomp.io.shards import Shards
-from semcomp.tasks.selection import direction
+from semcomp.serialization import unpackaged
 from semcomp_jobs.runtime_env import packed
 from semcomp_platform import evaluate, load_recipe, report, run, sweep
 from support.samples import write_table

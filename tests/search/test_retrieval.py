@@ -6,9 +6,9 @@ import math
 
 import numpy as np
 import pytest
+from semcomp.features.bm25 import BM25
 
 from semcomp import UserError
-from semcomp.lexical.bm25 import BM25
 from semcomp_platform import embed, evaluate, report, search
 from semcomp_platform.evaluations import members
 from semcomp_platform.evaluations.retrieval import trec_scores

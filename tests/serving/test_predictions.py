@@ -2,11 +2,11 @@
 
 import pytest
 from playwright.sync_api import expect
+from semcomp_serving.batching.batch import run_batch
+from semcomp_serving.batching.work import Work
+from semcomp_serving.http.schemas import Prediction, Predictions
 
-from semcomp_serving.batch import run_batch
 from semcomp_serving.config import Limits
-from semcomp_serving.schemas import Prediction, Predictions
-from semcomp_serving.work import Work
 from support.browser import visited
 from support.needs import needs
 from support.servers import refusal
