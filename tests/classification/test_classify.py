@@ -188,7 +188,7 @@ def test_a_run_that_is_stopped_while_it_fine_tunes_goes_on_from_its_checkpoints(
 
 
 @pytest.mark.slow
-def test_fine_tuning_on_two_workers_gives_the_model_of_one(tmp_path, monkeypatch, cluster):
+def test_fine_tuning_on_two_workers_gives_the_model_of_one(tmp_path, monkeypatch, ray_cluster):
     """Each worker draws its own word dropout, and none is drawn from a text of one word."""
     monkeypatch.setattr(table_fit, "ENOUGH_DEV", 5)
     words = [(f"{word}{'x' * n}", topic) for topic in TOPICS for word in TOPICS[topic] for n in range(5)]

@@ -108,7 +108,8 @@ def test_types_are_kept_in_parquet_and_spelt_out_in_csv(folder, tmp_path):
     assert read_csv(tmp_path / "out.csv").items() >= {name: [own[1], ""] for name, own in cells.items()}.items()
 
 
-def test_a_stopped_job_goes_on_from_its_parts_on_ray(cli, folder, expected, tmp_path, monkeypatch):
+@pytest.mark.slow
+def test_a_stopped_job_goes_on_from_its_parts_on_ray(cli, ray_cluster, folder, expected, tmp_path, monkeypatch):
     monkeypatch.setattr(delimited, "CHUNK_ROWS", 2)
     source, out = write_csv(tmp_path / "t.csv", ["", "", *TEXTS]), tmp_path / "out.parquet"
     arguments, real = ["predict", folder, "--source", source, "--out", out], PredictPart.__call__
@@ -130,6 +131,7 @@ def test_a_stopped_job_goes_on_from_its_parts_on_ray(cli, folder, expected, tmp_
     assert sorted(path.name for path in tmp_path.iterdir()) == ["out.parquet", "t.csv"]
 
 
+@pytest.mark.slow
 def test_a_small_table_is_labelled_without_ray(folder, tmp_path):
     call = f"predict({str(folder)!r}, ['good'], {str(tmp_path / 'out.csv')!r})"
     script = f"import sys; from semcomp_platform import predict; {call}; sys.exit('ray' in sys.modules)"

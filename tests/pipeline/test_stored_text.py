@@ -7,7 +7,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from semcomp_platform.batch.neighbours import neighbours
 
 import semcomp
 import semcomp_platform
@@ -15,7 +14,6 @@ from release.stored import expected, placed, unpack
 from semcomp.serialization.config import read_config
 from semcomp.serialization.reference import find_model
 from semcomp_platform.batch import reading
-from support.command import Command
 
 TINY = ["--vectors=none", "--set=words.size=4", "--set=train.max_steps=1"]
 HALF, MENDED = "A fine day \ud83d", "A fine day \ufffd"
@@ -25,12 +23,6 @@ HALF, MENDED = "A fine day \ud83d", "A fine day \ufffd"
 def stored(tmp_path_factory):
     """What release 0.1 wrote."""
     return unpack(tmp_path_factory.mktemp("stored"))
-
-
-@pytest.fixture
-def cli():
-    """These commands are small enough to need no cluster."""
-    return Command()
 
 
 def version(folder):
@@ -80,13 +72,14 @@ def test_a_copy_of_a_shipped_model_has_the_digest_of_its_files(tmp_path):
     assert find_model(folder).digest() == find_model("starter").digest() != find_model(tmp_path / "starter").digest()
 
 
-def test_neighbours_are_found_among_vectors_from_before_the_normaliser(tmp_path):
+def test_neighbours_are_found_among_vectors_from_before_the_normaliser(cli, tmp_path):
     texts = ["The acting isn’t good🍕", "A dog runs."]
     vectors = semcomp.load("starter-embed").without_normalizer().encode(texts)
-    pq.write_table(pa.table({"text": texts, "embedding": vectors.tolist()}), file := tmp_path / "old.parquet")
-    assert neighbours("starter-embed", file, ["A puppy runs."], top=1)[0][0]["row"] == 2
-    with pytest.raises(semcomp.UserError, match="not made by this model"):
-        neighbours("starter", file, ["A puppy runs."])
+    record = {"semcomp": json.dumps({"format_version": 1, "size": vectors.shape[1], "counts": {"rows": 2}})}
+    part = pa.table({"text": texts, "embedding": vectors.tolist()}, metadata=record)
+    pq.write_table(part, tmp_path / "part-00000-of-00001.parquet")
+    assert cli.json("neighbours", "starter-embed", tmp_path, "A puppy runs.")["neighbours"][0][0]["row"] == 2
+    assert "not made by this model" in cli.refusal("neighbours", "starter", tmp_path, "A puppy runs.")
 
 
 def test_half_a_pair_is_the_replacement_character_in_every_command(cli, tmp_path):

@@ -81,7 +81,7 @@ def test_another_seed_of_a_stored_run_is_pooled_with_it(cli):
 
 
 @pytest.mark.slow
-def test_a_sweep_resumes(cli, cluster):
+def test_a_sweep_resumes(cli, ray_cluster):
     ended, interrupted = read("sweep/sweep.json")["trials"]
     cli.json(*BEFORE["sweep"], "--trials=2", "--parallel=1")
     first, second = read("sweep/sweep.json")["trials"]

@@ -145,6 +145,7 @@ def test_variables_say_where_a_corpus_is_and_where_its_shards_go(cli, stored, tm
     assert Path(result["folder"]).is_relative_to(tmp_path) and result["fingerprint"] == before["fingerprint"]
 
 
+@pytest.mark.slow
 def test_the_adapters_give_the_models_vectors(stored):
     from sentence_transformers import SentenceTransformer
 

@@ -41,6 +41,6 @@ def texts_of(tables: Iterable[pa.Table]) -> Iterator[str]:
 
 
 def overlap(seen: Hashes | None, texts: Iterable[str]) -> tuple[int, int | None]:
-    """The number of distinct texts, and how many of them are among `seen`, if that is known."""
-    distinct = set(texts)
-    return len(distinct), None if seen is None else int(np.isin(hashes_of(distinct), seen).sum())
+    """The number of distinct texts, and how many of them are among the sorted `seen`, if that is known."""
+    keys = hashes_of(set(texts))
+    return len(keys), None if seen is None else int((seen.searchsorted(keys, "right") > seen.searchsorted(keys)).sum())
