@@ -49,6 +49,7 @@ Comparable = str | Iterable[str] | NDArray[np.floating]
 
 def _require_fit(config: ModelConfig, words: TokenEmbedding) -> None:
     encoder, task = config.encoder["name"], config.task["name"]
+    TASKS.find(task).abilities()  # Refuses a task of no kind.
     if (sparse := ENCODERS.find(encoder).gives_features) != TASKS.find(task).takes_features:
         remedy = "choose a task such as naive-bayes, svm or lexical" if sparse else "choose an encoder such as ngrams"
         raise UserError(f"The task {task} cannot use what the encoder {encoder} gives; {remedy}.")

@@ -192,7 +192,7 @@ def test_degenerate_vectors_are_named(array, cause):
 
 
 def test_a_sentence_is_known_however_it_was_tokenised():
-    seen = hashes_of(["It is n't a cliché .", ":)"])
+    seen = np.sort(hashes_of(["It is n't a cliché .", ":)"]))
     assert overlap(seen, ["it isn't a cliche", "it is a cliche", ":)", ":(", ":("]) == (4, 2)
     assert overlap(None, ["a"]) == (1, None)
 

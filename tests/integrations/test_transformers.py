@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import semcomp_platform
+from release.stored import as_0_1_wrote_it
 from semcomp import UserError
 from semcomp.io.prefixes import split_prefix, with_prefix
 from semcomp.serialization import reference
@@ -208,9 +209,11 @@ def test_a_run_records_its_teacher_and_resumes_with_no_other(move, hub, tmp_path
     assert f"--set teacher={exact}" in str(refusal.value)
     run(exact, 2)
 
-    # As release 0.1 wrote it.
-    del record["teacher"]
-    (out / "run.json").write_text(json.dumps(record | {"recipe": record["recipe"] | {"teacher": NAME}}))
+    tokenizer = record["recipe"]["tokenizer"] | {"normalizer_version": 0}
+    (out / "run.json").write_text(
+        json.dumps(record | {"recipe": record["recipe"] | {"teacher": NAME, "tokenizer": tokenizer}})
+    )
+    as_0_1_wrote_it(out / "run.json")
     with pytest.raises(UserError, match="resume it with --set teacher="):
         run(NAME + PREFIX, 3)
     run(NAME, 3)

@@ -99,10 +99,12 @@ def test_only_a_negation_or_a_but_that_changes_the_label_is_a_turn(starter, text
 
 
 def test_a_long_text_keeps_to_the_budget_and_its_one_telling_phrase_is_found(treeless, monkeypatch):
-    read, predict = [], treeless.predict_tokens
+    """The phrase agrees with whichever label the filler alone gets, so that it is a reason for the whole text's."""
+    read, predict, before, after = [], treeless.predict_tokens, "The film " * 150, " on the way" * 50
+    phrase = OPINIONS[treeless.predict([before + after])[0]["label"]][1]
     monkeypatch.setattr(treeless, "predict_tokens", lambda texts: read.extend(map(len, texts)) or predict(texts))
-    found = explanation(treeless, "The film " * 150 + "was painfully dull " + "on the way " * 50)
-    assert sum(read) < 1.1 * BUDGET and {"painfully", "dull"} & set(found["reasons"][0]["text"].split())
+    found = explanation(treeless, before + phrase + after)
+    assert sum(read) < 1.1 * BUDGET and set(phrase.split()[1:]) & set(found["reasons"][0]["text"].split())
 
 
 def test_several_labels_a_number_and_a_refusal_are_explained():

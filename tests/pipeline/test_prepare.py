@@ -47,7 +47,7 @@ def test_shards_are_mapped_and_described_by_their_manifest(cli, tmp_path, monkey
     shards = Shards(tmp_path / "shards")
     assert printed["rows"] == shards.rows == {"train": 96, "dev": 12, "test": 12}
     assert shards.split("train").rows == [40, 40, 16]
-    assert shards.manifest["format_version"] == 1 and shards.manifest["schema"]["left"] == "list<item: int32>"
+    assert shards.manifest["format_version"] == 2 and shards.manifest["schema"]["left"] == "list<item: int32>"
     assert len(list(shards.folder.iterdir())) == 6
     before = pa.total_allocated_bytes()
     tables = list(shards.split("all").tables())

@@ -6,6 +6,7 @@ import pytest
 
 import semcomp
 import semcomp_platform
+from release.stored import as_0_1_wrote_it
 from semcomp_platform.corpora.tables.table import Table
 from support.tables import write_folder, write_rows
 
@@ -84,6 +85,9 @@ def test_a_hugging_face_dataset_gives_its_names(tmp_path):
         assert trained.model.labels == ["sad", "glad"]
 
 
+NO_NORMALIZER = "--set=tokenizer.normalizer_version=0"
+
+
 def run_as_released(cli, monkeypatch, source, out):
     """Release 0.1 knew neither the names of classes nor missing labels, and its fingerprints name no tables."""
     with monkeypatch.context() as patch:
@@ -91,7 +95,8 @@ def run_as_released(cli, monkeypatch, source, out):
         patch.setattr(Table, "missing", lambda self, labels: set())
         patch.setattr("semcomp_platform.corpora.tables.table.class_names", lambda *_: None)
         patch.setattr("semcomp_platform.corpora.tables.table.stored_class_names", lambda *_: [])
-        cli.json(*(command := ["run", "table/average", "--source", source, "--out", out, *TINY]))
+        cli.json(*(command := ["run", "table/average", "--source", source, "--out", out, *TINY]), NO_NORMALIZER)
+    as_0_1_wrote_it(out / "run.json")
     return [*command, "--set=train.max_steps=2", "--resume"]
 
 

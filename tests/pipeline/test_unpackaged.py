@@ -24,7 +24,8 @@ MORE = """
 import os
 
 from semcomp.models.encoder import Encoded, Encoder
-from semcomp.tasks.task import Task
+from semcomp.tasks.distillation.initialisation import initialise_student
+from semcomp.tasks.distillation.teacher import TeacherEmbeddings
 
 
 class Workers(DerivedColumn):
@@ -50,15 +51,22 @@ class Worsening(Imitate):
         return {"mae": rising, "odd_gap": rising, "count": len(outcomes["errors"])}
 
 
-class Annotated(Task):
-    annotates = ("buckets",)
+class Notes(DerivedColumn):
+    name, uses_model = "notes", True
+
+    def compute(self, rows):
+        return [self.model.tokenizer(text)[0][:1] for text in rows["text"].to_pylist()]
+
+
+class Annotated(GradientTask):
     Config = Imitate.Config
 
     def __init__(self, config, size, labels):
         super().__init__()
 
-    def annotate(self, sentences):
-        return [sentences[index][:1] for index in range(len(sentences))]
+    @classmethod
+    def derived_columns(cls, config, resources):
+        return [Notes()]
 
     def loss(self, backbone, rows):
         return Loss(backbone(Sentences.from_rows(rows)).vectors.square().sum(), len(rows))
@@ -71,10 +79,16 @@ class Annotated(Task):
 
 
 class Pupil(Annotated):
-    annotates, distills = (), True
+    @classmethod
+    def resources(cls, config):
+        return ["teacher"]
 
-    def orient(self, components):
-        assert components.shape == (96, 96)
+    @classmethod
+    def derived_columns(cls, config, resources):
+        return [TeacherEmbeddings(resources["teacher"])]
+
+    def setup(self, context):
+        assert initialise_student(context).shape == (96, 96)
 
     def outcomes(self, backbone, rows):
         return {"right": np.array([len(vector) == 96 for vector in rows["teacher"].to_pylist()])}
@@ -177,9 +191,14 @@ def test_a_task_with_no_parser_gets_its_notes():
     assert evaluate(done, source="texts.csv")["accuracy"] == 1
 
 
-def test_a_task_that_distills_by_the_released_flag_gets_its_teacher():
+def test_a_task_that_asks_for_a_teacher_gets_it():
     done = run(recipe("mine:Pupil", epochs=1), "run", settings={"teacher": "starter"})
     assert done.metrics["test"]["accuracy"] == 1 and done.model.about["teacher"] == "starter"
+
+
+def test_a_task_of_no_kind_is_told_what_to_subclass():
+    with pytest.raises(UserError, match="subclass GradientTask"):
+        run(recipe("semcomp.tasks.classification.labelling:Labelling"), "run", settings={"corpus": "table"})
 
 
 def test_a_model_folder_imports_nothing_until_the_user_allows_it(cli, folder, monkeypatch):

@@ -28,6 +28,15 @@ def placed(arguments, root):
     return [argument.replace(ROOT, str(root)) for argument in arguments]
 
 
+def as_0_1_wrote_it(record):
+    """Rewrite a `run.json` whose tokenizer has no normaliser, without what later releases added."""
+    values = json.loads(record.read_text())
+    assert values["recipe"]["tokenizer"].pop("normalizer_version") == 0
+    del values["data"]["class_names"], values["data"]["plain_splits"]
+    values.pop("teacher", None)
+    record.write_text(json.dumps(values | {"format_version": 1}))
+
+
 def assert_alike(found, wanted):
     """For int16 products. An error of a hundredth of a vector's length leaves a cosine of at least 0.99995."""
     errors = np.linalg.norm(np.subtract(found, wanted), axis=1)

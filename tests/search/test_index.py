@@ -166,7 +166,7 @@ def test_queries_may_take_another_prefix_than_the_documents(transformer, tmp_pat
 def test_vectors_that_do_not_name_their_model_are_searched_with_it(tmp_path):
     embed("starter-embed", ["a red apple", "a fast car"], out := tmp_path / "out")
     table = pq.read_table(file := next(out.iterdir()))
-    record = re.sub(rb', "model": .*', b"}", table.schema.metadata[b"semcomp"])
+    record = re.sub(rb', "model": .*', b', "format_version": 1}', table.schema.metadata[b"semcomp"])
     pq.write_table(table.replace_schema_metadata({"semcomp": record}), file)
     with pytest.raises(UserError, match="does not say which model"):
         Index(out)

@@ -1,10 +1,13 @@
 """numba's compilers, with their machine code cached wherever it can be written."""
 
 from collections.abc import Callable
+from types import FunctionType
 from typing import Any
 
 import numba
 from numba.core.caching import FunctionCache
+
+from semcomp.serialization.version import __version__
 
 
 def jit(**options: Any) -> Callable[[Callable], Any]:
@@ -18,7 +21,12 @@ def cfunc(signature: Any, function: Callable) -> Any:
 
 
 def _cached(compiler: Callable, function: Callable, options: dict[str, Any]) -> Any:
-    """Cached in one of numba's own folders if it is writable, else in semcomp's cache, else not at all."""
+    """Cached in one of numba's own folders if it is writable, else in semcomp's cache, else not at all.
+
+    Its files are named for the release, for numba fails on an index that names a class which is gone.
+    """
+    code = function.__code__.replace(co_qualname=f"{function.__qualname__}_{__version__.replace('.', '_')}")
+    function = FunctionType(code, function.__globals__, None, function.__defaults__, function.__closure__)
     if _has_place(function):
         return compiler(cache=True, **options)(function)
     from semcomp.io.cache import cache_folder

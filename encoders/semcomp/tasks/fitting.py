@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from semcomp.inference.abilities import Ability
 from semcomp.models.backbone import Backbone
 from semcomp.tasks.gradient import GradientTask
 from semcomp.tasks.task import Outcomes, Task
@@ -40,12 +39,8 @@ class FittingTask(Task):
     That is the one training loop, on the run's workers and with checkpoints. `settings` are those of `train`.
     """
 
-    learner = "semcomp.training.learners.held_out:FittingLearner"
+    learns_by, learner = "fitting", "semcomp.training.learners.held_out:FittingLearner"
     fine_tune: FineTune
-
-    @classmethod
-    def abilities(cls) -> set[Ability]:
-        return super().abilities() | {"fitting"}
 
     @abstractmethod
     def tally(self, backbone: Backbone, rows: pa.Table) -> Any:

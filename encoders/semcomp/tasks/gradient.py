@@ -7,7 +7,6 @@ from typing import Any
 
 from torch import Tensor
 
-from semcomp.inference.abilities import Ability
 from semcomp.models.backbone import Backbone
 from semcomp.tasks.task import Loss, Task
 
@@ -18,12 +17,8 @@ ALL_GATHER = ContextVar[Callable[[Tensor], tuple[Tensor, int]]]("all_gather", de
 class GradientTask(Task):
     """In training, `step` is the number of the step under way."""
 
-    learner = "semcomp.training.learners.descent:GradientLearner"
+    learns_by, learner = "gradient", "semcomp.training.learners.descent:GradientLearner"
     step = 0
-
-    @classmethod
-    def abilities(cls) -> set[Ability]:
-        return super().abilities() | {"gradient"}
 
     @abstractmethod
     def loss(self, backbone: Backbone, batch: Any) -> Loss:

@@ -31,6 +31,7 @@ class Loss(NamedTuple):
 class Task(ModelComponent, ABC):
     """A head and its metrics. It is built as `Task(config, size, labels)`, with the encoder's size.
 
+    learns_by:      the ability that says how it learns
     learner:        the `Learner` that trains it, as `module:Class`, so that a model which only predicts imports none
     columns:        the shard columns that it reads
     gives_labels:   `predict` labels single texts
@@ -42,6 +43,7 @@ class Task(ModelComponent, ABC):
     headlines:      the metrics, or patterns, that a report's summary shows after the first two
     """
 
+    learns_by: ClassVar[Ability]
     learner: ClassVar[str]
     columns: ClassVar[tuple[str, ...]] = ("tokens",)
     gives_labels: ClassVar[bool] = False
@@ -53,8 +55,12 @@ class Task(ModelComponent, ABC):
 
     @classmethod
     def abilities(cls) -> set[Ability]:
+        if not hasattr(cls, "learner"):
+            raise UserError(
+                f"The task {cls.__name__} cannot learn; subclass GradientTask, CountingTask or FittingTask."
+            )
         able: dict[Ability, bool] = {"labels": cls.gives_labels, "pairs": cls.takes_pairs, "parses": cls.parses}
-        return {ability for ability in able if able[ability]}
+        return {ability for ability in able if able[ability]} | {cls.learns_by}
 
     @classmethod
     def misfit(cls, columns: Sequence[str]) -> str | None:

@@ -18,6 +18,7 @@ from semcomp_platform.corpora.prepare import prepare
 from semcomp_platform.data.derived import ColumnStage
 from semcomp_platform.data.sources.directory import find_vectors
 from semcomp_platform.data.sources.hub_datasets import pinned_dataset
+from semcomp_platform.data.splits import starts_with_split
 from semcomp_platform.recipes.resources import FINGERPRINTED, MODELS, RecipeResources
 from semcomp_platform.recipes.schema import Recipe
 from semcomp_platform.registry import CORPORA
@@ -138,6 +139,9 @@ def _began_by_index(before: dict[str, Any], shards: Shards) -> bool:
 
 def _data(shards: Shards, dataset: str | None) -> dict[str, Any]:
     facts = {key: shards.manifest[key] for key in ("corpus", "credit", "fingerprint", "source_digest")}
+    # Whether each file that has a split lies under a name that starts with it.
+    named = [name for name, split in shards.manifest.get("tables", {}).items() if split]
+    facts["plain_splits"] = all(starts_with_split(name.partition("/")[0]) for name in named)
     facts |= {"class_names": shards.manifest.get("class_names", [])}
     facts["corpus"] = facts["corpus"] | shards.manifest.get("settled", {})
     if dataset:

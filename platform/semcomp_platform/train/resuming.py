@@ -24,12 +24,12 @@ log = logging.getLogger(__name__)
 def _from_version_1(record: Stored) -> Stored:
     """Release 0.1, whose tokenizers have no normaliser's version, also left out what `require_same` compares.
 
-    Its data's fingerprint was made otherwise, so its rows are compared instead. Of a teacher it kept the name alone.
+    Its data's fingerprint was made otherwise, so its rows are compared instead. Of a model it kept the name alone.
     """
     recipe, first_release = record["recipe"], NORMALIZER not in record["recipe"]["tokenizer"]
     data = {"class_names": [], "compare_rows": first_release} | record["data"]
-    teacher = {"teacher": {"model": recipe["teacher"], "fingerprint": None}} if first_release else {}
-    return teacher | record | {"recipe": with_normalizer_version(recipe), "data": data}
+    models = {key: {"model": recipe[key], "fingerprint": None} for key in MODELS if first_release}
+    return models | record | {"recipe": with_normalizer_version(recipe), "data": data}
 
 
 RECORD_FORMAT = Format(_from_version_1)
@@ -85,7 +85,7 @@ def require_same(what: str, before: Stored, recipe: Recipe, inputs: Stored, free
             )
     for kind, flag in ({"data": "--source", "vectors": "--vectors"} | {name: name for name in FINGERPRINTED}).items():
         then, now = before.get(kind) or {}, inputs.get(kind) or {}
-        if then.get("compare_rows") and then["source_digest"] == now["source_digest"]:
+        if then.get("compare_rows") and now["plain_splits"] and then["source_digest"] == now["source_digest"]:
             if then["rows"] != now["rows"]:
                 raise UserError(
                     f"{what} read its table as {then['rows']} rows, with missing labels or files that are now left "

@@ -5,7 +5,6 @@ from typing import Any, ClassVar
 
 import pyarrow as pa
 
-from semcomp.inference.abilities import Ability
 from semcomp.models.backbone import Backbone
 from semcomp.tasks.task import Task
 
@@ -13,12 +12,8 @@ from semcomp.tasks.task import Task
 class CountingTask(Task):
     """One that `spreads` has tallies too large for one machine: they are Arrow tables, and are combined by `key`."""
 
-    learner = "semcomp.training.learners.map_reduce:CountingLearner"
+    learns_by, learner = "counting", "semcomp.training.learners.map_reduce:CountingLearner"
     spreads: ClassVar[bool] = False
-
-    @classmethod
-    def abilities(cls) -> set[Ability]:
-        return super().abilities() | {"counting"}
 
     @abstractmethod
     def tally(self, backbone: Backbone, rows: pa.Table) -> Any:

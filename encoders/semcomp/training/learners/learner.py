@@ -7,7 +7,6 @@ from functools import cached_property
 from pkgutil import resolve_name
 from typing import Any, NamedTuple, TypeVar
 
-from semcomp.errors import UserError
 from semcomp.io.paths import AnyPath
 from semcomp.io.shards import Split, read_shard
 from semcomp.model import Model
@@ -66,8 +65,6 @@ class Job(ABC):
 
     @property
     def learner(self) -> "Learner":
-        if not hasattr(self.task, "learner"):
-            raise UserError(f"{self.task.__name__} cannot learn; subclass GradientTask, CountingTask or FittingTask.")
         learner: Learner = resolve_name(self.task.learner)(self)
         return learner
 
