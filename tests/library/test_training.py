@@ -76,6 +76,7 @@ def test_a_resumed_run_continues_with_the_same_losses(setting, tmp_path, changes
         ({}, [1] * 6),
         ({"warmup_steps": 4}, [1 / 4, 2 / 4, 3 / 4, 1, 1, 1]),
         ({"schedule": "linear"}, [1, 5 / 6, 4 / 6, 3 / 6, 2 / 6, 1 / 6]),
+        ({"schedule": "linear", "schedule_words": False}, [1, 5 / 6, 4 / 6, 3 / 6, 2 / 6, 1 / 6]),
         ({"schedule": "linear", "warmup_steps": 2}, [1 / 2, 1, 1, 3 / 4, 2 / 4, 1 / 4]),
         ({"schedule": "cosine", "warmup_steps": 3}, [1 / 3, 2 / 3, 1, 1, 3 / 4, 1 / 4]),
         ({"schedule": "cosine", "warmup_steps": 12}, [step / 12 for step in range(1, 7)]),
@@ -94,7 +95,7 @@ def test_both_rates_follow_the_schedule(setting, tmp_path, monkeypatch, changes,
     monkeypatch.setattr("semcomp.training.optim.optimizer.step_rows", lambda *arguments: of_words.append(arguments[4]))
     run.fit()
     assert dense == pytest.approx([0.02 * factor for factor in factors], rel=1e-3)
-    assert of_words == pytest.approx([0.3 * factor for factor in factors])
+    assert of_words == pytest.approx([0.3 * factor if run.config.schedule_words else 0.3 for factor in factors])
 
 
 @pytest.mark.parametrize(

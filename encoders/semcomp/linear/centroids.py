@@ -6,7 +6,7 @@ from scipy.optimize import minimize
 from semcomp.linear.layers import Floats, Layer, product
 from semcomp.linear.objectives import Objective
 
-L2_PENALTY, MOST_ITERATIONS = 5.0, 20
+L2_PENALTY, MOST_ITERATIONS = 5.0, 40
 _LEAST_DEVIATION = 1e-3
 
 

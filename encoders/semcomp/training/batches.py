@@ -31,9 +31,9 @@ def even_shares(rows: pa.Table, workers: int) -> list[int]:
 
 def _by_length(rows: pa.Table, batch_size: int, random: np.random.Generator) -> Indices:
     """An order in which each batch has rows of about one length, and the batches come at random."""
-    order = np.argsort(row_lengths(rows) * random.uniform(0.85, 1.15, len(rows)))
-    whole = len(rows) - len(rows) % batch_size
-    return np.append(random.permutation(order[:whole].reshape(-1, batch_size)), order[whole:])
+    order, left_over = np.split(random.permutation(len(rows)), [len(rows) - len(rows) % batch_size])
+    order = order[np.argsort(row_lengths(rows)[order] * random.uniform(0.85, 1.15, len(order)))]
+    return np.append(random.permutation(order.reshape(-1, batch_size)), left_over)
 
 
 def epoch_batches(

@@ -21,6 +21,7 @@ class TrainConfig(Config):
     weight_decay: float = Field(0.0, ge=0)
     clip: float | None = Field(None, gt=0, description="The largest norm of the dense gradient.")
     schedule: Literal["constant", "linear", "cosine"] = Field("constant", description="How both rates fall to 0.")
+    schedule_words: bool = Field(True, description="Whether word_learning_rate follows the warm-up and the schedule.")
     warmup_steps: int = Field(0, ge=0, description="Over so many first steps, both rates rise from 0.")
     freeze: list[str] = Field([], description="Parts that do not learn: words, encoder, task, or a path in one.")
     averaging: float = Field(0.0, ge=0, lt=1, description="The decay of an EMA of the dense weights.")

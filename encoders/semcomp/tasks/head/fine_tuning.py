@@ -21,7 +21,7 @@ from semcomp.tasks.gradient import GradientTask
 from semcomp.tasks.task import Loss, Metrics, Outcomes
 
 FULL_BATCH, ENCODER_RATE = 128, 2e-3
-HEAD_RATE, WORD_RATE = 6e-3, 0.06
+HEAD_RATE, WORD_RATE = 6e-3, 0.04
 """At the full batch, and less in proportion at a smaller. The words' is a share of their root mean square."""
 WORD_DROPOUT = 0.2
 
@@ -35,6 +35,7 @@ def training_settings(backbone: Backbone, rows: int, epochs: int) -> dict[str, A
         "group_by_length": True,
         "epochs": epochs,
         "schedule": "linear",
+        "schedule_words": False,
         "learning_rate": HEAD_RATE * share,
         "encoder_learning_rate": ENCODER_RATE,
         "word_learning_rate": WORD_RATE * spread * share,

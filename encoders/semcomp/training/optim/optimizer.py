@@ -45,7 +45,7 @@ class Optimizer:
             self.update.step([rate * factor for rate in rates])
         for table, squares in zip(self.tables, self.squares, strict=True):
             if table.grad is not None:
-                rate = self.config.word_learning_rate * factor
+                rate = self.config.word_learning_rate * (factor if self.config.schedule_words else 1)
                 step_rows(table, squares, table.grad, scale, rate, self.config.word_epsilon)
         if self.averages:
             # The average forgets faster at first, so that the random start leaves no trace in a short run.
