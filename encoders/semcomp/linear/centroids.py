@@ -2,7 +2,6 @@
 
 import numpy as np
 from scipy.optimize import minimize
-from threadpoolctl import threadpool_limits
 
 from semcomp.linear.layers import Floats, Layer, product
 from semcomp.linear.objectives import Objective
@@ -37,8 +36,7 @@ def near_centroids(vectors: Floats, objective: Objective, targets: Floats, impor
         return float(loss), gradient.ravel().astype(np.float64)
 
     options = {"maxiter": MOST_ITERATIONS}
-    with threadpool_limits(1, "blas"):  # Or SciPy's threads spin on the cores that the products need.
-        best = minimize(loss_and_gradient, np.zeros(np.prod(shape)), jac=True, method="L-BFGS-B", options=options)
+    best = minimize(loss_and_gradient, np.zeros(np.prod(shape)), jac=True, method="L-BFGS-B", options=options)
     change = best.x.reshape(shape).astype(np.float32)
     weight = start.weight + change[:-1] * scales[:, None]
     return Layer(weight, start.bias + change[-1] - mean @ weight)

@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import repeat
 
 import numpy as np
 import torch
+from threadpoolctl import threadpool_limits
 
 from semcomp.linear.folds import Fold, held_rows
 from semcomp.linear.layers import Floats, JointLayer, Layer, Matrices
@@ -29,7 +31,8 @@ def summed(members: Members, stack: Stack) -> JointLayer:
 class LinearEnsemble:
     """`targets` has a row for each text, and zeros where that has no label.
 
-    With `balance`, rare labels count for as much as common ones in stacking.
+    With `balance`, rare labels count for as much as common ones in stacking. Members are fitted in threads, and BLAS
+    is kept to one meanwhile, for its own would spin on the cores that they need.
     """
 
     objective: Objective
@@ -44,24 +47,29 @@ class LinearEnsemble:
     def training_set(self, rows: Indices) -> TrainingSet:
         return TrainingSet(self.objective, rows, self.targets[rows])
 
-    def members(self, names: Sequence[str], rows: Indices) -> Members:
-        def fitted(name: str) -> tuple[str, Layer]:
-            reads, fit = MEMBERS[name]
-            weight, bias = fit(self.matrices[reads], self.training_set(rows))
-            if reads == "words":
-                reads, weight = "ngrams", np.pad(weight, [(0, self.matrices["ngrams"].shape[1] - len(weight)), (0, 0)])
-            return reads, Layer(weight, bias)
+    def _fitted(self, name: str, rows: Indices) -> tuple[str, Layer]:
+        reads, fit = MEMBERS[name]
+        weight, bias = fit(self.matrices[reads], self.training_set(rows))
+        if reads == "words":
+            reads, weight = "ngrams", np.pad(weight, [(0, self.matrices["ngrams"].shape[1] - len(weight)), (0, 0)])
+        return reads, Layer(weight, bias)
 
-        with ThreadPoolExecutor(torch.get_num_threads()) as pool:
-            return list(pool.map(fitted, names))
+    def members(self, names: Sequence[str], rows: Indices) -> Members:
+        with threadpool_limits(1, "blas"), ThreadPoolExecutor(torch.get_num_threads()) as pool:
+            return list(pool.map(self._fitted, names, repeat(rows)))
 
     def scores(self, members: Members, rows: Indices) -> list[Floats]:
         return [member(self.matrices[reads][rows]) for reads, member in members]
 
     def held_out(self, names: Sequence[str], folds: Sequence[Fold]) -> dict[str, Floats]:
         """Each member's scores for the held rows of one fold after another."""
-        by_fold = [self.scores(self.members(names, fold.train), fold.held) for fold in folds]
-        return dict(zip(names, map(np.concatenate, zip(*by_fold, strict=True)), strict=True))
+
+        def scored(name: str, fold: Fold) -> Floats:
+            return self.scores([self._fitted(name, fold.train)], fold.held)[0]
+
+        with threadpool_limits(1, "blas"), ThreadPoolExecutor(torch.get_num_threads()) as pool:
+            started = {name: pool.map(scored, repeat(name), folds) for name in reversed(names)}  # Slowest first.
+            return {name: np.concatenate(list(started[name])) for name in names}
 
     def stack(self, scores: Sequence[Floats], folds: Sequence[Fold]) -> Stack:
         held = self.targets[held_rows(folds)]
