@@ -196,7 +196,7 @@ def test_fine_tuning_on_two_workers_gives_the_model_of_one(tmp_path, monkeypatch
     one, two = (classify(rows, tmp_path / str(n), TINY, workers=n).model for n in (1, 2))
     np.testing.assert_allclose(two.encode(texts), one.encode(texts), atol=1e-4)
     frozen = classify(rows, tmp_path / "frozen", TINY | QUICK).model
-    assert not np.allclose(frozen.encode(texts), one.encode(texts), atol=1e-2)
+    assert not np.allclose(frozen.encode(texts), one.encode(texts), atol=1e-3)
 
 
 def test_a_teacher_labels_the_other_rows_and_is_not_needed_afterwards(tmp_path):

@@ -1,7 +1,5 @@
 """A test of `server` or `guarded` runs on a standalone server, and again on Ray Serve. The last tests stop them."""
 
-import shutil
-
 import pytest
 
 import semcomp
@@ -65,10 +63,8 @@ def ray_server(tmp_path_factory):
 
 
 def guarded_server(tmp_path_factory, *arguments):
-    """Under strace, if that is at hand."""
-    strace = ["strace", "-f", "--seccomp-bpf", "-qq", "-o", "calls", "-e", "trace=connect"]
-    folder, under = folder_with_touchy(tmp_path_factory), strace if shutil.which("strace") else []
-    return Server(folder, "first=touchy", "touchy", *sets(*SHORT_QUEUE), *arguments, key="sesame", under=under)
+    folder = folder_with_touchy(tmp_path_factory)
+    return Server(folder, "first=touchy", "touchy", *sets(*SHORT_QUEUE), *arguments, key="sesame")
 
 
 @pytest.fixture(scope="session")

@@ -15,7 +15,7 @@ def test_short_requests_and_health_pass_a_large_one_and_its_work_stops_when_its_
         return guarded.total(name, model="touchy", **labels)
 
     before, left = counted("tokens_total"), counted("errors_total", code="hung_up")
-    with guarded.send("/v1/embeddings", model="touchy", input=["wait a b"] * 250):
+    with guarded.send("/v1/embeddings", model="touchy", input=["wait wait a"] * 80):
         eventually(lambda: counted("tokens_total") > before)
         for _ in range(3):
             assert guarded.post("/v1/embeddings", model="touchy", input="good").ok and guarded.get("/health").ok
@@ -25,7 +25,7 @@ def test_short_requests_and_health_pass_a_large_one_and_its_work_stops_when_its_
     stopped = counted("tokens_total")
     for _ in range(3):
         assert guarded.post("/v1/embeddings", model="touchy", input="good").ok
-    assert counted("tokens_total") == stopped + 3 < before + 750 and counted("queued_requests") == 0
+    assert counted("tokens_total") == stopped + 3 < before + 240 and counted("queued_requests") == 0
 
 
 def test_a_large_request_does_not_wait_for_the_whole_of_another(server):

@@ -24,13 +24,6 @@ def test_it_listens_on_loopback_alone(server):
     assert server.port in {address.port for address in listening} and {address.ip for address in listening} <= LOOPBACK
 
 
-@needs("strace")
-def test_it_contacts_loopback_alone(guarded):
-    calls = (guarded.folder / "calls").read_text(errors="replace")
-    addresses = set(re.findall(r'(?:inet_addr\(|inet_pton\(AF_INET6, )"([^"]+)"', calls))
-    assert addresses <= LOOPBACK and "htons(53)" not in calls and bool(addresses) != guarded.standalone
-
-
 def test_standalone_is_one_process_that_has_not_imported_ray(standalone_server):
     """Ray's first import loads `_raylet`."""
     libraries = " ".join(one.path for one in standalone_server.process.memory_maps())
@@ -121,3 +114,28 @@ def test_a_port_in_use_and_a_blank_key_are_refused(cli, monkeypatch):
             assert "--port" in cli.refusal("serve", "starter", "--port", held.getsockname()[1], *options)
     monkeypatch.setenv("SEMCOMP_API_KEY", " ")
     assert "SEMCOMP_API_KEY" in cli.refusal("serve", "starter")
+
+
+@needs("strace")
+@pytest.mark.parametrize("options", [["--standalone"], pytest.param([], marks=pytest.mark.slow)], ids=["alone", "ray"])
+def test_it_contacts_loopback_alone(tmp_path, options):
+    """A server of its own, for strace slows one too much for the other tests."""
+    save_touchy(tmp_path / "touchy")
+    strace = ["strace", "-f", "--seccomp-bpf", "-qq", "-o", "calls", "-e", "trace=connect"]
+    with Server(tmp_path, "touchy", *options, under=strace) as server:
+        assert server.data("/v1/embeddings", input="good") and server.get("/health").ok and server.get("/metrics").ok
+        server.process.children()[0].terminate()
+        assert server.process.wait(90) == 0
+    calls = (tmp_path / "calls").read_text(errors="replace")
+    addresses = set(re.findall(r'(?:inet_addr\(|inet_pton\(AF_INET6, )"([^"]+)"', calls))
+    assert addresses <= LOOPBACK and "htons(53)" not in calls and bool(addresses) != server.standalone
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
+def test_a_signal_that_lands_on_another_thread_stops_it(tmp_path):
+    """Linux gives a signal that is sent to a thread's id to that thread first."""
+    save_touchy(tmp_path / "touchy")
+    with Server(tmp_path, "touchy", "--standalone") as server:
+        assert server.get("/health").ok
+        os.kill(max(thread.id for thread in server.process.threads()), signal.SIGTERM)
+        assert server.process.wait(30) == 0

@@ -51,7 +51,8 @@ def serve(
                 signal.signal(number, lambda *_: stop.set())
         show(as_json, {"url": url, "models": names}, [plain(f"Serving {', '.join(names)} at {url}; Ctrl-C stops.")])
         sys.stdout.flush()
-        stop.wait()
+        while not stop.wait(0.2):  # A signal that lands on another thread does not end the wait.
+            pass
         signal.signal(signal.SIGINT, signal.default_int_handler)
         with working(as_json):
             stack.close()
