@@ -58,14 +58,12 @@ class LinearEnsemble:
         with threadpool_limits(1, "blas"), ThreadPoolExecutor(torch.get_num_threads()) as pool:
             return list(pool.map(self._fitted, names, repeat(rows)))
 
-    def scores(self, members: Members, rows: Indices) -> list[Floats]:
-        return [member(self.matrices[reads][rows]) for reads, member in members]
-
     def held_out(self, names: Sequence[str], folds: Sequence[Fold]) -> dict[str, Floats]:
         """Each member's scores for the held rows of one fold after another."""
 
         def scored(name: str, fold: Fold) -> Floats:
-            return self.scores([self._fitted(name, fold.train)], fold.held)[0]
+            reads, layer = self._fitted(name, fold.train)
+            return layer(self.matrices[reads][fold.held])
 
         with threadpool_limits(1, "blas"), ThreadPoolExecutor(torch.get_num_threads()) as pool:
             started = {name: pool.map(scored, repeat(name), folds) for name in reversed(names)}  # Slowest first.

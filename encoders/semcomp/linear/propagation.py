@@ -38,7 +38,7 @@ class LabelPropagation:
     def __init__(self, ensemble: LinearEnsemble, folds: Sequence[Fold]) -> None:
         self.ensemble, self.neighbours = ensemble, _neighbours(ensemble.matrices["vectors"])
         fits = [(ensemble.members(ensemble.names, fold.train), fold) for fold in folds]
-        by_fold = [ensemble.scores(members, fold.held) for members, fold in fits]
+        by_fold = [[layer(ensemble.matrices[reads][fold.held]) for reads, layer in members] for members, fold in fits]
         scores = list(map(np.concatenate, zip(*by_fold, strict=True)))
         self.stack = ensemble.stack(scores, folds)
         self.held_out = self.stack(scores)

@@ -58,9 +58,8 @@ def _with_word_dropout(sentences: Sentences) -> Sentences:
     kept, owners = torch.rand(len(sentences.tokens)).numpy() >= WORD_DROPOUT, sentences.owners
     kept |= (np.bincount(owners, kept) == 0)[owners]
     states = None if sentences.states is None else sentences.states[kept]
-    return replace(
-        sentences, tokens=sentences.tokens[kept], offsets=offsets_of(np.bincount(owners[kept])), states=states
-    )
+    offsets = offsets_of(np.bincount(owners[kept]))
+    return replace(sentences, tokens=sentences.tokens[kept], offsets=offsets, states=states)
 
 
 class WeightedBatch(NamedTuple):
