@@ -14,8 +14,10 @@ install: $(VENV)/.installed
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet torch==2.13.0 $(if $(TORCH_INDEX),--index-url $(TORCH_INDEX))
-	$(BIN)/pip install --quiet --editable '.[dev]'
+	$(BIN)/pip install --quiet --no-compile torch==2.13.0 $(if $(TORCH_INDEX),--index-url $(TORCH_INDEX))
+	$(BIN)/pip install --quiet --no-compile --editable '.[dev]'
+	@# pip would compile on one core, and the packages' own tests too. Some files are not meant to compile.
+	$(BIN)/python -W ignore -m compileall -qq -j0 -x '/tests?/' $(VENV)/lib || true
 	touch $@
 
 demo: install

@@ -25,7 +25,7 @@ def test_shards_on_the_store_are_replaced_reused_and_scored(laptop, unbroken):
     assert laptop.submit(*prepare).result()["tokenizer"]["max_tokens"] == 512
     listing = "{str(file): info.mtime_ns for file, info in as_path('s3://semcomp/shards').listing().items()}"
     before = laptop.python(listing)
-    laptop.submit(*prepare).result()
+    laptop.json(*prepare)
     assert laptop.python(listing) == before and len(before) == 4
     scores = laptop.submit("evaluate", unbroken["model"], "--source", "s3://semcomp/shards").result()
     assert {name: scores[name] for name in unbroken["test"]} == pytest.approx(unbroken["test"], abs=1e-6)

@@ -52,6 +52,11 @@ def with_linear_head(path, target, labels, *settings):
     return model
 
 
+def case(name):
+    """`bilstm` and `gru` cover the recurrent encoders."""
+    return pytest.param(name, marks=[pytest.mark.matrix] if name in ("rnn", "lstm") else [])
+
+
 def run(folder, ids, mask):
     from onnxruntime import InferenceSession
 
@@ -60,7 +65,7 @@ def run(folder, ids, mask):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", [name for name in EXPORTED if name not in ("gated-conv", "saturating-bag")])
+@pytest.mark.parametrize("name", [case(name) for name in EXPORTED if name not in ("gated-conv", "saturating-bag")])
 def test_a_table_models_graph_gives_its_vectors(name, tmp_path):
     words = {"name": "table", "size": 6, "half": name == "cnn", "lowercase": name != "average"}
     model = untrained({"name": name, **SETTINGS.get(name, {})}, words, "tweet" if name == "gru" else "treebank")

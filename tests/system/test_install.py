@@ -37,7 +37,9 @@ def test_the_wheel_trains_and_embeds(from_wheel, tmp_path):
     assert output("-c", "import semcomp_jobs; print(semcomp_jobs.__file__)").startswith(str(from_wheel))
     assert "positive" in output(from_wheel / "bin/semcomp", "predict", "starter", "wonderful")
     (tmp_path / "texts.txt").write_text("not bad\nnot good\n")
-    output(from_wheel / "bin/semcomp", "run", "synthetic/tree-lstm", "--out", "run", "--set", "train.max_steps=5")
+    # A recurrent encoder, for a new install would spend a minute compiling a tree's kernels.
+    quick = ["--set=encoder={name: lstm, size: 48}", "--set=train.max_steps=5"]
+    output(from_wheel / "bin/semcomp", "run", "synthetic/tree-lstm", "--out", "run", *quick)
     output(from_wheel / "bin/semcomp", "embed", "run/model", "texts.txt", "vectors")
     assert [len(vector) for vector in pq.read_table(tmp_path / "vectors")["embedding"]] == [48, 48]
 

@@ -176,7 +176,11 @@ assert heard
 def test_the_api_leaves_signals_alone_and_works_off_the_main_thread(tmp_path):
     write_table(tmp_path / "rows.csv", 60)
     done = subprocess.run(
-        [sys.executable, "-c", CALLER], cwd=tmp_path, env=own_environment(), capture_output=True, text=True
+        [sys.executable, "-Xfaulthandler", "-c", CALLER],
+        cwd=tmp_path,
+        env=own_environment(),
+        capture_output=True,
+        text=True,
     )
     assert done.returncode == 0, done.stderr
 

@@ -28,15 +28,14 @@ def near_centroids(vectors: Floats, objective: Objective, targets: Floats, impor
     x = np.column_stack([(vectors - mean) * scales, np.ones(len(vectors), np.float32)])
     penalty = L2_PENALTY / objective.sharpness**2
 
-    def loss_and_gradient(point: np.ndarray) -> tuple[float, np.ndarray]:
+    def cost(point: np.ndarray) -> tuple[float, np.ndarray]:
         change = point.reshape(shape).astype(np.float32)
         scores = first + product(x, change)
         loss = (importance * objective.losses(scores, targets)).sum() + penalty * np.square(change).sum() / 2
         gradient = product(x.T, importance[:, None] * objective.gradients(scores, targets)) + penalty * change
         return float(loss), gradient.ravel().astype(np.float64)
 
-    options = {"maxiter": MOST_ITERATIONS}
-    best = minimize(loss_and_gradient, np.zeros(np.prod(shape)), jac=True, method="L-BFGS-B", options=options)
+    best = minimize(cost, np.zeros(np.prod(shape)), jac=True, method="L-BFGS-B", options={"maxiter": MOST_ITERATIONS})
     change = best.x.reshape(shape).astype(np.float32)
     weight = start.weight + change[:-1] * scales[:, None]
     return Layer(weight, start.bias + change[-1] - mean @ weight)

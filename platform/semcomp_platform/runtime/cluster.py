@@ -41,6 +41,7 @@ _LOW_OVERHEAD = {
     "RAY_LOG_MONITOR_MANY_FILES_THRESHOLD": "0",
     "LOG_NAME_UPDATE_INTERVAL_S": "3600",
     "REPORTER_UPDATE_INTERVAL_MS": "60000",
+    "RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0",
 }
 SMALL_ROWS = 50_000
 """Up to so many rows, one process is done about as soon as Ray would have started its workers."""
