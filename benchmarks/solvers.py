@@ -2,7 +2,8 @@
 
 OMP_NUM_THREADS=1 python benchmarks/solvers.py
 
-A fifth of the rows are held out and scored. The set is in $SEMCOMP_DATA.
+A fifth of the rows are held out and scored. The probes' solver also takes MR and TREC.
+The sets are in $SEMCOMP_DATA.
 """
 
 import json
@@ -18,7 +19,7 @@ from sklearn.pipeline import make_union
 from sklearn.svm import LinearSVC
 
 import semcomp
-from labelled_sets import banking77
+from labelled_sets import SETS, banking77
 from semcomp.linear.logistic import Regressions
 from semcomp.linear.members import TrainingSet, centroids, plain_svm
 from semcomp.linear.objectives import CrossEntropy
@@ -34,6 +35,21 @@ def compare(name: str, gold: np.ndarray, **contenders: Callable[[], Any]) -> Non
         accuracy = 100 * float(np.mean(np.array(chosen()) == gold))
         found[contender] = {"seconds": round(time.perf_counter() - began, 2), "accuracy": round(accuracy, 1)}
     print(json.dumps(found), flush=True)
+
+
+def regressions(name: str, vectors: np.ndarray, labels: np.ndarray, held: np.ndarray, train: np.ndarray) -> None:
+    """A probe's cross-validation: every fold at every strength."""
+    x, y, unseen = vectors[train], labels[train], vectors[held]
+    problems = [(train % FOLDS != fold, strength) for fold in range(FOLDS) for strength in STRENGTHS]
+    compare(
+        f"{len(problems)} logistic regressions on {name}",
+        labels[held],
+        ours=lambda: [fit.predict(unseen) for fit in Regressions(x, np.eye(y.max() + 1)[y]).fit(problems)],
+        scikit_learn=lambda: [
+            LogisticRegression(C=strength, max_iter=1000).fit(x[mask], y[mask]).predict(unseen)
+            for mask, strength in problems
+        ],
+    )
 
 
 def main() -> None:
@@ -70,15 +86,13 @@ def main() -> None:
         scikit_learn=lambda: [theirs(LogisticRegression(C=20, max_iter=1000), vectors, draw) for draw in draws],
     )
 
-    problems = [(train % FOLDS != fold, strength) for fold in range(FOLDS) for strength in STRENGTHS]
-    compare(
-        f"{len(problems)} logistic regressions",
-        labels[held],
-        ours=lambda: [fit.predict(vectors[held]) for fit in Regressions(vectors[train], targets[train]).fit(problems)],
-        scikit_learn=lambda: [
-            theirs(LogisticRegression(C=strength, max_iter=1000), vectors, train[mask]) for mask, strength in problems
-        ],
-    )
+    regressions("Banking77", vectors, labels, held, train)
+    for name in ("mr", "trec"):
+        rows = SETS[name]()["train"].sample(frac=1, random_state=0)
+        labels = np.unique(rows["label"], return_inverse=True)[1]
+        held, train = np.split(np.arange(len(rows)), [len(rows) // 5])
+        for model in ("starter", "starter-embed-2"):
+            regressions(f"{name}, over {model}", semcomp.load(model).encode(rows["text"]), labels, held, train)
 
 
 if __name__ == "__main__":

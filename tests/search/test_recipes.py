@@ -106,7 +106,7 @@ def test_a_teacher_is_used_only_if_it_is_named(adapted, transformer, tmp_path):
     alone = run("search/adapt", tmp_path / "alone", source=source, settings=SMALL)
     assert taught.model.about["teacher"] == str(transformer[0])
     assert not np.allclose(taught.model.encode(TERMS), alone.model.encode(TERMS), atol=1e-3)
-    with pytest.raises(UserError, match="has teacher=.*, not none; resume it with --set teacher="):
+    with pytest.raises(UserError, match=r"has teacher=.*, not none; resume it with --set teacher="):
         run("search/adapt", out, source=source, settings=SMALL, resume=True)
     with pytest.raises(UserError, match="Distill cannot do without a teacher"):
         run("distill/fast", tmp_path / "student", source=source, preset="plain", settings={"teacher": "none"})
