@@ -32,6 +32,8 @@ _DEFAULTS = {part: Recipe.model_fields[part].default for part in ("tokenizer", "
 _PATHS = {"source": (), "vectors": ("auto", "glove", "none"), "lexicon": ("nrc",), "treebank": ("auto",)}
 _PATHS["morphology"] = ("auto",)
 """Settings that are paths, but for some words."""
+_HASH = "\ufdd0"
+"""A noncharacter, which stands for `#` while YAML reads a setting."""
 
 
 @dataclass(frozen=True)
@@ -177,10 +179,20 @@ def parse_setting(setting: str) -> dict[str, Any]:
     key, equals, text = setting.partition("=")
     if not equals or not all(key.strip().split(".")):
         raise UserError(f"--set {setting} is not KEY=VALUE; write it as in --set train.epochs=3.")
-    if key.strip() in ("teacher", "start_from") and "#prefix=" in text and not text.lstrip().startswith(("'", '"')):
-        # YAML would drop the last space of `query: `, and read the rest as a mapping.
-        return {key.strip(): text.lstrip()}
-    return _nested(key, _parse(text, f"--set {setting}"))
+    return _nested(key, _value(text, f"--set {setting}"))
+
+
+def _value(text: str, where: str) -> Any:
+    """A list, a mapping or a quoted text is YAML, with no comments. Anything else is one scalar, as it was typed."""
+    if not (value := text.strip()):
+        return text or None
+    if value.startswith(("[", "{", "'", '"')):
+        return _parse(value.replace("#", _HASH), where, _SettingLoader)
+    tag = _Loader("").resolve(yaml.ScalarNode, value, (True, False))
+    if tag.endswith(("null", "bool", "int", "float")):
+        return _parse(value, where)
+    # The last space of `MODEL#prefix=query: ` counts.
+    return text.lstrip() if "#prefix=" in text else value
 
 
 def merged(base: Any, change: Any) -> Any:
@@ -213,11 +225,16 @@ class _Loader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
-def _parse(text: str, where: object) -> Any:
+class _SettingLoader(_Loader):
+    def construct_scalar(self, node: Any) -> Any:
+        return super().construct_scalar(node).replace(_HASH, "#")
+
+
+def _parse(text: str, where: object, loader: type[_Loader] = _Loader) -> Any:
     if len(text) > MAX_CHARACTERS:
         raise UserError(f"{where} is over {MAX_CHARACTERS:,} characters long; give a recipe, not data.")
     try:
-        return yaml.load(text, _Loader)
+        return yaml.load(text, loader)
     except (yaml.YAMLError, RecursionError, ValueError) as error:
         line = f", line {mark.line + 1}," if (mark := getattr(error, "problem_mark", None)) else ""
         cause = getattr(error, "problem", None) or str(error).splitlines()[0]
