@@ -1,12 +1,14 @@
 """What a semcomp model shares with a baseline: all that work on vectors alone may ask of either."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from semcomp.inference.abilities import Ability
+
+Side = Literal["query", "document"]
 
 
 def unit_length(vectors: NDArray[np.floating]) -> NDArray[np.float32]:
@@ -42,6 +44,12 @@ class EmbedderSource(Protocol):
     def lasting_name(self) -> str: ...
     def digest(self) -> str: ...
     def open(self, device: str = "cpu") -> Embedder: ...
+
+
+def for_side(model: Embedder, side: Side | None) -> Embedder:
+    """The model as it reads a search's queries or its documents. Only a transformer may tell them apart."""
+    sides: dict[Side | None, Embedder] = getattr(model, "sides", {})
+    return sides.get(side, model)
 
 
 def vectors_or_zeros(model: Embedder, texts: Sequence[str]) -> NDArray[np.float32]:

@@ -1,4 +1,4 @@
-"""Whatever may stand as the MODEL of a command that needs only vectors: one of semcomp's, or a baseline."""
+"""Whatever may stand as the MODEL of a command: one of semcomp's, or a transformer as a baseline."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from semcomp.errors import UserError, require_extra
 from semcomp.inference.precision import Precision, default_precision
-from semcomp.io.files import digest, fingerprint
+from semcomp.io.files import digest, fingerprint, read_json
 from semcomp.io.hub import PREFIX, is_commit, on_hub, pinned, repository
 from semcomp.io.paths import AnyPath, Location, as_path, local_copy, sizes
 from semcomp.io.prefixes import split_prefix, with_prefix
@@ -30,7 +30,7 @@ class ModelReference:
     where: AnyPath | str
     is_baseline: bool
     prefix: str | None = None
-    """What a baseline puts before each text. None leaves it to the model's own default prompt."""
+    """What a baseline puts before each text. None leaves it to the model's own prompts."""
     asked: str | None = field(default=None, compare=False)
     """A baseline's `OWNER/NAME[@REVISION]` on the hub, before it was pinned."""
     precision: Precision = field(default_factory=default_precision, compare=False)
@@ -50,20 +50,21 @@ class ModelReference:
     @property
     def index(self) -> AnyPath | None:
         """A small file that is there whenever the folder is."""
-        name = "modules.json" if self.is_baseline else "config.json"
-        return None if isinstance(self.where, str) else self.where / name
+        if isinstance(self.where, str):
+            return None
+        return modules if (modules := self.where / "modules.json").is_file() else self.where / "config.json"
 
     def open(self, device: str = "cpu") -> Embedder:
         if not self.is_baseline:
             from semcomp.serialization.loading import open_model
 
             return open_model(self.where, device, self.precision)
-        from semcomp.models.transformer.adapter import SentenceTransformerAdapter
+        from semcomp.models.transformer.heads import open_baseline
 
         if isinstance(self.where, str):
-            return SentenceTransformerAdapter(self.where, device, self.prefix)
+            return open_baseline(self.where, device, self.prefix, self.where)
         with local_copy(self.where) as copy:
-            return SentenceTransformerAdapter(str(copy), device, self.prefix)
+            return open_baseline(str(copy), device, self.prefix, str(self.where))
 
     def digest(self) -> str:
         """A hash of the files' contents, or of a baseline's name and commit; and of its prefix.
@@ -110,6 +111,14 @@ _pinned_once = cache(pinned)
 """So that a command keeps to one commit, and a server that watches its model does not poll the hub."""
 
 
+def _holds_transformer(folder: AnyPath) -> bool:
+    """As sentence-transformers or transformers saves one."""
+    if (folder / "modules.json").is_file():
+        return True
+    config = read_json(file) if (file := folder / "config.json").is_file() else None
+    return isinstance(config, dict) and "model_type" in config
+
+
 def find_model(name: Location) -> ModelReference:
     """`hf:OWNER/NAME`, or `sentence-transformers/NAME` if that is no folder, names a model on the hub.
 
@@ -123,7 +132,7 @@ def find_model(name: Location) -> ModelReference:
     elif on_hub(path):
         where, ours = _pinned_once(path)
     else:
-        ours = not (as_path(path) / "modules.json").is_file()
+        ours = not _holds_transformer(as_path(path))
         where = read_config(path)[0] if ours else as_path(path)
     if ours:
         if prefix is not None:

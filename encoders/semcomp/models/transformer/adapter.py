@@ -1,50 +1,71 @@
 """A sentence-transformers model, to measure semcomp's against. It gives vectors and nothing else."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from copy import copy
+from typing import Any, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
 from semcomp.errors import UserError
 from semcomp.inference.abilities import Ability
+from semcomp.inference.embedder import Side
+from semcomp.models.transformer.pieces import PieceCounter, PiecedText, tokenizer_and_room
 from semcomp.models.transformer.pretrained import open_sentence_transformer
-from semcomp.text.surrogates import without_surrogates
 from semcomp.text.tokens import tokenized
 
-
-class PiecedText(list[str]):
-    """A text's word pieces, for counting, and the text, so that the model reads it in its own way."""
-
-    def __init__(self, pieces: Iterable[str], text: str) -> None:
-        super().__init__(pieces)
-        self.text = text
+SIDES: tuple[Side, ...] = get_args(Side)
 
 
-class PieceCounter:
-    """`max_tokens` is the room that the special tokens and the prefix leave for a text."""
+def _modules(model: Any, side: Side | None) -> list[Any] | None:
+    """Those that a text of this side passes through; None if a router has no route for it."""
+    from sentence_transformers.base.modules import Router
 
-    def __init__(self, tokenizer: Any, room: int, prefix: str) -> None:
-        self.tokenizer, self.max_tokens = tokenizer, room - len(tokenizer.tokenize(prefix, verbose=False))
-
-    def __call__(self, text: str) -> tuple[PiecedText, bool]:
-        text = without_surrogates(text)
-        pieces = self.tokenizer.tokenize(text.strip(), truncation=True, max_length=self.max_tokens + 1)
-        return PiecedText(pieces[: self.max_tokens], text), len(pieces) > self.max_tokens
+    modules = []
+    for module in model:
+        try:
+            routed = isinstance(module, Router)
+            modules += module.sub_modules[module._resolve_route(side, "text")] if routed else [module]
+        except ValueError:
+            return None
+    return modules
 
 
 class SentenceTransformerAdapter:
-    """`prefix` is the prompt of sentence-transformers, so a model that leaves prompts out of its pooling does so."""
+    """It reads a text as the library's `encode` does, and its `sides` as `encode_query` and `encode_document` do.
+
+    `prefix` takes the place of every prompt. It is passed as one, so a model that leaves prompts out of its pooling
+    does so.
+    """
 
     def __init__(self, name: str, device: str, prefix: str | None = None) -> None:
-        self.model, room = open_sentence_transformer(name, device)
-        self.prefix = self.model.prompts.get(self.model.default_prompt_name or "") if prefix is None else prefix
-        self.tokenizer = PieceCounter(self.model.tokenizer, room, self.prefix or "")
-        if self.tokenizer.max_tokens < 1:
-            raise UserError(f"The prefix leaves {name} no tokens for a text; shorten it.")
+        self.model = model = open_sentence_transformer(name, device)
         self.labels: list[str] = []
         self.abilities: set[Ability] = {"vectors"}
-        self.size: int = self.model.encode(["a"], show_progress_bar=False).shape[1]
+        self.sides: dict[Side | None, SentenceTransformerAdapter] = {None: self}
+        routed = [side for side in SIDES if _modules(model, side)]
+        if len(routed) == 1 or not (routed or _modules(model, None)):
+            raise UserError(f"{name} has routes, but not for both sides of a search; name them query and document.")
+        usual = model.prompts.get(model.default_prompt_name or "")
+        prompts = {side: model.prompts[side] for side in SIDES}
+        if prefix is not None or not any(prompts.values()):
+            prompts = dict.fromkeys(SIDES, usual if prefix is None else prefix)
+        if _modules(model, None):
+            self._read_as(None, None, usual if prefix is None else prefix)
+        else:
+            self._read_as(None, "document", prompts["document"])
+        self.size: int = self.vectors(["a"]).shape[1]
+        for side in SIDES:
+            self.sides[side] = copy(self)
+            self.sides[side]._read_as(side, side if routed else None, prompts[side])
+
+    def _read_as(self, side: Side | None, route: Side | None, prefix: str | None) -> None:
+        self.route, self.prefix, self.modules = route, prefix, _modules(self.model, route) or []
+        self.tokenizer = PieceCounter(*tokenizer_and_room(self.modules[0], route), prefix, side)
+
+    def reads_as(self, other: "SentenceTransformerAdapter") -> bool:
+        """Whether another of its `sides` has the same prompt and route."""
+        return (self.prefix or "", self.modules) == (other.prefix or "", other.modules)
 
     def require(self, ability: Ability) -> None:
         if ability != "vectors":
@@ -52,8 +73,10 @@ class SentenceTransformerAdapter:
 
     def vocabulary(self) -> list[tuple[str, bool]]:
         """Each of its pieces as text, in their order, and whether it starts a word."""
-        tokenizer = self.model.tokenizer
-        ids, special, first = tokenizer.get_vocab(), set(tokenizer.all_special_tokens), tokenizer.tokenize("a")
+        tokenizer = self.tokenizer.tokenizer
+        ids, first = tokenizer.get_vocab(), tokenizer.tokenize("a")
+        special = set(tokenizer.all_special_tokens)
+        special = special or {token.content for token in tokenizer.added_tokens_decoder.values() if token.special}
         pieces = [piece for piece in sorted(ids, key=ids.get) if piece not in special]
         texts = (tokenizer.convert_tokens_to_string([*first, piece]).lstrip()[1:] for piece in pieces)
         return [(text.strip(), text[:1].isspace() or not text[:1].isalnum()) for text in texts]
@@ -62,9 +85,14 @@ class SentenceTransformerAdapter:
         return self.encode_tokens(tokenized(self.tokenizer, texts))
 
     def encode_tokens(self, texts: Sequence[PiecedText]) -> NDArray[np.float32]:
-        return self.vectors([pieces.text for pieces in texts])
+        """Each text is read as the side whose tokenizer split it."""
+        vectors = np.empty((len(texts), self.size), np.float32)
+        for side, reader in self.sides.items():
+            if rows := [row for row, pieces in enumerate(texts) if pieces.side == side]:
+                vectors[rows] = reader.vectors([texts[row].text for row in rows])
+        return vectors
 
     def vectors(self, texts: list[str]) -> NDArray[np.float32]:
-        """The vectors of texts that have already been validated."""
-        vectors = self.model.encode(texts, prompt=self.prefix, show_progress_bar=False)
-        return np.asarray(vectors, np.float32).reshape(len(texts), self.size)
+        """The vectors of one or more texts that have already been validated."""
+        encode = getattr(self.model, f"encode_{self.route}" if self.route else "encode")
+        return np.asarray(encode(texts, prompt=self.prefix or "", show_progress_bar=False), np.float32)

@@ -1,12 +1,16 @@
 """Opening and saving the models of transformers and sentence-transformers. None of their own code is ever run."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from semcomp.errors import UserError, require_extra
+from semcomp.io.files import read_json
 from semcomp.io.hub import repository
+
+_CHECK = "check its name or its files"
 
 
 @contextmanager
@@ -19,18 +23,28 @@ def _opening(name: str, remedy: str) -> Iterator[tuple[str, dict[str, Any]]]:
     source, revision = (name, None) if Path(name).is_absolute() or Path(name).exists() else repository(name)
     try:
         yield source, {"revision": revision, "trust_remote_code": False}
-    except (OSError, ValueError, AttributeError, OverflowError) as error:
+    except (OSError, ValueError, AttributeError) as error:
         cause = " ".join(str(error).split())[:200]
         raise UserError(f"{name} did not open as a transformer ({cause}); {remedy}.") from None
 
 
-def open_sentence_transformer(name: str, device: str) -> tuple[Any, int]:
-    """The model, and the most word pieces that it reads."""
-    with _opening(name, "check its name or its files") as (source, options):
-        from sentence_transformers import SentenceTransformer
+def saved_configs(name: str) -> dict[str, Any]:
+    """The JSON files that say what kind of model it is, by name. One that it lacks is left out."""
+    with _opening(name, _CHECK) as (source, options):
+        from sentence_transformers.util import load_file_path
 
-        model = SentenceTransformer(source, device=device, **options)
-        return model, int(model.max_seq_length or 512) - model.tokenizer.num_special_tokens_to_add()
+        cache = os.environ.get("SENTENCE_TRANSFORMERS_HOME")
+        names = "config.json", "modules.json", "config_sentence_transformers.json"
+        paths = {one: load_file_path(source, one, cache_folder=cache, revision=options["revision"]) for one in names}
+        return {one: read_json(Path(path)) for one, path in paths.items() if path}
+
+
+def open_sentence_transformer(name: str, device: str, kind: str = "SentenceTransformer") -> Any:
+    """The model, as the class `kind` of sentence-transformers."""
+    with _opening(name, _CHECK) as (source, options):
+        import sentence_transformers
+
+        return getattr(sentence_transformers, kind)(source, device=device, **options)
 
 
 def open_transformer(name: str, kind: str, remedy: str, **settings: Any) -> tuple[Any, Any]:
