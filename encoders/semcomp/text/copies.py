@@ -56,11 +56,18 @@ def _shingles(keys: Sequence[str]) -> tuple[Rows, Hashes]:
     return (both >> _HASH_BITS).astype(np.intp), both & ((1 << _HASH_BITS) - 1)
 
 
-def boilerplate(sample: Iterable[str]) -> Hashes:
-    """The shingles that a fiftieth of the texts have, and more of them than one family could hold."""
+class Boilerplate(NamedTuple):
+    """The shingles that a fiftieth of the texts have, and more than one family could; and their share of all."""
+
+    shingles: Hashes
+    share: float
+
+
+def boilerplate(sample: Iterable[str]) -> Boilerplate:
     keys = list(set(map(copy_key, sample)))
     shingles, counts = np.unique(_shingles(keys)[1], return_counts=True)
-    return shingles[counts > max(LARGEST_FAMILY, len(keys) // 50)]
+    common = counts > max(LARGEST_FAMILY, len(keys) // 50)
+    return Boilerplate(shingles[common], float(counts[common].sum() / max(counts.sum(), 1)))
 
 
 class Sketches(NamedTuple):
@@ -71,10 +78,10 @@ class Sketches(NamedTuple):
     minima: NDArray[np.uint8]
 
     @classmethod
-    def of(cls, texts: Sequence[str], ignored: Hashes) -> "Sketches":
+    def of(cls, texts: Sequence[str], common: Boilerplate) -> "Sketches":
         from rensa import RMinHash
 
-        keys = list(map(copy_key, texts))
+        keys, ignored = list(map(copy_key, texts)), common.shingles
         sizes, minima = np.zeros(len(keys), np.uint16), np.zeros((len(keys), _MINIMA), np.uint8)
         for start in range(0, len(keys), _BATCH):
             owners, shingles = _shingles(batch := keys[start : start + _BATCH])
@@ -84,6 +91,10 @@ class Sketches(NamedTuple):
             digests = RMinHash.digest_matrix_from_flat_token_hashes(shingles[kept], offsets, _MINIMA, 0).to_rows()
             minima[start : start + _BATCH] = np.array(digests, np.uint32).astype(np.uint8)
         return cls(key_hashes(keys), sizes, minima)
+
+    def units(self, groups: Hashes | None) -> Hashes:
+        """Each text's group, or its key where that is 0."""
+        return self.keys if groups is None else np.where(groups, groups, self.keys)
 
     def similarity(self, first: Rows, second: Rows) -> NDArray[np.float64]:
         """Jaccard's. A text of some length that another quotes whole is at least near it."""
@@ -125,25 +136,37 @@ class Families(NamedTuple):
     templated: NDArray[np.bool_]
 
 
-def families(units: Hashes, links: Links, least: float = NEAR) -> Families:
-    """Rows of one unit are never parted. Links join units; in a family that grows too large, only the closer ones."""
+def _most_of_a_label(numbers: Rows, labels: Rows) -> NDArray[np.bool_]:
+    """The members of the families that have three or more of a label's, and over half of them."""
+    _, pairs, counts = np.unique(numbers * (labels.max() + 1) + labels, return_inverse=True, return_counts=True)
+    return np.isin(numbers, numbers[(counts[pairs] >= 3) & (2 * counts[pairs] > np.bincount(labels)[labels])])
+
+
+def families(units: Hashes, links: Links, labels: Rows | None = None, least: float = NEAR) -> Families:
+    """Rows of one unit are never parted. Links join units; in a family that grows too large, only the closer ones.
+
+    With most of a label in one family, that label could not be both learned and tested, so that too is too large.
+    """
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
-    names, members = np.unique(units, return_inverse=True)
-    links, count = Links(members[links.first], members[links.second], links.similarity), len(names)
-    largest, needed = min(LARGEST_FAMILY, max(count // 10, 2)), np.full(count, least)
+    _, firsts, members = np.unique(units, return_index=True, return_inverse=True)
+    links, count = Links(members[links.first], members[links.second], links.similarity), len(firsts)
+    largest, needed = min(LARGEST_FAMILY, max(count // 10, 2), count - 1), np.full(count, least)
     for stricter in (0.65, NEARER, 0.95, SAME, np.inf, np.inf):
         first, second, _ = links.at_least(needed[links.first])
         graph = coo_array((np.ones(len(first), bool), (first, second)), shape=(count, count))
-        numbers = connected_components(graph, directed=False)[1]
-        if not (crowded := np.bincount(numbers)[numbers] > largest).any():
+        numbers = connected_components(graph, directed=False)[1].astype(np.intp)
+        crowded = np.bincount(numbers)[numbers] > max(largest, 1)
+        if labels is not None and count:
+            crowded |= _most_of_a_label(numbers, labels[firsts])
+        if not crowded.any():
             break
         needed[crowded] = max(stricter, least)
-    return Families(numbers[members].astype(np.intp), (needed > least)[members])
+    return Families(numbers[members], (needed > least)[members])
 
 
-def copy_families(texts: Sequence[str], groups: Hashes | None = None) -> Rows:
-    """A number for each text, which its copies and near copies share, as do the texts of one of the `groups`."""
+def copy_families(texts: Sequence[str], groups: Hashes | None = None, labels: Rows | None = None) -> Rows:
+    """A number for each text, which its copies and near copies share, as do the texts of one of the `groups` but 0."""
     sketches = Sketches.of(texts, boilerplate(texts[:: len(texts) // SAMPLE + 1]))
-    return families(sketches.keys if groups is None else groups, sketches.links()).numbers
+    return families(sketches.units(groups), sketches.links(), labels).numbers

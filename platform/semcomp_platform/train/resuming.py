@@ -27,7 +27,7 @@ def _from_version_1(record: Stored) -> Stored:
     Its data's fingerprint was made otherwise, so its rows are compared instead. Of a model it kept the name alone.
     """
     recipe, first_release = record["recipe"], NORMALIZER not in record["recipe"]["tokenizer"]
-    data = {"class_names": [], "compare_rows": first_release} | record["data"]
+    data = {"class_names": [], "table_version": 0, "compare_rows": first_release} | record["data"]
     models = {key: {"model": recipe[key], "fingerprint": None} for key in MODELS if first_release}
     return models | record | {"recipe": with_normalizer_version(recipe), "data": data}
 

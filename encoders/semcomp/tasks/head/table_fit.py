@@ -25,7 +25,7 @@ from semcomp.tasks.fitting import Baseline, FineTune, Fitted
 from semcomp.tasks.head.inputs import Embedded, LinearHeadConfig, can_learn, for_ngrams
 from semcomp.tasks.head.selection import Chosen, Selection
 from semcomp.tasks.task import Outcomes
-from semcomp.text.overlap import hashes_of
+from semcomp.text.copies import copy_families
 
 ENOUGH_DEV = 400
 """With fewer dev rows than this, choices are made by cross-validation over all the rows."""
@@ -51,7 +51,7 @@ class TableFit:
         self.targets[known] = target.read(rows.filter(known))
         if not np.ptp(self.targets[known], axis=0).any():
             raise UserError("The training rows all have one label or value; give examples of two or more.")
-        self.hashes = hashes_of(rows["text"].to_pylist())
+        self.families = self._families()
         batches, most = self._batches(rows), min(MOST_NGRAMS, MOST_WEIGHTS // target.outputs)
         self.ngrams = NGramFeatures.fit(batches, most)
         self.tf_idf, matrices = self.ngrams(*batches), {"vectors": vectors}
@@ -59,12 +59,20 @@ class TableFit:
             matrices |= {"ngrams": self.tf_idf, "words": self.tf_idf[:, : len(self.ngrams.kinds["words"].keys)]}
         self.ensemble = LinearEnsemble(target.objective, matrices, self.targets, config.balance)
 
+    def _families(self) -> Indices:
+        """Copies, near copies and the rows of one group stay in one fold."""
+        rows, numbers = self.rows.take(self.labelled), np.zeros(len(self.rows), np.intp)
+        groups = rows["group"].to_numpy().view(np.uint64) if "group" in rows.schema.names else None
+        classes = self.targets[self.labelled].argmax(axis=1) if self.target.kind == "class" else None
+        numbers[self.labelled] = copy_families(rows["text"].to_pylist(), groups, classes)
+        return numbers
+
     def _batches(self, rows: pa.Table) -> list[Sentences]:
         runs = cut_by_tokens(row_lengths(rows), _BATCH_TOKENS)
         return [for_ngrams(self.backbone, Sentences.from_rows(rows[run])) for run in runs]
 
     def _folds(self, rows: Indices, count: int = FOLDS) -> list[Fold]:
-        return folds_of(rows, self.hashes[rows], self.targets[rows], count)
+        return folds_of(rows, self.families[rows], self.targets[rows], count)
 
     def _of_dev(self, held: HeldOut) -> Outcomes:
         order = np.argsort(held.rows)

@@ -22,6 +22,8 @@ from semcomp_platform.data.tables import SUFFIXES
 class InferenceConfig(PairsConfig):
     label: str = Field("gold_label", min_length=1)
     split: str | None = None
+    group: None = None
+    time: None = None
 
 
 class Inference(Pairs):

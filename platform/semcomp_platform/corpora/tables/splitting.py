@@ -1,76 +1,105 @@
-"""Cutting dev and test from a table's training rows. The rows are counted first, and then each is placed."""
+"""Cutting dev and test from a table's training rows, so that neither holds what training gives away."""
 
 import unicodedata
 import zlib
-from collections import Counter
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from semcomp_platform.corpora.corpus import Record
-from semcomp_platform.corpora.tables.labels import Cells
-from semcomp_platform.data.splits import UNLABELLED
+import numpy as np
+from numpy.typing import NDArray
 
+from semcomp.errors import UserError
+from semcomp.text.copies import NEAR, NEARER, Families, Hashes, Rows, Sketches, families
+from semcomp_platform.corpora.corpus import Record
+from semcomp_platform.corpora.tables.times import UNKNOWN
+
+TABLE_VERSION = 1
+"""Of the rules by which a table's labels are read and its rows are split. A run and its model keep their own."""
 _BUCKETS = 10_000
 
 CellTargets = Mapping[tuple[str | None, str], Record]
 """For each split and cell that has a target, that as columns of the shards."""
+Places = NDArray[np.uint8]
+"""0 for training, or the number from 1 of a split that is cut from it."""
+
+
+def checksum(text: str) -> int:
+    return zlib.crc32("".join(unicodedata.normalize("NFC", text).casefold().split()).encode())
 
 
 def bucket(text: str) -> int:
-    """Copies of a text share a bucket, and so a split, whatever their case and spacing."""
-    return zlib.crc32("".join(unicodedata.normalize("NFC", text).casefold().split()).encode()) % _BUCKETS
-
-
-def cut_splits(buckets: Counter[int], splits: Sequence[str], spared: Set[int] = frozenset()) -> dict[int, str]:
-    """The buckets that give each of `splits` a tenth of the rows, or at least one text, while training keeps one.
-
-    Training keeps the `spared` ones.
-    """
-    taken, left = {}, sorted(buckets.keys() - spared, reverse=True)
-    for split in splits:
-        rows = 0
-        while rows < buckets.total() / 10 and len(left) > (0 if spared else 1):
-            taken[left[-1]] = split
-            rows += buckets[left.pop()]
-    return taken
-
-
-class Census(NamedTuple):
-    """The splits that rows name, their labels, and of the training rows the buckets too. Counts of pieces add up."""
-
-    given: set[str | None]
-    cells: Cells
-    buckets: Counter[tuple[str | None, str, int]]
-
-
-class Placement(NamedTuple):
-    """The cells' targets, the splits that are cut from training, and the buckets that those take."""
-
-    targets: CellTargets
-    made_splits: Sequence[str]
-    taken: dict[int, str]
-
-    def split_of(self, given: str | None, group: str, target: Record | None) -> str:
-        """A row with no target is cut into neither dev nor test."""
-        if given in ("dev", "test"):
-            return given
-        return "train" if target is None else self.taken.get(bucket(group), "train")
+    """A text's place in the random order in which texts are held out."""
+    return checksum(text) % _BUCKETS
 
 
 def labels_in(target: Record) -> list[str]:
     return [target["label"]] if "label" in target else target.get("labels", [])
 
 
-def place(census: Census, targets: CellTargets, spare_each_label: bool) -> Placement:
-    """With no dev rows, a tenth of the training rows become dev; with no test rows either, another tenth test.
+class Candidates(NamedTuple):
+    """The training rows that have a target. `cells` index `targets`, and a row with no group has 0."""
 
-    Rows with no target do not count. With `spare_each_label`, every label keeps a training row.
+    targets: Sequence[Record]
+    cells: Rows
+    checksums: NDArray[np.uint32]
+    groups: Hashes
+    times: NDArray[np.float64] | None
+
+    def families(self, sketches: Sketches) -> Families:
+        """In order of time, a text that is merely like an earlier one is what a model will meet."""
+        classes = None
+        if all("label" in target for target in self.targets):
+            classes = np.unique([target["label"] for target in self.targets], return_inverse=True)[1][self.cells]
+        return families(sketches.units(self.groups), sketches.links(), classes, NEAR if self.times is None else NEARER)
+
+    def last_of_each_label(self, buckets: Rows) -> list[int]:
+        np.maximum.at(of_cells := np.full(len(self.targets), -1), self.cells, buckets)
+        last = dict[str, int]()
+        for target, key in zip(self.targets, of_cells.tolist(), strict=True):
+            last |= {label: max(key, last.get(label, 0)) for label in labels_in(target) if key >= 0}
+        return list(last.values())
+
+
+def _cut(buckets: Rows, splits: Sequence[int], spared: Sequence[int]) -> Places:
+    """The first buckets give each of `splits` a tenth of the rows. Training keeps the `spared` ones, or the last."""
+    sizes = np.bincount(buckets)
+    places, free = np.zeros(len(sizes), np.uint8), np.setdiff1d(np.flatnonzero(sizes), spared or len(sizes) - 1)
+    for split in splits:
+        taken, free = np.split(free, [np.cumsum(sizes[free]).searchsorted(len(buckets) / 10) + 1])
+        places[taken] = split
+    return places[buckets]
+
+
+def _least_in_family(values: np.ndarray, numbers: Rows) -> np.ndarray:
+    np.minimum.at(least := np.full(numbers.max() + 1, values.max()), numbers, values)
+    return least[numbers]
+
+
+def cut_by_checksum(rows: Candidates, splits: int, spare_labels: bool) -> Places:
+    """Version 0, in which texts stay together only if they differ in nothing but case and spacing."""
+    buckets = (rows.checksums % _BUCKETS).astype(np.intp)
+    return _cut(buckets, range(1, splits + 1), rows.last_of_each_label(buckets) if spare_labels else [])
+
+
+def cut_at_random(rows: Candidates, numbers: Rows, splits: int, must_spare_labels: bool) -> Places:
+    """A family goes where one of its rows would go alone.
+
+    If that leaves enough, training keeps a row of each label, and any family that has over a quarter of the rows.
     """
-    training, last = Counter[int](), dict[str, int]()
-    for (split, cell, key), count in census.buckets.items():
-        if (split, cell) in targets:
-            training[key] += count
-            last |= {label: max(key, last.get(label, 0)) for label in labels_in(targets[split, cell])}
-    has_dev = any(split == "dev" for split, _ in targets)
-    made = ["dev", "test"] if census.given <= {None, UNLABELLED} else [] if has_dev else ["dev"]
-    return Placement(targets, made, cut_splits(training, made, set(last.values()) if spare_each_label else set()))
+    buckets = (_least_in_family(rows.checksums, numbers) % _BUCKETS).astype(np.intp)
+    labels, large = rows.last_of_each_label(buckets), np.flatnonzero(np.bincount(buckets) > len(buckets) / 4).tolist()
+    for spared in (labels + large, labels, labels if must_spare_labels else []):
+        if (places := _cut(buckets, range(1, splits + 1), spared)).max() == splits:
+            break
+    return places
+
+
+def cut_by_time(times: NDArray[np.float64], numbers: Rows, splits: int, where: str) -> Places:
+    """The last split has the latest rows. A family is as old as its first row, and one with no time is the oldest."""
+    firsts = _least_in_family(times, numbers)
+    known, ages = np.unique(np.where(firsts == UNKNOWN, UNKNOWN, -firsts), return_inverse=True)
+    oldest = max(int(np.isfinite(known).sum()) - 1, 0)
+    places = _cut(ages, range(splits, 0, -1), [oldest, len(known) - 1])
+    if 1 not in places:
+        raise UserError(f"{where} has too few different times to hold the latest rows out; name a finer one.")
+    return places

@@ -1,21 +1,13 @@
-"""A table on a store, which workers turn into the records that the driver would make of a copy.
+"""A table on a store, which workers turn into the records that the driver would make of a copy."""
 
-A label's meaning and a row's split depend on the whole table, so its pieces are read twice: counted, and then placed.
-"""
-
-import json
-from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from semcomp.io.atomic import atomic_write
-from semcomp.io.files import read_json, suffix_of
+from semcomp.io.files import suffix_of
 from semcomp.io.paths import AnyPath, Location
 from semcomp_platform.corpora.corpus import Corpus
 from semcomp_platform.corpora.staging import Staged, stage
-from semcomp_platform.corpora.tables.labels import Cells
-from semcomp_platform.corpora.tables.splitting import Census, Placement
+from semcomp_platform.corpora.tables.census import Placement, Splitter, place_rows, placed, take_census
 from semcomp_platform.corpora.tables.table import Table, with_splits
 from semcomp_platform.data.stored import StoredFiles, stored_tables
 from semcomp_platform.data.tables.formats import PARQUET
@@ -48,27 +40,13 @@ def _divide(table: Table, file: TableFile) -> tuple[list[TableFile], list[str]]:
 
 
 def _count(table: Table, source: AnyPath, piece: Piece) -> None:
-    """The counts are left on the store, for the driver could not hold those of every piece."""
     file, folder = piece
-    given, cells, buckets = table.census(table.read(file, file.split), source)
-    with atomic_write(folder / "census.json") as draft:
-        draft.write_text(json.dumps([list(given), list(cells.items()), list(buckets.items())]))
-
-
-def _decide(table: Table, source: AnyPath, pieces: Sequence[Piece]) -> Placement:
-    total = Census(set(), Cells(), Counter())
-    for _, folder in pieces:
-        given, cells, buckets = read_json(folder / "census.json")
-        total.given.update(given)
-        total.cells.update({tuple(key): count for key, count in cells})
-        total.buckets.update({tuple(key): count for key, count in buckets})
-        table.require_few({label for _, label in total.cells}, source)
-    return table.placement(total, source)
+    take_census(table, table.read(file, file.split), source, folder)
 
 
 def _place(table: Table, placement: Placement, most: int, piece: Piece) -> list[Staged]:
     file, folder = piece
-    return stage(table.placed(table.read(file, file.split), placement), folder, most)
+    return stage(placed(table, table.read(file, file.split), placement, folder), folder, most)
 
 
 @dataclass(frozen=True)
@@ -77,15 +55,16 @@ class StoredTable:
     table: Table
     files: StoredFiles
 
-    def stage(self, scratch: AnyPath, most: int) -> list[Staged]:
+    def stage(self, by: Splitter, most: int) -> list[Staged]:
         """What `stage` gives for the corpus's `records`, but in other files."""
         table, source = self.table, self.files.source
+        table.table_version = by.version
         divided = self.files.map(partial(_divide, table), with_splits(find_tables(source)), "Reading")
         table.class_names = list(dict.fromkeys(name for _, names in divided for name in names))
         files = (file for of_file, _ in divided for file in of_file)
-        pieces = [(file, scratch / str(index)) for index, file in enumerate(files)]
+        pieces = [(file, by.scratch / str(index)) for index, file in enumerate(files)]
         self.files.map(partial(_count, table, source), pieces, "Counting")
-        (placement,) = self.files.map(partial(_decide, table, source), [pieces], "Choosing the splits")
+        placement = place_rows(table, source, [folder for _, folder in pieces], by, self.files.map)
         self.corpus.made_splits = placement.made_splits
         staged = self.files.map(partial(_place, table, placement, most), pieces, "Splitting")
         self.files.require_unchanged()

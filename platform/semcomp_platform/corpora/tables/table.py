@@ -1,7 +1,7 @@
 """A user's own labelled table."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -12,6 +12,7 @@ from semcomp.config import Config
 from semcomp.errors import UserError
 from semcomp.io.paths import AnyPath, Location, RemotePath
 from semcomp_platform.corpora.corpus import Corpus, Dropped, FileSplits, Record
+from semcomp_platform.corpora.tables.census import in_process, place_rows, placed, splitter, take_census
 from semcomp_platform.corpora.tables.labels import (
     Cells,
     counted,
@@ -21,7 +22,7 @@ from semcomp_platform.corpora.tables.labels import (
     usual_spellings,
     withheld,
 )
-from semcomp_platform.corpora.tables.splitting import CellTargets, Census, Placement, bucket, place
+from semcomp_platform.corpora.tables.splitting import TABLE_VERSION, CellTargets
 from semcomp_platform.data.sources.directory import existing_tables
 from semcomp_platform.data.splits import SPLIT_NAMES, starts_with_split
 from semcomp_platform.data.tables import strings
@@ -38,6 +39,8 @@ class FileConfig(Config):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     split: str | None = Field("split", description="A column of train, dev and test, used if the table has it.")
+    group: str | None = Field(None, min_length=1, description="Rows that share this column's value stay in one split.")
+    time: str | None = Field(None, min_length=1, description="A column of times. The latest rows become dev and test.")
     encoding: str = "utf-8"
 
 
@@ -91,6 +94,13 @@ class Table(Corpus):
     """For each key of a record, the setting that names its column."""
     without_label: ClassVar[str] = "dropped"
     spares_each_label: ClassVar[bool] = False
+    """Whether each label keeps a training row even where that leaves none to hold out."""
+    table_version = TABLE_VERSION
+
+    def __init__(self, config: Any) -> None:
+        super().__init__(config)
+        if config.group or config.time:
+            self.schema = self.schema.append(pa.field("group", pa.int64()))  # type: ignore[misc]
 
     def locate(self, source: Location | None) -> Path | None:
         return super().locate(None) if source is None else existing_tables(source, "--source")
@@ -110,12 +120,8 @@ class Table(Corpus):
         return {}
 
     def named(self) -> dict[str, str]:
-        """Those of the `optional` columns that the user has asked for, and that must therefore be there."""
-        return {}
-
-    def group(self, record: Record) -> str:
-        """Records that share it stay in one split."""
-        return record["text"]
+        """For more keys of a record, columns that the user has asked for, and that must therefore be there."""
+        return {key: name for key in ("group", "time") if (name := getattr(self.config, key))}
 
     def _labels(self, chunk: pa.Table, cells: list[str | None], file: Path) -> list[str]:
         """A `ClassLabel` stores the index of each name, and -1 for none."""
@@ -139,7 +145,7 @@ class Table(Corpus):
         if config.split not in (None, "split"):
             wanted[config.split] = "--set corpus.split=NAME"
         wanted |= {name: f"--set corpus.{key}=NAME" for key, name in self.named().items()}
-        columns |= self.optional()
+        columns |= self.optional() | self.named()
         for chunk in read_file(table, wanted, config.encoding):
             cells: dict[str, Any] = {key: strings(chunk, name, table.path) for key, name in columns.items()}
             if "label" in cells:
@@ -205,37 +211,19 @@ class Table(Corpus):
                 "name the column of labels with --set corpus.label=NAME."
             )
 
-    def census(self, rows: Iterable[tuple[str | None, Record]], source: object) -> Census:
-        census, labels = Census(set(), Cells(), Counter()), set[str]()
-        for split, record in rows:
-            census.given.add(split)
-            if all(record[key].strip() for key in self.settings):
-                census.cells[split, label := self.target(record)] += 1
-                if split in (None, "train"):
-                    census.buckets[split, label, bucket(self.group(record))] += 1
-                if label not in labels:
-                    labels.add(label)
-                    self.require_few(labels, source)
-        return census
-
     def targets(self, cells: Cells, source: Path) -> CellTargets:
         meant = self.meanings(cells, source)
         return {
             key: {"label": meant[key]} if "label" in self.settings else {} for key in cells if meant[key] or not key[1]
         }
 
-    def placement(self, census: Census, source: Any) -> Placement:
-        return place(census, self.targets(census.cells, source), self.spares_each_label)
-
-    def placed(self, rows: Iterable[tuple[str | None, Record]], placement: Placement) -> Iterator[tuple[str, Record]]:
-        for split, record in rows:
-            target = placement.targets.get((split, self.target(record)))
-            yield placement.split_of(split, self.group(record), target), self.resolved(split, record, target)
-
     def records(self, source: Path) -> Iterator[tuple[str, Record]]:
-        placement = self.placement(self.census(self.rows(source), source), source)
-        self.made_splits = placement.made_splits
-        yield from self.placed(self.rows(source), placement)
+        with splitter() as by:
+            self.table_version = by.version
+            take_census(self, self.rows(source), source, folder := by.scratch / "census")
+            placement = place_rows(self, source, [folder], by, in_process)
+            self.made_splits = placement.made_splits
+            yield from placed(self, self.rows(source), placement, folder)
 
     def table_on_store(self, source: RemotePath) -> "Table | None":
         """What workers can read `source` by, a piece at a time. Not a subclass that goes through it in its own way."""
