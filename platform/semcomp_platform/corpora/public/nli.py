@@ -98,6 +98,7 @@ class Inference(Pairs):
 
 
 class SNLI(Inference):
+    public = "always"
     credit = "The Stanford Natural Language Inference corpus (Bowman et al. 2015), under CC BY-SA 4.0."
     folder, whole = "snli", (549_367, 9824)
     parts: ClassVar = {"train": "train", "dev": "dev", "test": "test"}
@@ -107,6 +108,7 @@ class SNLI(Inference):
 class MultiNLI(Inference):
     """Its test sets are not public, so its two dev sets stand for test."""
 
+    public = "always"
     credit = "The Multi-Genre Natural Language Inference corpus (Williams et al. 2018)."
     folder, whole = "multinli", (392_702, 9815 + 9832)
     parts: ClassVar = {"train": "train", "dev_matched": "test", "dev_mismatched": "test"}

@@ -52,6 +52,7 @@ class Tweets(Corpus):
     """
 
     Config = TweetsConfig
+    public = "without source"
     credit = "Tweets, under their authors' rights and Twitter's terms."
     schema = LABELLED_TEXT.append(pa.field("part", pa.string()))
     tokenizer = "tweet"

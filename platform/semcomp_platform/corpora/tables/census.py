@@ -219,7 +219,8 @@ def _cut(table: "Table", source: Any, placement: Placement, folders: Sequence[An
         found = rows.families(_sketches(placement.chunks, wanted))
         if table.config.group and (count := found.numbers.max() + 1) <= splits:
             raise UserError(
-                f"The column {table.config.group!r} of {source} has too few groups ({count}) to hold some out; name another."
+                f"The column {table.config.group!r} of {source} has too few groups to hold one out ({count}); "
+                "name another."
             )
         if time is None:
             places = cut_at_random(rows, found.numbers, splits, table.spares_each_label)
