@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -19,7 +19,9 @@ from semcomp.text.marks import Marked
 from semcomp.text.tokens import Tokenizer
 from semcomp_platform.corpora.corpus import Corpus, Dropped, Record
 from semcomp_platform.corpora.staging import Staged, stage
+from semcomp_platform.corpora.tables.census import Splitter
 from semcomp_platform.corpora.tables.labels import counted, is_number
+from semcomp_platform.corpora.tables.splitting import TABLE_VERSION
 from semcomp_platform.corpora.tables.stored_table import stored_table
 from semcomp_platform.data.shards import describe, reuse_or_build, write_shard
 from semcomp_platform.data.tables.faults import dedupe_logs
@@ -30,7 +32,7 @@ from semcomp_platform.runtime.mapping import map_shards
 from semcomp_platform.runtime.storage_checks import require_readable, require_writable, shards_home
 
 SHARD_ROWS = 10_000
-_NO_EFFECT = [("missing", None), (NORMALIZER, 0)]
+_NO_EFFECT = [("missing", None), ("group", None), ("time", None), (NORMALIZER, 0)]
 
 log = logging.getLogger(__name__)
 
@@ -44,10 +46,12 @@ def prepare(
     *,
     home: AnyPath | None = None,
     by_index: bool = False,
+    recorded: Mapping[str, Any] | None = None,
 ) -> Shards:
     """The corpus as shards, in `out` or else under `home`. A `source` that is already a folder of shards is used.
 
-    `by_index` keeps the numbers of a table's labels, even if it has names for them.
+    `by_index` keeps the numbers of a table's labels, even if it has names for them. `recorded` is what a run or a
+    model says of its data: that same table is read and split as it was then.
     """
     corpus = CORPORA.complete(corpus)
     tokenizer = TOKENIZERS.complete(tokenizer or CORPORA.find(corpus["name"]).tokenizer)
@@ -65,14 +69,20 @@ def prepare(
     facts["source_digest"] = stored.files.digest() if stored else path and digest(reader.files(path))
     if hidden := reader.hidden():
         facts["hidden"] = fingerprint(sorted(hidden))
+    same_source = recorded and recorded.get("source_digest") == facts["source_digest"]
+    version = recorded.get("table_version", 0) if recorded and same_source else TABLE_VERSION
+    if recorded and not same_source and (corpus.get("group") or corpus.get("time")):
+        # Another table is scored whole, so it needs no column to be split by.
+        unsplit = corpus | {"group": None, "time": None}
+        return prepare(cluster, unsplit, source, out, tokenizer, home=home, by_index=by_index)
     if reading is not None:
-        facts |= {"tables": reading, "by_index": by_index}
+        facts |= {"tables": reading, "by_index": by_index} | ({"table_version": version} if version else {})
     warnings: list[str] = []
 
     def build(folder: AnyPath) -> dict[str, Any]:
         scratch = folder / "records"
-        with dedupe_logs() as said:
-            staged = stored.stage(scratch, SHARD_ROWS) if stored else stage(reader.records(path), scratch, SHARD_ROWS)
+        with dedupe_logs() as said, Splitter(scratch, version, cluster) as splitter:
+            staged = stored.stage(splitter, SHARD_ROWS) if stored else stage(reader.records(path), scratch, SHARD_ROWS)
         warnings.extend(said)
         if not staged:
             raise UserError(f"{path} has no rows; give --source a file with some.")
@@ -95,7 +105,7 @@ def prepare(
         }
         if reading is not None:
             about |= {"label_counts": {label: held[label] for label in labels if held[label]}, "class_names": names}
-            about |= {"warnings": warnings}
+            about |= {"warnings": warnings, "splitting": splitter.note}
         if reader.settled:
             about["settled"] = reader.settled
         about["subset"] = reader.subset({split: splits[split]["kept"] for split in splits})
@@ -110,6 +120,8 @@ def prepare(
         cut = f", {split['cut']:,} cut to {tokenizer['max_tokens']} tokens" if split["cut"] else ""
         bare = f", {split['unparsed']:,} texts with no tree" if split.get("trees") and split["unparsed"] else ""
         log.info(f"{corpus['name']} {name}: {split['kept']:,} rows{dropped}{cut}{bare}.")
+    if note := shards.manifest.get("splitting"):
+        log.info(note)
     if counts := shards.manifest.get("label_counts"):
         log.info(f"Labels: {counted(counts)}.")
     if subset := shards.manifest["subset"]:
@@ -123,6 +135,8 @@ def _fingerprint(reader: Corpus, facts: dict[str, Any]) -> str:
         part: {key: value for key, value in facts[part].items() if (key, value) not in _NO_EFFECT}
         for part in ("corpus", "tokenizer")
     }
+    if facts["corpus"]["name"] == "query-pairs":
+        parts["corpus"]["group"] = facts["corpus"]["group"]
     return fingerprint([1, reader.version, facts | parts])
 
 

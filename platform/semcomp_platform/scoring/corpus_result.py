@@ -47,11 +47,11 @@ def corpus_result(
         raise UserError("A parser is scored on the treebank's own tokens; leave --raw-text out.")
     # A run on a cluster keeps its shards beside its model.
     home = shards_home(cluster, path.parent if (path.parent / "shards").is_dir() else None)
-    tokenizer = loaded.config.tokenizer
-    shards = prepare(cluster, corpus, source, tokenizer=tokenizer, home=home)
+    tokenizer, recorded = loaded.config.tokenizer, loaded.about.get("data")
+    shards = prepare(cluster, corpus, source, tokenizer=tokenizer, home=home, recorded=recorded)
     if are_indices(loaded.config.labels, shards.manifest.get("class_names", ())):
         log.info("The model's labels are numbers, so it is scored on those and not on their names.")
-        shards = prepare(cluster, corpus, source, tokenizer=tokenizer, home=home, by_index=True)
+        shards = prepare(cluster, corpus, source, tokenizer=tokenizer, home=home, by_index=True, recorded=recorded)
     trained_on = loaded.about.get("data", {}).get("source_digest") == shards.manifest["source_digest"]
     # A table with no splits of its own is scored whole, unless the model was trained on it.
     split = split or ("all" if "test" in shards.manifest["made_splits"] and not trained_on else "test")

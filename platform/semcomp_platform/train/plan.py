@@ -47,9 +47,11 @@ class Planner:
         before = recorded_data(out)
         self.dataset = _dataset(recipe.source, before.get("dataset"))
         source = self.dataset or recipe.source or (vectors if CORPORA.find(recipe.corpus["name"]).is_vectors else None)
-        shards = prepare(cluster, recipe.corpus, source, tokenizer=recipe.tokenizer, home=home)
+        shards = prepare(cluster, recipe.corpus, source, tokenizer=recipe.tokenizer, home=home, recorded=before)
         if _began_by_index(before, shards):
-            shards = prepare(cluster, recipe.corpus, source, tokenizer=recipe.tokenizer, home=home, by_index=True)
+            shards = prepare(
+                cluster, recipe.corpus, source, tokenizer=recipe.tokenizer, home=home, by_index=True, recorded=before
+            )
         self.shards = shards
         if empty := [name for name in ("train", "dev") if not shards.rows.get(name)]:
             raise UserError(f"The corpus leaves no {empty[0]} rows to use (it has {shards.rows}); give it more rows.")
@@ -143,6 +145,7 @@ def _data(shards: Shards, dataset: str | None) -> dict[str, Any]:
     named = [name for name, split in shards.manifest.get("tables", {}).items() if split]
     facts["plain_splits"] = all(starts_with_split(name.partition("/")[0]) for name in named)
     facts |= {"class_names": shards.manifest.get("class_names", [])}
+    facts["table_version"] = shards.manifest.get("table_version", 0)
     facts["corpus"] = facts["corpus"] | shards.manifest.get("settled", {})
     if dataset:
         facts |= {"dataset": dataset, "credit": f"The dataset `{dataset}` on the Hugging Face Hub."}
