@@ -78,32 +78,34 @@ def test_nothing_of_the_users_is_overwritten(cli, trained, tmp_path):
 
 
 BAD_ROWS = {
-    "t.csv": (b"id,text\n", b"%d,good\n", [b"7,too,many\n", b'8,"never closed\n', b"9,caf\xe9\n", b"10,a\0b\n"]),
-    "t.jsonl": (b"\n", b'{"id": "%d", "text": "good"}\n', [b'{"text": \n', b'{"text": []}\n', b"7\n", b'"\xe9"\n']),
+    "t.csv": (b"id,text\n", b"%d,good\n", [b"7,too,many\n", b"8\n", b"9,a,,b\n", b'10,"a",b\n']),
+    "t.jsonl": (b"\n", b'{"id": "%d", "text": "good"}\n', [b'{"text": \n', b'{"text": []}\n', b"7\n", b'"a"\n']),
 }
 
 
 @pytest.mark.parametrize("name", BAD_ROWS)
-def test_bad_rows_are_counted_and_listed_and_the_rest_embedded(cli, trained, tmp_path, name):
+def test_bad_rows_keep_their_places_and_are_counted_and_listed(cli, trained, tmp_path, name):
     header, good, bad = BAD_ROWS[name]
     lines = [header, *(good % number for number in range(40))]
     for index, line in enumerate(bad):
         lines.insert(4 + 5 * index, line)
     (tmp_path / name).write_bytes(b"".join(lines))
     result = cli.json("embed", trained, tmp_path / name, tmp_path / "out")
-    assert (result["rows"], result["bad"], result["blank"]) == (40, 4, 0)
-    assert pl.read_ndjson(result["bad_rows"])["line"].to_list() == [5, 10, 15, 20]
-    assert pl.read_parquet(tmp_path / "out")["id"].to_list() == list(map(str, range(40)))
+    assert (result["rows"], result["bad"], result["blank"]) == (44, 4, 0)
+    assert pl.read_ndjson(result["bad_rows"]).select("row", "line").rows() == [(4, 5), (9, 10), (14, 15), (19, 20)]
+    ids = pl.read_parquet(tmp_path / "out")["id"]
+    assert ids.drop_nulls().to_list() == list(map(str, range(40)))
+    assert ids.is_null().arg_true().to_list() == [3, 8, 13, 18]
 
 
 def test_a_bad_line_keeps_its_place_and_a_rerun_lists_it_again(cli, trained, tmp_path):
-    (tmp_path / "t.txt").write_bytes(b"good\n" * 20 + b"caf\xe9\n\n" + b"x" * (MAX_LINE + 9) + b"\nbad\n")
+    (tmp_path / "t.txt").write_bytes(b"good\n" * 20 + b"a\0b\n\n" + b"x" * (MAX_LINE + 9) + b"\nbad\n")
     for _ in range(2):
         result = cli.json("embed", trained, tmp_path / "t.txt", tmp_path / "out", "--workers=1")
-        assert (result["rows"], result["bad"], result["blank"]) == (24, 2, 1)
+        assert (result["rows"], result["bad"], result["blank"]) == (24, 1, 1)
         listed = [json.loads(line) for line in (tmp_path / "out.bad-rows.jsonl").read_text().splitlines()]
-        assert [(entry.get("line"), entry.get("row")) for entry in listed] == [(21, None), (23, None), (None, 22)]
-    assert pl.read_parquet(tmp_path / "out")["text"].to_list()[19:] == ["good", None, "", None, "bad"]
+        assert [(entry.get("line"), entry.get("row")) for entry in listed] == [(23, 23), (None, 22)]
+    assert pl.read_parquet(tmp_path / "out")["text"].to_list()[19:] == ["good", "a\0b", "", None, "bad"]
 
 
 @pytest.mark.slow

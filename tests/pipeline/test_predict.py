@@ -219,10 +219,8 @@ def test_a_frame_comes_back_in_its_own_kind(folder, expected, tmp_path):
     assert list(predict(folder, frame[:0], column="body")) == ["body", 7, *ADDED]
 
 
-def test_a_row_that_cannot_be_read_is_listed_or_refused(command, folder, tmp_path):
+def test_a_row_that_cannot_be_read_is_refused(command, folder, tmp_path):
     (source := tmp_path / "t.csv").write_text("id,text\n1,good\n2,too,many\n3,bad\n")
-    counts = command.json("predict", folder, "--source", source, "--out", tmp_path / "out.csv")
-    assert (counts["rows"], counts["bad"]) == (2, 1) and pl.read_ndjson(counts["bad_rows"])["line"].to_list() == [3]
     with pytest.raises(UserError, match="line 3"):
         predict(folder, source)
 

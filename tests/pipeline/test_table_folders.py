@@ -148,8 +148,10 @@ def test_files_are_embedded_together_with_all_of_their_columns(cli, tmp_path):
     (folder / "b.csv").write_text("note,Text\nx,bad\n1,2,3\n")
     result = cli.json("embed", "starter", folder, tmp_path / "out")
     rows = pq.read_table(tmp_path / "out").drop(["embedding"]).to_pylist()
-    assert rows == [{"text": "good", "id": "007", "note": None}, {"text": "bad", "id": None, "note": "x"}]
-    assert result["bad"] == 1 and "(in b.csv)" in (tmp_path / "out.bad-rows.jsonl").read_text()
+    assert rows[:2] == [{"text": "good", "id": "007", "note": None}, {"text": "bad", "id": None, "note": "x"}]
+    assert rows[2:] == [dict.fromkeys(rows[0])] and (result["bad"], result["blank"]) == (1, 0)
+    listed = (tmp_path / "out.bad-rows.jsonl").read_text()
+    assert listed.startswith('{"row": 3, "line": 3') and "(in b.csv)" in listed
 
     (folder / "a.txt").write_text("text\n"), (folder / "b.txt").write_text("one\ntwo\n")
     assert cli.json("embed", "starter", folder / "*.txt", tmp_path / "lines")["rows"] == 3

@@ -89,7 +89,8 @@ FORMS = {
     "array.json": array(),
     "indented.json": "\ufeff\n" + array(indent=2, ensure_ascii=False).replace("\n", "\r\n"),
     "array.json.gz": gzip.compress(array().encode()),
-    "backslashes.csv": saved(doublequote=False, escapechar="\\", quoting=csv.QUOTE_ALL),
+    "spaced.csv": saved(quoting=csv.QUOTE_ALL).replace('","', '", "'),
+    "wrapped header.csv": saved([(*row, "") for row in ROWS], ("text", "label", "checked\nby")),
     "pages.parquet.gz": parquet(),
     "clean.xlsx": workbook({"Sheet1": [("text", "label"), *NUMBERED]}),
     "untidy.XLSX": workbook(
@@ -136,25 +137,53 @@ def test_a_lone_quote_in_a_tsv_merges_no_rows(file):
 
 
 @pytest.mark.parametrize(
-    ("cell", "text"),
+    "rows",
     [
-        (r'"He said \"no\" to it"', 'He said "no" to it'),
-        (r"He said \"no\" to it", 'He said "no" to it'),
-        (r'"27\""', '27"'),
-        (r'"\"a\", b \\ c"', '"a", b \\ c'),
-        ('"C:\\"', "C:\\"),
-        (r'"say \""x\"""', r"say \"x\""),
+        [("1", "two\nlines")],
+        [("1", '"\n'), ("0", "a")],
+        [("a\tb", "1")],
+        [('say "no"', "1"), ("plain", "0")],
+        [("plain", "0")] * 60 + [('"', "1")],
     ],
 )
-def test_a_backslash_escapes_a_quote_only_where_nothing_else_explains_the_line(file, cell, text):
-    assert read(file("t.csv", f'text,label\n{cell},1\n"b",0\n')) == [(text, "1"), ("b", "0")]
+def test_a_tsv_that_a_writer_quoted_comes_back(file, rows):
+    assert read(file("t.tsv", saved(rows, delimiter="\t"))) == rows
+
+
+def test_excel_quotes_a_comma_in_a_tsv_and_a_corpus_keeps_its_quotes(file):
+    excel = 'text\tlabel\n"Slow, but fun"\t1\n'
+    assert read(file("t.tsv", excel)) == [("Slow, but fun", "1")]
+    assert read(file("t.tsv", excel + '"No" he said\t0\n')) == [('"Slow, but fun"', "1"), ('"No" he said', "0")]
 
 
 @pytest.mark.parametrize("between", [0, 1, 140])
-def test_a_stray_quote_that_swallows_rows_is_reported_with_both_lines(file, caplog, between):
-    rows = ["first,1", '"stray,0', *["plain,1"] * between, 'a screen of 27",0']
-    assert len(read(file("t.csv", "\n".join(["text,label", *rows])))) == 2
-    assert f"opens on line 3 and closes on line {4 + between}" in caplog.text
+def test_two_stray_quotes_around_whole_rows_are_refused_with_both_lines(file, between):
+    labelled = ["text,label", "first,1", '"stray,0', *["plain,1"] * between, 'a screen of 27",0']
+    numbered = ["id,text", "1,first", '2,"stray', *(f"{3 + n},plain" for n in range(between)), f'{3 + between},27"']
+    for rows in (labelled, numbered):
+        with pytest.raises(UserError, match=f"line 3, opens a quote that line {4 + between} closes"):
+            read(file("t.csv", "\n".join(rows)), {"text": ""})
+
+
+def test_a_valid_file_is_read_with_no_warning_whatever_its_cells_hold(file, caplog):
+    texts = ["a,b\n1,2\n3,4", "I paid 1,000\nplease", "C:\\", r"say \"x\"", "a\0b", "log\n" * 12_000, "text,label\nx"]
+    rows = [(text, "bug") for text in texts] + [("Hi, it leaks", "plumbing\nheating")]
+    assert read(file("t.csv", saved(rows))) == rows and not caplog.text
+    assert read(file("t.jsonl", '{"text": "a\0b\tc", "label": 1}')) == [("a\0b\tc", "1")]
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.xlsx"])
+@pytest.mark.parametrize("ids", ["123", "abc"])
+def test_a_row_that_holds_the_word_text_is_no_header(file, name, ids):
+    header, rows = ("id", "kind", "body"), list(zip(ids, ("text", "image", "text"), ("Hi", "So", "No"), strict=True))
+    with pytest.raises(UserError, match=r"no column 'text'.*'kind', 'body'"):
+        read(file(name, saved(rows, header) if name == "t.csv" else workbook({"a": [header, *rows]})), {"text": ""})
+
+
+def test_fasttexts_format_is_read(file):
+    content = "\ufeff__label__a Slow,\tbut fun\r\n\r\n__label__a __label__é two\r\nat the end __label__b\r\nnone"
+    expected = [("Slow,\tbut fun", "a"), ("two", '["a", "é"]'), ("at the end", "b"), ("none", "")]
+    assert read(file("t.txt", content)) == expected
 
 
 def test_paragraphs_in_a_cell_are_no_stray_quote(file, caplog):
@@ -186,12 +215,29 @@ def test_rows_survive_the_end_of_a_chunk(file, monkeypatch):
     assert read(file("t.csv", saved())) == ROWS
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
-def test_another_encoding_has_to_be_named(file, encoding):
-    path = file("t.csv", saved().encode(encoding))
-    with pytest.raises(UserError, match=rf"t\.csv, line {8 if encoding == 'cp1252' else 1}.*--encoding"):
+@pytest.mark.parametrize("name", ["t.csv", "t.jsonl", "t.json"])
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("cp1252", "My card isn’t working at the café"),
+        ("cp1251", "Моя карта не работает в кафе"),
+        ("cp932", "カードが使えませんでした"),
+        *((wide, "café") for wide in ("utf-16", "utf-16-le", "utf-16-be", "utf-32")),
+    ],
+)
+def test_another_encoding_is_refused_by_its_name(file, name, encoding, text):
+    rows = [("plain", "1")] * 60 + [(text, "0")]
+    objects = [json.dumps({"text": text, "label": label}, ensure_ascii=False) for text, label in rows]
+    forms = {"t.csv": saved(rows), "t.jsonl": "\n" + "\n".join(objects), "t.json": "[\n" + ",\n".join(objects) + "]"}
+    path, line = file(name, forms[name].encode(encoding)), 1 if "utf" in encoding else 62
+    with pytest.raises(UserError, match=rf"line {line}, is not utf-8 text, and looks like .*--encoding {encoding},"):
         read(path)
-    assert read(path, encoding=encoding) == ROWS
+    assert read(path, encoding=encoding) == rows
+
+
+def test_utf_8_is_not_read_as_the_wrong_encoding_that_is_named(file):
+    with pytest.raises(UserError, match=r"is not cp1252 text, and looks like UTF-8; give --encoding utf-8\."):
+        read(file("t.csv", "\ufeff" + saved()), encoding="cp1252")
 
 
 @pytest.mark.parametrize(
@@ -220,7 +266,10 @@ def test_another_encoding_has_to_be_named(file, encoding):
         ("t.jsonl", '{"text": "a", "label": 1, "text": "b"}', "the key 'text' twice"),
         ("t.jsonl", "".join(f'{{"{key}": 1}}\n' for key in range(2001)), "line 2001, brings the keys to over 2,000"),
         ("t.csv.zst", zstd(saved())[:-9], "cannot be read"),
-        ("t.csv", 'text,label\n"a \\"b\\" ""c"" d",1\n', "line 2, has .* beside other ways of quoting"),
+        ("t.csv", 'text,label\n"a \\"b\\" d",1\n', "line 2, has a backslash before a quote, as Spark"),
+        ("t.csv", 'text,label\n"a\nb",1\n"No" he said,1\n', "line 4, opens a quote"),
+        ("t.csv", saved().encode() + b"caf\xc3,1\n", "line 9, is not utf-8 text, though other lines are"),
+        ("t.train", "__label__a good\n", "in fastText's format; end its name in .txt"),
         ("t.jsonl", '{"text": ["a"], "label": 1}', "line 1, has a list"),
         ("t.jsonl", '{"text": "a", "label": 1, "x": ' + "[" * 99 + "]" * 99 + "}", "nested more than 32"),
         ("t.parquet", parquet()[:-9], "cannot be read as a table"),

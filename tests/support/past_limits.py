@@ -73,7 +73,7 @@ VERSION = b"format_version: 1\n"
 CASES = {
     "line.csv.gz": (table, lambda: bomb(b"text\n", b"a"), LONG),
     "header.tsv.gz": (table, lambda: bomb(b"", b"a\t"), LONG),
-    "quoted.csv.gz": (table, lambda: bomb(b'text\n"', b"a\n"), "10,000 lines"),
+    "quoted.csv.gz": (table, lambda: bomb(b'text\n"', b"a\n"), "100,000 lines"),
     "wide-quoted.csv.gz": (table, lambda: bomb(b'text\n"', b"a" * 500_000 + b"\n"), "opens a quote|characters"),
     "line.jsonl.gz": (table, lambda: bomb(b'{"text": "', b"a"), LONG),
     "deep.jsonl": (table, lambda: b'{"text": "a", "b": ' + b"[" * 40 + b"]" * 40 + b"}\n", "32 deep"),

@@ -10,6 +10,7 @@ import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import chain, islice
 from pathlib import PurePath
 from typing import IO, Any, cast
 
@@ -17,13 +18,16 @@ import pyarrow as pa
 
 from semcomp.errors import UserError
 from semcomp.io.atomic import atomic_write
+from semcomp.io.encodings import likely_encoding, marked_encoding
 from semcomp.io.hashes import remembered_sha256
 from semcomp.io.paths import AnyPath
 
 MAX_LINE = 1 << 22
 """The most characters on one line of a text file."""
 
+TOO_LONG = f"is over {MAX_LINE:,} characters long; split it."
 NAME_ENCODING = "name its encoding with --encoding"
+_SAMPLE_LINES = 200
 _COMPRESSIONS = {".gz": "gzip", ".zst": "zstd", ".zstd": "zstd"}
 _UNDECODED = re.compile("[\ud800-\udfff]")
 
@@ -62,29 +66,52 @@ def first_bytes(path: Readable, count: int, raw: bool = False) -> bytes:
         return stream.read(count)
 
 
+def _misread(path: Readable, line: int, encoding: str, likely: str | None, remedy: str) -> UserError:
+    if likely and remedy == NAME_ENCODING:
+        remedy = f"give --encoding {likely}" + ("" if likely == "utf-8" else ", or save it as UTF-8")
+    looks = f", and looks like {likely.upper() if likely.startswith('utf') else likely}" if likely else ""
+    return UserError(f"{path}, line {line}, is not {encoding} text{looks}; {remedy}.")
+
+
+def undecodable(
+    path: Readable, line: int, texts: Iterable[str], encoding: str, remedy: str = NAME_ENCODING
+) -> UserError:
+    """The refusal of a line that did not decode. The likely encoding is that of `texts`, which are some of the file."""
+    sample = [text for text in texts if not text.isascii()]
+    if codecs.lookup(encoding).name.startswith("utf-8") and 2 * sum(map(is_decoded, sample)) >= len(sample):
+        return UserError(f"{path}, line {line}, is not {encoding} text, though other lines are; mend it.")
+    likely = likely_encoding("".join(sample).encode(encoding, "surrogateescape"))
+    return _misread(path, line, encoding, likely, remedy)
+
+
 @contextmanager
 def open_text(path: Readable, encoding: str = "utf-8", remedy: str = NAME_ENCODING) -> Iterator[IO[str]]:
-    """A plain or compressed file. Bytes that do not decode become lone surrogates, for `flaw` to find."""
+    """A plain or compressed file. Bytes that do not decode become lone surrogates, for `is_decoded` to find."""
     try:
-        codecs.lookup(encoding)
+        codec = codecs.lookup(encoding).name
     except LookupError:
         raise UserError(f"There is no encoding {encoding!r}; give --encoding one such as cp1252 or utf-16.") from None
     try:
         with _open(path) as stream:
-            yield io.TextIOWrapper(stream, encoding, errors="surrogateescape")
+            buffered = io.BufferedReader(cast(Any, stream))
+            if (marked := marked_encoding(buffered.peek(8))) and not codec.startswith(marked):
+                raise _misread(path, 1, encoding, marked, remedy)
+            yield io.TextIOWrapper(buffered, encoding, errors="surrogateescape")
     except UnicodeError:
         raise UserError(f"{path} is not {encoding} text; {remedy}.") from None
+
+
+def is_decoded(text: str) -> bool:
+    return text.isascii() or not _UNDECODED.search(text)
 
 
 def flaw(text: str, encoding: str, remedy: str = NAME_ENCODING) -> str | None:
     """Why a line from `raw_lines` is no text, as the end of a sentence about it."""
     if len(text) > MAX_LINE:
-        return f"is over {MAX_LINE:,} characters long; split it."
+        return TOO_LONG
     if "\0" in text:
         return f"has a NUL character; remove it, or {remedy}."
-    if not text.isascii() and _UNDECODED.search(text):
-        return f"is not {encoding} text; {remedy}."
-    return None
+    return None if is_decoded(text) else f"is not {encoding} text; {remedy}."
 
 
 def raw_lines(path: Readable, encoding: str = "utf-8", remedy: str = NAME_ENCODING) -> Iterator[str]:
@@ -104,11 +131,25 @@ def raw_lines(path: Readable, encoding: str = "utf-8", remedy: str = NAME_ENCODI
             raise UserError(f"{path}, line {number + 1}, is not {encoding} text; {remedy}.") from None
 
 
-def read_lines(path: Readable, encoding: str = "utf-8", remedy: str = NAME_ENCODING) -> Iterator[str]:
-    """`raw_lines`, ending in an error at the first with a flaw."""
-    for number, line in enumerate(raw_lines(path, encoding, remedy), 1):
-        if cause := flaw(line, encoding, remedy):
-            raise UserError(f"{path}, line {number}, {cause}")
+def decoded_lines(path: Readable, encoding: str = "utf-8", remedy: str = NAME_ENCODING) -> Iterator[str]:
+    """`raw_lines`, ending in an error at the first that does not decode."""
+    lines, accented = raw_lines(path, encoding, remedy), ""
+    for number, line in enumerate(lines, 1):
+        if not line.isascii() and len(line) <= MAX_LINE:
+            if not is_decoded(line):
+                following = (one for one in islice(lines, _SAMPLE_LINES) if len(one) < MAX_LINE // _SAMPLE_LINES)
+                raise undecodable(path, number, chain([accented, line], following), encoding, remedy)
+            accented = line
+        yield line
+
+
+def read_lines(
+    path: Readable, encoding: str = "utf-8", remedy: str = NAME_ENCODING, nul: bool = False
+) -> Iterator[str]:
+    """`decoded_lines`, ending in an error at the first with a flaw. With `nul`, a NUL is a character like any other."""
+    for number, line in enumerate(decoded_lines(path, encoding, remedy), 1):
+        if len(line) > MAX_LINE or (not nul and "\0" in line):
+            raise UserError(f"{path}, line {number}, {flaw(line, encoding, remedy)}")
         yield line
 
 

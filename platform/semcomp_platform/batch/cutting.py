@@ -18,7 +18,7 @@ from semcomp.io.paths import AnyPath
 from semcomp.io.shards import read_shard, write_arrow
 from semcomp_platform.batch.reading import Reader
 from semcomp_platform.data.tables.columns import CHUNK_CHARACTERS, CHUNK_ROWS
-from semcomp_platform.data.tables.faults import refusing
+from semcomp_platform.data.tables.faults import BadRow, refusing
 from semcomp_platform.data.tables.layout import TableFile
 from semcomp_platform.data.tables.parquet import row_groups
 from semcomp_platform.data.tables.spans import ParquetCursor, RowSpan
@@ -41,10 +41,10 @@ class Survey(NamedTuple):
     chunks: Sequence[Chunk] = ()
     bad: AnyPath | None = None
 
-    def bad_rows(self) -> Iterator[tuple[int, str]]:
+    def bad_rows(self) -> Iterator[BadRow]:
         if self.bad:
             with self.bad.open("rb") as lines:
-                yield from map(json.loads, lines)
+                yield from (BadRow(*json.loads(line)) for line in lines)
 
 
 def read_footer(reader: Reader, table: TableFile) -> Survey:
@@ -56,7 +56,7 @@ def read_footer(reader: Reader, table: TableFile) -> Survey:
 def stage_file(reader: Reader, scratch: AnyPath, file: tuple[int, TableFile]) -> Survey:
     (index, table), chunks, bad = file, list[Chunk](), None
     with tempfile.TemporaryFile("w+") as held:
-        for chunk in reader.of_file(table, lambda line, cause: print(json.dumps([line, cause]), file=held)):
+        for chunk in reader.of_file(table, lambda row: print(json.dumps(row), file=held)):
             write_arrow(chunk, staged := scratch / f"{index}-{len(chunks)}.arrow")
             chunks.append(Chunk(table.path, staged, len(chunk), chunk.nbytes))
         if held.tell():

@@ -51,7 +51,7 @@ class LocalInput:
         return digest(input_files(self.layout))
 
     def column_names(self, reader: Reader) -> list[str]:
-        return next(reader.chunks(lambda line, cause: None)).column_names
+        return next(reader.chunks(lambda bad: None)).column_names
 
     def plan(self, reader: Reader, work: MakePart, finished: FinishedParts, bad: BadRows, scratch: AnyPath) -> Plan:
         staged, rows, count = dict[int, AnyPath](), 0, 0

@@ -7,16 +7,16 @@ from typing import Any
 import pyarrow as pa
 
 from semcomp.errors import UserError
-from semcomp.io.files import flaw, raw_lines, suffix_of
+from semcomp.io.files import MAX_LINE, TOO_LONG, decoded_lines, suffix_of
 from semcomp.io.parts import added_columns, part_name
 from semcomp.io.paths import AnyPath, sizes
 from semcomp_platform.data.tables import read_arrow, strings
 from semcomp_platform.data.tables.columns import CHUNK_CHARACTERS, CHUNK_ROWS
-from semcomp_platform.data.tables.faults import OnBadRow
+from semcomp_platform.data.tables.faults import BadRow, OnBadRow
 from semcomp_platform.data.tables.formats import require_text
 from semcomp_platform.data.tables.layout import TableFile, TableSet, find_tables
 from semcomp_platform.data.tables.listing import is_glob, matches, root_of
-from semcomp_platform.data.tables.reading import read_file
+from semcomp_platform.data.tables.reading import naming, read_file
 
 
 def writes_into(path: AnyPath, output: AnyPath) -> bool:
@@ -72,31 +72,25 @@ def text_reader(layout: TableSet, column: str | None, encoding: str, title: str 
     return Reader(layout.source, wanted, added_columns(passages), encoding)
 
 
-def at_line(cause: str, number: int, file: str) -> str:
-    """For one of several files of lines, which are numbered through."""
-    return f"{cause.removesuffix('.')} (it is line {number} of {file})."
-
-
-def _checked(layout: TableSet, encoding: str) -> Iterator[tuple[str, str | None]]:
-    """Each line, and its flaw if it has one."""
+def _texts(layout: TableSet, encoding: str, on_bad: OnBadRow) -> Iterator[str | None]:
+    before = 0
     for table in layout.tables:
         require_text(table.path)
-        for number, line in enumerate(raw_lines(table.path, encoding), 1):
-            if (cause := flaw(line, encoding)) and len(layout.tables) > 1:
-                cause = at_line(cause, number, layout.name(table))
-            yield line, cause
+        report = naming(layout.name(table), before, on_bad) if len(layout.tables) > 1 else on_bad
+        for number, line in enumerate(decoded_lines(table.path, encoding), 1):
+            if len(line) > MAX_LINE:
+                report(BadRow(number, number, TOO_LONG))
+            yield line.removesuffix("\n") if len(line) <= MAX_LINE else None
+            before += 1
 
 
 def _lines(layout: TableSet, encoding: str, on_bad: OnBadRow) -> Iterator[pa.Table]:
-    """A line that cannot be read is a row with a null text, for its place is all that a line is known by."""
     texts: list[str | None] = []
     size = 0
-    for number, (line, cause) in enumerate(_checked(layout, encoding), 1):
+    for text in _texts(layout, encoding, on_bad):
         if len(texts) == CHUNK_ROWS or size > CHUNK_CHARACTERS:
             yield pa.table({"text": pa.array(texts, pa.large_string())})
             texts, size = [], 0
-        if cause:
-            on_bad(number, cause)
-        texts.append(None if cause else line.removesuffix("\n"))
-        size += len(line)
+        texts.append(text)
+        size += len(text or "") + 1
     yield pa.table({"text": pa.array(texts, pa.large_string())})

@@ -13,7 +13,7 @@ from semcomp_platform.batch.bad_rows import BadRows
 from semcomp_platform.batch.cutting import Part, PartReader, Survey, joined, read_footer, stage_file
 from semcomp_platform.batch.inputs import Plan
 from semcomp_platform.batch.parts import MakePart
-from semcomp_platform.batch.reading import Reader, at_line, input_files
+from semcomp_platform.batch.reading import Reader, input_files
 from semcomp_platform.batch.resuming import FinishedParts, Outdated, holds, in_types
 from semcomp_platform.data.stored import StoredFiles
 from semcomp_platform.data.tables.columns import CHUNK_ROWS
@@ -49,7 +49,7 @@ def _mismatched(
 
 
 def _column_names(reader: Reader, parquet: bool, table: TableFile) -> list[str]:
-    first = next(reader.of_file(table._replace(groups=range(0)) if parquet else table, lambda line, cause: None))
+    first = next(reader.of_file(table._replace(groups=range(0)) if parquet else table, lambda bad: None))
     return first.column_names
 
 
@@ -72,17 +72,13 @@ class StoredInput:
         names = self.files.map(partial(_column_names, reader, self.layout.is_parquet), self.layout.tables, "Reading")
         return list(dict.fromkeys(name for of_file in names for name in of_file))
 
-    def _report(self, reader: Reader, surveys: Sequence[Survey], bad: BadRows) -> None:
+    def _report(self, surveys: Sequence[Survey], bad: BadRows) -> None:
         """In the words that a copy on a disk would get."""
         before = 0
         for table, survey in zip(self.layout.tables, surveys, strict=True):
-            for line, cause in survey.bad_rows():
-                if len(surveys) == 1:
-                    bad.unreadable(line, cause)
-                elif reader.wanted:
-                    naming(self.layout.name(table), bad.unreadable)(line, cause)
-                else:
-                    bad.unreadable(before + line, at_line(cause, line, self.layout.name(table)))
+            report = naming(self.layout.name(table), before, bad.unreadable) if len(surveys) > 1 else bad.unreadable
+            for row in survey.bad_rows():
+                report(row)
             before += survey.rows
 
     def _cut(self, reader: Reader, scratch: AnyPath) -> tuple[list[Survey], Sequence[Part]]:
@@ -109,7 +105,7 @@ class StoredInput:
         for table, survey in zip(self.layout.tables, surveys, strict=True):
             union.add(survey.schema, table.path)
         reader.checked(pa.Table.from_batches([], union.schema))
-        self._report(reader, surveys, bad)
+        self._report(surveys, bad)
         group = ceil(max(survey.largest_group for survey in surveys) / CHUNK_ROWS) or 1
         try:
             if finished.files:

@@ -14,6 +14,10 @@ HEADER_LINES = 50
 """The header must be among the first lines; those above it are taken for a title."""
 
 
+class Nested(str):
+    """As the flag of a wanted column: its cells may be lists or objects, which a JSON file gives as JSON text."""
+
+
 def find_column(names: Iterable[str], wanted: str, where: object) -> str | None:
     """The name that is `wanted`; failing that, the one that differs only in case or surrounding spaces."""
     close = [name for name in names if name.strip().casefold() == wanted.strip().casefold()]
@@ -29,6 +33,25 @@ def require_columns(names: Sequence[str], wanted: Mapping[str, str], where: obje
             raise UserError(
                 f"{where} has no column {column!r} (it has {found}); give the right name with {flag}, or add a header."
             )
+
+
+def is_header(
+    cells: Sequence[str],
+    above: Sequence[Sequence[str]],
+    below: Iterable[Sequence[str]],
+    wanted: Iterable[str],
+    where: object,
+) -> bool:
+    """Whether the cells name every wanted column, and are no row that merely holds a word such as `text`.
+
+    Such a row has another as wide above it, and a number in it or a value that its column repeats.
+    """
+    if not any(cells) or not all(find_column(cells, column, where) for column in wanted):
+        return False
+    if (width := sum(map(bool, cells))) < 2 or all(sum(map(bool, row)) < width for row in above):
+        return True
+    shared = (sum(a == b != "" for a, b in zip(cells, row, strict=False)) for row in (*above, *below))
+    return not any(map(str.isdecimal, cells)) and not any(0 < count < width for count in shared)
 
 
 def require_distinct(names: Sequence[str], where: object) -> None:

@@ -1,16 +1,15 @@
-"""CSV and TSV, as people and spreadsheets save them. Every cell is text."""
+"""CSV and TSV. The header tells the separator, and one `csv.reader` then reads the whole file. Every cell is text."""
 
-import re
+import csv
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from itertools import islice
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain, islice
 from typing import NamedTuple
 
-import polars as pl
 import pyarrow as pa
 
 from semcomp.errors import UserError
-from semcomp.io.files import flaw, raw_lines, suffix_of
+from semcomp.io.files import MAX_LINE, read_lines, suffix_of
 from semcomp.io.paths import AnyPath
 from semcomp_platform.data.tables.columns import (
     CHUNK_CHARACTERS,
@@ -18,108 +17,142 @@ from semcomp_platform.data.tables.columns import (
     HEADER_LINES,
     column_names,
     find_column,
+    is_header,
     require_columns,
 )
-from semcomp_platform.data.tables.faults import BadRow, OnBadRow, log, refusing
-from semcomp_platform.data.tables.records import NO_SEPARATOR, Records, split_cells, unquoted
+from semcomp_platform.data.tables.faults import BadRow, OnBadRow, line_error, log
+from semcomp_platform.data.tables.quoting import has_quoted_cells, hides_rows, quoting_fault
 
-MOST_WARNINGS = 10
+MAX_RECORD_LINES = 100_000
+NO_SEPARATOR = "\ud800"
+"""Stands for the separator of a file with one column; no decoded text holds it."""
 
 
 class _Header(NamedTuple):
-    line: str
+    """It takes up the lines from the index `start` to before `stop`."""
+
+    start: int
+    stop: int
     separator: str
-    names: list[str]
+    cells: list[str]
 
-
-def _readings(line: str) -> list[_Header]:
-    """The line as a header under each separator that it holds, the one with most columns first."""
-    readings = []
-    for separator in [*(mark for mark in "\t,;|" if mark in line), NO_SEPARATOR]:
-        names = [unquoted(cell).strip() for cell in split_cells(line, separator) or []]
+    @property
+    def names(self) -> list[str]:
+        names = [cell.strip() for cell in self.cells]
         while names and not names[-1]:
             names.pop()
-        readings.append(_Header(line, separator, names))
+        return names
+
+
+def _cells(lines: list[str], separator: str) -> tuple[list[str], int]:
+    """Those of the first record, and its number of lines."""
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    try:
+        return next(reader, []), reader.line_num
+    except csv.Error:
+        return [], 1
+
+
+def _readings(top: list[str], start: int) -> list[_Header]:
+    """The record that starts there as a header, under each separator that it holds; most columns first."""
+    readings = []
+    for separator in ("\t", ",", ";", "|", NO_SEPARATOR):
+        cells, count = _cells(top[start:], separator)
+        if len(cells) > 1 or separator == NO_SEPARATOR:
+            readings.append(_Header(start, start + count, separator, cells))
     return sorted(readings, key=lambda header: -len(header.names))
 
 
-def _find_header(path: AnyPath, lines: Iterator[tuple[int, str]], wanted: Mapping[str, str], encoding: str) -> _Header:
+def _find_header(path: AnyPath, top: list[str], wanted: Mapping[str, str]) -> _Header:
     passed: list[_Header] = []
-    for number, line in islice(lines, HEADER_LINES):
-        if cause := flaw(line, encoding):
-            refusing(path)(number, cause)
-        readings = _readings(line)
+    start = 0
+    while start < len(top):
+        readings = _readings(top, start)
         for header in readings:
-            if all(find_column(header.names, column, path) for column in wanted):
+            # A word among a row's other cells, or a line of a long cell, is no header of one column.
+            if len(header.cells) == 1 and sum(len(one.names) > 1 for one in passed) > 2:
+                continue
+            above = [one.names for one in passed if one.separator == header.separator]
+            below = (_cells([line], header.separator)[0] for line in top[header.stop :])
+            if is_header(header.names, above, below, wanted, path):
                 if passed:
-                    log.info(f"The header of {path} is on line {number}; the lines above it are left out.")
+                    log.info(f"The header of {path} is on line {start + 1}; the lines above it are left out.")
                 return header
         passed += readings[:1] if readings[0].names else []
+        start = readings[0].stop
     if not passed:
         raise UserError(f"{path} has no header in its first {HEADER_LINES} lines; add one, and rows under it.")
     usual = Counter(len(header.names) for header in passed).most_common(1)[0][0]
     require_columns(next(header.names for header in passed if len(header.names) >= usual), wanted, path)
-    raise AssertionError("A line with every wanted column is the header.")
+    raise UserError(f"{path} has rows above its header; remove them.")
 
 
-def _warn(path: AnyPath, records: Records) -> None:
-    for first, last in records.swallowed[:MOST_WARNINGS]:
-        log.warning(
-            f"In {path}, a quote opens on line {first} and closes on line {last}, so lines that look like rows are "
-            'read as one cell; if it is a stray, put quotes around its cell and write it as "".'
-        )
-    if (more := len(records.swallowed) - MOST_WARNINGS) > 0:
-        log.warning(f"{path} has {more:,} more such cells.")
-    if records.first_escaped:
-        log.info(f'In {path}, from line {records.first_escaped}, \\" is read as a quote.')
+def _records(
+    path: AnyPath, lines: Iterable[str], header: _Header, quoted: bool, spaced: bool
+) -> Iterator[tuple[int, list[str], list[str]]]:
+    """The number of each record's first line, its lines and its cells."""
+    number, held, size = header.stop + 1, list[str](), 0
+
+    def holding() -> Iterator[str]:
+        nonlocal size
+        for line in lines:
+            held.append(line)
+            if (size := size + len(line)) > MAX_LINE or len(held) > MAX_RECORD_LINES:
+                limits = f"{MAX_RECORD_LINES:,} lines and {MAX_LINE:,} characters"
+                raise line_error(path, number, f"opens a quote that is not closed within {limits}; close it.")
+            yield line
+
+    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    reader = csv.reader(holding(), delimiter=header.separator, quoting=quoting, skipinitialspace=spaced, strict=True)
+    try:
+        for cells in reader:
+            yield number, held, cells
+            number, held, size = number + len(held), [], 0
+    except csv.Error:
+        raise line_error(path, number, quoting_fault(held)) from None
+
+
+def _table(rows: list[list], names: list[str]) -> pa.Table:
+    columns = zip(*rows, strict=True) if rows else [()] * len(names)
+    return pa.table([pa.array(column, pa.large_string()) for column in columns], names)
 
 
 def read_delimited(path: AnyPath, wanted: Mapping[str, str], encoding: str, on_bad: OnBadRow) -> Iterator[pa.Table]:
-    """polars parses the rows. Any that RFC 4180 does not describe are first checked here, by line, and quoted anew."""
-    lines = enumerate((line.removesuffix("\n") for line in raw_lines(path, encoding)), 1)
-    header = _find_header(path, lines, wanted, encoding)
-    names = column_names(header.names, path)
-    needed = max(names.index(find_column(names, column, path) or "") for column in wanted) + 1
-    tabs = header.separator == "\t" or (header.separator == NO_SEPARATOR and suffix_of(path) != ".csv")
-    records = Records(lines, header.separator, len(names), loose=tabs and '"' not in header.line)
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
+    lines = read_lines(path, encoding, nul=True)
+    header = _find_header(path, top := list(islice(lines, HEADER_LINES)), wanted)
+    spelt, separator, written = header.names, header.separator, "".join(top[header.start : header.stop])
+    names, width = column_names(spelt, path), len(spelt)
+    needed = max((names.index(find_column(names, column, path) or "") + 1 for column in wanted), default=0)
+    tabs = separator == "\t" or (separator == NO_SEPARATOR and suffix_of(path) != ".csv")
+    again = islice(read_lines(path, encoding, nul=True), header.stop, None)
+    quoted = not tabs or '"' in written or has_quoted_cells(again, len(header.cells))
+    # As typed by hand: text, label
+    spaced = 0 < written.count(f"{separator} ") >= width - 1
 
-    separator = header.separator.replace(NO_SEPARATOR, ",")
-    mark = re.escape(separator)
-    cell = rf'[^"{mark}]*+' if records.loose else rf'(?:"(?>(?:[^"]++|"")*)"|[^"{mark}]*+)'
-    regular = re.compile(rf"{cell}(?:{mark}{cell}){{{len(names) - 1}}}")
-    empty = re.compile(rf'(?>(?: *+(?:"")? *+{mark})*) *+(?:"")? *+')
-
-    def parsed(rows: list[str]) -> pa.Table:
-        text = "\n".join([separator.join(map(str, range(len(names)))), *rows, ""])
-        chunk = pl.read_csv(text.encode(), separator=separator, infer_schema=False).fill_null("")
-        return chunk.rename(dict(zip(chunk.columns, names, strict=True))).to_arrow(compat_level=pl.CompatLevel.oldest())
-
-    def quoted_anew(cells: list[str]) -> str:
-        if len(cells) < needed or any(cell.strip() for cell in cells[len(names) :]):
-            raise BadRow(
-                f"has {len(cells)} cells where the header has {len(names)}; mend it, and put quotes around any text "
-                f"that holds {separator!r}."
+    rows: list[list] = []
+    size = before = 0
+    for number, held, cells in _records(path, chain(top[header.stop :], lines), header, quoted, spaced):
+        if not any(map(str.strip, cells if width > 1 else held)):
+            continue
+        if width > 1 and cells[0].strip() == spelt[0] and [cell.strip() for cell in cells[:width]] == spelt:
+            continue
+        if len(held) > 1 and len(cells) == width and hides_rows(held, separator, cells, rows):
+            cause = (
+                f"opens a quote that line {number + len(held) - 1} closes, and each line between them is a whole row"
             )
-        return separator.join('"' + cell.replace('"', '""') + '"' for cell in (cells + [""] * len(names))[: len(names)])
-
-    rows: list[str] = []
-    size = chunks = 0
-    for number, line in records:
-        if not line.strip() or (len(names) > 1 and (line == header.line or empty.fullmatch(line))):
-            continue
-        try:
-            if not regular.fullmatch(line):
-                line = quoted_anew(records.cells(number, line))
-            if cause := flaw(line, encoding):
-                raise BadRow(cause)
-        except BadRow as fault:
-            on_bad(number, flaw(line, encoding) or str(fault))
-            continue
-        rows.append(line)
-        size += len(line)
+            remedy = 'if they are rows, quote both cells and write each quote as ""; if not, save the table as .jsonl'
+            raise line_error(path, number, f"{cause}; {remedy}.")
+        row: list = cells if len(cells) == width else (cells + [""] * width)[:width]
+        if len(cells) < needed or any(map(str.strip, cells[width:])):
+            cause = f"has {len(cells)} cells where the header has {width}"
+            remedy = f"mend it, and put quotes around any text that holds {separator!r}"
+            on_bad(BadRow(before + len(rows) + 1, number, f"{cause}; {remedy}."))
+            row = [None] * width
+        rows.append(row)
+        size += sum(map(len, held)) - 1
         if len(rows) == CHUNK_ROWS or size > CHUNK_CHARACTERS:
-            yield parsed(rows)
-            rows, size, chunks = [], 0, chunks + 1
-    _warn(path, records)
-    if rows or not chunks:
-        yield parsed(rows)
+            yield _table(rows, names)
+            rows, size, before = [], 0, before + len(rows)
+    if rows or not before:
+        yield _table(rows, names)

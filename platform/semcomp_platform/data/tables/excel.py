@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from semcomp.errors import UserError
 from semcomp.io.paths import AnyPath
-from semcomp_platform.data.tables.columns import HEADER_LINES, column_names, find_column, require_columns
+from semcomp_platform.data.tables.columns import HEADER_LINES, column_names, find_column, is_header, require_columns
 from semcomp_platform.data.tables.faults import OnBadRow, log
 from semcomp_platform.data.tables.parquet import evenly
 
@@ -66,7 +66,7 @@ def _find_header(book: Any, path: AnyPath, wanted: Mapping[str, str]) -> tuple[s
     tops, found = {name: _top(book, name) for name in book.sheet_names}, {}
     for name, rows in tops.items():
         for index, row in enumerate(rows):
-            if name not in found and any(row) and all(find_column(row, column, path) for column in wanted):
+            if name not in found and is_header(row, rows[:index], rows[index + 1 :], wanted, path):
                 found[name] = name, index, row
     if len(found) > 1:
         sheets = ", ".join(map(repr, found))

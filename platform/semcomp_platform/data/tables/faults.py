@@ -3,25 +3,35 @@
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
 from semcomp.errors import UserError
 
-OnBadRow = Callable[[int, str], None]
-"""Takes the row's line number and the end of a sentence about it. If it returns, the row is passed over."""
+
+class BadRow(NamedTuple):
+    """Its place among the rows and its line, both from 1, and the end of a sentence about it."""
+
+    row: int
+    line: int
+    cause: str
+
+
+OnBadRow = Callable[[BadRow], None]
+"""If it returns, the row keeps its place, with a null in each column."""
 
 log = logging.getLogger("semcomp_platform.data.tables")
 """Every reader's, so that `dedupe_logs` and `capture_logs` see them all."""
 
 
+def line_error(path: object, line: int, cause: str) -> UserError:
+    return UserError(f"{path}, line {line}, {cause}")
+
+
 def refusing(path: object) -> OnBadRow:
-    def refuse(line: int, cause: str) -> None:
-        raise UserError(f"{path}, line {line}, {cause}") from None
+    def refuse(bad: BadRow) -> None:
+        raise line_error(path, bad.line, bad.cause) from None
 
     return refuse
-
-
-class BadRow(Exception):
-    """Its message is the end of a sentence about the row."""
 
 
 @contextmanager

@@ -47,7 +47,9 @@ _BINARY = (
     _Kind(rb"%PDF-\d", "a PDF", SAVE_AS),
     _Kind(rb"version https://git-lfs", "a Git LFS pointer to a file", "fetch that with git lfs pull"),
 )
+_FASTTEXT = _Kind(rb"(?:[^\r\n{\[]* )?__label__[^\s,;]+\s", "in fastText's format", "end its name in .txt", (".txt",))
 _TEXT = (
+    _FASTTEXT,
     _Kind(rb"(?i:<!doctype html|<html)", "a web page", "download the table itself"),
     _Kind(rb'\[\s*\{\s*"', "a JSON array", "end its name in .json", (".json",)),
     _Kind(rb'\{ *"[^"\n]*" *:', "JSON lines", "end its name in .jsonl", JSON),
@@ -85,9 +87,18 @@ def require_text(path: Readable) -> None:
         raise _refusal(path, kind)
 
 
+def _kind_of(head: bytes) -> _Kind | None:
+    return _kind(head, _BINARY) or _kind(head.removeprefix(b"\xef\xbb\xbf").lstrip(), _TEXT)
+
+
+def is_fasttext(path: Readable) -> bool:
+    """That format has no suffix of its own."""
+    return suffix_of(path) == ".txt" and _kind_of(_head(path)) == _FASTTEXT
+
+
 def require_named_rightly(path: Readable) -> None:
     head, suffix = _head(path), suffix_of(path)
-    kind = _kind(head, _BINARY) or _kind(head.removeprefix(b"\xef\xbb\xbf").lstrip(), _TEXT)
+    kind = _kind_of(head)
     # JSON lines may start with a line that is damaged.
     damaged = kind and kind.suffixes == DELIMITED and suffix in JSON and re.search(rb"\n\s*[{\[]", head)
     if kind and suffix not in kind.suffixes and not damaged:

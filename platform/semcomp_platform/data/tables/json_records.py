@@ -13,11 +13,11 @@ import pyarrow as pa
 
 from semcomp.errors import UserError
 from semcomp.io.atomic import needing_room
-from semcomp.io.files import MAX_LINE, flaw, open_text, raw_lines, suffix_of
+from semcomp.io.files import MAX_LINE, TOO_LONG, decoded_lines, is_decoded, open_text, suffix_of, undecodable
 from semcomp.io.paths import AnyPath
 from semcomp.text.surrogates import without_surrogates
-from semcomp_platform.data.tables.columns import CHUNK_ROWS, find_column, require_columns
-from semcomp_platform.data.tables.faults import BadRow, OnBadRow, log, refusing
+from semcomp_platform.data.tables.columns import CHUNK_ROWS, Nested, find_column, require_columns
+from semcomp_platform.data.tables.faults import BadRow, OnBadRow, line_error, log
 from semcomp_platform.data.tables.json_types import Shape, as_text, exact_number
 
 MAX_DEPTH = 32
@@ -27,16 +27,22 @@ _SPACE = re.compile(r"[\s\ufeff]*")
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
+class _Fault(Exception):
+    """Its message is the end of a sentence about a row."""
+
+
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     if len(record := dict(pairs)) < len(pairs) and (lost := [key for key, value in pairs if record[key] != value]):
-        raise BadRow(f"has the key {lost[0][:40]!r} twice; keep one.")
+        raise _Fault(f"has the key {lost[0][:40]!r} twice; keep one.")
     return record
 
 
 _CONSTANTS = {"Infinity": math.inf, "-Infinity": -math.inf, "NaN": None}
 """Python writes NaN for a missing value of any type."""
-_DECODER = json.JSONDecoder(parse_constant=_CONSTANTS.get, parse_float=exact_number, object_pairs_hook=_object)
-_SKIMMER = json.JSONDecoder(object_pairs_hook=len)
+_DECODER = json.JSONDecoder(
+    parse_constant=_CONSTANTS.get, parse_float=exact_number, object_pairs_hook=_object, strict=False
+)
+_SKIMMER = json.JSONDecoder(object_pairs_hook=len, strict=False)
 """Finds where a value ends."""
 
 
@@ -47,17 +53,17 @@ def _depth(value: Any) -> int:
     return depth
 
 
-def _record(line: str, encoding: str) -> dict[str, Any]:
-    if cause := flaw(line, encoding):
-        raise BadRow(cause)
+def _record(line: str) -> dict[str, Any]:
+    if len(line) > MAX_LINE:
+        raise _Fault(TOO_LONG)
     try:
         record = _DECODER.decode(line)
     except (ValueError, RecursionError):
         record = None
     if not isinstance(record, dict):
-        raise BadRow("is not a whole JSON object; write one object on each line, or an array of them in a .json file.")
+        raise _Fault("is not a whole JSON object; write one object on each line, or an array of them in a .json file.")
     if line.count("[") + line.count("{") > MAX_DEPTH and _depth(record) > MAX_DEPTH:
-        raise BadRow(f"is nested more than {MAX_DEPTH} deep; flatten it.")
+        raise _Fault(f"is nested more than {MAX_DEPTH} deep; flatten it.")
     return _DECODER.decode(without_surrogates(as_text(record))) if _SURROGATE.search(line) else record
 
 
@@ -67,10 +73,10 @@ def _cleaned(record: dict[str, Any], wanted: Mapping[str, str], spellings: dict[
         try:
             key = find_column(record, column, "")
         except UserError as error:
-            raise BadRow(str(error).strip()) from None
+            raise _Fault(str(error).strip()) from None
         if key is not None:
-            if isinstance(value := record[key], dict | list):
-                raise BadRow(f"has a list or object as its {key!r}; make it a string.")
+            if isinstance(value := record[key], dict | list) and not isinstance(wanted[column], Nested):
+                raise _Fault(f"has a list or object as its {key!r}; make it a string.")
             spelling = spellings.setdefault(column, key)
             if spelling != key:
                 del record[key]
@@ -80,7 +86,7 @@ def _cleaned(record: dict[str, Any], wanted: Mapping[str, str], spellings: dict[
 
 def _items(path: AnyPath, encoding: str) -> Iterator[tuple[int, str]]:
     """The text of each item of an array, after its line. Only two items' worth of the file is held at a time."""
-    refuse, text, position, line = refusing(path), "", 0, 1
+    text, position, line = "", 0, 1
 
     def advance(to: int) -> str:
         """Go on to the first mark at or after `to`, and give it."""
@@ -101,14 +107,17 @@ def _items(path: AnyPath, encoding: str) -> Iterator[tuple[int, str]]:
             except (ValueError, RecursionError) as error:
                 fault = text.count("\n", position, getattr(error, "pos", position))
                 limits = f"over {MAX_LINE:,} characters long or {MAX_DEPTH} deep"
-                refuse(line + fault, f"has an item that is not valid JSON, is cut short, or is {limits}; mend it.")
-            yield line, text[position:end]
+                cause = f"has an item that is not valid JSON, is cut short, or is {limits}; mend it."
+                raise line_error(path, line + fault, cause) from None
+            if not is_decoded(item := text[position:end]):
+                raise undecodable(path, line, text[: end + 65536].splitlines(), encoding)
+            yield line, item
             if (mark := advance(end)) == ",":
                 mark = advance(position + 1)
             elif mark != "]":
-                refuse(line, "has neither a comma nor ] after an item; mend it, and check that the file is whole.")
+                raise line_error(path, line, "has neither a comma nor ] after an item; check that the file is whole.")
         if advance(position + 1):
-            refuse(line, "goes on after the end of its array; put every object in one array.")
+            raise line_error(path, line, "goes on after the end of its array; put every object in one array.")
 
 
 def _is_array(path: AnyPath, encoding: str) -> bool:
@@ -120,19 +129,16 @@ def _is_array(path: AnyPath, encoding: str) -> bool:
 def _records(path: AnyPath, wanted: Mapping[str, str], encoding: str, on_bad: OnBadRow) -> Iterator[dict[str, Any]]:
     spellings: dict[str, str] = {}
     keys: set[str] = set()
-    for number, text in (
-        _items(path, encoding) if _is_array(path, encoding) else enumerate(raw_lines(path, encoding), 1)
-    ):
-        if text.isspace() or not text:
-            continue
+    items = _items(path, encoding) if _is_array(path, encoding) else enumerate(decoded_lines(path, encoding), 1)
+    for row, (number, text) in enumerate((item for item in items if item[1].strip()), 1):
         try:
-            record = _cleaned(_record(text, encoding), wanted, spellings)
-        except BadRow as fault:
-            on_bad(number, str(fault))
-            continue
+            record = _cleaned(_record(text), wanted, spellings)
+        except _Fault as fault:
+            on_bad(BadRow(row, number, str(fault)))
+            record = {}
         keys.update(record)
         if len(keys) > MAX_COLUMNS:
-            refusing(path)(number, f"brings the keys to over {MAX_COLUMNS:,}; give every object the same few.")
+            raise line_error(path, number, f"brings the keys to over {MAX_COLUMNS:,}; give every object the same few.")
         yield record
 
 

@@ -12,8 +12,9 @@ from semcomp.io.files import suffix_of
 from semcomp_platform.data.tables.columns import CHUNK_CHARACTERS, CHUNK_ROWS, find_column
 from semcomp_platform.data.tables.delimited import read_delimited
 from semcomp_platform.data.tables.excel import read_excel
-from semcomp_platform.data.tables.faults import OnBadRow, dedupe_logs, refusing
-from semcomp_platform.data.tables.formats import DELIMITED, EXCEL, JSON, PARQUET, require_named_rightly
+from semcomp_platform.data.tables.fasttext import read_fasttext
+from semcomp_platform.data.tables.faults import BadRow, OnBadRow, dedupe_logs, refusing
+from semcomp_platform.data.tables.formats import DELIMITED, EXCEL, JSON, PARQUET, is_fasttext, require_named_rightly
 from semcomp_platform.data.tables.json_records import read_json
 from semcomp_platform.data.tables.layout import TableFile, TableSet, find_tables
 from semcomp_platform.data.tables.parquet import evenly, read_parquet
@@ -34,7 +35,8 @@ def read_file(
     path, keys = table.path, [key for key, _ in table.partition]
     require_named_rightly(path)
     inside = {column: flag for column, flag in wanted.items() if not find_column(keys, column, path)}
-    read = _READERS[suffix_of(path)] if table.groups is None else partial(read_parquet, groups=table.groups)
+    read = read_fasttext if is_fasttext(path) else _READERS[suffix_of(path)]
+    read = read if table.groups is None else partial(read_parquet, groups=table.groups)
     try:
         for chunk in read(path, inside or wanted, encoding, on_bad or refusing(path)):
             for key, value in table.partition:
@@ -46,9 +48,9 @@ def read_file(
         raise UserError(f"{path} cannot be read as a table ({cause}); mend it or save it again.") from None
 
 
-def naming(file: str, on_bad: OnBadRow) -> OnBadRow:
-    """For one of several files, whose line numbers alone do not say where a row is."""
-    return lambda line, cause: on_bad(line, f"{cause.removesuffix('.')} (in {file}).")
+def naming(file: str, before: int, on_bad: OnBadRow) -> OnBadRow:
+    """For one of several files, whose rows follow the `before` of the others."""
+    return lambda bad: on_bad(BadRow(before + bad.row, bad.line, f"{bad.cause.removesuffix('.')} (in {file})."))
 
 
 def _read_together(
@@ -56,9 +58,11 @@ def _read_together(
 ) -> Iterator[pa.Table]:
     union = ColumnUnion(wanted)
     for table in layout.tables:
-        union.add(next(read_file(table, wanted, encoding, on_bad and (lambda line, cause: None))).schema, table.path)
+        union.add(next(read_file(table, wanted, encoding, on_bad and (lambda bad: None))).schema, table.path)
+    rows = 0
     for table in layout.tables:
-        for chunk in read_file(table, wanted, encoding, on_bad and naming(layout.name(table), on_bad)):
+        for chunk in read_file(table, wanted, encoding, on_bad and naming(layout.name(table), rows, on_bad)):
+            rows += len(chunk)
             yield union.conformed(chunk, table.path)
 
 
