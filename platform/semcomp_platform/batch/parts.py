@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from semcomp.errors import UserError
-from semcomp.inference.embedder import Embedder
+from semcomp.inference.embedder import Embedder, Side, for_side
 from semcomp.io.atomic import atomic_write
 from semcomp.io.parts import EMBEDDING, FORMAT, PART_NAME, PASSAGE, PASSAGE_INDEX, Record, read_record, rows_at
 from semcomp.io.paths import AnyPath
@@ -76,11 +76,12 @@ class EmbedPart(MakePart):
     identity: str
     title: str | None = None
     passages: bool = False
+    side: Side | None = "document"
 
     @cached_property
     def model(self) -> Embedder:
         (model := self.found.open(self.device)).require("vectors")
-        return model
+        return for_side(model, self.side)
 
     def _vectors(self, texts: dict[int, list[str]], vectors: NDArray[np.float32]) -> dict[int, str]:
         """Fill in the rows of `texts`, and give the reason for each that the model fails on."""
@@ -133,7 +134,7 @@ class EmbedPart(MakePart):
         record: Record = {"fingerprint": self.identity, "size": model.size}
         record |= {"max_tokens": model.tokenizer.max_tokens, "counts": counts, "unembedded": unembedded}
         record |= {"model": self.found.lasting_name, "column": self.column, "title": self.title}
-        record["passages"] = self.passages
+        record |= {"passages": self.passages, "side": self.side}
         # Vectors do not compress.
         write_part(table, record, scratch, target, rows.schema.names)
         return record
