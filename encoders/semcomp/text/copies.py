@@ -28,6 +28,8 @@ _IGNORED = re.compile(r"[\W_]+")
 _SHINGLE, _MOST_LETTERS, _BATCH = 5, 10_000, 1024
 _HASH_BITS = np.uint64(48)
 _MINIMA, _BAND = 128, 3
+_FEWEST_SHINGLES = 6
+"""With fewer of its own, a text would be near another by one digit."""
 _QUOTED_SHINGLES, _QUOTED_SHARE, _QUOTED_JACCARD = 30, 0.9, 0.25
 
 
@@ -107,7 +109,10 @@ class Sketches(NamedTuple):
     def links(self) -> "Links":
         """Each text to the first with its key, and those to their near copies."""
         _, firsts, members = np.unique(self.keys, return_index=True, return_inverse=True)
-        copies, rows = np.flatnonzero(firsts[members] != np.arange(len(members))), firsts[self.sizes[firsts] > 0]
+        copies, rows = (
+            np.flatnonzero(firsts[members] != np.arange(len(members))),
+            firsts[self.sizes[firsts] >= _FEWEST_SHINGLES],
+        )
         found = [Links(copies, firsts[members[copies]], np.full(len(copies), SAME))]
         for start in range(0, _MINIMA - 7, _BAND):
             # The minima after a band order the texts that share it, so that the likest are neighbours.
