@@ -2,21 +2,24 @@
 
 from typing import Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from semcomp.config import Config
 from semcomp.errors import UserError
 from semcomp.inference.precision import Precision, default_precision
+from semcomp_serving.http.sites import host_name
 
 
 class Limits(Config):
-    body_bytes: int = Field(2 << 20, ge=1)
+    """Whatever OpenAI's embeddings take fits: 2,048 texts of up to 8,192 of its tokens, and 300,000 in all."""
+
+    body_bytes: int = Field(8 << 20, ge=1)
     texts: int = Field(2048, ge=1, description="In a request.")
-    characters: int = Field(10_000, ge=1, description="In a text. Its tokens are limited by the model.")
-    tokens: int = Field(100_000, ge=1, description="In a request for sentences' vectors.")
+    characters: int = Field(1 << 17, ge=1, description="In a text.")
+    tokens: int = Field(600_000, ge=1, description="In a request for vectors or ranks, as the model counts them.")
     phrase_tokens: int = Field(8192, ge=1, description="In a request for labels or phrases, whose answers are larger.")
     explained_texts: int = Field(16, ge=1, description="In a request with explain, which reads each many times.")
-    seconds: float = Field(30, gt=0, description="For a body to arrive, and again for its answer.")
+    seconds: float = Field(30, gt=0, description="For a body to arrive, and again for a small one's answer.")
 
 
 class DeploymentConfig(Config):
@@ -31,7 +34,7 @@ class DeploymentConfig(Config):
     batch_tokens: int = Field(8192, ge=1)
     batch_seconds: float = Field(0.01, ge=0, le=1, description="The longest that a busy server lets a batch fill.")
     queue_requests: int = Field(1024, ge=1)
-    queue_tokens: int = Field(250_000, ge=1)
+    queue_tokens: int = Field(2_000_000, ge=1)
     precision: Precision = Field(default_factory=default_precision, description="As `semcomp.load` takes it.")
     auto_truncate: bool = Field(False, description="Cut a long text, unless its request sets `truncate` to false.")
     watch_seconds: float = Field(5, gt=0, description="Between looks for a new model at `path`.")
@@ -47,6 +50,19 @@ class ServerConfig(Config):
     models: list[DeploymentConfig] = Field(min_length=1, description="The first answers a request that names none.")
     limits: Limits = Limits()
     gateways: int = Field(1, ge=1, description="The fewest processes that read requests and write answers.")
+    allowed_hosts: list[str] | None = Field(None, description="Names it may be asked by, beside loopback's. Null: any.")
+
+    @field_validator("allowed_hosts", mode="before")
+    @classmethod
+    def _listed(cls, names: object) -> object:
+        return names.replace(",", " ").split() if isinstance(names, str) else names
+
+    @field_validator("allowed_hosts")
+    @classmethod
+    def _whole(cls, names: list[str] | None) -> list[str] | None:
+        if wrong := [name for name in names or () if "*" in name or not host_name(name)]:
+            raise UserError(f"allowed_hosts has {wrong[0]!r}; give each name in full, such as models.example.com.")
+        return names
 
     @model_validator(mode="after")
     def _distinct(self) -> Self:

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import orjson
 from starlette.responses import Response
 
+TOO_LONG = "context_length_exceeded"
+
 
 @dataclass
 class ApiError(Exception):

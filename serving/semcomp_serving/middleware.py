@@ -9,14 +9,16 @@ from uvicorn.config import HTTP_PROTOCOLS
 
 from semcomp_serving.errors import ApiError, unavailable
 from semcomp_serving.http.connections import ClosingProtocol
+from semcomp_serving.http.watchdog import SMALL_BYTES
 from semcomp_serving.ray.coalescing import BODY, Coalescer
 
-_PASSED = {b"host", b"authorization", b"content-length", b"content-type", b"x-request-id"}
+_PASSED = {b"host", b"origin", b"authorization", b"content-length", b"content-type", b"x-request-id"}
 """Other headers would let a client steer the proxy's routing and timeouts, and it fails on bytes that are not text."""
 _PROXY_ROUTES = ("/-/healthz", "/-/routes")
 _HEALTH_TIMEOUT = b"x-request-timeout-seconds", b"12"
 """A little over what a gateway gives its models."""
-_SMALL_BYTES = 1 << 16
+_NO_TIMEOUT = b"x-request-timeout-seconds", b"0"
+"""For a large body, to which a gateway gives more time than the proxy would."""
 
 
 class ProxyMiddleware:
@@ -38,6 +40,8 @@ class ProxyMiddleware:
         scope["headers"] = [(name, value) for name, value in scope["headers"] if name in _PASSED and value.isascii()]
         if scope["path"] == "/health":
             scope["headers"].append(_HEALTH_TIMEOUT)
+        elif scope["method"] == "POST" and not 0 < _body_bytes(scope) <= SMALL_BYTES:
+            scope["headers"].append(_NO_TIMEOUT)
         received = await _start_of_body(scope, receive)
         if received and received[0]["type"] == "http.request" and not received[0].get("more_body"):
             scope[BODY] = received.pop()
@@ -73,9 +77,14 @@ async def _forward(app: ASGIApp, scope: Scope, received: list[Message], receive:
     return status
 
 
+def _body_bytes(scope: Scope) -> int:
+    """0 if it comes in chunks."""
+    return int(dict(scope["headers"]).get(b"content-length", 0))
+
+
 async def _start_of_body(scope: Scope, receive: Receive) -> list[Message]:
     """Of a small body, if it comes at once. The gateway alone says how long one may take."""
-    if 0 < int(dict(scope["headers"]).get(b"content-length", 0)) <= _SMALL_BYTES:
+    if 0 < _body_bytes(scope) <= SMALL_BYTES:
         with suppress(TimeoutError):
             async with asyncio.timeout(0.1):
                 return [await receive()]

@@ -8,6 +8,7 @@ from support.touchy import save_touchy
 
 MODES = ["standalone", pytest.param("ray", marks=pytest.mark.slow)]
 TOUCHY = ["touchy.auto_truncate=true", "touchy.watch_seconds=0.2", "touchy.batch_tokens=16"]
+PROXY = "allowed_hosts=Models.example.com"
 SHORT_QUEUE = ["queue_requests=3", "batch_tokens=1"]
 
 
@@ -44,7 +45,8 @@ def guarded(request):
 
 @pytest.fixture(scope="session")
 def standalone_server(tmp_path_factory):
-    with Server(folder_with_touchy(tmp_path_factory), "starter", "touchy", "--standalone", *sets(*TOUCHY)) as started:
+    settings = ["--standalone", *sets(*TOUCHY, PROXY)]
+    with Server(folder_with_touchy(tmp_path_factory), "starter", "touchy", *settings) as started:
         yield started
 
 
@@ -57,7 +59,7 @@ def page_server(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def ray_server(tmp_path_factory):
-    settings = sets(*TOUCHY, *scaling("touchy"))
+    settings = sets(*TOUCHY, PROXY, *scaling("touchy"))
     with Server(folder_with_touchy(tmp_path_factory), "starter", "touchy", *settings) as started:
         yield started
 

@@ -7,7 +7,6 @@ import openai
 import pytest
 from huggingface_hub import InferenceClient
 from jsonschema import validate
-from langchain_openai import OpenAIEmbeddings
 
 from semcomp_serving.http.schemas import Explanation
 from support.reviews import REVIEW
@@ -60,17 +59,6 @@ def test_models_are_listed_and_an_unknown_one_is_a_404_that_names_them(client, s
         client.embeddings.create(model="text-embedding-3-small", input="a")
 
 
-def test_langchain_gets_the_vectors_once_it_sends_text(server, client, starter):
-    chain = OpenAIEmbeddings(
-        model="starter", base_url=f"{server.url}/v1", api_key="-", check_embedding_ctx_length=False
-    )
-    assert_close(chain.embed_documents(TEXTS * 400), unit(starter.encode(TEXTS * 400)))
-    assert_close(chain.embed_query(TEXTS[0]), unit(starter.encode(TEXTS))[0])
-    for ids in ([[1, 2], [3]], [1, 2]):
-        with pytest.raises(openai.BadRequestError, match="check_embedding_ctx_length=False"):
-            client.embeddings.create(model="starter", input=ids)
-
-
 @pytest.mark.parametrize("path", ["", "/embed"])
 def test_hugging_faces_client_gets_vectors_as_from_its_own_server(server, starter, path, monkeypatch):
     # In offline mode the client refuses loopback too.
@@ -120,7 +108,7 @@ def test_info_gives_the_limits_that_hold(server):
     assert info["model_sha"] == server.post("/v1/embeddings", input="good").json()["revision"]
     for more, statuses in ((0, [200, 200]), (1, [400, 413])):
         bodies = ["a " * (info["max_input_length"] + more), ["a"] * (info["max_client_batch_size"] + more)]
-        assert [server.post("/embed", inputs=inputs).status_code for inputs in bodies] == statuses
+        assert [server.post("/embed", inputs=inputs, truncate=False).status_code for inputs in bodies] == statuses
     other = server.get("/info?model=touchy").json()
     assert (other["model_id"], other["auto_truncate"], other["max_batch_tokens"]) == ("touchy", True, 16)
     refusal(server.get("/info?model=absent"), 404)
@@ -166,6 +154,9 @@ def test_rerank_orders_texts_by_cosine(server, starter):
     ranks = server.post("/rerank", query="A fine film.", texts=TEXTS, raw_scores=True, return_text=True).json()
     assert [rank["text"] for rank in ranks] == [TEXTS[index] for index in order]
     assert_close([rank["score"] for rank in ranks], cosines[order])
+    for count in (2, 5):
+        ranks = server.post("/rerank", query="A fine film.", texts=TEXTS, top_n=count).json()
+        assert [rank["index"] for rank in ranks] == order[:count]
 
 
 @pytest.mark.parametrize(
@@ -175,7 +166,12 @@ def test_rerank_orders_texts_by_cosine(server, starter):
         ({"texts": ["good", ""]}, 400, "texts[1]"),
         ({"texts": []}, 400, "texts"),
         ({"texts": "good"}, 400, "texts"),
-        ({"texts": ["good " * 600]}, 400, "texts[0]"),
+        ({"texts": ["good " * 600], "truncate": False}, 400, "texts[0]"),
+        ({"query": "good " * 600}, 400, "query"),
+        ({"top_n": 0}, 400, "top_n"),
+        ({"top_k": 1}, 400, "top_k"),
+        ({"return_documents": True}, 400, "return_documents"),
+        ({"max_tokens_per_doc": 5}, 400, "max_tokens_per_doc"),
         ({"texts": ["good"] * 2049}, 413, "texts"),
         ({"truncation_direction": "Left"}, 400, "truncation_direction"),
     ],
@@ -199,7 +195,7 @@ def test_an_explanation_is_the_librarys_whole_or_in_pieces(server, starter):
 
 
 def test_an_explanation_says_when_the_limit_on_characters_cut_its_text(server):
-    texts = ["good", "good" + " " * 10_000 + "bad"]
+    texts = ["good", "good" + " " * 131_072 + "bad"]
     whole, cut = (one["explanation"] for one in server.data("/v1/predict", input=texts, explain=True, truncate=True))
     assert (whole["cut"], whole["notes"]) == (False, [])
-    assert (cut["cut"], cut["notes"]) == (True, ["The model read the first 10,000 characters alone."])
+    assert (cut["cut"], cut["notes"]) == (True, ["The model read the first 131,072 characters alone."])

@@ -19,14 +19,15 @@ ROUTES = ["/v1/embeddings", "/v1/predict", "/v1/similarity", "/v1/phrases", "/em
         ("/v1/embeddings", {}, 400, "invalid_input", "input"),
         ("/v1/embeddings", {"input": []}, 400, "invalid_input", "input"),
         ("/v1/embeddings", {"input": ["a", None]}, 400, "invalid_input", "input"),
-        ("/v1/embeddings", {"input": ["a", " \n\u200b"]}, 400, "blank_text", "input[1]"),
+        ("/v1/embeddings", {"input": ["a", ""]}, 400, "blank_text", "input[1]"),
+        ("/embed", {"inputs": ["a", " \n\u200b"]}, 400, "blank_text", "inputs[1]"),
         ("/v1/embeddings", {"input": "a", "dimensions": 0}, 400, "invalid_input", "dimensions"),
         ("/v1/embeddings", {"input": "a", "encoding_format": "hex"}, 400, "invalid_input", "encoding_format"),
-        ("/v1/embeddings", {"input": ["a", "a " * 513]}, 400, "context_length_exceeded", "input[1]"),
-        ("/v1/embeddings", {"input": "a" * 10_001}, 400, "context_length_exceeded", "input[0]"),
+        ("/v1/embeddings", {"input": ["a", "a " * 513], "truncate": False}, 400, "context_length_exceeded", "input[1]"),
+        ("/v1/embeddings", {"input": "a" * 131_073}, 400, "context_length_exceeded", "input[0]"),
         ("/v1/embeddings", {"input": ["a"] * 2049}, 413, "too_many_texts", "input"),
-        ("/v1/embeddings", {"input": ["a " * 500] * 201}, 413, "too_many_tokens", "input"),
-        ("/v1/embeddings", {"input": "a", "user": "a" * (2 << 20)}, 413, "body_too_large", None),
+        ("/v1/embeddings", {"input": ["a " * 500] * 1201}, 413, "too_many_tokens", "input"),
+        ("/v1/embeddings", {"input": "a", "user": "a" * (8 << 20)}, 413, "body_too_large", None),
         ("/v1/predict", {"input": ["a " * 500] * 17}, 413, "too_many_tokens", "input"),
         ("/v1/predict", {"input": [["a premise", "a hypothesis"]]}, 400, "unsupported_model", "model"),
         ("/v1/predict", {"input": [["a", "b"], "c"]}, 400, "invalid_input", "input"),
@@ -35,6 +36,13 @@ ROUTES = ["/v1/embeddings", "/v1/predict", "/v1/similarity", "/v1/phrases", "/em
         ("/v1/similarity", {"source": "", "input": "a"}, 400, "blank_text", "source"),
         ("/v1/similarity", {"source": "a", "input": ["a", ""]}, 400, "blank_text", "input[1]"),
         ("/embed", {"inputs": [""]}, 400, "blank_text", "inputs[0]"),
+        ("/v1/predict", {"input": "a " * 513}, 400, "context_length_exceeded", "input[0]"),
+        ("/v1/predict", {"input": "a", "treshold": 0.5}, 400, "invalid_input", "treshold"),
+        ("/v1/embeddings", {"input": "a", "threshold": 0.5}, 400, "invalid_input", "threshold"),
+        ("/v1/embeddings", {"input": [[1, 2], "a"]}, 400, "invalid_input", "input"),
+        ("/v1/embeddings", {"input": [[1, 2], [1 << 40]]}, 400, "token_ids", "input[1]"),
+        ("/v1/embeddings", {"input": [1, None]}, 400, "token_ids", "input[0]"),
+        ("/embed", {"inputs": [1, 2]}, 400, "token_ids", "inputs"),
         ("/v1/absent", {}, 404, "route_not_found", None),
         ("/v1/models", {}, 405, "method_not_allowed", None),
     ],
@@ -46,12 +54,12 @@ def test_a_refusal_names_its_cause_and_encodes_nothing(server, path, body, statu
 
 
 def test_truncation_cuts_only_the_long_text(server, starter):
-    found = server.data("/v1/embeddings", input=["good", "not " * 1000, "a" * 20_000], truncate=True, normalize=False)
-    for item, vector in zip(found, starter.encode(["good", "not " * 512, "a" * 10_000]), strict=True):
+    found = server.data("/v1/embeddings", input=["good", "not " * 1000, "a" * 200_000], truncate=True, normalize=False)
+    for item, vector in zip(found, starter.encode(["good", "not " * 512, "a" * (1 << 16)]), strict=True):
         assert item["embedding"] == pytest.approx(vector, abs=2e-5)
 
 
-@pytest.mark.parametrize("long", ["good " * 513, "good " * 2001])
+@pytest.mark.parametrize("long", ["good " * 513, "good " * 30_000])
 def test_auto_truncate_cuts_unless_the_request_says_not_to(server, long):
     for options in ({}, {"truncate": None}):
         assert (
@@ -93,7 +101,7 @@ def test_a_large_body_is_refused_before_it_is_sent_or_as_it_comes(server):
     connection.request("POST", "/v1/embeddings", headers={"Content-Length": str(1 << 40)})
     assert connection.getresponse().status == 413
     connection.close()
-    refusal(server.request("POST", "/v1/embeddings", data=(b" " * 65536 for _ in range(33))), 413)
+    refusal(server.request("POST", "/v1/embeddings", data=(b" " * 65536 for _ in range(129))), 413)
 
 
 @pytest.mark.parametrize("headers", [{}, {"Connection": "close"}])

@@ -72,7 +72,8 @@ def test_a_baseline_gives_its_own_vectors_after_its_prefix(family_server, transf
     np.testing.assert_allclose([item["embedding"] for item in found], expected, atol=2e-5)
     assert family_server.get("/v1/models/my/bert").json()["abilities"] == ["vectors"]
     assert "vectors alone" in refusal(family_server.post("/v1/predict", model="my/bert", input="good"), 400)["message"]
-    assert "28 tokens" in refusal(family_server.post("/embed", model="my/bert", inputs="a " * 29), 400)["message"]
+    long = family_server.post("/embed", model="my/bert", inputs="a " * 29, truncate=False)
+    assert "28 tokens" in refusal(long, 400)["message"]
 
 
 @pytest.mark.slow
@@ -86,8 +87,9 @@ def test_a_shipped_embedder_is_served_in_its_precision(family_server, name, prec
         found = [item["embedding"] for item in response.json()["data"]]
         np.testing.assert_allclose(found, model.encode(texts), atol=2e-5)
         assert response.json()["usage"]["total_tokens"] == sum(len(model.tokenizer(text)[0]) for text in texts)
-    for text, code in ((" ", "blank_text"), ("a " * 600, "context_length_exceeded")):
-        assert refusal(family_server.post("/v1/embeddings", model=name, input=text), 400)["code"] == code
+    for text, code in (("", "blank_text"), ("a " * 600, "context_length_exceeded")):
+        response = family_server.post("/v1/embeddings", model=name, input=text, truncate=False)
+        assert refusal(response, 400)["code"] == code
 
 
 @pytest.mark.slow
@@ -179,7 +181,7 @@ def test_a_pair_model_reranks_by_its_own_verdicts(family_server, models, name):
     many = family_server.post("/rerank", model=name, query=query, texts=texts * 200).json()
     scores = {rank["index"]: rank["score"] for rank in many}
     assert [scores[index] for index in range(600)] == pytest.approx(np.tile(scaled, 200), abs=1e-4)
-    long = family_server.post("/rerank", model=name, query="good " * 100, texts=["bad"] * 100)
+    long = family_server.post("/rerank", model=name, query="good " * 500, texts=["bad"] * 1200)
     assert refusal(long, 413)["code"] == "too_many_tokens"
 
 

@@ -128,13 +128,15 @@ def test_a_mistake_names_its_field_and_has_a_remedy(page):
     ask(page, "   ")
     expect(alert).to_have_text("Text has no words. Type some, or choose an example.")
     ask(page, long := "good film " * 2000)
-    expect(alert).to_contain_text("Text is longer than 10,000 characters")
+    expect(alert).to_contain_text("Text is longer than 512 words and marks")
     press(page, "Read its start")
     expect(page.locator(".findings")).to_contain_text("read the first 512 tokens")
     assert page.locator(".text").text_content() == long
     page.get_by_role("radio", name="Rank texts").check()
     ask(page, f"good\n\n{long}", "Texts, one on each line")
-    expect(alert.first).to_contain_text("Line 3 of Texts is longer")
+    expect(page.locator("section").first.locator("li")).to_have_count(2)
+    ask(page, "good\n\n\u200b", "Texts, one on each line")
+    expect(alert.first).to_contain_text("Line 3 of Texts has no words")
     ask(page, " ", "Query")
     expect(alert).to_have_text("Query has no words. Type some, or choose an example.")
 

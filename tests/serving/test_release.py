@@ -72,7 +72,7 @@ def test_health_and_pages(server):
 
 def test_errors_truncation_and_metrics(server):
     long = "good " * 513
-    refusal(server.post("/v1/embeddings", input=long), 400)
+    refusal(server.post("/v1/embeddings", input=long, truncate=False), 400)
     refusal(server.post("/v1/embeddings", input=["good"] * 2049), 413)
     assert server.post("/v1/embeddings", input=long, truncate=True).json()["usage"]["total_tokens"] == 512
     assert server.total("requests_total", model="starter", route="/v1/embeddings", status="200")

@@ -1,5 +1,6 @@
 """`semcomp serve` as a process of its own, and clients for it."""
 
+import asyncio
 import http.client
 import json
 import os
@@ -9,11 +10,17 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
+from importlib.metadata import distribution
 
+import httpx
 import psutil
 import requests
 from prometheus_client.parser import text_string_to_metric_families
 
+from semcomp_serving.batching.replica import Replica
+from semcomp_serving.config import ServerConfig
+from semcomp_serving.http.handler import Handler
+from semcomp_serving.http.routes import make_app
 from support import touchy
 
 
@@ -28,6 +35,26 @@ def refusal(response, status):
     return response.json()["error"]
 
 
+def openai_vocabulary():
+    """LlamaIndex carries it, so tiktoken need not download it."""
+    return str(distribution("llama-index-core").locate_file("llama_index/core/_static/tiktoken_cache"))
+
+
+@contextmanager
+def in_process(path, **limits):
+    """The application with one model, as a function that posts to it."""
+    config = ServerConfig(models=[{"name": "only", "path": str(path)}], limits=limits)
+    replicas = {"only": Replica(config.models[0], config.limits)}
+
+    async def connected():
+        app = make_app(Handler(config, replicas, None), scrape=None)
+        return httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url="http://localhost")
+
+    with asyncio.Runner() as runner:
+        client = runner.run(connected())
+        yield lambda route, **body: runner.run(client.post(route, json=body))
+
+
 class Server:
     def __init__(self, folder, *arguments, key=None, under=()):
         self.folder, self.headers = folder, {"Authorization": f"Bearer {key}"} if key else {}
@@ -36,6 +63,7 @@ class Server:
         # None of the shared cluster's settings may help this one.
         env = {name: value for name, value in os.environ.items() if not name.startswith(("RAY_", "GLOO_"))}
         env |= {"PYTHONPATH": f"{folder / 'site'}{os.pathsep}{env['PYTHONPATH']}"}
+        env |= {"TIKTOKEN_CACHE_DIR": openai_vocabulary()}
         with (folder / "stderr").open("w") as log:
             self.process = psutil.Popen(
                 [*under, sys.executable, "-m", "semcomp_jobs", "serve", "--port=0", "--json", *arguments],

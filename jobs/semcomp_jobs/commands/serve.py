@@ -36,14 +36,17 @@ def serve(
     with ExitStack() as stack:
         with working(as_json):
             from semcomp_serving.http.handler import KEY, key_digest
+            from semcomp_serving.http.sites import is_loopback
 
             if standalone and address:
                 raise UserError("A standalone server uses no cluster; leave out --address or --standalone.")
             values = server_settings(models, settings or [])
-            if not key_digest() and host not in ("127.0.0.1", "localhost", "::1"):
+            if not key_digest() and is_loopback(host):
+                values["allowed_hosts"] = [*(values["allowed_hosts"] or ()), _in_url(host)]
+            elif not key_digest():
                 log.warning(f"Whoever can reach {host} can use these models, for ${KEY} is not set.")
             port = _standalone(stack, values, host, port) if standalone else _on_ray(stack, values, host, port, address)
-        url = f"http://{f'[{host}]' if ':' in host else host}:{port}"
+        url = f"http://{_in_url(host)}:{port}"
         names = [model["name"] for model in values["models"]]
         stop = threading.Event()
         for number in _STOPS:
@@ -56,6 +59,10 @@ def serve(
         signal.signal(signal.SIGINT, signal.default_int_handler)
         with working(as_json):
             stack.close()
+
+
+def _in_url(host: str) -> str:
+    return f"[{host}]" if ":" in host else host
 
 
 def _standalone(stack: ExitStack, values: dict[str, Any], host: str, port: int) -> int:
@@ -102,7 +109,7 @@ def _on_ray(stack: ExitStack, values: dict[str, Any], host: str, port: int, addr
 
 
 def server_settings(models: Sequence[str], settings: Sequence[str]) -> dict[str, Any]:
-    """`--set KEY=VALUE` is for every model, `NAME.KEY` for one, and `limits.KEY` and `gateways` for the server."""
+    """`--set KEY=VALUE` is for every model, `NAME.KEY` for one, and `limits.KEY` and its own keys for the server."""
     from semcomp.config import checked
     from semcomp_serving.config import DeploymentConfig, Limits, ServerConfig
 
@@ -115,7 +122,8 @@ def server_settings(models: Sequence[str], settings: Sequence[str]) -> dict[str,
 
         key, equals, text = setting.partition("=")
         owner, _, name = key.rpartition(".")
-        target = values if key == "gateways" else {"": shared, **by_model, "limits": values["limits"]}.get(owner)
+        owners = {"": shared, **by_model, "limits": values["limits"]}
+        target = values if key in ("gateways", "allowed_hosts") else owners.get(owner)
         if target is None:
             raise unknown("served model", owner, by_model)
         if name in ("name", "path"):
@@ -124,8 +132,8 @@ def server_settings(models: Sequence[str], settings: Sequence[str]) -> dict[str,
     values["models"] = [model | shared | by_model[model["name"]] for model in named]
     # Checked part by part, so that a mistake is named as the user wrote it.
     whole = [checked(DeploymentConfig, {"max_replicas": sys.maxsize} | model) for model in values["models"]]
-    checked(ServerConfig, values | {"models": whole, "limits": checked(Limits, values["limits"], "limits")})
-    return values
+    server = checked(ServerConfig, values | {"models": whole, "limits": checked(Limits, values["limits"], "limits")})
+    return values | {"allowed_hosts": server.allowed_hosts}
 
 
 def _named(model: str) -> dict[str, str]:

@@ -14,6 +14,7 @@ from semcomp.inference.decisions import decided
 from semcomp.inference.embedder import Embedder
 from semcomp.model import Model
 from semcomp_serving.batching.reranking import in_pairs, operation_for, relevance
+from semcomp_serving.batching.tokenizing import tokenized
 from semcomp_serving.batching.work import RERANK, Answer, Done, Operation, Work
 from semcomp_serving.config import Limits
 from semcomp_serving.errors import ApiError
@@ -48,14 +49,14 @@ def run_batch(
                 operation = operation_for(model)
             if (ability := needed(operation, abilities)) not in abilities:
                 _require(model, ability)
-            texts, tokens = (work.texts, 0) if work.stage == "compute" else _tokenized(model, work, operation, limits)
+            texts, tokens = (work.texts, 0) if work.stage == "compute" else tokenized(model, work, operation, limits)
             if work.explain:
-                outcomes[index] = _explained(cast(Model, model), revision, work, tokens)
+                outcomes[index] = _explained(model, revision, work, tokens)
                 continue
         except Exception as error:
             outcomes[index] = error if isinstance(error, ApiError) else _failure(model, operation, error)
             continue
-        if work.stage == "tokenize":
+        if work.only_tokenizes:
             outcomes[index] = Answer(texts, tokens, revision)
             continue
         if work.operation == RERANK and operation == "pairs":
@@ -72,7 +73,7 @@ def _plain_singles(model: Embedder, revision: str, works: Sequence[Work], limits
     singles = [
         index
         for index, work in enumerate(works)
-        if work.operation == "vectors" and work.stage == "whole" and len(work.texts) == 1
+        if work.operation == "vectors" and work.stage == "whole" and len(work.texts) == 1 and not work.side
     ]
     if not singles or not isinstance(model, Model):
         return {}
@@ -84,7 +85,9 @@ def _plain_singles(model: Embedder, revision: str, works: Sequence[Work], limits
     }
 
 
-def _explained(model: Model, revision: str, work: Work, counted: int) -> Answer | ApiError:
+def _explained(model: Embedder, revision: str, work: Work, counted: int) -> Answer | ApiError:
+    if not isinstance(model, Model):
+        return ApiError(400, "unsupported_model", "A transformer gives no explanation; leave explain out.", "explain")
     if work.stage == "tokenize":
         return Answer(work.texts, counted, revision)
     texts, paired = [model.tokenizer(text)[0] for text in work.texts], work.operation == "pairs"
@@ -115,32 +118,6 @@ def _require(model: Embedder, ability: Ability) -> None:
         raise ApiError(400, "unsupported_model", str(error), "model") from None
 
 
-def _tokenized(model: Embedder, work: Work, operation: Operation, limits: Limits) -> tuple[Texts, int]:
-    """Each text's tokens, and the request's count of them so far."""
-    texts: Texts = []
-    total, most = work.counted, limits.tokens if operation == "vectors" else limits.phrase_tokens
-    paired = work.operation == RERANK and operation == "pairs"
-    for index, text in enumerate(work.texts):
-        tokens, cut = model.tokenizer(text)
-        if not tokens:
-            raise ApiError(400, "blank_text", f"{work.name(index)} is blank; remove it.", work.name(index))
-        if operation == "labels" and (fault := cast(Model, model).task.validate(tokens)):
-            raise ApiError(400, "invalid_input", f"{work.name(index)} {fault}.", work.name(index))
-        if cut and not work.truncate:
-            limit = f"over this model's limit of {model.tokenizer.max_tokens} tokens"
-            message = f"{work.name(index)} is {limit}; shorten it, or set truncate to true."
-            raise ApiError(400, "context_length_exceeded", message, work.name(index))
-        if not work.skipped or index >= work.shared:
-            total += len(tokens)
-        if paired and index and index + work.skipped > 1:
-            total += len(texts[0])
-        if total > most:
-            message = f"The request is over this route's limit of {most:,} tokens; send it in parts."
-            raise ApiError(413, "too_many_tokens", message, work.field)
-        texts.append(tokens)
-    return texts, total
-
-
 def _values(model: Embedder, operation: Operation, texts: Texts) -> Any:
     if operation == "labels":
         return cast(Model, model).predict_tokens(texts)
@@ -148,6 +125,11 @@ def _values(model: Embedder, operation: Operation, texts: Texts) -> Any:
         return cast(Model, model).predict_pair_tokens(texts)
     if operation == "phrases":
         return cast(Model, model).phrases_of_tokens(texts)
+    if not all(texts):
+        vectors = np.zeros((len(texts), model.size), np.float32)
+        if rows := [row for row, tokens in enumerate(texts) if tokens]:
+            vectors[rows] = _values(model, operation, [texts[row] for row in rows])
+        return vectors
     if not np.isfinite(vectors := model.encode_tokens(texts)).all():
         raise FloatingPointError
     return vectors

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from semcomp.text.passages import split_evenly
 from semcomp_serving.batching.work import Answer, Relevance, Work
 
 Room = Callable[[Work], int]
@@ -25,10 +26,46 @@ def pieces(work: Work, room: Room) -> Generator[Work, Answer, Answer]:
     while True:
         if not (read := (yield from _stage(work._replace(stage="tokenize"), room))):
             continue
-        texts = [*read[0].values[: work.shared], *chain.from_iterable(one.values[work.shared :] for one in read)]
-        _, tokens, revision = read[-1]
-        if done := (yield from _stage(work._replace(stage="compute", texts=texts, revision=revision), room)):
-            return Answer(_joined([one.values for one in done]), tokens, revision)
+        shared, texts = read[0].values[: work.shared], _rows(work, read)
+        passages = [[] if tokens is None else [tokens] for tokens in texts]
+        owners, blocks = _blocks(work, texts)
+        if blocks:
+            rest = work._replace(stage="passages", texts=work.texts[: work.shared] + blocks)
+            if not (read := (yield from _stage(_after(rest, read[-1]), room))):
+                continue
+            for owner, found in zip(owners, _rows(work, read), strict=True):
+                passages[owner] += found
+            passages = [found or [[]] for found in passages]
+        rest = work._replace(stage="compute", texts=[*shared, *chain.from_iterable(passages)])
+        if done := (yield from _stage(_after(rest, read[-1]), room)):
+            values = _joined([one.values for one in done])
+            return read[-1]._replace(values=_pooled(values, passages) if blocks else values)
+
+
+def _after(work: Work, answer: Answer) -> Work:
+    return work._replace(counted=answer.tokens, revision=answer.revision)
+
+
+def _rows(work: Work, answers: list[Answer]) -> list[Any]:
+    return [row for answer in answers for row in answer.values[work.shared :]]
+
+
+def _blocks(work: Work, tokenized: list[Any]) -> tuple[list[int], list[str]]:
+    """The long texts in blocks, each after its text's index. The replica splits any that is still too long."""
+    long = (index for index, tokens in enumerate(tokenized) if tokens is None)
+    found = [(index, block) for index in long for block in split_evenly(work.texts[work.shared + index].strip())]
+    return [index for index, _ in found], [block for _, block in found]
+
+
+def _pooled(values: Any, passages: list[list[Any]]) -> Any:
+    """A text's vector is the mean of its passages', weighted by their tokens. Its relevance is that of the best."""
+    counts = np.array([len(found) for found in passages])
+    starts = counts.cumsum() - counts
+    if isinstance(values, Relevance):
+        return Relevance(*(np.maximum.reduceat(scores, starts) for scores in values))
+    lengths = np.array([max(1, len(tokens)) for found in passages for tokens in found], np.float32)
+    shares = lengths / np.add.reduceat(lengths, starts).repeat(counts)
+    return np.add.reduceat(values * shares[:, None], starts)
 
 
 def _step(work: Work) -> int:
@@ -50,7 +87,7 @@ def _stage(work: Work, room: Room) -> Generator[Work, Answer, list[Answer]]:
         if work.revision not in (None, answer.revision):
             return []
         answers.append(answer)
-        work, start = work._replace(counted=answer.tokens, revision=answer.revision), stop
+        work, start = _after(work, answer), stop
     return answers
 
 

@@ -13,7 +13,7 @@ from semcomp_serving.batching.pace import Pace
 from semcomp_serving.batching.pieces import is_divisible, pieces
 from semcomp_serving.batching.work import Answer, Done, Work
 from semcomp_serving.config import DeploymentConfig
-from semcomp_serving.errors import ApiError
+from semcomp_serving.errors import TOO_LONG, ApiError
 from semcomp_serving.metrics import Metrics
 
 SHORT_TOKENS = 256
@@ -79,7 +79,7 @@ class ModelQueue:
     def __init__(self, config: DeploymentConfig, runner: Runner, metrics: Metrics) -> None:
         self.config, self.runner, self.loop = config, runner, asyncio.get_running_loop()
         self.short, self.long = self.turns = _Lane(), _Lane()
-        self.paces = defaultdict[tuple[str, bool], Pace](lambda: Pace(config.batch_tokens))
+        self.paces = defaultdict[tuple[str, str], Pace](lambda: Pace(config.batch_tokens))
         self.sent: set[asyncio.Task] = set()
         self.due: asyncio.Handle | None = None
         self.probe: asyncio.Task | None = None
@@ -101,9 +101,7 @@ class ModelQueue:
         if lane is self.short:
             self.short_at = request.since
         if is_divisible(work) and cost > self._room(work):
-            request.rest = pieces(work, self._room)
-            request.work = next(request.rest)
-            request.cost = request.work.cost
+            self._divide(request)
         lane.add(request, weight)
         self._send_soon()
         try:
@@ -114,8 +112,13 @@ class ModelQueue:
             raise outcome
         return outcome
 
+    def _divide(self, request: _Request) -> None:
+        request.rest = pieces(request.work, self._room)
+        request.work = next(request.rest)
+        request.cost = request.work.cost
+
     def _pace(self, work: Work) -> Pace:
-        return self.paces[work.operation, work.stage == "tokenize"]
+        return self.paces[work.operation, work.stage if work.only_tokenizes else "compute"]
 
     def _room(self, work: Work) -> int:
         return self._pace(work).room(hurried=time.perf_counter() - self.short_at < _HURRIED_SECONDS)
@@ -176,7 +179,7 @@ class ModelQueue:
                 self.queue_seconds.observe(max(0, now - done.seconds - request.since))
             if isinstance(outcome, Answer) and outcome.tokens:
                 answered += 1
-                if request.work.stage != "tokenize":
+                if not request.work.only_tokenizes:
                     texts, tokens = texts + len(request.work.texts), tokens + outcome.tokens
             if not request.outcome.done():
                 self._advance(request, weight, outcome, now)
@@ -188,12 +191,15 @@ class ModelQueue:
             self.tokens.inc(tokens)
 
     def _advance(self, request: _Request, weight: int, outcome: Answer | ApiError, now: float) -> None:
-        if request.rest is None or isinstance(outcome, ApiError):
+        if request.rest is None and request.work.covers and isinstance(outcome, ApiError) and outcome.code == TOO_LONG:
+            self._divide(request)
+        elif request.rest is None or isinstance(outcome, ApiError):
             return request.outcome.set_result(outcome)
-        try:
-            request.work = request.rest.send(outcome)
-        except StopIteration as whole:
-            return request.outcome.set_result(whole.value)
+        else:
+            try:
+                request.work = request.rest.send(outcome)
+            except StopIteration as whole:
+                return request.outcome.set_result(whole.value)
         request.cost, request.since = request.work.cost, now
         request.lane.add(request, weight)
 

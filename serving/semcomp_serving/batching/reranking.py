@@ -1,7 +1,7 @@
 """What a model's vectors, or its verdicts on pairs, say of each text's relevance to a query."""
 
 from collections.abc import Sequence
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -20,7 +20,7 @@ def _relevant_label(labels: Sequence[str]) -> str | None:
 
 
 def _grades(model: Embedder) -> bool:
-    return "score" in cast(Model, model).task.columns
+    return "score" in model.task.columns if isinstance(model, Model) else not model.labels
 
 
 def operation_for(model: Embedder) -> Operation:
@@ -44,6 +44,8 @@ def relevance(model: Embedder, values: Any) -> Relevance:
         directions = unit_length(values)
         cosines = (directions[1:] * directions[0]).sum(axis=1).clip(-1, 1)
         return Relevance(cosines, (1 + cosines) / 2)
+    if "logit" in values[0]:
+        return Relevance(*(np.array([verdict[key] for verdict in values]) for key in ("logit", "score")))
     if _grades(model):
         grades, ends = np.array([verdict["score"] for verdict in values]), list(map(float, values[0]["probabilities"]))
         return Relevance(grades, ((grades - min(ends)) / (max(ends) - min(ends))).clip(0, 1))

@@ -3,13 +3,14 @@
 from typing import Any, Final, Literal, NamedTuple
 
 from semcomp.explanations.limits import cost as explanation_cost
+from semcomp.inference.embedder import Side
 from semcomp_serving.errors import ApiError
 
 Operation = Literal["vectors", "labels", "pairs", "phrases"]
 RERANK: Final = "rerank"
 """The replica makes it pairs, if its model judges them, and otherwise vectors."""
-Stage = Literal["whole", "tokenize", "compute"]
-"""A small request goes whole. A large one is tokenized in pieces, and then its tokens are computed in pieces."""
+Stage = Literal["whole", "tokenize", "passages", "compute"]
+"""A small request goes whole. A large one goes through the other stages in turn, each in pieces."""
 
 
 class Work(NamedTuple):
@@ -21,7 +22,8 @@ class Work(NamedTuple):
     operation: Operation | Literal["rerank"]
     texts: list[Any]
     """Strings; at the stage `compute`, their tokens."""
-    truncate: bool = False
+    truncate: bool | None = False
+    """Whether a text over the model's limit is cut, or refused. With None, see `covers`."""
     field: str = "input"
     source: str = ""
     """The field of the first text, if that is not one of `field`."""
@@ -35,6 +37,21 @@ class Work(NamedTuple):
     """Of the model that took the first piece. No other takes the rest."""
     explain: bool = False
     """Its texts then stay strings at every stage, for an explanation is of their characters."""
+    side: Side | None = None
+    """Which of a transformer's prompts the texts take. Beside documents, the `source` is a query."""
+    side_field: str = ""
+    """The field that asked for it, which a model with no such prompt refuses."""
+    allows_blanks: bool = False
+    """A text of no tokens, unless it is empty, then has a vector of zeros."""
+
+    @property
+    def covers(self) -> bool:
+        """Whether a text over the model's limit is read whole, in passages."""
+        return self.truncate is None and self.operation in ("vectors", RERANK)
+
+    @property
+    def only_tokenizes(self) -> bool:
+        return self.stage in ("tokenize", "passages")
 
     @property
     def shared(self) -> int:
@@ -79,7 +96,8 @@ class Relevance(NamedTuple):
 class Answer(NamedTuple):
     """A row of `values` for each text or pair, from the model's files as `revision` found them.
 
-    At the stage `tokenize`, a row is a text's tokens, and `tokens` includes those of earlier pieces.
+    At the stage `tokenize`, a row is a text's tokens, or None if it needs passages. At `passages`, it is a list of
+    theirs. At both, `tokens` includes those of earlier pieces.
     """
 
     values: Any

@@ -14,6 +14,7 @@ from semcomp_serving.config import DeploymentConfig, Limits
 from semcomp_serving.errors import ApiError
 from semcomp_serving.http import schemas
 from semcomp_serving.http.json_text import Chunks, array, dumps
+from semcomp_serving.http.token_ids import decoded
 
 Ask = Callable[[Work], Awaitable[Answer]]
 Vectors = NDArray[np.float32]
@@ -21,6 +22,15 @@ Vectors = NDArray[np.float32]
 
 def _listed(texts: str | list[str]) -> list[str]:
     return [texts] if isinstance(texts, str) else texts
+
+
+def _sided(work: Work, asked: schemas.VectorsRequest) -> Work:
+    field = "prompt_name" if asked.prompt_name else "input_type"
+    if not (name := asked.prompt_name or asked.input_type):
+        return work
+    if asked.prompt_name and asked.input_type:
+        raise ApiError(400, "invalid_input", "prompt_name and input_type are one option; leave one out.", field)
+    return work._replace(side="query" if name.endswith("query") else "document", side_field=field)
 
 
 def _unit(vectors: NDArray) -> NDArray:
@@ -54,7 +64,8 @@ async def _listing(
 
 async def embeddings(asked: schemas.EmbeddingsRequest, ask: Ask) -> Chunks:
     """A vector for each text, as OpenAI's route gives them: of length 1 unless `normalize` is false."""
-    answer = await ask(Work("vectors", _listed(asked.input), bool(asked.truncate)))
+    texts = await decoded([*asked.input]) if asked.has_token_ids else _listed(asked.input)
+    answer = await ask(_sided(Work("vectors", texts, asked.truncate, allows_blanks=True), asked))
     vectors = _shaped(answer.values, asked.dimensions, asked.normalize is not False)
     items = ({"object": "embedding", "embedding": _written(vector, asked.encoding_format)} for vector in vectors)
     return await _listing(asked, answer, items)
@@ -84,7 +95,8 @@ async def predict(asked: schemas.PredictRequest, ask: Ask) -> Chunks:
 
 async def similarity(asked: schemas.SimilarityRequest, ask: Ask) -> Chunks:
     """The cosine between `source` and each text."""
-    answer = await ask(Work("vectors", [asked.source, *_listed(asked.input)], bool(asked.truncate), source="source"))
+    texts = [asked.source, *_listed(asked.input)]
+    answer = await ask(Work("vectors", texts, asked.truncate, source="source", side=asked.input_type))
     vectors = _shaped(answer.values, asked.dimensions, normalize=True)
     cosines = np.clip((vectors[1:] * vectors[0]).sum(axis=1), -1, 1)
     return await _listing(asked, answer, [{"similarity": cosine} for cosine in cosines])
@@ -104,17 +116,17 @@ async def phrases(asked: schemas.PhrasesRequest, ask: Ask) -> Chunks:
 
 async def embed(asked: schemas.TeiRequest, ask: Ask) -> Chunks:
     """A vector for each text, as text-embeddings-inference gives them: of length 1 unless `normalize` is false."""
-    answer = await ask(Work("vectors", _listed(asked.inputs), bool(asked.truncate), "inputs"))
+    answer = await ask(_sided(Work("vectors", _listed(asked.inputs), asked.truncate, "inputs"), asked))
     return await array(_shaped(answer.values, asked.dimensions, asked.normalize is not False))
 
 
 async def rerank(asked: schemas.RerankRequest, ask: Ask) -> Chunks:
     """The texts in order of their relevance to `query`, as text-embeddings-inference gives them."""
-    answer = await ask(Work(RERANK, [asked.query, *asked.texts], bool(asked.truncate), "texts", "query"))
+    answer = await ask(Work(RERANK, [asked.query, *asked.texts], asked.truncate, "texts", "query", side="document"))
     scores = answer.values.raw if asked.raw_scores else answer.values.scaled
     return await array(
         {"index": index, **({"text": asked.texts[index]} if asked.return_text else {}), "score": scores[index]}
-        for index in np.argsort(-answer.values.raw, kind="stable").tolist()
+        for index in np.argsort(-answer.values.raw, kind="stable")[: asked.top_n].tolist()
     )
 
 
@@ -122,8 +134,9 @@ def info(model: DeploymentConfig, limits: Limits, facts: dict[str, Any]) -> obje
     """`facts` are what a replica says of the model."""
     kind: dict[str, Any] = {"embedding": {"pooling": "model"}}
     if "vectors" not in facts["abilities"]:
+        name = "reranker" if "pairs" in facts["abilities"] and not facts["labels"] else "classifier"
         ids = {label: index for index, label in enumerate(facts["labels"])}
-        kind = {"classifier": {"id2label": {str(index): label for label, index in ids.items()}, "label2id": ids}}
+        kind = {name: {"id2label": {str(index): label for label, index in ids.items()}, "label2id": ids}}
     return {
         "model_id": model.name,
         "served_model_name": model.name,

@@ -16,10 +16,11 @@ from semcomp.errors import UserError
 from semcomp_serving.batching.queueing import ModelQueue, Runner
 from semcomp_serving.batching.work import Answer, Work
 from semcomp_serving.config import ServerConfig
-from semcomp_serving.errors import ApiError, hung_up, internal_error, unavailable
+from semcomp_serving.errors import TOO_LONG, ApiError, hung_up, internal_error, unavailable
 from semcomp_serving.http.answers import Ask
 from semcomp_serving.http.json_text import Chunks, respond
 from semcomp_serving.http.schemas import Asking, parsed
+from semcomp_serving.http.sites import host_name
 from semcomp_serving.http.watchdog import Watchdog
 from semcomp_serving.metrics import Metrics
 
@@ -51,6 +52,7 @@ class Handler:
         self.limits, self.key, self.metrics = config.limits, key, Metrics()
         self.queues = {model.name: ModelQueue(model, runners[model.name], self.metrics) for model in config.models}
         self.watchdog, self.draining = Watchdog(config.limits.seconds), False
+        self.allowed_hosts = config.allowed_hosts and [*map(host_name, config.allowed_hosts)]
 
     def admit(self, scope: Scope) -> None:
         if not self.key:
@@ -85,8 +87,8 @@ class Handler:
             self.admit(scope)
             if self.draining:
                 raise unavailable("The server is shutting down")
-            asked = parsed(kind, await self._body(scope, receive))
-            watched.has_body, watched.since = True, time.perf_counter()
+            asked = parsed(kind, body := await self._body(scope, receive))
+            self.watchdog.await_answer(watched, len(body))
             model = asked.model = self.served(asked.model)
             if asked.truncate is None and self.queues[model].config.auto_truncate:
                 asked.truncate = True
@@ -133,7 +135,7 @@ class Handler:
                 if not work.truncate:
                     limit = f"over the limit of {limits.characters:,} characters"
                     message = f"{work.name(index)} is {limit}; shorten it, or set truncate to true."
-                    raise ApiError(400, "context_length_exceeded", message, work.name(index))
+                    raise ApiError(400, TOO_LONG, message, work.name(index))
                 work.texts[index] = text[: limits.characters]
         return await self.queues[model](work)
 
@@ -149,4 +151,5 @@ class Handler:
         """Refuse new requests, and wait for those in hand, each of which has its time limit."""
         self.draining = True
         while self.watchdog.requests:
+            self.watchdog.hurry()
             await asyncio.sleep(0.02)

@@ -1,6 +1,7 @@
-"""Options that would change an answer. A route either has one among its fields, or refuses it."""
+"""Fields that a route does not take. Each is refused, unless it asks for what the route does anyway."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from difflib import get_close_matches
 from typing import Any, NamedTuple
 
 from semcomp_serving.errors import ApiError
@@ -16,6 +17,8 @@ class _Option(NamedTuple):
 _VECTORS = "leave it out, or ask /v1/embeddings for vectors"
 _PREFIX = "put the prompt before each text, or serve the model as MODEL#prefix=TEXT"
 
+_HARMLESS = {"user", "options", "input", "inputs", "source", "query", "texts"}
+"""OpenAI's name for the caller, Hugging Face's wishes about its cache, and the texts of a body for several routes."""
 _OPTIONS = {
     # Those of OpenAI and of text-embeddings-inference.
     "dimensions": _Option(_VECTORS),
@@ -35,13 +38,22 @@ _OPTIONS = {
     **dict.fromkeys(("prompt", "prefix", "instruction", "input_type", "task"), _Option(_PREFIX, ("",))),
     **dict.fromkeys(("precision", "output_dtype", "embed_dtype"), _Option("convert the answer", ("float", "float32"))),
     "pooling": _Option("leave it out, for each model has its own"),
+    "top_k": _Option("for ranks use top_n, and otherwise leave it out"),
+    "return_documents": _Option("for ranks use return_text", (False,)),
+    "return_text": _Option("leave it out, for the answers are in the order of the texts", (False,)),
+    "explain": _Option("leave it out, or ask /v1/predict", (False,)),
+    "stream": _Option("leave it out, for an answer comes whole", (False,)),
 }
 
 
-def refuse_unsupported(unlisted: Mapping[str, Any]) -> None:
+def refuse_unsupported(unlisted: Mapping[str, Any], listed: Iterable[str]) -> None:
     """`unlisted` has the fields of a request that its route does not take."""
-    if not unlisted:
-        return
-    for name, (remedy, neutral) in _OPTIONS.items():
-        if unlisted.get(name) not in (None, *neutral):
-            raise ApiError(400, "invalid_input", f"This route cannot give the {name} asked for; {remedy}.", name)
+    for name, value in unlisted.items():
+        if value is None or name in _HARMLESS:
+            continue
+        if not (option := _OPTIONS.get(name)):
+            close = get_close_matches(name := name[:100], listed, n=1, cutoff=0.7)
+            remedy = f"did you mean {close[0]}?" if close else "leave it out."
+            raise ApiError(400, "invalid_input", f"This route has no field {name!r}; {remedy}", name)
+        if value not in option.neutral:
+            raise ApiError(400, "invalid_input", f"This route cannot give the {name} asked for; {option.remedy}.", name)

@@ -17,6 +17,7 @@ from semcomp_serving.errors import ApiError, internal_error, unavailable
 from semcomp_serving.http import answers, schemas
 from semcomp_serving.http.handler import Handler
 from semcomp_serving.http.json_text import dumps
+from semcomp_serving.http.sites import foreign_site
 
 _WORK: dict[str, tuple[type[schemas.Asking], Callable, Any]] = {
     "/v1/embeddings": (schemas.EmbeddingsRequest, answers.embeddings, schemas.Embeddings),
@@ -43,7 +44,10 @@ def make_app(handler: Handler, scrape: Callable[[], Awaitable[bytes]]) -> ASGIAp
     api = _make_api(handler, scrape)
 
     async def app(scope: Scope, receive: Receive, send: Send) -> None:
-        if scope.get("method") == "POST" and (work := _WORK.get(scope["path"])):
+        if handler.allowed_hosts is not None and (refusal := foreign_site(scope, handler.allowed_hosts)):
+            handler.metrics.errors.labels("", refusal.code).inc()
+            await refusal.response()(scope, receive, send)
+        elif scope.get("method") == "POST" and (work := _WORK.get(scope["path"])):
             await handler.handle(scope, receive, send, work[0], work[1])
         else:
             await api(scope, receive, send)

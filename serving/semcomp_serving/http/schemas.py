@@ -10,17 +10,24 @@ from semcomp_serving.http.options import refuse_unsupported
 
 Truncate = Annotated[
     bool | None,
-    Field(description="Cut a text that is over the limits. By default, the model's auto_truncate.", examples=[False]),
+    Field(
+        description="True cuts a long text, and false refuses it. By default, vectors and ranks cover all of it.",
+        examples=[None],
+    ),
 ]
 Dimensions = Annotated[int | None, Field(ge=1, description="Keep each vector's first numbers alone.", examples=[None])]
 Normalize = Annotated[bool | None, Field(description="Scale each vector to length 1, after cutting it to dimensions.")]
 EncodingFormat = Annotated[Literal["float", "base64"] | None, Field(description="base64 is little-endian float32.")]
 Texts = Annotated[str | list[str], Field(description="A text, or a list of them.", examples=[["Not bad at all."]])]
+Prompt = Annotated[
+    Literal["query", "search_query", "document", "search_document", "passage"] | None,
+    Field(description="For a transformer that reads queries and documents in different ways.", examples=[None]),
+]
 Pair = Annotated[list[str], Field(min_length=2, max_length=2)]
 
 
 class Asking(BaseModel):
-    """A field that is not listed is refused if it would change the answer, and otherwise ignored, as `user` is."""
+    """A field that is not listed is refused, unless it is null or is known to ask for nothing, as `user` does."""
 
     model_config = ConfigDict(strict=True, extra="allow")
 
@@ -37,7 +44,7 @@ class Asking(BaseModel):
 
     @model_validator(mode="after")
     def _supported(self) -> Self:
-        refuse_unsupported(self.model_extra or {})
+        refuse_unsupported(self.model_extra or {}, type(self).model_fields)
         return self
 
     @field_validator("input", "inputs", "texts", mode="before", check_fields=False)
@@ -56,8 +63,13 @@ class Asking(BaseModel):
             return value
         first = items[0][0] if isinstance(items[0], list) and items[0] else items[0]
         if isinstance(value, list) and type(first) is int:
-            remedy = "send text (in LangChain, set check_embedding_ctx_length=False)"
-            raise ApiError(400, "token_ids", f"{field} holds token ids, which no model here shares; {remedy}.", field)
+            if cls is not EmbeddingsRequest:
+                message = f"{field} holds token ids, which /v1/embeddings alone takes; send text."
+                raise ApiError(400, "token_ids", message, field)
+            if not isinstance(value[0], list):
+                return [value]
+            if all(isinstance(ids, list) for ids in value):
+                return value
         if cls is RerankRequest:
             raise ApiError(400, "invalid_input", f"{field} must be a list of strings.", field)
         more = ', or a list of pairs such as [["a", "b"]]' * (cls is PredictRequest)
@@ -83,23 +95,33 @@ class PhrasesRequest(Asking):
     normalize: Normalize = False
 
 
-class EmbeddingsRequest(Asking):
-    input: Texts
-    encoding_format: EncodingFormat = "float"
+class VectorsRequest(Asking):
     dimensions: Dimensions = None
     normalize: Normalize = True
+    input_type: Prompt = None
+    prompt_name: Prompt = None
+
+
+class EmbeddingsRequest(VectorsRequest):
+    input: str | list[Any] = Field(
+        description="A text, or a list of them. OpenAI's token ids may stand for each.", examples=[["Not bad at all."]]
+    )
+    encoding_format: EncodingFormat = "float"
+
+    @property
+    def has_token_ids(self) -> bool:
+        return isinstance(self.input, list) and isinstance(self.input[0], list)
 
 
 class SimilarityRequest(Asking):
     input: Texts
     source: str = Field(description="The text to compare each of `input` with.", examples=["Quite good."])
+    input_type: Literal["document"] | None = Field(None, description="`source` is then a query.", examples=[None])
     dimensions: Dimensions = None
 
 
-class TeiRequest(Asking):
+class TeiRequest(VectorsRequest):
     inputs: Texts
-    dimensions: Dimensions = None
-    normalize: Normalize = True
 
 
 class RerankRequest(Asking):
@@ -107,6 +129,7 @@ class RerankRequest(Asking):
     texts: list[str] = Field(examples=[["The train is late.", "The film is not bad at all."]])
     raw_scores: bool | None = Field(False, description="Give cosines, log-odds or grades, and not scores from 0 to 1.")
     return_text: bool | None = Field(False, description="Give each text beside its index.")
+    top_n: int | None = Field(None, ge=1, description="Give the most relevant so many alone.", examples=[None])
 
 
 R = TypeVar("R", bound=Asking)
@@ -222,6 +245,7 @@ class Prediction(BaseModel):
     tags: list[str] | None = Field(None, description="From a parser: each token's part of speech.")
     second_tokens: list[str] | None = Field(None, description="Of a pair.")
     score: float | None = Field(None, description="A number; if a model grades pairs, its labels are the grades.")
+    logit: float | None = Field(None, description="From a cross-encoder, whose score is the sigmoid of this.")
     alignment: list[list[float]] | None = Field(None, description="Each second token's attention over the first ones.")
     phrases: list[LabelledSpan] | None = Field(None, description="From a tree model.")
     known: list[KnownSpan] | None = Field(None, description="From a model that knows some phrases whole: those.")
@@ -293,7 +317,7 @@ class Info(BaseModel):
     served_model_name: str
     model_sha: str = Field(description="The model's revision.")
     model_dtype: str = Field(description="Of its answers.")
-    model_type: dict[Literal["embedding", "classifier"], dict[str, Any]]
+    model_type: dict[Literal["embedding", "classifier", "reranker"], dict[str, Any]]
     max_concurrent_requests: int = Field(description="In a gateway's queue for it.")
     max_input_length: int = Field(description="Tokens of a text, without special ones or a prefix.")
     max_batch_tokens: int

@@ -27,6 +27,6 @@ export function pane(about, answer) {
     section.ariaBusy = "false";
   }
 
-  ask(false);
+  ask(null);
   return section;
 }

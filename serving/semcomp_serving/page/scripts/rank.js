@@ -35,7 +35,8 @@ export function rankPanes({ model: id, query, texts }, models) {
   const others = models.filter((model) => model !== chosen && can(model, "rank"));
   return [chosen, ...others].map((model) =>
     pane({ model, fields }, async (truncate) => {
-      const cosines = await call("v1/similarity", { model: model.id, source: query, input, truncate });
+      const body = { model: model.id, source: query, input, input_type: "document", truncate };
+      const cosines = await call("v1/similarity", body);
       return [...ranking(model, lines, cosines), truncate && hint("Long texts were read by their start alone.")];
     }),
   );
