@@ -1,10 +1,15 @@
 """Tables by their dataset's name, from a hub on loopback."""
 
 import json
+from itertools import chain, repeat
+from types import SimpleNamespace
 
 import pytest
 from huggingface_hub import constants
+from huggingface_hub.utils import _http
 
+from semcomp import UserError
+from semcomp_platform.data.sources.hub_datasets import downloaded_dataset
 from support.tables import write_folder, write_rows
 
 RUN = ["run", "table/average", "--out", "run", "--set=words.size=4"]
@@ -68,3 +73,37 @@ def test_the_card_says_which_files_are_a_configs_splits(cli, hub, tmp_path):
 def test_a_message_names_the_cause(cli, hub, tmp_path, name, cause):
     hub.push("ann/raw", write_folder(tmp_path / "a", "train.csv"))
     assert cause in cli.refusal("prepare", "table", f"--source=hf:{name}")
+
+
+def test_a_gated_dataset_is_named_so(hub, tmp_path):
+    hub.push("ann/terms", write_folder(tmp_path / "a", "train.parquet"))
+    hub.gated.add("ann/terms")
+    with pytest.raises(UserError, match=r"ann/terms is gated; accept its terms .* HF_TOKEN"):
+        downloaded_dataset("hf:ann/terms")
+
+
+@pytest.mark.parametrize("whole_ones", [0, 1])
+@pytest.mark.parametrize(
+    ("answer", "cause"),
+    [((200, b"[{", {"Content-Length": 99}), "broke off"), ((200, b"[{"), "broke off"), ((503,), "HTTP 503")],
+)
+def test_a_listing_that_fails_is_named_and_the_next_try_is_whole(
+    cli, hub, monkeypatch, tmp_path, whole_ones, answer, cause
+):
+    """The client lists the files once for the card, and again for the tables."""
+    monkeypatch.setenv("SEMCOMP_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr(_http, "time", SimpleNamespace(sleep=lambda seconds: None))
+    hub.push("ann/cut", write_folder(tmp_path / "a", "train.parquet test.parquet"))
+    hub.listings = chain([None] * whole_ones, repeat(answer))
+    with pytest.raises(UserError, match=cause):
+        downloaded_dataset("hf:ann/cut")
+    hub.listings = iter(())
+    assert len(list(downloaded_dataset("hf:ann/cut").iterdir())) == 2
+
+
+def test_a_part_of_a_split_is_read_only_by_its_name(cli, hub, tmp_path):
+    hub.push("ann/big", write_folder(tmp_path / "a", "default/partial-train/0.parquet default/test/0.parquet"))
+    refusal = cli.refusal("prepare", "table", "--source=hf:ann/big")
+    assert "only the first part of a split, in default/partial-train" in refusal
+    assert not any(path.endswith(".parquet") for path in hub.asked)
+    assert sum(cli.json("prepare", "table", "--source", refusal.split()[-1].rstrip("."))["rows"].values()) == 20

@@ -38,6 +38,10 @@ class Handler(BaseHTTPRequestHandler):
         if (revision or "main") not in self.server.repositories[repo]:
             return self.answer(404, headers={"X-Error-Code": "RevisionNotFound"})
         commit, files = self.server.repositories[repo][revision or "main"]
+        if action == "resolve" and repo in self.server.gated and file != "README.md":
+            return self.answer(401, headers={"X-Error-Code": "GatedRepo"})
+        if action == "tree" and (failure := next(self.server.listings, None)):
+            return self.answer(*failure)
         if action == "tree":
             listed = [{"type": "file", "path": n, "size": len(data), "oid": _hash(data)} for n, data in files.items()]
             return self.answer(200, [one for one in listed if one["path"].startswith(file)])
@@ -51,11 +55,12 @@ class Handler(BaseHTTPRequestHandler):
 
 
 class Hub(ThreadingHTTPServer):
-    """`asked` has the path of each request."""
+    """`asked` has the path of each request. `listings` gives, for each listing, any answer to send in its place."""
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url, self.repositories, self.asked = f"http://127.0.0.1:{self.server_port}", {}, []
+        self.gated, self.listings = set(), iter(())
 
     def push(self, repo, folder, branch="main"):
         """Gives the commit."""

@@ -1,5 +1,6 @@
 """Repositories on the Hugging Face Hub. Only a name that starts with `hf:` is looked for there."""
 
+import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -36,11 +37,34 @@ def asking_hub(name: str) -> Iterator[None]:
         raise UserError(f"{name} is no repository's name; write hf:OWNER/NAME or hf:OWNER/NAME@REVISION.") from None
     except errors.RevisionNotFoundError:
         raise UserError(f"{repo} has no revision {revision or 'main'}; give a branch, tag or commit after @.") from None
+    except errors.GatedRepoError:
+        remedy = "accept its terms on its page, and set HF_TOKEN to a token of that account"
+        raise UserError(f"{repo} is gated; {remedy}.") from None
+    except errors.DisabledRepoError:
+        raise UserError(f"The hub has disabled {repo}; give another.") from None
     except errors.RepositoryNotFoundError:
         raise UserError(f"The hub shows no repository {repo}; check the name, or set HF_TOKEN to read it.") from None
-    except (errors.LocalEntryNotFoundError, errors.HfHubHTTPError, errors.OfflineModeIsEnabled):
-        remedy = "check the network, HF_ENDPOINT and HF_HUB_OFFLINE"
-        raise Unavailable(f"{name} is not in the cache, and the hub did not give it; {remedy}.") from None
+    except (
+        errors.LocalEntryNotFoundError,
+        errors.HTTPError,
+        errors.OfflineModeIsEnabled,
+        json.JSONDecodeError,
+    ) as error:
+        raise Unavailable(f"{name} is not in the cache, and {_failure(error)}.") from None
+
+
+def _failure(error: BaseException) -> str:
+    """The client tells of a request that failed as of a file that its cache lacks, with the failure as the cause."""
+    from huggingface_hub import errors
+
+    if isinstance(error, errors.LocalEntryNotFoundError):
+        error = error.__cause__ or error
+    if isinstance(error, errors.HfHubHTTPError):
+        status = error.response.status_code
+        return f"the hub answered HTTP {status}; {'check HF_TOKEN' if status in (401, 403) else 'try again later'}"
+    if isinstance(error, errors.HTTPError | json.JSONDecodeError) and "Connect" not in type(error).__name__:
+        return "the hub's answer broke off; check the network and HF_ENDPOINT, and try again"
+    return "the hub did not give it; check the network, HF_ENDPOINT and HF_HUB_OFFLINE"
 
 
 def snapshot(name: str, only: list[str] | None = None, kind: str = "model", cache: str | None = None) -> Path:

@@ -1,7 +1,7 @@
 """A dataset on the Hugging Face Hub, named `hf:OWNER/NAME[/CONFIG][@REVISION]`, as a folder of its Parquet files."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -20,6 +20,8 @@ from semcomp_platform.runtime.locks import lock_on
 CARD = "README.md"
 CONVERTED = "refs/convert/parquet"
 """The branch in which the Hub keeps a Parquet copy of a dataset."""
+PARTIAL = "partial-"
+"""Starts the name of a split's folder in that branch if the copy ends before the split does."""
 
 log = logging.getLogger(__name__)
 
@@ -91,6 +93,16 @@ def _chosen(name: str, files: Sequence[PurePath], configs: dict[str, dict[str, A
     raise UserError(f"{repo} has no config {config!r} (it has {names}); give one of those.")
 
 
+def _require_whole(name: str, files: Iterable[PurePath]) -> None:
+    repo, config, commit = _parts(name)
+    cut = (folder for file in files for folder in file.parents if folder.name.startswith(PARTIAL))
+    if PARTIAL not in config and (folder := next(cut, None)):
+        raise UserError(
+            f"The Parquet copy of {repo} has only the first part of a split, in {folder}; download the dataset's own "
+            f"files and give their folder, or ask for that part as {PREFIX}{repo}/{folder}@{commit}."
+        )
+
+
 def _copy(name: str, folder: Path) -> None:
     """Links into the hub's cache. A choice that is unclear is refused before any table is downloaded."""
     from huggingface_hub import HfApi, hf_hub_download
@@ -104,6 +116,7 @@ def _copy(name: str, folder: Path) -> None:
     if not files or not (places := _chosen(name, files, _configs(_card_folder(name) / CARD, name))):
         copy = f"{PREFIX}{repo}{f'/{config}' if config else ''}@{CONVERTED}"
         raise UserError(f"{name} has no Parquet files; try the Hub's own copy in that format, {copy}.")
+    _require_whole(name, places.values())
     sort_out(places, name.partition("@")[0], whole=True)
     log.info(f"Downloading {len(places):,} Parquet files of {name}")
     with atomic_write(folder) as draft:
