@@ -18,6 +18,7 @@ from semcomp.config import Component
 from semcomp.errors import UserError
 from semcomp.io.shards import Split
 from semcomp.serialization.card import Description
+from semcomp.text.rare_words import RareWords
 
 __all__ = ["Context", "DerivedColumn", "ModelComponent", "Resources"]
 
@@ -72,6 +73,7 @@ class Context:
     vectors: the recipe's file of pretrained word vectors, if it has one
     cached:  `cached(identity, build)` gives the table that `build` made for that JSON value, in this run or an earlier
     model:   the model that is being built; not yet there in `TokenEmbedding.from_context`
+    rare:    in a user's corpus, the words that no file of the model may spell out; None in a public one
     """
 
     train: Split
@@ -79,10 +81,15 @@ class Context:
     resources: Resources
     cached: Callable[[Any, Callable[[], pa.Table]], pa.Table]
     model: Any = None
+    rare: RareWords | None = None
 
     @cached_property
     def token_counts(self) -> Counter[str]:
-        return self.train.token_counts()
+        """Of the training tokens that a model may list."""
+        return self.readable(self.train.token_counts())
+
+    def readable(self, counts: Counter[str]) -> Counter[str]:
+        return self.rare.without(counts) if self.rare else counts
 
 
 class ModelComponent(nn.Module, Component):

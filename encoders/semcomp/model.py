@@ -25,14 +25,15 @@ from semcomp.explanations.notebook import Explanations
 from semcomp.inference.abilities import Ability, needed, refusal
 from semcomp.inference.decisions import check_threshold, decided
 from semcomp.inference.embedder import unit_length
-from semcomp.io.paths import Location, as_path
+from semcomp.io.atomic import atomic_write
+from semcomp.io.paths import AnyPath, Location, as_path
 from semcomp.models.backbone import Backbone
 from semcomp.models.compiled_path import CompiledPath, compiles
 from semcomp.models.encoder import HasFiles
 from semcomp.parsers.parser import Parser
 from semcomp.registry import ENCODERS, NORMALIZER, TASKS, TOKENIZERS
 from semcomp.sentences import Sentences, cut_by_tokens, cut_pairs, row_batches
-from semcomp.serialization.card import SUMMARY, model_card
+from semcomp.serialization.card import DATA, SUMMARY, model_card
 from semcomp.serialization.config import ModelConfig
 from semcomp.serialization.folder import WEIGHTS, WORDS_PREFIX, writing_folder
 from semcomp.structure.trees import Indices
@@ -42,6 +43,7 @@ from semcomp.tasks.task import Loss, Outcomes, Prediction, Task, joined
 from semcomp.text import overlap
 from semcomp.text.basic import BasicTokenizer
 from semcomp.text.overlap import Hashes
+from semcomp.text.rare_words import NOTICE
 from semcomp.text.tokens import Tokenizer, as_column, as_texts, tokenized
 
 Comparable = str | Iterable[str] | NDArray[np.floating]
@@ -65,7 +67,7 @@ def _require_fit(config: ModelConfig, words: TokenEmbedding) -> None:
 
 class Model(nn.Module):
     """Raw text in, vectors and labels out. `about` records the data, recipe and scores that it came with, and
-    `seen` has the hashes of its training sentences."""
+    `seen` has the hashes of its training sentences. Those of a `private` model stay with its run."""
 
     def __init__(self, config: ModelConfig, words: TokenEmbedding, parser: Parser | None) -> None:
         super().__init__()
@@ -134,6 +136,11 @@ class Model(nn.Module):
     def abilities(self) -> set[Ability]:
         declared = self.backbone.encoder.abilities() | self.task.abilities()
         return declared if any(weight.requires_grad for weight in self.parameters()) else declared - {"gradient"}
+
+    @property
+    def private(self) -> bool:
+        """Whether it learned from a user's text, or started from a model that did."""
+        return bool(self.about.get("private"))
 
     @property
     def supervised_on_phrases(self) -> bool:
@@ -311,7 +318,8 @@ class Model(nn.Module):
 
     def save(self, folder: Location) -> None:
         """Write a model folder that `semcomp.load` opens, in place of any model that was there."""
-        with writing_folder(as_path(folder), self.config, self.about) as draft:
+        about = self.about | ({"seen": overlap.checksum(self.seen)} if self.private and self.seen is not None else {})
+        with writing_folder(as_path(folder), self.config, about) as draft:
             self.backbone.words.save(draft)
             for part in self.parts_with_files():
                 part.save(draft)
@@ -322,10 +330,18 @@ class Model(nn.Module):
                 WORDS_PREFIX + name: weight for name, weight in self.backbone.words.packed().items()
             }
             (draft / WEIGHTS).write_bytes(save({name: weight.cpu().contiguous() for name, weight in weights.items()}))
-            if self.seen is not None:
+            if self.seen is not None and not self.private:
                 np.save(draft / overlap.FILE, self.seen)
             descriptions = [{SUMMARY: self._summary()}, *(part.describe(self.about) for part in self.components)]
+            descriptions += [{DATA: NOTICE}] if self.backbone.words.salts else []
             (draft / "README.md").write_text(model_card(self.config, self.about, descriptions), encoding="utf-8")
+
+    def save_in_run(self, run: AnyPath) -> None:
+        """Write `run/model`, and beside it the `seen` of a private model, which would confirm a guessed sentence."""
+        if self.private and self.seen is not None:
+            with atomic_write(run / overlap.FILE) as draft, draft.open("wb") as file:
+                np.save(file, self.seen)
+        self.save(run / "model")
 
     def without_normalizer(self) -> Model:
         """A copy that reads text with no normaliser."""

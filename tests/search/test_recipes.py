@@ -31,7 +31,7 @@ def test_it_learns_what_only_the_corpus_says(adapted):
     assert evaluate(adapted, source=adapted.folder.parent / "documents.csv", split="dev")["mrr"] == pytest.approx(
         adapted.metrics["dev"]["mrr"]
     )
-    assert "share it only with those who may read them" in (adapted.folder / "model/README.md").read_text()
+    assert "weighted by IDF" in (adapted.folder / "model/README.md").read_text()
 
 
 def test_long_documents_are_covered_whole_and_a_dev_sentence_is_never_trained_on(tmp_path):

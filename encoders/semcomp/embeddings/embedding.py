@@ -13,6 +13,7 @@ from semcomp.component import Context, ModelComponent
 from semcomp.sentences import Sentences
 from semcomp.serialization.card import DATA, Description, literal
 from semcomp.structure.trees import Indices
+from semcomp.text.rare_words import RareWords
 
 
 class TokenEmbedding(ModelComponent, ABC):
@@ -23,12 +24,17 @@ class TokenEmbedding(ModelComponent, ABC):
     """Whether `fit` has any use for pretrained vectors."""
     contextual: ClassVar[bool] = False
     """Whether a token's vector depends on its sentence. Such a one has `states` and `from_states`."""
+    hashes_words: ClassVar[bool] = False
+    """Whether it has `hash_words` and `drop_hashed`. Any other is never given a user's rare words to `fit`."""
+    salts: Sequence[str] = ()
+    """Of the hashes that it finds words by."""
 
     @classmethod
     def from_context(cls, config: Any, context: Context) -> Self:
         """It is built before the model, which needs its size. `fit` gets each declared resource after `vectors`."""
         declared = [context.resources[name] for name in cls.resources(config)]
-        return cls.fit(config, context.token_counts, context.vectors, *declared)
+        counts = context.train.token_counts() if cls.hashes_words else context.token_counts
+        return cls.fit(config, counts, context.vectors, *declared)
 
     def describe(self, about: Mapping[str, Any]) -> Description:
         if not (about.get("data") and self.size):
@@ -90,6 +96,13 @@ class TokenEmbedding(ModelComponent, ABC):
     def adopt(self, other: Self) -> None:
         """Warm-start from `other`, which is of the same kind and size."""
         self.load_state_dict(other.state_dict())
+
+    def hash_words(self, rare: RareWords) -> None:
+        """From now on, find by their hashes those of the `rare` words that it took from the corpus."""
+
+    def drop_hashed(self) -> int:
+        """Forget the words that it finds by their hashes, and say how many they were."""
+        return 0
 
     def ranks(self, words: Sequence[str]) -> Indices:
         """Each word's place in a vocabulary that has the commonest first, from 1; or 0."""

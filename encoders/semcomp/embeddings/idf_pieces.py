@@ -83,10 +83,11 @@ class IdfPieces(WordPieces):
     def from_context(cls, config: IdfPiecesConfig, context: Context) -> Self:
         words = cls(config, [UNKNOWN])
         words.frequencies, words.seed = Frequencies.of(context.train), int(torch.randint(2**31, ()))
-        whole = words._new_words({})
+        whole = words._new_words(words)
         letters = [mark + letter for letter in sorted(set("".join(words.frequencies.words))) for mark in ("", INSIDE)]
         pieces = list(dict.fromkeys([UNKNOWN, *whole, *letters]))
         words._start(pieces, torch.zeros(len(pieces), 1), WordPieces(WordPiecesConfig(size=1), [UNKNOWN, *letters]))
+        words.of_corpus = frozenset(whole)
         return words
 
     @classmethod
@@ -95,21 +96,20 @@ class IdfPieces(WordPieces):
 
     def describe(self, about: Mapping[str, Any]) -> Description:
         start = "another model's vectors, whose terms may bind it, and from " if about.get("start_from") else ""
-        return {
-            DATA: f"The word vectors started from {start}random numbers, weighted by IDF. Its vocabulary holds the "
-            "words of its documents, rare names among them, so share it only with those who may read them."
-        }
+        return {DATA: f"The word vectors started from {start}random numbers, weighted by IDF."}
 
-    def _new_words(self, known: Mapping[str, int]) -> list[str]:
-        counts = self.frequencies.words
-        fit = (word for word in commonest_first(counts) if counts[word] >= self.config.min_texts)
-        return [word for word in fit if word not in known and len(word) <= _LONGEST_WORD][: self.config.pieces]
+    def _new_words(self, base: WordPieces) -> list[str]:
+        counts, config = self.frequencies.words, self.config
+        fit = [
+            word for word in commonest_first(counts) if counts[word] >= config.min_texts and len(word) <= _LONGEST_WORD
+        ]
+        return [word for word, rank in zip(fit, base.ranks(fit), strict=True) if not rank][: config.pieces]
 
     @torch.no_grad()
     def adopt(self, other: TokenEmbedding) -> None:
         """A model that has learned a corpus already keeps its vectors, and only gains words."""
         base = cast(WordPieces, other)
-        new = self._new_words(base.rows)
+        new = self._new_words(base)
         pieces, rows = [*base.rows, *new], torch.cat([base.table.weight, base(new)])
         if isinstance(base, IdfPieces):
             self.take(pieces, rows)
@@ -117,6 +117,7 @@ class IdfPieces(WordPieces):
             # The base model gives a common piece a short vector, which stays short.
             lengths = rows.norm(dim=1, keepdim=True)
             self._start(pieces, rows / lengths.clamp(min=lengths.median().item()), base)
+        self.of_corpus = frozenset(new)
 
     def _start(self, pieces: list[str], meanings: Tensor, cutter: WordPieces) -> None:
         """A word-internal piece takes its document frequency from the words that `cutter` finds it in."""

@@ -19,6 +19,7 @@ from semcomp.engine.transfer import to_device
 from semcomp.errors import UserError
 from semcomp.io.files import read_json, write_json
 from semcomp.structure.trees import Indices
+from semcomp.text.rare_words import RareWords, hashed_row, is_hashed, salts_of
 
 log = logging.getLogger(__name__)
 
@@ -63,14 +64,38 @@ class WordTable(TokenEmbedding):
     """A row for each known word, after row 0, which all unknown words share. Its gradient is sparse."""
 
     Config = WordTableConfig
+    hashes_words = True
+    _of_file: Sequence[str] = ()
+    """The pretrained words that it would know with any corpus, in their file's order."""
 
     def __init__(self, config: WordTableConfig, vocabulary: Sequence[str], weight: Tensor) -> None:
         super().__init__()
         self.lowercase = config.lowercase
         self.stored_as = torch.float16 if config.half else None
         self.size = weight.shape[1]
-        self.rows = {word: row for row, word in enumerate(vocabulary, 1)}
-        self.table = nn.Embedding.from_pretrained(weight, freeze=config.frozen, sparse=True)
+        self._take(vocabulary, weight, config.frozen)
+
+    def _take(self, vocabulary: Sequence[str], weight: Tensor, frozen: bool) -> None:
+        self.rows, self.salts = {word: row for row, word in enumerate(vocabulary, 1)}, salts_of(vocabulary)
+        self.table = nn.Embedding.from_pretrained(weight, freeze=frozen, sparse=True)
+
+    def _keep(self, words: Mapping[str, str]) -> None:
+        """From each new entry to the old one whose row it takes."""
+        weight = self.table.weight
+        self._take(
+            list(words), weight.detach()[[0, *map(self.rows.__getitem__, words.values())]], not weight.requires_grad
+        )
+
+    def hash_words(self, rare: RareWords) -> None:
+        """The pretrained words come last, so that a rare one's place does not show that the corpus has it."""
+        common, of_file = [word for word in self.rows if word not in rare], set(self._of_file)
+        hashed = rare.hashed(word for word in self.rows if word in rare and word not in of_file)
+        self._keep({word: word for word in common} | hashed | {word: word for word in self._of_file})
+
+    def drop_hashed(self) -> int:
+        before = len(self.rows)
+        self._keep({word: word for word in self.rows if not is_hashed(word)})
+        return before - len(self.rows)
 
     @classmethod
     def fit(cls, config: WordTableConfig, counts: Mapping[str, int], vectors: Path | None) -> Self:
@@ -83,7 +108,9 @@ class WordTable(TokenEmbedding):
             weight[rows] = torch.from_numpy(np.stack([pretrained[vocabulary[row - 1]] for row in rows]))
             covered = sum(count for word, count in seen.items() if word in pretrained) / seen.total()
             log.info(f"The word vectors cover {covered:.1%} of the training tokens.")
-        return cls(config, vocabulary, weight)
+        self = cls(config, vocabulary, weight)
+        self._of_file = list(islice(pretrained, config.extra))
+        return self
 
     def save(self, folder: Path) -> None:
         write_json(folder / "vocabulary.json", {"size": self.size, "words": list(self.rows)})
@@ -117,18 +144,17 @@ class WordTable(TokenEmbedding):
                 f"{vectors} has only {len(shared):,} of the model's words, too few to fit a map from width {width}; "
                 "give a file with more of them, or narrower vectors."
             )
-        new = [word for word in theirs if word not in self.rows]
+        new = [word for word, rank in zip(theirs, self.ranks(list(theirs)), strict=True) if not rank]
         x = np.array([np.append(theirs[word], 1) for word in shared + new])
         weight = self.table.weight
         mapping = np.linalg.lstsq(x[: len(shared)], weight[self.ranks(shared)].double().cpu().numpy())[0]
         weight = torch.cat([weight, torch.from_numpy(x[len(shared) :] @ mapping).to(weight)])
-        self.table = nn.Embedding.from_pretrained(weight, freeze=not self.table.weight.requires_grad, sparse=True)
-        self.rows |= {word: row for row, word in enumerate(new, len(self.rows) + 1)}
+        self._take([*self.rows, *new], weight, not self.table.weight.requires_grad)
         return len(new)
 
     def ranks(self, words: Sequence[str]) -> Indices:
-        row = self.rows.get
-        return np.array([row(word, 0) for word in (map(str.lower, words) if self.lowercase else words)], np.int64)
+        rows, spelt = self.rows, map(str.lower, words) if self.lowercase else words
+        return np.array([rows.get(word) or hashed_row(word, rows, self.salts) for word in spelt], np.int64)
 
     def forward(self, words: Sequence[str]) -> Tensor:
         vectors = self.table(to_device(self.ranks(words), self.table.weight))

@@ -22,6 +22,7 @@ from semcomp.io.files import read_json, write_json
 from semcomp.serialization.card import Description
 from semcomp.structure.trees import Indices, offsets_of
 from semcomp.text.basic import INSIDE
+from semcomp.text.rare_words import RareWords, hashed_row, is_hashed, salts_of
 from semcomp.text.surrogates import without_surrogates
 
 if TYPE_CHECKING:
@@ -78,11 +79,12 @@ class WordPieces(TokenEmbedding):
 
     Row 0 is for a word with no known character, or with over 100; in a model with no normaliser, for any word that
     cannot be cut so. The rows are stored with int8 quantization, and rounded so outside training. Without a
-    teacher, the pieces are the corpus's words and characters.
+    teacher, the pieces are the corpus's words and characters. A word that is found by its hash is no piece of others.
     """
 
     Config = WordPiecesConfig
     takes_vectors = False
+    hashes_words = True
     falls_back = False
     kept_whole: frozenset[str] = frozenset()
 
@@ -91,32 +93,49 @@ class WordPieces(TokenEmbedding):
         self.config, self.size = config, config.size
         self.take(pieces, torch.randn(len(pieces), config.size))
 
-    def take(self, pieces: Sequence[str], rows: Tensor) -> None:
-        """`pieces` start with `UNKNOWN`."""
-        self.rows = {piece: row for row, piece in enumerate(pieces)}
-        self.splitter = models.WordPiece(self.rows, unk_token=UNKNOWN)
+    def take(self, pieces: Sequence[str], rows: Tensor, of_corpus: Iterable[str] = ()) -> None:
+        """`pieces` start with `UNKNOWN`. `of_corpus` are the words that are among them because the corpus has them."""
+        self.rows, self.salts = {piece: row for row, piece in enumerate(pieces)}, salts_of(pieces)
+        self.readable = {piece: row for piece, row in self.rows.items() if not is_hashed(piece)}
+        self.splitter, self.of_corpus = models.WordPiece(self.readable, unk_token=UNKNOWN), frozenset(of_corpus)
         self.table = nn.Embedding.from_pretrained(rows, freeze=self.config.frozen, sparse=True)
         vars(self).pop("fallback", None)
+
+    def _keep(self, pieces: Mapping[str, str]) -> None:
+        """From each new piece to the old one whose row it takes."""
+        self.take(list(pieces), self.table.weight.detach()[[self.rows[piece] for piece in pieces.values()]])
+
+    def hash_words(self, rare: RareWords) -> None:
+        """Single characters stay, for they are what other words are cut into."""
+        hidden = {word for word in self.of_corpus if word in rare and len(word) > 1}
+        self._keep({piece: piece for piece in self.rows if piece not in hidden} | rare.hashed(hidden))
+
+    def drop_hashed(self) -> int:
+        before = len(self.rows)
+        self._keep({piece: piece for piece in self.readable})
+        return before - len(self.rows)
 
     def follow_normalizer(self, version: int) -> None:
         self.falls_back = version > 0
 
     @cached_property
     def fallback(self) -> Fallback:
-        return Fallback(self.rows)
+        return Fallback(self.readable)
 
     @torch.no_grad()
     def keep_whole(self, words: Iterable[str]) -> None:
         """Make each a piece of its own, which starts as the sum that it was."""
         self.kept_whole = frozenset(words)
         if new := sorted(self.kept_whole - self.rows.keys()):
-            self.take([*self.rows, *new], torch.cat([self.table.weight, self(new)]))
+            self.take([*self.rows, *new], torch.cat([self.table.weight, self(new)]), self.of_corpus)
 
     @classmethod
     def fit(cls, config: WordPiecesConfig, counts: Mapping[str, int], vectors: Path | None) -> Self:
         words = commonest_first(folded(counts))
         letters = [mark + letter for letter in sorted(set("".join(words))) for mark in ("", INSIDE)]
-        return cls(config, list(dict.fromkeys([UNKNOWN, *words[: config.pieces], *letters])))
+        self = cls(config, list(dict.fromkeys([UNKNOWN, *words[: config.pieces], *letters])))
+        self.of_corpus = frozenset(words[: config.pieces])
+        return self
 
     def describe(self, about: Mapping[str, Any]) -> Description:
         """A teacher gives the pieces their first vectors, and its task says so."""
@@ -148,16 +167,24 @@ class WordPieces(TokenEmbedding):
         return np.fromiter(chain.from_iterable(found), np.int64), offsets_of(list(map(len, found)))
 
     def _pieces(self, word: str) -> list[int]:
+        if row := hashed_row(word, self.rows, self.salts):
+            return [row]
         rows = [piece.id for piece in self.splitter.tokenize(word.encode(errors="replace").decode())]
         return self.fallback.cut(word) if self.falls_back and rows == [0] else rows
 
     def compiled(self) -> "CompiledPieces":
         from semcomp.inference.words import CompiledPieces
 
-        return CompiledPieces(self.table.weight.detach().contiguous().numpy(), self.rows, self.cut)
+        # The scanner cannot hash. With no pieces, it leaves every text to `cut`.
+        return CompiledPieces(
+            self.table.weight.detach().contiguous().numpy(), {} if self.salts else self.rows, self.cut
+        )
 
     def ranks(self, words: Sequence[str]) -> Indices:
-        return np.array([self.rows.get(word.lower(), 0) for word in words], np.int64)
+        rows = self.rows
+        return np.array(
+            [rows.get(word) or hashed_row(word, rows, self.salts) for word in map(str.lower, words)], np.int64
+        )
 
     def forward(self, words: Sequence[str]) -> Tensor:
         pieces, offsets = (to_device(array, self.table.weight) for array in self.cut(words))

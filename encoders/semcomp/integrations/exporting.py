@@ -1,9 +1,10 @@
 """What the kinds of export share: a new folder, and a check against the model's own vectors."""
 
+import logging
 import random
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from copy import copy
+from copy import copy, deepcopy
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from semcomp import __version__
+from semcomp.embeddings.table import WordTable
 from semcomp.errors import UserError
 from semcomp.inference.embedder import vectors_or_zeros
 from semcomp.io.atomic import atomic_write
@@ -23,6 +25,8 @@ MANIFEST = "manifest.json"
 TOLERANCE = 1e-4
 """The largest error allowed, relative to the largest magnitude in the model's own results."""
 
+log = logging.getLogger(__name__)
+
 
 @contextmanager
 def new_folder(out: Location) -> Iterator[Path]:
@@ -34,6 +38,20 @@ def new_folder(out: Location) -> Iterator[Path]:
 def require_new(out: Location) -> None:
     if (target := as_path(out)).exists() and (target.is_file() or any(target.iterdir())):
         raise UserError(f"{out} exists; export into a new folder.")
+
+
+def without_hashed(model: Model) -> tuple[Model, dict[str, Any]]:
+    """The model as an export has it, for no tokenizer file can hash a word; and what the manifest says of that."""
+    if not model.backbone.words.salts:
+        return model, {}
+    count = (readable := deepcopy(model)).backbone.words.drop_hashed()
+    fate = "are unknown" if isinstance(model.backbone.words, WordTable) else "are left to their pieces"
+    note = (
+        f"The model finds {count:,} rare words of its training text by their hashes. Here they {fate}, so a text "
+        "that has one gets another vector than the model's. Any other text gets the same."
+    )
+    log.info(note)
+    return readable, {"rare_words": {"count": count, "note": note}}
 
 
 def trial_texts(entries: Sequence[str], longest: int) -> list[str]:

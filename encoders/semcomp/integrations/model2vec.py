@@ -66,6 +66,7 @@ def export(model: Model, out: Location) -> dict[str, Any]:
     model2vec divides by the number of pieces, and the model by that of words, so the folder asks for length 1.
     """
     exporting.require_new(out)
+    model, rare = exporting.without_hashed(model)
     words = _words(model)
     pieces = _keeping_unknown(tokenizer_files.of_pieces(model, words), words)
     table = words.unpacked(words.packed())["table.weight"][pieces.rows].cpu().numpy()
@@ -78,5 +79,5 @@ def export(model: Model, out: Location) -> dict[str, Any]:
         )
         write_json(draft / "modules.json", _MODULES)
         return exporting.write_manifest(
-            draft, model, {"format": "model2vec", "difference": _difference(model, pieces, table, draft)}
+            draft, model, {"format": "model2vec", "difference": _difference(model, pieces, table, draft), **rare}
         )

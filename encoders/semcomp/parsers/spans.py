@@ -18,6 +18,7 @@ from semcomp.parsers import chart
 from semcomp.parsers.parser import Parser, sentence_offsets, stop_role
 from semcomp.sentences import Sentences
 from semcomp.structure.trees import Forest, Indices
+from semcomp.text.rare_words import ENOUGH_ROWS
 
 WIDEST_PHRASE = 256
 """A sentence of up to this many tokens gets its best tree. In a longer one, wider phrases must end near its end."""
@@ -69,7 +70,8 @@ class SpanParser(Parser):
 
     def fit(self, sentences: Sequence[Sequence[str]], forest: Forest) -> None:
         counts = Counter(token.lower() for token in chain.from_iterable(sentences))
-        self.common = {word for word, _ in counts.most_common(_COMMON_WORDS)}
+        rows = Counter(chain.from_iterable({*map(str.lower, tokens)} for tokens in set(map(tuple, sentences))))
+        self.common = {word for word, _ in counts.most_common(_COMMON_WORDS) if rows[word] >= ENOUGH_ROWS}
         self._coded.clear()
         batch = Sentences.of(sentences)
         codes, offsets = self._codes(batch.words), batch.offsets

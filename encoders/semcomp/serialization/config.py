@@ -71,14 +71,17 @@ def shipped_digest(folder: object) -> str | None:
 
 
 def read_train_hashes(folder: AnyPath, config: dict[str, Any]) -> "Hashes | None":
-    """The hashes of the model's training sentences, if it kept them."""
+    """The hashes of the model's training sentences. A private model has them only while it lies in its run."""
     import numpy as np
 
-    from semcomp.text.overlap import FILE
+    from semcomp.text.overlap import FILE, checksum
 
-    if FILE not in config["files"]:
+    inside, recorded = FILE in config["files"], config["about"].get("seen")
+    file = (folder if inside else folder.parent) / FILE
+    if not (inside or (recorded and folder.name == "model" and file.is_file())):
         return None
     try:
-        return np.load(BytesIO((folder / FILE).read_bytes()), allow_pickle=False)
+        seen = np.load(BytesIO(file.read_bytes()), allow_pickle=False)
     except (OSError, ValueError, EOFError):
-        raise UserError(f"The model in {folder} is incomplete or damaged ({FILE}); copy it again.") from None
+        raise UserError(f"The model in {file.parent} is incomplete or damaged ({FILE}); copy it again.") from None
+    return seen if inside or checksum(seen) == recorded else None

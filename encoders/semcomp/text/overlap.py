@@ -1,29 +1,24 @@
 """Hashes of the sentences that a model was trained on, for measuring the overlap of a test set with them."""
 
 import hashlib
-import re
-import unicodedata
 from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
+
+from semcomp.text.copies import Hashes as Hashes
+from semcomp.text.copies import copy_key, key_hashes
 
 FILE = "seen.npy"
 
-Hashes = NDArray[np.uint64]
-
-_IGNORED = re.compile(r"[\W_]+")
-
-
-def _hash(text: str) -> bytes:
-    letters = _IGNORED.sub("", unicodedata.normalize("NFKD", text).casefold())
-    return hashlib.blake2b((letters or text).encode(errors="replace"), digest_size=8).digest()
-
 
 def hashes_of(texts: Iterable[str]) -> Hashes:
-    """Case, accents, spacing and punctuation are ignored, for corpora seldom tokenise a sentence alike."""
-    return np.frombuffer(b"".join(map(_hash, texts)), "<u8")
+    """A text's copies have its hash, for corpora seldom tokenise a sentence alike."""
+    return key_hashes(map(copy_key, texts))
+
+
+def checksum(seen: Hashes) -> str:
+    return hashlib.sha256(seen.tobytes()).hexdigest()[:20]
 
 
 def union(*parts: Hashes) -> Hashes:

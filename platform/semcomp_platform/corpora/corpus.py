@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import pyarrow as pa
 
@@ -45,6 +45,8 @@ class Corpus(Component, ABC):
     """`records` reads the source in one process; `example` does the costly part of the work, on the cluster.
 
     credit:    for the model card
+    public:    whether its text is published, or only that which it reads with no `--source`. If not, its models hold
+               no rare word readably, and no hash of a sentence
     version:   raise it when the same source would give other shards
     schema:    the shards' columns
     labels:    in their order; by default those that the rows hold
@@ -58,6 +60,7 @@ class Corpus(Component, ABC):
     """
 
     credit: ClassVar[str] = "The user's own data."
+    public: ClassVar[Literal["never", "without source", "always"]] = "never"
     version: ClassVar[int] = 1
     schema: ClassVar[pa.Schema] = LABELLED_TEXT
     labels: ClassVar[Sequence[str] | None] = None

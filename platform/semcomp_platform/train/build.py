@@ -26,10 +26,12 @@ from semcomp.serialization.config import ModelConfig
 from semcomp.serialization.loading import load_parser
 from semcomp.structure.trees import offsets_of
 from semcomp.text.overlap import Hashes, hashes_of, texts_of
+from semcomp.text.rare_words import RareWords
 from semcomp.training.step import weights_of
 from semcomp_platform.data.derived import ColumnStage, declared_columns
 from semcomp_platform.recipes.schema import Recipe
-from semcomp_platform.train.warm_start import start_from
+from semcomp_platform.registry import CORPORA
+from semcomp_platform.train.warm_start import is_private, start_from
 
 log = logging.getLogger(__name__)
 
@@ -46,10 +48,26 @@ class ModelBuilder:
     def _train_hashes(self) -> Hashes:
         return np.unique(np.concatenate([hashes_of(texts_of([rows])) for rows in self.shards.split("train").tables()]))
 
-    def _context(self, shards: Shards, model: Model | None = None) -> Context:
-        return Context(shards.split("train"), self.vectors, self.columns.resources, self.columns.cached, model)
+    @cached_property
+    def _rare_words(self) -> RareWords:
+        return RareWords.of(self.shards.split("train").tables(), self.shards.manifest["fingerprint"])
 
-    def _fit_words(self, kind: Any, settings: str, seed: int) -> TokenEmbedding:
+    def _is_public(self, recipe: Recipe) -> bool:
+        """Ready-made shards may be of another corpus than the recipe's, and of one that is not installed here."""
+        name = self.shards.manifest["corpus"]["name"]
+        public = CORPORA.find(name).public if name == recipe.corpus["name"] or name in CORPORA.built_in else "never"
+        return public == "always" or (public == "without source" and not recipe.source)
+
+    def privacy(self, recipe: Recipe) -> dict[str, bool]:
+        """For the model's `about`."""
+        private = not self._is_public(recipe) or (recipe.start_from and is_private(recipe.start_from))
+        return {"private": True} if private else {}
+
+    def _context(self, shards: Shards, public: bool, model: Model | None = None) -> Context:
+        rare = None if public else self._rare_words
+        return Context(shards.split("train"), self.vectors, self.columns.resources, self.columns.cached, model, rare)
+
+    def _fit_words(self, kind: Any, settings: str, seed: int, public: bool) -> TokenEmbedding:
         if self.vectors:
             log.info(f"Reading word vectors from {self.vectors}")
         elif kind.takes_vectors:
@@ -59,7 +77,7 @@ class ModelBuilder:
         if self.shards.manifest.get("hidden") and "extra" in kind.Config.model_fields:
             # Pretrained words that training never sees would include the hidden ones.
             config = config.model_copy(update={"extra": 0})
-        words: TokenEmbedding = kind.from_context(config, self._context(self.shards))
+        words: TokenEmbedding = kind.from_context(config, self._context(self.shards, public))
         return words
 
     def __call__(self, recipe: Recipe) -> Model:
@@ -71,9 +89,9 @@ class ModelBuilder:
         if (key := fingerprint([recipe.parser, recipe.encoder["name"]])) not in self._parsers:
             self._parsers[key] = _parser(recipe, self.shards)
         part, parser = self._parsers[key]
-        kind, settings = WORDS.resolve(recipe.words)
+        (kind, settings), public = WORDS.resolve(recipe.words), self._is_public(recipe)
         with torch.random.fork_rng(devices=[]):
-            words = deepcopy(self._words(kind, settings.model_dump_json(), recipe.train.seed))
+            words = deepcopy(self._words(kind, settings.model_dump_json(), recipe.train.seed, public))
             torch.default_generator.manual_seed(recipe.train.seed)
             parts = recipe.tokenizer, recipe.words, recipe.encoder, recipe.task, part
             labels = self.shards.manifest["labels"] if "label" in task.columns else []
@@ -81,12 +99,14 @@ class ModelBuilder:
             if any(not column.uses_model for column in columns):
                 # Such a column is slow, and comes before `setup`, in which a task or a plug-in may yet gain weights.
                 weights_of(model, [part for part in recipe.train.freeze if _settled(model, part)])
-            context = self._context(self.columns.before_setup(self.shards, values), model)
+            context = self._context(self.columns.before_setup(self.shards, values), public, model)
             for component in model.components:
                 component.setup(context)
         model.seen = self._train_hashes
         if recipe.start_from:
             start_from(recipe.start_from, model)
+        if context.rare:
+            model.backbone.words.hash_words(context.rare)
         return model
 
 

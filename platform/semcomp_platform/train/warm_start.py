@@ -5,8 +5,11 @@ import logging
 from semcomp.config import ComponentSpec
 from semcomp.errors import UserError
 from semcomp.model import Model
+from semcomp.serialization.config import read_config
+from semcomp.serialization.reference import find_model
 from semcomp.text.overlap import union
 from semcomp_platform.recipes.base_model import find_base_model
+from semcomp_platform.registry import CORPORA
 
 log = logging.getLogger(__name__)
 
@@ -18,6 +21,14 @@ def check_base_model(path: str, encoder: ComponentSpec, words: ComponentSpec) ->
         listed = ", and ".join(f"{key}={theirs}, not {ours}" for key, (theirs, ours) in conflicts.items())
         these = "these settings" if len(conflicts) > 1 else "that setting"
         raise UserError(f"The model in {path} has {listed}; leave {these} out, and start_from takes the model's own.")
+
+
+def is_private(path: str) -> bool:
+    """Whether the base model learned from a user's text. An earlier release's says so only by its corpus."""
+    about = {} if (found := find_model(path)).is_baseline else read_config(found.where)[1]["about"]
+    corpus = about.get("data", {}).get("corpus", {}).get("name")
+    of_user = corpus and (corpus not in CORPORA.built_in or CORPORA.find(corpus).public == "never")
+    return bool(about.get("private") or of_user)
 
 
 def start_from(path: str, model: Model) -> None:

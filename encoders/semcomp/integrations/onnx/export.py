@@ -78,6 +78,7 @@ def export(model: Model, out: Location) -> dict[str, Any]:
     """Write a new folder for a model that is on the CPU, and give its manifest. It warns if it leaves a head out."""
     require_extra("onnx", "onnx", "onnxscript", "onnxruntime")
     exporting.require_new(out)
+    model, rare = exporting.without_hashed(model)
     graph, head = Graph(model), head_of(model)
     if isinstance(head, str):
         warnings.warn(head, stacklevel=2)
@@ -97,4 +98,4 @@ def export(model: Model, out: Location) -> dict[str, Any]:
             "head": head.about if head else None,
             "difference": _difference(model, graph.inputs, head, draft),
         }
-        return exporting.write_manifest(draft, model, details)
+        return exporting.write_manifest(draft, model, details | rare)

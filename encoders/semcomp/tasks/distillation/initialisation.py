@@ -30,7 +30,7 @@ def initialise_student(context: Context) -> np.ndarray:
     components = np.linalg.eigh(sum(sample.T @ sample / len(sample) for sample in samples))[1][:, ::-1]
     if pieces is not None and isinstance(words, WordPieces):
         names, width = [UNKNOWN, *pieces["piece"].to_pylist()[: words.config.pieces]], words.size
-        kept, counts = min(len(components), width), context.token_counts
+        kept, counts = min(len(components), width), context.train.token_counts()
         rows = _NOISE * torch.randn(len(names), width)
         rows[1:, :kept] = torch.from_numpy(samples[1][: len(names) - 1] @ components[:, :kept]) * width**0.5
         words.take(names, rows)

@@ -62,7 +62,7 @@ class GenerationTask(GradientTask):
 
     def setup(self, context: Context) -> None:
         column = self.written(next(context.train.tables()).schema.names)[0]
-        self.take(Vocabulary.of(context.train.token_counts(column), self.config.vocabulary))
+        self.take(Vocabulary.of(context.readable(context.train.token_counts(column)), self.config.vocabulary))
         if self.config.autoregressive and not context.model.backbone.words.size:
             log.warning(
                 "With no word vectors the decoder cannot read the words that it has written; choose an encoder that "

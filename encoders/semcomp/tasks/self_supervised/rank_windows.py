@@ -21,6 +21,7 @@ from semcomp.sentences import Sentences
 from semcomp.structure.trees import Indices
 from semcomp.tasks.gradient import GradientTask
 from semcomp.tasks.task import Loss, Metrics, Outcomes
+from semcomp.text.rare_words import ENOUGH_ROWS
 
 FILE = "rivals.json"
 
@@ -64,7 +65,10 @@ class RankWindows(GradientTask):
         self.middle, self.score = nn.Linear(width, hidden), nn.Linear(hidden, 1, bias=False)
 
     def setup(self, context: Context) -> None:
-        self.rivals = commonest_first(folded(context.train.token_counts("tokens")))[: self.config.vocabulary]
+        counts = context.readable(context.train.token_counts("tokens"))
+        if not counts:
+            raise UserError(f"No word is in {ENOUGH_ROWS} training rows, so none can be a rival; give more text.")
+        self.rivals = commonest_first(folded(counts))[: self.config.vocabulary]
 
     def save(self, folder: Path) -> None:
         write_json(folder / FILE, self.rivals)

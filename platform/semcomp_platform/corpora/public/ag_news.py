@@ -25,6 +25,7 @@ class AGNews(Corpus):
     training texts are dev, and those whose description is in the test file are dropped.
     """
 
+    public = "always"
     credit = "AG News (Gulli; Zhang, Zhao and LeCun 2015), for non-commercial use."
     folder = "ag-news"
     labels = ("world", "sports", "business", "science and technology")

@@ -56,6 +56,7 @@ class Books(Corpus):
     """
 
     Config = BooksConfig
+    public = "without source"
     folder = "books"
     schema = pa.schema([*list(LABELLED_TEXT)[:2], *((side, pa.list_(pa.string())) for side in NEIGHBOURS)])
 

@@ -20,6 +20,7 @@ class PairSet(Corpus):
 class SICKCorpus(PairSet):
     """Each pair has both a label and a score, so either task can learn from it."""
 
+    public = "always"
     credit = "SICK (Marelli et al. 2014), under CC BY-NC-SA."
     folder, evaluation = "sick", "sick-entailment"
     schema = LABELLED_PAIRS.append(SCORE)
@@ -29,6 +30,7 @@ class SICKCorpus(PairSet):
 class MRPCCorpus(PairSet):
     """A tenth of the training pairs become dev, by a hash of their sentences' ids."""
 
+    public = "always"
     credit = "The Microsoft Research Paraphrase Corpus (Dolan and Brockett 2005), for non-commercial use."
     folder = evaluation = "mrpc"
     schema = LABELLED_PAIRS

@@ -37,6 +37,7 @@ class Task8(Corpus):
     A tenth of the training examples are dev, by a hash of the id.
     """
 
+    public = "always"
     credit = "SemEval-2010 Task 8 (Hendrickx et al. 2010), under CC BY 3.0."
     folder = "semeval2010-task8"
     schema = MARKED_TEXT

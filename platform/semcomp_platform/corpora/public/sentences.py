@@ -70,6 +70,7 @@ class SentenceCorpus(Corpus):
     Config = SentencesConfig
     schema = pa.schema(list(LABELLED_TEXT)[:2])
     tokenizer = "basic"
+    public = "without source"
     is_mixture = True
     reader: Corpus | None = None
 

@@ -52,6 +52,7 @@ def split_files(source: Path) -> dict[str, Readable]:
 class SST(SentimentTrees):
     """Five classes, from the official zip or its folder."""
 
+    public = "always"
     credit = "The Stanford Sentiment Treebank (Socher et al. 2013), over the movie reviews of Pang and Lee (2005)."
     folder = "sst"
     download = catalog()["sst"].downloads[_ZIP]

@@ -68,6 +68,7 @@ class Synthetic(SentimentTrees):
     """
 
     Config = SyntheticConfig
+    public = "always"
     credit = "Synthetic sentiment trees that semcomp generates from a small grammar; they are not real language."
 
     def locate(self, source: Location | None) -> None:

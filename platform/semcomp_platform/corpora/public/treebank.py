@@ -68,6 +68,7 @@ class Treebank(Corpus):
     """
 
     Config = TreebankConfig
+    public = "without source"
     credit = "A treebank in the format of the Penn Treebank (Marcus et al. 1993)."
     schema = pa.schema(
         [
@@ -146,6 +147,7 @@ def _tenth(tree: str, where: str) -> int:
 class CRAFT(Treebank):
     """Biomedical articles, in the splits that its lists of ids give."""
 
+    public = "always"
     credit = "The CRAFT corpus (Verspoor et al. 2012), CC BY 3.0."
     data_set = "craft"
     archive = "craft-treebank.tar.gz"

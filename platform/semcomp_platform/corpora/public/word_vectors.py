@@ -24,6 +24,7 @@ class WordVectors(Corpus):
     """A row for each word, in lower case, with its standardised vector. A twentieth are dev and another test."""
 
     Config = WordVectorsConfig
+    public = "always"
     credit = "Pretrained word vectors."
     schema = pa.schema([*list(LABELLED_TEXT)[:2], ("vector", pa.list_(pa.float32()))])
     made_splits = ("dev", "test")

@@ -1,0 +1,107 @@
+"""The words that few of a user's rows have. Names and numbers are among them, so a model never spells one out."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from semcomp.sentences import Sentences
+from semcomp.text.overlap import hashes_of
+
+ENOUGH_ROWS = 5
+"""A word is rare unless so many rows have it."""
+MOST_DIGITS = 6
+"""A rare word with more gets no hash, for every card or telephone number could be tried against it."""
+NOTICE = (
+    f"It knows the words that fewer than {ENOUGH_ROWS} of its training rows have by their hashes alone. They cannot be "
+    "read, but whoever has the model can test a guess at one."
+)
+_HASHED = "blake2b "
+"""A hashed word is this, its salt, a space and its hash. No token holds a space."""
+
+
+def _hashed(word: str, salt: str) -> str:
+    digest = hashlib.blake2b(word.encode(errors="replace"), digest_size=8, salt=salt.encode())
+    return f"{_HASHED}{salt} {digest.hexdigest()}"
+
+
+def is_hashed(entry: str) -> bool:
+    return entry.startswith(_HASHED)
+
+
+def salts_of(entries: Iterable[str]) -> list[str]:
+    """A vocabulary has one for each corpus whose rare words it has."""
+    return sorted({entry.split()[1] for entry in entries if is_hashed(entry)})
+
+
+def hashed_row(word: str, rows: Mapping[str, int], salts: Iterable[str]) -> int:
+    """Its row in a vocabulary that has it by a hash, or else 0."""
+    for salt in salts:
+        if row := rows.get(_hashed(word, salt)):
+            return row
+    return 0
+
+
+def digits_in(word: str) -> int:
+    return sum(map(str.isdigit, word))
+
+
+class _Holders:
+    """For each word, the distinct things that have it, until they are enough."""
+
+    def __init__(self) -> None:
+        self.common, self.few = set[str](), dict[str, set[int]]()
+
+    def add(self, texts: Sentences, holders: np.ndarray) -> None:
+        words = [word.lower() for word in texts.words]
+        undecided = np.array([word not in self.common for word in words], bool)[texts.tokens]
+        for token, holder in zip(
+            texts.tokens[undecided].tolist(), holders[texts.owners[undecided]].tolist(), strict=True
+        ):
+            if (word := words[token]) not in self.common:
+                (found := self.few.setdefault(word, set())).add(holder)
+                if len(found) == ENOUGH_ROWS:
+                    self.common.add(word)
+                    del self.few[word]
+
+
+def _texts(rows: pa.Table) -> Iterator[tuple[Sentences, np.ndarray]]:
+    """Each column of sentences, and a hash of each that its copies share."""
+    for name in rows.schema.names:
+        if name.endswith("tokens"):
+            texts = Sentences.from_rows(pa.table({"tokens": rows[name]}))
+            written = name.removesuffix("tokens") + "text"
+            given = rows[written].to_pylist() if written in rows.schema.names else [None] * len(rows)
+            yield texts, hashes_of(text or " ".join(texts[row]) for row, text in enumerate(given))
+
+
+@dataclass(frozen=True)
+class RareWords:
+    """Every word but the `common` ones, which are in lower case."""
+
+    common: frozenset[str]
+    salt: str
+
+    @classmethod
+    def of(cls, tables: Iterable[pa.Table], salt: str) -> "RareWords":
+        """Copies of a text count once. So do the passages of a document, and the pairs that share their first text."""
+        by_text, by_source = _Holders(), _Holders()
+        for rows in tables:
+            columns = list(_texts(rows))
+            for texts, keys in columns:
+                by_text.add(texts, keys)
+                by_source.add(texts, rows["document"].to_numpy() if "document" in rows.schema.names else columns[0][1])
+        return cls(frozenset(by_text.common & by_source.common), salt[:8])
+
+    def __contains__(self, word: str) -> bool:
+        return word.lower() not in self.common
+
+    def without(self, counts: Mapping[str, int]) -> Counter[str]:
+        return Counter({word: count for word, count in counts.items() if word not in self})
+
+    def hashed(self, words: Iterable[str]) -> dict[str, str]:
+        """From each hash to its word, in the order of the hashes, for the words' own would hint at their spelling."""
+        return dict(sorted((_hashed(word, self.salt), word) for word in words if digits_in(word) <= MOST_DIGITS))
