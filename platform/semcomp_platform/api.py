@@ -79,8 +79,8 @@ def _saved(model: Location | Model) -> Iterator[Location]:
         yield model
     elif "semcomp.model" in sys.modules and isinstance(model, sys.modules["semcomp.model"].Model):
         with scratch_folder() as scratch:
-            model.save(folder := scratch / "model")
-            yield folder
+            model.save_in_run(scratch)
+            yield scratch / "model"
     else:
         raise UserError(f"The model is {type(model).__name__}; give a name, a folder, a run or one that is loaded.")
 

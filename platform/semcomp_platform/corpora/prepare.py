@@ -32,7 +32,7 @@ from semcomp_platform.runtime.mapping import map_shards
 from semcomp_platform.runtime.storage_checks import require_readable, require_writable, shards_home
 
 SHARD_ROWS = 10_000
-_NO_EFFECT = [("missing", None), ("group", None), ("time", None), (NORMALIZER, 0)]
+_NO_EFFECT = [("missing", None), ("group", None), ("time", None), ("blank", "auto"), (NORMALIZER, 0)]
 
 log = logging.getLogger(__name__)
 
@@ -135,6 +135,8 @@ def _fingerprint(reader: Corpus, facts: dict[str, Any]) -> str:
         part: {key: value for key, value in facts[part].items() if (key, value) not in _NO_EFFECT}
         for part in ("corpus", "tokenizer")
     }
+    if "tables" in facts and "table_version" not in facts and facts["corpus"]["name"] == "targets":
+        parts["corpus"].pop("blank", None)
     if facts["corpus"]["name"] == "query-pairs":
         parts["corpus"]["group"] = facts["corpus"]["group"]
     return fingerprint([1, reader.version, facts | parts])

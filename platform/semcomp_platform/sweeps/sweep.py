@@ -147,7 +147,7 @@ def _save_winner(cluster: Cluster, recipe: Recipe, planner: Planner, ledger: Led
         rows = planner.shards_for(recipe, source).split("test")
         scores["test"] = model.task.metrics(outcomes := outcomes_of(cluster, source, rows))
     model.about["metrics"] = scores
-    model.save(ledger.folder / "model")
+    model.save_in_run(ledger.folder)
     if test:
         save_task_result(ledger.folder, model, "test", rows, outcomes)
     write_recipe(ledger.folder / "recipe.yaml", recipe.changed(winner.settings))

@@ -45,7 +45,7 @@ class TrainJob(Job):
         notes = {"warnings": model.task.warnings(metrics["dev"]), "choices": dict(learned.choices)}
         notes = {name: note for name, note in notes.items() if note}
         model.about = self.about | {"metrics": metrics} | notes
-        model.save(self.out / "model")
+        model.save_in_run(self.out)
         rivals = {name: scores[last] for name, scores in baselines.items()}
         result = save_task_result(self.out, model, last, self.test or self.dev, outcomes[last], rivals)
 

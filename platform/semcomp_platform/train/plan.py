@@ -10,7 +10,7 @@ from semcomp.io.hub import on_hub
 from semcomp.io.paths import AnyPath
 from semcomp.io.shards import Shards, Split
 from semcomp.model import Model
-from semcomp.registry import WORDS
+from semcomp.registry import TASKS, WORDS
 from semcomp.serialization.config import read_config
 from semcomp.serialization.loading import load_model
 from semcomp.serialization.reference import find_model
@@ -20,7 +20,7 @@ from semcomp_platform.data.sources.directory import find_vectors
 from semcomp_platform.data.sources.hub_datasets import pinned_dataset
 from semcomp_platform.data.splits import starts_with_split
 from semcomp_platform.recipes.resources import FINGERPRINTED, MODELS, RecipeResources
-from semcomp_platform.recipes.schema import Recipe
+from semcomp_platform.recipes.schema import NONE, Recipe
 from semcomp_platform.registry import CORPORA
 from semcomp_platform.runtime.cluster import Cluster
 from semcomp_platform.runtime.storage_checks import shards_home
@@ -47,10 +47,11 @@ class Planner:
         before = recorded_data(out)
         self.dataset = _dataset(recipe.source, before.get("dataset"))
         source = self.dataset or recipe.source or (vectors if CORPORA.find(recipe.corpus["name"]).is_vectors else None)
-        shards = prepare(cluster, recipe.corpus, source, tokenizer=recipe.tokenizer, home=home, recorded=before)
+        corpus = _corpus(recipe)
+        shards = prepare(cluster, corpus, source, tokenizer=recipe.tokenizer, home=home, recorded=before)
         if _began_by_index(before, shards):
             shards = prepare(
-                cluster, recipe.corpus, source, tokenizer=recipe.tokenizer, home=home, by_index=True, recorded=before
+                cluster, corpus, source, tokenizer=recipe.tokenizer, home=home, by_index=True, recorded=before
             )
         self.shards = shards
         if empty := [name for name in ("train", "dev") if not shards.rows.get(name)]:
@@ -110,7 +111,7 @@ class Planner:
             "start_from": recipe.start_from and find_model(recipe.start_from).digest()[:20],
             "training": recipe.train.model_dump(mode="json"),
         }
-        about |= self.resources.record(recipe.values())
+        about |= self.resources.record(recipe.values()) | self.build.privacy(recipe)
         none, held = Split([], []), shards.split("test")
         spare = held if not test and not tested_later and "test" in shards.manifest["made_splits"] else none
         if held and not (test or spare or tested_later):
@@ -124,6 +125,12 @@ class Planner:
                 folder.undo_begin()
                 raise
         return job
+
+
+def _corpus(recipe: Recipe) -> dict[str, Any]:
+    """If the task learns from a teacher, a blank cell is left for the teacher to label."""
+    taught = recipe.teacher != NONE and "teacher" in TASKS.find(recipe.task["name"]).training_resources
+    return recipe.corpus | ({"blank": "unlabelled"} if taught and recipe.corpus.get("blank") == "auto" else {})
 
 
 def _dataset(source: str | None, recorded: str | None) -> str | None:
