@@ -1,15 +1,22 @@
 """A transformer is read as it was trained: with its head, its prompts and its routes."""
 
+import json
 import pickle
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from scipy.special import expit, softmax
 
 from semcomp import UserError
-from semcomp.inference.embedder import for_side
+from semcomp.inference.embedder import for_side, unit_length
+from semcomp.search import Index
 from semcomp.serialization.reference import find_model
-from semcomp.tasks.distillation.teacher import piece_embeddings
+from semcomp.tasks.distillation.teacher import piece_embeddings, teacher_matrix
+from semcomp.tasks.retrieval.contrastive import Contrastive
+from semcomp_platform import embed, predict
+from support.command import Command
 from support.transformer import save_bert, save_cross_encoder, save_prompted, save_routed, save_static
 
 TEXTS = ["not good", "dull", "a good film"]
@@ -98,3 +105,54 @@ def test_a_model_of_whole_words_is_a_baseline_too(tmp_path):
         str(tmp_path), create_model_card=False
     )
     np.testing.assert_allclose(find_model(tmp_path).open().encode(TEXTS), real.encode(TEXTS), atol=1e-6)
+
+
+def test_predict_takes_a_cross_encoder_and_embed_refuses_it(reranker, tmp_path):
+    (folder, real), cli = reranker, Command()
+    expected = expit(logits(real, PAIRS))
+    np.testing.assert_allclose(predict(folder, PAIRS)["predicted_score"], expected, atol=1e-5)
+    assert predict(folder, [("a " * 15, "b " * 15), *PAIRS], tmp_path / "out.csv")["cut"] == 1
+    assert cli.json("predict", folder, *PAIRS[0])["predictions"][0]["score"] == pytest.approx(expected[0], abs=1e-5)
+    assert cli("predict", folder, "good " * 28, "b").exit_code == 0
+    assert "--explain" in cli.refusal("predict", folder, *PAIRS[0], "--explain")
+    with pytest.raises(UserError, match="is a cross-encoder"):
+        embed(folder, TEXTS, tmp_path / "vectors")
+
+
+def cosines(index):
+    return [hit["cosine"] for hit in sorted(index.search("good"), key=lambda hit: hit["row"])]
+
+
+def test_search_reads_queries_and_documents_each_in_its_way(two_sided, tmp_path):
+    folder, real = two_sided
+    embed(folder, TEXTS, tmp_path / "vectors")
+    np.testing.assert_allclose(
+        pq.read_table(tmp_path / "vectors")["embedding"].to_pylist(), real.encode_document(TEXTS), atol=1e-5
+    )
+    expected = unit_length(real.encode_document(TEXTS)) @ unit_length(real.encode_query("good"))
+    np.testing.assert_allclose(cosines(Index(tmp_path / "vectors")), expected, atol=1e-5)
+
+
+def test_embeddings_of_no_side_are_resumed_and_searched_as_they_were_made(two_sided, tmp_path, monkeypatch):
+    """A router's default route is that of documents, so its queries gain theirs."""
+    (folder, real), out = two_sided, tmp_path / "vectors"
+    monkeypatch.setattr("semcomp_platform.batch.reading.CHUNK_ROWS", 2)
+    (source := tmp_path / "texts.txt").write_text("\n".join(TEXTS))
+    embed(folder, source, out)
+    first, last = sorted(out.iterdir())
+    last.unlink()
+    table = pq.read_table(first)
+    record = json.loads(table.schema.metadata[b"semcomp"]) | {"format_version": 1}
+    del record["side"]
+    table = table.set_column(1, table.field(1), pa.array(real.encode(TEXTS[:2]).tolist(), table.field(1).type))
+    pq.write_table(table.replace_schema_metadata({"semcomp": json.dumps(record)}), first)
+    embed(folder, source, out)
+    query = real.encode("good") if real.prompts["document"] else real.encode_query("good")
+    np.testing.assert_allclose(cosines(Index(out)), unit_length(real.encode(TEXTS)) @ unit_length(query), atol=1e-5)
+
+
+def test_a_teacher_of_search_reads_passages_as_documents(tmp_path):
+    real, config = save_prompted(tmp_path / "model"), Contrastive.Config(mine=False)
+    (column,) = Contrastive.derived_columns(config, {"teacher": find_model(tmp_path / "model")})
+    vectors = teacher_matrix(pa.table({"teacher": column.compute(pa.table({"text": TEXTS}))}))
+    np.testing.assert_allclose(vectors, unit_length(real.encode_document(TEXTS)), atol=0.02)

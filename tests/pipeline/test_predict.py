@@ -223,6 +223,10 @@ def test_a_row_that_cannot_be_read_is_refused(command, folder, tmp_path):
     (source := tmp_path / "t.csv").write_text("id,text\n1,good\n2,too,many\n3,bad\n")
     with pytest.raises(UserError, match="line 3"):
         predict(folder, source)
+    assert "line 3" in command.refusal("predict", folder, "--source", source, "--out", tmp_path / "out.csv")
+    source.write_bytes(("id,text\n1,isn’t a café\n" + "2,good\n" * 19).encode("cp1252"))
+    assert "--encoding cp1252" in command.refusal("predict", folder, "--source", source, "--out", tmp_path / "out.csv")
+    assert [path.name for path in tmp_path.iterdir()] == ["t.csv"]
 
 
 def test_mistakes_are_refused_and_leave_nothing(command, folder, tmp_path):

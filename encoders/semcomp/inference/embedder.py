@@ -52,6 +52,11 @@ def for_side(model: Embedder, side: Side | None) -> Embedder:
     return sides.get(side, model)
 
 
+def reads_alike(model: Embedder, side: Side | None, other: Side | None) -> bool:
+    """Whether the two have the same prompt and route."""
+    return getattr(for_side(model, side), "reading", None) == getattr(for_side(model, other), "reading", None)
+
+
 def vectors_or_zeros(model: Embedder, texts: Sequence[str]) -> NDArray[np.float32]:
     """`encode` for other libraries, which have no place for a missing vector.
 

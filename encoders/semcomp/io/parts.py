@@ -21,14 +21,15 @@ Record = dict[str, Any]
 """A part's `counts`, the vectors' `size`, and under `unembedded` the indices of its input rows with none, by reason.
 
 `model` is what opens the model again, with any commit and prefix. `column` and `title` are the columns that it read,
-and `passages` says that a row was written for each. A model or a column that was not recorded is None.
+and `passages` says that a row was written for each. A model or a column that was not recorded is None. `side` is
+"document", or None if a transformer read the texts with its default prompt and route.
 """
 
 
 def _from_version_1(record: Record) -> Record:
     """Embeddings did not all say how they were made, nor count their passages. Predictions have no `size`."""
     if "size" in record:
-        record = {"model": None, "column": None, "title": None, "passages": False} | record
+        record = {"model": None, "column": None, "title": None, "passages": False, "side": None} | record
         record["counts"] = {"passages": record["counts"]["rows"]} | record["counts"]
     return record
 

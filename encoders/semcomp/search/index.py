@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from semcomp.errors import UserError
 from semcomp.features.bm25 import BM25
-from semcomp.inference.embedder import Embedder, unit_length
+from semcomp.inference.embedder import Embedder, for_side, reads_alike, unit_length
 from semcomp.io.parts import rows_at
 from semcomp.io.paths import Location, as_path
 from semcomp.io.prefixes import split_prefix, with_prefix
@@ -67,7 +67,9 @@ class Index:
     """Compares each query with every vector. It keeps the model, and BM25's index, from one search to the next.
 
     The folder remembers its model and column. Give `model` if that has moved or was in memory, or as
-    `NAME#prefix=TEXT` if queries take another prefix than documents did. Unless `limited`, it takes over `MAX_VECTORS`.
+    `NAME#prefix=TEXT` for a prefix of the queries' own. Unless `limited`, it takes over `MAX_VECTORS`.
+
+    It searches the folder as it was when it was opened, and refuses to go on once that has changed.
     """
 
     def __init__(
@@ -107,11 +109,17 @@ class Index:
 
     def _require_same_model(self, model: Embedder) -> None:
         model.require("vectors")
-        if (sample := self.store.sample()) and not reproduces_embedding(model, *sample):
+        if (sample := self.store.sample()) and not reproduces_embedding(for_side(model, self.store.side), *sample):
             raise UserError(
                 f"{self.store.folder} was not made by this model from {self.store.column!r}; give the ones that made "
                 "it with --model and --column, or embed again."
             )
+
+    @cached_property
+    def query_model(self) -> Embedder:
+        """Beside documents that were embedded without their own prompt or route, queries go without theirs."""
+        paired = reads_alike(self.model, self.store.side, "document")
+        return for_side(self.model, "query" if paired else self.store.side)
 
     @cached_property
     def keywords(self) -> BM25:
@@ -120,7 +128,7 @@ class Index:
 
     def scored(self, queries: Sequence[str]) -> Iterator[Scored]:
         """Each group of the queries in turn."""
-        vectors, store = unit_length(self.model.encode(queries)), self.store
+        vectors, store = unit_length(self.query_model.encode(queries)), self.store
         size = max(1, min(SCORE_CELLS // max(len(store), 1), 512))
         for start in range(0, len(queries), size):
             group = vectors[start : start + size]

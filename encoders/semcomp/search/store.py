@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from semcomp.errors import UserError
+from semcomp.inference.embedder import Side
+from semcomp.io.hub import PREFIX
 from semcomp.io.parts import (
     EMBEDDING,
     PART_NAME,
@@ -18,6 +21,7 @@ from semcomp.io.parts import (
     PASSAGE_INDEX,
     added_columns,
     first_passages,
+    part_name,
     read_part,
     read_record,
     read_schema,
@@ -45,11 +49,13 @@ class Store:
         self.folder = folder
         self.files = sorted((file for file in folder.glob("part-*") if PART_NAME.fullmatch(file.name)), key=str)
         with ThreadPoolExecutor(16) as pool:
-            records = list(pool.map(read_record, self.files))
+            self.records = records = list(pool.map(read_record, self.files))
         self._require_whole(records)
         self.record = next((record for record in records if record["column"]), records[0])
         self.passages, self.size = bool(self.record["passages"]), int(self.record["size"])
-        self.names = [name for name in read_schema(self.files[0]).names if name not in added_columns(self.passages)]
+        self.side: Side | None = self.record["side"]
+        with self._reading(0) as file:
+            self.names = [name for name in read_schema(file).names if name not in added_columns(self.passages)]
         self.column = self._named(column or self.record["column"] or "text")
         self.title = self.record["title"] and self._named(self.record["title"])
         self.offsets = offsets_of([record["counts"]["rows"] for record in records])
@@ -65,7 +71,11 @@ class Store:
         for file, record in zip(self.files, records, strict=True):
             if not record:
                 raise UserError(f"{file} is damaged; delete it, and give its semcomp embed command again.")
-        if len(self.files) != (count := int(self.files[0].name.removesuffix(".parquet").rpartition("-")[2])):
+        count = int(self.files[0].name.removesuffix(".parquet").rpartition("-")[2])
+        jobs = {record["fingerprint"] for record in records if _is_pinned(record["model"])}
+        if len(jobs) > 1 or {file.name for file in self.files} - {part_name(part, count) for part in range(count)}:
+            raise UserError(f"{self.folder} has the parts of several embed commands; embed all into a new folder.")
+        if len(self.files) != count:
             raise UserError(
                 f"{self.folder} has {len(self.files):,} of its {count:,} parts; give its semcomp embed command again."
             )
@@ -76,11 +86,23 @@ class Store:
             raise UserError(f"{self.folder} has no column {wanted!r}; name the one that was embedded with --column.")
         return wanted if wanted in close else close[0]
 
-    def _read(self, part: int, columns: Sequence[str]) -> pa.Table:
+    @contextmanager
+    def _reading(self, part: int) -> Iterator[AnyPath]:
+        """The part's record is checked afterwards, for on a store its file may be replaced between two requests."""
+        file, failed = self.files[part], False
         try:
-            return read_part(self.files[part], columns)
-        except (OSError, pa.ArrowException):
-            raise UserError(f"{self.files[part]} is damaged; delete it, and embed its input again.") from None
+            yield file
+        except (OSError, KeyError, pa.ArrowException):
+            failed = True
+        record = read_record(file)
+        if record != self.records[part] and (record or not file.is_file()):
+            raise UserError(f"{self.folder} has changed since it was opened; open a new Index, or search again.")
+        if failed or not record:
+            raise UserError(f"{file} is damaged; delete it, and embed its input again.")
+
+    def _read(self, part: int, columns: Sequence[str]) -> pa.Table:
+        with self._reading(part) as file:
+            return read_part(file, columns)
 
     def block(self, part: int) -> PartVectors:
         if part in self._kept:
@@ -123,6 +145,11 @@ class Store:
                     title, text = title_and_body(title, text)[0], self.passage_texts(part)[row].as_py()
                 return titled(title, text), block.vectors[row]
         return None
+
+
+def _is_pinned(model: str | None) -> bool:
+    """Parts that name no model, or no commit, may have been resumed under a new fingerprint."""
+    return model is not None and (not model.startswith(PREFIX) or "@" in model)
 
 
 def _strings(column: pa.ChunkedArray) -> list[str | None]:

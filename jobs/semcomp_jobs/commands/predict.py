@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import semcomp_platform as platform
-from semcomp import UserError, load
+from semcomp import UserError
 from semcomp_jobs import display
 from semcomp_jobs.commands.options import Actors, Address, Encoding, GpuShare, Json, ModelPath, Ray
 from semcomp_jobs.console import show, working
@@ -19,6 +19,12 @@ MOST_PRINTED = 10_000
 _RESUME = "give the same command again to go on from the parts that are finished"
 
 log = logging.getLogger(__name__)
+
+
+def _opened(name: str) -> Any:
+    from semcomp.serialization.reference import find_model
+
+    return find_model(name).open()
 
 
 def _items(model: Any, texts: list[str]) -> list[Any]:
@@ -86,7 +92,7 @@ def predict(
         list[str] | None, Argument(metavar="TEXT...", help="Each in its own quotes; a pair is two.")
     ] = None,
     source: Annotated[str | None, Option(help="A table of texts or pairs, a folder, a glob or hf:NAME.")] = None,
-    column: Annotated[list[str] | None, Option(help="By default text; for pairs, sentence1 and sentence2.")] = None,
+    column: Annotated[list[str] | None, Option(help="By default the one or two that the model learned from.")] = None,
     out: Annotated[
         str | None,
         Option(help="A new .csv, .tsv or .parquet table, a folder for Parquet parts, or FILE.jsonl for whole results."),
@@ -120,11 +126,17 @@ def predict(
     result: dict[str, Any]
     with working(as_json, _RESUME if as_table else None):
         if as_table:
-            rows = source or _items(load(model), texts or [])
+            rows = source or _items(_opened(model), texts or [])
             options = {"column": column, "threshold": threshold, "encoding": encoding, **of_tables}
             result = platform.predict(model, rows, out, **options)
         else:
-            loaded = load(model)
+            from semcomp.model import Model
+
+            explains = isinstance(loaded := _opened(model), Model)
+            if not explains:
+                loaded.require("pairs" if "pairs" in loaded.abilities else "labels")
+            if explain and not explains:
+                raise UserError("A cross-encoder's verdicts cannot be explained; leave --explain out.")
             if source:
                 from semcomp_platform.batch.predict import predict_table
                 from semcomp_platform.data.sources.directory import existing_tables
@@ -134,7 +146,7 @@ def predict(
             else:
                 results = iter(_given(loaded, texts or [], threshold))
             result = _delivered(map(partial(_explained, loaded), results) if explain else results, out)
-            lines = [] if out or as_json else _lines(loaded, result["predictions"], tree, explains_long=not source)
+            lines = [] if out or as_json else _lines(loaded, result["predictions"], tree, explains and not source)
     if out:
         show(as_json, result | {"file": out}, [f"{result['rows']:,} results are in {display.plain(out)}"])
     else:

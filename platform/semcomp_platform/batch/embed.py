@@ -2,6 +2,7 @@
 
 import logging
 import tempfile
+from collections.abc import Mapping
 from typing import Any
 
 from semcomp.errors import UserError
@@ -11,7 +12,8 @@ from semcomp.io.parts import added_columns
 from semcomp.io.paths import Location, as_path
 from semcomp.serialization.reference import find_model
 from semcomp_platform.batch.bad_rows import BadRows, listing_of
-from semcomp_platform.batch.job import checked_input, make_parts
+from semcomp_platform.batch.job import checked_input, header_of, make_parts
+from semcomp_platform.batch.model_columns import Header, chosen, corpus_settings, named, names_beside
 from semcomp_platform.batch.parts import EmbedPart, finished_parts
 from semcomp_platform.batch.reading import text_reader
 from semcomp_platform.batch.resuming import FinishedParts
@@ -21,6 +23,31 @@ from semcomp_platform.runtime.locks import claimed
 from semcomp_platform.runtime.mapping import Pool
 
 log = logging.getLogger(__name__)
+
+
+def _columns(
+    settings: Mapping[str, Any], header: Header, column: str | None, title: str | None, passages: bool, where: object
+) -> tuple[str, str | None]:
+    """The column of texts and that of titles: as given, or else as the model learned them.
+
+    Any model may be set to read `title` if it is there, so that name is taken for passages alone.
+    """
+    learned = named(settings, "text", "document")[:1] or ("text",)
+    column = column or chosen(learned, ("text",), header, where)[0]
+    if title and _same(title, column):
+        raise UserError(f"--title and --column both name {title!r}; leave --title out.")
+    if title is not None or not (heading := settings.get("title", "title")):
+        return column, title
+    wanted = [heading] if heading != "title" and (passages or _same(column, learned[0])) else []
+    wanted = [name for name in ([*wanted, "title"] if passages else wanted) if not _same(name, column)]
+    names = names_beside(header, [column]) if wanted else []
+    if title := next(filter(None, (find_column(names, name, where) for name in wanted)), None):
+        log.info(f"Each text is read after its row's {title!r}; --title '' leaves that out.")
+    return column, title
+
+
+def _same(name: str, other: str) -> bool:
+    return name.strip().casefold() == other.strip().casefold()
 
 
 def embed(
@@ -37,28 +64,25 @@ def embed(
 ) -> dict[str, Any]:
     """Write the rows of `source`, in order, with an `embedding` column. Parts that `output` already has are kept.
 
-    With `passages` there is a row for each, and a column named `title` is used unless `title` names another or is "".
+    With `passages` there is a row for each. A `title` of "" is none.
     """
-    if title and title.strip().casefold() == (column or "text").strip().casefold():
-        raise UserError(f"--title and --column both name {title!r}; leave --title out.")
     found, out = find_model(model), as_path(output)
     given, listing = checked_input(cluster, pool, found, source, out, ("INPUT", "OUTPUT")), listing_of(out)
+    if text_reader(given.layout, column, encoding, title, passages).wanted:
+        column, title = _columns(corpus_settings(found), header_of(given, encoding), column, title, passages, source)
     reader = text_reader(given.layout, column, encoding, title, passages)
     inputs: list[Any] = [given.digest(), column or "text", encoding]
-    if passages and title is None and (column or "").strip().casefold() != "title":
-        title = find_column(given.column_names(reader), "title", source)
-        if title:
-            log.info(f"Each passage is read after its row's {title!r}; --title '' leaves that out.")
     if title or passages:
         inputs.append({"title": title or None, "passages": passages})
     identity = fingerprint([found.digest(), *inputs])
     unpinned = {fingerprint([former, *inputs]) for former in found.unpinned_digests()}
 
     with claimed(out), needing_room(out), tempfile.TemporaryFile("w+") as held:
-        kept, bad = finished_parts(out, {identity, *unpinned}), BadRows(source, held, not reader.wanted)
+        kept, bad = finished_parts(out, {identity, *unpinned}), BadRows(source, held)
         if any(record["fingerprint"] in unpinned for record in kept.values()):
             log.warning(found.unpinned_warning(f"Some parts in {out}", "embed into a new folder"))
-        work = EmbedPart(found, pool.device, column or "text", identity, title or None, passages)
+        side = next((record["side"] for record in kept.values()), "document")
+        work = EmbedPart(found, pool.device, column or "text", identity, title or None, passages, side)
         finished = FinishedParts(out, kept, added_columns(passages), passages)
         records = make_parts(cluster, pool, work, given, reader, finished, bad, "Embedding")
         total = bad.finish(records, listing)

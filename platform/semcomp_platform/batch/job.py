@@ -9,6 +9,7 @@ from semcomp.io.paths import AnyPath, Location, as_path, remove_folder
 from semcomp.serialization.reference import ModelReference
 from semcomp_platform.batch.bad_rows import BadRows
 from semcomp_platform.batch.inputs import Input, LocalInput
+from semcomp_platform.batch.model_columns import Header
 from semcomp_platform.batch.parts import MakePart
 from semcomp_platform.batch.reading import Reader, writes_into
 from semcomp_platform.batch.resuming import FinishedParts
@@ -39,6 +40,10 @@ def checked_input(
     return StoredInput(cluster, stored) if stored else LocalInput(path)
 
 
+def header_of(given: Input, encoding: str) -> Header:
+    return lambda wanted: given.column_names(Reader(given.layout.source, wanted, (), encoding))
+
+
 def make_parts(
     cluster: Cluster,
     pool: Pool,
@@ -56,7 +61,6 @@ def make_parts(
     try:
         plan = source.plan(reader, work, finished, bad, scratch)
         records = {index: finished.records[index] for index in finished.files}
-        bad.check_encoding(plan.rows)
         log.info(f"{title} {plan.rows:,} rows; of their {plan.parts:,} parts, {len(records):,} are done already.")
         for made in map_shards(cluster, plan.work, plan.tasks, title, pool, rows=plan.rows):
             records |= made

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import chain
 from pathlib import Path
+from typing import Any, cast
 
 import pyarrow as pa
 
@@ -13,8 +14,11 @@ from semcomp.inference.abilities import needed
 from semcomp.inference.decisions import check_threshold, decided
 from semcomp.model import Model
 from semcomp.sentences import SECOND
+from semcomp.serialization.loading import load_model
+from semcomp.serialization.reference import ModelReference
 from semcomp.tasks.task import Prediction
 from semcomp_platform.batch.failures import failing_rows
+from semcomp_platform.batch.model_columns import Header, chosen, file_header, named, settings_in
 from semcomp_platform.data.frames import PAIR_COLUMNS
 from semcomp_platform.data.tables import read_arrow, strings
 
@@ -30,13 +34,25 @@ Tokens = list[list[str]]
 log = logging.getLogger(__name__)
 
 
-def text_columns(model: Model, columns: Sequence[str]) -> tuple[str, ...]:
-    """The one or two that the model reads."""
+def open_predictor(found: ModelReference, device: str = "cpu") -> Model:
+    """A cross-encoder predicts as a model of pairs does."""
+    return cast(Model, found.open(device)) if found.is_baseline else load_model(found.where).to(device)
+
+
+def usual_columns(model: Model, columns: Sequence[str]) -> tuple[str, ...]:
+    """The usual names of the one or two that the model reads, once any `columns` are known to be as many."""
     model.require("pairs" if (paired := "pairs" in model.abilities) else needed("labels", model.abilities))
     usual = PAIR_COLUMNS if paired else ("text",)
     if len({name.casefold() for name in columns or usual}) != len(usual) or len(columns) > len(usual):
         raise UserError(f"This model reads {len(usual)} of a table's columns; give --column once for each.")
-    return tuple(columns or usual)
+    return usual
+
+
+def text_columns(model: Model, columns: Sequence[str], header: Header, where: object) -> tuple[str, ...]:
+    """As given, or else as the model learned them."""
+    usual = usual_columns(model, columns)
+    learned = named(settings_in(model.about), "text", "first", "second") if isinstance(model, Model) else ()
+    return tuple(columns) or chosen(learned, usual, header, where)
 
 
 def texts_in(chunk: pa.Table, columns: Sequence[str], where: object) -> list[Row]:
@@ -55,7 +71,15 @@ def example(model: Model) -> Prediction:
 def _error(model: Model, texts: Tokens) -> str | None:
     if not all(texts):
         return BLANK
+    if not isinstance(model, Model):
+        return None
     return next((f"the text {fault}" for fault in map(model.task.validate, texts) if fault), None)
+
+
+def _cut(model: Any, split: Sequence[tuple[list[str], bool]]) -> int:
+    """How many of a row's texts are cut. A cross-encoder's two share one limit."""
+    over = sum(over for _, over in split)
+    return over or int(not isinstance(model, Model) and model.overflows(*(tokens for tokens, _ in split)))
 
 
 def _results(model: Model, rows: Sequence[Row], threshold: float | None, counts: Counter[str]) -> list[Prediction]:
@@ -72,7 +96,7 @@ def _results(model: Model, rows: Sequence[Row], threshold: float | None, counts:
     if threshold is not None:
         results = {row: decided(result, threshold) for row, result in results.items()}
     counts.update("blank" if error == BLANK else "bad" for error in errors.values())
-    counts.update(rows=len(rows), cut=sum(over for row in results for _, over in split[row]))
+    counts.update(rows=len(rows), cut=sum(_cut(model, split[row]) for row in results))
     counts.update(declined=sum(result.get("label", "") is None for result in results.values()))
     return [{"error": errors[row]} if row in errors else results[row] for row in texts]
 
@@ -101,7 +125,7 @@ def predict_table(
 ) -> Iterator[Prediction]:
     """A result for each row, in order, with its `row` from 1. One with a blank or faulty text has an `error`."""
     check_threshold(threshold)
-    columns, counts = text_columns(model, columns), Counter[str]()
+    columns, counts = text_columns(model, columns, file_header(file, encoding), file), Counter[str]()
     for chunk in read_arrow(file, dict.fromkeys(columns, "--column"), encoding):
         rows = texts_in(chunk, columns, file)
         results = zip(rows, predict_rows(model, rows, threshold, counts), strict=True)

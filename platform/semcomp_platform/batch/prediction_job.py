@@ -1,7 +1,6 @@
 """`semcomp predict` into a table: the user's rows, each with its prediction."""
 
 import logging
-import tempfile
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,12 +17,19 @@ from semcomp.io.files import fingerprint
 from semcomp.io.parts import Record
 from semcomp.io.paths import AnyPath, Location, as_path, remove_folder
 from semcomp.model import Model
-from semcomp.serialization.loading import load_model
 from semcomp.serialization.reference import ModelReference, find_model
-from semcomp_platform.batch.bad_rows import BadRows, NoBadRows, listing_of
-from semcomp_platform.batch.job import checked_input, make_parts
+from semcomp_platform.batch.bad_rows import NoBadRows
+from semcomp_platform.batch.job import checked_input, header_of, make_parts
 from semcomp_platform.batch.parts import INPUT, ForeignFile, MakePart, finished_parts, write_part
-from semcomp_platform.batch.predict import example, predict_rows, text_columns, texts_in, warn_of
+from semcomp_platform.batch.predict import (
+    example,
+    open_predictor,
+    predict_rows,
+    text_columns,
+    texts_in,
+    usual_columns,
+    warn_of,
+)
 from semcomp_platform.batch.prediction_columns import PredictionColumns
 from semcomp_platform.batch.prediction_files import SUFFIXES, read_parts, write_joined
 from semcomp_platform.batch.reading import Reader
@@ -49,7 +55,7 @@ class PredictPart(MakePart):
 
     @cached_property
     def model(self) -> Model:
-        return load_model(self.found.where).to(self.device)
+        return open_predictor(self.found, self.device)
 
     def write(self, rows: pa.Table, scratch: AnyPath, target: AnyPath) -> Record:
         counts = Counter[str]()
@@ -75,16 +81,18 @@ class PredictionJob:
     def __post_init__(self) -> None:
         """The model is tried here, so that a mistake is refused before a large file is read or Ray is started."""
         check_threshold(self.threshold)
-        model, self.found = load_model(self.model), find_model(self.model)
-        self.columns = text_columns(model, self.columns)
-        result = example(model)
+        self.found = find_model(self.model)
+        self.opened = open_predictor(self.found)
+        usual_columns(self.opened, self.columns)
+        result = example(self.opened)
         if self.threshold is not None:
             result = decided(result, self.threshold)
         self.added = PredictionColumns.like(result, self.top)
 
-    def _parts(self, out: AnyPath, parts: AnyPath, bad: BadRows) -> list[Record]:
+    def _parts(self, out: AnyPath, parts: AnyPath) -> list[Record]:
         """Make those that the folder `parts` lacks. Unless it is `out`, another job's parts there are removed."""
         given = checked_input(self.cluster, self.pool, self.found, self.source, parts, ("--source", "--out"))
+        self.columns = text_columns(self.opened, self.columns, header_of(given, self.encoding), self.source)
         names, threshold = self.added.schema.names, None if self.threshold is None else float(self.threshold)
         settings = {"columns": self.columns, "encoding": self.encoding, "added": names, "threshold": threshold}
         identity = fingerprint([self.found.digest(), given.digest(), settings])
@@ -99,7 +107,7 @@ class PredictionJob:
             records = {}
         reader = Reader(given.layout.source, dict.fromkeys(self.columns, "--column"), names, self.encoding)
         work = PredictPart(self.found, self.pool.device, self.columns, self.added, threshold, identity)
-        finished = FinishedParts(parts, records, names)
+        finished, bad = FinishedParts(parts, records, names), NoBadRows(self.source)
         return make_parts(self.cluster, self.pool, work, given, reader, finished, bad, "Labelling")
 
     def write(self, output: Location) -> dict[str, Any]:
@@ -111,24 +119,18 @@ class PredictionJob:
             remedy = f"end --out in {', '.join(SUFFIXES)}, or in no suffix for a folder"
             raise UserError(f"A table of predictions cannot be written as {suffix}; {remedy}.")
         require_output(out.parent, "--out")
-        with claimed(out), needing_room(out), tempfile.TemporaryFile("w+") as held:
+        with claimed(out), needing_room(out):
             if out.is_file() or (parts != out and out.exists()):
                 raise UserError(f"{output} exists; give --out a new file.")
-            records = self._parts(out, parts, bad := BadRows(self.source, held))
-            if bad.unread:
-                bad.write(listing_of(out))
+            records = self._parts(out, parts)
             if parts != out:
                 write_joined(read_parts(parts, len(records)), out, self.added.schema.names)
                 remove_folder(parts)
-        counts = _counted(records)
-        if bad.unread:
-            log.warning(f"{bad.unread:,} rows cannot be read, and are left out; {listing_of(out)} lists them.")
-            counts["bad"] += bad.unread
-        return counts | {"output": str(out), "bad_rows": str(listing_of(out)) if bad.unread else None}
+        return _counted(records) | {"output": str(out), "bad_rows": None}
 
     def table(self, scratch: AnyPath) -> pa.Table:
-        """In memory, by way of the new folder `scratch`. With nowhere to list them, unreadable rows are refused."""
-        records = self._parts(scratch, scratch, NoBadRows(self.source))
+        """In memory, by way of the new folder `scratch`."""
+        records = self._parts(scratch, scratch)
         _counted(records)
         return pa.concat_tables(read_parts(scratch, len(records)))
 

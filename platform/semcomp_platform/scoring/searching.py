@@ -65,5 +65,6 @@ def searched(cluster: Cluster, found: ModelReference, evaluation: Search, rows: 
 
     with scratch_folder() as scratch, _shared(cluster, found, scratch) as folder:
         _write(evaluation.documents(), documents := scratch / "documents.parquet")
-        embed(cluster, found.name, documents, folder / "vectors", title="title", passages=True, pool=pool)
+        columns = {"column": "text", "title": "title"}
+        embed(cluster, found.name, documents, folder / "vectors", passages=True, pool=pool, **columns)
         return evaluation.observe(Index(folder / "vectors", found.name), rows)

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from semcomp.errors import UserError
 from semcomp.inference.abilities import Ability
 from semcomp.inference.embedder import Side
-from semcomp.models.transformer.pieces import PieceCounter, PiecedText, tokenizer_and_room
-from semcomp.models.transformer.pretrained import open_sentence_transformer
+from semcomp.models.transformer.pieces import PieceCounter, PiecedText
+from semcomp.models.transformer.pretrained import open_sentence_transformer, tokenizer_and_room
 from semcomp.text.tokens import tokenized
 
 SIDES: tuple[Side, ...] = get_args(Side)
@@ -19,12 +19,10 @@ SIDES: tuple[Side, ...] = get_args(Side)
 
 def _modules(model: Any, side: Side | None) -> list[Any] | None:
     """Those that a text of this side passes through; None if a router has no route for it."""
-    from sentence_transformers.base.modules import Router
-
     modules = []
     for module in model:
         try:
-            routed = isinstance(module, Router)
+            routed = hasattr(module, "sub_modules")
             modules += module.sub_modules[module._resolve_route(side, "text")] if routed else [module]
         except ValueError:
             return None
@@ -60,16 +58,16 @@ class SentenceTransformerAdapter:
             self.sides[side]._read_as(side, side if routed else None, prompts[side])
 
     def _read_as(self, side: Side | None, route: Side | None, prefix: str | None) -> None:
-        self.route, self.prefix, self.modules = route, prefix, _modules(self.model, route) or []
-        self.tokenizer = PieceCounter(*tokenizer_and_room(self.modules[0], route), prefix, side)
-
-    def reads_as(self, other: "SentenceTransformerAdapter") -> bool:
-        """Whether another of its `sides` has the same prompt and route."""
-        return (self.prefix or "", self.modules) == (other.prefix or "", other.modules)
+        self.route, self.prefix, modules = route, prefix, _modules(self.model, route) or []
+        self.tokenizer = PieceCounter(*tokenizer_and_room(modules[0], route), prefix, side)
+        self.reading = prefix or "", modules
 
     def require(self, ability: Ability) -> None:
         if ability != "vectors":
-            raise UserError(f"A sentence-transformers model gives vectors alone; for {ability}, use one of semcomp's.")
+            raise UserError(
+                f"A sentence-transformers model gives vectors alone, for embed, evaluate or serve; for {ability}, use "
+                "one of semcomp's."
+            )
 
     def vocabulary(self) -> list[tuple[str, bool]]:
         """Each of its pieces as text, in their order, and whether it starts a word."""

@@ -11,6 +11,8 @@ from semcomp.io.files import read_json
 from semcomp.io.hub import repository
 
 _CHECK = "check its name or its files"
+NO_LIMIT = 1 << 24
+"""The `max_tokens` of a static model, which reads a text of any length."""
 
 
 @contextmanager
@@ -45,6 +47,26 @@ def open_sentence_transformer(name: str, device: str, kind: str = "SentenceTrans
         import sentence_transformers
 
         return getattr(sentence_transformers, kind)(source, device=device, **options)
+
+
+def tokenizer_and_room(module: Any, route: str | None) -> tuple[Any, int]:
+    """Of the first module of a sentence-transformers model: its tokenizer in the form of transformers, and the most
+    pieces that it reads."""
+    from tokenizers import Tokenizer, models, pre_tokenizers
+    from transformers import PreTrainedTokenizerBase, PreTrainedTokenizerFast
+
+    tokenizer = module.tokenizer
+    if isinstance(tokenizer, PreTrainedTokenizerBase):
+        longest = getattr(module, f"{route}_length", None) or module.max_seq_length or 512
+        return tokenizer, min(longest, NO_LIMIT) - tokenizer.num_special_tokens_to_add()
+    if not isinstance(tokenizer, Tokenizer):
+        # A model of whole words, such as averaged GloVe. `vocabulary` writes each word after an "a".
+        words = dict.fromkeys(["[UNK]", "a", *tokenizer.get_vocab()])
+        tokenizer = Tokenizer(models.WordLevel({word: index for index, word in enumerate(words)}, "[UNK]"))
+        tokenizer.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
+        tokenizer.add_special_tokens(["[UNK]"])
+    room = tokenizer.truncation["max_length"] if tokenizer.truncation else NO_LIMIT
+    return PreTrainedTokenizerFast(tokenizer_object=tokenizer), room
 
 
 def open_transformer(name: str, kind: str, remedy: str, **settings: Any) -> tuple[Any, Any]:

@@ -13,7 +13,7 @@ import torch
 from semcomp.component import DerivedColumn
 from semcomp.engine import has_bfloat16
 from semcomp.errors import UserError
-from semcomp.inference.embedder import Embedder, EmbedderSource
+from semcomp.inference.embedder import Embedder, EmbedderSource, Side, for_side
 from semcomp.sentences import flattened
 from semcomp.text.basic import BASIC, INSIDE
 
@@ -39,20 +39,22 @@ def teacher_matrix(rows: pa.Table) -> np.ndarray:
 
 @dataclass
 class TeacherEmbeddings(DerivedColumn):
-    """The teacher's vector for each row's text; zeros if it has more than `longest` tokens."""
+    """The teacher's vector for each row's text, read as `side`; zeros if it has more than `longest` tokens."""
 
     name = "teacher"
     uses_gpu = True
     reference: EmbedderSource
     longest: int | None = None
+    side: Side | None = None
 
     @cached_property
     def teacher(self) -> Embedder:
         (teacher := self.reference.open(self.device)).require("vectors")
-        return teacher
+        return for_side(teacher, self.side)
 
     def identity(self) -> Any:
-        return self.reference.digest() if self.longest is None else [self.reference.digest(), self.longest]
+        options = [option for option in (self.longest, self.side) if option is not None]
+        return [self.reference.digest(), *options] if options else self.reference.digest()
 
     def compute(self, rows: pa.Table) -> pa.Array:
         read = rows.filter(pc.list_value_length(pc.field("tokens")) <= self.longest) if self.longest else rows

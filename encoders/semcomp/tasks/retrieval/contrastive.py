@@ -75,7 +75,8 @@ class Contrastive(GradientTask):
 
     @classmethod
     def derived_columns(cls, config: ContrastiveConfig, resources: Resources) -> Sequence[DerivedColumn]:
-        columns: list[DerivedColumn] = [TeacherEmbeddings(teacher)] if (teacher := resources["teacher"]) else []
+        teacher = resources["teacher"]
+        columns: list[DerivedColumn] = [TeacherEmbeddings(teacher, side="document")] if teacher else []
         return [*columns, MinedNegatives()] if config.mine else columns
 
     def describe(self, about: Mapping[str, Any]) -> Description:
