@@ -236,8 +236,29 @@ def test_another_encoding_is_refused_by_its_name(file, name, encoding, text):
 
 
 def test_utf_8_is_not_read_as_the_wrong_encoding_that_is_named(file):
-    with pytest.raises(UserError, match=r"is not cp1252 text, and looks like UTF-8; give --encoding utf-8\."):
-        read(file("t.csv", "\ufeff" + saved()), encoding="cp1252")
+    for mark in ("\ufeff", ""):
+        with pytest.raises(UserError, match=r"is not cp1252 text, and looks like UTF-8; give --encoding utf-8\."):
+            read(file("t.csv", mark + saved()), encoding="cp1252")
+    assert read(file("t.csv", "text,label\nÃ©,1\né,0\n".encode("cp1252")), encoding="cp1252")[0] == ("Ã©", "1")
+
+
+def test_a_json_file_with_no_readable_row_is_refused_though_bad_rows_are_kept(file):
+    path = file("t.json", '{"id": {"0": 1, "1": 2}, "text": {"0": "a", "1": "b"}}')
+    with pytest.raises(UserError, match="orient='records'"):
+        list(read_table(path, {"text": ""}, on_bad=lambda bad: None))
+
+
+@pytest.mark.parametrize(
+    ("name", "rows", "note"),
+    [("b.json", array(), '{"seed": 1}\n'), ("b.json", lines(), "[1]"), ("b.txt", saved(delimiter="\t"), "Hi, all\n")],
+    ids=["array", "lines", "tabs"],
+)
+def test_a_note_beside_a_table_is_skipped_but_never_rows(file, tmp_path, name, rows, note):
+    file("a.csv", saved()), file(name, note)
+    assert read(tmp_path) == ROWS
+    file(name, rows)
+    with pytest.raises(UserError, match=rf"several formats \(a.csv, {name}\)"):
+        read(tmp_path)
 
 
 @pytest.mark.parametrize(

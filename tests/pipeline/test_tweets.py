@@ -58,6 +58,8 @@ FILES = {
             f'"4","1","{_STAMP}","NO_QUERY","a","café &amp; ""tea"", yes"\r\n,,,,,\r\n0,2,{_STAMP},NO_QUERY,b,no; never'
         ).encode("latin-1")
     },
+    "sentiment140, padded": {"a.csv": f'4,1,{_STAMP},q,a,"caf&#233; & ""tea"", yes",\n0,2,{_STAMP},q,b,no; never,\n'},
+    "semeval, quoted": {"a.tsv": '"1"\t"positive"\t"café & ""tea"", yes"\n"2"\t"negative"\t"no; never"\n'},
     "semeval": {
         "a.TSV": 'id\n1\tpositive\t"caf\\u00e9 &amp; ""tea""\\u002c yes"\n\n2\t7\t"Negative"\tno; never\tdate\n'
     },
@@ -105,6 +107,9 @@ def test_every_form_gives_the_same_tweets(tmp_path, form):
         ({"a.jsonl": '{"text": ["a"]}'}, "line 1"),
         ({"a.tsv": "1\tpositive\ta\n2\tgreat\tb"}, "line 2"),
         ({"a.csv": f"0,1,{_STAMP},q,u,a\n0,1,{_STAMP},q,u"}, "line 2"),
+        ({"a.csv": f",1,{_STAMP},q,u,a\n0,1,{_STAMP},q,u,b"}, "line 1, is a tweet"),
+        ({"a.tsv": "n/a\tpositive\ta\n2\tnegative\tb"}, "line 1, is a tweet"),
+        ({"a.csv": f"0,1,{_STAMP},q,u,café"}, "--encoding utf-8"),
         ({"a_text.txt": "a\nb\nc", "a_labels.txt": "0\n1"}, "line 3"),
         ({"a.txt": b"caf\xe9 :)"}, "--encoding"),
         ({"a.zip": "PK"}, "unpack"),

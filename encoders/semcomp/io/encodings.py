@@ -21,12 +21,17 @@ def marked_encoding(start: bytes) -> str | None:
     return next(marked, None) or next((name for name, letters in _UNMARKED.items() if letters.match(start)), None)
 
 
+def is_utf8(data: bytes) -> bool:
+    return data.decode(errors="ignore").encode() == data
+
+
 def likely_encoding(sample: bytes) -> str | None:
     """Of some lines of text. On a few accents among Latin letters the library errs, and Windows' Western is usual."""
     from charset_normalizer import from_bytes
 
-    for usual in ("utf-8",) if _OTHER_SCRIPT.search(sample) else ("utf-8", "cp1252"):
-        if "\ufffd" not in sample.decode(usual, "replace"):
-            return usual
+    if is_utf8(sample):
+        return "utf-8"
+    if not _OTHER_SCRIPT.search(sample) and "\ufffd" not in sample.decode("cp1252", "replace"):
+        return "cp1252"
     best = from_bytes(sample, cp_isolation=_CODE_PAGES).best()
     return best.encoding if best else None

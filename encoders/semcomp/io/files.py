@@ -18,7 +18,7 @@ import pyarrow as pa
 
 from semcomp.errors import UserError
 from semcomp.io.atomic import atomic_write
-from semcomp.io.encodings import likely_encoding, marked_encoding
+from semcomp.io.encodings import is_utf8, likely_encoding, marked_encoding
 from semcomp.io.hashes import remembered_sha256
 from semcomp.io.paths import AnyPath
 
@@ -66,6 +66,13 @@ def first_bytes(path: Readable, count: int, raw: bool = False) -> bytes:
         return stream.read(count)
 
 
+def _codec(encoding: str) -> str:
+    try:
+        return codecs.lookup(encoding).name
+    except LookupError:
+        raise UserError(f"There is no encoding {encoding!r}; give --encoding one such as cp1252 or utf-16.") from None
+
+
 def _misread(path: Readable, line: int, encoding: str, likely: str | None, remedy: str) -> UserError:
     if likely and remedy == NAME_ENCODING:
         remedy = f"give --encoding {likely}" + ("" if likely == "utf-8" else ", or save it as UTF-8")
@@ -78,7 +85,7 @@ def undecodable(
 ) -> UserError:
     """The refusal of a line that did not decode. The likely encoding is that of `texts`, which are some of the file."""
     sample = [text for text in texts if not text.isascii()]
-    if codecs.lookup(encoding).name.startswith("utf-8") and 2 * sum(map(is_decoded, sample)) >= len(sample):
+    if _codec(encoding).startswith("utf-8") and 2 * sum(map(is_decoded, sample)) >= len(sample):
         return UserError(f"{path}, line {line}, is not {encoding} text, though other lines are; mend it.")
     likely = likely_encoding("".join(sample).encode(encoding, "surrogateescape"))
     return _misread(path, line, encoding, likely, remedy)
@@ -87,10 +94,7 @@ def undecodable(
 @contextmanager
 def open_text(path: Readable, encoding: str = "utf-8", remedy: str = NAME_ENCODING) -> Iterator[IO[str]]:
     """A plain or compressed file. Bytes that do not decode become lone surrogates, for `is_decoded` to find."""
-    try:
-        codec = codecs.lookup(encoding).name
-    except LookupError:
-        raise UserError(f"There is no encoding {encoding!r}; give --encoding one such as cp1252 or utf-16.") from None
+    codec = _codec(encoding)
     try:
         with _open(path) as stream:
             buffered = io.BufferedReader(cast(Any, stream))
@@ -132,15 +136,22 @@ def raw_lines(path: Readable, encoding: str = "utf-8", remedy: str = NAME_ENCODI
 
 
 def decoded_lines(path: Readable, encoding: str = "utf-8", remedy: str = NAME_ENCODING) -> Iterator[str]:
-    """`raw_lines`, ending in an error at the first that does not decode."""
-    lines, accented = raw_lines(path, encoding, remedy), ""
+    """`raw_lines`, ending in an error at the first that does not decode.
+
+    A code page decodes nearly anything, so the end of the file is an error too if all of it was UTF-8.
+    """
+    lines, accented, first = raw_lines(path, encoding, remedy), "", 0
+    all_utf8 = remedy == NAME_ENCODING and _codec(encoding).startswith(("cp125", "iso8859", "mac-"))
     for number, line in enumerate(lines, 1):
         if not line.isascii() and len(line) <= MAX_LINE:
             if not is_decoded(line):
                 following = (one for one in islice(lines, _SAMPLE_LINES) if len(one) < MAX_LINE // _SAMPLE_LINES)
                 raise undecodable(path, number, chain([accented, line], following), encoding, remedy)
-            accented = line
+            accented, first = line, first or number
+            all_utf8 = all_utf8 and is_utf8(line.encode(encoding))
         yield line
+    if first and all_utf8:
+        raise _misread(path, first, encoding, "utf-8", remedy)
 
 
 def read_lines(

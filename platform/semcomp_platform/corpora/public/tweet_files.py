@@ -20,8 +20,9 @@ log = logging.getLogger(__name__)
 POLARITIES = ("negative", "neutral", "positive")
 
 _SEMEVAL_LABELS = {name: name for name in POLARITIES} | dict.fromkeys(["objective", "objective-or-neutral"], "neutral")
-_SEMEVAL = re.compile(rf'\d+\t(?:\d+\t)?"?({"|".join(_SEMEVAL_LABELS)})"?\t([^\t]*)', re.IGNORECASE)
+_SEMEVAL = re.compile(rf'(?:"?\d+"?\t){{1,2}}"?({"|".join(_SEMEVAL_LABELS)})"?\t([^\t]*)', re.IGNORECASE)
 _SENTIMENT140 = re.compile(r'"?[024]"?([,;\t])"?\d+"?\1"?[A-Z][a-z]{2} ')
+_OF_A_TWEET = re.compile(rf'\t"?(?:{"|".join(_SEMEVAL_LABELS)})"?\t|[,;\t]"?[A-Z][a-z]{{2}} \w+ \d\d \d\d:.*[,;\t].*\w')
 _ESCAPE = re.compile(r"(?:\\u[0-9a-fA-F]{4})+")
 _ENTITY = re.compile(r"&(?:amp|lt|gt|quot|#\d{1,6});")
 _SPLIT = re.compile(
@@ -68,7 +69,7 @@ def _tweeteval(file: Path, encoding: str) -> Iterator[Tweet]:
     labels, *mapping = companions(file)
     names = dict(line.split()[:2] for one in mapping for line in read_lines(one, encoding) if len(line.split()) > 1)
     for number, (text, label) in enumerate(
-        zip_longest(read_lines(file, encoding), read_lines(labels), fillvalue=""), 1
+        zip_longest(read_lines(file, encoding, nul=True), read_lines(labels), fillvalue=""), 1
     ):
         if (text.strip() and not label.strip()) or (label.strip() and not text):
             raise UserError(f"{file} and {labels.name} part ways at line {number}; give each text its label.")
@@ -100,16 +101,20 @@ def _api(file: Path, encoding: str) -> Iterator[Tweet]:
 
 
 def _body(file: Path, encoding: str, first: int) -> Iterator[tuple[int, str]]:
-    if first > 1:
+    lines = enumerate(read_lines(file, encoding, nul=True), 1)
+    above = [line for _, line in islice(lines, first - 1)]
+    if damaged := [number for number, line in enumerate(above, 1) if _OF_A_TWEET.search(line)]:
+        raise UserError(f"{file}, line {damaged[0]}, is a tweet whose id or polarity is amiss; mend it.")
+    if above:
         log.info(f"The tweets of {file} start on line {first}; the lines above are left out.")
-    lines = islice(enumerate(read_lines(file, encoding), 1), first - 1, None)
     return ((number, line) for number, line in lines if line.strip(" ,;\t\n"))
 
 
 def _sentiment140(file: Path, encoding: str, first: int, separator: str) -> Iterator[Tweet]:
     for number, line in _body(file, encoding, first):
         try:
-            polarity, _, _, _, _, text = next(csv.reader([line.rstrip("\n")], delimiter=separator))
+            cells = next(csv.reader([line.rstrip("\n")], delimiter=separator))
+            polarity, _, _, _, _, text = cells if any(cells[6:]) else cells[:6]
             label = {"0": "negative", "2": "neutral", "4": "positive"}[polarity]
         except (ValueError, KeyError, csv.Error):
             raise UserError(f"{file}, line {number}, lacks Sentiment140's six fields; mend it.") from None
@@ -150,7 +155,7 @@ def _by_format(file: Path, encoding: str | None, text: str, label: str) -> Itera
         if _SEMEVAL.match(line):
             return _semeval(file, codec, number)
     if suffix == ".txt":
-        return (Tweet(line) for line in read_lines(file, codec) if line.strip())
+        return (Tweet(line) for line in read_lines(file, codec, nul=True) if line.strip())
     return _table(file, codec, text, label)
 
 

@@ -69,9 +69,6 @@ def _find_header(path: AnyPath, top: list[str], wanted: Mapping[str, str]) -> _H
     while start < len(top):
         readings = _readings(top, start)
         for header in readings:
-            # A word among a row's other cells, or a line of a long cell, is no header of one column.
-            if len(header.cells) == 1 and sum(len(one.names) > 1 for one in passed) > 2:
-                continue
             above = [one.names for one in passed if one.separator == header.separator]
             below = (_cells([line], header.separator)[0] for line in top[header.stop :])
             if is_header(header.names, above, below, wanted, path):

@@ -96,6 +96,14 @@ def is_fasttext(path: Readable) -> bool:
     return suffix_of(path) == ".txt" and _kind_of(_head(path)) == _FASTTEXT
 
 
+def holds_rows(path: Readable) -> bool:
+    """Of a file in a folder of tables, where a .txt or a .json is more often a note or a config."""
+    if (suffix := suffix_of(path)) not in (".txt", ".json"):
+        return True
+    rows = rb"[^\n]*\t[^\n]*\n[^\n]*\t|__label__" if suffix == ".txt" else rb"\[\s*\{|\{[^\n]*\}\s*\n\{"
+    return bool(re.match(rows, _head(path).removeprefix(b"\xef\xbb\xbf").lstrip()))
+
+
 def require_named_rightly(path: Readable) -> None:
     head, suffix = _head(path), suffix_of(path)
     kind = _kind_of(head)

@@ -76,7 +76,11 @@ def _cleaned(record: dict[str, Any], wanted: Mapping[str, str], spellings: dict[
             raise _Fault(str(error).strip()) from None
         if key is not None:
             if isinstance(value := record[key], dict | list) and not isinstance(wanted[column], Nested):
-                raise _Fault(f"has a list or object as its {key!r}; make it a string.")
+                by_columns = all(isinstance(other, type(value)) for other in record.values())
+                remedy = (
+                    "write an object for each row (in pandas, orient='records')" if by_columns else "make it a string"
+                )
+                raise _Fault(f"has a list or object as its {key!r}; {remedy}.")
             spelling = spellings.setdefault(column, key)
             if spelling != key:
                 del record[key]
@@ -130,16 +134,19 @@ def _records(path: AnyPath, wanted: Mapping[str, str], encoding: str, on_bad: On
     spellings: dict[str, str] = {}
     keys: set[str] = set()
     items = _items(path, encoding) if _is_array(path, encoding) else enumerate(decoded_lines(path, encoding), 1)
+    first_bad, any_read = None, False
     for row, (number, text) in enumerate((item for item in items if item[1].strip()), 1):
         try:
-            record = _cleaned(_record(text), wanted, spellings)
+            record, any_read = _cleaned(_record(text), wanted, spellings), True
         except _Fault as fault:
-            on_bad(BadRow(row, number, str(fault)))
-            record = {}
+            on_bad(bad := BadRow(row, number, str(fault)))
+            record, first_bad = {}, first_bad or bad
         keys.update(record)
         if len(keys) > MAX_COLUMNS:
             raise line_error(path, number, f"brings the keys to over {MAX_COLUMNS:,}; give every object the same few.")
         yield record
+    if first_bad and not any_read:
+        raise line_error(path, first_bad.line, first_bad.cause)
 
 
 def read_json(path: AnyPath, wanted: Mapping[str, str], encoding: str, on_bad: OnBadRow) -> Iterator[pa.Table]:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import Generic, NamedTuple, TypeVar
@@ -12,7 +12,7 @@ from semcomp.io.files import suffix_of
 from semcomp.io.paths import AnyPath
 from semcomp_platform.data.splits import UNLABELLED, splits_in, starts_with_split, words_of
 from semcomp_platform.data.tables.faults import log
-from semcomp_platform.data.tables.formats import PARQUET, SAVE_AS, SUFFIXES
+from semcomp_platform.data.tables.formats import PARQUET, SAVE_AS, SUFFIXES, holds_rows
 from semcomp_platform.data.tables.listing import is_glob, is_hidden, listing, root_of
 from semcomp_platform.data.tables.partitions import Partition, partitions_of
 
@@ -22,6 +22,8 @@ _SIDE_FILES = re.compile(r"(readme|licen[cs]e|dataset_(infos?|dict)|(state|manif
 _SPLIT_KEYS = ("set", "subset", "dataset", "fold", "partition")
 """Partitions whose value may be a split's name. One called `split` is a column, and is read as any such column is."""
 _NO_LABELS = "unsupervised, so in no split"
+_NO_SPLIT = "named for no split"
+_OTHER_FORMAT = "of another format"
 _LEFTOVERS = {"old", "copy", "backup", "bak", "pred", "preds", "prediction", "predictions", "submission"}
 _PART_NUMBER = re.compile(r"(?<![a-z\d])[\da-f]{12,}(?![a-z\d])|(?<![v\d])\d+")
 
@@ -71,7 +73,9 @@ class TableSet:
         for split, names in by_split.items():
             log.info(f"Reading{f' as {split}' if split else ''}, in {self.root}: {_listed(names)}.")
         for reason, paths in self.skipped.items():
-            (log.info if reason in ("hidden", "no table") else log.warning)(f"Skipped ({reason}): {_listed(paths)}.")
+            (log.info if reason in ("hidden", "no table", _OTHER_FORMAT) else log.warning)(
+                f"Skipped ({reason}): {_listed(paths)}."
+            )
 
 
 def _listed(names: Sequence[object], most: int = MOST_NAMED) -> str:
@@ -136,17 +140,18 @@ def _require_one_table(paths: Mapping[PurePath, _Named], source: object, chosen:
         )
 
 
+def _several_formats(source: object, what: str, paths: Sequence[PurePath]) -> UserError:
+    remedy = "keep one copy of each, or give a quoted glob such as 'FOLDER/*.csv'"
+    return UserError(f"{source} holds {what} in several formats ({_listed(paths)}); {remedy}.")
+
+
 def _one_format(paths: Sequence[PurePath], source: object, of_split: bool) -> list[PurePath]:
     """Beside Parquet files, other formats are not data; nor are .txt and .json beside any other table."""
     kept = [path for path in paths if suffix_of(path) not in (".txt", ".json")] or list(paths)
     if not of_split:
         kept = [path for path in kept if suffix_of(path) in PARQUET] or kept
     if len(formats := {_format(path): path for path in kept}) > 1:
-        what = "a split" if of_split else "tables"
-        raise UserError(
-            f"{source} holds {what} in several formats ({_listed([*formats.values()])}); "
-            "keep one copy of each, or give a quoted glob such as 'FOLDER/*.csv'."
-        )
+        raise _several_formats(source, "a split" if of_split else "tables", [*formats.values()])
     copies: dict[PurePath, PurePath] = {}
     for path in kept:
         unpacked = path.with_name(re.sub(r"\.(gz|zstd?)$", "", path.name, flags=re.IGNORECASE))
@@ -214,21 +219,29 @@ def sort_out(
     if whole:
         formats = {_format(path) for path in named}
         if formats and (strangers := [path for path in groups[None] if _format(path) not in formats]):
-            skipped["of another format"] += strangers
+            skipped[_NO_SPLIT] += strangers
             groups[None] = [path for path in groups[None] if _format(path) in formats]
     else:
         if unlabelled := groups.pop(UNLABELLED, None):
             skipped[_NO_LABELS] = unlabelled
         if groups.keys() - {None} and (unnamed := groups.pop(None, None)):
             _require_clear(named, unnamed, source)
-            skipped["named for no split"] = unnamed
+            skipped[_NO_SPLIT] = unnamed
     read: dict[PurePath, str | None] = {}
     for split, files in groups.items():
         read |= dict.fromkeys(_one_format(files, source, split is not None), split)
-        skipped["of another format"] += [path for path in files if path not in read]
+        skipped[_OTHER_FORMAT] += [path for path in files if path not in read]
     if not read:
         raise UserError(f"{source} holds only unsupervised rows; give their file or folder itself.")
     return dict(sorted(read.items())), {reason: files for reason, files in skipped.items() if files}
+
+
+def _require_none_lost(read: Collection[PurePath], others: Iterable[PurePath], root: AnyPath) -> None:
+    """A file of another format is skipped only if it holds no rows, or is by its name a copy of one that is read."""
+    names = {path.name.partition(".")[0] for path in read}
+    for path in others:
+        if path.name.partition(".")[0] not in names and holds_rows(root / path.as_posix()):
+            raise _several_formats(root, "tables", [next(iter(read)), path])
 
 
 def find_tables(source: AnyPath, whole: bool = False) -> TableSet:
@@ -243,5 +256,6 @@ def find_tables(source: AnyPath, whole: bool = False) -> TableSet:
         read, skipped = sort_out(listing(source), source, whole=whole, chosen=source != root)
     except OSError as error:
         raise UserError(f"{error.filename} cannot be listed ({error.strerror}); check its permissions.") from None
+    _require_none_lost(read, skipped.get(_OTHER_FORMAT, ()), root)
     partitions = partitions_of(root, list(read))
     return TableSet(source, root, [TableFile(root / path, read[path], partitions[path]) for path in read], skipped)
