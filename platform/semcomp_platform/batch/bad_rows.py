@@ -22,7 +22,7 @@ def listing_of(output: AnyPath) -> AnyPath:
 class BadRows:
     """Entries are gathered in the file `held`. Each has its `row`, and one that was not read its `line`, from 1."""
 
-    def __init__(self, source: object, held: IO[str], keeps_rows: bool = True) -> None:
+    def __init__(self, source: object, held: IO[str]) -> None:
         self.source, self.held = source, held
         self.clear()
 
@@ -37,14 +37,7 @@ class BadRows:
         self._add({"row": bad.row, "line": bad.line, "reason": f"It {bad.cause}"})
         self._unread.add(bad.row)
 
-    @property
-    def unread(self) -> int:
-        return len(self._unread)
-
-    def check_encoding(self, rows: int) -> None:
-        """The readers refuse a line that does not decode."""
-
-    def write(self, listing: AnyPath) -> None:
+    def _write(self, listing: AnyPath) -> None:
         self.held.seek(0)
         with atomic_write(listing) as draft, draft.open("w") as stream:
             shutil.copyfileobj(self.held, stream)
@@ -60,7 +53,7 @@ class BadRows:
         # The workers took their null texts for blank ones.
         total.update(bad=len(self._unread), blank=-len(self._unread))
         if total["bad"] or total["blank"]:
-            self.write(listing)
+            self._write(listing)
             log.warning(f"{total['blank']:,} blank and {total['bad']:,} bad rows have no vector; {listing} lists them.")
         return total
 
