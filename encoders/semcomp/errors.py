@@ -1,8 +1,12 @@
 """Failures that a user can mend."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from importlib.util import find_spec
+
+_NO_MEMORY = re.compile(r"(can'?t|cannot|unable to) allocate|(not enough|out of) memory|bad_alloc", re.IGNORECASE)
 
 
 class UserError(ValueError):
@@ -14,7 +18,22 @@ class Diverged(UserError):
 
 
 class Unavailable(UserError):
-    """A disk is full, or a store is out of reach. The same work can succeed later."""
+    """A disk or the memory is full, or a store is out of reach. The same work can succeed later."""
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """PyTorch, Arrow and safetensors report it by errors of other types."""
+    return isinstance(error, MemoryError) or (not isinstance(error, UserError) and bool(_NO_MEMORY.search(str(error))))
+
+
+@contextmanager
+def needing_memory(what: object) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if not is_out_of_memory(error):
+            raise
+        raise Unavailable(f"Ran out of memory while loading {what}; free some, or use a machine with more.") from None
 
 
 def unknown(what: str, name: str, known: Iterable[str]) -> UserError:

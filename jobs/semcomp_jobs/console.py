@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 
 import typer
 
-from semcomp.errors import UserError
+from semcomp.errors import UserError, is_out_of_memory
 from semcomp.io.terminal import Messages, plain
 from semcomp_jobs.stopping import interrupted_by_signals
 
@@ -42,6 +42,9 @@ def working(as_json: bool, resume: str | None = None) -> Iterator[None]:
             _end(f"{cause}; {resume}." if resume else f"{cause}.", as_json, 128 + [*received, signal.SIGINT][0])
         if isinstance(error, UserError):
             _end(str(error), as_json, 2)
+        if is_out_of_memory(error):
+            cause = " ".join(str(error).split())[-200:] or type(error).__name__
+            _end(f"Ran out of memory ({cause}); free some, or use a machine with more.", as_json, 2)
         if isinstance(error, OSError) and error.filename is not None:
             _end(f"{error.filename} cannot be used ({error.strerror}); mend that, or give another path.", as_json, 2)
         raise

@@ -16,8 +16,6 @@ from semcomp_serving.ray.remote import BATCHES_PER_REPLICA, ModelDeployment
 
 ENVIRONMENT = {
     "RAY_SERVE_HTTP_PROXY_CALLBACK_IMPORT_PATH": "semcomp_serving.middleware.middleware",
-    "RAY_SERVE_HANDLE_AUTOSCALING_METRIC_PUSH_INTERVAL_S": "1",
-    "RAY_SERVE_REPLICA_AUTOSCALING_METRIC_PUSH_INTERVAL_S": "1",
     "RAY_SERVE_PROXY_PREFER_LOCAL_NODE_ROUTING": "0",
     "RAY_SERVE_RUN_USER_CODE_IN_SEPARATE_THREAD": "0",
     "RAY_SERVE_RUN_ROUTER_IN_SEPARATE_LOOP": "0",
@@ -81,6 +79,8 @@ def _replicas(model: DeploymentConfig, **autoscaling: Any) -> dict[str, Any]:
             "max_replicas": model.max_replicas,
             "target_ongoing_requests": 1,
             "look_back_period_s": 4,
+            # Serve calls this deprecated, but does not yet read the variables that replace it.
+            "metrics_interval_s": 1,
             "upscale_delay_s": model.upscale_seconds,
             "downscale_delay_s": model.downscale_seconds,
             **autoscaling,

@@ -1,7 +1,6 @@
 """Whatever OpenAI's API takes, from the frameworks' own clients at their defaults."""
 
 import time
-from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -113,13 +112,20 @@ def test_a_large_body_has_time_in_proportion(averaging, monkeypatch):
         assert "0.2 seconds" in refusal(post("/v1/embeddings", input="good"), 503)["message"]
 
 
-def test_token_ids_may_be_cut_anywhere_and_must_be_openais(url, standalone_server, monkeypatch):
+def test_token_ids_may_be_cut_anywhere_and_must_be_openais(url, standalone_server):
     encoding = tiktoken.get_encoding(token_ids.ENCODING)
     ids = encoding.encode("Unputdownable: 1234567 cafés 🙂🙂, 日本語の文章 and    more.\n\n" * 3)
     assert len(token_ids._decoded([ids[start : start + 20] for start in range(len(ids))])) == len(ids)
     berts = [101, 1996, 5436, 2003, 10634, 1010, 2021, 1996, 3459, 2003, 2200, 6057, 1012, 2009, 2003, 2025, 2919, 102]
     assert "not those of" in refusal(standalone_server.post("/v1/embeddings", input=berts), 400)["message"]
-    monkeypatch.setattr(tiktoken, "get_encoding", Mock(side_effect=ConnectionError))
-    with pytest.raises(ApiError) as refused:
-        token_ids._decoded([ids])
-    assert "could not fetch" in refused.value.message and "check_embedding_ctx_length=False" in refused.value.message
+
+
+def test_the_vocabulary_is_never_downloaded(tmp_path, monkeypatch):
+    monkeypatch.setenv("TIKTOKEN_CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr(tiktoken, "get_encoding", lambda _: pytest.fail("This would download it."))
+    token_ids._encoding.cache_clear()
+    for _ in ("absent", "damaged"):
+        with pytest.raises(ApiError) as refused:
+            token_ids._decoded([[1, 2]])
+        assert "check_embedding_ctx_length=False" in refused.value.message
+        (tmp_path / token_ids._CACHED_AS).write_text("damaged")

@@ -1,24 +1,27 @@
 """Writing files and folders so that none is ever seen half-written, on a disk or on a store."""
 
+import ctypes
 import errno
 import glob
 import os
+import sys
 import uuid
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from semcomp.errors import Unavailable, UserError
-from semcomp.io.paths import AnyPath, RemotePath, remove_folder, sizes
+from semcomp.io.paths import CONFIG, STAGED, AnyPath, RemotePath, remove_folder, sizes, staged
 from semcomp.io.scratch import scratch_folder
 
 UNFINISHED = ".unfinished"
 """Marks a folder on a store that is being replaced, so that a later writer knows that semcomp left its files."""
 
-_INDEXES = ("config.json", "manifest.json")
+_INDEXES = (CONFIG, "manifest.json")
 """Readers start from these. A store cannot rename a folder, so they are deleted first and written last."""
+_AT_FDCWD, _EXCHANGE = -100, 2
 
 
 @contextmanager
@@ -58,7 +61,9 @@ def atomic_write(target: AnyPath, drafts: Path | None = None) -> Iterator[Path]:
         if isinstance(target, RemotePath):
             with scratch_folder() as folder:
                 yield (draft := folder / "draft")
-                if draft.is_dir():
+                if (draft / CONFIG).is_file() and (target / CONFIG).is_file():
+                    _replace_stored_model(target, draft)
+                elif draft.is_dir():
                     _replace_stored(target, draft)
                 else:
                     target.upload(draft)
@@ -93,31 +98,60 @@ def _replace_local(target: Path, draft: Path) -> None:
     for file in [draft] if draft.is_file() else sizes(draft):
         with file.open("rb") as stream:
             os.fsync(stream.fileno())
-    if draft.is_dir() and target.is_dir():
+    if not (draft.is_dir() and target.is_dir()):
+        draft.replace(target)
+    elif not _exchanged(target, draft):
         old = target.rename(draft.with_suffix(".old"))
         draft.rename(target)
         remove_folder(old)
-    else:
-        draft.replace(target)
 
 
-def _replace_stored(target: RemotePath, draft: AnyPath) -> None:
-    (target / UNFINISHED).write_bytes(b"")
-    for old in sorted(sizes(target), key=lambda file: file.name not in _INDEXES):
-        if old.name != UNFINISHED:
-            old.unlink()
+def _exchanged(first: Path, second: Path) -> bool:
+    """Swap two folders in one step. Some file systems, such as NFS, cannot."""
+    libc = ctypes.CDLL(None)
+    if sys.platform == "darwin":
+        return libc.renamex_np(bytes(first), bytes(second), _EXCHANGE) == 0
+    rename = getattr(libc, "renameat2", None)
+    return rename is not None and rename(_AT_FDCWD, bytes(first), _AT_FDCWD, bytes(second), _EXCHANGE) == 0
 
+
+def _copy_files(source: AnyPath, target: RemotePath, files: Collection[Any]) -> None:
     def put(file: Any) -> None:
-        copy = target / file.relative_to(draft)
+        copy = target / file.relative_to(source)
         if isinstance(file, RemotePath):
             copy.copy_from(file)
         else:
             copy.upload(file)
 
-    files = sizes(draft)
     with ThreadPoolExecutor(16) as pool:
         list(pool.map(put, (file for file in files if file.name not in _INDEXES)))
-    for file in files:
-        if file.name in _INDEXES:
-            put(file)
+    for file in sorted((file for file in files if file.name in _INDEXES), key=lambda file: file.parent == source):
+        put(file)
+
+
+def _remove_files(files: Iterable[RemotePath]) -> None:
+    for file in sorted(files, key=lambda file: (file.name not in _INDEXES, len(file.key))):
+        file.unlink()
+
+
+def _replace_stored(target: RemotePath, draft: AnyPath) -> None:
+    (target / UNFINISHED).write_bytes(b"")
+    _remove_files(file for file in sizes(target) if file.name != UNFINISHED)
+    _copy_files(draft, target, sizes(draft))
     (target / UNFINISHED).unlink()
+
+
+def _replace_stored_model(target: RemotePath, draft: Path) -> None:
+    """One write, that of `config.json`, changes the model. `whole_version` is the readers' side.
+
+    The new files are staged before it, and readers take those until they have been copied over the old ones.
+    """
+    new, files = staged(target, (draft / CONFIG).read_bytes()), sizes(draft)
+    _copy_files(draft, new, files)
+    (target / CONFIG).upload(draft / CONFIG)
+    _copy_files(new, target, [new / file.relative_to(draft) for file in files if file != draft / CONFIG])
+    kept = {target / file.relative_to(draft) for file in files}
+    _remove_files(file for file in sizes(target) if file not in kept and new not in file.parents)
+    (new / CONFIG).unlink()
+    for left in target.glob(f"{STAGED}*"):
+        remove_folder(left)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import errno
+import hashlib
 import logging
 import posixpath
 import re
@@ -10,7 +11,7 @@ import shutil
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import cache
@@ -27,6 +28,10 @@ from semcomp.io.scratch import scratch_folder
 
 PATIENCE = 60
 """For how many seconds a store that fails is tried again."""
+
+CONFIG = "config.json"
+STAGED = ".staged-"
+"""Starts the name of a folder that holds a new model, inside that of the one which it replaces on a store."""
 
 _URI = re.compile(r"([a-z][a-z0-9+]+://[^/?]*)([^?]*)(\?.*)?", re.IGNORECASE | re.DOTALL)
 _NOT_RETRIED = re.compile(
@@ -176,7 +181,8 @@ class RemotePath:
             return copy(self, target)
         target.mkdir(parents=True)
         for source in sizes(self):
-            copy(source, target / source.relative_to(self))
+            if not (name := source.relative_to(self)).parts[0].startswith(STAGED):
+                copy(source, target / name)
 
     def copy_from(self, source: RemotePath) -> None:
         """Within one store, which does the copying."""
@@ -255,12 +261,44 @@ def remove_folder(folder: AnyPath) -> None:
             folder.call(lambda filesystem, path: filesystem.delete_dir(path))
 
 
+def staged(folder: RemotePath, config: bytes) -> RemotePath:
+    return folder / f"{STAGED}{hashlib.sha256(config).hexdigest()[:16]}"
+
+
+def whole_version(folder: AnyPath) -> tuple[AnyPath, object]:
+    """Where the files that go with a model's `config.json` are whole, and a stamp that changes when it is replaced."""
+    with suppress(FileNotFoundError, NotADirectoryError):
+        if isinstance(folder, Path):
+            stat = (folder / CONFIG).stat()
+            return folder, (stat.st_ino, stat.st_ctime_ns)
+        if (info := (folder / CONFIG).info()).is_file:
+            new = staged(folder, config := (folder / CONFIG).read_bytes())
+            return new if (new / CONFIG).is_file() else folder, (config, info.mtime_ns)
+    return folder, None
+
+
 @contextmanager
-def local_copy(source: AnyPath) -> Iterator[Path]:
-    """The file or folder on this machine's disk, for as long as the block lasts."""
-    if isinstance(source, Path):
-        yield source
-        return
+def snapshot(source: AnyPath) -> Iterator[Path]:
+    """A private copy of a folder, or of a store's object. That of a model is of one version, whoever is saving."""
     with scratch_folder() as folder:
-        source.download(copy := folder / (source.name or "bucket"))
+        copy = folder / (source.name or "bucket")
+        while True:
+            whole, _ = before = whole_version(source)
+            try:
+                if isinstance(whole, RemotePath):
+                    whole.download(copy)
+                else:
+                    shutil.copytree(whole, copy)
+            except OSError:
+                if whole_version(source) == before:
+                    raise
+            else:
+                if whole_version(source) == before:
+                    break
+            remove_folder(copy)
         yield copy
+
+
+def local_copy(source: AnyPath) -> AbstractContextManager[Path]:
+    """The file or folder on this machine's disk, for as long as the block lasts."""
+    return nullcontext(source) if isinstance(source, Path) else snapshot(source)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from semcomp.errors import UserError
+from semcomp.errors import UserError, needing_memory
 from semcomp.io.atomic import needing_room
 from semcomp.io.formats import Format, with_normalizer_version
 from semcomp.io.paths import AnyPath, Location, RemotePath, as_path, sizes
@@ -22,9 +22,9 @@ SPLITS = ("train", "dev", "test")
 def read_shard(path: AnyPath) -> pa.Table:
     """The file's rows. From a disk they are mapped into memory rather than copied."""
     try:
-        return pa.ipc.open_file(
-            path.read_bytes() if isinstance(path, RemotePath) else pa.memory_map(str(path))
-        ).read_all()
+        with needing_memory(path):
+            source = path.read_bytes() if isinstance(path, RemotePath) else pa.memory_map(str(path))
+            return pa.ipc.open_file(source).read_all()
     except (OSError, pa.ArrowInvalid):
         raise UserError(f"The shard {path} is missing or damaged; delete its folder and prepare it again.") from None
 

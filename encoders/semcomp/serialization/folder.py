@@ -1,16 +1,17 @@
 """The model folder: everything that a model needs, and no pickle."""
 
-from collections.abc import Iterator
+import errno
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from safetensors import SafetensorError
 
-from semcomp.errors import UserError
+from semcomp.errors import UserError, needing_memory
 from semcomp.io.atomic import UNFINISHED, atomic_write
-from semcomp.io.paths import AnyPath, Location, local_copy
+from semcomp.io.paths import CONFIG, STAGED, AnyPath, Location, sizes, snapshot, whole_version
 from semcomp.serialization.checksums import KEY, checksums_of, verify
 from semcomp.serialization.config import ModelConfig, read_config
 from semcomp.serialization.migrations import MODEL_FORMAT
@@ -19,6 +20,8 @@ from semcomp.serialization.version import __version__
 WEIGHTS = "weights.safetensors"
 WORDS_PREFIX = "backbone.words."
 """Of the token embedding's weights, which it stores in a form of its own."""
+
+T = TypeVar("T")
 
 
 @contextmanager
@@ -36,24 +39,42 @@ def writing_folder(folder: AnyPath, config: ModelConfig, about: dict[str, Any]) 
 
 
 def _only_a_model(folder: AnyPath) -> bool:
-    present = {path.name for path in folder.iterdir()}
+    """Or what a killed save left. A store may go on listing a folder whose files have gone."""
+    present = {path.name for path in folder.iterdir() if isinstance(path, Path) or path.is_file() or sizes(path)}
+    if not present or any(name.startswith((UNFINISHED, STAGED)) for name in present):
+        return True
     try:
-        return not present or UNFINISHED in present or present <= set(read_config(folder)[1].get("files", ()))
+        return present <= set(read_config(folder)[1].get("files", ()))
     except UserError:
         return False
 
 
-@contextmanager
-def reading_folder(path: Location) -> Iterator[tuple[Path, dict[str, Any]]]:
-    """The folder on this machine's disk, once it has passed its checksums, and its `config.json`.
+def read_folder(path: Location, read: Callable[[Path, dict[str, Any]], T]) -> T:
+    """`read` is given the folder on this machine's disk, once it has passed its checksums, and its `config.json`.
 
-    A failure to read it is reported as damage.
+    If another model is saved there meanwhile, the result is of one of the two.
     """
-    folder, config = read_config(path)
-    with local_copy(folder) as copy:
+    folder = read_config(path)[0]
+    if isinstance(folder, Path):
+        before = whole_version(folder)
         try:
-            verify(copy, config, folder)
-            yield copy, config
-        except (OSError, SafetensorError, KeyError, TypeError, RuntimeError) as error:
-            cause = " ".join(str(error).split())[:200]
-            raise UserError(f"The model in {folder} is incomplete or damaged ({cause}); copy it again.") from None
+            result = _checked(folder, folder, read)
+            if whole_version(folder) == before:
+                return result
+        except Exception:
+            if whole_version(folder) == before:
+                raise
+    with needing_memory(f"the model in {folder}"), snapshot(folder) as copy:
+        return _checked(copy, folder, read)
+
+
+def _checked(copy: Path, shown: AnyPath, read: Callable[[Path, dict[str, Any]], T]) -> T:
+    try:
+        with needing_memory(f"the model in {shown}"):
+            verify(copy, config := MODEL_FORMAT.read(copy / CONFIG), shown)
+            return read(copy, config)
+    except (OSError, SafetensorError, KeyError, TypeError, RuntimeError) as error:
+        cause = " ".join(str(error).split())[:200]
+        if isinstance(error, OSError) and error.errno not in (None, errno.ENOENT, errno.EISDIR, errno.ENOTDIR):
+            raise UserError(f"The model in {shown} cannot be read ({cause}); mend that, and try again.") from None
+        raise UserError(f"The model in {shown} is incomplete or damaged ({cause}); copy it again.") from None

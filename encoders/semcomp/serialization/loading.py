@@ -1,5 +1,6 @@
 """Opening a model folder."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -7,14 +8,16 @@ import torch
 from safetensors.torch import load_file
 
 from semcomp.config import ComponentSpec
+from semcomp.errors import needing_memory
 from semcomp.inference.precision import Precision, default_precision
-from semcomp.io.paths import Location
+from semcomp.io.paths import AnyPath, Location
 from semcomp.model import Model
 from semcomp.models.compiled_path import compiles
 from semcomp.parsers.parser import Parser
 from semcomp.registry import PARSERS, TASKS, TRAINED, WORDS
 from semcomp.serialization.config import ModelConfig, read_config, read_train_hashes, shipped_digest
-from semcomp.serialization.folder import WEIGHTS, WORDS_PREFIX, reading_folder
+from semcomp.serialization.folder import WEIGHTS, WORDS_PREFIX, read_folder
+from semcomp.text import overlap
 
 
 def _parser(folder: Path, config: dict[str, Any]) -> Parser | None:
@@ -27,24 +30,34 @@ def _parser(folder: Path, config: dict[str, Any]) -> Parser | None:
 
 def load_parser(path: Location) -> tuple[ComponentSpec, Parser] | None:
     """A model folder's parser and its settings, if it has one; or the model itself, if it is one."""
-    with reading_folder(path) as (folder, config):
-        if TASKS.find(config["model"]["task"]["name"]).parses:
-            (itself := PARSERS.build(TRAINED)).restore(folder)
-            return PARSERS.complete(TRAINED), itself
-        return (config["model"]["parser"], parser) if (parser := _parser(folder, config)) else None
+    return read_folder(path, _parser_and_settings)
+
+
+def _parser_and_settings(folder: Path, config: dict[str, Any]) -> tuple[ComponentSpec, Parser] | None:
+    if TASKS.find(config["model"]["task"]["name"]).parses:
+        (itself := PARSERS.build(TRAINED)).restore(folder)
+        return PARSERS.complete(TRAINED), itself
+    return (config["model"]["parser"], parser) if (parser := _parser(folder, config)) else None
 
 
 def open_model(path: Location, device: str = "cpu", precision: Precision | None = None) -> Model:
     """For inference. `auto` is int16 for the shipped models; one that has no int16 path stays in float32."""
     folder, precision = read_config(path)[0], precision or default_precision()
-    model = load_model(folder).to(device)
+    with needing_memory(f"the model in {folder}"):
+        model = load_model(folder).to(device)
     if compiles(model.backbone) and (precision == "int16" or (precision == "auto" and shipped_digest(folder))):
         model.precision = "int16"
     return model
 
 
 def load_model(path: Location) -> Model:
-    with reading_folder(path) as (folder, config), torch.random.fork_rng(devices=[]):
+    stored = read_config(path)[0]
+    return read_folder(stored, partial(_model, stored))
+
+
+def _model(stored: AnyPath, folder: Path, config: dict[str, Any]) -> Model:
+    """`folder` may be a copy of `stored`, without what lies beside that."""
+    with torch.random.fork_rng(devices=[]):
         kind, settings = WORDS.resolve(config["model"]["words"])
         model = Model(ModelConfig(**config["model"]), kind.load(settings, folder), _parser(folder, config))
         for part in model.parts_with_files():
@@ -55,5 +68,6 @@ def load_model(path: Location) -> Model:
         }
         weights |= {WORDS_PREFIX + name: weight for name, weight in model.backbone.words.unpacked(packed).items()}
         model.load_state_dict(weights)
-        model.about, model.seen = config["about"], read_train_hashes(folder, config)
+        model.about = config["about"]
+        model.seen = read_train_hashes(folder if overlap.FILE in config["files"] else stored, config)
     return model

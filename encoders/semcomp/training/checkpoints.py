@@ -9,7 +9,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor, nn
 
-from semcomp.errors import UserError, check_version
+from semcomp.errors import UserError, check_version, needing_memory
 from semcomp.io.atomic import atomic_write
 from semcomp.io.paths import AnyPath, local_copy
 from semcomp.training.optim.optimizer import Optimizer
@@ -79,7 +79,7 @@ def _write(path: AnyPath, tensors: Mapping[str, Tensor], state: State) -> None:
 
 def _read(path: AnyPath, tensors: bool = True) -> tuple[dict[str, Tensor], State]:
     try:
-        with local_copy(path) as copy, safe_open(copy, "pt") as file:
+        with needing_memory(path), local_copy(path) as copy, safe_open(copy, "pt") as file:
             metadata = json.loads((file.metadata() or {}).get("semcomp", "{}"))
             check_version(metadata.get("format_version"), FORMAT_VERSION, path)
             names = file.keys() if tensors else []

@@ -55,8 +55,6 @@ spec:
                   valueFrom:
                     secretKeyRef: {name: semcomp-api, key: key}
                 - {name: RAY_SERVE_HTTP_PROXY_CALLBACK_IMPORT_PATH, value: semcomp_serving.middleware.middleware}
-                - {name: RAY_SERVE_HANDLE_AUTOSCALING_METRIC_PUSH_INTERVAL_S, value: "1"}
-                - {name: RAY_SERVE_REPLICA_AUTOSCALING_METRIC_PUSH_INTERVAL_S, value: "1"}
                 - {name: RAY_SERVE_PROXY_PREFER_LOCAL_NODE_ROUTING, value: "0"}
                 - {name: RAY_SERVE_RUN_USER_CODE_IN_SEPARATE_THREAD, value: "0"}
                 - {name: RAY_SERVE_RUN_ROUTER_IN_SEPARATE_LOOP, value: "0"}

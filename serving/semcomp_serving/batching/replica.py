@@ -6,7 +6,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple, get_args
 
-from semcomp.errors import UserError
+from semcomp.errors import UserError, needing_memory
 from semcomp.inference.abilities import Ability, needed
 from semcomp.text.marks import MarkedTokenizer
 from semcomp_serving.batching.work import Done, Operation, Work
@@ -57,9 +57,11 @@ class Replica:
 
         self._take_cpus()
         found = replace(find_model(self.config.path), precision=self.config.precision)
-        revision, model = found.revision(), found.open("cuda" if self.config.gpus else "cpu")
-        if found.revision() != revision:
-            raise UserError(f"{self.config.path} changed while it was being read; wait until it is whole.")
+        revision = ""
+        # Until it has been read with no change to its files, so that `revision` is that of `model`.
+        while revision != (revision := found.revision()):
+            with needing_memory(self.config.path):
+                model = found.open("cuda" if self.config.gpus else "cpu")
         if not model.abilities & _SERVED:
             raise UserError(f"The model in {self.config.path} gives no vectors or labels; use semcomp generate.")
         loaded = Loaded(model, revision, model.abilities, not self.config.gpus and _is_built_in(model))
