@@ -158,7 +158,9 @@ def test_an_encoder_learns_a_number_by_gradient_and_passes_over_rows_with_none(t
     source = {"train": priced_topics(), "unlabelled": meaningless(200)[["text"]]}
     trained = from_scratch(recipe, source, tmp_path / "run")
     assert trained.metrics["dev"]["r2"] > 0.8
-    scores = [one["score"] for one in semcomp.load(trained.folder).predict(["we saw a dog today", "taxi please"])]
+    # An average weighs the noun by the text's length, so it is right only on the mean of the lengths.
+    texts = [[frame.format(word) for frame in FRAMES] for word in ("dog", "taxi")]
+    scores = [sum(one["score"] for one in semcomp.load(trained.folder).predict(of_word)) / 5 for of_word in texts]
     assert scores == pytest.approx([-100, 900], abs=250)
 
 

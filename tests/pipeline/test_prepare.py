@@ -111,7 +111,9 @@ def test_given_splits_are_kept(cli, tmp_path):
 
     (tmp_path / "folder").mkdir()
     write_table(tmp_path / "folder/Train.csv", 100), write_table(tmp_path / "folder/test.csv", 30)
-    assert cli.json("prepare", "table", "--source", tmp_path / "folder")["rows"] == {"train": 90, "dev": 10, "test": 30}
+    rows = cli.json("prepare", "table", "--source", tmp_path / "folder")["rows"]
+    # Dev's last text may bring its near copies.
+    assert rows["test"] == 30 and rows["train"] + rows["dev"] == 100 and 10 <= rows["dev"] < 20
 
 
 def test_a_column_of_ids_is_no_label(cli, tmp_path):
