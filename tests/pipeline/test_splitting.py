@@ -113,6 +113,20 @@ def test_a_group_stays_in_one_split_and_a_large_one_in_training(tmp_path, corpus
     assert all(len(where) == 1 for where in found.values()) and 56 <= splits.count("test") <= 70
 
 
+def test_a_pair_stays_with_its_reverse(tmp_path):
+    first, second = unrelated(100), unrelated(100, 1)
+    splits = splits_of(
+        tmp_path, {"sentence1": first + second, "sentence2": second + first, "label": coins(200)}, "pairs"
+    )
+    assert splits[:100] == splits[100:] and splits.count("test") == 20
+
+
+def test_tweets_that_differ_in_punctuation_stay_in_one_split(tmp_path):
+    texts = unrelated(100)
+    splits = splits_of(tmp_path, {"text": texts + [f"{text}!!!" for text in texts], "label": coins(200)}, "tweets")
+    assert splits[:100] == splits[100:] and len(set(splits)) == 3
+
+
 DAYS = [date(2025, 11, 1) + timedelta(index // 2) for index in random.Random(0).sample(range(200), 200)]
 
 

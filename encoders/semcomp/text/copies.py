@@ -108,12 +108,9 @@ class Sketches(NamedTuple):
 
     def links(self) -> "Links":
         """Each text to the first with its key, and those to their near copies."""
-        _, firsts, members = np.unique(self.keys, return_index=True, return_inverse=True)
-        copies, rows = (
-            np.flatnonzero(firsts[members] != np.arange(len(members))),
-            firsts[self.sizes[firsts] >= _FEWEST_SHINGLES],
-        )
-        found = [Links(copies, firsts[members[copies]], np.full(len(copies), SAME))]
+        found, distinct = [Links.between_equal(self.keys)], self.sizes >= _FEWEST_SHINGLES
+        distinct[found[0].first] = False
+        rows = np.flatnonzero(distinct)
         for start in range(0, _MINIMA - 7, _BAND):
             # The minima after a band order the texts that share it, so that the likest are neighbours.
             windows = self.minima[rows, start : start + 8].view(">u8")[:, 0].astype(np.uint64)
@@ -122,13 +119,24 @@ class Sketches(NamedTuple):
             for places in np.array_split(shared, len(shared) // 100_000 + 1):
                 first, second = rows[order[places]], rows[order[places + 1]]
                 found.append(Links(first, second, self.similarity(first, second)).at_least(NEAR))
-        return Links(*map(np.concatenate, zip(*found, strict=True)))
+        return Links.joined(found)
 
 
 class Links(NamedTuple):
     first: Rows
     second: Rows
     similarity: NDArray[np.float64]
+
+    @classmethod
+    def between_equal(cls, keys: Hashes) -> "Links":
+        """From each row to the first with its key, unless that is 0."""
+        _, firsts, members = np.unique(keys, return_index=True, return_inverse=True)
+        copies = np.flatnonzero((firsts[members] != np.arange(len(keys))) & (keys != 0))
+        return cls(copies, firsts[members[copies]], np.full(len(copies), SAME))
+
+    @classmethod
+    def joined(cls, parts: Iterable["Links"]) -> "Links":
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
     def at_least(self, least: float | NDArray[np.float64]) -> "Links":
         return Links(*(part[self.similarity >= least] for part in self))

@@ -15,9 +15,11 @@ from semcomp.config import Config
 from semcomp.errors import UserError
 from semcomp.io.paths import Location
 from semcomp.io.shards import SPLITS
+from semcomp.text.copies import copy_key, key_hashes
 from semcomp_platform.corpora.corpus import LABELLED_TEXT, Corpus, Dropped, Record
 from semcomp_platform.corpora.public.markers import SEEDS, Markers, read_seeds
 from semcomp_platform.corpora.public.tweet_files import Tweet, companions, read_tweets, split_of, tweet_files
+from semcomp_platform.corpora.tables.splitting import TABLE_VERSION
 from semcomp_platform.corpora.tables.table import MAX_LABELS
 from semcomp_platform.data.sources.catalog import catalog, find_folder
 from semcomp_platform.data.sources.directory import existing
@@ -39,6 +41,11 @@ class TweetsConfig(Config):
     encoding: str | None = Field(None, description="By default UTF-8, and Latin-1 for Sentiment140's CSV.")
 
 
+def _key(text: str) -> int:
+    """The same for a tweet, its retweets and its copies. Emoticons may be labels, so only the split goes by this."""
+    return int(key_hashes([copy_key(_RETWEET.sub("", text.casefold()))])[0])
+
+
 def _identity(text: str) -> int:
     """The same for a tweet and its retweets, whatever their case, spacing, mentions and links."""
     digest = hashlib.blake2b(_RETWEET.sub("", text.casefold()).encode(), digest_size=8).digest()
@@ -58,6 +65,7 @@ class Tweets(Corpus):
     tokenizer = "tweet"
     shared_folder = "tweets"
 
+    table_version = TABLE_VERSION
     markers = _EMOTICONS
     shortfalls: tuple[str, ...] = ()
 
@@ -92,11 +100,12 @@ class Tweets(Corpus):
         }
         files = dict(sorted(files.items(), key=lambda item: -SPLITS.index(item[1] or "train")))
 
-        identities, labels, counts = array("Q"), set[str | None](), {}
+        identities, keys, labels, counts = array("Q"), array("Q"), set[str | None](), {}
         for file, split in files.items():
             before = len(identities)
             for tweet in self._read(file):
                 identities.append(_identity(tweet.text or ""))
+                keys.append(_key(tweet.text or "") if self.table_version else identities[-1])
                 if split in ("train", None):
                     labels.add(tweet.label or None)
             counts[file] = len(identities) - before
@@ -105,7 +114,11 @@ class Tweets(Corpus):
         self._note_shortfalls(source, {parts[file]: counts[file] for file in parts}, len(identities))
         hashes, fresh = np.frombuffer(identities, np.uint64), np.zeros(len(identities), bool)
         fresh[np.unique(hashes, return_index=True)[1]] = True
-        tenths = (hashes / 2.0**64 * max(10, fresh.sum() / MOST_HELD_OUT)).clip(max=2).astype(np.int8)
+        tenths = (
+            (np.frombuffer(keys, np.uint64) / 2.0**64 * max(10, fresh.sum() / MOST_HELD_OUT))
+            .clip(max=2)
+            .astype(np.int8)
+        )
 
         made, row = [*self.made_splits, *["train"] * 3], 0
         closed = how in ("auto", "given") and labels and None not in labels

@@ -23,7 +23,7 @@ from semcomp.io.atomic import atomic_write
 from semcomp.io.files import read_json
 from semcomp.io.paths import AnyPath
 from semcomp.io.shards import read_shard, write_arrow
-from semcomp.text.copies import SAMPLE, Boilerplate, Families, Sketches, boilerplate, key_hashes
+from semcomp.text.copies import SAMPLE, Boilerplate, Families, Sketches, boilerplate, copy_key, key_hashes
 from semcomp_platform.corpora.corpus import Record
 from semcomp_platform.corpora.tables.labels import MISSING, Cells, plain_label
 from semcomp_platform.corpora.tables.splitting import (
@@ -48,7 +48,8 @@ _MOST_CHARACTERS = 16_000
 _LATEST = 1
 """In the shards, the group of all the dev rows that were chosen by time, so that cross-validation keeps them apart."""
 _FACTS = pa.schema(
-    {"cell": pa.int32(), "checksum": pa.uint32(), "group": pa.int64(), "time": pa.float64(), "day_first": pa.float64()}
+    {"cell": pa.int32(), "checksum": pa.uint32(), "group": pa.int64(), "pair": pa.uint64()}
+    | {"month_first": pa.float64(), "day_first": pa.float64()}
 )
 
 TableRows = Iterable[tuple[str | None, Record]]
@@ -103,6 +104,13 @@ def group_of(record: Record) -> int:
     return int(key_hashes([name]).view(np.int64)[0]) if name and name not in MISSING else 0
 
 
+def _pair(record: Record) -> int:
+    """A hash that a pair of texts shares with its reverse, or 0."""
+    if "second_text" not in record:
+        return 0
+    return int(key_hashes(["\n".join(sorted(copy_key(record[key]) for key in ("text", "second_text")))])[0])
+
+
 def _time_column(table: "Table", source: object) -> str:
     return f"The column {table.config.time!r} of {source}"
 
@@ -116,7 +124,7 @@ def take_census(table: "Table", rows: TableRows, source: object, folder: AnyPath
         facts, texts = [], []
         for split, record in chunk:
             given.add(split)
-            fact, text = (-1, 0, 0, UNKNOWN, UNKNOWN), ""
+            fact, text = (-1, 0, 0, 0, UNKNOWN, UNKNOWN), ""
             if all(record[key].strip() for key in table.settings):
                 cells[cell := (split, table.target(record))] += 1
                 number = numbers.setdefault(cell, len(numbers))
@@ -125,7 +133,7 @@ def take_census(table: "Table", rows: TableRows, source: object, folder: AnyPath
                     table.require_few(labels, source)
                 if split in (None, "train"):
                     key, text = checksum(record.get("group", "").strip() or record["text"]), record["text"]
-                    fact = (number, key, group_of(record), *readings(record.get("time", ""), where))
+                    fact = (number, key, group_of(record), _pair(record), *readings(record.get("time", ""), where))
                     sample[checksum(text) if "group" in record else key] = text = text[:_MOST_CHARACTERS]
             facts.append(fact)
             texts.append(text)
@@ -207,10 +215,10 @@ def _cut(table: "Table", source: Any, placement: Placement, folders: Sequence[An
             cells, *facts = (column.to_numpy() for column in read_shard(folder / f"{index}.facts").columns)
             wanted.append(has_target := renumbered[cells] >= 0)
             parts.append([column[has_target] for column in (renumbered[cells], *facts)])
-    cells, checksums, groups, *times = map(np.concatenate, zip(*parts, strict=True))
+    cells, checksums, groups, pairs, *times = map(np.concatenate, zip(*parts, strict=True))
     where, splits, note = _time_column(table, source), len(placement.made_splits), None
     time = one_reading(times[0], times[1], where) if table.config.time else None
-    rows = Candidates(list(placement.targets.values()), cells, checksums, groups.view(np.uint64), time)
+    rows = Candidates(list(placement.targets.values()), cells, checksums, groups.view(np.uint64), pairs, time)
     if not len(cells):
         places = np.zeros(0, np.uint8)
     elif table.table_version == 0:

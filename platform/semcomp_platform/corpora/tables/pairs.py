@@ -26,7 +26,7 @@ class PairsConfig(TwoTextsConfig, LabelledFileConfig):
 
 
 class Pairs(Table):
-    """Pairs that share their first text stay in one split. A column such as `sentence1_binary_parse` gives trees."""
+    """They are split by their first texts, each with its reverse. `sentence1_binary_parse` and its like give trees."""
 
     Config = PairsConfig
     schema = LABELLED_PAIRS

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from semcomp.errors import UserError
-from semcomp.text.copies import NEAR, NEARER, Families, Hashes, Rows, Sketches, families
+from semcomp.text.copies import NEAR, NEARER, Families, Hashes, Links, Rows, Sketches, families
 from semcomp_platform.corpora.corpus import Record
 from semcomp_platform.corpora.tables.times import UNKNOWN
 
@@ -37,12 +37,13 @@ def labels_in(target: Record) -> list[str]:
 
 
 class Candidates(NamedTuple):
-    """The training rows that have a target. `cells` index `targets`, and a row with no group has 0."""
+    """The training rows that have a target. `cells` index `targets`, and 0 is no group or no pair."""
 
     targets: Sequence[Record]
     cells: Rows
     checksums: NDArray[np.uint32]
     groups: Hashes
+    pairs: Hashes
     times: NDArray[np.float64] | None
 
     def families(self, sketches: Sketches) -> Families:
@@ -50,7 +51,8 @@ class Candidates(NamedTuple):
         classes = None
         if all("label" in target for target in self.targets):
             classes = np.unique([target["label"] for target in self.targets], return_inverse=True)[1][self.cells]
-        return families(sketches.units(self.groups), sketches.links(), classes, NEAR if self.times is None else NEARER)
+        links = Links.joined([sketches.links(), Links.between_equal(self.pairs)])
+        return families(sketches.units(self.groups), links, classes, NEAR if self.times is None else NEARER)
 
     def last_of_each_label(self, buckets: Rows) -> list[int]:
         np.maximum.at(of_cells := np.full(len(self.targets), -1), self.cells, buckets)
