@@ -19,8 +19,8 @@ from semcomp.text.copies import copy_key, key_hashes
 from semcomp_platform.corpora.corpus import LABELLED_TEXT, Corpus, Dropped, Record
 from semcomp_platform.corpora.public.markers import SEEDS, Markers, read_seeds
 from semcomp_platform.corpora.public.tweet_files import Tweet, companions, read_tweets, split_of, tweet_files
+from semcomp_platform.corpora.tables.labels.labelled import MAX_LABELS
 from semcomp_platform.corpora.tables.splitting import TABLE_VERSION
-from semcomp_platform.corpora.tables.table import MAX_LABELS
 from semcomp_platform.data.sources.catalog import catalog, find_folder
 from semcomp_platform.data.sources.directory import existing
 

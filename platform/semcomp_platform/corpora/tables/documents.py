@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import pyarrow as pa
 from pydantic import ConfigDict, Field
@@ -16,6 +16,7 @@ from semcomp.io.paths import Location
 from semcomp.text.passages import split_evenly, title_and_body, titled
 from semcomp_platform.corpora.corpus import LABELLED_TEXT, Corpus, Dropped, FileSplits, Record
 from semcomp_platform.corpora.tables.beir import Beir, with_dev
+from semcomp_platform.corpora.tables.labels.literals import literal
 from semcomp_platform.corpora.tables.table import FileConfig, Table
 from semcomp_platform.data.sources.directory import existing_tables
 from semcomp_platform.data.tables import read_arrow, strings
@@ -24,6 +25,7 @@ from semcomp_platform.data.tables.layout import find_tables
 
 MOST_HELD_OUT = 600
 _TOKENS = pa.list_(pa.string())
+_OF_TEXTS = re.compile(r"""\s*(array\()?[\[({]\s*(['"{\]]|null\b|None\b|np\.)""")
 _SENTENCE_END = re.compile(r"(?<=[.?!])\s+|(?<=[。！？])|\n+")
 
 
@@ -132,7 +134,21 @@ class QueryPairsConfig(FileConfig):
     document: str = Field("document", min_length=1)
     title: str | None = Field("title", description="A column of the documents' titles, used if the table has it.")
     negative: str | None = Field("negative", description="A column of hard negatives, used if the table has it.")
-    group: str | None = Field(None, description="Rows that share this column's value stay in one split.")
+
+
+def _listed_texts(cell: str, column: str) -> list[tuple[str, str]]:
+    """The title and text of each item of a list, which is a text or an object with a `text`; or the cell itself."""
+    value = literal(cell) if _OF_TEXTS.match(cell) else None
+    if value is None or (isinstance(value, dict) and "text" not in value):
+        return [("", cell)]
+    items = [
+        item if isinstance(item, dict) else {"text": item} for item in ([value] if isinstance(value, dict) else value)
+    ]
+    if not all("text" in item and isinstance(item["text"], str | None) for item in items):
+        if isinstance(value, dict):
+            return [("", cell)]
+        raise UserError(f"The column {column!r} has {cell[:60]!r}; make it a text, or a list of texts.")
+    return [(str(item.get("title") or ""), item["text"]) for item in items if (item["text"] or "").strip()]
 
 
 class PairTable(Table):
@@ -140,18 +156,25 @@ class PairTable(Table):
 
     Config = QueryPairsConfig
     settings: ClassVar = {"text": "query", "document": "document"}
+    nested: ClassVar = ("document", "negative")
+
+    def read(self, file: Any, named: str | None = None) -> Iterator[tuple[str | None, Record]]:
+        """Lists are dealt out, a document and a negative to each record. It is `again` if only its negative is new."""
+        for split, row in super().read(file, named):
+            documents = _listed_texts(row["document"], self.config.document) or [("", "")]
+            negatives = [titled(*one) for one in _listed_texts(row.get("negative", ""), self.config.negative)] or [""]
+            for index in range(max(len(documents), len(negatives))):
+                title, text = documents[index % len(documents)]
+                pair = {"title": title or row.get("title", ""), "document": text, "again": index >= len(documents)}
+                yield split, row | pair | {"negative": negatives[index % len(negatives)]}
 
     def optional(self) -> dict[str, str]:
         taken = {self.config.query.casefold(), self.config.document.casefold()}
         named = {key: name for key in ("title", "negative") if (name := getattr(self.config, key))}
-        named = {key: name for key, name in named.items() if name.casefold() not in taken}
-        return named | ({"group": self.config.group} if self.config.group else {})
+        return {key: name for key, name in named.items() if name.casefold() not in taken}
 
     def named(self) -> dict[str, str]:
-        return {key: name for key, name in self.optional().items() if name != key or key == "group"}
-
-    def group(self, record: Record) -> str:
-        return record.get("group", "").strip() or record["text"]
+        return super().named() | {key: name for key, name in self.optional().items() if name != key}
 
 
 class QueryPairs(Passages):
@@ -181,6 +204,8 @@ class QueryPairs(Passages):
     def _of_table(self, source: Path) -> Iterator[tuple[str, Iterable[Record], str]]:
         met = set[int]()
         for split, row in self.table.records(source):
+            if row["again"] and (split != "train" or not row["document"].strip()):
+                continue
             query, title, text = row["text"].strip(), row.get("title", ""), row["document"]
             yield split, passage_records(title, text, query, row.get("negative", "")), "" if query else "blank query"
             if split == "train" and text.strip() and (key := text_key(titled(title, text))) not in met:

@@ -1,7 +1,6 @@
 """A user's own labelled table."""
 
-from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -13,26 +12,19 @@ from semcomp.errors import UserError
 from semcomp.io.paths import AnyPath, Location, RemotePath
 from semcomp_platform.corpora.corpus import Corpus, Dropped, FileSplits, Record
 from semcomp_platform.corpora.tables.census import in_process, place_rows, placed, splitter, take_census
-from semcomp_platform.corpora.tables.labels import (
-    Cells,
-    counted,
-    doubts,
-    markers,
-    plain_label,
-    usual_spellings,
-    withheld,
-)
+from semcomp_platform.corpora.tables.labels import Cells
+from semcomp_platform.corpora.tables.labels.labelled import LabelledCorpus
+from semcomp_platform.corpora.tables.labels.literals import cell_texts
+from semcomp_platform.corpora.tables.labels.totals import without_totals
 from semcomp_platform.corpora.tables.splitting import TABLE_VERSION, CellTargets
 from semcomp_platform.data.sources.directory import existing_tables
 from semcomp_platform.data.splits import SPLIT_NAMES, starts_with_split
 from semcomp_platform.data.tables import strings
-from semcomp_platform.data.tables.faults import log
+from semcomp_platform.data.tables.columns import Nested
 from semcomp_platform.data.tables.layout import TableFile, TableSet, find_tables
 from semcomp_platform.data.tables.listing import files_under
 from semcomp_platform.data.tables.parquet import class_names, stored_class_names
 from semcomp_platform.data.tables.reading import read_file
-
-MAX_LABELS = 1000
 
 
 class FileConfig(Config):
@@ -86,13 +78,14 @@ def inherits(corpus: Corpus, kind: type, *methods: str) -> bool:
     return all(getattr(type(corpus), name) is getattr(kind, name) for name in methods)
 
 
-class Table(Corpus):
+class Table(LabelledCorpus):
     """One table, or those of a folder or a glob."""
 
     Config: ClassVar[type[FileConfig]] = TableConfig
     settings: ClassVar[Mapping[str, str]] = {"text": "text", "label": "label"}
     """For each key of a record, the setting that names its column."""
-    without_label: ClassVar[str] = "dropped"
+    nested: ClassVar[tuple[str, ...]] = ("label",)
+    """The keys whose cells may be lists or mappings, which a record holds as JSON."""
     spares_each_label: ClassVar[bool] = False
     """Whether each label keeps a training row even where that leaves none to hold out."""
     table_version = TABLE_VERSION
@@ -123,20 +116,18 @@ class Table(Corpus):
         """For more keys of a record, columns that the user has asked for, and that must therefore be there."""
         return {key: name for key in ("group", "time") if (name := getattr(self.config, key))}
 
-    def _labels(self, chunk: pa.Table, cells: list[str | None], file: Path) -> list[str]:
-        """A `ClassLabel` stores the index of each name, and -1 for none."""
-        labels = [plain_label(cell) for cell in cells]
-        declared = class_names(chunk.schema, self.config.label)
-        if not (names := declared or self.class_names):
-            return labels
-        meant = {str(index): str(index) if self.by_index else name for index, name in enumerate(names)} | {"-1": ""}
-        if declared and (strangers := set(labels) - meant.keys() - {"", *names}):
-            raise UserError(f"{file} has the label {min(strangers)}, and names only {len(names)} classes; mend it.")
-        return [meant.get(label, label) for label in labels]
+    def column(self, chunk: pa.Table, key: str, name: str, file: Path) -> Sequence[str | None]:
+        """The values of a record's `key`, as text."""
+        values = (cell_texts if key in self.nested else strings)(chunk, name, file)
+        return self.label_cells(values, class_names(chunk.schema, name), file) if key == "label" else values
 
     def read(self, file: Any, named: str | None = None) -> Iterator[tuple[str | None, Record]]:
         """Each row of one file as text, after its split if the file is `named` for one or gives it."""
-        config, table = self.config, file if isinstance(file, TableFile) else TableFile(file)
+        table = file if isinstance(file, TableFile) else TableFile(file)
+        return without_totals(self._read(table, named), table.path)
+
+    def _read(self, table: TableFile, named: str | None) -> Iterator[tuple[str | None, Record]]:
+        config = self.config
         columns = {key: getattr(config, setting) for key, setting in self.settings.items()}
         if len({name.casefold() for name in columns.values()}) < len(columns):
             settings = " and ".join(f"corpus.{setting}" for setting in self.settings.values())
@@ -146,10 +137,9 @@ class Table(Corpus):
             wanted[config.split] = "--set corpus.split=NAME"
         wanted |= {name: f"--set corpus.{key}=NAME" for key, name in self.named().items()}
         columns |= self.optional() | self.named()
+        wanted |= {name: Nested(wanted[name]) for name in map(columns.get, self.nested) if name in wanted}
         for chunk in read_file(table, wanted, config.encoding):
-            cells: dict[str, Any] = {key: strings(chunk, name, table.path) for key, name in columns.items()}
-            if "label" in cells:
-                cells["label"] = self._labels(chunk, cells["label"], table.path)
+            cells = {key: self.column(chunk, key, name, table.path) for key, name in columns.items()}
             for split, *row in zip(self._splits(chunk, named, table.path), *cells.values(), strict=True):
                 yield split, {key: cell or "" for key, cell in zip(columns, row, strict=True)}
 
@@ -169,47 +159,6 @@ class Table(Corpus):
             self.class_names = list(dict.fromkeys(declared))
         for table in tables:
             yield from self.read(table, table.split)
-
-    def missing(self, labels: set[str]) -> set[str]:
-        """Those that stand for no label in every split."""
-        return markers(labels)
-
-    def withheld(self, cells: Cells) -> set[str | None]:
-        return withheld(cells)
-
-    def target(self, record: Record) -> str:
-        """What `meanings` judges a row by."""
-        return record.get("label", "")
-
-    def meanings(self, cells: Cells, source: Path) -> dict[tuple[str | None, str], str]:
-        """For each split and label, the label that it is taken for, which is empty if it is missing."""
-        spellings = Counter[str]()
-        for (_, label), count in cells.items():
-            spellings[label] += count
-        declared = set() if self.by_index else set(self.class_names)
-        if (chosen := getattr(self.config, "missing", None)) is None:
-            missing = self.missing(set(spellings) - {""}) - declared
-            splits = self.withheld(Counter({key: cells[key] for key in cells if key[1] not in ("", *missing)}))
-            splits = set() if "-1" in declared else splits
-            lost = {key for key in cells if key[1] in missing or (key[1] == "-1" and key[0] in splits)}
-        else:
-            lost = {key for key in cells if key[1].lower() in {plain_label(label).lower() for label in chosen}}
-        usual = usual_spellings(spellings) | {"": ""}
-        meant = {key: "" if key in lost else key[1] if key[1] in declared else usual[key[1].lower()] for key in cells}
-        if counts := sum((Counter({key[1]: cells[key]}) for key in cells if key in lost and key[1]), Counter[str]()):
-            remedy = "; if one is a class, list only the others with --set corpus.missing=[...]" * (chosen is None)
-            fate = f"these are taken as missing, and their rows {self.without_label}"
-            log.warning(f"In {source}, {fate}: {counted(counts)}{remedy}.")
-        for doubt in doubts(set(meant.values()) - declared) if chosen is None else ():
-            log.warning(doubt)
-        return meant
-
-    def require_few(self, labels: Collection[str], source: object) -> None:
-        if len(labels) > MAX_LABELS:
-            raise UserError(
-                f"The column {self.config.label!r} of {source} has over {MAX_LABELS:,} different values; "
-                "name the column of labels with --set corpus.label=NAME."
-            )
 
     def targets(self, cells: Cells, source: Path) -> CellTargets:
         meant = self.meanings(cells, source)

@@ -1,7 +1,7 @@
 """A user's own table, whose rows have a class, several labels, a number, or nothing yet."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import ClassVar, Literal
 
@@ -10,18 +10,22 @@ from pydantic import Field
 
 from semcomp.errors import UserError
 from semcomp_platform.corpora.corpus import LABELLED_TEXT, SCORE, Dropped, FileSplits, Record
-from semcomp_platform.corpora.tables.labels import Cells, is_number, plain_label, usual_spellings
+from semcomp_platform.corpora.tables.labels import DOUBTFUL, MISSING, Cells, is_number, plain_label, usual_spellings
+from semcomp_platform.corpora.tables.labels.kinds import Kind, first_kind_of, kind_of, numbers_of
+from semcomp_platform.corpora.tables.labels.label_sets import are_literals, label_sets, likely_separator, separator_of
+from semcomp_platform.corpora.tables.labels.labelled import MAX_LABELS, Key, counts_of
+from semcomp_platform.corpora.tables.labels.literals import as_cell, is_literal, literal
+from semcomp_platform.corpora.tables.labels.totals import without_totals
 from semcomp_platform.corpora.tables.splitting import CellTargets, labels_in
-from semcomp_platform.corpora.tables.table import MAX_LABELS, LabelledFileConfig, Table, with_splits
-from semcomp_platform.corpora.tables.target_cells import Kind, as_cell, kind_of, numbers_of, parts_of, separator_of
+from semcomp_platform.corpora.tables.table import LabelledFileConfig, Table, with_splits
 from semcomp_platform.data.splits import UNLABELLED
-from semcomp_platform.data.tables import find_column, strings
+from semcomp_platform.data.tables import strings
+from semcomp_platform.data.tables.columns import Nested
 from semcomp_platform.data.tables.faults import log
 from semcomp_platform.data.tables.layout import TableFile, find_tables
 from semcomp_platform.data.tables.parquet import stored_class_names
 from semcomp_platform.data.tables.reading import read_file
 
-_MARKS = dict.fromkeys(["1", "true", "yes", "y", "x"], True) | dict.fromkeys(["0", "false", "no", "n", ""], False)
 _NO_TARGET = dict.fromkeys(["label", "labels", "score"])
 
 
@@ -31,6 +35,9 @@ class TargetsConfig(LabelledFileConfig):
     target: Literal["auto", "class", "labels", "number"] = "auto"
     separator: str | None = Field(None, min_length=1, description="Between a cell's labels. By default | ; or a comma.")
     unlabelled: bool = Field(True, description="Keep the training rows that have no target, for a teacher.")
+    blank: Literal["auto", "none", "unlabelled"] = Field(
+        "auto", description="What a blank cell among several labels means. By default none, unless there is a teacher."
+    )
 
 
 class Targets(Table):
@@ -53,73 +60,107 @@ class Targets(Table):
         (layout.with_unlabelled() if self.config.unlabelled else layout).announce()
         return {layout.name(table): table.split for table in self._tables(source)}
 
-    def _cells(self, chunk: pa.Table, file: Path) -> list[str]:
-        """A list is written as JSON."""
-        if isinstance(self.config.label, list):
-            return self._marked(chunk, file)
-        values = chunk[find_column(chunk.column_names, self.config.label, file)]
-        if isinstance(values.type, pa.ListType | pa.LargeListType | pa.FixedSizeListType):
-            return ["" if items is None else as_cell(items) for items in values.to_pylist()]
-        return self._labels(chunk, strings(chunk, self.config.label, file), file)
+    def _cells(self, chunk: pa.Table, file: Path) -> Sequence[str | None]:
+        """Columns of 0s and 1s come as a mapping, of those that are not blank."""
+        if not isinstance(names := self.config.label, list):
+            return self.column(chunk, "label", names, file)
+        rows = zip(*(map(plain_label, strings(chunk, name, file)) for name in names), strict=True)
+        marks = ({n: c for n, c in zip(names, row, strict=True) if c and c.lower() not in MISSING} for row in rows)
+        return [as_cell(row) if row else "" for row in marks]
 
-    def _marked(self, chunk: pa.Table, file: Path) -> list[str]:
-        columns = {name: [plain_label(c).lower() for c in strings(chunk, name, file)] for name in self.config.label}
-        for name, cells in columns.items():
-            if strangers := set(cells) - _MARKS.keys():
-                raise UserError(
-                    f"The column {name!r} of {file} holds {min(strangers)[:40]!r}; mark labels with 1 and 0."
-                )
-        return [
-            as_cell([name for name, cell in zip(columns, row, strict=True) if _MARKS[cell]]) if any(row) else ""
-            for row in zip(*columns.values(), strict=True)
-        ]
+    def _rows_of(self, table: TableFile, labels: Sequence[str]) -> Iterator[tuple[str | None, Record]]:
+        config, bare = self.config, table.split == UNLABELLED
+        columns, wanted = {"text": config.text} | self.named(), {config.text: "--set corpus.text=NAME"}
+        if not bare:
+            wanted |= dict.fromkeys(labels, Nested("--set corpus.label=NAME"))
+            wanted |= {} if config.split in (None, "split") else {config.split: "--set corpus.split=NAME"}
+            wanted |= {name: f"--set corpus.{key}=NAME" for key, name in self.named().items()}
+        for chunk in read_file(table, wanted, config.encoding):
+            splits = [UNLABELLED] * len(chunk) if bare else self._splits(chunk, table.split, table.path)
+            cells = {key: self.column(chunk, key, name, table.path) for key, name in columns.items()}
+            cells["label"] = [""] * len(chunk) if bare else self._cells(chunk, table.path)
+            for split, *row in zip(splits, *cells.values(), strict=True):
+                yield split, {key: cell or "" for key, cell in zip(cells, row, strict=True)}
 
     def rows(self, source: Path) -> Iterator[tuple[str | None, Record]]:
         config, tables = self.config, self._tables(source)
         names = config.label if isinstance(config.label, list) else [config.label]
         if config.text.casefold() in map(str.casefold, names):
             raise UserError("Among corpus.text and corpus.label, one column is named twice; name another in each.")
-        declared = (name for table in tables for name in stored_class_names(table.path, names[0]))
-        self.class_names = list(dict.fromkeys(declared))
-        of_text = {config.text: "--set corpus.text=NAME"}
-        wanted = of_text | dict.fromkeys(names, "--set corpus.label=NAME")
-        wanted |= {} if config.split in (None, "split") else {config.split: "--set corpus.split=NAME"}
+        if not isinstance(config.label, list):
+            declared = (name for table in tables for name in stored_class_names(table.path, config.label))
+            self.class_names = list(dict.fromkeys(declared))
         for table in tables:
-            bare = table.split == UNLABELLED
-            for chunk in read_file(table, of_text if bare else wanted, config.encoding):
-                splits = [UNLABELLED] * len(chunk) if bare else self._splits(chunk, table.split, table.path)
-                cells = [""] * len(chunk) if bare else self._cells(chunk, table.path)
-                for split, text, cell in zip(splits, strings(chunk, config.text, table.path), cells, strict=True):
-                    yield split, {"text": text or "", "label": cell}
+            yield from without_totals(self._rows_of(table, names), table.path)
+
+    def _where(self, source: object) -> str:
+        return f"The column {self.config.label!r} of {source}"
+
+    def missing(self, labels: set[str]) -> set[str]:
+        """Beside lists, `None` is how Python writes a cell that has none."""
+        doubtful = {label for label in labels if label.lower() in DOUBTFUL}
+        return super().missing(labels) | (doubtful if doubtful and are_literals(labels - self.declared) else set())
+
+    def classes_in(self, literals: Collection[str], source: object) -> dict[str, str]:
+        """Under `corpus.target=class`, each set of labels is a class."""
+        labels = label_sets(literals, self._where(source), self.config.target).labels
+        return {cell: "|".join(sorted(set(row))) for cell, row in labels.items()}
 
     def _kind(self, present: Counter[str], where: str) -> Kind:
         if self.config.target != "auto":
             return self.config.target
-        return "labels" if self.config.separator else "class" if self.class_names else kind_of(present, where)
+        if self.config.separator or isinstance(self.config.label, list):
+            return "labels"
+        if are_literals(present.keys() - self.declared):
+            return "class" if label_sets(present, where).exclusive else "labels"
+        if self.class_names:
+            return "class"
+        return (None if self.table_version else first_kind_of(present)) or kind_of(present, where)
+
+    def _separator(self, cells: Collection[str]) -> str | None:
+        """Where several labels are written as a list, a plain cell is one label, whatever marks it has."""
+        if self.config.separator or not are_literals(cells):
+            return self.config.separator or separator_of(cells, True)
+        plain = [cell for cell in cells if literal(cell) is None]
+        if any(literal(cell) for cell in cells if is_literal(cell)):
+            return likely_separator(plain) and separator_of(plain, False)
+        return separator_of(plain, True)
+
+    def _several(self, cells: Cells, lost: set[Key], source: Path) -> CellTargets:
+        """A blank cell means that no label applies, except in a split where no row has any."""
+        config, where = self.config, self._where(source)
+        if config.missing is None and self.table_version:
+            lost = lost | {key for key in cells if key[1].lower() in DOUBTFUL}
+        labelled, present = cells.keys() - lost, counts_of(cells, cells.keys() - lost)
+        separator = self._separator(present)
+        blank = "none" if self.table_version and config.blank != "unlabelled" else "unlabelled"
+        self.settled = {"target": "labels", "unlabelled": False, "separator": separator, "blank": blank}
+        parts, spellings = label_sets(present, where, "labels", separator).labels, Counter[str]()
+        for cell, count in present.items():
+            spellings.update(dict.fromkeys(parts[cell], count))
+        usual, splits = usual_spellings(spellings), {split for split, _ in labelled} if blank == "none" else set()
+        empty = {(split, cell) for split, cell in lost if split in splits and (not cell or config.missing is None)}
+        log.info(f"{where} is taken as several labels a row; for one, --set corpus.target=class.")
+        if count := sum(cells[key] for key in empty):
+            log.info(f"No label applies to its {count:,} blank rows; to leave them out, --set corpus.blank=unlabelled.")
+        self.report_missing(counts_of(cells, lost - empty), source)
+        targets: dict[Key, Record] = {key: {"labels": []} for key in empty}
+        return targets | {key: {"labels": sorted({usual[part] for part in parts[key[1]]})} for key in labelled}
 
     def _targets(self, cells: Cells, source: Path) -> CellTargets:
-        where = f"The column {self.config.label!r} of {source}"
-        meant = {key: label for key, label in self.meanings(cells, source).items() if label}
-        present = Counter[str]()
-        for key in meant:
-            present[key[1]] += cells[key]
-        kind, separator = self._kind(present, where), self.config.separator
+        where, lost = self._where(source), self.unlabelled(cells)
+        kind = self._kind(present := counts_of(cells, cells.keys() - lost), where)
+        if kind == "labels":
+            return self._several(cells, lost, source)
         self.settled = {"target": kind, "unlabelled": False}
         if kind == "number":
+            self.report_missing(counts_of(cells, lost), source)
             log.info(f"{where} is taken as a number; for classes, --set corpus.target=class.")
             values = numbers_of(present, where)
-            return {key: {"score": values[key[1]]} for key in meant}
-        if kind == "class":
-            if len(present) > 2 and all(map(is_number, present)) and self.config.target == "auto":
-                log.info(f"{where} is taken as classes; for a quantity, --set corpus.target=number.")
-            return {key: {"label": label} for key, label in meant.items()}
-        self.settled["separator"] = separator = separator or separator_of(present, True)
-        log.info(f"{where} is taken as several labels a row; for one, --set corpus.target=class.")
-        if any(not cell and split != UNLABELLED for split, cell in cells):
-            log.warning(f"In {source}, a blank cell is a row yet to be labelled; where no label applies, write [].")
-        parts = {cell: parts_of(cell, separator) for cell in present}
-        usual = usual_spellings(Counter(part for cell in present.elements() for part in parts[cell]))
-        return {key: {"labels": sorted({usual[part.lower()] for part in parts[key[1]]})} for key in meant}
+            return {key: {"score": values[key[1]]} for key in cells if key not in lost}
+        if len(present) > 2 and all(map(is_number, present)) and self.config.target == "auto":
+            log.info(f"{where} is taken as classes; for a quantity, --set corpus.target=number.")
+        return {key: {"label": label} for key, label in self.meanings(cells, source).items() if label}
 
     def require_few(self, labels: Collection[str], source: object) -> None:
         """Cells may be numbers or lists, so it is their labels that are counted, in `targets`."""

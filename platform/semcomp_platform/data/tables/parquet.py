@@ -67,12 +67,13 @@ def read_parquet(
 
 
 def class_names(schema: pa.Schema, column: str) -> list[str] | None:
-    """The names of a column that Hugging Face's `datasets` wrote as a `ClassLabel`."""
+    """The names of a column that Hugging Face's `datasets` wrote as a `ClassLabel`, or as lists of them."""
     try:
         features = json.loads(schema.metadata[b"huggingface"])["info"]["features"]
         feature = features[find_column(schema.names, column, "The table")]
+        feature = feature[0] if isinstance(feature, list) else feature.get("feature", feature)
         return [str(name) for name in feature["names"]] if feature["_type"] == "ClassLabel" else None
-    except (KeyError, TypeError, ValueError):
+    except (AttributeError, LookupError, TypeError, ValueError):
         return None
 
 

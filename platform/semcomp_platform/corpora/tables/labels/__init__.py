@@ -12,18 +12,28 @@ MISSING = frozenset({"na", "n/a", "n.a.", "<na>", "nan", "null", "\\n", "#n/a", 
 DOUBTFUL = frozenset({"none", "-", "?", "."})
 """Beside numbers they are missing, and beside words they may well be classes."""
 WITHHELD_ROWS = 10
+NUMBER = re.compile(r"[-+]?(\d{1,99}(\.\d*)?|\.\d+)([eE][-+]?\d{1,2})?")
 
 Cells = Counter[tuple[str | None, str]]
 """The number of rows with each split and label."""
 
 
+def tidy_label(label: str | None) -> str:
+    return unicodedata.normalize("NFKC", " ".join((label or "").split()))
+
+
 def plain_label(label: str | None) -> str:
-    return re.sub(r"^(-?\d+)\.0+$", r"\1", unicodedata.normalize("NFKC", " ".join((label or "").split())))
+    return re.sub(r"^(-?\d+)\.0+$", r"\1", tidy_label(label))
 
 
 def usual_spellings(spellings: Counter[str]) -> dict[str, str]:
-    """From each label in lower case to its commonest spelling."""
-    return {label.lower(): label for label, _ in reversed(spellings.most_common())}
+    """From each spelling to the commonest of its label. 2.0 is 2, except among codes such as 2.1."""
+    codes = any(is_number(label) and not (4 * float(label)).is_integer() for label in spellings)
+    plain, counts = {label: (tidy_label if codes else plain_label)(label) for label in spellings}, Counter[str]()
+    for label, count in spellings.items():
+        counts[plain[label]] += count
+    usual = {label.lower(): label for label, _ in reversed(counts.most_common())}
+    return {label: usual[plain[label].lower()] for label in spellings}
 
 
 def is_number(label: str) -> bool:
