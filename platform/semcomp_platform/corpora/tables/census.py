@@ -167,6 +167,10 @@ def _survey(table: "Table", source: Any, folders: Sequence[AnyPath]) -> Placemen
     targets = table.targets(cells, source)
     has_dev = any(split == "dev" for split, _ in targets)
     made = ["dev", "test"] if given <= {None, UNLABELLED} else [] if has_dev else ["dev"]
+    if table.config.time and not made:
+        raise UserError(
+            f"{source} names its own dev rows, so corpus.time has none to choose; leave one or the other out."
+        )
     return Placement(targets, made, boilerplate(sample.values() if made else ()), chunks, cells.total())
 
 
