@@ -147,10 +147,12 @@ def test_files_are_embedded_together_with_all_of_their_columns(cli, tmp_path):
     (folder := tmp_path / "in").mkdir()
     (folder / "a.csv").write_text("text,id\ngood,007\n")
     (folder / "b.csv").write_text("note,Text\nx,bad\n1,2,3\n")
+    assert "line 3, has 3 cells" in cli.refusal("embed", "starter", folder, tmp_path / "out")
+    (folder / "c.csv").write_text("text\n" + "fine\n" * 8)
     result = cli.json("embed", "starter", folder, tmp_path / "out")
     rows = pq.read_table(tmp_path / "out").drop(["embedding"]).to_pylist()
     assert rows[:2] == [{"text": "good", "id": "007", "note": None}, {"text": "bad", "id": None, "note": "x"}]
-    assert rows[2:] == [dict.fromkeys(rows[0])] and (result["bad"], result["blank"]) == (1, 0)
+    assert rows[2] == dict.fromkeys(rows[0]) and (result["rows"], result["bad"], result["blank"]) == (11, 1, 0)
     listed = (tmp_path / "out.bad-rows.jsonl").read_text()
     assert listed.startswith('{"row": 3, "line": 3') and "(in b.csv)" in listed
 

@@ -12,6 +12,9 @@ from semcomp.io.parts import Record
 from semcomp.io.paths import AnyPath
 from semcomp_platform.data.tables.faults import BadRow, refusing
 
+MOST_UNREAD = 0.1
+"""With more than this share of rows that cannot be read, the fault is the file's and not theirs."""
+
 log = logging.getLogger(__name__)
 
 
@@ -29,6 +32,7 @@ class BadRows:
     def clear(self) -> None:
         self.held.truncate(self.held.seek(0))
         self._unread: set[int] = set()
+        self._first: BadRow | None = None
 
     def _add(self, entry: dict[str, Any]) -> None:
         self.held.write(json.dumps(entry) + "\n")
@@ -36,6 +40,11 @@ class BadRows:
     def unreadable(self, bad: BadRow) -> None:
         self._add({"row": bad.row, "line": bad.line, "reason": f"It {bad.cause}"})
         self._unread.add(bad.row)
+        self._first = self._first or bad
+
+    def require_few(self, rows: int) -> None:
+        if self._first and len(self._unread) > MOST_UNREAD * rows:
+            refusing(self.source)(self._first)
 
     def _write(self, listing: AnyPath) -> None:
         self.held.seek(0)

@@ -66,6 +66,7 @@ class LocalInput:
             finished.discard(cause)
             bad.clear()
             return self.plan(reader, work, finished, bad, scratch)
+        bad.require_few(rows)
         tasks = [(index, file, finished.output / part_name(index, count)) for index, file in staged.items()]
         return Plan(rows, count, partial(_make_staged, work), tasks)
 

@@ -80,6 +80,7 @@ class StoredInput:
             for row in survey.bad_rows():
                 report(row)
             before += survey.rows
+        bad.require_few(before)
 
     def _cut(self, reader: Reader, scratch: AnyPath) -> tuple[list[Survey], Sequence[Part]]:
         tables = self.layout.tables
