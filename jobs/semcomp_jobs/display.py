@@ -28,6 +28,7 @@ def figures(result: Any, summary: Mapping[str, Any]) -> Iterator[str]:
         if rival := summary.get("against", {}).get(name):
             line += f"  against {rival['value']:.4f}: {rival['difference']:+.4f}, p = {rival['p_value']:.3f}"
         yield line
+    yield from (plain(f"  {line}") for line in result.caveats)
 
 
 def _brief(value: Any) -> str:
@@ -75,7 +76,7 @@ def outcome(metrics: Mapping[str, Any]) -> list[str]:
         for name, by_split in metrics.get("baselines", {}).items():
             lines.append(f"  {name}: {scores(dict(islice(by_split[split].items(), 2)))}")
     lines += [f"These are from a subset of the corpus: {metrics.get('subset')}."] * ("subset" in metrics)
-    return [*lines, *metrics.get("warnings", ()), f"The model is in {plain(metrics['model'])}"]
+    return [*lines, *map(plain, metrics.get("warnings", ())), f"The model is in {plain(metrics['model'])}"]
 
 
 def _label(result: Mapping[str, Any]) -> tuple[str, float]:

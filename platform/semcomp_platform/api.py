@@ -17,8 +17,17 @@ from semcomp.io.paths import AnyPath, Location, RemotePath, as_path
 from semcomp.io.scratch import scratch_folder
 from semcomp.serialization.unpackaged import is_class_name, name_of
 from semcomp_platform.data.frames import Source, collected, in_kind_of, located, pairs_as_columns
-from semcomp_platform.recipes.loader import RecipeLike, Settings, changes_of, import_named, load_recipe, parts_set
+from semcomp_platform.recipes.loader import (
+    RecipeLike,
+    Settings,
+    changes_of,
+    import_named,
+    load_recipe,
+    parts_set,
+    read_recipe,
+)
 from semcomp_platform.recipes.schema import Recipe as Recipe
+from semcomp_platform.registry import CORPORA
 from semcomp_platform.runtime.cluster import Cluster
 from semcomp_platform.runtime.mapping import Pool
 from semcomp_platform.runtime.progress import showing_progress
@@ -85,6 +94,14 @@ def _saved(model: Location | Model) -> Iterator[Location]:
         raise UserError(f"The model is {type(model).__name__}; give a name, a folder, a run or one that is loaded.")
 
 
+def _repeated(recipe: RecipeLike, plan: Recipe) -> AnyPath | None:
+    """The run whose `recipe.yaml` was given, if the corpus is still that run's."""
+    if not isinstance(recipe, str | os.PathLike) or (file := as_path(recipe)).name != "recipe.yaml":
+        return None
+    stored = read_recipe(str(file)).get("corpus")
+    return file.parent if isinstance(stored, dict) and plan.corpus == CORPORA.complete(stored) else None
+
+
 def run(
     recipe: RecipeLike,
     out: Location,
@@ -118,7 +135,8 @@ def run(
     with showing_progress(progress), located(source) as path, Cluster(address, ray or workers > 1) as cluster:
         plan = load_recipe(recipe, settings, encoding=encoding, source=path, vectors=vectors, preset=preset)
         scale = {"workers": int(workers), "gpus_per_worker": int(gpus_per_worker)}
-        return Run(as_path(out), run(cluster, plan, out, resume=resume, test=not no_test, **scale))
+        like = _repeated(recipe, plan)
+        return Run(as_path(out), run(cluster, plan, out, resume=resume, test=not no_test, like=like, **scale))
 
 
 def sweep(
@@ -198,8 +216,8 @@ def evaluate(
         if rival:
             find_model(rival)
         done = assess(cluster, folder, names, path, out=out, rival=rival, **options)
-        rivals = assess(cluster, rival, names, path, rival=folder, **options).results if rival else {}
-    summaries = {name: result.summary(rivals.get(name)) for name, result in done.results.items()}
+        rivals = assess(cluster, rival, names, path, rival=folder, like=done, **options).results if rival else {}
+    summaries = {name: result.summary(rivals.values()) for name, result in done.results.items()}
     if rival and not any("against" in summary for summary in summaries.values()):
         raise UserError("The two models were not scored on the same rows; name a set that suits both with --on.")
     alone = len(names) <= 1 and not set(names) & set(SUITES)

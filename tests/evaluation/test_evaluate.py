@@ -114,7 +114,10 @@ def test_labelled_pairs_keep_their_splits(cli, tmp_path):
     command = ["evaluate", "starter", "--on", "labelled-pairs", "--source", table]
     assert "corpus.first" in cli.refusal(*command)
     result = cli.json(*command, "--set", "corpus.first=p", "--set", "corpus.second=h")
-    assert result["accuracy"] > 0.9 and result["count"] == 300 and result["dropped"] == {"no label": 1}
+    trained = {row[:2] for row in pairs(3, 400)[::4]}
+    copies = sum(row[:2] in trained for i, row in enumerate(pairs(3, 400)) if i % 4)
+    assert result["accuracy"] > 0.9 and result["count"] == 300 - copies
+    assert result["dropped"] == {"no label": 1, "a copy of a row that the probe learns from": copies}
 
 
 @pytest.mark.parametrize(("value", "cause"), [(0, "same vector"), (np.nan, "NaN")])

@@ -33,10 +33,12 @@ def average_precision(gold: np.ndarray, scores: np.ndarray) -> float:
 def label_counts(gold: np.ndarray, chosen: np.ndarray, labels: int) -> list[np.ndarray]:
     """For each label, how often it is rightly chosen, is true, and is chosen.
 
-    A row has a label's index, with -1 for no answer; or a boolean for each label.
+    A row has a label's index, with -1 for no answer; or a boolean for each label. A true label may lie beyond
+    the `labels` that can be chosen.
     """
     if gold.ndim == 2:
         return [marks.sum(axis=0) for marks in (gold & chosen, gold, chosen)]
+    labels = max(labels, gold.max(initial=0) + 1)
     return [np.bincount(ids, minlength=labels) for ids in (gold[gold == chosen], gold, chosen[chosen >= 0])]
 
 

@@ -76,7 +76,11 @@ def prepare(
         unsplit = corpus | {"group": None, "time": None}
         return prepare(cluster, unsplit, source, out, tokenizer, home=home, by_index=by_index)
     if reading is not None:
-        facts |= {"tables": reading, "by_index": by_index} | ({"table_version": version} if version else {})
+        facts |= {"tables": reading, "by_index": by_index}
+    if version and (reading is not None or hasattr(reader, "table_version")):
+        facts["table_version"] = version
+    if hasattr(reader, "table_version"):
+        reader.table_version = version
     warnings: list[str] = []
 
     def build(folder: AnyPath) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from semcomp.text.noise import NOISES, has_letter
 from semcomp_platform.corpora.public.sst import SST, BinarySST
 from semcomp_platform.corpora.tables.labels import are_indices
 from semcomp_platform.corpora.tables.table import Table, TableConfig
+from semcomp_platform.data.tables.faults import log
 from semcomp_platform.evaluations.evaluation import Evaluation, Items, Metrics
 from semcomp_platform.evaluations.transfer import sst_rows
 from semcomp_platform.evaluations.user_tables import UserTable
@@ -111,7 +112,9 @@ class OnTable(UserTable, Robustness):
             rows = self.table(corpus)
         rows = rows.with_columns(pl.col("label").str.to_lowercase())
         if self.labels and (strangers := sorted(set(rows["label"]) - self.labels)):
-            raise UserError(f"{self.path} has the label {strangers[0]!r}, which the model lacks; mend or remove it.")
+            if self.labels.isdisjoint(rows["label"]):
+                raise UserError(f"{self.path} has the label {strangers[0]!r}, which the model lacks; use the model's.")
+            log.warning(f"The model lacks {', '.join(map(repr, strangers[:10]))}, so those rows count as errors.")
         return rows.drop("split") if rows["split"].null_count() == len(rows) else rows.filter(split=self.split)
 
     def tokens(self, model: Any, rows: pl.DataFrame) -> Texts:

@@ -10,7 +10,8 @@ import polars as pl
 
 from semcomp.errors import UserError
 from semcomp.io.paths import Location
-from semcomp.text.overlap import hashes_of
+from semcomp.text.copies import copy_families, copy_key
+from semcomp_platform.corpora.tables.census import group_of
 from semcomp_platform.corpora.tables.labels import Cells, counted
 from semcomp_platform.corpora.tables.pairs import GradedPairs, GradedPairsConfig, Pairs, PairsConfig
 from semcomp_platform.corpora.tables.table import Table, TableConfig
@@ -51,9 +52,11 @@ class UserTable(Evaluation):
         targets = corpus.targets(Cells((split, corpus.target(record)) for split, record in rows), self.path)
         records = [
             {"split": split, **corpus.resolved(split, record, targets.get((split, corpus.target(record))))}
+            | {"group": group_of(record)}
             for split, record in rows
         ]
-        table = pl.from_dicts(records, dict.fromkeys(columns, pl.String)).rename({"second_text": "text2"}, strict=False)
+        schema = dict.fromkeys(columns, pl.String) | ({"group": pl.Int64} if corpus.config.group else {})
+        table = pl.from_dicts(records, schema).rename({"second_text": "text2"}, strict=False)
         kept = table.filter(pl.col(target).str.strip_chars() != "")
         if target == "label" and len(kept):
             log.info(f"Labels: {counted(dict(Counter(kept['label']).most_common()))}.")
@@ -68,14 +71,25 @@ class UserTableProbe(UserTable, Probe):
         """Copies of a text stay in one fold, or the probe would be asked what it had been told."""
         if not 2 <= (labels := rows["label"].n_unique()) <= MAX_LABELS:
             raise UserError(f"{self.path} has {labels:,} labels, and a probe takes 2 to {MAX_LABELS}; check them.")
-        rows = rows.with_columns(group=hashes_of(rows["text"].fill_null("")).copy())
+        groups = rows["group"].to_numpy().view(np.uint64) if "group" in rows else None
+        classes = rows["label"].rank("dense").to_numpy().astype(np.intp)
+        rows = rows.with_columns(group=copy_families(rows["text"].fill_null("").to_list(), groups, classes))
         if "test" not in set(rows["split"]) and self.split == "test":
             return rows.drop("split")
-        return rows.with_columns(pl.col("split").fill_null("train"))
+        return self._held_out(rows.with_columns(pl.col("split").fill_null("train")))
+
+    def _held_out(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Without the dev and test rows that copy those of an earlier split."""
+        texts = rows.select(pl.col(r"^text\d*$").fill_null("")).rows()
+        keys = pl.Series(["\t".join(map(copy_key, row)) for row in texts])
+        stage = pl.col("split").replace_strict({"dev": 1, "test": 2}, default=0)
+        kept = rows.with_columns(key=keys).filter(stage == stage.min().over("key")).drop("key")
+        self.dropped["a copy of a row that the probe learns from"] = len(rows) - len(kept)
+        return kept
 
 
 class LabelledTextsConfig(TableConfig, ProbeConfig):
-    pass
+    time: None = None
 
 
 class LabelledTexts(UserTableProbe):
@@ -86,7 +100,7 @@ class LabelledTexts(UserTableProbe):
 
 
 class LabelledPairsConfig(PairsConfig, ProbeConfig):
-    pass
+    time: None = None
 
 
 class LabelledPairs(UserTableProbe):
@@ -101,6 +115,8 @@ class LabelledPairs(UserTableProbe):
 
 class ScoredPairsConfig(GradedPairsConfig):
     split: str | None = None
+    group: None = None
+    time: None = None
 
 
 class ScoredPairs(UserTable, Cosine):

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from semcomp_platform.reports.gather import Group
+from semcomp_platform.reports.subjects import labels
 from semcomp_platform.reports.tables import SIGNIFICANT, SUITES, marks, shown
 from semcomp_platform.scoring.bootstrap import over_seeds, p_value
 
@@ -78,6 +79,13 @@ def _alone(figure: dict[str, Any]) -> str:
 
 def conclusion(groups: Sequence[Group], figures: pl.DataFrame) -> Iterator[str]:
     """Sentences, of which the first says most."""
+    yield from _ranking(groups, figures)
+    for group, label in zip(groups, labels(groups).values(), strict=True):
+        for result in group.runs[0].results.values():
+            yield from (f"{label} on {result.name}: {caveat}" for caveat in result.caveats)
+
+
+def _ranking(groups: Sequence[Group], figures: pl.DataFrame) -> Iterator[str]:
     every = _contests(groups, figures)
     contests = [one for one in every if len(one.figures) > 1]
     if not contests:

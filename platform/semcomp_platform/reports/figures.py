@@ -15,22 +15,22 @@ from semcomp_platform.registry import EVALUATIONS
 from semcomp_platform.reports.gather import Group, ReportedRun
 from semcomp_platform.reports.subjects import labels
 from semcomp_platform.scoring.bootstrap import Replicates, interval, over_seeds, p_value
-from semcomp_platform.scoring.result import Result
-from semcomp_platform.scoring.task_result import SUITE
+from semcomp_platform.scoring.result import TASK, Result
 
 KEY = ["model", "evaluation", "metric"]
 _EACH_RUN: dict[str, Any] = dict.fromkeys([*KEY, "title", "suite", "subset", "data", "label", "direction"], pl.String)
-_EACH_RUN |= dict.fromkeys(["count", "sentences", "trained_on"], pl.Int64) | {"value": float, "headline": bool}
+_EACH_RUN |= dict.fromkeys(["count", "sentences", "trained_on", "left_out"], pl.Int64)
+_EACH_RUN |= {"value": float, "headline": bool}
 _TESTS: dict[str, Any] = dict.fromkeys([*KEY, "against"], pl.String) | dict.fromkeys(["low", "high", "p_value"], float)
 COLUMNS = ["model", "title", "suite", "evaluation", "metric", "headline", "mean", "spread", "seeds", "low", "high"]
 COLUMNS += ["count", "sentences", "trained_on", "subset", "against", "difference", "p_value", "data"]
-COLUMNS += ["label", "direction", "better"]
+COLUMNS += ["label", "direction", "better", "left_out"]
 
 
 def _directions(run: ReportedRun, result: Result) -> Mapping[str, Direction | None]:
     """A report needs no plug-in, so for one that is not at hand only the usual names have a direction."""
     with suppress(UserError):
-        if result.suite != SUITE:
+        if result.suite != TASK:
             return dict(EVALUATIONS.find(re.split("[:.]", result.name)[0]).directions)
         if run.config:
             return dict(TASKS.find(run.config["model"]["task"]["name"]).directions)
@@ -44,6 +44,7 @@ def _each_run(groups: Sequence[Group]) -> Iterator[dict[str, Any]]:
             for result in sorted(run.results.values(), key=lambda one: [*order, one.name].index(one.name)):
                 facts = {key: getattr(result, key) for key in ("suite", "sentences", "trained_on", "data")}
                 facts |= {"model": group.name, "title": run.subject.title, "evaluation": result.name}
+                facts["left_out"] = result.details["trained_rows"] if "all_rows" in result.details else 0
                 facts["label"], directions = called[group.name], _directions(run, result)
                 for name in result.figures:
                     facts["direction"] = known_direction(directions, name)
@@ -72,7 +73,8 @@ def _tests(groups: Sequence[Group]) -> Iterator[dict[str, Any]]:
 def figures_of(groups: Sequence[Group]) -> pl.DataFrame:
     """`spread` is the standard deviation over seeds, and `low` to `high` the 95% interval of their `mean`.
 
-    `label` is what the user called the model. `better` is null where the metric has no `direction`.
+    `label` is what the user called the model. `better` is null where the metric has no `direction`. `left_out`
+    counts the rows that the model learned from, and that the figure is therefore not of.
     """
     higher = pl.col("direction") == "max"
     value = pl.col("value")

@@ -16,8 +16,8 @@ from semcomp.serialization.config import SHIPPED, read_config
 from semcomp.serialization.reference import ModelReference
 from semcomp.tasks.task import Task
 from semcomp.training.curves import Point, read_points
-from semcomp_platform.scoring.result import FOLDER, Result, Subject, results_in
-from semcomp_platform.scoring.task_result import SUITE, named
+from semcomp_platform.scoring.result import FOLDER, TASK, Result, Subject, results_in, variant_of
+from semcomp_platform.scoring.task_result import named
 
 MAX_RUNS = 500
 
@@ -35,6 +35,8 @@ class ReportedRun:
     """The metric of its `trials`."""
     config: dict[str, Any] | None = None
     """The model's, if that is one of semcomp's and is at hand."""
+    own: Result | None = None
+    """The result with which its training ended."""
 
 
 @dataclass
@@ -103,7 +105,7 @@ def _run(folder: AnyPath) -> ReportedRun:
     run = ReportedRun(folder, subject, current, config=config)
     for split, metrics in list(about.get("metrics", {}).items())[-1:]:
         name = named(about["data"]["corpus"]["name"], split)
-        run.results.setdefault(name, Result(name, SUITE, subject, metrics, _headline(config, metrics)))
+        run.own = run.results.setdefault(name, Result(name, TASK, subject, metrics, _headline(config, metrics)))
     trained_in = folder
     if (folder / "sweep.json").is_file() and (folder / "metrics.json").is_file():
         sweep = read_json(folder / "metrics.json")
@@ -114,13 +116,42 @@ def _run(folder: AnyPath) -> ReportedRun:
     return run
 
 
+def _align(runs: Sequence[ReportedRun]) -> None:
+    """Results on the same rows get one fingerprint and one name, whatever each run called its corpus or file."""
+    known: dict[tuple[str, str], list[tuple[ReportedRun, Result]]] = {}
+    for run in runs:
+        for result in run.results.values():
+            alike = next((known[key] for key in sorted(result.identities) if key in known), [])
+            if all(other is not run for other, _ in alike):
+                alike.append((run, result))
+                known |= dict.fromkeys(result.identities, alike)
+    for alike in {id(alike): alike for alike in known.values()}.values():
+        taken = {name for run, result in alike for name in run.results if name != result.name}
+        name = next((result.name for _, result in alike if result.name not in taken), None)
+        for run, result in alike if name else ():
+            result.name, result.data = name or result.name, alike[0][1].data
+            run.results = {one.name: one for one in run.results.values()}
+
+
+def _by_rows(run: ReportedRun) -> str:
+    """Its variant, by its source and the rows that it was scored on. Another release's shards may have the same."""
+    data = run.config["about"].get("data") if run.config else None
+    if not (run.config and data and run.own and run.own.data):
+        return run.subject.variant
+    corpus = {key: value for key, value in data["corpus"].items() if value is not None}
+    return variant_of(run.config, [data.get("source_digest"), corpus, data["rows"], run.own.data])
+
+
 def gather(folders: Sequence[Location]) -> list[Group]:
     holders = list(dict.fromkeys(one for given in folders for one in _holders(given)))
     if len(holders) > MAX_RUNS:
         raise UserError(f"These folders hold {len(holders):,} runs, and a report takes {MAX_RUNS}; give fewer.")
     variants: dict[tuple[str, str], dict[int | None, ReportedRun]] = {}
-    for run in map(_run, holders):
-        seeds = variants.setdefault((run.subject.title, run.subject.variant), {})
+    _align(every := list(map(_run, holders)))
+    firsts = dict[str, str]()
+    alike = {run.subject.variant: firsts.setdefault(_by_rows(run), run.subject.variant) for run in every}
+    for run in every:
+        seeds = variants.setdefault((run.subject.title, alike[run.subject.variant]), {})
         if (first := seeds.setdefault(run.subject.seed, run)) is not run:
             if first.subject.digest == run.subject.digest:
                 first.results = run.results | first.results

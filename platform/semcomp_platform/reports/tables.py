@@ -78,7 +78,8 @@ def shown(value: float | None, metric: str, sign: str = "") -> str:
 
 
 def marks(figure: Figure) -> str:
-    return "†" * bool(figure["subset"]) + "‡" * ((figure["trained_on"] or 0) > (figure["sentences"] or 0) * MOST_MET)
+    met = not figure.get("left_out") and (figure["trained_on"] or 0) > (figure["sentences"] or 0) * MOST_MET
+    return "†" * bool(figure["subset"]) + "‡" * met
 
 
 def verdict(figure: Figure) -> str:

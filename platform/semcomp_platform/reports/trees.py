@@ -33,9 +33,10 @@ def _opened(group: Group) -> Model | None:
     try:
         if find_model(subject.path).digest() == subject.digest:
             return load_model(subject.path)
-    except UserError:
-        pass
-    log.warning(f"The model of {group.name} is no longer at {subject.path}, so the report has none of its trees.")
+        cause = f"The model at {subject.path} has changed since it was scored."
+    except UserError as error:
+        cause = str(error)
+    log.warning(f"The report has none of {group.name}'s trees. {cause}")
     return None
 
 

@@ -1,25 +1,34 @@
 """The whole of `semcomp evaluate`: what a name means for a model, and where its results are kept."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from semcomp.errors import UserError, unknown
 from semcomp.inference.abilities import Ability, refusal
+from semcomp.io.hub import on_hub
 from semcomp.io.paths import AnyPath, Location, as_path
 from semcomp.registry import ENCODERS, TASKS
 from semcomp.serialization.config import read_config
 from semcomp.serialization.reference import ModelReference, find_model
 from semcomp.serialization.unpackaged import find_class, is_class_name
+from semcomp_platform.corpora.corpus import Corpus
+from semcomp_platform.data.sources.directory import existing_tables
 from semcomp_platform.evaluations import PROBED, SUITES, members
 from semcomp_platform.evaluations.evaluation import Evaluation
+from semcomp_platform.recipes.loader import read_recipe
 from semcomp_platform.registry import CORPORA, EVALUATIONS, Unfit
 from semcomp_platform.runtime.cluster import Cluster
 from semcomp_platform.runtime.mapping import Pool
 from semcomp_platform.runtime.storage_checks import require_readable
 from semcomp_platform.scoring.result import Result, results_in
 from semcomp_platform.scoring.suite import EvaluationJob, run_evaluations
+from semcomp_platform.scoring.trained_rows import run_of
+
+_READING = ("split", "group", "time", "missing", "encoding")
 
 log = logging.getLogger(__name__)
 
@@ -28,6 +37,10 @@ log = logging.getLogger(__name__)
 class Assessment:
     results: dict[str, Result] = field(default_factory=dict)
     skipped: dict[str, str] = field(default_factory=dict)
+    source: Location | None = None
+    """That of its run, if its own corpus was read from there."""
+    data: dict[str, Any] = field(default_factory=dict)
+    """What the model recorded of its data. A rival's rows are chosen by that too."""
 
 
 def assess(
@@ -42,20 +55,25 @@ def assess(
     pool: Pool | None = None,
     out: Location | None = None,
     rival: Location | None = None,
+    like: Assessment | None = None,
 ) -> Assessment:
     """Score `model` on sets, suites and corpora; by default on its own corpus. `settings` are those of a single one.
 
     A member of a suite that cannot be scored is skipped, with the reason. The results are kept in `out`, by default the
-    model's run folder if it has one. A `rival` is a model that will be scored on the same rows.
+    model's run folder if it has one. A `rival` is a model that will be scored on the same rows, and `like` its
+    assessment if that came first.
     """
     found, pool, done = find_model(model), pool or Pool(), Assessment()
     config = {} if found.is_baseline else read_config(found.where)[1]
-    corpus, labels = config.get("about", {}).get("data", {}).get("corpus"), config.get("model", {}).get("labels", [])
+    done.data = config.get("about", {}).get("data", {})
+    corpus, labels = done.data.get("corpus"), config.get("model", {}).get("labels", [])
     abilities = _abilities(config)
     corpora, sets = _corpora_and_sets(on, corpus and corpus["name"], abilities, model)
     if len(corpora) + len(sets) > 1 and (source or settings):
         raise UserError("--source, --set and --encoding are for one set at a time; give --on one name.")
-    folder = _home(found, out)
+    folder, run = _home(found, out), run_of(found.where)
+    if like and len(corpora) + len(sets) == 1:
+        source = source or like.source
 
     jobs, sources = {}, _sources(model, rival)
     for name, asked in sets.items():
@@ -78,8 +96,17 @@ def assess(
     for name in corpora:
         from semcomp_platform.scoring.corpus_result import corpus_result
 
-        part = {**(corpus if corpus and corpus["name"] == name else {"name": name}), **(settings or {})}
-        result = corpus_result(cluster, found.where, part, source, split=split, raw_text=raw_text, pool=pool)
+        is_own = corpus and corpus["name"] == name
+        part = corpus if is_own else {"name": name}
+        theirs = like.data.get("corpus", {}) if like else {}
+        part = {**part, **{key: theirs[key] for key in _READING if key in part and key in theirs}, **(settings or {})}
+        options: dict[str, Any] = {"split": split, "raw_text": raw_text, "pool": pool, "rival": _folder_of(rival)}
+        score = partial(corpus_result, cluster, found.where, part, recorded=like.data if like else None, **options)
+        if is_own and run and not source and (recorded := _source_of(run)):
+            kept = None if settings or raw_text or rival else _kept(run, found, name, split)
+            done.source, result = _from_run(score, recorded, kept, done.data["credit"] == Corpus.credit)
+        else:
+            result = score(source)
         done.results[result.name] = result
     for name, outcome in (run_evaluations(cluster, found, jobs, pool) if jobs else {}).items():
         if isinstance(outcome, Result):
@@ -91,6 +118,45 @@ def assess(
     if folder:
         _keep(done, folder, asked=out is not None)
     return done
+
+
+def _folder_of(model: Location | None) -> AnyPath | None:
+    return read_config(found.where)[0] if model and not (found := find_model(model)).is_baseline else None
+
+
+def _source_of(run: AnyPath) -> str | None:
+    return read_recipe(str(file)).get("source") if (file := run / "recipe.yaml").is_file() else None
+
+
+def _is_there(source: str) -> bool:
+    """A file, a folder, a glob or a dataset on the Hub."""
+    with suppress(UserError):
+        return bool(on_hub(source) or as_path(source).exists() or existing_tables(source, "--source"))
+    return False
+
+
+def _kept(run: AnyPath, found: ModelReference, corpus: str, split: str | None) -> Result | None:
+    """The result that the run itself left."""
+    from semcomp_platform.scoring.task_result import named
+
+    names, digest = [named(corpus, one) for one in ([split] if split else ["test", "dev"])], found.digest()
+    results = {result.name: result for result in results_in(run) if result.model.digest == digest}
+    return next((results[name] for name in names if name in results), None)
+
+
+def _from_run(
+    score: Callable[[Location | None], Result], source: str, kept: Result | None, is_users: bool
+) -> tuple[str | None, Result]:
+    """On the source that a run recorded. Its own result stands in if that is gone, or has no rows held out."""
+    if _is_there(source):
+        result = score(source)
+        return source, kept if kept and result.wholly_trained and not kept.wholly_trained else result
+    if not is_users:
+        return None, score(None)
+    if not kept:
+        raise UserError(f"The model was trained on {source}, which is no longer there; give its rows with --source.")
+    log.info(f"The run's source is no longer there, so this is the result that it kept, {kept.name}.")
+    return None, kept
 
 
 def _sources(*models: Location | None) -> set[str]:
@@ -134,9 +200,7 @@ def _is_evaluation(name: str) -> bool:
 
 def _home(found: ModelReference, out: Location | None) -> AnyPath | None:
     if out is None:
-        if isinstance(found.where, str) or found.where.name != "model":
-            return None
-        return found.where.parent if (found.where.parent / "metrics.json").is_file() else None
+        return run_of(found.where)
     folder, digest = as_path(out), found.digest()
     if folder.is_file() or (folder / "config.json").is_file() or (folder / "modules.json").is_file():
         raise UserError(f"{folder} is a file or a model; give --out a folder of its own.")
@@ -154,7 +218,9 @@ def _home(found: ModelReference, out: Location | None) -> AnyPath | None:
 def _keep(done: Assessment, folder: AnyPath, asked: bool) -> None:
     try:
         for result in done.results.values():
-            result.save(folder)
+            # A score on rows that were held out is not replaced by one from after they were learned.
+            if not (result.wholly_trained and result.file(folder).exists()):
+                result.save(folder)
         log.info(f"The results are kept in {folder}, for semcomp report.")
     except (OSError, UserError) as error:
         if asked:

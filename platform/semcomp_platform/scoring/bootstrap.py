@@ -1,7 +1,7 @@
 """Intervals and paired tests, by resampling the items that were scored.
 
-The resamples follow from the number of items alone. Two models' replicates on one set are therefore paired, whenever
-and wherever each was computed.
+The resamples follow from the items alone. Two models' replicates on one set are therefore paired, whenever and
+wherever each was computed.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -21,10 +21,17 @@ def is_count(name: str) -> bool:
     return name.endswith("count")
 
 
-def replicate(metrics: Callable[[Items], Mapping[str, float]], items: Items) -> dict[str, Replicates]:
+def replicate(
+    metrics: Callable[[Items], Mapping[str, float]], items: Items, keys: np.ndarray | None = None
+) -> dict[str, Replicates]:
+    """Items that share one of the `keys` are drawn together, and then the items' order does not matter."""
     # NumPy promises never to change this generator's stream.
     random, count = np.random.RandomState(0), len(next(iter(items.values())))
-    draws = (random.randint(count, size=count) for _ in range(RESAMPLES))
+    groups = None if keys is None else np.unique(keys, return_inverse=True)[1]
+    size = count if groups is None else groups.max() + 1
+    draws = (random.randint(size, size=size) for _ in range(RESAMPLES))
+    if groups is not None:
+        draws = (np.repeat(np.arange(count), np.bincount(drawn, minlength=size)[groups]) for drawn in draws)
     with np.errstate(all="ignore"):
         found = [metrics({name: values[drawn] for name, values in items.items()}) for drawn in draws]
         names = [name for name in metrics(items) if not is_count(name)]

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -13,14 +14,20 @@ from semcomp.io.files import fingerprint
 from semcomp.io.formats import Format
 from semcomp.io.paths import AnyPath
 from semcomp.io.prefixes import with_prefix
+from semcomp.serialization.card import literal
 from semcomp.serialization.config import read_config
 from semcomp.serialization.reference import ModelReference
 from semcomp.training.config import TrainConfig
+from semcomp_platform.corpora.tables.labels import counted
 from semcomp_platform.recipes.resources import MODELS
 from semcomp_platform.scoring.bootstrap import Replicates, interval, is_count, p_value
 
 FORMAT = Format()
 FOLDER = "evaluations"
+TASK = "task"
+"""The suite of each model's own task."""
+_MOST_NAMED = 10
+_SUMMARISED = ("baselines", "subset", "dropped", "errors", "trained_rows", "all_rows", "unknown_labels")
 
 
 @dataclass(frozen=True)
@@ -40,26 +47,33 @@ class Subject:
             title = (found.asked or str(found.where)).rstrip("/").rpartition("/")[2]
             return cls(with_prefix(title, found.prefix), path, digest, digest)
         config = read_config(found.where)[1]
-        about, training = config["about"], dict(config["about"].get("training", {}))
-        if training:
-            # A run from before a setting existed is of the same variant as one that has its default.
-            training = TrainConfig().model_dump(mode="json") | training
-        seed, data = training.pop("seed", None), about.get("data", {}).get("fingerprint", digest)
-        inputs = map(about.get, ("vectors", "reparse", "start_from", "known"))
-        models = [about[name] for name in MODELS if name in about]
-        variant = fingerprint([config["model"], training, data, *inputs, *models])
-        return cls(about.get("title") or config["model"]["encoder"]["name"], path, digest, variant, seed)
+        about = config["about"]
+        variant = variant_of(config, about.get("data", {}).get("fingerprint", digest))
+        title = about.get("title") or config["model"]["encoder"]["name"]
+        return cls(title, path, digest, variant, about.get("training", {}).get("seed"))
+
+
+def variant_of(config: Mapping[str, Any], data: Any) -> str:
+    """A fingerprint of all that made a model but its seed. `data` stands for its rows."""
+    about, training = config["about"], dict(config["about"].get("training", {}))
+    if training:
+        # A run from before a setting existed is of the same variant as one that has its default.
+        training = TrainConfig().model_dump(mode="json") | training
+        del training["seed"]
+    inputs = map(about.get, ("vectors", "reparse", "start_from", "known"))
+    return fingerprint([config["model"], training, data, *inputs, *(about[name] for name in MODELS if name in about)])
 
 
 @dataclass
 class Result:
     """A figure `X_accuracy` rests on `X_count` items if `metrics` has that, and otherwise on `count`.
 
-    data:       a fingerprint of the items; only results that share it can be paired
+    data:       a fingerprint of the items, and `rows` one of a user's rows in any order; only results that share one
+                of them can be paired
     sentences:  the distinct ones that were scored, and `trained_on` those that the model learned from, if it knows
     headline:   the figures for a summary
-    details:    any of `baselines`, `subset`, `dropped`, `confusion`, `errors`, `examples`, `negations`, `speed`
-                and `worst_queries`
+    details:    any of `baselines`, `subset`, `dropped`, `confusion`, `errors`, `examples`, `negations`, `speed`,
+                `worst_queries`, `trained_rows`, `all_rows` and `unknown_labels`
     """
 
     name: str
@@ -72,6 +86,22 @@ class Result:
     sentences: int | None = None
     trained_on: int | None = None
     details: dict[str, Any] = field(default_factory=dict)
+    rows: str | None = None
+
+    @property
+    def identities(self) -> set[tuple[str, str]]:
+        """Results that share one are the same test of the same rows, whatever the corpus or its file is called."""
+        own_task = "raw text" if self.name.endswith(".raw") else TASK
+        test = own_task if self.suite == TASK else re.split("[:.]", self.name)[0]
+        return {(test, key) for key in (self.data, self.rows) if key}
+
+    @property
+    def wholly_trained(self) -> bool:
+        return "trained_rows" in self.details and "all_rows" not in self.details
+
+    @property
+    def caveats(self) -> list[str]:
+        return list(caveats("rows", self.details))
 
     @property
     def figures(self) -> list[str]:
@@ -80,14 +110,12 @@ class Result:
     def count(self, figure: str) -> int:
         return int(self.metrics.get(f"{figure.rpartition('_')[0]}_count", self.metrics["count"]))
 
-    def summary(self, rival: "Result | None" = None) -> dict[str, Any]:
+    def summary(self, rivals: Iterable["Result"] = ()) -> dict[str, Any]:
         """The metrics, and beside them what a reader needs in order to trust them."""
         facts: dict[str, Any] = {"intervals": {name: interval(draws) for name, draws in self.replicates.items()}}
         facts |= {"sentences": self.sentences, "trained_on": self.trained_on}
-        facts |= {
-            key: self.details[key] for key in ("baselines", "subset", "dropped", "errors") if self.details.get(key)
-        }
-        if rival and rival.data == self.data:
+        facts |= {key: self.details[key] for key in _SUMMARISED if self.details.get(key)}
+        if rival := next((one for one in rivals if one.identities & self.identities), None):
             facts["against"] = {
                 name: {
                     "value": rival.metrics[name],
@@ -100,11 +128,29 @@ class Result:
             }
         return self.metrics | facts
 
+    def file(self, folder: AnyPath) -> AnyPath:
+        stem = re.sub(r"[^a-z0-9.-]", lambda match: f"_{ord(match[0]):x}", self.name)[:200]
+        return folder / FOLDER / f"{stem}.json"
+
     def save(self, folder: AnyPath) -> None:
         rounded = {name: np.ma.masked_invalid(draws.round(6)).tolist() for name, draws in self.replicates.items()}
-        file = re.sub(r"[^a-z0-9.-]", lambda match: f"_{ord(match[0]):x}", self.name)[:200]
-        with atomic_write(folder / FOLDER / f"{file}.json") as draft:
+        with atomic_write(self.file(folder)) as draft:
             draft.write_text(json.dumps(FORMAT.stamped(asdict(self) | {"replicates": rounded})))
+
+
+def caveats(rows: str, facts: Mapping[str, Any], markdown: bool = False) -> Iterator[str]:
+    """`ScoredRows.facts` in words. `rows` is what to call them."""
+    if whole := facts.get("all_rows"):
+        (name, value), trained = next(iter(whole.items())), facts["trained_rows"]
+        yield (
+            f"{trained:,} of the {whole['count']:,} {rows} are copies of rows that the model learned from, so the "
+            f"scores are of the other {whole['count'] - trained:,}. With the copies, {name} would be {value:.4f}."
+        )
+    elif "trained_rows" in facts:
+        yield f"The model learned from all {facts['trained_rows']:,} {rows}, so these scores do not hold for new ones."
+    if unknown := facts.get("unknown_labels"):
+        listed = counted({literal(name) if markdown else name: unknown[name] for name in unknown}, _MOST_NAMED)
+        yield f"The model had no training row of these labels, so their {rows} count as errors: {listed}."
 
 
 def results_in(folder: AnyPath) -> list[Result]:

@@ -14,6 +14,7 @@ from semcomp_platform.recipes.schema import Recipe
 from semcomp_platform.runtime.cluster import Cluster
 from semcomp_platform.runtime.storage_checks import require_writable
 from semcomp_platform.scoring.corpus_result import outcomes_of
+from semcomp_platform.scoring.result import caveats
 from semcomp_platform.scoring.task_result import save_task_result
 from semcomp_platform.sweeps.ledger import Ledger, Trial
 from semcomp_platform.sweeps.space import Space
@@ -50,6 +51,8 @@ def sweep(
         recipe = as_begun(recipe, folder / "sweep.json")
         planner = Planner(cluster, recipe, folder)
         recipe = planner.pinned(recipe)
+        if not (folder / "sweep.json").exists():
+            planner.trained_rows.require_fresh(test)
         ledger = Ledger(folder, recipe, {"search": space.given, "seeds": seeds, **planner.inputs})
         _Sweep(recipe, space, planner, ledger, trials).run(cluster, parallel, workers, gpus_per_worker, cpus)
 
@@ -143,13 +146,19 @@ def _save_winner(cluster: Cluster, recipe: Recipe, planner: Planner, ledger: Led
     winner = max(finished, key=lambda trial: trial.score or 0)
     source, scores = ledger.runs(winner)[recipe.train.seed].model, {"dev": winner.dev[0]}
     model = load_model(source)
+    rows = model.about.get("scored_rows", {})
     if test := test and bool(planner.shards.rows.get("test")):
-        rows = planner.shards_for(recipe, source).split("test")
-        scores["test"] = model.task.metrics(outcomes := outcomes_of(cluster, source, rows))
+        scored = planner.scored(planner.shards_for(recipe, source), "test", source)
+        scores["test"] = model.task.metrics(scored.leading(outcomes := outcomes_of(cluster, source, scored)))
+        if facts := scored.facts(model.task, outcomes):
+            said = [*model.about.get("warnings", ()), *caveats("test rows", facts, markdown=True)]
+            model.about |= {"scored_rows": rows | {"test": facts}, "warnings": said}
     model.about["metrics"] = scores
     model.save_in_run(ledger.folder)
+    planner.trained_rows.save(ledger.folder)
     if test:
-        save_task_result(ledger.folder, model, "test", rows, outcomes)
+        save_task_result(ledger.folder, model, scored, outcomes)
     write_recipe(ledger.folder / "recipe.yaml", recipe.changed(winner.settings))
     places = {"model": str(ledger.folder / "model"), "recipe": str(ledger.folder / "recipe.yaml")}
-    return METRICS_FORMAT.stamped({**scores, "metric": winner.metric, "winner": summary(winner), **places})
+    notes: dict[str, Any] = {name: model.about[name] for name in ("warnings", "scored_rows") if name in model.about}
+    return METRICS_FORMAT.stamped({**scores, **notes, "metric": winner.metric, "winner": summary(winner), **places})

@@ -24,6 +24,8 @@ from semcomp_platform.recipes.schema import NONE, Recipe
 from semcomp_platform.registry import CORPORA
 from semcomp_platform.runtime.cluster import Cluster
 from semcomp_platform.runtime.storage_checks import shards_home
+from semcomp_platform.scoring.scored_rows import ScoredRows, part_of
+from semcomp_platform.scoring.trained_rows import TrainedRows
 from semcomp_platform.train.build import ModelBuilder
 from semcomp_platform.train.checks import check_components, check_inputs
 from semcomp_platform.train.job import TrainJob
@@ -36,7 +38,8 @@ log = logging.getLogger(__name__)
 class Planner:
     """Prepares a recipe's data once, for any number of runs that share its corpus, tokenizer, vectors and parser."""
 
-    def __init__(self, cluster: Cluster, recipe: Recipe, out: AnyPath) -> None:
+    def __init__(self, cluster: Cluster, recipe: Recipe, out: AnyPath, like: AnyPath | None = None) -> None:
+        """A table is split as it was for the run `like`, if that had the same one."""
         check_components(recipe)
         home = shards_home(cluster, out)
         takes_vectors = WORDS.find(recipe.words["name"]).takes_vectors
@@ -48,7 +51,8 @@ class Planner:
         self.dataset = _dataset(recipe.source, before.get("dataset"))
         source = self.dataset or recipe.source or (vectors if CORPORA.find(recipe.corpus["name"]).is_vectors else None)
         corpus = _corpus(recipe)
-        shards = prepare(cluster, corpus, source, tokenizer=recipe.tokenizer, home=home, recorded=before)
+        recorded = before or (recorded_data(like) if like else {})
+        shards = prepare(cluster, corpus, source, tokenizer=recipe.tokenizer, home=home, recorded=recorded)
         if _began_by_index(before, shards):
             shards = prepare(
                 cluster, corpus, source, tokenizer=recipe.tokenizer, home=home, by_index=True, recorded=before
@@ -66,6 +70,7 @@ class Planner:
             self.inputs[name] = {"model": model, "fingerprint": self.resources[name].digest()}
         self.columns = ColumnStage(cluster, home, self.resources)
         self.build = ModelBuilder(shards, vectors, self.columns)
+        self.trained_rows = TrainedRows(shards, recipe.start_from)
 
     def pinned(self, recipe: Recipe) -> Recipe:
         """The recipe with the vectors that `auto` found. A copy in the cache keeps the name that fetches it.
@@ -81,6 +86,10 @@ class Planner:
         reparse = recipe.reparse and bool(read_config(model)[1]["model"]["parser"])
         return self.columns.for_model(self.shards, model, reparse=reparse)
 
+    def scored(self, shards: Shards, split: str, model: AnyPath) -> ScoredRows:
+        labels = read_config(model)[1]["model"]["labels"]
+        return ScoredRows.of(split, shards.split(split), labels, self.trained_rows.masks.get(split))
+
     def job(
         self, recipe: Recipe, folder: RunFolder, test: bool, scale: dict[str, int], tested_later: bool = True
     ) -> TrainJob:
@@ -89,7 +98,8 @@ class Planner:
         if folder.record.exists():
             log.info(f"The run in {folder.path} goes on from step {folder.step:,}.")
         model: Model | None
-        trained = folder.trained
+        if not (trained := folder.trained):
+            self.trained_rows.require_fresh(test)
         if not folder.checkpointed:
             model = self.build(recipe)
         else:
@@ -116,14 +126,22 @@ class Planner:
         spare = held if not test and not tested_later and "test" in shards.manifest["made_splits"] else none
         if held and not (test or spare or tested_later):
             log.info("The test rows are neither scored nor learned from.")
-        splits = shards.split("train"), shards.split("dev"), spare, held if test else none
-        job = TrainJob(folder.start, folder.path, recipe.train, *splits, about)
-        if not trained:
-            try:
+        try:
+            dev = self.scored(shards, "dev", folder.start)
+            tested = self.scored(shards, "test", folder.start) if test else ScoredRows.of("test", none, [], None)
+            chosen = part_of(dev.rows, dev.for_choices, folder.start / "dev")
+            copies = part_of(dev.rows, ~(dev.counted | dev.lacking), folder.start / "copies")
+            if spare:
+                spare = part_of(spare, ~self.scored(shards, "test", folder.start).lacking, folder.start / "spare")
+            splits = shards.split("train"), chosen, copies + spare, dev, tested
+            job = TrainJob(folder.start, folder.path, recipe.train, *splits, about)
+            if not trained:
                 job.learner.check()
-            except UserError:
+        except UserError:
+            if not trained:
                 folder.undo_begin()
-                raise
+            raise
+        self.trained_rows.save(folder.path, spare if job.task.learns_by == "fitting" else none)
         return job
 
 

@@ -4,7 +4,7 @@ import time
 from typing import Any
 
 from semcomp.io.files import read_json, write_json
-from semcomp.io.paths import Location, as_path
+from semcomp.io.paths import AnyPath, Location, as_path
 from semcomp_platform.recipes.schema import Recipe
 from semcomp_platform.runtime.cluster import Cluster
 from semcomp_platform.runtime.storage_checks import require_writable
@@ -24,8 +24,9 @@ def run(
     gpus_per_worker: int = 0,
     resume: bool = False,
     test: bool = True,
+    like: AnyPath | None = None,
 ) -> dict[str, Any]:
-    """Leaves `out/model`, and returns what it writes to `out/metrics.json`."""
+    """Leaves `out/model`, and returns what it writes to `out/metrics.json`. `like` is a run that this repeats."""
     began = time.monotonic()
     folder = RunFolder(as_path(out))
     with claimed_for("run", folder.path, resume):
@@ -35,7 +36,7 @@ def run(
         recipe = as_begun(recipe, folder.record if folder.trained else None)
         check_gpus(cluster, gpus_per_worker)
         scale = {"workers": workers, "gpus_per_worker": gpus_per_worker}
-        job = Planner(cluster, recipe, folder.path).job(recipe, folder, test, scale, tested_later=False)
+        job = Planner(cluster, recipe, folder.path, like).job(recipe, folder, test, scale, tested_later=False)
         fit(cluster, job, **scale)
         metrics = read_json(folder.metrics) | {"model": str(folder.model)}
         metrics["training"]["seconds"] = round(time.monotonic() - began, 1)

@@ -46,6 +46,9 @@ class RelationLabels(Labels):
 
         A relation's two directions are scored together, and the wrong one is a miss. A choice of -1 is no answer.
         """
-        right, true, said = (np.bincount(self._relations, counts) for counts in label_counts(gold, chosen, len(self)))
-        scored = self._scored & (true > 0)
+        counts = label_counts(gold, chosen, len(self))
+        # A label that the model lacks is a relation of its own.
+        relations = np.append(self._relations, len(self._scored) + np.arange(unknown := len(counts[0]) - len(self)))
+        right, true, said = (np.bincount(relations, one) for one in counts)
+        scored = np.append(self._scored, np.ones(unknown, bool)) & (true > 0)
         return float(f1(right, true, said)[scored].mean()) if scored.any() else 0.0
