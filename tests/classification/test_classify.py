@@ -124,7 +124,7 @@ def test_several_labels_a_row(tmp_path):
     found = [sorted(one["labels"]) for one in trained.model.predict(["cheese and taxi", "wolf", "hello 7"])]
     assert found == [["food", "travel"], ["animals"], []]
     # Alone, these cells would be taken for classes.
-    scores = evaluate(trained, source={"text": ["wolf", "soup"], "label": ["animals", "travel"]}, progress=False)
+    scores = evaluate(trained, source={"text": ["a wolf", "a soup"], "label": ["animals", "travel"]}, progress=False)
     assert scores["errors"]["confusions"] == [{"label": "travel", "taken_for": "food", "count": 1}]
     assert predict(trained, ["wolf"], progress=False)["predicted_labels"].to_pylist() == [["animals"]]
     report(trained, tmp_path / "report.html")
@@ -230,7 +230,7 @@ def test_a_frozen_transformer_stands_under_the_head(tmp_path, transformer):
 def test_forty_labels_have_their_errors_printed_and_reported(tmp_path):
     rows = meaningless(200).assign(label=[f"<b>{index % 40}" for index in range(200)])
     trained = classify(rows, tmp_path / "run")
-    rows.to_csv(tmp_path / "rows.csv", index=False)
+    rows.assign(text=rows["text"] + " again").to_csv(tmp_path / "rows.csv", index=False)
     printed = Command()("evaluate", trained.folder, "--source", tmp_path / "rows.csv", "--errors").stdout
     assert printed.count("precision") == 40 and "The commonest confusions:" in printed
     report(trained, page := tmp_path / "report.html")
