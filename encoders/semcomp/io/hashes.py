@@ -22,8 +22,19 @@ def sha256(path: AnyPath) -> str:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
+def _whole_note(path: Path) -> Path:
+    return path.with_name(f".{path.name}.semcomp-whole")
+
+
+def stand_in_for(path: Path, whole: str) -> None:
+    """Have a file that holds the part of some data that is used be known by the SHA-256 of the `whole`."""
+    _whole_note(path).write_text(whole)
+
+
 def remembered_sha256(path: AnyPath) -> str:
     """`sha256`, without reading a file whose size, inode and times of change are what they were."""
+    if isinstance(path, Path) and os.path.isfile(whole := _whole_note(path)):
+        return whole.read_text()
     if not isinstance(path, Path) or (status := path.stat()).st_size < LARGE:
         return sha256(path)
     note = cache_folder() / "hashes" / f"{hashlib.sha256(os.fsencode(path.resolve())).hexdigest()[:20]}.json"

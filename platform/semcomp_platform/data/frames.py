@@ -1,11 +1,13 @@
-"""Tables in memory as sources. Each is written once into the cache, as Parquet, and then read as any file is."""
+"""Tables in memory as sources. Each is written as Parquet, and then read as any file is."""
 
+import hashlib
+import io
 import logging
 import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -15,9 +17,10 @@ import pyarrow.parquet as pq
 
 from semcomp.errors import UserError, unknown
 from semcomp.io.atomic import needing_room
-from semcomp.io.cache import cache_folder
-from semcomp.io.files import digest
+from semcomp.io.files import digest, fingerprint
+from semcomp.io.hashes import stand_in_for
 from semcomp.io.paths import Location, RemotePath, sizes
+from semcomp.io.scratch import scratch_folder
 from semcomp.text.surrogates import without_surrogates
 from semcomp_platform.data.sources.directory import existing
 from semcomp_platform.data.splits import split_called
@@ -37,6 +40,10 @@ log = logging.getLogger(__name__)
 
 def _is_location(value: object) -> bool:
     return isinstance(value, str | os.PathLike | RemotePath)
+
+
+def is_frame(source: Source) -> bool:
+    return not (source is None or _is_location(source))
 
 
 def _is(value: object, module: str, *names: str) -> bool:
@@ -139,14 +146,34 @@ def in_kind_of(source: Source, table: pa.Table, added: Sequence[str]) -> Any:
     return table
 
 
-def _write(frame: Any, file: Path, column: str) -> None:
+class _Sha256Sink(io.RawIOBase):
+    def __init__(self) -> None:
+        self.hash = hashlib.sha256()
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, data: Any) -> int:
+        self.hash.update(data)
+        return len(data)
+
+
+def _write(frame: Any, file: Path, column: str, columns: Collection[str] | None) -> None:
+    """Any but the `columns` keep their names alone. The file has the whole frame's digest, whichever those are."""
+    table = as_arrow(frame, column)
+    used = {name.strip().casefold() for name in (table.column_names if columns is None else columns)}
     try:
-        pq.write_table(as_arrow(frame, column), file)
+        if unused := [place for place, name in enumerate(table.column_names) if name.strip().casefold() not in used]:
+            pq.write_table(table, whole := _Sha256Sink())
+            stand_in_for(file, whole.hash.hexdigest())
+            for place in unused:
+                table = table.set_column(place, table.column_names[place], pa.nulls(len(table), pa.string()))
+        pq.write_table(table, file)
     except pa.ArrowException as error:
         raise UserError(f"The frame cannot be stored as Parquet ({error}); drop or convert that column.") from None
 
 
-def _write_splits(splits: Mapping[str, Any], folder: Path, column: str) -> None:
+def _write_splits(splits: Mapping[str, Any], folder: Path, column: str, columns: Collection[str] | None) -> None:
     folder.mkdir()
     for name, source in splits.items():
         if (split := split_called(str(name))) is None:
@@ -154,7 +181,7 @@ def _write_splits(splits: Mapping[str, Any], folder: Path, column: str) -> None:
         if any(folder.glob(f"{split}*")):
             raise UserError(f"The source has two {split} splits; join them into one.")
         if not _is_location(source):
-            _write(source, folder / f"{split}.parquet", column)
+            _write(source, folder / f"{split}.parquet", column, columns)
         elif (path := existing(source, f"source[{name!r}]")).is_dir():
             shutil.copytree(path, folder / split)
         else:
@@ -164,25 +191,35 @@ def _write_splits(splits: Mapping[str, Any], folder: Path, column: str) -> None:
 
 @contextmanager
 def located(
-    source: Source, column: str = "text", splits: bool = True, folder: Path | None = None
+    source: Source,
+    column: str = "text",
+    splits: bool = True,
+    folder: Path | None = None,
+    columns: Collection[str] | None = None,
 ) -> Iterator[Location | None]:
-    """The source as a path, in the cache or else in `folder`. An error in the block speaks of a frame, not its copy."""
-    if source is None or _is_location(source):
+    """The source as a path. A frame, or its `columns`, is copied into `folder`, or else kept for the block alone.
+
+    An error in the block speaks of a frame, not its copy.
+    """
+    if not is_frame(source):
         yield source
+        return
+    if folder is None:
+        with scratch_folder() as folder, located(source, column, splits, folder, columns) as copy:
+            yield copy
         return
     parts = source.values() if isinstance(source, Mapping) else ()
     by_split = bool(parts) and all(_is_table(one) or _is_location(one) for one in parts)
     if by_split and not splits:
         raise UserError(f"The source has the splits {', '.join(map(str, source))}; give one of them.")
-    (frames := folder or cache_folder() / "frames").mkdir(parents=True, exist_ok=True)
-    with needing_room(frames), tempfile.TemporaryDirectory(dir=frames, prefix=".") as scratch:
-        draft = Path(scratch, "frames" if by_split else "frame.parquet")
-        (_write_splits if by_split else _write)(source, draft, column)
-        # Named by its contents, so that its shards are reused and its run can resume.
-        path = frames / digest(sizes(Path(scratch))) / draft.name
-        path.parent.mkdir(exist_ok=True)
+    with needing_room(folder), tempfile.TemporaryDirectory(dir=folder, prefix=".") as scratch:
+        (draft := Path(scratch, "copy")).mkdir()
+        name = "frames" if by_split else "frame.parquet"
+        (_write_splits if by_split else _write)(source, draft / name, column, columns)
+        # Named by its contents, so that it takes the place of no other that a run may resume from.
+        path = folder / fingerprint([digest(sizes(draft)), sorted(columns or ())]) / name
         if not path.exists():
-            draft.rename(path)
+            draft.rename(path.parent)
     try:
         yield path
     except UserError as error:

@@ -1,7 +1,9 @@
 """Writing a folder of shards: reused when nothing changed, and never seen half-written."""
 
 import glob
+import stat
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -66,5 +68,9 @@ def reuse_or_build(identity: str, build: Callable[[AnyPath], dict[str, Any]], fo
         for abandoned in folder.parent.glob(f".{glob.escape(folder.name)}.????????.draft"):
             remove_folder(abandoned)
         with atomic_shared_folder(folder) as draft:
+            if isinstance(draft, Path) and folder.name == identity:
+                # Shards that are kept for reuse are for their owner alone, or for a setgid folder's group too.
+                mode = draft.stat().st_mode
+                draft.chmod(mode & ~(0o007 if mode & stat.S_ISGID else 0o077))
             FORMAT.write(draft / MANIFEST, build(draft) | {"fingerprint": identity})
     return Shards(folder)

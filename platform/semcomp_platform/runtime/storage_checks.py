@@ -2,13 +2,17 @@
 
 import os
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 
 from semcomp.errors import UserError
 from semcomp.io.cache import cache_folder
 from semcomp.io.paths import AnyPath, RemotePath, as_path
 from semcomp_platform.runtime.cluster import Cluster, in_job
+
+_KEPT_IN = ContextVar[Path | None]("shards_kept_in", default=None)
 
 
 def _require(cluster: Cluster, sees: Callable[[], bool], path: AnyPath, remedy: str) -> None:
@@ -62,11 +66,22 @@ def require_writable(cluster: Cluster, folder: AnyPath, flag: str) -> None:
         _require(cluster, Path(probe.name).exists, folder, remedy)
 
 
+@contextmanager
+def shards_kept_in(folder: Path) -> Iterator[None]:
+    """Within the block, shards go there in place of the cache's own folder for them."""
+    token = _KEPT_IN.set(folder)
+    try:
+        yield
+    finally:
+        _KEPT_IN.reset(token)
+
+
 def shards_home(cluster: Cluster, out: AnyPath | None = None) -> AnyPath:
     """Where shards are kept for reuse: `$SEMCOMP_SHARDS`; else the cache, or on a cluster the command's `out`."""
     chosen = os.environ.get("SEMCOMP_SHARDS")
     if not chosen and out and not cluster.private:
         return out / "shards"
-    home = as_path(chosen) if chosen else cache_folder() / "shards"
+    # A cluster's nodes may share the cache, but not this machine's temporary files.
+    home = as_path(chosen) if chosen else (cluster.private and _KEPT_IN.get()) or cache_folder() / "shards"
     require_writable(cluster, home, "$SEMCOMP_SHARDS")
     return home

@@ -31,6 +31,7 @@ from semcomp.training.step import weights_of
 from semcomp_platform.data.derived import ColumnStage, declared_columns
 from semcomp_platform.recipes.schema import Recipe
 from semcomp_platform.registry import CORPORA
+from semcomp_platform.scoring.scored_rows import trained_labels
 from semcomp_platform.train.warm_start import is_private, start_from
 
 log = logging.getLogger(__name__)
@@ -94,7 +95,7 @@ class ModelBuilder:
             words = deepcopy(self._words(kind, settings.model_dump_json(), recipe.train.seed, public))
             torch.default_generator.manual_seed(recipe.train.seed)
             parts = recipe.tokenizer, recipe.words, recipe.encoder, recipe.task, part
-            labels = self.shards.manifest["labels"] if "label" in task.columns else []
+            labels = trained_labels(self.shards) if "label" in task.columns else []
             model = Model(ModelConfig(*parts, labels), words, parser)
             if any(not column.uses_model for column in columns):
                 # Such a column is slow, and comes before `setup`, in which a task or a plug-in may yet gain weights.
