@@ -73,6 +73,8 @@ class Evaluation(Component, ABC):
     chance_level: the first figure of a random guess, if that is the same for any items
     has_dev:   whether `--split dev` means anything
     needs:     what the model must be able to give; for anything but vectors, `observe` gets the model itself
+    compared:  if `judge` asks only for cosines, the pairs of columns; a cross-encoder's scores can then stand for those
+    of_queries: whether each of those pairs is a query and a document
     """
 
     suite: ClassVar[str] = "other"
@@ -85,6 +87,8 @@ class Evaluation(Component, ABC):
     chance_level: ClassVar[float | None] = None
     has_dev: ClassVar[bool] = False
     needs: ClassVar[Ability] = "vectors"
+    compared: ClassVar[Sequence[tuple[str, str]]] = ()
+    of_queries: ClassVar[bool] = False
 
     def __init__(self, config: Any, source: Location | None = None, split: str = "test") -> None:
         self.config, self.split, self.dropped = config, split, dict[str, int]()

@@ -13,6 +13,8 @@ class NevIR(Evaluation):
     suite, headline = "composition", ("pairwise_accuracy",)
     folder, origin, whole = "stress/nevir", "NevIR (Weller et al. 2024)", 1383
     chance_level = 0.25
+    compared = (("text", "text3"), ("text", "text4"), ("text2", "text3"), ("text2", "text4"))
+    of_queries = True
 
     def read(self) -> pl.DataFrame:
         return self.lines("test.jsonl", lambda line: texts_under(json.loads(line), "q1", "q2", "doc1", "doc2"))

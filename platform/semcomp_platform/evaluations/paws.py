@@ -19,6 +19,7 @@ class PAWS(Evaluation):
 
     suite, headline = "composition", ("average_precision",)
     folder, origin, whole = "stress/paws", "PAWS-Wiki (Zhang et al. 2019)", 8000
+    compared = (("text", "text2"),)
 
     def _from_parquet(self, file: Path) -> pl.DataFrame:
         rows = [

@@ -23,6 +23,7 @@ class SemAntoNeg(Evaluation):
 
     suite, headline = "composition", ("accuracy",)
     folder, origin, whole = "stress/semantoneg", "SemAntoNeg (Vahtola et al. 2022)", 3152
+    compared = (("text", "text2"), ("text", "text3"), ("text", "text4"))
 
     def read(self) -> pl.DataFrame:
         return self.lines("SemAntoNeg_v1.0.json", _row)

@@ -14,6 +14,7 @@ class Shuffle(STSB):
     """
 
     suite, headline, whole = "composition", ("change",), None  # type: ignore[assignment]
+    compared = ()
 
     def read(self) -> pl.DataFrame:
         pairs, random, rows = super().read(), np.random.RandomState(0), []

@@ -1,6 +1,8 @@
 """Cosine similarity against human ratings."""
 
 import math
+from collections.abc import Sequence
+from typing import ClassVar
 
 import polars as pl
 
@@ -19,6 +21,7 @@ class Cosine(Evaluation):
 
     suite = "similarity"
     headline = ("spearman",)
+    compared: ClassVar[Sequence[tuple[str, str]]] = (("text", "text2"),)
 
     def judge(self, rows: pl.DataFrame, vectors: Vectors) -> Items:
         return {"gold": rows["score"].to_numpy(), "said": vectors.cosines(rows["text"], rows["text2"])}

@@ -23,6 +23,7 @@ class SugarCrepe(Evaluation):
     suite, headline = "composition", ("swap_accuracy", "replace_accuracy")
     folder, origin, whole = "stress/sugarcrepe-pp", "SugarCrepe++ (Dumpala et al. 2024)", 4757
     chance_level = 1 / 3
+    compared = (("text", "text2"), ("text", "text3"), ("text2", "text3"))
 
     def _triples(self, kind: str) -> pl.DataFrame:
         file, remedy = self.file(f"{kind}.json"), f"get a fresh copy of {self.origin}"

@@ -105,6 +105,7 @@ def _opened(name: str, reference: ModelReference, revision: str) -> WarmStartBas
 def _of_transformer(name: str, reference: ModelReference) -> WarmStartBase:
     with torch.random.fork_rng(devices=[]):
         adapter: Any = reference.open()
+    adapter.require("vectors")
     if isinstance(reference.where, str):
         name = source = reference.name
     else:

@@ -24,6 +24,7 @@ from semcomp_platform.registry import CORPORA, EVALUATIONS, Unfit
 from semcomp_platform.runtime.cluster import Cluster
 from semcomp_platform.runtime.mapping import Pool
 from semcomp_platform.runtime.storage_checks import require_readable
+from semcomp_platform.scoring.learned_reading import LearnedReading
 from semcomp_platform.scoring.result import Result, results_in
 from semcomp_platform.scoring.suite import EvaluationJob, run_evaluations
 from semcomp_platform.scoring.trained_rows import run_of
@@ -78,13 +79,15 @@ def assess(
     jobs, sources = {}, _sources(model, rival)
     for name, asked in sets.items():
         try:
-            evaluation: Evaluation = EVALUATIONS.build({"name": name, **(settings or {})}, source, split or "test")
+            reading = LearnedReading(EVALUATIONS.find(name).Config, settings or {}, source, [model, rival])
+            evaluation: Evaluation = EVALUATIONS.build({"name": name, **reading.settings}, source, split or "test")
             evaluation.split = split or evaluation.usual_split(sources)
             evaluation.require(labels)
             if evaluation.needs not in abilities:
                 encoder = config["model"]["encoder"]["name"] if config else "sentence-transformers"
                 raise Unfit(str(refusal(encoder, evaluation.needs)))
-            jobs[evaluation.title(name)] = EvaluationJob.of(evaluation)
+            with reading.splitting():
+                jobs[evaluation.title(name)] = EvaluationJob.of(evaluation)
         except Unfit as error:
             if asked:
                 raise
@@ -97,7 +100,9 @@ def assess(
         from semcomp_platform.scoring.corpus_result import corpus_result
 
         is_own = corpus and corpus["name"] == name
-        part = corpus if is_own else {"name": name}
+        part = corpus
+        if not is_own:
+            part = {"name": name, **LearnedReading(CORPORA.find(name).Config, settings or {}, source, [model]).settings}
         theirs = like.data.get("corpus", {}) if like else {}
         part = {**part, **{key: theirs[key] for key in _READING if key in part and key in theirs}, **(settings or {})}
         options: dict[str, Any] = {"split": split, "raw_text": raw_text, "pool": pool, "rival": _folder_of(rival)}

@@ -21,6 +21,7 @@ from semcomp_platform.evaluations.retrieval import Search
 from semcomp_platform.runtime.cluster import Cluster
 from semcomp_platform.runtime.mapping import Pool, map_shards
 from semcomp_platform.scoring.bootstrap import replicate
+from semcomp_platform.scoring.pair_scores import scored_in_pairs
 from semcomp_platform.scoring.result import Result, Subject
 from semcomp_platform.scoring.searching import searched
 
@@ -51,9 +52,11 @@ def run_evaluations(
     cluster: Cluster, found: ModelReference, jobs: Mapping[str, EvaluationJob], pool: Pool
 ) -> dict[str, Result | str]:
     """Each job's result, or why it has none."""
+    paired, refusals = scored_in_pairs(cluster, found, jobs, pool)
+    jobs = {name: job for name, job in jobs.items() if name not in refusals}
     watched = [name for name, job in jobs.items() if job.evaluation.needs != "vectors"]
     searches = {name: job.evaluation for name, job in jobs.items() if isinstance(job.evaluation, Search)}
-    encoding = {name: job for name, job in jobs.items() if name not in watched and name not in searches}
+    encoding = {name: job for name, job in jobs.items() if name not in (*watched, *searches, *paired)}
     texts = sorted({text for job in encoding.values() for text in texts_in(job.rows)})
     parts: list[EvaluationJob | list[str]] = [jobs[name] for name in watched]
     parts += [texts[start : start + PART_TEXTS] for start in range(0, len(texts), PART_TEXTS)]
@@ -61,7 +64,7 @@ def run_evaluations(
         log.info(f"Encoding {len(texts):,} distinct texts.")
     size = sum(len(job.rows) for job in jobs.values())
     made = map_shards(cluster, _Encode(found, pool.device), parts, "Encoding", pool, rows=size)
-    given, encoded, speed = dict(zip(watched, made, strict=False)), made[len(watched) :], {}
+    given, encoded, speed = dict(zip(watched, made, strict=False)) | paired, made[len(watched) :], {}
     if encoded:
         arrays, cuts, seconds = zip(*encoded, strict=True)
         if sum(cuts):
@@ -74,14 +77,14 @@ def run_evaluations(
     order = sorted(jobs, key=lambda name: -len(jobs[name].rows))
     verdicts = map_shards(cluster, _score, [(jobs[name], given[name]) for name in order], "Scoring", rows=size)
     subject, seen = Subject.of(found), None if found.is_baseline else read_train_hashes(*read_config(found.where))
-    results: dict[str, Result | str] = {}
+    results = dict[str, Result | str](refusals)
     for name, (evaluation, rows, dropped) in jobs.items():
         if isinstance(verdict := verdicts[order.index(name)], str):
             results[name] = verdict
             continue
         metrics, replicates, details = verdict
         scored, headline = evaluation.scored(rows), [one for one in evaluation.headline if one in metrics]
-        details |= {"dropped": dropped, **({} if name in searches else speed)}
+        details |= {"dropped": dropped, **({} if name in (*searches, *paired) else speed)}
         if evaluation.split == "test" and len(scored) < (evaluation.whole or 0):
             details["subset"] = f"{len(scored):,} of the set's {evaluation.whole:,} items"
         facts = fingerprint(scored.rows()), *overlap(seen, texts_in(scored)), details
