@@ -16,7 +16,7 @@ from semcomp.errors import UserError
 from semcomp.io.paths import AnyPath, Location, RemotePath, as_path
 from semcomp.io.scratch import scratch_folder
 from semcomp.serialization.unpackaged import is_class_name, name_of
-from semcomp_platform.data.frames import Source, collected, in_kind_of, located, pairs_as_columns
+from semcomp_platform.data.frames import Source, collected, in_kind_of, is_frame, located, pairs_as_columns
 from semcomp_platform.recipes.loader import (
     RecipeLike,
     Settings,
@@ -102,6 +102,18 @@ def _repeated(recipe: RecipeLike, plan: Recipe) -> AnyPath | None:
     return file.parent if isinstance(stored, dict) and plan.corpus == CORPORA.complete(stored) else None
 
 
+@contextmanager
+def _planned(
+    recipe: RecipeLike, settings: Settings | None, source: Source, out: Location, **values: Any
+) -> Iterator[Recipe]:
+    """The recipe, with the path of a frame's copy as its source."""
+    from semcomp_platform.corpora.frame_copies import for_training
+
+    plan = load_recipe(recipe, settings, source=None if is_frame(source) else source, **values)
+    with for_training(source, plan.corpus, as_path(out)) as path:
+        yield plan.model_copy(update={"source": str(path)}) if is_frame(source) else plan
+
+
 def run(
     recipe: RecipeLike,
     out: Location,
@@ -132,8 +144,11 @@ def run(
 
     _require(Integral, 1, _MOST_WORKERS, workers=workers)
     _require(Integral, 0, 1, gpus_per_worker=gpus_per_worker)
-    with showing_progress(progress), located(source) as path, Cluster(address, ray or workers > 1) as cluster:
-        plan = load_recipe(recipe, settings, encoding=encoding, source=path, vectors=vectors, preset=preset)
+    with (
+        showing_progress(progress),
+        _planned(recipe, settings, source, out, encoding=encoding, vectors=vectors, preset=preset) as plan,
+        Cluster(address, ray or workers > 1) as cluster,
+    ):
         scale = {"workers": int(workers), "gpus_per_worker": int(gpus_per_worker)}
         like = _repeated(recipe, plan)
         return Run(as_path(out), run(cluster, plan, out, resume=resume, test=not no_test, like=like, **scale))
@@ -168,8 +183,11 @@ def sweep(
     _require(Integral, 1, 20, seeds=seeds)
     _require(Integral, 1, _MOST_WORKERS, workers=workers, parallel=parallel)
     _require(Integral, 0, 1, gpus_per_worker=gpus_per_worker)
-    with showing_progress(progress), located(source) as path, Cluster(address) as cluster:
-        plan = load_recipe(recipe, settings, encoding=encoding, source=path, vectors=vectors, preset=preset)
+    with (
+        showing_progress(progress),
+        _planned(recipe, settings, source, out, encoding=encoding, vectors=vectors, preset=preset) as plan,
+        Cluster(address) as cluster,
+    ):
         counts = {"trials": trials, "seeds": seeds, "workers": workers, "gpus_per_worker": gpus_per_worker}
         options = {name: int(count) for name, count in counts.items()}
         metrics = sweep(cluster, plan, out, parallel=parallel, resume=resume, test=not no_test, **options)
@@ -199,6 +217,7 @@ def evaluate(
     `evaluations`, beside `skipped`. `against` scores another model too, and tests each difference.
     """
     from semcomp.serialization.reference import find_model
+    from semcomp_platform.corpora.frame_copies import for_scoring
     from semcomp_platform.evaluations import SUITES
     from semcomp_platform.scoring.assess import assess
 
@@ -208,9 +227,9 @@ def evaluate(
     options: dict[str, Any] = {"settings": corpus_settings, "split": split, "raw_text": raw_text, "pool": pool}
     with (
         showing_progress(progress),
-        located(source) as path,
         _saved(model) as folder,
         _saved(against or "") as rival,
+        for_scoring(source, names, corpus_settings, folder, rival) as path,
         Cluster(address, ray) as cluster,
     ):
         if rival:
