@@ -133,7 +133,7 @@ def test_whatever_a_csv_writer_saves_comes_back(tmp_path_factory, rows, separato
 
 def test_a_lone_quote_in_a_tsv_merges_no_rows(file):
     rows = [('"A start', "1"), ("plain", "0"), ('an end"', "1"), ('"Whole"', "0"), ('5" wide', "1"), ('"', "0")]
-    assert read(file("t.tsv", "text\tlabel\n" + "".join(f"{text}\t{label}\n" for text, label in rows))) == rows
+    assert read(file("t.tsv", 'text\tlabel\twidth (")\n' + "".join(f"{a}\t{b}\t7\n" for a, b in rows))) == rows
 
 
 @pytest.mark.parametrize(
@@ -142,6 +142,7 @@ def test_a_lone_quote_in_a_tsv_merges_no_rows(file):
         [("1", "two\nlines")],
         [("1", '"\n'), ("0", "a")],
         [("a\tb", "1")],
+        [("1", "Error\n\tat a\n\tat b")],
         [('say "no"', "1"), ("plain", "0")],
         [("plain", "0")] * 60 + [('"', "1")],
     ],

@@ -4,7 +4,7 @@ import csv
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
@@ -99,7 +99,7 @@ def _records(
                 raise line_error(path, number, f"opens a quote that is not closed within {limits}; close it.")
             yield line
 
-    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
     reader = csv.reader(holding(), delimiter=header.separator, quoting=quoting, skipinitialspace=spaced, strict=True)
     try:
         for cells in reader:
@@ -123,7 +123,7 @@ def read_delimited(path: AnyPath, wanted: Mapping[str, str], encoding: str, on_b
     needed = max((names.index(find_column(names, column, path) or "") + 1 for column in wanted), default=0)
     tabs = separator == "\t" or (separator == NO_SEPARATOR and suffix_of(path) != ".csv")
     again = islice(read_lines(path, encoding, nul=True), header.stop, None)
-    quoted = not tabs or '"' in written or has_quoted_cells(again, len(header.cells))
+    quoted = not tabs or f'{separator}"' in separator + written or has_quoted_cells(again, len(header.cells))
     # As typed by hand: text, label
     spaced = 0 < written.count(f"{separator} ") >= width - 1
 

@@ -18,6 +18,8 @@ def has_quoted_cells(lines: Iterable[str], width: int) -> bool:
         cells = line.removesuffix("\n").split("\t")
         if len(cells) != width and (unclosed or any(cell.startswith('"') for cell in cells)):
             return True
+        if unclosed and not cells[0]:  # An indented line of a cell, as in a stack trace.
+            return True
         for cell in cells:
             if '"' not in cell:
                 continue
