@@ -1,6 +1,6 @@
 """A label's meaning and a row's split depend on the whole table, so it is read twice: counted, and then placed.
 
-Between the two, workers sketch its texts, and one process joins the sketches, at some 400 bytes a row.
+Between the two, workers sketch its texts, and one process joins the sketches.
 """
 
 import heapq
