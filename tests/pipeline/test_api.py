@@ -130,7 +130,7 @@ def test_a_run_a_folder_and_a_loaded_model_are_scored_alike(cli, from_file, fram
     printed = cli.json("evaluate", from_file.folder, "--source", table)
     assert evaluate(from_file, source=table) == evaluate(from_file.model, source=table) == printed
     fresh = evaluate(from_file, "table", source=frame[:40], against="starter")
-    assert fresh["count"] == 40 and "p_value" in fresh["against"]["accuracy"]
+    assert fresh["count"] + fresh["trained_rows"] == 40 and "p_value" in fresh["against"]["accuracy"]
 
 
 def test_a_frame_or_a_list_is_embedded_with_its_other_columns(from_file, tmp_path):

@@ -1,7 +1,7 @@
 """Word n-grams, each known by a 64-bit hash. Stored weights are found by these hashes, so they must never change."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -39,6 +39,13 @@ def runs(sentences: Sentences, longest: int, lowercase: bool = True) -> Iterator
     for before in range(1, longest):
         grams, starts = chained(grams[:-1], tokens[before:]), np.flatnonzero(owners[:-before] == owners[before:])
         yield Runs(grams[starts], starts)
+
+
+def touching(sentences: Sentences, marked: Sequence[bool], longest: int, lowercase: bool = True) -> Keys:
+    """The hashes of the n-grams that have one of the words that are `marked`."""
+    before = np.concatenate(([0], np.cumsum(np.array(marked, bool)[sentences.tokens])))
+    found = enumerate(runs(sentences, longest, lowercase), 1)
+    return np.concatenate([keys[before[starts + length] > before[starts]] for length, (keys, starts) in found])
 
 
 def keys_of(terms: Sentences) -> Keys:

@@ -9,6 +9,7 @@ from scipy.sparse import csr_array
 
 from semcomp.features.ngrams import Keys, chained, look_up, runs
 from semcomp.sentences import Sentences
+from semcomp.text.rare_words import ENOUGH_ROWS
 
 LONGEST_WORD = 40
 """Only this many characters of a longer word give n-grams."""
@@ -63,13 +64,16 @@ class TfIdf(NamedTuple):
     unknown: float
 
     @classmethod
-    def fit(cls, parts: Iterable[Counts], most: int) -> "TfIdf":
-        """It keeps the `most` n-grams of highest document frequency."""
+    def fit(cls, parts: Iterable[Counts], most: int, sensitive: Keys | None = None) -> "TfIdf":
+        """It keeps the `most` n-grams of highest document frequency, but no `sensitive` one that is rare."""
         tallies = ((keys, np.bincount(matrix.indices, minlength=len(keys)), matrix.shape[0]) for keys, matrix in parts)
         found, frequencies, sizes = zip(*tallies, strict=True)
         keys, columns = np.unique(np.concatenate(found), return_inverse=True)
         having, texts = np.bincount(columns, np.concatenate(frequencies)), sum(sizes)
-        kept = np.sort(np.argsort(-having, kind="stable")[:most])
+        order = np.argsort(-having, kind="stable")
+        if sensitive is not None:
+            order = order[((having >= ENOUGH_ROWS) | ~np.isin(keys, sensitive))[order]]
+        kept = np.sort(order[:most])
         idf = 1 + np.log((1 + texts) / (1 + having[kept]))
         return cls(keys[kept], idf.astype(np.float32), float(np.float32(1 + np.log((1 + texts) / 2))))
 

@@ -51,7 +51,7 @@ class ModelBuilder:
 
     @cached_property
     def _rare_words(self) -> RareWords:
-        return RareWords.of(self.shards.split("train").tables(), self.shards.manifest["fingerprint"])
+        return RareWords(self.shards.split("train").tables, self.shards.manifest["fingerprint"])
 
     def _is_public(self, recipe: Recipe) -> bool:
         """Ready-made shards may be of another corpus than the recipe's, and of one that is not installed here."""
@@ -108,6 +108,8 @@ class ModelBuilder:
             start_from(recipe.start_from, model)
         if context.rare:
             model.backbone.words.hash_words(context.rare)
+            # For a learner that finds its words later, by counting.
+            model.about = {"salt": context.rare.salt}
         return model
 
 

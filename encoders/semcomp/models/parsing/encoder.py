@@ -14,6 +14,7 @@ from semcomp.parsers.parser import split_sentences
 from semcomp.sentences import Sentences
 from semcomp.structure.parses import Parse, joined
 from semcomp.structure.trees import offsets_of
+from semcomp.text.rare_words import RareWords
 
 
 class Parsed(NamedTuple):
@@ -41,6 +42,9 @@ class ParsingEncoder(Encoder):
 
     def fit(self, parses: Iterable[Parse]) -> None:
         """Take its shape from the training trees."""
+
+    def hash_words(self, rare: RareWords) -> None:
+        """From now on, know by their hashes those of the `rare` words that it has counted."""
 
     def loss(self, words: Tensor, sentences: Sentences, golds: Sequence[Parse], margin: float) -> Tensor:
         """Summed over the sentences. The right tree should win by `margin` for each of a rival's mistakes."""

@@ -7,6 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from semcomp.native.rows import Floats
+from semcomp.text.rare_words import hashes_of_word, salts_of
 
 RARE, COMMON = 10, 100
 """Words seen up to the first number of times stand for unknown ones; from the second, words take no new tag."""
@@ -18,6 +19,11 @@ def classes(word: str, first: bool) -> list[str]:
     case = "upper" if word.isupper() else f"title{first:d}" if word[0].isupper() else "lower" * (word != word.upper())
     shape = f"{case} {any(map(str.isdigit, word)):d} {'-' in word:d}"
     return [shape, *(f"{shape} {word[-size:].lower()}" for size in (1, 2, 3) if size == 1 or len(word) > size + 1)]
+
+
+def stand_in(name: str, word: str, first: bool) -> str:
+    """What is counted in place of a word that goes by another `name`: that and its classes, parted by tabs."""
+    return "\t".join([name, *classes(word, first)])
 
 
 class Lexicon:
@@ -36,20 +42,23 @@ class Lexicon:
         place = {symbol: index for index, symbol in enumerate(self.symbols.tolist())}
         self.totals, self.words = np.zeros(len(place)), dict[str, dict[int, int]]()
         for (symbol, word, _), count in counts.items():
-            by_symbol = self.words.setdefault(word, {})
+            by_symbol = self.words.setdefault(word.partition("\t")[0], {})
             by_symbol[place[symbol]] = by_symbol.get(place[symbol], 0) + count
             self.totals[place[symbol]] += count
         self.by_tag = np.bincount(self.tags, self.totals)
         self.classes: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(len(self.by_tag)))
-        for (symbol, word, first), count in counts.items():
+        for (symbol, entry, first), count in counts.items():
+            word, *given = entry.split("\t")
             if (total := sum(self.words[word].values())) <= RARE:
-                for name in classes(word, first):
+                for name in given or classes(word, first):
                     self.classes[name][self.tags[place[symbol]]] += count / total
+        self.salts = salts_of(self.words)
         self._scores = lru_cache(20_000)(self._of_word)
 
     def _of_word(self, word: str, first: bool) -> np.ndarray:
         counts = np.zeros_like(self.totals)
         spellings = {word, word.lower()} if first or word.isupper() else {word}
+        spellings |= {name for spelling in spellings for name in hashes_of_word(spelling, self.salts)}
         for spelling in spellings & self.words.keys():
             counts[list(self.words[spelling])] += list(self.words[spelling].values())
         guess = self.by_tag / self.by_tag.sum()

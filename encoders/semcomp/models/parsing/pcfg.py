@@ -11,7 +11,9 @@ from semcomp.models.encoder import Encoded
 from semcomp.models.parsing.counts import GrammarConfig, RuleCounts, load_counts, save_counts
 from semcomp.models.parsing.encoder import Parsed, ParsingEncoder
 from semcomp.models.parsing.grammar import TreebankGrammar
+from semcomp.models.parsing.lexicon import stand_in
 from semcomp.sentences import Sentences
+from semcomp.text.rare_words import RareWords
 
 
 class PCFGConfig(GrammarConfig):
@@ -33,6 +35,22 @@ class PCFG(ParsingEncoder):
     def take(self, folds: list[RuleCounts]) -> None:
         self.folds = folds
         vars(self).pop("grammar", None)
+
+    def hash_words(self, rare: RareWords) -> None:
+        words = {word for counts in self.folds for kind, _, word, _ in counts if kind == "word" and word in rare}
+        # A long number has no hash, but still counts for its class.
+        names = {word: f"number {place}" for place, word in enumerate(sorted(words))}
+        names |= {word: name for name, word in rare.hashed(words).items()}
+
+        def renamed(kind: str, symbol: str, word: str, first: str) -> tuple[str, str, str, str]:
+            return (
+                kind,
+                symbol,
+                stand_in(names[word], word, bool(first)) if kind == "word" and word in names else word,
+                first,
+            )
+
+        self.take([Counter({renamed(*rule): count for rule, count in counts.items()}) for counts in self.folds])
 
     @cached_property
     def grammar(self) -> TreebankGrammar:

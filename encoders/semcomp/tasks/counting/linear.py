@@ -12,11 +12,16 @@ from torch import Tensor
 
 from semcomp.config import Config
 from semcomp.engine.transfer import to_device
+from semcomp.errors import UserError
+from semcomp.features.ngrams import look_up, touching
 from semcomp.models.backbone import Backbone
+from semcomp.models.bag.ngrams import NGrams
 from semcomp.models.encoder import Encoded, Features
+from semcomp.sentences import Sentences
 from semcomp.structure.trees import Indices
 from semcomp.tasks.classification.labelling import Labelling
 from semcomp.tasks.counting.counting_task import CountingTask
+from semcomp.text.rare_words import ENOUGH_ROWS, RareWords, is_digit_group
 
 
 class LinearConfig(Config):
@@ -54,6 +59,22 @@ class Linear(Labelling, CountingTask):
     def set_weights(self, keys: NDArray[np.int64], weight: np.ndarray, bias: np.ndarray) -> None:
         self.keys = to_device(keys, self.keys)
         self.weight, self.bias = (to_device(one.astype(np.float32), self.bias) for one in (weight, bias))
+
+    def hide_words(self, backbone: Backbone, rare: RareWords) -> None:
+        """Its features are hashes already, but every number could be tried against those that have a rare one."""
+        if not isinstance(encoder := backbone.encoder, NGrams):
+            return
+        keys = self.keys.cpu().numpy()
+        kept = np.ones(len(keys), bool)
+        for sentences in map(Sentences.from_rows, rare.tables()):
+            if any(marked := [is_digit_group(word) and word in rare for word in sentences.words]):
+                rows = look_up(keys, touching(sentences, marked, encoder.config.order, encoder.config.lowercase))
+                kept[rows[rows >= 0]] = False
+        if not kept.any():
+            raise UserError(
+                f"The texts have only numbers that fewer than {ENOUGH_ROWS} rows share; name another column."
+            )
+        self.set_weights(keys[kept], self.weight.cpu().numpy()[kept], self.bias.cpu().numpy())
 
     def examples(self, backbone: Backbone, rows: pa.Table) -> Examples:
         batch = self.read(rows)

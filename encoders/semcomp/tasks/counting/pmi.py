@@ -19,6 +19,7 @@ from semcomp.models.bag.ngrams import NGrams
 from semcomp.sentences import Sentences
 from semcomp.tasks.counting.linear import Linear
 from semcomp.tasks.task import Prediction
+from semcomp.text.rare_words import ENOUGH_ROWS, RareWords
 
 _SIGNS = {"negative": -1, "neutral": 0, "positive": 1}
 _ALL = ""
@@ -85,9 +86,16 @@ class PMI(Linear):
         counts = counts.sort("score", "term", descending=[True, False])
         self.take(counts.select(list(SCHEMA)), counts["key"].to_numpy())
 
+    def hide_words(self, backbone: Backbone, rare: RareWords) -> None:
+        """A term may come `min_count` times in one text."""
+        kept = [not any(word in rare for word in term.split(" ")) for term in self.lexicon["term"]]
+        if not any(kept):
+            raise UserError(f"No word is in {ENOUGH_ROWS} different texts; give more of them.")
+        self.take(self.lexicon.filter(kept), self._term_keys[kept])
+
     def take(self, lexicon: pl.DataFrame, keys: Keys) -> None:
         """Label texts by this lexicon. `keys` has its terms' hashes; of terms that share one, the first counts."""
-        keys, first = np.unique(keys, return_index=True)
+        self._term_keys, (keys, first) = keys, np.unique(keys, return_index=True)
         self.lexicon, scores = lexicon, lexicon["score"].to_numpy()[first]
         self.grades, longest = grades_of(scores), 1 + lexicon["term"].str.count_matches(" ").to_numpy().max()
         self.set_weights(keys, np.outer(scores / longest, self.signs / 2), (self.signs == 0) * self.config.neutral / 2)

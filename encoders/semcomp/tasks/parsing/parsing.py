@@ -24,6 +24,7 @@ from semcomp.structure.trees import Tree
 from semcomp.tasks.counting.counting_task import CountingTask
 from semcomp.tasks.gradient import GradientTask
 from semcomp.tasks.task import Loss, Metrics, Outcomes, Prediction, Task
+from semcomp.text.rare_words import RareWords
 
 
 class ParseBatch(NamedTuple):
@@ -135,6 +136,9 @@ class CountRules(Parsing, CountingTask):
     def settle(self, tallies: list[RuleCounts]) -> None:
         cast(PCFG, self.encoder).take([sum(tallies, Counter())])
 
+    def hide_words(self, backbone: Backbone, rare: RareWords) -> None:
+        self.encoder.hash_words(rare)
+
 
 class MaxMarginConfig(Config):
     margin: float = Field(
@@ -149,6 +153,8 @@ class MaxMargin(Parsing, GradientTask):
 
     def setup(self, context: Context) -> None:
         self.encoder.fit(parse for rows in context.train.tables() for parse in parses_in(rows))
+        if context.rare:
+            self.encoder.hash_words(context.rare)
 
     def loss(self, backbone: Backbone, batch: ParseBatch) -> Loss:
         words, sentences = backbone.embedded(batch.sentences)
