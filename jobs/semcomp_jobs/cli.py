@@ -154,7 +154,7 @@ def embed(
     source: Annotated[str, Argument(metavar="INPUT", help="Text lines, a table, a folder, a glob or hf:NAME.")],
     output: Annotated[str, Argument(help="A folder for Parquet files: the input's columns, and `embedding`.")],
     column: Annotated[str | None, Option(help="The column of texts. By default the model's own.")] = None,
-    title: Annotated[str | None, Option(help="A column to read before each text. With --passages, `title`.")] = None,
+    title: Annotated[str | None, Option(help="A column to read before each text. By default the model's.")] = None,
     passages: Annotated[bool, Option("--passages", help="Cover long texts whole, with a row a passage.")] = False,
     workers: Actors = None,
     gpus_per_worker: GpuShare = 0,

@@ -41,7 +41,8 @@ def open_baseline(
         return SentenceTransformerAdapter(name, device, prefix)
     if kind == _CROSS_ENCODER:
         return CrossEncoderAdapter(name, device, prefix, title)
-    remedy = "give an embedding model or a cross-encoder"
-    if kind.endswith("ForSequenceClassification"):
-        remedy += " (if this classifier reads pairs, save it with sentence-transformers' CrossEncoder)"
-    raise UserError(f"{title} is a {kind}, whose head semcomp cannot run and will not drop; {remedy}.")
+    raise UserError(
+        f"{title} is a {kind}, whose head semcomp cannot run and will not drop; give another model, or save this one "
+        "with sentence-transformers: as a SentenceTransformer for vectors without the head, or as a CrossEncoder if it "
+        "classifies pairs."
+    )
