@@ -1,10 +1,13 @@
 """An open `Index` answers from one version of its folder, or not at all."""
 
 import shutil
+import uuid
 
 import pytest
 
 from semcomp import UserError
+from semcomp.io.atomic import atomic_write
+from semcomp.io.paths import RemotePath, as_path, remove_folder
 from semcomp.search import Index, store
 from semcomp_platform import embed
 from support.untrained import untrained
@@ -25,14 +28,24 @@ def made(tmp_path_factory):
     return folder
 
 
-@pytest.fixture
-def out(made, tmp_path):
-    return shutil.copytree(made / "old", tmp_path / "vectors")
+@pytest.fixture(params=["disk", "store"])
+def out(request, made, tmp_path):
+    folder = tmp_path / "vectors" if request.param == "disk" else as_path(f"mock:///{uuid.uuid4().hex}")
+    rebuild(folder, made / "old")
+    return folder
+
+
+def copy(file, out):
+    with atomic_write(out / file.name) as draft:
+        shutil.copy(file, draft)
 
 
 def rebuild(out, source):
-    shutil.rmtree(out, ignore_errors=True)
-    shutil.copytree(source, out)
+    remove_folder(out)
+    if isinstance(out, RemotePath):
+        out.call(lambda filesystem, path: filesystem.create_dir(path))
+    for file in source.iterdir():
+        copy(file, out)
 
 
 @pytest.mark.parametrize("kept_bytes", [0, store.KEPT_BYTES])
@@ -41,7 +54,7 @@ def test_a_rebuilt_or_deleted_folder_is_refused(made, out, successor, kept_bytes
     monkeypatch.setattr(store, "KEPT_BYTES", kept_bytes)
     index = Index(out)
     assert index.search("good film", 1, bm25=True)[0]["columns"] == {"text": "good film"}
-    shutil.rmtree(out)
+    remove_folder(out)
     if successor:
         rebuild(out, made / successor)
     with pytest.raises(UserError, match="has changed since it was opened"):
@@ -59,6 +72,6 @@ def test_a_part_that_is_replaced_while_it_is_read_is_refused(made, out, monkeypa
 
 @pytest.mark.parametrize("other", ["new", "more"])
 def test_parts_of_another_job_are_never_searched_with_these(made, out, other):
-    shutil.copy(max((made / other).iterdir()), out)
+    copy(max((made / other).iterdir()), out)
     with pytest.raises(UserError, match="parts of several embed commands"):
         Index(out)

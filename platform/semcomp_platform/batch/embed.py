@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from semcomp.errors import UserError
+from semcomp.inference.embedder import Side
 from semcomp.io.atomic import needing_room
 from semcomp.io.files import fingerprint
 from semcomp.io.parts import added_columns
@@ -81,7 +82,7 @@ def embed(
         kept, bad = finished_parts(out, {identity, *unpinned}), BadRows(source, held)
         if any(record["fingerprint"] in unpinned for record in kept.values()):
             log.warning(found.unpinned_warning(f"Some parts in {out}", "embed into a new folder"))
-        side = next((record["side"] for record in kept.values()), "document")
+        side: Side | None = next((record["side"] for record in kept.values()), "document")
         work = EmbedPart(found, pool.device, column or "text", identity, title or None, passages, side)
         finished = FinishedParts(out, kept, added_columns(passages), passages)
         records = make_parts(cluster, pool, work, given, reader, finished, bad, "Embedding")

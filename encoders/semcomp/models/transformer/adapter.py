@@ -19,7 +19,7 @@ SIDES: tuple[Side, ...] = get_args(Side)
 
 def _modules(model: Any, side: Side | None) -> list[Any] | None:
     """Those that a text of this side passes through; None if a router has no route for it."""
-    modules = []
+    modules: list[Any] = []
     for module in model:
         try:
             routed = hasattr(module, "sub_modules")
