@@ -139,7 +139,8 @@ class Links(NamedTuple):
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
     def at_least(self, least: float | NDArray[np.float64]) -> "Links":
-        return Links(*(part[self.similarity >= least] for part in self))
+        kept = self.similarity >= least
+        return Links(self.first[kept], self.second[kept], self.similarity[kept])
 
 
 class Families(NamedTuple):

@@ -48,6 +48,6 @@ def readings(cell: str, where: str) -> tuple[float, float]:
 def one_reading(month_first: NDArray[np.float64], day_first: NDArray[np.float64], where: str) -> NDArray[np.float64]:
     """The one that fits every cell. If both do, they must give one order."""
     fitting = [times for times in (month_first, day_first) if not np.isnan(times).any()]
-    if not fitting or not np.array_equal(*(np.argsort(times, kind="stable") for times in (fitting[0], fitting[-1]))):
+    if not fitting or (fitting[0].argsort(kind="stable") != fitting[-1].argsort(kind="stable")).any():
         raise UserError(f"{where} does not show whether the day or the month comes first; {_REMEDY}.")
     return fitting[0]
