@@ -11,12 +11,17 @@ from pathlib import Path
 from typing import Any
 
 from semcomp.errors import Unavailable, UserError
+from semcomp_platform.runtime.head import SECONDS, unreachable
 
 PATIENCE = 60
 """For how many seconds a job is still followed when its cluster does not answer."""
 
+_DRAIN_SECONDS = 100
+"""What a job that serves has between SIGTERM and SIGKILL. Ray would give it three, whatever requests it has in hand."""
+
 _TIMEOUTS = (10, 120)
 """Seconds to connect and to answer; Ray's client would wait for ever."""
+_SERVE = "/api/serve/applications/"
 _OVER = ("succeeded", "failed", "stopped")
 
 
@@ -35,8 +40,10 @@ class JobClient:
         from ray.job_submission import JobSubmissionClient
 
         class Client(JobSubmissionClient):
-            def _do_request(self, *arguments: Any, **options: Any) -> Any:
-                return super()._do_request(*arguments, timeout=_TIMEOUTS, **options)
+            def _do_request(self, method: str, route: str, **options: Any) -> Any:
+                # The client asks this first, and a living dashboard answers it at once.
+                timeout = 2 * SECONDS if route == "/api/version" else _TIMEOUTS
+                return super()._do_request(method, route, timeout=timeout, **options)
 
         for name in ("ray", "ray.dashboard.modules.dashboard_sdk"):
             logging.getLogger(name).setLevel(logging.ERROR)
@@ -46,6 +53,7 @@ class JobClient:
     @contextmanager
     def _asking(self, job: str | None = None) -> Iterator[None]:
         from ray.exceptions import AuthenticationError
+        from requests import Timeout
 
         if job is not None and not re.fullmatch(r"[\w-][\w.-]*", job):
             raise UserError(f"{job!r} is not a job's id; `semcomp job status` lists them.")
@@ -55,18 +63,25 @@ class JobClient:
             raise UserError(
                 f"{self.address} wants its token; set it as RAY_AUTH_TOKEN, or in ~/.ray/auth_token."
             ) from None
+        except (ConnectionError, Timeout) as error:
+            raise unreachable(f"Ray's dashboard at {self.address}", error) from None
         except (OSError, RuntimeError, KeyError) as error:
             if job and "code 404" in str(error):
                 raise UserError(f"{self.address} has no job {job!r}; `semcomp job status` lists them.") from None
             cause = " ".join(str(error).split())[:200]
             raise Unavailable(f"Ray's dashboard at {self.address} did not serve ({cause}); check --address.") from None
 
-    def submit(self, entrypoint: str, folder: Path, variables: dict[str, str]) -> str:
+    def submit(self, entrypoint: str, folder: Path, variables: dict[str, str], serves: bool = False) -> str:
         """`folder` becomes the job's current one, and is on the Python path of its workers."""
+        from semcomp_serving.config import JOB
+
+        job = f"semcomp-{uuid.uuid4().hex[:12]}"
+        if serves:
+            variables = {"RAY_JOB_STOP_WAIT_TIME_S": str(_DRAIN_SECONDS), JOB: job} | variables
         with self._asking():
             return self.client.submit_job(
                 entrypoint=entrypoint,
-                submission_id=f"semcomp-{uuid.uuid4().hex[:12]}",
+                submission_id=job,
                 runtime_env={"working_dir": str(folder), "env_vars": variables},
             )
 
@@ -99,12 +114,36 @@ class JobClient:
             time.sleep(0 if over else 1)
 
     def stop(self, job: str) -> dict[str, Any]:
+        """Also any application that it has left behind, as one that was killed does."""
         with self._asking(job):
             self.client.stop_job(job)
-        deadline = time.monotonic() + PATIENCE
+        deadline = time.monotonic() + _DRAIN_SECONDS + PATIENCE
         while (state := self.status(job))["status"] not in _OVER and time.monotonic() < deadline:
             time.sleep(0.5)
+        if "serve" in state["command"].split():
+            self.stop_serving(job)
         return state
+
+    def stop_serving(self, job: str | None = None) -> bool:
+        """Whether semcomp's application was there. With `job`, only one that it started counts."""
+        from semcomp_serving.config import APPLICATION, JOB
+
+        applications = self._serve("GET").json()["applications"]
+        if not (found := applications.get(APPLICATION)):
+            return False
+        actors = (one["deployment_config"]["ray_actor_options"] for one in found["deployments"].values())
+        if job and not any(actor.get("runtime_env", {}).get("env_vars", {}).get(JOB) == job for actor in actors):
+            return False
+        if len(applications) > 1:
+            remedy = "to stop semcomp's alone, run `semcomp submit -- stop`"
+            raise UserError(f"{self.address} serves other applications too; {remedy}.")
+        self._serve("DELETE")
+        return True
+
+    def _serve(self, method: str) -> Any:
+        with self._asking():
+            (answer := self.client._do_request(method, _SERVE)).raise_for_status()
+        return answer
 
 
 def _state(job: Any) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """The Serve application. A Serve config names `semcomp_serving.app:build`, with a `ServerConfig` as its `args`."""
 
+import os
 import re
 from collections.abc import Mapping
 from typing import Any
@@ -8,7 +9,7 @@ from ray import serve
 
 from semcomp.config import checked
 from semcomp.io.files import fingerprint
-from semcomp_serving.config import DeploymentConfig, Limits, ServerConfig
+from semcomp_serving.config import JOB, DeploymentConfig, Limits, ServerConfig
 from semcomp_serving.http.handler import key_digest
 from semcomp_serving.ray.autoscaling import replica_for_each_batch
 from semcomp_serving.ray.gateway import Gateway
@@ -41,7 +42,7 @@ def build(args: Mapping[str, Any]) -> Any:
     if config.gateways <= first.min_replicas:
         apart, placement = config.models[1:], _replicas(first, policy={"policy_function": replica_for_each_batch})
     else:
-        actor = {"num_cpus": 0, "runtime_env": {"env_vars": ENVIRONMENT}}
+        actor = {"num_cpus": 0, "runtime_env": _runtime_env()}
         apart = config.models
         placement = {"num_replicas": config.gateways, "max_surge_percent": 100, "ray_actor_options": actor}
     models = {model.name: _deployment(model).options(**common).bind(model, limits) for model in apart}
@@ -59,6 +60,10 @@ def build(args: Mapping[str, Any]) -> Any:
     return gateway.bind(config, models, key_digest())
 
 
+def _runtime_env() -> dict[str, Any]:
+    return {"env_vars": ENVIRONMENT | {JOB: os.environ.get(JOB, "")}}
+
+
 def _deployment(model: DeploymentConfig) -> Any:
     return serve.deployment(
         ModelDeployment,
@@ -73,7 +78,7 @@ def _replicas(model: DeploymentConfig, **autoscaling: Any) -> dict[str, Any]:
     return {
         "max_constructor_retry_count": 3,
         "health_check_period_s": 2,
-        "ray_actor_options": {"num_cpus": model.cpus, "num_gpus": model.gpus, "runtime_env": {"env_vars": ENVIRONMENT}},
+        "ray_actor_options": {"num_cpus": model.cpus, "num_gpus": model.gpus, "runtime_env": _runtime_env()},
         "autoscaling_config": {
             "min_replicas": model.min_replicas,
             "max_replicas": model.max_replicas,

@@ -9,6 +9,11 @@ from semcomp.errors import UserError
 from semcomp.inference.precision import Precision, default_precision
 from semcomp_serving.http.sites import host_name
 
+APPLICATION = "semcomp"
+"""Its name in Ray Serve."""
+JOB = "SEMCOMP_JOB"
+"""The variable that holds a submitted job's id, in the job and in the replicas of an application that it starts."""
+
 
 class Limits(Config):
     """Whatever OpenAI's embeddings take fits: 2,048 texts of up to 8,192 of its tokens, and 300,000 in all."""

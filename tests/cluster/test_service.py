@@ -1,12 +1,30 @@
 """The RayService's `serveConfigV2`, given to the dashboard as KubeRay's operator gives it."""
 
 import json
+import subprocess
 
 import yaml
 
 from cluster.machines import DASHBOARD, until
 from support.manifests import SERVICE, SERVICE_HEAD
 from support.servers import total
+
+APPLICATIONS = f"{DASHBOARD}/api/serve/applications/"
+SLOW_REQUEST = """
+import os, requests, time
+
+def body():
+    yield b'{"input": '
+    print(flush=True)
+    # Until the server is stopping, and then for longer than Ray would wait for it.
+    while requests.get("http://head:8000/health").ok:
+        time.sleep(0.2)
+    time.sleep(4)
+    yield b'"good"}'
+
+key = {"Authorization": "Bearer " + os.environ["SEMCOMP_API_KEY"]}
+print(requests.post("http://head:8000/v1/embeddings", body(), headers=key).status_code)
+"""
 
 
 def http(laptop, method, url, token="SEMCOMP_API_KEY", body=None, times=1):
@@ -19,14 +37,13 @@ def http(laptop, method, url, token="SEMCOMP_API_KEY", body=None, times=1):
 
 def deploy(laptop, config):
     def running():
-        ((_, text),) = http(laptop, "GET", route, "RAY_AUTH_TOKEN")
+        ((_, text),) = http(laptop, "GET", APPLICATIONS, "RAY_AUTH_TOKEN")
         state = json.loads(text)
         statuses = [one["status"] for one in [*state["applications"].values(), *state["proxies"].values()]]
         assert "DEPLOY_FAILED" not in statuses, text
         return statuses == ["RUNNING", "HEALTHY", "HEALTHY", "HEALTHY"]
 
-    route = f"{DASHBOARD}/api/serve/applications/"
-    assert http(laptop, "PUT", route, "RAY_AUTH_TOKEN", config)[0][0] == 200
+    assert http(laptop, "PUT", APPLICATIONS, "RAY_AUTH_TOKEN", config)[0][0] == 200
     until(running)
 
 
@@ -52,8 +69,12 @@ def test_it_answers_on_every_node_and_any_node_has_all_the_counts(laptop):
             for probe in (container[kind]["httpGet"] for kind in ("livenessProbe", "readinessProbe")):
                 url = f"http://{node}:{ports.get(probe['port'], probe['port'])}{probe['path']}"
                 assert http(laptop, "GET", url, "ABSENT")[0][0] == 200
+
+        # This application has no driver, like one whose driver has died.
+        assert laptop.json("stop") == {"stopped": True}
+        assert not json.loads(http(laptop, "GET", APPLICATIONS, "RAY_AUTH_TOKEN")[0][1])["applications"]
     finally:
-        http(laptop, "DELETE", f"{DASHBOARD}/api/serve/applications/", "RAY_AUTH_TOKEN")
+        http(laptop, "DELETE", APPLICATIONS, "RAY_AUTH_TOKEN")
 
 
 def test_serve_as_a_job_follows_a_model_on_the_store_and_leaves_nothing(laptop, machines, unbroken):
@@ -69,7 +90,10 @@ def test_serve_as_a_job_follows_a_model_on_the_store_and_leaves_nothing(laptop, 
         assert width() == 24
         size = laptop.python("model = semcomp.load('starter')\nmodel.save('s3://semcomp/live')\nmodel.size")
         until(lambda: width() == size)
+        (client := laptop.machine.start("python", "-c", SLOW_REQUEST, stdout=subprocess.PIPE)).stdout.readline()
     finally:
         laptop.json("job", "stop", job.log.partition("Submitted ")[2].split()[0])
     job.end()
+    assert client.communicate()[0] == "200\n"
+    assert not json.loads(http(laptop, "GET", APPLICATIONS, "RAY_AUTH_TOKEN")[0][1])["applications"]
     until(lambda: not any(machine.processes("ServeReplica") for machine in machines.values()), 60)

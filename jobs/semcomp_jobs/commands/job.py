@@ -75,7 +75,8 @@ def submit(
         recipe, env = _recipe_argument(context, command), environment_of(variables or [])
         with packed(command, recipe, plugins or []) as (arguments, folder):
             jobs = JobClient(address)
-            job = jobs.submit(shlex.join(["python", "-m", "semcomp_jobs", *arguments]), folder, env)
+            entrypoint = shlex.join(["python", "-m", "semcomp_jobs", *arguments])
+            job = jobs.submit(entrypoint, folder, env, serves=command[0] == "serve")
         if not no_wait:
             print(f"Submitted {job}", file=sys.stderr)
             state = _follow(jobs, job, as_json, stream)
@@ -115,7 +116,7 @@ def logs(
 
 @app.command()
 def stop(job: JobId, address: Dashboard, as_json: Json = False) -> None:
-    """End a job. What it has finished is kept."""
+    """End a job, and anything that it serves. What it has finished is kept."""
     with working(as_json):
         state = JobClient(address).stop(job)
     show(as_json, state, [_line(state)])

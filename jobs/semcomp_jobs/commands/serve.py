@@ -5,7 +5,7 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from typing import Annotated, Any
 
@@ -45,20 +45,48 @@ def serve(
                 values["allowed_hosts"] = [*(values["allowed_hosts"] or ()), _in_url(host)]
             elif not key_digest():
                 log.warning(f"Whoever can reach {host} can use these models, for ${KEY} is not set.")
-            port = _standalone(stack, values, host, port) if standalone else _on_ray(stack, values, host, port, address)
+            if standalone:
+                port, is_running = _standalone(stack, values, host, port), lambda: True
+            else:
+                port, is_running = _on_ray(stack, values, host, port, address)
         url = f"http://{_in_url(host)}:{port}"
         names = [model["name"] for model in values["models"]]
-        stop = threading.Event()
+        stopped = threading.Event()
         for number in _STOPS:
             if signal.getsignal(number) != signal.SIG_IGN:
-                signal.signal(number, lambda *_: stop.set())
+                signal.signal(number, lambda *_: stopped.set())
         show(as_json, {"url": url, "models": names}, [plain(f"Serving {', '.join(names)} at {url}; Ctrl-C stops.")])
         sys.stdout.flush()
-        while not stop.wait(0.2):  # A signal that lands on another thread does not end the wait.
-            pass
+        while not stopped.wait(0.5):  # A signal that lands on another thread does not end the wait.
+            if not is_running():
+                log.info("Another command has stopped the application.")
+                break
         signal.signal(signal.SIGINT, signal.default_int_handler)
         with working(as_json):
             stack.close()
+
+
+def stop(
+    address: Annotated[
+        str, Option(envvar="RAY_API_SERVER_ADDRESS", help="The head, HOST:6379, or its dashboard, http://HOST:8265.")
+    ] = "auto",
+    as_json: Json = False,
+) -> None:
+    """Stop serving on a cluster, even if the command that began it has died."""
+    with working(as_json):
+        if address.startswith(("http://", "https://")):
+            from semcomp_jobs.client import JobClient
+
+            found = JobClient(address).stop_serving()
+        else:
+            from semcomp_platform.runtime.cluster import Cluster
+
+            with Cluster(address) as cluster:
+                cluster.start()
+                from semcomp_serving.ray.server import remove
+
+                found = remove()
+    show(as_json, {"stopped": found}, ["The application has stopped." if found else "semcomp is not serving there."])
 
 
 def _in_url(host: str) -> str:
@@ -79,7 +107,9 @@ def _standalone(stack: ExitStack, values: dict[str, Any], host: str, port: int) 
     return listener.getsockname()[1]
 
 
-def _on_ray(stack: ExitStack, values: dict[str, Any], host: str, port: int, address: str | None) -> int:
+def _on_ray(
+    stack: ExitStack, values: dict[str, Any], host: str, port: int, address: str | None
+) -> tuple[int, Callable[[], bool]]:
     from semcomp.config import checked
     from semcomp.serialization.reference import find_model
     from semcomp_jobs.commands.replica_room import request_replicas, share_out
@@ -90,8 +120,9 @@ def _on_ray(stack: ExitStack, values: dict[str, Any], host: str, port: int, addr
 
     cluster = stack.enter_context(Cluster(address))
     found = [find_model(model["path"]) for model in values["models"]]
+    reservation = stack.enter_context(ExitStack())
     if cluster.private or not port:
-        port = stack.enter_context(reserved_port(host, port))
+        port = reservation.enter_context(reserved_port(host, port))
     log.info("Starting Ray and loading the models.")
     cluster.start()
     if cluster.may_grow:
@@ -104,8 +135,9 @@ def _on_ray(stack: ExitStack, values: dict[str, Any], host: str, port: int, addr
     # Only now, for a private Ray reads its settings when it is first imported.
     from semcomp_serving.ray.server import serving
 
-    stack.enter_context(serving(checked(ServerConfig, values), host, port, lasting=not cluster.private))
-    return port
+    is_running = stack.enter_context(serving(checked(ServerConfig, values), host, port, lasting=not cluster.private))
+    reservation.close()
+    return port, is_running
 
 
 def server_settings(models: Sequence[str], settings: Sequence[str]) -> dict[str, Any]:

@@ -18,6 +18,7 @@ import psutil
 from semcomp.errors import UserError
 from semcomp.io.scratch import clear_leftovers, end, record_processes, scratch_folder, with_descendants
 from semcomp_platform.runtime import autoscaler
+from semcomp_platform.runtime.head import require_head
 from semcomp_platform.runtime.signals import handlers_kept, stops_held
 
 _NO_REPORTS = {
@@ -121,11 +122,16 @@ class Cluster:
 
     def _connect(self, address: str, options: dict[str, Any]) -> None:
         import ray
+        from ray._private.services import get_ray_address_from_environment
 
         self._stack.callback(ray.shutdown)
         try:
+            if (head := get_ray_address_from_environment(address, None) if address == "auto" else address) != "local":
+                require_head(head)
             with handlers_kept():
                 ray.init(address, **options)
+        except UserError:
+            raise
         except (ConnectionError, ValueError, ray.exceptions.AuthenticationError) as error:
             cause = str(error).splitlines()[0][:200]
             raise UserError(f"Ray at {address} did not let semcomp in ({cause}); check --address.") from None

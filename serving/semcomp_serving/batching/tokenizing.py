@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, cast
 
-from semcomp.inference.embedder import Embedder, for_side
+from semcomp.inference.embedder import Embedder, for_side, reads_alike
 from semcomp.model import Model
 from semcomp.text.passages import passages
 from semcomp_serving.batching.work import RERANK, Operation, Work
@@ -13,7 +13,7 @@ from semcomp_serving.errors import TOO_LONG, ApiError
 
 def tokenized(model: Embedder, work: Work, operation: Operation, limits: Limits) -> tuple[list[Any], int]:
     """A row for each text, as `Answer` has them, and the request's count of tokens so far."""
-    if work.side_field and not _has_sides(model):
+    if work.side_field and reads_alike(model, "query", "document"):
         message = f"This model reads queries and documents alike; leave {work.side_field} out."
         raise ApiError(400, "invalid_input", message, work.side_field)
     rows: list[Any] = []
@@ -41,11 +41,6 @@ def tokenized(model: Embedder, work: Work, operation: Operation, limits: Limits)
             message = f"The request is over this route's limit of {most:,} tokens; send it in parts."
             raise ApiError(413, "too_many_tokens", message, work.field)
     return rows, total
-
-
-def _has_sides(model: Embedder) -> bool:
-    query: Any = for_side(model, "query")
-    return query is not model and not query.reads_as(for_side(model, "document"))
 
 
 def _first_of_pair(work: Work, operation: Operation, rows: list[Any]) -> list[str]:

@@ -25,7 +25,8 @@ def bound_socket(host: str, port: int) -> Iterator[socket.socket]:
 def reserved_port(host: str, port: int) -> Iterator[int]:
     """A port that is kept from Ray's own processes until Serve's proxy takes it.
 
-    The proxy lets others share its port, and so would not notice another server there.
+    The proxy lets others share its port, and so would not notice another server there. Leave the block once Serve is
+    up, for on macOS this socket would take the proxy's connections.
     """
     with bound_socket(host, port) as held:
         held.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
