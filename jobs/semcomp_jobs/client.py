@@ -37,17 +37,18 @@ class JobClient:
         # Ray would let these override the address that was asked for.
         for name in ("RAY_ADDRESS", "RAY_API_SERVER_ADDRESS"):
             os.environ.pop(name, None)
+        import requests
         from ray.job_submission import JobSubmissionClient
 
         class Client(JobSubmissionClient):
-            def _do_request(self, method: str, route: str, **options: Any) -> Any:
-                # The client asks this first, and a living dashboard answers it at once.
-                timeout = 2 * SECONDS if route == "/api/version" else _TIMEOUTS
-                return super()._do_request(method, route, timeout=timeout, **options)
+            def _do_request(self, *arguments: Any, **options: Any) -> Any:
+                return super()._do_request(*arguments, timeout=_TIMEOUTS, **options)
 
         for name in ("ray", "ray.dashboard.modules.dashboard_sdk"):
             logging.getLogger(name).setLevel(logging.ERROR)
         with self._asking():
+            # Any answer will do. Ray's client would ask for a token before it found that nothing is there.
+            requests.get(f"{self.address.rstrip('/')}/api/version", timeout=2 * SECONDS)
             self.client = Client(self.address)
 
     @contextmanager
