@@ -53,8 +53,8 @@ class JobClient:
 
     @contextmanager
     def _asking(self, job: str | None = None) -> Iterator[None]:
+        import requests
         from ray.exceptions import AuthenticationError
-        from requests import Timeout
 
         if job is not None and not re.fullmatch(r"[\w-][\w.-]*", job):
             raise UserError(f"{job!r} is not a job's id; `semcomp job status` lists them.")
@@ -64,7 +64,7 @@ class JobClient:
             raise UserError(
                 f"{self.address} wants its token; set it as RAY_AUTH_TOKEN, or in ~/.ray/auth_token."
             ) from None
-        except (ConnectionError, Timeout) as error:
+        except (ConnectionError, requests.ConnectionError, requests.Timeout) as error:
             raise unreachable(f"Ray's dashboard at {self.address}", error) from None
         except (OSError, RuntimeError, KeyError) as error:
             if job and "code 404" in str(error):
