@@ -22,10 +22,11 @@ from semcomp_platform.recipes.loader import (
     Settings,
     changes_of,
     import_named,
-    load_recipe,
     parts_set,
     read_recipe,
+    recipe_to_run,
 )
+from semcomp_platform.recipes.loader import load_recipe as load_recipe
 from semcomp_platform.recipes.schema import Recipe as Recipe
 from semcomp_platform.registry import CORPORA
 from semcomp_platform.runtime.cluster import Cluster
@@ -104,12 +105,13 @@ def _repeated(recipe: RecipeLike, plan: Recipe) -> AnyPath | None:
 
 @contextmanager
 def _planned(
-    recipe: RecipeLike, settings: Settings | None, source: Source, out: Location, **values: Any
+    kind: str, recipe: RecipeLike, settings: Settings | None, source: Source, out: Location, resume: bool, **values: Any
 ) -> Iterator[Recipe]:
-    """The recipe, with the path of a frame's copy as its source."""
+    """The recipe of a `run` or a `sweep`, with the path of a frame's copy as its source."""
     from semcomp_platform.corpora.frame_copies import for_training
 
-    plan = load_recipe(recipe, settings, source=None if is_frame(source) else source, **values)
+    begun, values["source"] = resume and (as_path(out) / f"{kind}.json").is_file(), None if is_frame(source) else source
+    plan = recipe_to_run(recipe, settings, sweeps=kind == "sweep", begun=begun, **values)
     with for_training(source, plan.corpus, as_path(out)) as path:
         yield plan.model_copy(update={"source": str(path)}) if is_frame(source) else plan
 
@@ -146,7 +148,9 @@ def run(
     _require(Integral, 0, 1, gpus_per_worker=gpus_per_worker)
     with (
         showing_progress(progress),
-        _planned(recipe, settings, source, out, encoding=encoding, vectors=vectors, preset=preset) as plan,
+        _planned(
+            "run", recipe, settings, source, out, resume, encoding=encoding, vectors=vectors, preset=preset
+        ) as plan,
         Cluster(address, ray or workers > 1) as cluster,
     ):
         scale = {"workers": int(workers), "gpus_per_worker": int(gpus_per_worker)}
@@ -185,7 +189,9 @@ def sweep(
     _require(Integral, 0, 1, gpus_per_worker=gpus_per_worker)
     with (
         showing_progress(progress),
-        _planned(recipe, settings, source, out, encoding=encoding, vectors=vectors, preset=preset) as plan,
+        _planned(
+            "sweep", recipe, settings, source, out, resume, encoding=encoding, vectors=vectors, preset=preset
+        ) as plan,
         Cluster(address) as cluster,
     ):
         counts = {"trials": trials, "seeds": seeds, "workers": workers, "gpus_per_worker": gpus_per_worker}

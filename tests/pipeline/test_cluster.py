@@ -63,7 +63,7 @@ def test_a_job_takes_its_recipe_whole_and_a_wheel_unpacked(tmp_path):
     with zipfile.ZipFile(wheel := tmp_path / "mine-1-py3-none-any.whl", "w") as archive:
         archive.writestr("mine/__init__.py", "")
     with packed(["run", "--no-test", str(recipe)], str(recipe), [wheel]) as (command, folder):
-        assert "extends" not in yaml.safe_load((folder / command[2]).read_text())
+        assert yaml.safe_load((folder / command[2]).read_text())["extends"] == "sst/bilstm"
         assert load_recipe(folder / command[2]) == load_recipe(recipe) and (folder / "mine/__init__.py").exists()
 
 

@@ -36,7 +36,7 @@ def with_base_parts(recipe: dict[str, Any], named: Set[str], chosen: Set[str]) -
 
     What the user chose stays, even if the weights do not fit it; a run then refuses it.
     """
-    parts = {section: _as_part(recipe.get(section)) for section in ("tokenizer", "words", "encoder")}
+    parts = {section: as_part(recipe.get(section)) for section in ("tokenizer", "words", "encoder")}
     if not (recipe.get("start_from") and isinstance(recipe["start_from"], str)):
         return recipe
     from semcomp_platform.recipes.base_model import find_base_model
@@ -50,7 +50,7 @@ def with_base_parts(recipe: dict[str, Any], named: Set[str], chosen: Set[str]) -
     return _Inheritance(recipe, parts, base, named, chosen).result()
 
 
-def _as_part(value: object) -> ComponentSpec:
+def as_part(value: object) -> ComponentSpec:
     return dict(value) if isinstance(value, Mapping) else {} if value is None else {"name": value}
 
 

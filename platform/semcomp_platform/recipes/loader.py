@@ -1,8 +1,9 @@
 """Recipes as YAML: the built-in ones in this folder, and users' own files."""
 
+import logging
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,8 @@ from semcomp.serialization.config import SHIPPED
 from semcomp.serialization.reference import THEIRS
 from semcomp.serialization.unpackaged import CLASSES, import_from, is_class_name, name_of
 from semcomp_platform.corpora.hiding import SETS
-from semcomp_platform.recipes.inheritance import with_base_parts
+from semcomp_platform.recipes.effects import defines_model, idle_settings, search_entries, with_applicable_search
+from semcomp_platform.recipes.inheritance import as_part, with_base_parts
 from semcomp_platform.recipes.schema import FORMAT_VERSION, PARTS, Recipe, is_model_path
 
 RecipeLike = str | os.PathLike[str] | Mapping[str, Any] | Recipe
@@ -32,26 +34,52 @@ _DEFAULTS = {part: Recipe.model_fields[part].default for part in ("tokenizer", "
 _PATHS = {"source": (), "vectors": ("auto", "glove", "none"), "lexicon": ("nrc",), "treebank": ("auto",)}
 _PATHS["morphology"] = ("auto",)
 """Settings that are paths, but for some words."""
+_STORED = {"format_version", "title", "reparse", "parser", "train.seed", "train.clip", "train.metric"}
+"""A recipe that has all these keys is one that a run wrote, with every default."""
+_LOST = "before its part is named, for a part under another name starts from its defaults; set it afterwards"
 _HASH = "\ufdd0"
 """A noncharacter, which stands for `#` while YAML reads a setting."""
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class _Layers:
     """A recipe's values so far. `named` has the dotted keys that are no defaults, and `chosen` those of the user.
 
-    `base` is the nearest built-in recipe among its layers.
+    `base` is the nearest built-in recipe among its layers. The user's layers and presets are numbered from 1, and
+    `ranks` has the last that gave each key. `typed` are the chosen keys that come from no stored recipe, and
+    `lost` those of the last layer that it discarded itself, by naming their part after them.
     """
 
     values: dict[str, Any]
     named: frozenset[str] = frozenset()
     chosen: frozenset[str] = frozenset()
     base: str | None = None
+    ranks: Mapping[str, int] = field(default_factory=dict)
+    typed: frozenset[str] = frozenset()
+    lost: frozenset[str] = frozenset()
 
-    def under(self, change: dict[str, Any], by_user: bool) -> "_Layers":
-        keys = set(_keys(change))
-        chosen = self.chosen | keys if by_user else self.chosen
-        return _Layers(merged(self.values, change), self.named | keys, chosen, self.base)
+    @property
+    def next_rank(self) -> int:
+        return max(self.ranks.values(), default=0) + 1
+
+    def under(self, change: dict[str, Any], by_user: bool, rank: int = 0) -> "_Layers":
+        keys, values = set(_keys(change)), merged(self.values, change)
+        ranks = {**self.ranks, **dict.fromkeys(keys, rank or (self.next_rank if by_user else 0))}
+        if not by_user:
+            return replace(self, values=values, named=self.named | keys, ranks=ranks)
+        if values.get("description") and ranks.get("description", 0) < max(map(ranks.__getitem__, keys), default=0):
+            values |= {"description": ""} if _model_of(values) != _model_of(self.values) else {}
+        typed = self.typed if keys >= _STORED else self.typed | keys
+        gone = {key for key in self.typed if ranks[key] == rank and key.partition(".")[0] in PARTS} - set(_keys(values))
+        return _Layers(values, self.named | keys, self.chosen | keys, self.base, ranks, typed, self.lost - keys | gone)
+
+
+def _model_of(values: Mapping[str, Any]) -> list[Any]:
+    """What a description speaks of."""
+    names = [as_part(values.get(section)).get("name") for section in ("corpus", "words", "task")]
+    return [*names, {key: value for key, value in as_part(values.get("encoder")).items() if defines_model(key, value)}]
 
 
 def _keys(values: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
@@ -71,16 +99,18 @@ def describe(name: str) -> str:
     return read_recipe(name).get("description", "")
 
 
+def is_built_in(description: str) -> bool:
+    return any(description in file.read_text(encoding="utf-8") for file in _FOLDER.glob("*/*.yaml"))
+
+
 def read_recipe(name: str) -> dict[str, Any]:
     """A recipe's values together with those that it extends, and not yet checked."""
     return _read(name, Path(), []).values
 
 
 def portable_recipe(name: str) -> dict[str, Any]:
-    """Values that need no other file of the user's. With `start_from`, they leave unsaid what it may replace."""
+    """Values that need no other file of the user's. They leave to a built-in recipe what the user did."""
     layers = _read(name, Path(), [])
-    if not layers.values.get("start_from"):
-        return layers.values
     base = read_recipe(layers.base) if layers.base else _DEFAULTS
     chosen = {key: layers.values[key] for key in ("search", "presets") if key in layers.chosen}
     return ({"extends": layers.base} if layers.base else {}) | _beyond(layers.values, base, layers.chosen) | chosen
@@ -106,6 +136,36 @@ def load_recipe(
 
     With `start_from`, the recipe takes that model's parts, wherever they are a built-in recipe's or defaults.
     """
+    return _load(recipe, settings, encoding, values)[0]
+
+
+def recipe_to_run(
+    recipe: RecipeLike,
+    settings: Settings | None,
+    *,
+    sweeps: bool,
+    begun: bool,
+    encoding: str | None = None,
+    **values: Any,
+) -> Recipe:
+    """`load_recipe`, but it refuses a setting with no effect, unless that is a stored recipe's or the run has begun."""
+    loaded, layers = _load(recipe, settings, encoding, values)
+    idle, given = idle_settings(loaded, sweeps), loaded.settings()
+    searched = [key for key, value in search_entries(loaded.search) if value is not None] if sweeps else []
+    usual = Recipe.model_construct(corpus=None, encoder=None).settings()
+    # A file's setting may have been meant for a part that a later layer replaced.
+    latest = max(layers.ranks.get(f"{section}.name", 0) for section in ("words", "encoder", "task"))
+    for key, cause in sorted((idle | dict.fromkeys(layers.lost, _LOST)).items()):
+        if not begun and (key in searched or (key in layers.typed and layers.ranks[key] >= latest)):
+            raise UserError(f"{key} has no effect {cause}.")
+        if key in layers.chosen and given.get(key) != usual.get(key):
+            log.warning(f"{key} has no effect {cause}.")
+    return loaded
+
+
+def _load(
+    recipe: RecipeLike, settings: Settings | None, encoding: str | None, values: Mapping[str, Any]
+) -> tuple[Recipe, _Layers]:
     folders = []
     if isinstance(recipe, Recipe):
         layers = _Layers({}).under(recipe.values(), by_user=True)
@@ -118,13 +178,15 @@ def load_recipe(
     changes.append({key: _plain(value) for key, value in values.items() if value is not None})
     for preset in [change.pop("preset") for change in changes if "preset" in change]:
         layers = _with_preset(layers, preset)
+    rank = layers.next_rank
     for change in changes:
-        layers = layers.under(_anchored(change, Path()), by_user=True)
+        layers = layers.under(_anchored(change, Path()), True, rank)
     whole = {key: value for key, value in layers.values.items() if key != "presets"}
     for section in (*PARTS, "parser"):
         part = whole.get(section)
         import_named(part.get("name") if isinstance(part, Mapping) else part, folders)
-    return Recipe.of(with_base_parts(whole, layers.named, layers.chosen))
+    loaded = Recipe.of(with_base_parts(whole, layers.named, layers.chosen))
+    return with_applicable_search(loaded, layers.ranks), layers
 
 
 def import_named(name: object, folders: Sequence[Path] = ()) -> None:
@@ -171,7 +233,7 @@ def _with_preset(layers: _Layers, name: object) -> _Layers:
         raise unknown("preset", str(name), presets)
     # At the paper's sizes it is still the same system, with the same published figures.
     title = layers.values.get("title", "") + ("" if name == "paper" else f" {name}")
-    return layers.under({"title": title} | presets[str(name)], by_user=f"presets.{name}" in layers.chosen)
+    return layers.under({"title": title} | presets[str(name)], f"presets.{name}" in layers.chosen, layers.next_rank)
 
 
 def parse_setting(setting: str) -> dict[str, Any]:

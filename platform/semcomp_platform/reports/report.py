@@ -18,6 +18,7 @@ from semcomp_platform.reports import markdown, tables
 from semcomp_platform.reports.conclusion import conclusion
 from semcomp_platform.reports.figures import figures_of, with_published
 from semcomp_platform.reports.gather import Group, gather
+from semcomp_platform.reports.published import is_as_published
 from semcomp_platform.reports.subjects import differing_settings, labels
 
 _STARTS = {".md": markdown.START, ".csv": "model,suite,evaluation,"}
@@ -37,6 +38,9 @@ def report(folders: Sequence[Location], out: Location) -> dict[str, Any]:
     if not any(run.results for group in groups for run in group.runs):
         raise UserError("None of these models has a result; run semcomp evaluate on them first.")
     figures = with_published(figures_of(groups))
+    cited = set(figures.drop_nulls("published")["model"])
+    faithful = [group.name for group in groups if group.name in cited and is_as_published(group.runs[0])]
+    figures = figures.with_columns(pl.when(pl.col("model").is_in(faithful)).then(pl.col("published", "source")))
     contents = _contents(groups, figures)
     texts = {".md": markdown.document(**contents), ".csv": tables.csv(figures)}
     files = {target: texts[kind] if kind in texts else _page(groups, contents)}

@@ -1,6 +1,6 @@
 """A recipe's search space, and the choice of the next point in it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import optuna
@@ -9,6 +9,7 @@ from optuna.trial import TrialState, create_trial
 
 from semcomp.config import Config, checked
 from semcomp.errors import UserError, unknown
+from semcomp_platform.recipes.effects import search_entries
 from semcomp_platform.recipes.schema import Recipe
 from semcomp_platform.sweeps.ledger import Trial
 
@@ -25,19 +26,11 @@ class _Range(Config):
     log: bool = False
 
 
-def _entries(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in values.items():
-        if isinstance(value, Mapping) and not value.keys() & {"low", "high"}:
-            yield from _entries(value, f"{prefix}{key}.")
-        else:
-            yield prefix + key, value
-
-
 class Space:
     """Each setting has a list of choices or a range. Every choice, and both ends, are checked against the recipe."""
 
     def __init__(self, recipe: Recipe) -> None:
-        self.given = {key: value for key, value in dict(_entries(recipe.search)).items() if value is not None}
+        self.given = {key: value for key, value in dict(search_entries(recipe.search)).items() if value is not None}
         if not self.given:
             raise UserError("The recipe has no search space; add one such as 'search: {train.batch_size: [16, 64]}'.")
         self.seed = recipe.train.seed

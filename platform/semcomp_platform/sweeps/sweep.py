@@ -7,9 +7,10 @@ from typing import Any
 
 from semcomp.errors import Unavailable, UserError
 from semcomp.io.files import write_json
-from semcomp.io.paths import Location, as_path, remove_folder
+from semcomp.io.paths import AnyPath, Location, as_path, remove_folder
 from semcomp.serialization.loading import load_model
 from semcomp.training.batches import steps_per_epoch
+from semcomp_platform.recipes.effects import search_entries
 from semcomp_platform.recipes.schema import Recipe
 from semcomp_platform.runtime.cluster import Cluster
 from semcomp_platform.runtime.storage_checks import require_writable
@@ -22,7 +23,7 @@ from semcomp_platform.sweeps.table import line, live_table, summary
 from semcomp_platform.train.checks import check_gpus
 from semcomp_platform.train.job import METRICS_FORMAT
 from semcomp_platform.train.plan import Planner
-from semcomp_platform.train.resuming import as_begun
+from semcomp_platform.train.resuming import RECORD_FORMAT, as_begun
 from semcomp_platform.train.run_folder import claimed_for, write_recipe
 
 log = logging.getLogger(__name__)
@@ -42,7 +43,8 @@ def sweep(
     test: bool = True,
 ) -> dict[str, Any]:
     """Leaves the winner as `out/model` and `out/recipe.yaml`, and returns what it writes to `out/metrics.json`."""
-    began, folder, space = time.monotonic(), as_path(out), Space(recipe)
+    began, folder = time.monotonic(), as_path(out)
+    space = Space(recipe := _with_begun_space(recipe, folder / "sweep.json") if resume else recipe)
     with claimed_for("sweep", folder, resume):
         cluster.cpus_per_worker(workers, gpus_per_worker)
         require_writable(cluster, folder, "--out")
@@ -60,6 +62,16 @@ def sweep(
         metrics |= {"trials": list(map(summary, ledger.trials)), "seconds": round(time.monotonic() - began, 1)}
         write_json(folder / "metrics.json", metrics)
     return metrics
+
+
+def _with_begun_space(recipe: Recipe, record: AnyPath) -> Recipe:
+    """A sweep that began by searching a setting which the recipe fixes goes on searching it."""
+    begun = RECORD_FORMAT.read(record)["search"] if record.is_file() else {}
+    given = {key: value for key, value in search_entries(recipe.search) if value is not None}
+    if not (given.items() <= begun.items() and (others := begun.keys() - given.keys())):
+        return recipe
+    log.info(f"This sweep began by searching {', '.join(sorted(others))} too, and goes on so.")
+    return recipe.model_copy(update={"search": begun})
 
 
 def _shares(cluster: Cluster, trials: int, parallel: int | None, workers: int, gpus: int) -> tuple[int, int]:

@@ -19,9 +19,11 @@ from semcomp_platform.data.derived import ColumnStage
 from semcomp_platform.data.sources.directory import find_vectors
 from semcomp_platform.data.sources.hub_datasets import pinned_dataset
 from semcomp_platform.data.splits import starts_with_split
+from semcomp_platform.evaluations import PROBED
+from semcomp_platform.recipes.loader import is_built_in
 from semcomp_platform.recipes.resources import FINGERPRINTED, MODELS, RecipeResources
 from semcomp_platform.recipes.schema import NONE, Recipe
-from semcomp_platform.registry import CORPORA
+from semcomp_platform.registry import CORPORA, EVALUATIONS
 from semcomp_platform.runtime.cluster import Cluster
 from semcomp_platform.runtime.storage_checks import shards_home
 from semcomp_platform.scoring.scored_rows import ScoredRows, part_of
@@ -61,6 +63,8 @@ class Planner:
         if empty := [name for name in ("train", "dev") if not shards.rows.get(name)]:
             raise UserError(f"The corpus leaves no {empty[0]} rows to use (it has {shards.rows}); give it more rows.")
         self.inputs: dict[str, Any] = {"data": _data(shards, self.dataset)}
+        if recipe.source and _differs_from_published(shards):
+            self.inputs["data"]["other_source"] = True
         self.inputs["vectors"] = vectors and {"file": vectors.name, "fingerprint": digest([vectors])}
         self.resources.shards = shards
         records = self.resources.record(values)
@@ -85,6 +89,10 @@ class Planner:
     def shards_for(self, recipe: Recipe, model: AnyPath) -> Shards:
         reparse = recipe.reparse and bool(read_config(model)[1]["model"]["parser"])
         return self.columns.for_model(self.shards, model, reparse=reparse)
+
+    def _misdescribed(self, recipe: Recipe) -> bool:
+        """A built-in recipe's description names the public corpus."""
+        return "other_source" in self.inputs["data"] and is_built_in(recipe.description)
 
     def scored(self, shards: Shards, split: str, model: AnyPath) -> ScoredRows:
         labels = read_config(model)[1]["model"]["labels"]
@@ -114,7 +122,7 @@ class Planner:
             log.info("The corpus has no test rows, so only dev is scored.")
         about = {
             "title": recipe.title,
-            "description": recipe.description,
+            "description": "" if self._misdescribed(recipe) else recipe.description,
             "data": self.inputs["data"],
             "vectors": self.vectors and self.vectors.name,
             "reparse": recipe.reparse,
@@ -156,6 +164,13 @@ def _dataset(source: str | None, recorded: str | None) -> str | None:
     if not on_hub(source):
         return None
     return recorded if recorded and recorded.partition("@")[0] == source else pinned_dataset(source)
+
+
+def _differs_from_published(shards: Shards) -> bool:
+    """Whether a user's files are in a paper's corpus's format, but are not the whole of that corpus."""
+    name = shards.manifest["corpus"]["name"]
+    published = EVALUATIONS.find(PROBED[name][1]).whole if name in PROBED else None
+    return bool(shards.manifest["subset"]) or published not in (None, shards.rows.get("test", 0))
 
 
 def _began_by_index(before: dict[str, Any], shards: Shards) -> bool:

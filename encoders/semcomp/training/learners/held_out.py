@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Mapping
 from copy import deepcopy
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 import pyarrow as pa
 from safetensors.torch import save
@@ -25,11 +25,12 @@ from semcomp.training.learners.learner import Compute, Curves, Learned, Learner,
 from semcomp.training.session import Session
 
 _FOLDER = ".fine-tuning"
-_FROM_RECIPE = {"seed", "precision", "checkpoint_every"}
 
 
 class FittingLearner(Learner):
     """A job that is done again repeats the fit, and each fine-tuning in it goes on from its checkpoint."""
+
+    settings: ClassVar = {"seed", "precision", "checkpoint_every"}
 
     def learn(self, compute: Compute) -> Curves:
         job = self.job
@@ -47,7 +48,7 @@ class FittingLearner(Learner):
     def _fine_tune(
         self, compute: Compute, like: Backbone, task: GradientTask, rows: pa.Table, settings: Mapping[str, Any]
     ) -> Backbone:
-        config = checked(TrainConfig, {**self.job.config.model_dump(include=_FROM_RECIPE), **settings}, "train")
+        config = checked(TrainConfig, {**self.job.config.model_dump(include=self.settings), **settings}, "train")
         (folder := self.job.out / _FOLDER / self._identity(task, rows, config)).mkdir(parents=True, exist_ok=True)
         write_arrow(rows, shard := folder / "train.arrow")
         for _ in compute.train(Session(self.job.start, folder, config, Split([shard], [len(rows)]), task=task)):

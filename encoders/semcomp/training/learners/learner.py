@@ -5,7 +5,7 @@ from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pkgutil import resolve_name
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 from semcomp.io.paths import AnyPath
 from semcomp.io.shards import Split, read_shard
@@ -75,7 +75,10 @@ class Job(ABC):
 
 @dataclass(frozen=True)
 class Learner(ABC):
+    """`settings` are those of `train` that it goes by, if not all."""
+
     job: Job
+    settings: ClassVar[set[str] | None] = None
 
     def check(self) -> None:  # noqa: B027
         """Refuse, before the first step, what would fail later."""

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, ClassVar, cast
 
 import numpy as np
 import pyarrow as pa
@@ -21,6 +21,8 @@ SHARDS_TOGETHER = 10
 
 
 class CountingLearner(Learner):
+    settings: ClassVar = {"seed"}
+
     def learn(self, compute: Compute) -> Curves:
         job = self.job
         model: Any = load_model(job.start)
