@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from semcomp.models.backbone import Backbone
 from semcomp.tasks.task import Task
+from semcomp.text.rare_words import RareWords
 
 
 class CountingTask(Task):
@@ -26,3 +27,6 @@ class CountingTask(Task):
     @abstractmethod
     def settle(self, tallies: list[Any]) -> None:
         """The finaliser: set the weights from the tallies of all the training shards."""
+
+    def hide_words(self, backbone: Backbone, rare: RareWords) -> None:
+        """Called after `settle` on a user's corpus, whose `rare` words none of its files may spell out."""

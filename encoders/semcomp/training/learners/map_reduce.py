@@ -13,6 +13,7 @@ from semcomp.io.atomic import needing_room
 from semcomp.io.paths import AnyPath, remove_folder
 from semcomp.io.shards import read_shard, write_arrow
 from semcomp.serialization.loading import load_model
+from semcomp.text.rare_words import RareWords
 from semcomp.training.learners.learner import Compute, Curves, Learned, Learner, Tally
 from semcomp.training.loop import gathered_outcomes
 
@@ -30,6 +31,8 @@ class CountingLearner(Learner):
             model.task.settle(self._spread(compute))
         else:
             model.task.settle(compute.map(Tally(job.start), job.train.files, "Counting", len(job.train)))
+        if salt := model.about.get("salt"):
+            model.task.hide_words(model.backbone, RareWords(job.train.tables, salt))
         job.finish(model, Learned({"steps": 0, "epochs": 1}, gathered_outcomes(model, job.dev)))
         yield from ()
 
