@@ -56,5 +56,7 @@ def test_a_users_table_is_scored_as_predict_would(cli, tmp_path):
     said = [[one["label"] for one in model.predict_tokens(dict(noisy(tokens, "typo", d))[40])] for d in range(DRAWS)]
     assert found["accuracy"] == 1 and found["count"] == len(texts)
     assert found["typo_40_accuracy"] == pytest.approx(np.mean(said == labels)) and found["typo_40_drop"] > 0
-    path.write_text("text,label\ngood,fine\nbad,negative\n")
+    path.write_text(f"text,label\ngood,fine\n{texts[0]},{labels[0]}\n")
+    assert cli.json("evaluate", "starter", "--on", "labelled-robustness", "--source", path)["accuracy"] == 0.5
+    path.write_text("text,label\ngood,fine\nbad,poor\n")
     assert "'fine'" in cli.refusal("evaluate", "starter", "--on", "labelled-robustness", "--source", path)

@@ -39,7 +39,8 @@ def test_evaluate_gives_the_runs_own_scores_and_scores_raw_text(cli, trained):
 def test_a_new_table_is_scored_whole_whatever_the_case_of_its_labels(cli, trained, tmp_path):
     (tmp_path / "t.csv").write_text("text,label\nthe film is good,Positive\nthe plot is bad,Negative\ngood,Negative\n")
     scores = cli.json("evaluate", trained, "--on", "table", "--source", tmp_path / "t.csv")
-    assert (scores["count"], scores["accuracy"]) == (3, pytest.approx(2 / 3))
+    assert (scores["count"], scores["trained_rows"]) == (2, 1)
+    assert (scores["all_rows"]["count"], scores["all_rows"]["accuracy"]) == (3, pytest.approx(2 / 3))
 
 
 def test_predict_draws_the_tree_and_keeps_control_characters_out_of_the_terminal(cli, trained):

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from pkgutil import resolve_name
 from typing import Any
 
-from semcomp.registry import components_of
+from semcomp.registry import TASKS, components_of
 from semcomp_platform.recipes.schema import NONE, PARTS, Recipe
 from semcomp_platform.registry import CORPORA
 
@@ -26,6 +26,12 @@ def defines_model(key: str, value: Any) -> bool:
     """Whether a part's setting says what kind of model it is, as opposed to its size or its regularisation."""
     items = value if isinstance(value, list) else [value]
     return key == "order" or any(isinstance(item, str | bool) for item in items)
+
+
+def corpus_to_read(recipe: Recipe) -> dict[str, Any]:
+    """If the task learns from a teacher, a blank cell is left for the teacher to label."""
+    taught = recipe.teacher != NONE and "teacher" in TASKS.find(recipe.task["name"]).training_resources
+    return recipe.corpus | ({"blank": "unlabelled"} if taught and recipe.corpus.get("blank") == "auto" else {})
 
 
 def idle_settings(recipe: Recipe, sweeps: bool) -> dict[str, str]:
@@ -51,15 +57,15 @@ def idle_settings(recipe: Recipe, sweeps: bool) -> dict[str, str]:
     return idle
 
 
-def with_applicable_search(recipe: Recipe, ranks: Mapping[str, int]) -> Recipe:
-    """Without the inherited entries of settings that have since been fixed, or that the present parts do not take.
+def with_applicable_search(recipe: Recipe, ranks: Mapping[str, int], sweeps: bool) -> Recipe:
+    """Without the inherited entries that the present parts do not take, or in a sweep that have since been fixed.
 
     `ranks` has, for each dotted key of a preset or of the user's, the number of the last layer that gave it.
     """
 
     def stays(key: str) -> bool:
         section, rank = key.partition(".")[0], ranks.get(f"search.{key}", 0)
-        if ranks.get(key, 0) > rank:
+        if sweeps and ranks.get(key, 0) > rank:
             return False
         if ranks.get(f"{section if section in PARTS else 'task'}.name", 0) > rank:
             return key in recipe.settings() and key not in idle_settings(recipe, True)

@@ -15,6 +15,7 @@ from semcomp.io.files import read_lines
 from semcomp.io.hub import on_hub
 from semcomp.io.paths import AnyPath, as_path, is_uri
 from semcomp.io.prefixes import split_prefix, with_prefix
+from semcomp.registry import TASKS
 from semcomp.serialization.config import SHIPPED
 from semcomp.serialization.reference import THEIRS
 from semcomp.serialization.unpackaged import CLASSES, import_from, is_class_name, name_of
@@ -148,15 +149,19 @@ def recipe_to_run(
     encoding: str | None = None,
     **values: Any,
 ) -> Recipe:
-    """`load_recipe`, but it refuses a setting with no effect, unless that is a stored recipe's or the run has begun."""
-    loaded, layers = _load(recipe, settings, encoding, values)
+    """`load_recipe`, but it refuses a setting with no effect, unless that is a stored recipe's or the run has begun.
+
+    Those get a warning, as does a plug-in task's.
+    """
+    loaded, layers = _load(recipe, settings, encoding, values, sweeps)
     idle, given = idle_settings(loaded, sweeps), loaded.settings()
     searched = [key for key, value in search_entries(loaded.search) if value is not None] if sweeps else []
     usual = Recipe.model_construct(corpus=None, encoder=None).settings()
+    strict = not begun and loaded.task["name"] in TASKS.built_in
     # A file's setting may have been meant for a part that a later layer replaced.
     latest = max(layers.ranks.get(f"{section}.name", 0) for section in ("words", "encoder", "task"))
     for key, cause in sorted((idle | dict.fromkeys(layers.lost, _LOST)).items()):
-        if not begun and (key in searched or (key in layers.typed and layers.ranks[key] >= latest)):
+        if strict and (key in searched or (key in layers.typed and layers.ranks[key] >= latest)):
             raise UserError(f"{key} has no effect {cause}.")
         if key in layers.chosen and given.get(key) != usual.get(key):
             log.warning(f"{key} has no effect {cause}.")
@@ -164,7 +169,7 @@ def recipe_to_run(
 
 
 def _load(
-    recipe: RecipeLike, settings: Settings | None, encoding: str | None, values: Mapping[str, Any]
+    recipe: RecipeLike, settings: Settings | None, encoding: str | None, values: Mapping[str, Any], sweeps: bool = False
 ) -> tuple[Recipe, _Layers]:
     folders = []
     if isinstance(recipe, Recipe):
@@ -186,7 +191,7 @@ def _load(
         part = whole.get(section)
         import_named(part.get("name") if isinstance(part, Mapping) else part, folders)
     loaded = Recipe.of(with_base_parts(whole, layers.named, layers.chosen))
-    return with_applicable_search(loaded, layers.ranks), layers
+    return with_applicable_search(loaded, layers.ranks, sweeps), layers
 
 
 def import_named(name: object, folders: Sequence[Path] = ()) -> None:

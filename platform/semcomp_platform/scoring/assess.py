@@ -111,7 +111,7 @@ def assess(
             kept = None if settings or raw_text or rival else _kept(run, found, name, split)
             done.source, result = _from_run(score, recorded, kept, done.data["credit"] == Corpus.credit)
         else:
-            result = score(source)
+            result = score(source=source)
         done.results[result.name] = result
     for name, outcome in (run_evaluations(cluster, found, jobs, pool) if jobs else {}).items():
         if isinstance(outcome, Result):
@@ -150,14 +150,14 @@ def _kept(run: AnyPath, found: ModelReference, corpus: str, split: str | None) -
 
 
 def _from_run(
-    score: Callable[[Location | None], Result], source: str, kept: Result | None, is_users: bool
+    score: Callable[..., Result], source: str, kept: Result | None, is_users: bool
 ) -> tuple[str | None, Result]:
     """On the source that a run recorded. Its own result stands in if that is gone, or has no rows held out."""
     if _is_there(source):
-        result = score(source)
+        result = score(source=source)
         return source, kept if kept and result.wholly_trained and not kept.wholly_trained else result
     if not is_users:
-        return None, score(None)
+        return None, score()
     if not kept:
         raise UserError(f"The model was trained on {source}, which is no longer there; give its rows with --source.")
     log.info(f"The run's source is no longer there, so this is the result that it kept, {kept.name}.")

@@ -25,7 +25,9 @@ Mask = NDArray[np.bool_]
 
 
 def is_users(shards: Shards) -> bool:
-    return bool(shards.manifest["credit"] == Corpus.credit and "text" in shards.columns)
+    """Whether it is a user's own, and has answers to be scored by: targets, or a second text."""
+    answers = not _has_single_texts(shards) or not set(TARGETS).isdisjoint(shards.columns)
+    return bool(shards.manifest["credit"] == Corpus.credit and "text" in shards.columns and answers)
 
 
 def is_own_source(about: Mapping[str, Any], shards: Shards) -> bool:

@@ -10,7 +10,7 @@ from semcomp.io.hub import on_hub
 from semcomp.io.paths import AnyPath
 from semcomp.io.shards import Shards, Split
 from semcomp.model import Model
-from semcomp.registry import TASKS, WORDS
+from semcomp.registry import WORDS
 from semcomp.serialization.config import read_config
 from semcomp.serialization.loading import load_model
 from semcomp.serialization.reference import find_model
@@ -20,9 +20,10 @@ from semcomp_platform.data.sources.directory import find_vectors
 from semcomp_platform.data.sources.hub_datasets import pinned_dataset
 from semcomp_platform.data.splits import starts_with_split
 from semcomp_platform.evaluations import PROBED
+from semcomp_platform.recipes.effects import corpus_to_read
 from semcomp_platform.recipes.loader import is_built_in
 from semcomp_platform.recipes.resources import FINGERPRINTED, MODELS, RecipeResources
-from semcomp_platform.recipes.schema import NONE, Recipe
+from semcomp_platform.recipes.schema import Recipe
 from semcomp_platform.registry import CORPORA, EVALUATIONS
 from semcomp_platform.runtime.cluster import Cluster
 from semcomp_platform.runtime.storage_checks import shards_home
@@ -52,7 +53,7 @@ class Planner:
         before = recorded_data(out)
         self.dataset = _dataset(recipe.source, before.get("dataset"))
         source = self.dataset or recipe.source or (vectors if CORPORA.find(recipe.corpus["name"]).is_vectors else None)
-        corpus = _corpus(recipe)
+        corpus = corpus_to_read(recipe)
         recorded = before or (recorded_data(like) if like else {})
         shards = prepare(cluster, corpus, source, tokenizer=recipe.tokenizer, home=home, recorded=recorded)
         if _began_by_index(before, shards):
@@ -151,12 +152,6 @@ class Planner:
             raise
         self.trained_rows.save(folder.path, spare if job.task.learns_by == "fitting" else none)
         return job
-
-
-def _corpus(recipe: Recipe) -> dict[str, Any]:
-    """If the task learns from a teacher, a blank cell is left for the teacher to label."""
-    taught = recipe.teacher != NONE and "teacher" in TASKS.find(recipe.task["name"]).training_resources
-    return recipe.corpus | ({"blank": "unlabelled"} if taught and recipe.corpus.get("blank") == "auto" else {})
 
 
 def _dataset(source: str | None, recorded: str | None) -> str | None:
