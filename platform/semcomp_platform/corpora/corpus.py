@@ -16,6 +16,7 @@ from semcomp_platform.data.sources.directory import existing
 from semcomp_platform.data.sources.downloads import Download
 
 Record = dict[str, Any]
+Publicity = Literal["never", "without source", "always"]
 FileSplits = Mapping[str, str | None]
 
 LABELLED_TEXT = pa.schema({"text": pa.string(), "tokens": pa.list_(pa.string()), "label": pa.string()})
@@ -60,7 +61,7 @@ class Corpus(Component, ABC):
     """
 
     credit: ClassVar[str] = "The user's own data."
-    public: ClassVar[Literal["never", "without source", "always"]] = "never"
+    public: ClassVar[Publicity] = "never"
     version: ClassVar[int] = 1
     schema: ClassVar[pa.Schema] = LABELLED_TEXT
     labels: ClassVar[Sequence[str] | None] = None

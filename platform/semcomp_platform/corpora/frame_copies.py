@@ -29,8 +29,8 @@ def used_columns(*corpora: Mapping[str, Any]) -> set[str] | None:
     """All that their settings could name, and the columns of trees beside those. None if one may read others."""
     names = set[str]()
     for corpus in corpora:
-        kind = CORPORA.find(corpus["name"]) if corpus["name"] in CORPORA.built_in else object
-        if not issubclass(kind, Table | Passages | SentenceCorpus) or kind.public == "always":
+        kind: Any = CORPORA.find(corpus["name"]) if corpus["name"] in CORPORA.built_in else object
+        if not issubclass(kind, (Table, Passages, SentenceCorpus)) or kind.public == "always":
             return None
         settings = [value for key, value in CORPORA.complete(corpus).items() if key != "name"]
         for value in settings:

@@ -6,6 +6,7 @@ import tarfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import ClassVar
 
 import pyarrow as pa
 
@@ -17,7 +18,7 @@ from semcomp.io.scratch import scratch_folder
 from semcomp.structure.brackets import EmptyTree, read_chains, split_trees
 from semcomp.structure.parses import read_parse
 from semcomp.text.tokens import detokenize
-from semcomp_platform.corpora.corpus import LABELLED_TREES, Corpus, Dropped, Record
+from semcomp_platform.corpora.corpus import LABELLED_TREES, Corpus, Dropped, Publicity, Record
 from semcomp_platform.corpora.tables.splitting import bucket
 from semcomp_platform.data.sources.catalog import catalog, find_folder
 from semcomp_platform.data.splits import SPLIT_NAMES
@@ -68,7 +69,7 @@ class Treebank(Corpus):
     """
 
     Config = TreebankConfig
-    public = "without source"
+    public: ClassVar[Publicity] = "without source"
     credit = "A treebank in the format of the Penn Treebank (Marcus et al. 1993)."
     schema = pa.schema(
         [
