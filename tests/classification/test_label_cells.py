@@ -13,6 +13,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import semcomp_platform
 from semcomp import UserError
 from semcomp_platform.corpora.tables.labels.literals import literal
 from semcomp_platform.data.frames import located
@@ -219,6 +220,42 @@ def test_quantities_are_numbers(tmp_path, cells):
 def test_a_column_with_no_plain_reading_is_refused(tmp_path, cells, cause):
     with pytest.raises(UserError, match=cause):
         read(write(tmp_path / "t.csv", cells))
+
+
+def test_stray_marks_and_number_formats_make_no_new_label(tmp_path):
+    check(write(tmp_path / "t.csv", ["good", "Good.", '"good"', "good\u200b", "A'", "A"]), ["good"] * 4 + ["A'", "A"])
+    check(write(tmp_path / "t.csv", [f"{1:.18e}", "1", "2.0", f"{0:.18e}"]), ["1", "1", "2", "0"])
+
+
+def test_na_among_codes_is_refused_until_it_is_settled(tmp_path):
+    with pytest.raises(UserError, match="NA may be one of them"):
+        read(file := write(tmp_path / "t.csv", ["EU", "NA", "APAC"]))
+    check(file, ["EU", "NA", "APAC"], missing=[])
+    check(file, ["EU", None, "APAC"], missing="NA")
+
+
+def test_columns_of_scores_are_refused_until_the_target_is_named(tmp_path):
+    (file := tmp_path / "t.csv").write_text("text,a,b\none,0.9,0.6\ntwo,0.1,0.2\n")
+    with pytest.raises(UserError, match="has scores"):
+        read(file, label=["a", "b"])
+    check(file, [["a", "b"], []], label=["a", "b"], target="labels")
+
+
+def test_a_table_that_0_2_began_on_is_read_as_it_was(tmp_path):
+    for cells, expected in [(["1.1", "1.2"] * 3, {"score": 1.2}), (["a", "b", "a#b"], {"label": "a#b"})]:
+        (corpus := CORPORA.build("targets")).table_version = 0
+        assert corpus.targets(Counter((None, cell) for cell in cells), tmp_path)[None, cells[-1]] == expected
+    assert (None, "") not in corpus.targets(Counter((None, cell) for cell in ["a", "b", "a|b", ""]), tmp_path)
+
+
+@pytest.mark.parametrize(("teacher", "taught"), [("none", 0), ("starter-embed-2", 6)])
+def test_blank_rows_teach_none_unless_a_teacher_labels_them_and_evaluate_reads_them_alike(tmp_path, teacher, taught):
+    source = write(tmp_path / "t.jsonl", [["a"], ["b"], ["a", "b"], None] * 6)
+    options = {"preset": "quick", "settings": {"teacher": teacher, "task.ngrams": False}}
+    run = semcomp_platform.run("table/classify", source=source, out=tmp_path / "run", **options)
+    assert run.model.labels == ["a", "b"] and run.metrics["choices"]["taught_rows"] == taught
+    (fresh := tmp_path / "fresh.csv").write_text("text,label\nred,a\ngreen,b\nblue,\n")
+    assert semcomp_platform.evaluate(run, source=fresh)["count"] == (2 if taught else 3)
 
 
 def test_a_separator_that_is_named_is_obeyed(tmp_path):

@@ -51,7 +51,7 @@ def test_labels_and_losses_are_printed_whether_or_not_shards_are_reused(cli, tmp
 
 def test_a_doubtful_class_stays_with_a_warning(cli, tmp_path):
     said = cli("prepare", "table", "--source", write_rows(tmp_path / "t.csv", ["pos", "pos.", "None"] * 10)).stderr
-    assert "'pos.' and 'pos' are taken as two" in said and "'None' is taken as a class" in said and "None (10)" in said
+    assert "pos (20)" in said and "'None' is taken as a class" in said and "None (10)" in said
 
 
 def test_a_dev_split_with_no_labels_is_cut_from_training(cli, tmp_path):

@@ -1,4 +1,4 @@
-"""Queries whose documents and hard negatives come as lists."""
+"""Queries whose documents and hard negatives come as lists, and documents that come twice."""
 
 import pandas as pd
 import pytest
@@ -40,3 +40,10 @@ def test_a_text_with_brackets_stays_a_text_and_a_list_of_other_things_is_refused
     assert [row[2] for row in pairs(tmp_path, "csv", texts, ["", ""])] == texts
     with pytest.raises(UserError, match="a list of texts"):
         pairs(tmp_path, "jsonl", [[{"id": 1}], [{"id": 2}]], ["", ""])
+
+
+def test_a_copy_of_a_document_is_not_trained_on(tmp_path):
+    texts = ["the fox sleeps all day", "an owl hunts at night", "RE: The fox sleeps all day!"]
+    pd.DataFrame({"text": texts}).to_csv(file := tmp_path / "documents.csv")
+    records = CORPORA.build("documents").records(file)
+    assert [row["repeated"] for split, row in records if split == "train"] == [False, False, True]

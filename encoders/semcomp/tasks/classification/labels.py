@@ -31,7 +31,7 @@ class Labels:
         """They are compared `folded`, and a null is -1."""
         ids = pc.index_in(labels, self._set)
         if ids.null_count > labels.null_count:
-            ids = pc.coalesce(ids, pc.index_in(folded(labels), _folded(self._set)))
+            ids = pc.coalesce(ids, pc.index_in(folded(labels), folded(self._set)))
         if ids.null_count > labels.null_count:
             stranger = labels.filter(ids.is_null()).drop_null()[0].as_py()
             raise UserError(f"The data has the label {stranger!r}, but the model's are {self.names}; use those.")

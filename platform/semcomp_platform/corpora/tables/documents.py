@@ -13,10 +13,12 @@ from pydantic import ConfigDict, Field
 from semcomp.config import Config
 from semcomp.errors import UserError
 from semcomp.io.paths import Location
+from semcomp.text.copies import copy_key
 from semcomp.text.passages import split_evenly, title_and_body, titled
 from semcomp_platform.corpora.corpus import LABELLED_TEXT, Corpus, Dropped, FileSplits, Record
 from semcomp_platform.corpora.tables.beir import Beir, with_dev
 from semcomp_platform.corpora.tables.labels.literals import literal
+from semcomp_platform.corpora.tables.splitting import TABLE_VERSION
 from semcomp_platform.corpora.tables.table import FileConfig, Table
 from semcomp_platform.data.sources.directory import existing_tables
 from semcomp_platform.data.tables import read_arrow, strings
@@ -77,6 +79,7 @@ class Documents(Passages):
     """
 
     Config = DocumentsConfig
+    table_version = TABLE_VERSION
 
     def _table(self, source: Path) -> Path:
         return beir.part("corpus") if (beir := Beir.at(source)) else source
@@ -93,9 +96,10 @@ class Documents(Passages):
             titles = strings(chunk, title, path) if title else [None] * len(chunk)
             for heading, text in zip(titles, strings(chunk, config.text, path), strict=True):
                 for record in passage_records(heading or "", text or ""):
-                    key = text_key(titled(record["title"], record["body"]))
-                    yield record | {"key": key, "repeated": bool(record["body"]) and key in met}
-                    met.add(key)
+                    key = text_key(passage := titled(record["title"], record["body"]))
+                    copy = text_key(copy_key(passage)) if self.table_version else key
+                    yield record | {"key": key, "repeated": bool(record["body"]) and copy in met}
+                    met.add(copy)
 
     def records(self, source: Path) -> Iterator[tuple[str, Record]]:
         path = self._table(source)

@@ -109,10 +109,10 @@ class Targets(Table):
     def _kind(self, present: Counter[str], where: str) -> Kind:
         if self.config.target != "auto":
             return self.config.target
-        if self.config.separator or isinstance(self.config.label, list):
+        if self.config.separator:
             return "labels"
         if are_literals(present.keys() - self.declared):
-            return "class" if label_sets(present, where).exclusive else "labels"
+            return "class" if label_sets(present, where).exclusive and isinstance(self.config.label, str) else "labels"
         if self.class_names:
             return "class"
         return (None if self.table_version else first_kind_of(present)) or kind_of(present, where)

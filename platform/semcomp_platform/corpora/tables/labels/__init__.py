@@ -14,23 +14,35 @@ DOUBTFUL = frozenset({"none", "-", "?", "."})
 WITHHELD_ROWS = 10
 NUMBER = re.compile(r"[-+]?(\d{1,99}(\.\d*)?|\.\d+)([eE][-+]?\d{1,2})?")
 
+_INVISIBLE = re.compile("[\0\u200b\ufeff]")
+_EXPONENT = re.compile(r"-?\d(\.\d+)?[eE]\+0\d")
+
 Cells = Counter[tuple[str | None, str]]
 """The number of rows with each split and label."""
 
 
 def tidy_label(label: str | None) -> str:
-    return unicodedata.normalize("NFKC", " ".join((label or "").split()))
+    return unicodedata.normalize("NFKC", " ".join(_INVISIBLE.sub("", label or "").split()))
 
 
 def plain_label(label: str | None) -> str:
-    return re.sub(r"^(-?\d+)\.0+$", r"\1", tidy_label(label))
+    """A whole number is spelt as one, though pandas wrote it as 2.0, or NumPy as 2.000e+00."""
+    if _EXPONENT.fullmatch(label := tidy_label(label)) and float(label).is_integer():
+        return str(int(float(label)))
+    return re.sub(r"^(-?\d+)\.0+$", r"\1", label)
 
 
 def usual_spellings(spellings: Counter[str]) -> dict[str, str]:
-    """From each spelling to the commonest of its label. 2.0 is 2, except among codes such as 2.1."""
+    """From each spelling to the commonest of its label. 2.0 is 2, except among codes such as 2.1.
+
+    A stray full stop, comma or pair of quotes makes no new label.
+    """
     codes = any(is_number(label) and not (4 * float(label)).is_integer() for label in spellings)
     plain, counts = {label: (tidy_label if codes else plain_label)(label) for label in spellings}, Counter[str]()
+    known = {label.lower() for label in plain.values()} - {""}
     for label, count in spellings.items():
+        if (bare := re.sub(r"""^(['"])(.*)\1$""", r"\2", plain[label]).rstrip(".,;")).lower() in known:
+            plain[label] = bare
         counts[plain[label]] += count
     usual = {label.lower(): label for label, _ in reversed(counts.most_common())}
     return {label: usual[plain[label].lower()] for label in spellings}
@@ -70,12 +82,16 @@ def withheld(cells: Cells) -> set[str | None]:
 
 def doubts(labels: Collection[str]) -> Iterator[str]:
     """A warning for each of the classes that may be none."""
-    known = {label.lower(): label for label in labels}
     for label in sorted(labels):
         if label.lower() in DOUBTFUL:
             yield f'{label!r} is taken as a class; if it means no label, add --set "corpus.missing=[{label!r}]".'
-        elif (twin := known.get(label.lower().strip(".,;'\""))) and twin != label:
-            yield f"{label!r} and {twin!r} are taken as two classes; if they are one, spell them alike."
+
+
+def may_be_a_region(labels: Collection[str]) -> bool:
+    """Whether NA stands among codes such as EU and APAC, where it is as likely North America or Namibia."""
+    codes = set(labels) - markers(labels)
+    short = any(len(code) == 2 or code in ("EMEA", "APAC", "LATAM") for code in codes)
+    return "NA" in labels and short and all(re.fullmatch("[A-Z]{2,5}", code) for code in codes)
 
 
 def counted(labels: Mapping[str, int], most: int = 100) -> str:

@@ -1,18 +1,21 @@
 """The labels of cells that can hold several: lists, multi-hot vectors, mappings, and names joined by a mark."""
 
+import heapq
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from semcomp.errors import UserError
-from semcomp_platform.corpora.tables.labels import NUMBER, tidy_label
+from semcomp_platform.corpora.tables.labels import MISSING, NUMBER, tidy_label
 from semcomp_platform.corpora.tables.labels.literals import is_literal, literal
 
 SEPARATORS = ("|", ";", ",", "\n")
 """Those that are found with no setting."""
 
-_MARKS = dict.fromkeys(["true", "yes", "y", "x"], 1.0) | dict.fromkeys(["false", "no", "n", ""], 0.0)
+_MARKS = dict.fromkeys(["true", "yes", "y", "x"], 1.0) | dict.fromkeys(["false", "no", "n", "", *MISSING], 0.0)
 _WITHIN_NAMES = (" and ", " ", "-", "_")
+_SHORTEST = 3000
+"""So many cells are searched for a separator."""
 _INTERVAL = re.compile(r"\([^,]+,[^,]+\]|\[[^,]+,[^,]+\)")
 
 Items = list[str] | dict[str, str]
@@ -67,7 +70,7 @@ def separator_of(cells: Collection[str], surely: bool) -> str | None:
 
 def likely_separator(cells: Collection[str]) -> str | None:
     """A mark that joins names which also stand alone or first. The levels of a hierarchy do neither."""
-    cells = {cell.lower() for cell in cells}
+    cells = heapq.nsmallest(_SHORTEST, {cell.lower() for cell in cells}, key=lambda cell: (len(cell), cell))
     symbols = sorted(set(re.findall(r"[^\w .'-]", "".join(cells))))
     for separator in (*symbols, *_WITHIN_NAMES):
         rows = [_parts(cell, separator) for cell in cells]

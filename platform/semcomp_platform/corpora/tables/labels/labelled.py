@@ -11,6 +11,7 @@ from semcomp_platform.corpora.tables.labels import (
     counted,
     doubts,
     markers,
+    may_be_a_region,
     plain_label,
     tidy_label,
     usual_spellings,
@@ -39,6 +40,7 @@ class LabelledCorpus(Corpus):
     """What a cell means depends on the whole column, so it is read as text, counted, and only then judged."""
 
     without_label: ClassVar[str] = "dropped"
+    table_version: int
 
     def label_cells(self, values: Sequence[str | None], declared: Sequence[str] | None, file: object) -> list[str]:
         """A `ClassLabel` stores the index of each name that it has `declared`, and -1 for none."""
@@ -93,6 +95,11 @@ class LabelledCorpus(Corpus):
         if (chosen := getattr(self.config, "missing", None)) is not None:
             missing = {"", *(plain_label(label).lower() for label in chosen)}
             return {key for key in cells if plain[key].lower() in missing}
+        if self.table_version and may_be_a_region(set(plain.values()) - {"", *self.declared}):
+            raise UserError(
+                "Among labels that are codes, NA may be one of them or a missing label; if it is one, --set "
+                '"corpus.missing=[]", and if not, --set corpus.missing=NA.'
+            )
         missing, others = {"", *self.missing(set(plain.values()) - {""}) - self.declared}, Cells()
         for key, label in plain.items():
             if label not in missing:
