@@ -279,6 +279,12 @@ def test_rows_of_totals_are_left_out(tmp_path, name, cells, last):
     assert read(write(tmp_path / "t.csv", cells, last), name)[0] == cells
 
 
+def test_a_last_row_that_counts_the_others_is_left_out_whatever_it_is_called(tmp_path):
+    assert read(write(tmp_path / "t.csv", cells := ["a", "b"] * 15, [("Tickets in March", 30)]))[0] == cells
+    assert read(write(tmp_path / "t.csv", cells, [("Page not found", 404)]))[0] == [*cells, "404"]
+    assert read(write(tmp_path / "t.csv", [0.5, 0.75], [("total garbage", 0.25)]))[0] == [0.5, 0.75, 0.25]
+
+
 def test_a_subtotal_is_left_out_and_a_text_that_only_reads_like_one_stays(tmp_path):
     last = [("Subtotal", 6), ("Average", 3), ("fine", 4), ("Total", 5), ("Sum", 15)]
     assert sorted(read(write(tmp_path / "t.csv", [1, 5], last))[0]) == ["1", "3", "4", "5", "5"]

@@ -13,8 +13,7 @@ from semcomp.structure.trees import Indices
 from semcomp.tasks.task import Prediction
 
 
-def folded(labels: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
-    """As labels are compared: in lower case, and 2.0 as 2."""
+def _folded(labels: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
     return pc.replace_substring_regex(pc.utf8_lower(labels), r"^(-?\d+)\.0+$", r"\1")
 
 
@@ -28,10 +27,10 @@ class Labels:
         return len(self.names)
 
     def ids(self, labels: pa.Array | pa.ChunkedArray) -> Indices:
-        """They are compared `folded`, and a null is -1."""
+        """Letter case is ignored, 2.0 is 2, and a null is -1."""
         ids = pc.index_in(labels, self._set)
         if ids.null_count > labels.null_count:
-            ids = pc.coalesce(ids, pc.index_in(folded(labels), folded(self._set)))
+            ids = pc.coalesce(ids, pc.index_in(_folded(labels), _folded(self._set)))
         if ids.null_count > labels.null_count:
             stranger = labels.filter(ids.is_null()).drop_null()[0].as_py()
             raise UserError(f"The data has the label {stranger!r}, but the model's are {self.names}; use those.")

@@ -1,5 +1,6 @@
 """The rows of totals that a spreadsheet puts among its data."""
 
+import math
 import re
 from collections.abc import Iterable, Iterator
 
@@ -17,7 +18,7 @@ _WORDS = (
 _SUMMARY = re.compile(
     rf"\W*(?:(?:grand|sub)[ -])?(?:{_WORDS})(?: (?:rows|records|count|g[ée]n[ée]ral|\(.*\)))?[\W\d]*", re.IGNORECASE
 )
-_GROUP_TOTAL = re.compile(r"(?:\S+ ){1,3}(?:Total|Count|Average)|Total (?:\w+[^s]s|for .*)")
+_MENTION = re.compile(r"\b((sub)?totals?|count|sum|number of)\b", re.IGNORECASE)
 _FIGURE = re.compile(r"[-+(]?[$€£¥]? ?\d[\d ,.]*[%)]?( \w+)?|=(SUM|COUNT|SUBTOTAL|AVERAGE)\w*\(.*")
 
 
@@ -28,9 +29,14 @@ def _has_figure(cell: str) -> bool:
     return bool(_FIGURE.fullmatch(cell))
 
 
-def _may_be_total(text: str, cell: str) -> bool:
-    named = len(text) < 60 and (_SUMMARY.fullmatch(text) or _GROUP_TOTAL.fullmatch(text) or text == cell)
-    return bool(named and text and (_has_figure(cell) or (not cell and _SUMMARY.fullmatch(text))))
+def _may_be_total(text: str, cell: str, count: int, highest: float) -> bool:
+    """A row that only mentions a total, or has the `count` of the rows above, must far exceed their `highest` label."""
+    if not 0 < len(text) < 60:
+        return False
+    if _SUMMARY.fullmatch(text):
+        return not cell or _has_figure(cell)
+    hinted = text == cell or (cell == str(count) and count >= 20) or (len(text.split()) < 5 and _MENTION.search(text))
+    return bool(hinted and count > 1 and NUMBER.fullmatch(cell) and float(cell) > max(2 * highest, 1))
 
 
 def without_totals(rows: Iterable[Row], file: object) -> Iterator[Row]:
@@ -38,21 +44,23 @@ def without_totals(rows: Iterable[Row], file: object) -> Iterator[Row]:
 
     A row that may be one waits for the end of the file, which settles it.
     """
-    labels, waiting, above = set[str](), list[Row](), 0
+    labels, waiting, above, count, highest = set[str](), list[Row](), 0, 0, -math.inf
     for split, record in rows:
-        cell = record.get("label")
-        if cell is not None and (not cell or cell not in labels) and _may_be_total(record["text"].strip(), cell):
+        text, cell = record["text"].strip(), record.get("label")
+        if cell is not None and (not cell or cell not in labels) and _may_be_total(text, cell, count, highest):
             waiting.append((split, record))
             continue
-        if cell is not None and record["text"].strip():
+        if cell is not None and text:
+            if cell not in labels and NUMBER.fullmatch(cell):
+                highest = max(highest, float(cell))
             labels.add(cell)
-            above = len(waiting)
+            above, count = len(waiting), count + 1
         yield split, record
-    numbers = [float(label) for label in labels if waiting and NUMBER.fullmatch(label)]
     for place, (split, record) in enumerate(waiting):
-        cell = record["label"]
-        within = not cell or (numbers and NUMBER.fullmatch(cell) and float(cell) <= max(numbers))
-        if not labels or (cell and cell in labels) or (within and place < above):
+        text, cell = record["text"].strip(), record["label"]
+        within = not cell or (NUMBER.fullmatch(cell) and float(cell) <= highest)
+        midway = place < above and (within or not (_SUMMARY.fullmatch(text) or _MENTION.search(text)))
+        if not labels or (cell and cell in labels) or midway:
             yield split, record
         else:
-            log.warning(f"In {file}, the row {record['text'].strip()!r} is a summary of the others, and is left out.")
+            log.warning(f"In {file}, the row {text!r} is a summary of the others, and is left out.")
