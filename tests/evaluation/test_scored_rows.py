@@ -131,6 +131,12 @@ def test_a_pair_is_a_copy_only_if_both_texts_are(tmp_path):
     assert done.metrics["test"]["count"] == 2 and done.metrics["scored_rows"]["test"]["unknown_labels"] == {"c": 1}
 
 
+def test_misspelt_text_is_scored_without_the_training_rows(overlapping, tmp_path):
+    source = write(tmp_path / "rows.parquet", [*COPIES, *FRESH])
+    scores = evaluate(overlapping["average"], "labelled-robustness", source=source, out=tmp_path / "r", progress=False)
+    assert scores["count"] == 6 and list(scores["dropped"].values()) == [9]
+
+
 def test_a_probe_is_not_asked_what_it_was_told(tmp_path):
     source = folder(tmp_path / "data", train=TRAIN, test=[*COPIES, *FRESH])
     scores = evaluate("starter-embed-2", "labelled", source=source, settings={"corpus.folds": 2}, progress=False)

@@ -115,7 +115,8 @@ class OnTable(UserTable, Robustness):
             if self.labels.isdisjoint(rows["label"]):
                 raise UserError(f"{self.path} has the label {strangers[0]!r}, which the model lacks; use the model's.")
             log.warning(f"The model lacks {', '.join(map(repr, strangers[:10]))}, so those rows count as errors.")
-        return rows.drop("split") if rows["split"].null_count() == len(rows) else rows.filter(split=self.split)
+        whole = rows["split"].null_count() == len(rows)
+        return self.untrained(rows.drop("split") if whole else rows.filter(split=self.split))
 
     def tokens(self, model: Any, rows: pl.DataFrame) -> Texts:
         return [model.tokenizer(text)[0] for text in rows["text"]]

@@ -1,6 +1,7 @@
 """A user's own table: of labelled texts, of labelled pairs, or of pairs with a score."""
 
 from collections import Counter
+from collections.abc import Iterable, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ import polars as pl
 
 from semcomp.errors import UserError
 from semcomp.io.paths import Location
-from semcomp.text.copies import copy_families, copy_key
+from semcomp.text.copies import Hashes, copy_families, copy_key, key_hashes
 from semcomp_platform.corpora.tables.census import group_of
 from semcomp_platform.corpora.tables.labels import Cells, counted
 from semcomp_platform.corpora.tables.pairs import GradedPairs, GradedPairsConfig, Pairs, PairsConfig
@@ -25,8 +26,20 @@ MAX_ROWS = 50_000
 MAX_LABELS = 100
 
 
+def row_hashes(rows: Iterable[Sequence[str | None]]) -> Hashes:
+    """Of each row's texts. A pair is the copy of another only if both of its texts are."""
+    return key_hashes("\t".join(copy_key(text or "") for text in texts) for texts in rows)
+
+
+def _keys(rows: pl.DataFrame) -> Hashes:
+    return row_hashes(rows.select(pl.col(r"^text\d*$")).rows())
+
+
 class UserTable(Evaluation):
+    """`learned` are the keys of the rows that the models were trained on, as far as those are known."""
+
     suite, origin = "own", "your table"
+    learned: Sequence[Hashes] = ()
 
     def __init__(self, config: Any, source: Location | None = None, split: str = "test") -> None:
         super().__init__(config, None, split)
@@ -63,6 +76,13 @@ class UserTable(Evaluation):
         self.dropped[f"no {target}"] = len(table) - len(kept)
         return kept
 
+    def untrained(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Without the `learned` rows, unless they are all."""
+        if self.learned and not (trained := np.isin(_keys(rows), np.concatenate(self.learned))).all():
+            self.dropped["the model learned from them"] = int(trained.sum())
+            return rows.filter(~trained)
+        return rows
+
 
 class UserTableProbe(UserTable, Probe):
     has_dev = True
@@ -80,10 +100,8 @@ class UserTableProbe(UserTable, Probe):
 
     def _held_out(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Without the dev and test rows that copy those of an earlier split."""
-        texts = rows.select(pl.col(r"^text\d*$").fill_null("")).rows()
-        keys = pl.Series(["\t".join(map(copy_key, row)) for row in texts])
         stage = pl.col("split").replace_strict({"dev": 1, "test": 2}, default=0)
-        kept = rows.with_columns(key=keys).filter(stage == stage.min().over("key")).drop("key")
+        kept = rows.with_columns(key=_keys(rows).copy()).filter(stage == stage.min().over("key")).drop("key")
         self.dropped["a copy of a row that the probe learns from"] = len(rows) - len(kept)
         return kept
 
@@ -123,7 +141,7 @@ class ScoredPairs(UserTable, Cosine):
     Config = ScoredPairsConfig
 
     def read(self) -> pl.DataFrame:
-        rows = self.table(corpus := GradedPairs(self.config)).drop("split")
+        rows = self.untrained(self.table(corpus := GradedPairs(self.config)).drop("split"))
         return rows.with_columns(
             score=pl.Series([corpus.number(x, self.path) for x in rows["score"]], dtype=pl.Float64)
         )

@@ -19,6 +19,7 @@ from semcomp_platform.corpora.corpus import Corpus
 from semcomp_platform.data.sources.directory import existing_tables
 from semcomp_platform.evaluations import PROBED, SUITES, members
 from semcomp_platform.evaluations.evaluation import Evaluation
+from semcomp_platform.evaluations.user_tables import UserTable
 from semcomp_platform.recipes.loader import read_recipe
 from semcomp_platform.registry import CORPORA, EVALUATIONS, Unfit
 from semcomp_platform.runtime.cluster import Cluster
@@ -27,7 +28,7 @@ from semcomp_platform.runtime.storage_checks import require_readable
 from semcomp_platform.scoring.learned_reading import LearnedReading
 from semcomp_platform.scoring.result import Result, results_in
 from semcomp_platform.scoring.suite import EvaluationJob, run_evaluations
-from semcomp_platform.scoring.trained_rows import run_of
+from semcomp_platform.scoring.trained_rows import run_of, stored_keys
 
 _READING = ("split", "group", "time", "missing", "encoding")
 
@@ -83,6 +84,9 @@ def assess(
             evaluation: Evaluation = EVALUATIONS.build({"name": name, **reading.settings}, source, split or "test")
             evaluation.split = split or evaluation.usual_split(sources)
             evaluation.require(labels)
+            if isinstance(evaluation, UserTable):
+                stored = (stored_keys(find_model(one).where) for one in (model, rival) if one)
+                evaluation.learned = [keys for keys in stored if keys is not None]
             if evaluation.needs not in abilities:
                 encoder = config["model"]["encoder"]["name"] if config else "sentence-transformers"
                 raise Unfit(str(refusal(encoder, evaluation.needs)))
@@ -155,7 +159,10 @@ def _from_run(
     """On the source that a run recorded. Its own result stands in if that is gone, or has no rows held out."""
     if _is_there(source):
         result = score(source=source)
-        return source, kept if kept and result.wholly_trained and not kept.wholly_trained else result
+        if not (kept and result.wholly_trained) or kept.wholly_trained:
+            return source, result
+        log.info("The model has learned from all those rows, so this is its run's result, from when it had not.")
+        return source, kept
     if not is_users:
         return None, score()
     if not kept:

@@ -13,9 +13,10 @@ from semcomp.io.shards import Shards, Split, read_shard, write_arrow
 from semcomp.registry import TASKS
 from semcomp.serialization.config import read_config, read_train_hashes
 from semcomp.serialization.reference import find_model
-from semcomp.text.copies import NEARER, SAMPLE, Hashes, Sketches, boilerplate, copy_key, families, key_hashes
+from semcomp.text.copies import NEARER, SAMPLE, Hashes, Sketches, boilerplate, families, key_hashes
 from semcomp.text.overlap import hashes_of, texts_of, union
 from semcomp_platform.corpora.corpus import Corpus
+from semcomp_platform.evaluations.user_tables import row_hashes
 
 FILE = "trained-rows.arrow"
 TARGETS = ("label", "labels", "score")
@@ -39,13 +40,11 @@ def _has_single_texts(shards: Shards) -> bool:
 
 
 def text_columns(table: pa.Table) -> list[str]:
-    return sorted(name for name in table.schema.names if name.endswith("text"))
+    return sorted((name for name in table.schema.names if name.endswith("text")), key=lambda name: (len(name), name))
 
 
 def _keys(table: pa.Table) -> Hashes:
-    """A pair is the copy of another only if both of its texts are."""
-    rows = zip(*(table[name].to_pylist() for name in text_columns(table)), strict=True)
-    return key_hashes("\t".join(copy_key(text or "") for text in texts) for texts in rows)
+    return row_hashes(zip(*(table[name].to_pylist() for name in text_columns(table)), strict=True))
 
 
 def row_keys(rows: Split) -> Hashes:
