@@ -128,16 +128,16 @@ def test_the_compiled_path_finds_hashed_words(table, tmp_path):
 @pytest.mark.parametrize(
     ("recipe", "settings"),
     [
-        ("table/average", {"words": {"name": "bpe", "size": 4}}),
-        ("table/average", {"words": {"name": "char-ngrams", "size": 4}}),
-        ("books/language-model", {"corpus": "sentences", "words.size": 4, "task.size": 8}),
-        ("table/average", {"corpus": "sentences", "words.size": 4, "task": "rank-windows"}),
+        ("table/average", BRIEF | {"words": {"name": "bpe", "size": 4}}),
+        ("table/average", BRIEF | {"words": {"name": "char-ngrams", "size": 4}}),
+        ("books/language-model", BRIEF | {"corpus": "sentences", "words.size": 4, "task.size": 8}),
+        ("table/average", BRIEF | {"corpus": "sentences", "words.size": 4, "task": "rank-windows"}),
         ("phrases/mitchell-lapata", {"corpus": "sentences", "words.lemmatise": False}),
         ("tweets/pmi-lexicon", {"corpus": "table"}),
     ],
 )
 def test_no_other_vocabulary_has_them(table, tmp_path, recipe, settings):
-    run(recipe, tmp_path, source=table, settings=BRIEF | settings)
+    run(recipe, tmp_path, source=table, settings=settings)
     assert not leaks(tmp_path / "model")
 
 

@@ -56,8 +56,8 @@ class CountVectors(TokenEmbedding):
         rows = {lemma: row for row, lemma in enumerate(kept, 1)}
         if not (contexts := [rows[lemma] for lemma in kept if lemma not in ENGLISH_STOP_WORDS][: config.size]):
             raise UserError(
-                f"No content word comes {config.min_count} times, and in enough rows not to be private; give more text, "
-                "or lower words.min_count."
+                f"No content word comes {config.min_count} times, and in enough rows not to be private; "
+                "give more text, or lower words.min_count."
             )
         return cls({word: rows[lemma] for word, lemma in lemmas.items() if lemma in rows} | rows, contexts)
 
