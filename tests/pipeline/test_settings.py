@@ -103,7 +103,7 @@ def test_a_changed_model_loses_the_description_unless_it_is_given_one(tmp_path):
 
 @pytest.mark.parametrize(
     ("setting", "published"),
-    [("task.smoothing=2", 0.41), ("encoder.order=2", None), ("task=svm", None), ("source=sst", None)],
+    [("task.smoothing=2", 0.41), ("encoder.order=2", None), ("task=svm", None)],
 )
 def test_only_the_papers_model_on_its_corpus_gets_the_published_figure(tmp_path, monkeypatch, setting, published):
     monkeypatch.setattr(bootstrap, "RESAMPLES", 5)

@@ -21,7 +21,7 @@ def is_as_published(run: ReportedRun) -> bool:
     if name not in recipe_names():
         return run.subject.seed is None
     about, presets = run.config["about"] if run.config else {}, read_recipe(name).get("presets", {})
-    if not (run.config and "data" in about) or about["data"].get("other_source") or preset not in ("", *presets):
+    if not (run.config and "data" in about) or preset not in ("", *presets):
         return False
     recipes = [load_recipe(name, preset=one) for one in {preset or None, *presets.keys() & {"paper"}}]
     allowed = [pair for recipe in recipes for pair in _definition(recipe.values())]

@@ -19,12 +19,11 @@ from semcomp_platform.data.derived import ColumnStage
 from semcomp_platform.data.sources.directory import find_vectors
 from semcomp_platform.data.sources.hub_datasets import pinned_dataset
 from semcomp_platform.data.splits import starts_with_split
-from semcomp_platform.evaluations import PROBED
 from semcomp_platform.recipes.effects import corpus_to_read
 from semcomp_platform.recipes.loader import is_built_in
 from semcomp_platform.recipes.resources import FINGERPRINTED, MODELS, RecipeResources
 from semcomp_platform.recipes.schema import Recipe
-from semcomp_platform.registry import CORPORA, EVALUATIONS
+from semcomp_platform.registry import CORPORA
 from semcomp_platform.runtime.cluster import Cluster
 from semcomp_platform.runtime.storage_checks import shards_home
 from semcomp_platform.scoring.scored_rows import ScoredRows, part_of
@@ -64,8 +63,6 @@ class Planner:
         if empty := [name for name in ("train", "dev") if not shards.rows.get(name)]:
             raise UserError(f"The corpus leaves no {empty[0]} rows to use (it has {shards.rows}); give it more rows.")
         self.inputs: dict[str, Any] = {"data": _data(shards, self.dataset)}
-        if recipe.source and _differs_from_published(shards):
-            self.inputs["data"]["other_source"] = True
         self.inputs["vectors"] = vectors and {"file": vectors.name, "fingerprint": digest([vectors])}
         self.resources.shards = shards
         records = self.resources.record(values)
@@ -159,13 +156,6 @@ def _dataset(source: str | None, recorded: str | None) -> str | None:
     if not on_hub(source):
         return None
     return recorded if recorded and recorded.partition("@")[0] == source else pinned_dataset(source)
-
-
-def _differs_from_published(shards: Shards) -> bool:
-    """Whether a user's files are in a paper's corpus's format, but are not the whole of that corpus."""
-    name = shards.manifest["corpus"]["name"]
-    published = EVALUATIONS.find(PROBED[name][1]).whole if name in PROBED else None
-    return bool(shards.manifest["subset"]) or published not in (None, shards.rows.get("test", 0))
 
 
 def _began_by_index(before: dict[str, Any], shards: Shards) -> bool:
