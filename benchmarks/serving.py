@@ -144,7 +144,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--seconds", type=int, default=10)
     instead = parser.add_mutually_exclusive_group()
-    instead.add_argument("--flood", action="store_true", help="time single texts beside the largest requests instead")
+    instead.add_argument("--flood", action="store_true", help="time single texts beside large requests instead")
     instead.add_argument("--soak", type=int, metavar="MINUTES", help="follow the memory under load instead")
     parser.add_argument("--json", action="store_true")
     options = parser.parse_args()

@@ -1,4 +1,4 @@
-"""Single texts and /health, beside clients that send the largest requests that the limits allow."""
+"""Single texts and /health, beside clients that send large requests."""
 
 import asyncio
 import random

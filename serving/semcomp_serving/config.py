@@ -55,7 +55,7 @@ class ServerConfig(Config):
     models: list[DeploymentConfig] = Field(min_length=1, description="The first answers a request that names none.")
     limits: Limits = Limits()
     gateways: int = Field(1, ge=1, description="The fewest processes that read requests and write answers.")
-    allowed_hosts: list[str] | None = Field(None, description="Names it may be asked by, beside loopback's. Null: any.")
+    allowed_hosts: list[str] | None = Field(None, description="Names that it may be asked by, beside loopback's.")
 
     @field_validator("allowed_hosts", mode="before")
     @classmethod

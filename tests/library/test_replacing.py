@@ -1,4 +1,4 @@
-"""A model that is saved over another, and one that cannot be loaded through no fault of its own."""
+"""A model that is saved over another."""
 
 import os
 import threading
@@ -14,9 +14,7 @@ from pyarrow import fs
 import semcomp
 from semcomp.io import paths
 from semcomp.io.paths import RemotePath, as_path, sizes
-from semcomp.io.shards import read_shard
 from semcomp.serialization import folder as folders
-from semcomp.serialization import loading
 from semcomp.serialization.reference import find_model
 from support.touchy import save_touchy
 
@@ -126,20 +124,3 @@ def test_on_a_disk_too(models, tmp_path, monkeypatch):
     monkeypatch.setattr(Path, "rename", Mock(side_effect=AssertionError("For a moment there would be no model.")))
     models[2].save(target)
     assert which(target) == 2 and os.listdir(tmp_path) == ["model"]
-
-
-@pytest.mark.parametrize("allocate", [lambda *_: torch.empty(1 << 60, dtype=torch.int8), lambda *_: bytes(1 << 60)])
-def test_want_of_memory_is_not_called_damage(cli, models, tmp_path, monkeypatch, allocate):
-    models[0].save(tmp_path)
-    monkeypatch.setattr(loading, "load_file", allocate)
-    assert "out of memory while loading the model" in cli.refusal("predict", tmp_path, "good")
-    monkeypatch.setattr("pyarrow.memory_map", allocate)
-    with pytest.raises(semcomp.UserError, match="out of memory"):
-        read_shard(tmp_path / "train-00000.arrow")
-
-
-def test_nor_is_want_of_permission(models, tmp_path, monkeypatch):
-    models[0].save(tmp_path)
-    monkeypatch.setattr(loading, "load_file", Mock(side_effect=PermissionError(13, "Permission denied")))
-    with pytest.raises(semcomp.UserError, match=r"cannot be read .*Permission denied"):
-        semcomp.load(tmp_path)

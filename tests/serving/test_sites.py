@@ -2,7 +2,7 @@
 
 import pytest
 
-from semcomp_serving.http.sites import is_loopback
+from semcomp_serving.http.sites import allowed_names
 from support.servers import refusal
 
 
@@ -28,11 +28,10 @@ def test_a_key_is_guard_enough(guarded):
     assert statuses(guarded, {"Host": "proxy.example", "Origin": "https://proxy.example"}) == {200}
 
 
-@pytest.mark.parametrize(
-    ("host", "local"), [("127.0.0.2", True), ("localhost", True), ("::", False), ("0.0.0.0", False)]
-)
-def test_which_hosts_are_loopback(host, local):
-    assert is_loopback(host) == local
+@pytest.mark.parametrize("host", ["127.0.0.2", "localhost", "::", "0.0.0.0"])
+def test_by_default_only_loopback_is_guarded_and_a_list_holds_anywhere(host):
+    assert allowed_names(None, host, keyed=False) == (None if host in ("::", "0.0.0.0") else {host})
+    assert allowed_names(["https://A.example:8443"], host, keyed=True) == {host, "a.example"}
 
 
 def test_a_pattern_is_no_host(cli):

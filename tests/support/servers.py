@@ -47,7 +47,7 @@ def in_process(path, **limits):
     replicas = {"only": Replica(config.models[0], config.limits)}
 
     async def connected():
-        app = make_app(Handler(config, replicas, None), scrape=None)
+        app = make_app(Handler(config, replicas, None, "127.0.0.1"), scrape=None)
         return httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url="http://localhost")
 
     with asyncio.Runner() as runner:

@@ -41,15 +41,13 @@ def serve(
             if standalone and address:
                 raise UserError("A standalone server uses no cluster; leave out --address or --standalone.")
             values = server_settings(models, settings or [])
-            if not key_digest() and is_loopback(host):
-                values["allowed_hosts"] = [*(values["allowed_hosts"] or ()), _in_url(host)]
-            elif not key_digest():
+            if not key_digest() and not is_loopback(host):
                 log.warning(f"Whoever can reach {host} can use these models, for ${KEY} is not set.")
             if standalone:
                 port, is_running = _standalone(stack, values, host, port), lambda: True
             else:
                 port, is_running = _on_ray(stack, values, host, port, address)
-        url = f"http://{_in_url(host)}:{port}"
+        url = f"http://{f'[{host}]' if ':' in host else host}:{port}"
         names = [model["name"] for model in values["models"]]
         stopped = threading.Event()
         for number in _STOPS:
@@ -89,10 +87,6 @@ def stop(
     show(as_json, {"stopped": found}, ["The application has stopped." if found else "semcomp is not serving there."])
 
 
-def _in_url(host: str) -> str:
-    return f"[{host}]" if ":" in host else host
-
-
 def _standalone(stack: ExitStack, values: dict[str, Any], host: str, port: int) -> int:
     from semcomp.config import checked
     from semcomp_serving.config import ServerConfig
@@ -103,7 +97,7 @@ def _standalone(stack: ExitStack, values: dict[str, Any], host: str, port: int) 
         model.setdefault("max_replicas", model.get("min_replicas", 1))
     listener = stack.enter_context(bound_socket(host, port))
     log.info("Loading the models.")
-    stack.enter_context(serving(checked(ServerConfig, values), listener))
+    stack.enter_context(serving(checked(ServerConfig, values), host, listener))
     return listener.getsockname()[1]
 
 
@@ -164,8 +158,8 @@ def server_settings(models: Sequence[str], settings: Sequence[str]) -> dict[str,
     values["models"] = [model | shared | by_model[model["name"]] for model in named]
     # Checked part by part, so that a mistake is named as the user wrote it.
     whole = [checked(DeploymentConfig, {"max_replicas": sys.maxsize} | model) for model in values["models"]]
-    server = checked(ServerConfig, values | {"models": whole, "limits": checked(Limits, values["limits"], "limits")})
-    return values | {"allowed_hosts": server.allowed_hosts}
+    checked(ServerConfig, values | {"models": whole, "limits": checked(Limits, values["limits"], "limits")})
+    return values
 
 
 def _named(model: str) -> dict[str, str]:

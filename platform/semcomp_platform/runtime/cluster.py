@@ -157,7 +157,9 @@ class Cluster:
         try:
             with environment({"PYTHONUSERBASE": site.getuserbase(), "HOME": home}), handlers_kept(), stops_held():
                 options |= {"include_dashboard": False, "object_store_memory": _OBJECT_STORE_BYTES}
-                ray.init("local", runtime_env=workers, **options)
+                started = ray.init("local", runtime_env=workers, **options)
+            # Ray opens this folder to everyone, and its logs and spilled objects may hold a user's text.
+            Path(started.address_info["session_dir"]).chmod(0o700)
         finally:
             processes.all_started()
 

@@ -20,7 +20,7 @@ from semcomp_serving.errors import TOO_LONG, ApiError, hung_up, internal_error, 
 from semcomp_serving.http.answers import Ask
 from semcomp_serving.http.json_text import Chunks, respond
 from semcomp_serving.http.schemas import Asking, parsed
-from semcomp_serving.http.sites import host_name
+from semcomp_serving.http.sites import allowed_names
 from semcomp_serving.http.watchdog import Watchdog
 from semcomp_serving.metrics import Metrics
 
@@ -46,13 +46,13 @@ def _header(scope: Scope, name: bytes) -> bytes:
 
 
 class Handler:
-    """It is made on the event loop that will call it."""
+    """It is made on the event loop that will call it. `host` is where the server listens."""
 
-    def __init__(self, config: ServerConfig, runners: Mapping[str, Runner], key: bytes | None) -> None:
+    def __init__(self, config: ServerConfig, runners: Mapping[str, Runner], key: bytes | None, host: str) -> None:
         self.limits, self.key, self.metrics = config.limits, key, Metrics()
         self.queues = {model.name: ModelQueue(model, runners[model.name], self.metrics) for model in config.models}
         self.watchdog, self.draining = Watchdog(config.limits.seconds), False
-        self.allowed_hosts = config.allowed_hosts and [*map(host_name, config.allowed_hosts)]
+        self.allowed_hosts = allowed_names(config.allowed_hosts, host, bool(key))
 
     def admit(self, scope: Scope) -> None:
         if not self.key:

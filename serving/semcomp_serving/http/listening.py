@@ -33,6 +33,13 @@ def reserved_port(host: str, port: int) -> Iterator[int]:
         yield held.getsockname()[1]
 
 
+def proxy_host() -> str:
+    """Where Serve's proxies listen, which a Serve config says outside the application's own arguments."""
+    from ray.serve.context import _get_global_client
+
+    return _get_global_client().http_config.host or ""
+
+
 def listen_on_node_address() -> None:
     """Serve opens a gRPC port on every interface after a replica's constructor, and has no setting against that.
 

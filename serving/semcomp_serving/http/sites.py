@@ -40,6 +40,13 @@ def is_loopback(host: str) -> bool:
         return False
 
 
+def allowed_names(listed: Collection[str] | None, host: str, keyed: bool) -> set[str] | None:
+    """Those by which a server on `host` may be asked, beside loopback's. None for any."""
+    if listed is None and (keyed or not is_loopback(host)):
+        return None
+    return {host.lower(), *map(host_name, listed or ())}
+
+
 def foreign_site(scope: Scope, allowed: Collection[str]) -> ApiError | None:
     """A `Host` that is an address cannot be rebound, so probes and scrapers, which ask by one, need no listing."""
     headers = dict(scope["headers"])

@@ -28,8 +28,8 @@ log = logging.getLogger(__name__)
 
 
 @contextmanager
-def serving(config: ServerConfig, listener: socket.socket) -> Iterator[None]:
-    """The block starts when every model answers on `listener`, a bound socket, and the server runs on a thread."""
+def serving(config: ServerConfig, host: str, listener: socket.socket) -> Iterator[None]:
+    """The block starts when every model answers on `listener`, a socket bound to `host`. A thread serves it."""
     if config.gateways > 1 or any(model.max_replicas > 1 for model in config.models):
         raise UserError("A standalone server is one process; start several, and leave out gateways and replicas.")
     with starting():
@@ -39,7 +39,7 @@ def serving(config: ServerConfig, listener: socket.socket) -> Iterator[None]:
     def run() -> None:
         try:
             with asyncio.Runner(loop_factory=auto_loop_factory()) as runner:
-                runner.run(_serve(config, replicas, listener, started, stopping))
+                runner.run(_serve(config, replicas, host, listener, started, stopping))
         except BaseException as error:
             if started.done():
                 raise
@@ -65,9 +65,14 @@ def _replica(model: DeploymentConfig, limits: Limits) -> Replica:
 
 
 async def _serve(
-    config: ServerConfig, replicas: Mapping[str, Replica], listener: socket.socket, started: Future, stopping: Future
+    config: ServerConfig,
+    replicas: Mapping[str, Replica],
+    host: str,
+    listener: socket.socket,
+    started: Future,
+    stopping: Future,
 ) -> None:
-    handler, name = Handler(config, replicas, key_digest()), uuid.uuid4().hex[:8]
+    handler, name = Handler(config, replicas, key_digest(), host), uuid.uuid4().hex[:8]
 
     async def scrape() -> bytes:
         answers = await asyncio.gather(*(in_time(queue.is_up(), SCRAPE_SECONDS) for queue in handler.queues.values()))

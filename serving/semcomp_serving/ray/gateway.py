@@ -13,7 +13,7 @@ from semcomp_serving.batching.queueing import Runner
 from semcomp_serving.batching.replica import Replica
 from semcomp_serving.config import ServerConfig
 from semcomp_serving.http.handler import Handler
-from semcomp_serving.http.listening import listen_on_node_address
+from semcomp_serving.http.listening import listen_on_node_address, proxy_host
 from semcomp_serving.http.routes import make_app
 from semcomp_serving.metrics import SCRAPE_SECONDS, Scrape, in_time
 from semcomp_serving.process import starting
@@ -37,7 +37,7 @@ class Gateway:
             with starting():
                 runners[first.name] = replica = await asyncio.to_thread(Replica, first, config.limits)
             self.watching = asyncio.create_task(replica.watch())
-        self.handler = Handler(config, runners, key)
+        self.handler = Handler(config, runners, key, await asyncio.to_thread(proxy_host))
         self.reported = time.perf_counter(), 0.0
         self.peers = serve.get_deployment_handle(self.context.deployment, self.context.app_name, _check_exists=False)
 
