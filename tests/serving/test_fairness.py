@@ -62,9 +62,13 @@ def test_a_full_queue_gives_429(guarded):
 def test_a_queue_that_is_full_of_large_requests_takes_a_short_one(guarded):
     large = {"model": "touchy", "input": ["wait " * 3 + "good " * 30] * 80}
     with ExitStack() as clients:
-        for _ in range(8):
+
+        def fills():
+            """One at a time, for of those that arrive together the queue takes three, and then two leave it to run."""
             clients.enter_context(guarded.send("/v1/embeddings", **large))
-        eventually(lambda: guarded.total("queued_requests", model="touchy") >= 3)
+            return guarded.total("queued_requests", model="touchy") >= 3
+
+        eventually(fills)
         assert guarded.post("/v1/embeddings", model="touchy", input="good").ok
     eventually(lambda: guarded.total("queued_requests") == 0)
 

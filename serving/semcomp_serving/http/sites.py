@@ -49,7 +49,7 @@ def allowed_names(listed: Collection[str] | None, host: str, keyed: bool) -> set
 
 def foreign_site(scope: Scope, allowed: Collection[str]) -> ApiError | None:
     """A `Host` that is an address cannot be rebound, so probes and scrapers, which ask by one, need no listing."""
-    headers = dict(scope["headers"])
+    headers = dict(scope.get("headers", ()))
     host, origin = (headers.get(key, b"").decode("latin-1") for key in (b"host", b"origin"))
     name = host_name(host)
     if host and not (name in allowed or _is_local(name) or _address(name)):

@@ -88,9 +88,10 @@ def _require_free() -> None:
 def _run(application: Any) -> Any:
     try:
         return serve.run(application, name=APPLICATION)
-    except RuntimeError:
+    except RuntimeError as error:
         failed = serve.status().applications.get(APPLICATION)
         reports = "\n".join(one.message for one in failed.deployments.values()) if failed else ""
         if not (causes := re.findall(r"(?:UserError|Unavailable): (.*)", reports)):
+            error.add_note(reports)
             raise
         raise UserError(causes[-1]) from None
