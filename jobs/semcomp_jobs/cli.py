@@ -196,6 +196,7 @@ def lexicon(
 
 
 app.command()(serve.serve)
+app.command()(serve.stop)
 app.command()(job.submit)
 app.add_typer(job.app, name="job")
 
