@@ -38,7 +38,9 @@ def saved_configs(name: str) -> dict[str, Any]:
         cache = os.environ.get("SENTENCE_TRANSFORMERS_HOME")
         names = "config.json", "modules.json", "config_sentence_transformers.json"
         paths = {one: load_file_path(source, one, cache_folder=cache, revision=options["revision"]) for one in names}
-        return {one: read_json(Path(path)) for one, path in paths.items() if path}
+    if not any(paths.values()):
+        raise UserError(f"{name} has no config.json at its top; check its name, or push a model folder.")
+    return {one: read_json(Path(path)) for one, path in paths.items() if path}
 
 
 def open_sentence_transformer(name: str, device: str, kind: str = "SentenceTransformer") -> Any:

@@ -17,7 +17,7 @@ MAX_DEPTH = 8
 _CALL = r"(?:(?:np|numpy)\.\w+|array|tensor|c|set|frozenset|list)\("
 _START = re.compile(rf"""[\[{{]|{_CALL}|\((?=\)|['"]|.*,[ )])""", re.DOTALL)
 _TOKEN = re.compile(
-    rf"""\s*+(?:(?P<quoted>'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")|(?P<open>{_CALL}|[\[{{(])|(?P<close>[\]}})])"""
+    rf"""\s*+(?:(?P<quoted>'(?>(?:[^'\\]|\\.)*)'|"(?>(?:[^"\\]|\\.)*)")|(?P<open>{_CALL}|[\[{{(])|(?P<close>[\]}})])"""
     r"""|,|(?P<colon>:)|dtype=[^)]*+|(?P<bare>[^,:\[\]{}()'"]++))""",
     re.DOTALL,
 )
