@@ -6,7 +6,9 @@ from contextlib import contextmanager
 from difflib import get_close_matches
 from importlib.util import find_spec
 
-_NO_MEMORY = re.compile(r"(can'?t|cannot|unable to) allocate|(not enough|out of) memory|bad_alloc", re.IGNORECASE)
+_NO_MEMORY = re.compile(
+    "(?i)(can't|cannot|unable to) allocate|(not enough|out of) memory|bad_alloc|failed to map segment"
+)
 
 
 class UserError(ValueError):
@@ -22,7 +24,7 @@ class Unavailable(UserError):
 
 
 def is_out_of_memory(error: BaseException) -> bool:
-    """PyTorch, Arrow and safetensors report it by errors of other types."""
+    """PyTorch, Arrow, safetensors and the dynamic linker report it by errors of other types."""
     return isinstance(error, MemoryError) or (not isinstance(error, UserError) and bool(_NO_MEMORY.search(str(error))))
 
 

@@ -180,8 +180,8 @@ class RemotePath:
         if not self.is_dir():
             return copy(self, target)
         target.mkdir(parents=True)
-        for source in sizes(self):
-            if not (name := source.relative_to(self)).parts[0].startswith(STAGED):
+        for source in sizes(whole := whole_version(self)[0]):
+            if not (name := source.relative_to(whole)).parts[0].startswith(STAGED):
                 copy(source, target / name)
 
     def copy_from(self, source: RemotePath) -> None:
@@ -283,12 +283,12 @@ def snapshot(source: AnyPath) -> Iterator[Path]:
     with scratch_folder() as folder:
         copy = folder / (source.name or "bucket")
         while True:
-            whole, _ = before = whole_version(source)
+            before = whole_version(source)
             try:
-                if isinstance(whole, RemotePath):
-                    whole.download(copy)
+                if isinstance(source, RemotePath):
+                    source.download(copy)
                 else:
-                    shutil.copytree(whole, copy)
+                    shutil.copytree(source, copy)
             except OSError:
                 if whole_version(source) == before:
                     raise
