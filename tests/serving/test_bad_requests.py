@@ -81,7 +81,7 @@ def test_an_option_changes_the_answer_or_is_refused_and_a_harmless_one_does_neit
         assert response.json() != plain if response.ok else refusal(response, 400)["param"] == name
     harmless = {"user": "ann", "encoding_format": "float", "truncation_direction": "right", "raw_scores": False}
     harmless |= {"prompt_name": None, "dimensions": None, "parameters": {}, "options": {"wait_for_model": True}}
-    assert server.post(path, **body, **harmless).json() == plain
+    assert server.post(path, **body, **harmless, request_id="7").json() == plain
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from semcomp.config import ComponentSpec
 from semcomp.errors import UserError
 from semcomp.io.hub import PREFIX, downloaded, on_hub
-from semcomp.io.paths import AnyPath, Location, as_path
+from semcomp.io.paths import AnyPath, Location, as_path, whole_version
 from semcomp.serialization.migrations import MODEL_FORMAT
 
 if TYPE_CHECKING:
@@ -77,7 +77,7 @@ def read_train_hashes(folder: AnyPath, config: dict[str, Any]) -> "Hashes | None
     from semcomp.text.overlap import FILE, checksum
 
     inside, recorded = FILE in config["files"], config["about"].get("seen")
-    file = (folder if inside else folder.parent) / FILE
+    file = (whole_version(folder)[0] if inside else folder.parent) / FILE
     if not (inside or (recorded and folder.name == "model" and file.is_file())):
         return None
     try:

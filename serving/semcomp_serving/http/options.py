@@ -1,4 +1,4 @@
-"""Fields that a route does not take. Each is refused, unless it asks for what the route does anyway."""
+"""Options that would change an answer. A route either has one among its fields, or refuses it."""
 
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
@@ -17,8 +17,8 @@ class _Option(NamedTuple):
 _VECTORS = "leave it out, or ask /v1/embeddings for vectors"
 _PREFIX = "put the prompt before each text, or serve the model as MODEL#prefix=TEXT"
 
-_HARMLESS = {"user", "options", "input", "inputs", "source", "query", "texts"}
-"""OpenAI's name for the caller, Hugging Face's wishes about its cache, and the texts of a body for several routes."""
+_MOST_SPELT = 100
+"""Among more fields than this, comparing their spellings would hold up other requests."""
 _OPTIONS = {
     # Those of OpenAI and of text-embeddings-inference.
     "dimensions": _Option(_VECTORS),
@@ -42,18 +42,19 @@ _OPTIONS = {
     "return_documents": _Option("for ranks use return_text", (False,)),
     "return_text": _Option("leave it out, for the answers are in the order of the texts", (False,)),
     "explain": _Option("leave it out, or ask /v1/predict", (False,)),
+    "threshold": _Option("leave it out, or ask /v1/predict"),
+    "top_n": _Option("leave it out, or ask /rerank"),
     "stream": _Option("leave it out, for an answer comes whole", (False,)),
 }
 
 
 def refuse_unsupported(unlisted: Mapping[str, Any], listed: Iterable[str]) -> None:
-    """`unlisted` has the fields of a request that its route does not take."""
+    """`unlisted` has the fields of a request that its route does not take. A misspelt option is refused too."""
+    options = [name for name in listed if name not in ("input", "inputs", "texts")]
     for name, value in unlisted.items():
-        if value is None or name in _HARMLESS:
+        if value is None:
             continue
-        if not (option := _OPTIONS.get(name)):
-            close = get_close_matches(name := name[:100], listed, n=1, cutoff=0.7)
-            remedy = f"did you mean {close[0]}?" if close else "leave it out."
-            raise ApiError(400, "invalid_input", f"This route has no field {name!r}; {remedy}", name)
-        if value not in option.neutral:
+        if (option := _OPTIONS.get(name)) and value not in option.neutral:
             raise ApiError(400, "invalid_input", f"This route cannot give the {name} asked for; {option.remedy}.", name)
+        if not option and len(unlisted) <= _MOST_SPELT and (close := get_close_matches(name[:100], options, 1, 0.85)):
+            raise ApiError(400, "invalid_input", f"This route has no field {name!r}; did you mean {close[0]}?", name)

@@ -27,7 +27,7 @@ Pair = Annotated[list[str], Field(min_length=2, max_length=2)]
 
 
 class Asking(BaseModel):
-    """A field that is not listed is refused, unless it is null or is known to ask for nothing, as `user` does."""
+    """A field that is not listed is refused if it would change the answer elsewhere, and otherwise ignored."""
 
     model_config = ConfigDict(strict=True, extra="allow")
 
