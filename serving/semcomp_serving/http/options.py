@@ -44,6 +44,8 @@ _OPTIONS = {
     "explain": _Option("leave it out, or ask /v1/predict", (False,)),
     "threshold": _Option("leave it out, or ask /v1/predict"),
     "top_n": _Option("leave it out, or ask /rerank"),
+    **dict.fromkeys(("max_tokens_per_doc", "max_chunks_per_doc"), _Option("leave it out, or use truncate")),
+    "rank_fields": _Option("send each document as one text"),
     "stream": _Option("leave it out, for an answer comes whole", (False,)),
 }
 
