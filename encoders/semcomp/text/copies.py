@@ -150,6 +150,12 @@ class Families(NamedTuple):
     templated: NDArray[np.bool_]
 
 
+def _largest_family(units: int) -> int:
+    """A held-out tenth should have four families or more. A small table may still have a few copies of each text."""
+    few = min(5, max(units // 10, 2), max(units - 1, 1))
+    return min(LARGEST_FAMILY, max(units // 40, few))
+
+
 def _most_of_a_label(numbers: Rows, labels: Rows) -> NDArray[np.bool_]:
     """The members of the families that have three or more of a label's, and over half of them."""
     _, pairs, counts = np.unique(numbers * (labels.max() + 1) + labels, return_inverse=True, return_counts=True)
@@ -166,12 +172,12 @@ def families(units: Hashes, links: Links, labels: Rows | None = None, least: flo
 
     _, firsts, members = np.unique(units, return_index=True, return_inverse=True)
     links, count = Links(members[links.first], members[links.second], links.similarity), len(firsts)
-    largest, needed = min(LARGEST_FAMILY, max(count // 10, 2), count - 1), np.full(count, least)
+    largest, needed = _largest_family(count), np.full(count, least)
     for stricter in (0.65, NEARER, 0.95, SAME, np.inf, np.inf):
         first, second, _ = links.at_least(needed[links.first])
         graph = coo_array((np.ones(len(first), bool), (first, second)), shape=(count, count))
         numbers = connected_components(graph, directed=False)[1].astype(np.intp)
-        crowded = np.bincount(numbers)[numbers] > max(largest, 1)
+        crowded = np.bincount(numbers)[numbers] > largest
         if labels is not None and count:
             crowded |= _most_of_a_label(numbers, labels[firsts])
         if not crowded.any():
