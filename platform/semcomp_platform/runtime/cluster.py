@@ -6,6 +6,7 @@ import logging
 import os
 import secrets
 import sys
+import tempfile
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -16,6 +17,7 @@ from typing import Any, TypeVar
 import psutil
 
 from semcomp.errors import UserError
+from semcomp.io.cache import is_private
 from semcomp.io.scratch import clear_leftovers, end, record_processes, scratch_folder, with_descendants
 from semcomp_platform.runtime import autoscaler
 from semcomp_platform.runtime.head import require_head
@@ -157,9 +159,7 @@ class Cluster:
         try:
             with environment({"PYTHONUSERBASE": site.getuserbase(), "HOME": home}), handlers_kept(), stops_held():
                 options |= {"include_dashboard": False, "object_store_memory": _OBJECT_STORE_BYTES}
-                started = ray.init("local", runtime_env=workers, **options)
-            # Ray opens this folder to everyone, and its logs and spilled objects may hold a user's text.
-            Path(started.address_info["session_dir"]).chmod(0o700)
+                ray.init("local", runtime_env=workers, _temp_dir=str(_closed_folder() / "ray"), **options)
         finally:
             processes.all_started()
 
@@ -232,6 +232,21 @@ class Cluster:
         needed, there = autoscaler.amount(workers, workers * gpus_per_worker), autoscaler.amount(sum(cpus), sum(gpus))
         remedy = autoscaler.gave_up(options) if self.may_grow else f"; lower {options}."
         raise UserError(f"{who} {needed}, and the cluster has {there}{remedy}")
+
+
+def _closed_folder() -> Path:
+    """To lie around Ray's own folder, which each worker opens to everyone. Logs and spilled objects may hold text.
+
+    Its name is short, for the paths of the sockets in it have a limit of about 100 bytes.
+    """
+    from ray._common.utils import get_default_system_temp_dir
+
+    folder = Path(get_default_system_temp_dir(), f"ray-{os.getuid()}").absolute()
+    folder.mkdir(0o700, parents=True, exist_ok=True)
+    if not is_private(folder):
+        return Path(tempfile.mkdtemp(prefix="ray-", dir=folder.parent))
+    folder.chmod(0o700)
+    return folder
 
 
 def _room(nodes: list[tuple[int, float]], gpus_each: float, cpus_each: int) -> int:
