@@ -62,7 +62,7 @@ class Registry:
 
 
 NORMALIZER = "normalizer_version"
-NEWEST_NORMALIZER = 1
+NEWEST_NORMALIZER = 2
 
 
 class _NormalizerConfig(Config):

@@ -230,6 +230,6 @@ def test_decomposed_letters_are_composed_for_a_plug_in():
 
 def test_a_version_that_this_release_lacks_is_refused():
     with pytest.raises(UserError, match=r"tokenizer\.normalizer_version"):
-        TOKENIZERS.complete({"name": "basic", "normalizer_version": 2})
+        TOKENIZERS.complete({"name": "basic", "normalizer_version": 3})
     with pytest.raises(UserError, match="upgrade"):
-        TOKENIZERS.build({"name": "basic", "normalizer_version": 2})
+        TOKENIZERS.build({"name": "basic", "normalizer_version": 3})

@@ -38,7 +38,7 @@ def test_a_new_run_has_the_normaliser_even_from_an_old_recipe_and_parser(cli, st
     cli.json("run", stored / "half-done/parsed/recipe.yaml", "--out", tmp_path, "--set=train.max_steps=1")
     assert semcomp.load(tmp_path).tokenizer("isnt")[0] == ["is", "n't"]
     changed = ["--resume", "--set=tokenizer.normalizer_version=0"]
-    assert "normalizer_version=1" in cli.refusal("run", tmp_path / "recipe.yaml", "--out", tmp_path, *changed)
+    assert "normalizer_version=2" in cli.refusal("run", tmp_path / "recipe.yaml", "--out", tmp_path, *changed)
 
 
 def test_an_old_run_goes_on_without_it_however_often_it_resumes(cli, stored):

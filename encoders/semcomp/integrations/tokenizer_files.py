@@ -10,7 +10,7 @@ from semcomp.embeddings.wordpiece import UNKNOWN, WordPieces
 from semcomp.errors import UserError
 from semcomp.model import Model
 from semcomp.text import tokens
-from semcomp.text.basic import NORMALIZER, SPLITTER
+from semcomp.text.basic import SPACING, SPLITTER, folding
 from semcomp.text.graphemes import keeping_graphemes
 from semcomp.text.normalizer import normalizer
 
@@ -39,12 +39,13 @@ def of_pieces(model: Model, words: WordPieces) -> PieceTable:
         raise UserError(
             f"No tokenizer.json can cut {name}'s tokens in pieces; train wordpiece words with tokenizer=basic."
         )
+    folded = folding(model.tokenizer.normalizer_version)
     if words.falls_back:
         found = PieceTable(Tokenizer(words.fallback.splitter), words.fallback.pieces, words.fallback.rows)
-        found.tokenizer.normalizer = normalizers.Sequence([normalizer().pipeline, NORMALIZER, words.fallback.dropper])
+        found.tokenizer.normalizer = normalizers.Sequence([normalizer().pipeline, folded, words.fallback.dropper])
     else:
         found = PieceTable(Tokenizer(words.splitter), list(words.rows), list(words.rows.values()))
-        found.tokenizer.normalizer = NORMALIZER
+        found.tokenizer.normalizer = folded
     found.tokenizer.pre_tokenizer = SPLITTER
     return found
 
@@ -55,15 +56,16 @@ def _replace(pattern: str, content: str, flags: str = "") -> normalizers.Replace
     return normalizers.Replace(Regex(f"(?{flags}:{pattern})"), content)
 
 
-def _treebank_steps(normalized: bool) -> list[normalizers.Normalizer]:
+def _treebank_steps(version: int) -> list[normalizers.Normalizer]:
     """They put a space after each token. That comes before any change of case, on which initials depend."""
-    token = keeping_graphemes(tokens.TREEBANK_TOKEN) if normalized else tokens.TREEBANK_TOKEN
+    token = keeping_graphemes(tokens.TREEBANK_TOKEN) if version else tokens.TREEBANK_TOKEN
     return [
         normalizers.NFC(),
         *(normalizers.Replace(chr(code), plain) for code, plain in tokens.PLAIN_MARKS.items()),
         _replace(tokens.OPENING_DOUBLE.pattern, "`` "),
         normalizers.Replace('"', " '' "),
         _replace(tokens.OPENING_SINGLE.pattern, "` ", "i"),
+        *(SPACING if version >= 2 else []),
         _replace(rf"(?>{token.pattern})\K", " ", "ix"),
     ]
 
@@ -77,9 +79,9 @@ def of_table(model: Model, words: WordTable) -> Tokenizer | None:
         [normalizer(splitter.skipped_stages).pipeline] if splitter.normalizer_version else []
     )
     if name == "treebank":
-        steps += _treebank_steps(splitter.normalizer_version > 0)
+        steps += _treebank_steps(splitter.normalizer_version)
     elif name == "basic":
-        steps.append(NORMALIZER)
+        steps.append(folding(splitter.normalizer_version))
     steps += [normalizers.Lowercase()] if words.lowercase else []
     # With its space, the name of row 0 is no token.
     unknown = f"{UNKNOWN} "

@@ -15,6 +15,7 @@ from semcomp.errors import UserError
 from semcomp.text.graphemes import keeping_graphemes
 from semcomp.text.normalizer import normalizer
 from semcomp.text.rules import LONGEST_TAG
+from semcomp.text.segmentation import with_spaces
 from semcomp.text.spans import Span, as_typed, located
 
 MAX_CHARACTERS = 1 << 16
@@ -96,6 +97,7 @@ class Tokenizer(Component, ABC):
     def _matches(self, token: re.Pattern[str], text: str, limit: int) -> list[str]:
         if self.normalizer_version and not text.isascii():
             token = keeping_graphemes(token)
+            text = with_spaces(text) if self.normalizer_version >= 2 else text
         if len(text) <= limit:
             return token.findall(text)
         return [match[0] for match in islice(token.finditer(text), limit)]

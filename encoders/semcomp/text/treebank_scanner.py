@@ -188,7 +188,7 @@ def _distinct(text: Bytes, spans: Indices) -> tuple[Bytes, Indices]:
 
 
 def scans(tokenizer: Tokenizer) -> bool:
-    return type(tokenizer) is TreebankTokenizer and tokenizer.normalizer_version <= 1
+    return type(tokenizer) is TreebankTokenizer and tokenizer.normalizer_version <= 2
 
 
 def scanned(tokenizer: Tokenizer, texts: Sequence[object]) -> Iterator[tuple[Indices, Sentences]]:
