@@ -219,8 +219,8 @@ def evaluate(
 ) -> Scores:
     """Score a model, a run or a baseline on sets, suites or corpora; by default on the test split of its own corpus.
 
-    For one set the result has its metrics and their confidence intervals. For several, it has those by name under
-    `evaluations`, beside `skipped`. `against` scores another model too, and tests each difference.
+    For one set the result has its metrics and their confidence intervals. For several, or several languages, it has
+    those by name under `evaluations`, beside `skipped`. `against` scores another model, and tests each difference.
     """
     from semcomp.serialization.reference import find_model
     from semcomp_platform.corpora.frame_copies import for_scoring
@@ -245,7 +245,7 @@ def evaluate(
     summaries = {name: result.summary(rivals.values()) for name, result in done.results.items()}
     if rival and not any("against" in summary for summary in summaries.values()):
         raise UserError("The two models were not scored on the same rows; name a set that suits both with --on.")
-    alone = len(names) <= 1 and not set(names) & set(SUITES)
+    alone = len(names) <= 1 and len(summaries) + len(done.skipped) == 1 and not set(names) & set(SUITES)
     scores = Scores(next(iter(summaries.values())) if alone else {"evaluations": summaries, "skipped": done.skipped})
     scores.results, scores.summaries, scores.skipped = done.results, summaries, done.skipped
     return scores

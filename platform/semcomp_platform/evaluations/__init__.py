@@ -2,7 +2,9 @@
 
 from semcomp_platform.registry import EVALUATIONS
 
-SUITES = ("transfer", "similarity", "composition", "sentiment", "trees", "robustness", "inference", "search", "all")
+SUITES: tuple[str, ...]
+SUITES = ("transfer", "similarity", "composition", "sentiment", "trees", "robustness", "inference", "search")
+SUITES += ("languages", "all")
 PROBED = {"sst": ("labels", "sst5"), "sst-binary": ("labels", "sst2"), "table": ("labels", "labelled")}
 PROBED |= {"targets": PROBED["table"]}
 PROBED |= {"pairs": ("pairs", "labelled-pairs"), "graded-pairs": ("pairs", "scored-pairs")}
@@ -10,8 +12,8 @@ PROBED |= {"pairs": ("pairs", "labelled-pairs"), "graded-pairs": ("pairs", "scor
 
 
 def members(suite: str) -> list[str]:
-    """`all` is of sentences. It leaves out `search`, whose documents would take most encoders longer than the rest."""
-    suites = set(SUITES) - {"search"} if suite == "all" else {suite}
+    """`all` is of English sentences. It leaves out `search`, whose documents would take longer than all the rest."""
+    suites = set(SUITES) - {"search", "languages"} if suite == "all" else {suite}
     return [
         name
         for name in dict.fromkeys([*EVALUATIONS.built_in, *EVALUATIONS.names()])

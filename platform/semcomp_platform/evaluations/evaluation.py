@@ -75,6 +75,7 @@ class Evaluation(Component, ABC):
     needs:     what the model must be able to give; for anything but vectors, `observe` gets the model itself
     compared:  if `judge` asks only for cosines, the pairs of columns; a cross-encoder's scores can then stand for those
     of_queries: whether each of those pairs is a query and a document
+    caveat:    a sentence that goes with each of its scores
     """
 
     suite: ClassVar[str] = "other"
@@ -89,6 +90,7 @@ class Evaluation(Component, ABC):
     needs: ClassVar[Ability] = "vectors"
     compared: ClassVar[Sequence[tuple[str, str]]] = ()
     of_queries: ClassVar[bool] = False
+    caveat: ClassVar[str | None] = None
 
     def __init__(self, config: Any, source: Location | None = None, split: str = "test") -> None:
         self.config, self.split, self.dropped = config, split, dict[str, int]()
@@ -124,6 +126,10 @@ class Evaluation(Component, ABC):
     def usual_split(self, trained_on: Set[str]) -> str:
         """The one to score if none is asked for, given the digests of the sources that the models learned from."""
         return "test"
+
+    def parts(self) -> Sequence["Evaluation"]:
+        """What is scored in its place, such as each of its languages. The mean of several goes by its own `title`."""
+        return [self]
 
     def title(self, name: str) -> str:
         return name if self.split == "test" else f"{name}.{self.split}"

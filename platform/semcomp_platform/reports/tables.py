@@ -20,6 +20,7 @@ SUITES = {
     "verbs": "Verbs with their subjects",
     "paraphrase": "Paraphrases by dynamic pooling",
     "search": "Search",
+    "languages": "Other languages",
     "own": "Your files",
 }
 LEGEND = (

@@ -26,7 +26,7 @@ from semcomp_platform.runtime.cluster import Cluster
 from semcomp_platform.runtime.mapping import Pool
 from semcomp_platform.runtime.storage_checks import require_readable
 from semcomp_platform.scoring.learned_reading import LearnedReading
-from semcomp_platform.scoring.result import Result, results_in
+from semcomp_platform.scoring.result import Result, mean_of, results_in
 from semcomp_platform.scoring.suite import EvaluationJob, run_evaluations
 from semcomp_platform.scoring.trained_rows import run_of, stored_keys
 
@@ -77,7 +77,7 @@ def assess(
     if like and len(corpora) + len(sets) == 1:
         source = source or like.source
 
-    jobs, sources = {}, _sources(model, rival)
+    jobs, means, sources = dict[str, EvaluationJob](), {}, _sources(model, rival)
     for name, asked in sets.items():
         try:
             reading = LearnedReading(EVALUATIONS.find(name).Config, settings or {}, source, [model, rival])
@@ -91,7 +91,9 @@ def assess(
                 encoder = config["model"]["encoder"]["name"] if config else "sentence-transformers"
                 raise Unfit(str(refusal(encoder, evaluation.needs)))
             with reading.splitting():
-                jobs[evaluation.title(name)] = EvaluationJob.of(evaluation)
+                jobs |= (parts := {part.title(name): EvaluationJob.of(part) for part in evaluation.parts()})
+            if len(parts) > 1:
+                means[evaluation.title(name)] = list(parts)
         except Unfit as error:
             if asked:
                 raise
@@ -122,6 +124,9 @@ def assess(
             done.results[name] = outcome
         else:
             done.skipped[name] = outcome
+    for name, titles in means.items():
+        if done.results.keys() >= set(titles):
+            done.results[name] = mean_of(name, [done.results[title] for title in titles])
     if not done.results:
         raise UserError(next(iter(done.skipped.values())))
     if folder:

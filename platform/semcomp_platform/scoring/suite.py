@@ -87,6 +87,8 @@ def run_evaluations(
         details |= {"dropped": dropped, **({} if name in (*searches, *paired) else speed)}
         if evaluation.split == "test" and len(scored) < (evaluation.whole or 0):
             details["subset"] = f"{len(scored):,} of the set's {evaluation.whole:,} items"
+        if evaluation.caveat:
+            details["caveat"] = evaluation.caveat
         facts = fingerprint(scored.rows()), *overlap(seen, texts_in(scored)), details
         results[name] = Result(name, evaluation.suite, subject, metrics, headline, replicates, *facts)
     return results

@@ -112,6 +112,28 @@ nfcorpus:
   terms: academic use
   source: https://public.ukp.informatik.tu-darmstadt.de/thakur/BEIR/datasets/nfcorpus.zip
 
+stsb-multi:
+  title: the translated STS Benchmark (May 2021)
+  folder: stsb-multi
+  size: 1,500 / 1,379 pairs in each language
+  terms: the STS Benchmark's; the translations are DeepL's
+  source: https://github.com/PhilipMay/stsb-multi-mt
+  how: put stsb-LANGUAGE-dev.csv and stsb-LANGUAGE-test.csv in data/ of {source}, for the languages that you want,
+sib200:
+  title: SIB-200 (Adelani et al. 2024)
+  folder: sib200
+  size: 701 / 99 / 204 sentences in each language
+  terms: CC BY-SA 4.0
+  source: https://huggingface.co/datasets/Davlan/sib200
+  how: put the folders in data/ of {source}, for the languages that you want,
+xquad:
+  title: XQuAD (Artetxe et al. 2020)
+  folder: xquad
+  size: 240 paragraphs and 1,190 questions in each language
+  terms: CC BY-SA 4.0
+  source: https://github.com/google-deepmind/xquad
+  how: put xquad.LANGUAGE.json of {source}, for the languages that you want,
+
 mr:
   title: MR (Pang and Lee 2005)
   folder: senteval/MR
