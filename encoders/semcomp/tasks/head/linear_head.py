@@ -11,6 +11,7 @@ from safetensors.numpy import load_file, save
 
 from semcomp.component import Context, DerivedColumn, Resources
 from semcomp.errors import UserError
+from semcomp.features.ngrams import chained, hashed, look_up
 from semcomp.features.text_features import NGramFeatures
 from semcomp.features.tfidf import KINDS, TfIdf
 from semcomp.inference.decisions import decided
@@ -114,6 +115,18 @@ class LinearHead(FittingTask):
     def scores(self, backbone: Backbone, sentences: Sentences) -> Floats:
         ngrams = {"ngrams": self.ngrams(for_ngrams(backbone, sentences))} if self.ngrams.kinds else {}
         return self.head({"vectors": unit_vectors(backbone, sentences), **ngrams})
+
+    def knows(self, words: Sequence[str]) -> list[bool]:
+        keys = self.ngrams.kinds["words"].keys if self.ngrams.kinds else np.zeros(0, np.int64)
+        return [row >= 0 for row in look_up(keys, hashed(map(str.lower, words))).tolist()]
+
+    def trained_letters(self) -> str:
+        """Those that begin a word, and so follow a space in a character bigram."""
+        if "characters" not in self.ngrams.kinds:
+            return ""
+        codes = np.arange(0x20000, dtype=np.int64)
+        rows = look_up(self.ngrams.kinds["characters"].keys, chained(np.full_like(codes, ord(" ")), codes))
+        return "".join(map(chr, codes[rows >= 0].tolist()))
 
     def outcomes(self, backbone: Backbone, batch: pa.Table) -> Outcomes:
         targets = self.target.read(batch)
