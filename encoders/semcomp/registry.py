@@ -97,6 +97,7 @@ TOKENIZERS = TokenizerRegistry(
         "treebank": "semcomp.text.tokens:TreebankTokenizer",
         "tweet": "semcomp.text.tweets:TweetTokenizer",
         "basic": "semcomp.text.basic:BasicTokenizer",
+        "runs": "semcomp.text.runs:RunTokenizer",
         "marked": "semcomp.text.marks:MarkedTokenizer",
         "whitespace": "semcomp.text.whitespace:WhitespaceTokenizer",
     },

@@ -210,6 +210,7 @@ def test_blanks_around_a_text_do_not_count_towards_the_limit(tokenizer):
 @pytest.fixture(scope="module")
 def exported(tmp_path_factory):
     model = untrained(words={"name": "wordpiece", "size": 4}, tokenizer="basic")
+    model.backbone.words.hashes_unknown = False
     (inputs := inputs_of(model)).save(folder := tmp_path_factory.mktemp("export"))
     return model, inputs, LibraryTokenizer.from_file(str(folder / "tokenizer.json"))
 

@@ -9,7 +9,7 @@ from semcomp.embeddings.table import WordTable
 from semcomp.embeddings.wordpiece import UNKNOWN, WordPieces
 from semcomp.errors import UserError
 from semcomp.model import Model
-from semcomp.text import tokens
+from semcomp.text import runs, tokens
 from semcomp.text.basic import SPACING, SPLITTER, folding
 from semcomp.text.graphemes import keeping_graphemes
 from semcomp.text.normalizer import normalizer
@@ -35,11 +35,11 @@ class PieceTable(NamedTuple):
 
 
 def of_pieces(model: Model, words: WordPieces) -> PieceTable:
-    if (name := model.config.tokenizer["name"]) != "basic":
+    if (name := model.config.tokenizer["name"]) not in ("basic", "runs"):
         raise UserError(
             f"No tokenizer.json can cut {name}'s tokens in pieces; train wordpiece words with tokenizer=basic."
         )
-    folded = folding(model.tokenizer.normalizer_version)
+    folded = runs.FOLDING if name == "runs" else folding(model.tokenizer.normalizer_version)
     if words.falls_back:
         found = PieceTable(Tokenizer(words.fallback.splitter), words.fallback.pieces, words.fallback.rows)
         found.tokenizer.normalizer = normalizers.Sequence([normalizer().pipeline, folded, words.fallback.dropper])
