@@ -345,11 +345,15 @@ class Model(nn.Module):
 
     def without_normalizer(self) -> Model:
         """A copy that reads text with no normaliser."""
-        bare = deepcopy(self)
-        bare.config = replace(self.config, tokenizer=self.config.tokenizer | {NORMALIZER: 0})
-        bare.tokenizer = TOKENIZERS.build(bare.config.tokenizer)
-        bare.backbone.words.follow_normalizer(0)
-        return bare
+        return self.with_normalizer(0)
+
+    def with_normalizer(self, version: int) -> Model:
+        """A copy that reads text as that version does, unknown words included."""
+        other = deepcopy(self)
+        other.config = replace(self.config, tokenizer=self.config.tokenizer | {NORMALIZER: version})
+        other.tokenizer = TOKENIZERS.build(other.config.tokenizer)
+        other.backbone.words.follow_normalizer(version)
+        return other
 
     def parts_with_files(self) -> list[HasFiles]:
         """Beside the token embedding and the parser, those that may `save` and `restore` files of their own."""

@@ -5,6 +5,7 @@ import pytest
 from model2vec import StaticModel
 
 from semcomp import UserError
+from semcomp.integrations.exporting import without_hashed
 from semcomp.integrations.model2vec import export
 from semcomp_platform import load_recipe
 from support.odd_texts import odd_texts
@@ -17,10 +18,11 @@ def test_both_libraries_give_the_models_vectors(cli, tmp_path):
     from sentence_transformers import SentenceTransformer
 
     (model := untrained("average", PIECES, "basic")).save(tmp_path / "model")
-    cli.json("export", tmp_path / "model", "--format", "model2vec", "--out", out := tmp_path / "out")
+    manifest = cli.json("export", tmp_path / "model", "--format", "model2vec", "--out", out := tmp_path / "out")
+    assert manifest["unknown_words"]["hashed"] is False
     texts = ["good ☃", "o" * 100, "o" * 101 + " good", "good film " * 200 + "dull " * 100, *odd_texts(1000)]
     texts = [text for text in texts if model.tokenizer(text)[0]]
-    expected, static = model.encode(texts, normalize=True), StaticModel.from_pretrained(out)
+    expected, static = without_hashed(model)[0].encode(texts, normalize=True), StaticModel.from_pretrained(out)
     np.testing.assert_allclose(static.encode(texts), expected, atol=1e-4)
     np.testing.assert_allclose(SentenceTransformer(str(out), device="cpu").encode(texts), expected, atol=1e-4)
     assert not static.encode([" "]).any()

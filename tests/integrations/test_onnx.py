@@ -15,6 +15,7 @@ import semcomp
 from semcomp import UserError
 from semcomp.features.text_features import NGramFeatures
 from semcomp.features.tfidf import TfIdf
+from semcomp.integrations.exporting import without_hashed
 from semcomp.integrations.onnx.export import export
 from semcomp.integrations.onnx.graph import EXPORTED
 from semcomp.integrations.tokenizer_files import of_table
@@ -74,7 +75,7 @@ def test_a_table_models_graph_gives_its_vectors(name, tmp_path):
     known = json.loads((tmp_path / "vocabulary.json").read_text())
     rows = [[known.get(t.lower() if words["lowercase"] else t, 0) for t in model.tokenizer(text)[0]] for text in TEXTS]
     ids, mask = [row + [3] * (50 - len(row)) for row in rows], [np.arange(50) < len(row) for row in rows]
-    np.testing.assert_allclose(run(tmp_path, ids, mask), model.encode(TEXTS), atol=1e-5)
+    np.testing.assert_allclose(run(tmp_path, ids, mask), without_hashed(model)[0].encode(TEXTS), atol=1e-5)
 
 
 @pytest.mark.parametrize("name", ["treebank", "basic", "whitespace"])
@@ -95,11 +96,11 @@ def test_word_pieces_need_only_tokenizers_and_onnxruntime(cli, tmp_path, encoder
     (model := untrained(encoder, **PIECES)).save(tmp_path / "model")
     result = cli.json("export", tmp_path / "model", "--out", out := tmp_path / "onnx")
     assert result["files"] == ["head.onnx", "manifest.json", "model.onnx", "tokenizer.json"]
-    assert result["difference"] < 1e-5
+    assert result["difference"] < 1e-5 and "cannot hash" in result["unknown_words"]["note"]
     assert json.loads((out / "manifest.json").read_text())["format_version"] == 1
     assert b"graph.py" not in (out / "model.onnx").read_bytes()
     with pytest.warns(UserWarning, match="limit of 30"):
-        expected = model.encode(TEXTS)
+        expected = without_hashed(model)[0].encode(TEXTS)
     tokenizer = Tokenizer.from_file(str(out / "tokenizer.json"))
     assert len(tokenizer.encode("goodfilm").ids) > 1
 

@@ -28,6 +28,8 @@ class TokenEmbedding(ModelComponent, ABC):
     """Whether it has `hash_words` and `drop_hashed`. Any other is never given a user's rare words to `fit`."""
     salts: Sequence[str] = ()
     """Of the hashes that it finds words by."""
+    hashes_unknown: bool = False
+    """Whether a word that it cannot read gets a vector from a hash. `follow_normalizer` sets it."""
 
     @classmethod
     def from_context(cls, config: Any, context: Context) -> Self:

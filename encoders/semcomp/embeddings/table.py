@@ -14,12 +14,16 @@ from torch import Tensor, nn
 
 from semcomp.config import Config
 from semcomp.embeddings.embedding import TokenEmbedding
+from semcomp.embeddings.hashed_vectors import FIRST_VERSION, hashed_vectors
 from semcomp.embeddings.pretrained import Vectors, projected, read_vectors
 from semcomp.engine.transfer import to_device
 from semcomp.errors import UserError
 from semcomp.io.files import read_json, write_json
 from semcomp.structure.trees import Indices
 from semcomp.text.rare_words import RareWords, hashed_row, is_hashed, salts_of
+
+_START = 0.05
+"""A row with no pretrained vector starts uniform within this distance of 0."""
 
 log = logging.getLogger(__name__)
 
@@ -61,7 +65,11 @@ class WordTableConfig(Config):
 
 
 class WordTable(TokenEmbedding):
-    """A row for each known word, after row 0, which all unknown words share. Its gradient is sparse."""
+    """A row for each known word, after row 0, which all unknown words share. Its gradient is sparse.
+
+    From version 2 of the normaliser, an unknown word with a character beyond ASCII, such as an emoji, adds a vector
+    from its hash. That is as short as an untrained row, so it tells texts apart and hardly moves a label.
+    """
 
     Config = WordTableConfig
     hashes_words = True
@@ -101,7 +109,7 @@ class WordTable(TokenEmbedding):
     def fit(cls, config: WordTableConfig, counts: Mapping[str, int], vectors: Path | None) -> Self:
         seen = folded(counts, config.lowercase)
         vocabulary, pretrained, size = chosen_words(config, seen, vectors, config.project)
-        weight = torch.empty(len(vocabulary) + 1, size).uniform_(-0.05, 0.05)
+        weight = torch.empty(len(vocabulary) + 1, size).uniform_(-_START, _START)
         weight[0] = 0
         if pretrained:
             rows = [row for row, word in enumerate(vocabulary, 1) if word in pretrained]
@@ -152,10 +160,20 @@ class WordTable(TokenEmbedding):
         self._take([*self.rows, *new], weight, not self.table.weight.requires_grad)
         return len(new)
 
+    def follow_normalizer(self, version: int) -> None:
+        self.hashes_unknown = version >= FIRST_VERSION
+
     def ranks(self, words: Sequence[str]) -> Indices:
         rows, spelt = self.rows, map(str.lower, words) if self.lowercase else words
         return np.array([rows.get(word) or hashed_row(word, rows, self.salts) for word in spelt], np.int64)
 
     def forward(self, words: Sequence[str]) -> Tensor:
-        vectors = self.table(to_device(self.ranks(words), self.table.weight))
-        return vectors.to(self.stored_as).to(vectors.dtype) if self.stored_as and not self.training else vectors
+        vectors = self.table(to_device(ranks := self.ranks(words), self.table.weight))
+        if self.stored_as and not self.training:
+            vectors = vectors.to(self.stored_as).to(vectors.dtype)
+        unknown = np.flatnonzero(ranks == 0).tolist() if self.hashes_unknown else []
+        if places := [place for place in unknown if not words[place].isascii()]:
+            spelt = [words[place].lower() if self.lowercase else words[place] for place in places]
+            added = to_device(hashed_vectors(spelt, self.size, _START / 3**0.5), vectors).to(vectors.dtype)
+            vectors = vectors.index_add(0, to_device(np.array(places), vectors), added)
+        return vectors

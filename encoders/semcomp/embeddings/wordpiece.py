@@ -1,7 +1,8 @@
 """Words as sums of their pieces."""
 
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
 from string import punctuation
@@ -16,6 +17,7 @@ from torch.nn.functional import embedding_bag
 
 from semcomp.config import Config
 from semcomp.embeddings.embedding import TokenEmbedding
+from semcomp.embeddings.hashed_vectors import FIRST_VERSION, hashed_vectors
 from semcomp.embeddings.table import commonest_first, folded
 from semcomp.engine.transfer import to_device
 from semcomp.io.files import read_json, write_json
@@ -30,6 +32,7 @@ if TYPE_CHECKING:
 
 UNKNOWN = "[UNK]"
 FILE = "pieces.json"
+_SAMPLED_ROWS = 128
 
 
 class WordPiecesConfig(Config):
@@ -44,6 +47,10 @@ def _quantized(rows: Tensor) -> tuple[Tensor, Tensor]:
     return (rows / steps).round(), steps
 
 
+def _marks_in(word: str) -> int:
+    return sum(unicodedata.category(character)[0] == "M" for character in word)
+
+
 class Fallback:
     """Cuts a word that the pieces cannot, without the characters that are in no piece. Others it cuts as they do.
 
@@ -54,7 +61,8 @@ class Fallback:
     """
 
     def __init__(self, known: Mapping[str, int]) -> None:
-        alphabet = sorted({*"".join(known), *punctuation})
+        self.alphabet = frozenset("".join(known) + punctuation)
+        alphabet = sorted(self.alphabet)
         self.listed = listed = "".join(rf"\x{{{ord(character):x}}}" for character in alphabet)
         unknown, letter = rf"[^{listed}\s\p{{P}}]", rf"[[{listed}]&&[^\s\p{{P}}$+<=>^`|~]]"
         # A Replace can be pickled only inside a Sequence.
@@ -77,9 +85,13 @@ class Fallback:
 class WordPieces(TokenEmbedding):
     """A lower-case word is cut into the longest known pieces from its left (Wu et al. 2016), whose rows are added.
 
-    Row 0 is for a word with no known character, or with over 100; in a model with no normaliser, for any word that
-    cannot be cut so. The rows are stored with int8 quantization, and rounded so outside training. Without a
-    teacher, the pieces are the corpus's words and characters. A word that is found by its hash is no piece of others.
+    A word that has a character in no piece, or over 100 characters, gains a vector from its hash. If its pieces are
+    only single letters of another script than ASCII, it has that vector alone; so has such a word with several vowel
+    marks, for a sum forgets where each stood. Under version 1 of the normaliser unknown characters are dropped, and a
+    word with no others has row 0; with no normaliser, any word that cannot be cut has.
+
+    The rows are stored with int8 quantization, and rounded so outside training. Without a teacher, the pieces are the
+    corpus's words and characters. A word that is found by its hash is no piece of others.
     """
 
     Config = WordPiecesConfig
@@ -116,7 +128,7 @@ class WordPieces(TokenEmbedding):
         return before - len(self.rows)
 
     def follow_normalizer(self, version: int) -> None:
-        self.falls_back = version > 0
+        self.falls_back, self.hashes_unknown = version > 0, version >= FIRST_VERSION
 
     @cached_property
     def fallback(self) -> Fallback:
@@ -161,7 +173,10 @@ class WordPieces(TokenEmbedding):
         self.keep_whole(self.kept_whole)
 
     def cut(self, words: Sequence[str]) -> tuple[Indices, Indices]:
-        """The rows of all the words' pieces, and where each word's start among them."""
+        """The rows of all the words' pieces, and where each word's start among them.
+
+        If it `hashes_unknown`, row 0 stands for the vector from the word's hash.
+        """
         whole = self.rows.get
         found = [(row,) if (row := whole(word)) else self._pieces(word) for word in map(str.lower, words)]
         return np.fromiter(chain.from_iterable(found), np.int64), offsets_of(list(map(len, found)))
@@ -170,15 +185,44 @@ class WordPieces(TokenEmbedding):
         if row := hashed_row(word, self.rows, self.salts):
             return [row]
         rows = [piece.id for piece in self.splitter.tokenize(word.encode(errors="replace").decode())]
-        return self.fallback.cut(word) if self.falls_back and rows == [0] else rows
+        if self.falls_back and rows == [0]:
+            rows = self.fallback.cut(word)
+        return self._with_hash(word, rows) if self.hashes_unknown and not (word.isascii() and all(rows)) else rows
+
+    def _with_hash(self, word: str, rows: list[int]) -> list[int]:
+        known = sum(character in self.fallback.alphabet for character in word)
+        spelt_out = len(rows) == known and not any(map(str.isascii, word))
+        if known == len(word) and all(rows):
+            return [0] if spelt_out and _marks_in(word) > 1 else rows
+        return [0] if spelt_out else [*filter(None, rows), 0]
+
+    def _typical_rms(self) -> float:
+        """The median of evenly spaced rows, as they are stored."""
+        rows = self.table.weight.detach()[:: max(1, len(self.rows) // _SAMPLED_ROWS)]
+        return torch.mul(*_quantized(rows)).square().mean(dim=1).median().sqrt().item()
+
+    def _unknown(
+        self, words: Sequence[str], pieces: Indices, starts: Indices, rms: float | None = None
+    ) -> tuple[Indices, np.ndarray] | None:
+        """Of what `cut` gave: the places that stand for a vector from a hash, if any do, and those vectors.
+
+        That of a whole word is as long as a typical row. An emoji's, or one that joins pieces, is half as long.
+        """
+        if not self.hashes_unknown or pieces.all():
+            return None
+        owners = starts.searchsorted(places := np.flatnonzero(pieces == 0), "right") - 1
+        unknown = [words[owner].lower() for owner in owners.tolist()]
+        vectors = hashed_vectors(unknown, self.size, self._typical_rms() if rms is None else rms)
+        whole = (starts[owners] == places) & [any(map(str.isalnum, word)) for word in unknown]
+        vectors[~whole] /= 2
+        return places, vectors
 
     def compiled(self) -> "CompiledPieces":
         from semcomp.inference.words import CompiledPieces
 
         # The scanner cannot hash. With no pieces, it leaves every text to `cut`.
-        return CompiledPieces(
-            self.table.weight.detach().contiguous().numpy(), {} if self.salts else self.rows, self.cut
-        )
+        table, rows = self.table.weight.detach().contiguous().numpy(), {} if self.salts else self.rows
+        return CompiledPieces(table, rows, self.cut, partial(self._unknown, rms=self._typical_rms()))
 
     def ranks(self, words: Sequence[str]) -> Indices:
         rows = self.rows
@@ -187,8 +231,12 @@ class WordPieces(TokenEmbedding):
         )
 
     def forward(self, words: Sequence[str]) -> Tensor:
-        pieces, offsets = (to_device(array, self.table.weight) for array in self.cut(words))
+        cut = self.cut(words)
+        pieces, offsets = (to_device(array, self.table.weight) for array in cut)
         rows = self.table(pieces)
         if not self.training:
             rows = torch.mul(*_quantized(rows))
+        if unknown := self._unknown(words, *cut):
+            places, vectors = (to_device(array, rows) for array in unknown)
+            rows = rows.index_copy(0, places, vectors.to(rows.dtype))
         return embedding_bag(torch.arange(len(rows), device=rows.device), rows, offsets[:-1], mode="sum")

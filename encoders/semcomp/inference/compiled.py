@@ -10,7 +10,6 @@ from semcomp.native.rows import Floats, floats
 from semcomp.sentences import Sentences, cut_by_tokens
 from semcomp.structure.trees import Indices
 from semcomp.text.tokens import FIRST_WINDOW
-from semcomp.text.wordpiece_scanner import Cut
 
 _TOKENS, _CHARACTERS = 1024, 5000
 """The most in a batch: few enough for its states to stay in the cache."""
@@ -39,7 +38,8 @@ class CompiledBackbone:
         def work(run: slice) -> None:
             plain, cut = self.words.scanner(short[run], np.array(lengths[run], np.int64), max_tokens)
             if len(plain):
-                vectors[run][plain], counts[run][plain] = self._encode(cut), cut.offsets[1:] - cut.offsets[:-1]
+                vectors[run][plain] = self.encoder(self.words(cut), cut.tokens, cut.offsets)
+                counts[run][plain] = cut.offsets[1:] - cut.offsets[:-1]
 
         self._in_batches(work, lengths, _CHARACTERS)
         return vectors, counts
@@ -50,13 +50,10 @@ class CompiledBackbone:
 
         def work(run: slice) -> None:
             sentences = Sentences.of(texts[run])
-            vectors[run] = self._encode(Cut(*self.words.cut(sentences.words), sentences.tokens, sentences.offsets))
+            vectors[run] = self.encoder(self.words.of_words(sentences.words), sentences.tokens, sentences.offsets)
 
         self._in_batches(work, list(map(len, texts)), _TOKENS)
         return vectors
-
-    def _encode(self, cut: Cut) -> Floats:
-        return self.encoder(self.words(cut), cut.tokens, cut.offsets)
 
     def _in_batches(self, work: Callable[[slice], None], lengths: Sequence[int], budget: int) -> None:
         if lengths and sum(lengths) <= budget:

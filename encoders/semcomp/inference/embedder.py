@@ -1,7 +1,7 @@
 """What a semcomp model shares with a baseline: all that work on vectors alone may ask of either."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any, Literal, Protocol
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Literal, Protocol, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -50,6 +50,21 @@ def for_side(model: Embedder, side: Side | None) -> Embedder:
     """The model as it reads a search's queries or its documents. Only a transformer may tell them apart."""
     sides: dict[Side | None, Embedder] = getattr(model, "sides", {})
     return sides.get(side, model)
+
+
+def normalizer_version(model: Embedder) -> int | None:
+    """What stored vectors record of how their model read text. A transformer has none."""
+    return getattr(model.tokenizer, "normalizer_version", None)
+
+
+def as_recorded(model: Embedder, record: Mapping[str, Any]) -> Embedder:
+    """The model as it read the texts of a stored part, for a shipped one reads by a later version than it once did.
+
+    A part that records no version is from before version 2.
+    """
+    if (version := record.get("normalizer_version", 1)) is None or (normalizer_version(model) or 0) <= version:
+        return model
+    return cast(Embedder, cast(Any, model).with_normalizer(version))
 
 
 def reads_alike(model: Embedder, side: Side | None, other: Side | None) -> bool:

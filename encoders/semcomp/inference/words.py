@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from semcomp.native.lanes import LANES, get, put
 from semcomp.native.rows import Floats, floats, kernel, row, total, zeros
 from semcomp.structure.trees import Indices
@@ -36,16 +38,36 @@ def _add_pieces(table: Floats, pieces: Indices, starts: Indices, vectors: Floats
             put(row(normed, word), 0, (column, size), get(vector, 0, (column, size)) * inverse)
 
 
+def _sums(table: Floats, pieces: Indices, starts: Indices) -> Words:
+    shape = len(starts) - 1, table.shape[1]
+    words = Words(floats(*shape), floats(*shape), floats(shape[0]))
+    _add_pieces(table, pieces, starts, *words)
+    return words
+
+
 class CompiledPieces:
-    """Words as sums of rows of `table`, which it shares with its caller. `cut` is `WordPieces.cut`."""
+    """Words as sums of rows of `table`, which it shares with its caller. `cut` is `WordPieces.cut`.
+
+    `unknown` takes words and their cut. It gives None, or some of the pieces' places and the vectors that stand there.
+    """
 
     def __init__(
-        self, table: Floats, rows: Mapping[str, int], cut: Callable[[Sequence[str]], tuple[Indices, Indices]]
+        self,
+        table: Floats,
+        rows: Mapping[str, int],
+        cut: Callable[[Sequence[str]], tuple[Indices, Indices]],
+        unknown: Callable[[Sequence[str], Indices, Indices], tuple[Indices, Floats] | None],
     ) -> None:
-        self.table, self.cut, self.scanner = table, cut, Scanner(rows)
+        self.table, self.cut, self.unknown, self.scanner = table, cut, unknown, Scanner(rows)
 
     def __call__(self, cut: Cut) -> Words:
-        shape = len(cut.starts) - 1, self.table.shape[1]
-        words = Words(floats(*shape), floats(*shape), floats(shape[0]))
-        _add_pieces(self.table, cut.pieces, cut.starts, *words)
-        return words
+        """Of what the scanner gave, which has no unknown word."""
+        return _sums(self.table, cut.pieces, cut.starts)
+
+    def of_words(self, words: Sequence[str]) -> Words:
+        pieces, starts = self.cut(words)
+        if not (unknown := self.unknown(words, pieces, starts)):
+            return _sums(self.table, pieces, starts)
+        (places, vectors), rows = unknown, self.table[pieces]
+        rows[places] = vectors
+        return _sums(rows, np.arange(len(rows)), starts)

@@ -42,16 +42,29 @@ def require_new(out: Location) -> None:
 
 def without_hashed(model: Model) -> tuple[Model, dict[str, Any]]:
     """The model as an export has it, for no tokenizer file can hash a word; and what the manifest says of that."""
-    if not model.backbone.words.salts:
+    if not (model.backbone.words.salts or model.backbone.words.hashes_unknown):
         return model, {}
-    count = (readable := deepcopy(model)).backbone.words.drop_hashed()
-    fate = "are unknown" if isinstance(model.backbone.words, WordTable) else "are left to their pieces"
-    note = (
-        f"The model finds {count:,} rare words of its training text by their hashes. Here they {fate}, so a text "
-        "that has one gets another vector than the model's. Any other text gets the same."
-    )
-    log.info(note)
-    return readable, {"rare_words": {"count": count, "note": note}}
+    words, said = (readable := deepcopy(model)).backbone.words, dict[str, Any]()
+    is_table = isinstance(words, WordTable)
+    if words.salts:
+        count, fate = words.drop_hashed(), "are unknown" if is_table else "are left to their pieces"
+        note = (
+            f"The model finds {count:,} rare words of its training text by their hashes. Here they {fate}, so a text "
+            "that has one gets another vector than the model's."
+        )
+        said["rare_words"] = {"count": count, "note": note}
+    if words.hashes_unknown:
+        words.hashes_unknown = False
+        which = "an unknown word with a character beyond ASCII" if is_table else "a word that its pieces cannot spell"
+        fate = "all such words have one vector" if is_table else "unknown characters are dropped, or share one vector"
+        note = (
+            f"The model gives {which}, such as an emoji, a vector from its hash. An export cannot hash, so here "
+            f"{fate}, and a text that has one gets another vector than the model's."
+        )
+        said["unknown_words"] = {"hashed": False, "note": note}
+    for entry in said.values():
+        log.info(entry["note"])
+    return readable, said
 
 
 def trial_texts(entries: Sequence[str], longest: int) -> list[str]:
