@@ -22,8 +22,8 @@ from xml.etree import ElementTree
 
 ROOT = Path(__file__).resolve().parents[1]
 SOURCES = [str(ROOT / name) for name in ("encoders", "platform", "serving", "jobs", "tests")]
-CARRIED = ["annotated-types", "bm25s", "platformdirs", "pydantic", "pydantic-core", "pystemmer", "tensorboardX"]
-CARRIED += ["typing-extensions", "typing-inspection"]
+CARRIED = ["annotated-types", "bm25s", "platformdirs", "pycld2", "pydantic", "pydantic-core", "pystemmer"]
+CARRIED += ["tensorboardX", "typing-extensions", "typing-inspection"]
 """What the tests need and an image for deep learning tends to lack."""
 
 ENDS = {"kernels": 0.3, "trees": 0.5, "recipes": 0.9, "contract": 1.0}

@@ -156,6 +156,7 @@ def embed(
     column: Annotated[str | None, Option(help="The column of texts. By default the model's own.")] = None,
     title: Annotated[str | None, Option(help="A column to read before each text. By default the model's.")] = None,
     passages: Annotated[bool, Option("--passages", help="Cover long texts whole, with a row a passage.")] = False,
+    language: Annotated[str | None, Option(help="For keyword search, as de or de,fr. By default it is found.")] = None,
     workers: Actors = None,
     gpus_per_worker: GpuShare = 0,
     encoding: Encoding = None,

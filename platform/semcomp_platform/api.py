@@ -268,6 +268,7 @@ def embed(
     column: str | None = None,
     title: str | None = None,
     passages: bool = False,
+    language: str | Sequence[str] | None = None,
     encoding: str | None = None,
     workers: int | None = None,
     gpus_per_worker: float = 0,
@@ -281,6 +282,7 @@ def embed(
 
     title:    a column that is read before each text
     passages: cover long texts whole, with a row for each passage. A column named `title` is then used by default
+    language: the texts', for keyword search, as `de` or `de,fr`. By default it is found from them
     """
     from semcomp_platform.batch.embed import embed
 
@@ -293,7 +295,7 @@ def embed(
     ):
         if path is None:
             raise UserError("There is no source; give a file, a frame or a list of texts.")
-        options: dict[str, Any] = {"column": column, "title": title, "passages": passages}
+        options: dict[str, Any] = {"column": column, "title": title, "passages": passages, "language": language}
         return embed(cluster, folder, path, output, encoding=encoding or "utf-8", pool=pool, **options)
 
 
@@ -352,15 +354,17 @@ def search(
     bm25: bool = False,
     model: Location | Model | None = None,
     column: str | None = None,
+    language: str | Sequence[str] | None = None,
 ) -> Any:
     """The `top` rows of what `embed` wrote, the best first; or such a list for each of several queries.
 
     Each has its `row` from 1, `score`, `cosine` and `columns`, and its `passage` if there are passages. `bm25` fuses
-    the cosine with keyword search. For many searches, keep a `semcomp.search.Index`, which loads the model once.
+    the cosine with keyword search, in the folder's language or in `language`. For many searches, keep a
+    `semcomp.search.Index`, which loads the model once.
     """
     from semcomp.search import Index
 
-    return Index(vectors, model, column).search(query, top, bm25)
+    return Index(vectors, model, column, language=language).search(query, top, bm25)
 
 
 def report(folders: Location | Sequence[Location], out: Location) -> dict[str, Any]:

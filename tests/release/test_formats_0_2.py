@@ -44,9 +44,11 @@ def test_half_written_parts_are_kept_and_finished(cli, folder, monkeypatch):
 
 def test_passages_are_found_in_any_script(cli):
     cli.json(*BEFORE["half_written"]["passages"]["command"])
-    assert_matches(
-        {query: of_search("passages", "models/adapted", query) for query in BEFORE["search"]}, BEFORE["search"]
-    )
+    for query, before in BEFORE["search"].items():
+        hits = of_search("passages", "models/adapted", query)
+        # BM25's scores have moved, for single digits and Chinese bigrams are now terms.
+        assert_matches(hits, [{key: hit[key] for key in hit.keys() - {"score", "bm25"}} for hit in before])
+        assert [hit["bm25"] > 0 for hit in hits] == [hit["bm25"] > 0 for hit in before]
 
 
 def test_fine_tuning_resumes_with_the_same_losses(cli):

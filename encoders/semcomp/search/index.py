@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from semcomp.errors import UserError
 from semcomp.features.bm25 import BM25
-from semcomp.inference.embedder import Embedder, for_side, reads_alike, unit_length
+from semcomp.features.languages import named_languages
+from semcomp.inference.embedder import Embedder, as_recorded, for_side, reads_alike, unit_length
 from semcomp.io.parts import rows_at
 from semcomp.io.paths import Location, as_path
 from semcomp.io.prefixes import split_prefix, with_prefix
@@ -67,7 +68,8 @@ class Index:
     """Compares each query with every vector. It keeps the model, and BM25's index, from one search to the next.
 
     The folder remembers its model and column. Give `model` if that has moved or was in memory, or as
-    `NAME#prefix=TEXT` for a prefix of the queries' own. Unless `limited`, it takes over `MAX_VECTORS`.
+    `NAME#prefix=TEXT` for a prefix of the queries' own. `language` gives keyword search others than the folder's, as
+    `de` or `de,fr`. Unless `limited`, it takes over `MAX_VECTORS`.
 
     It searches the folder as it was when it was opened, and refuses to go on once that has changed.
     """
@@ -78,23 +80,25 @@ class Index:
         model: Location | Model | None = None,
         column: str | None = None,
         *,
+        language: str | Sequence[str] | None = None,
         limited: bool = True,
     ) -> None:
+        self._named = None if language is None else named_languages(language)
         self.store = Store(as_path(vectors), column)
         if limited and self.store.vectors > MAX_VECTORS:
             raise UserError(
                 f"{self.store.folder} has {self.store.vectors:,} vectors, and exact search takes {MAX_VECTORS:,}; "
                 "load its Parquet files into a vector store, such as LanceDB."
             )
-        remembered = self.store.record["model"]
+        remembered, first = self.store.record["model"], self.store.records[0]
         if isinstance(model, Model):
-            self.model: Embedder = model
-            self._require_same_model(model)
+            self.model: Embedder = as_recorded(model, first)
+            self._require_same_model(self.model)
             return
-        self.model = find_model(model).open() if model is not None else self._remembered(remembered)
+        self.model = as_recorded(find_model(model).open() if model is not None else self._remembered(remembered), first)
         name, prefix = split_prefix(model) if model is not None else (None, None)
         if remembered and name is not None and (theirs := split_prefix(remembered)[1]) != prefix:
-            self._require_same_model(find_model(with_prefix(name, theirs)).open())
+            self._require_same_model(as_recorded(find_model(with_prefix(name, theirs)).open(), first))
         else:
             self._require_same_model(self.model)
 
@@ -124,7 +128,7 @@ class Index:
     @cached_property
     def keywords(self) -> BM25:
         """Over whole documents, with their titles."""
-        return BM25(self.store.texts())
+        return BM25(self.store.texts(), self._named or self.store.languages)
 
     def scored(self, queries: Sequence[str]) -> Iterator[Scored]:
         """Each group of the queries in turn."""

@@ -1,5 +1,6 @@
 """The documents of a folder of embeddings, a part at a time."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -64,6 +65,17 @@ class Store:
 
     def __len__(self) -> int:
         return int(self.offsets[-1])
+
+    @property
+    def languages(self) -> dict[str, float] | None:
+        """Each one's share of the documents, if every part recorded its own."""
+        shares = Counter[str]()
+        for record in self.records:
+            if record["languages"] is None:
+                return None
+            weight = record["counts"]["rows"] / max(len(self), 1)
+            shares.update({code: share * weight for code, share in record["languages"].items()})
+        return dict(shares.most_common())
 
     def _require_whole(self, records: Sequence[dict[str, Any]]) -> None:
         if not self.files or any(record and "size" not in record for record in records):

@@ -49,12 +49,13 @@ def search(
     bm25: Annotated[bool, Option("--bm25", help="Fuse the cosine with keyword search.")] = False,
     model: Annotated[str | None, Option(help="By default the one that made the vectors.")] = None,
     column: Annotated[str | None, Option(help="That was embedded, if the folder does not say.")] = None,
+    language: Annotated[str | None, Option(help="For --bm25, as de or de,fr. By default the folder's.")] = None,
     as_json: Json = False,
 ) -> None:
     """Find the rows of an embedded table that best answer a query."""
     with working(as_json):
         from semcomp.search import Index
 
-        hits = (index := Index(vectors, model, column)).search(query, top, bm25)
+        hits = (index := Index(vectors, model, column, language=language)).search(query, top, bm25)
     lines = [line for hit in hits for line in _lines(hit, index.store.column)]
     show(as_json, {"results": _as_json(hits)}, lines or ["No row has a vector."])

@@ -2,10 +2,11 @@
 
 import logging
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from semcomp.errors import UserError
+from semcomp.features.languages import named_languages
 from semcomp.inference.embedder import Side
 from semcomp.io.atomic import needing_room
 from semcomp.io.files import fingerprint
@@ -60,6 +61,7 @@ def embed(
     column: str | None = None,
     title: str | None = None,
     passages: bool = False,
+    language: str | Sequence[str] | None = None,
     encoding: str = "utf-8",
     pool: Pool,
 ) -> dict[str, Any]:
@@ -67,6 +69,7 @@ def embed(
 
     With `passages` there is a row for each. A `title` of "" is none.
     """
+    languages = None if language is None else named_languages(language)
     found, out = find_model(model), as_path(output)
     given, listing = checked_input(cluster, pool, found, source, out, ("INPUT", "OUTPUT")), listing_of(out)
     if text_reader(given.layout, column, encoding, title, passages).wanted:
@@ -75,6 +78,8 @@ def embed(
     inputs: list[Any] = [given.digest(), column or "text", encoding]
     if title or passages:
         inputs.append({"title": title or None, "passages": passages})
+    if languages:
+        inputs.append({"languages": list(languages)})
     identity = fingerprint([found.digest(), *inputs])
     unpinned = {fingerprint([former, *inputs]) for former in found.unpinned_digests()}
 
@@ -83,7 +88,10 @@ def embed(
         if any(record["fingerprint"] in unpinned for record in kept.values()):
             log.warning(found.unpinned_warning(f"Some parts in {out}", "embed into a new folder"))
         side: Side | None = next((record["side"] for record in kept.values()), "document")
-        work = EmbedPart(found, pool.device, column or "text", identity, title or None, passages, side)
+        begun = next(iter(kept.values()), None)
+        work = EmbedPart(
+            found, pool.device, column or "text", identity, title or None, passages, side, languages, begun
+        )
         finished = FinishedParts(out, kept, added_columns(passages), passages)
         records = make_parts(cluster, pool, work, given, reader, finished, bad, "Embedding")
         total = bad.finish(records, listing)

@@ -15,7 +15,8 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from semcomp.errors import UserError
-from semcomp.inference.embedder import Embedder, Side, for_side
+from semcomp.features.languages import Shares, languages_of
+from semcomp.inference.embedder import Embedder, Side, as_recorded, for_side, normalizer_version
 from semcomp.io.atomic import atomic_write
 from semcomp.io.parts import EMBEDDING, FORMAT, PART_NAME, PASSAGE, PASSAGE_INDEX, Record, read_record, rows_at
 from semcomp.io.paths import AnyPath
@@ -77,11 +78,14 @@ class EmbedPart(MakePart):
     title: str | None = None
     passages: bool = False
     side: Side | None = "document"
+    languages: Shares | None = None
+    begun: Record | None = None
+    """A finished part's record. The others read their texts as it did."""
 
     @cached_property
     def model(self) -> Embedder:
         (model := self.found.open(self.device)).require("vectors")
-        return for_side(model, self.side)
+        return for_side(model if self.begun is None else as_recorded(model, self.begun), self.side)
 
     def _vectors(self, texts: dict[int, list[str]], vectors: NDArray[np.float32]) -> dict[int, str]:
         """Fill in the rows of `texts`, and give the reason for each that the model fails on."""
@@ -111,7 +115,7 @@ class EmbedPart(MakePart):
     def write(self, rows: pa.Table, scratch: AnyPath, target: AnyPath) -> Record:
         model = self.model
         titles = strings(rows, self.title, INPUT) if self.title else [None] * len(rows)
-        split = list(map(self._split, titles, strings(rows, self.column, INPUT)))
+        split = list(map(self._split, titles, texts := strings(rows, self.column, INPUT)))
         owners = [row for row, of_row in enumerate(split) for _ in of_row]
         every = [passage for of_row in split for passage in of_row]
         vectors = np.zeros((len(every), model.size), np.float32)
@@ -134,7 +138,8 @@ class EmbedPart(MakePart):
         record: Record = {"fingerprint": self.identity, "size": model.size}
         record |= {"max_tokens": model.tokenizer.max_tokens, "counts": counts, "unembedded": unembedded}
         record |= {"model": self.found.lasting_name, "column": self.column, "title": self.title}
-        record |= {"passages": self.passages, "side": self.side}
+        record |= {"passages": self.passages, "side": self.side, "normalizer_version": normalizer_version(model)}
+        record["languages"] = self.languages or languages_of(texts if any(texts) else titles)
         # Vectors do not compress.
         write_part(table, record, scratch, target, rows.schema.names)
         return record

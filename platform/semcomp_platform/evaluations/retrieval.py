@@ -7,8 +7,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 import polars as pl
+from pydantic import Field, field_validator
 
 from semcomp.errors import UserError
+from semcomp.features.languages import named_languages
 from semcomp.io.files import digest
 from semcomp.io.paths import Location
 from semcomp.metrics.error_analysis import LISTED, LONGEST_TEXT
@@ -47,6 +49,8 @@ class Search(Evaluation):
     suite, headline = "search", ("ndcg_at_10", "bm25_ndcg_at_10", "fused_ndcg_at_10")
     directions: ClassVar = {"*_at_*": "max"}
     has_dev = True
+    keyword_language: str | list[str] | None = None
+    """By default it is found from the documents."""
 
     def beir(self) -> Beir:
         if not (source := self.located()) or not (found := Beir.at(source)):
@@ -150,17 +154,28 @@ class NFCorpus(Search):
     folder, origin, whole = "nfcorpus", "NFCorpus (Boteva et al. 2016)", 323
 
 
+class RetrievalConfig(QueryPairsConfig):
+    language: str | list[str] | None = Field(None, description="BM25's. By default it is found from the documents.")
+
+    @field_validator("language", mode="before")
+    @classmethod
+    def _norwegian(cls, value: object) -> object:
+        """YAML reads `no` as false."""
+        return "no" if value is False else value
+
+
 class Retrieval(Search):
     """A user's BEIR folder, or table of pairs. In a table, the documents of every split are searched."""
 
-    Config = QueryPairsConfig
+    Config = RetrievalConfig
     suite, origin = "own", "your queries"
     splits: ClassVar = ("test", "dev", "train", "all")
 
-    def __init__(self, config: QueryPairsConfig, source: Location | None = None, split: str = "test") -> None:
+    def __init__(self, config: RetrievalConfig, source: Location | None = None, split: str = "test") -> None:
         super().__init__(config, None, split)
         if source is None:
             raise UserError("This evaluation has no file of its own; give a BEIR folder or a table with --source.")
+        self.keyword_language = None if config.language is None else list(named_languages(config.language))
         self.path: Path = existing_tables(source, "--source")
         self.source, self.layout, self.table = self.path, Beir.at(self.path, config.encoding), PairTable(config)
 

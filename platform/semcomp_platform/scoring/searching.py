@@ -67,4 +67,4 @@ def searched(cluster: Cluster, found: ModelReference, evaluation: Search, rows: 
         _write(evaluation.documents(), documents := scratch / "documents.parquet")
         columns = {"column": "text", "title": "title"}
         embed(cluster, found.name, documents, folder / "vectors", passages=True, pool=pool, **columns)
-        return evaluation.observe(Index(folder / "vectors", found.name), rows)
+        return evaluation.observe(Index(folder / "vectors", found.name, language=evaluation.keyword_language), rows)
