@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any, Protocol
 
+import regex
+
 from semcomp.explanations.notebook import Explained
 from semcomp.explanations.occlusion import Judge, candidates, occlude
 from semcomp.explanations.turns import turns
@@ -13,10 +15,12 @@ from semcomp.parsers.parser import split_sentences
 from semcomp.sentences import SECOND
 from semcomp.structure.trees import offsets_of
 from semcomp.text.marks import Marked
+from semcomp.text.segmentation import CLOSERS, STOP
 from semcomp.text.spans import Span
 from semcomp.text.tokens import Tokenizer
 
 UNSUPERVISED = "This model learned from whole texts alone, so its labels for phrases were never supervised."
+_STOP, _CLOSER = regex.compile(STOP, regex.V1), regex.compile(f"[{CLOSERS}]")
 
 
 class Predictor(Protocol):
@@ -45,6 +49,12 @@ def explained(model: Predictor, item: str | Sequence[str], prediction: Predictio
     return result
 
 
+def _sentence_spans(tokens: Sequence[str]) -> list[Span]:
+    """As a parser cuts them, and after the stops of other scripts too."""
+    plain = ["." if _STOP.fullmatch(token) else ")" if _CLOSER.fullmatch(token) else token for token in tokens]
+    return list(pairwise(offsets_of([len(one) for one in split_sentences(plain)]).tolist()))
+
+
 def _explanation(model: Predictor, judge: Judge, text: str, prediction: Prediction, alone: bool) -> dict[str, Any]:
     (tokens, cut), places = model.tokenizer(text), model.tokenizer.spans(text)
 
@@ -61,7 +71,7 @@ def _explanation(model: Predictor, judge: Judge, text: str, prediction: Predicti
 
     # A part of a pair, or of a text with marked entities, has no answer of its own.
     divisible = alone and not isinstance(tokens, Marked)
-    spans = list(pairwise(offsets_of([len(one) for one in split_sentences(tokens)]).tolist()))
+    spans = _sentence_spans(tokens)
     if alone:
         spans = spans if divisible else [(0, len(tokens))]
         said = judge([tokens[a:b] for a, b in spans]) if len(spans) > 1 else [prediction]

@@ -5,6 +5,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
+import regex
 
 from semcomp.explanations.limits import BUDGET, FEWEST_TRIALS
 from semcomp.explanations.verdicts import Support
@@ -15,6 +16,7 @@ REASONS = 3
 LONGEST_PHRASE, LONGEST_RUN = 6, 3
 FAINTEST = 0.2
 """A reason's effect is at least this share of the first reason's."""
+_PUNCTUATION = regex.compile(r"""[[.,;:`'"()\-][\p{P}--\p{ASCII}]]*""", regex.V1)
 
 Judge = Callable[[Sequence[Sequence[str]]], list[dict[str, Any]]]
 
@@ -47,7 +49,7 @@ def candidates(tokens: Sequence[str], prediction: Mapping[str, Any]) -> list[Spa
         spans = [(one["start"], one["stop"]) for one in prediction["phrases"]]
     else:
         spans = [(a, a + n) for n in range(1, LONGEST_RUN + 1) for a in range(len(tokens) - n + 1)]
-    worded = [bool(token.strip(".,;:`'\"()-")) for token in tokens]
+    worded = [not _PUNCTUATION.fullmatch(token) for token in tokens]
     return [
         (a, b) for a, b in spans if b - a <= LONGEST_PHRASE and worded[a] and worded[b - 1] and _removable(tokens, a, b)
     ]

@@ -11,7 +11,10 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+import regex
 from numpy.typing import NDArray
+
+from semcomp.text.segmentation import ACCENT
 
 Hashes = NDArray[np.uint64]
 Rows = NDArray[np.intp]
@@ -25,6 +28,8 @@ SAMPLE = 2000
 
 _REPLY = re.compile(r"^(?:\W*(?:re|fwd?|aw|wg|sv|vs|tr|rv|res|enc|antw|odp|回复|答复|转发)\s*(?:[\[(]\d+[\])]\s*)?:)+")
 _IGNORED = re.compile(r"[\W_]+")
+_VOWEL_MARK = regex.compile(rf"[[\p{{Mn}}\p{{Mc}}]--{ACCENT}]", regex.V1)
+_IGNORED_BESIDE_MARKS = regex.compile(rf"[^\p{{L}}\p{{N}}{_VOWEL_MARK.pattern}]+", regex.V1)
 _SHINGLE, _MOST_LETTERS, _BATCH = 5, 10_000, 1024
 _HASH_BITS = np.uint64(48)
 _MINIMA, _BAND = 128, 3
@@ -34,9 +39,13 @@ _QUOTED_SHINGLES, _QUOTED_SHARE, _QUOTED_JACCARD = 30, 0.9, 0.25
 
 
 def copy_key(text: str) -> str:
-    """The same for a text's copies, whatever their case, accents, spacing, punctuation and leading `Re:`."""
+    """The same for a text's copies, whatever their case, accents, spacing, punctuation and leading `Re:`.
+
+    The marks that tell words apart stay, such as the vowels of Hindi and Thai.
+    """
     folded = unicodedata.normalize("NFKD", text).casefold()
-    return _IGNORED.sub("", _REPLY.sub("", folded)) or _IGNORED.sub("", folded) or text
+    ignored = _IGNORED if folded.isascii() or not _VOWEL_MARK.search(folded) else _IGNORED_BESIDE_MARKS
+    return ignored.sub("", _REPLY.sub("", folded)) or ignored.sub("", folded) or text
 
 
 def key_hashes(keys: Iterable[str]) -> Hashes:

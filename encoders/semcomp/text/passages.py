@@ -1,16 +1,21 @@
 """Long documents as passages, each short enough for one vector."""
 
-import re
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
+
+import regex
+
+from semcomp.text.segmentation import SENTENCE_END, SYLLABLE
 
 PASSAGE_CHARACTERS = 2000
 TITLE_CHARACTERS = 500
 """A longer title is taken as the start of the text, and does not come again before each passage."""
 
 _SHORTEST = 40
-_BREAKS = [re.compile(one) for one in (r"\n\s*\n\s*", r"[.?!][\"'”’)\]]*\s+|[。！？]\s*", r"\n\s*", r"\s+")]
-"""The best first: after a paragraph, a sentence, a line and a word."""
+_BREAKS = [
+    regex.compile(one, regex.V1) for one in (r"\n\s*\n\s*", SENTENCE_END.pattern, r"\n\s*", r"\s+", rf"{SYLLABLE}|\X")
+]
+"""The best first: after a paragraph, a sentence, a line, a word, and a syllable or a character with its marks."""
 
 
 class Passage(NamedTuple):

@@ -6,7 +6,6 @@ normaliser, and stored models depend on them.
 """
 
 import unicodedata
-from collections.abc import Iterator
 
 import regex
 
@@ -40,14 +39,16 @@ _SYLLABLES = [
 SYLLABLE = f"(?={UNSPACED})(?>{'|'.join(_SYLLABLES)})"
 """A token of an unspaced script: a syllable, a Han character, or a run of one kind of kana."""
 
-SENTENCE_END = regex.compile(
-    r"""[.?!]["'”’»«“)\]]*\s+|[[\p{Sentence_Terminal}།]--[.?!]]+["'”’»)\]」』）】》]*\s*""", regex.V1
-)
-"""With any closing quotes and the space after it. Only after `.`, `?` and `!` must there be one."""
+STOP = r"(?!(?<=\d)．\d)[[\p{Sentence_Terminal}།]--[.?!‼⁉]]"
+"""Another script's full stop, such as 。 or ।, which ends a sentence whatever follows."""
+CLOSERS = "”’»)\\]）」』】》"
+SENTENCE_END = regex.compile(rf"""[.?!]["'{CLOSERS}]*\s+|(?:{STOP})+[{CLOSERS}]*\s*""", regex.V1)
+"""With any closing quotes, and the space after it."""
 
 _WORD = regex.compile(rf"{UNSPACED}[{UNSPACED}\p{{M}}]*|(?!\p{{M}})[[\p{{L}}\p{{N}}\p{{M}}]--{UNSPACED}]+", regex.V1)
 _UNSPACED, _ACCENTS, _SYLLABLE = (regex.compile(one, regex.V1) for one in (UNSPACED, f"{ACCENT}+", SYLLABLE))
 _GRAPHEME = regex.compile(r"\X")
+_AFTER_STOP = regex.compile(rf"(?:{STOP})+[{CLOSERS}]*\K", regex.V1)
 
 
 def words(text: str) -> list[str]:
@@ -86,11 +87,6 @@ def folded(text: str) -> str:
     return unicodedata.normalize("NFC", plain.replace("\N{ARABIC TATWEEL}", ""))
 
 
-def sentences(text: str) -> Iterator[str]:
-    """Together they are the whole text. An abbreviation's full stop ends one too."""
-    start = 0
-    for end in SENTENCE_END.finditer(text):
-        yield text[start : end.end()]
-        start = end.end()
-    if start < len(text):
-        yield text[start:]
+def at_stops(text: str) -> list[str]:
+    """The text, cut after each `STOP` and its closing quotes. No part is blank."""
+    return [text] if text.isascii() else [part for part in map(str.strip, _AFTER_STOP.split(text)) if part] or [text]

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Literal, cast
 
 from semcomp.io.files import raw_lines, read_lines
+from semcomp.text.segmentation import at_stops
 
 LineLayout = Literal["wrapped", "paragraphs", "sentences"]
 
@@ -30,14 +31,18 @@ _SHORTENED = re.compile(
 
 
 def split_sentences(paragraph: str) -> list[str]:
-    """A sentence ends at a stop and any closing marks, before a capital; not at a title, an initial or "I asked"."""
+    """A sentence ends at a stop and any closing marks, before a capital or a letter of a script with no case.
+
+    It does not end at a title, an initial or "I asked". Other scripts' own stops, such as 。 and ।, always end one.
+    """
     sentences, start = [], 0
     for stop in _BOUNDARY.finditer(paragraph):
         at = stop.start()
-        if stop[1].isupper() and not (stop[0] == "." and _SHORTENED.search(paragraph, max(at - 7, 0), at)):
+        opens = stop[1].isalpha() and not stop[1].islower()
+        if opens and not (stop[0] == "." and _SHORTENED.search(paragraph, max(at - 7, 0), at)):
             sentences.append(paragraph[start : stop.end()].strip())
             start = stop.end()
-    return [*sentences, paragraph[start:].strip()]
+    return [part for sentence in [*sentences, paragraph[start:].strip()] for part in at_stops(sentence)]
 
 
 def _body(path: Path, encoding: str | None) -> tuple[Iterator[str], LineLayout | None]:
@@ -60,11 +65,15 @@ def _body(path: Path, encoding: str | None) -> tuple[Iterator[str], LineLayout |
     return (line.replace("_", "") for line in body), "wrapped"
 
 
+def _has_ended(line: str) -> bool:
+    return _ENDS.search(line) is not None or at_stops(f"{line} a")[-1] == "a"
+
+
 def layout_of(lines: list[str]) -> LineLayout:
     """Wrapped lines are of one width and run on. Of the others, paragraphs have stops inside or empty lines between."""
     full = [line for line in lines if line]
     width = sorted(map(len, full))[len(full) * 9 // 10] if full else 0
-    running = (line for line, then in pairwise(lines) if then and len(line) > 0.8 * width and not _ENDS.search(line))
+    running = (line for line, then in pairwise(lines) if then and len(line) > 0.8 * width and not _has_ended(line))
     if len(full) > 4 and sum(map(len, running)) > 0.45 * sum(map(len, full)):
         return "wrapped"
     several = sum(len(split_sentences(line)) > 1 for line in full)

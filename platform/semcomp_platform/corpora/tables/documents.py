@@ -15,6 +15,7 @@ from semcomp.errors import UserError
 from semcomp.io.paths import Location
 from semcomp.text.copies import copy_key
 from semcomp.text.passages import split_evenly, title_and_body, titled
+from semcomp.text.segmentation import at_stops, graphemes
 from semcomp_platform.corpora.corpus import LABELLED_TEXT, Corpus, Dropped, FileSplits, Record
 from semcomp_platform.corpora.tables.beir import Beir, with_dev
 from semcomp_platform.corpora.tables.labels.literals import literal
@@ -28,7 +29,7 @@ from semcomp_platform.data.tables.layout import find_tables
 MOST_HELD_OUT = 600
 _TOKENS = pa.list_(pa.string())
 _OF_TEXTS = re.compile(r"""\s*(array\()?[\[({]\s*(['"{\]]|null\b|None\b|np\.)""")
-_SENTENCE_END = re.compile(r"(?<=[.?!])\s+|(?<=[。！？])|\n+")
+_SENTENCE_END = re.compile(r"(?<=[.?!])\s+|\n+")
 
 
 def text_key(text: str) -> int:
@@ -123,10 +124,10 @@ class Documents(Passages):
 def _held_out(record: Record) -> tuple[str, str] | None:
     """A sentence that is under half of the passage, or else a third of its words; and the rest of it."""
     body = record["body"]
-    parts = [part for part in _SENTENCE_END.split(body) if part.strip()]
+    parts = [part for line in _SENTENCE_END.split(body) for part in at_stops(line) if part.strip()]
     if fit := [index for index, part in enumerate(parts) if 20 <= len(part) < len(body) / 2]:
         return parts.pop(fit[record["key"] % len(fit)]), " ".join(parts)
-    words, space = (body.split(), " ") if " " in body or body.isascii() else (list(body), "")
+    words, space = (body.split(), " ") if " " in body or body.isascii() else (graphemes(body), "")
     if len(words) < 2:
         return None
     start = record["key"] % (len(words) - (length := max(len(words) // 3, 1)) + 1)
