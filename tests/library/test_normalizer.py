@@ -191,7 +191,7 @@ def test_a_long_text_has_the_tokens_that_reading_all_of_it_gives(part, gap):
 def test_only_the_start_of_a_vast_text_is_read(unit, monkeypatch):
     """The library's memory is hidden from tracemalloc, so what reaches it is measured too."""
     text, sizes, words = unit * 1_000_000, [], basic._words
-    monkeypatch.setattr(basic, "_words", lambda text: sizes.append(len(text)) or words(text))
+    monkeypatch.setattr(basic, "_words", lambda text, version: sizes.append(len(text)) or words(text, version))
     tracemalloc.start()
     try:
         tokens, cut = EVERY["basic"](text)

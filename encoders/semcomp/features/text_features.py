@@ -11,13 +11,16 @@ from semcomp.features.ngrams import Keys, touching
 from semcomp.features.tfidf import KINDS, TfIdf, character_ngrams
 from semcomp.sentences import Sentences
 from semcomp.structure.trees import offsets_of, ranges
-from semcomp.text.basic import BASIC
+from semcomp.text.basic import BasicTokenizer
 from semcomp.text.rare_words import is_digit_group
+from semcomp.text.tokens import TokenizerConfig
 
 
-def without_marks(sentences: Sentences) -> Sentences:
-    """Tokens that were split at white space alone, with their punctuation split off too."""
-    parts = Sentences.of([BASIC.split(word, BASIC.max_tokens) or [word] for word in sentences.words])
+def without_marks(sentences: Sentences, version: int = 0) -> Sentences:
+    """Tokens that were split at white space alone, as `basic` splits them under that version of the normaliser."""
+    basic = BasicTokenizer(TokenizerConfig())
+    basic.normalizer_version = version
+    parts = Sentences.of([basic.split(word, basic.max_tokens) or [word] for word in sentences.words])
     tokens = parts.tokens[ranges(parts.offsets[sentences.tokens], parts.offsets[sentences.tokens + 1])]
     return Sentences(parts.words, tokens, offsets_of(parts.lengths[sentences.tokens])[sentences.offsets])
 

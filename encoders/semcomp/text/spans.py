@@ -4,6 +4,7 @@ import re
 import unicodedata
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 
 from tokenizers import PreTokenizedString, Regex
 from tokenizers.normalizers import Normalizer
@@ -15,11 +16,12 @@ Span = tuple[int, int]
 
 _EACH_CHARACTER = Split(Regex(r"[\s\S]"), "isolated")
 _SPACE = re.compile(r"\s*")
+_decomposed = partial(unicodedata.normalize, "NFKD")
 
 
 def _folded(text: str) -> str:
-    """Without what a tokenizer may take from a token: case, accents and characters that do not show."""
-    parts = (part for character in text for part in unicodedata.normalize("NFD", character.casefold()))
+    """Without what a tokenizer may take from a token: case, accents, style and characters that do not show."""
+    parts = (part for character in text for part in _decomposed(_decomposed(character).casefold()))
     return "".join(part for part in parts if part.isspace() or _shows(part))
 
 
@@ -31,15 +33,15 @@ def located(text: str, tokens: Iterable[str], written_as: Callable[[str], str]) 
     """Each token's place, from left to right. One that is nowhere further on gets an empty span."""
     pieces = list(map(_folded, text))
     folded, places = "".join(pieces), [place for place, piece in enumerate(pieces) for _ in piece]
-    stop = 0
+    stop = used = 0
     for token in tokens:
         pattern, start = written_as(token), _SPACE.match(text, stop).end()  # type: ignore[union-attr]
-        if found := re.compile(pattern).match(text, start):
-            stop = found.end()
-        elif (plain := _folded(token)) and (
-            found := re.compile(written_as(plain)).search(folded, bisect_left(places, stop))
-        ):
-            start, stop = places[found.start()], places[found.end() - 1] + 1
+        # One character, such as ½, may give several tokens.
+        inside = used < bisect_left(places, stop)
+        if not inside and (found := re.compile(pattern).match(text, start)):
+            stop, used = found.end(), bisect_left(places, found.end())
+        elif (plain := _folded(token)) and (found := re.compile(written_as(plain)).search(folded, used)):
+            start, stop, used = places[found.start()], places[found.end() - 1] + 1, found.end()
         else:
             start = stop
         yield start, stop
