@@ -2,6 +2,7 @@
 
 import json
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
@@ -9,6 +10,7 @@ from semcomp.errors import UserError
 from semcomp.features.bm25 import BM25
 from semcomp.features.languages import by_script, languages_of, named_languages
 from semcomp.search import Index
+from semcomp.tasks.retrieval.mining import MinedNegatives
 from semcomp_platform import embed, evaluate, search
 
 ENGLISH = [
@@ -53,6 +55,9 @@ def found(texts, query, language=None):
         ("книгами", "Старая книга", ["Старая лампа"]),
         ("كتاب", "قرأت الْكِتَاب", ["قرأت الرسالة"]),
         ("ספר", "קראתי סֵפֶר", ["קראתי מכתב"]),
+        ("1999", "عام ١٩٩٩", ["عام ٢٠٠٠"]),
+        ("usa", "The U.S.A. won", ["The U.K. won"]),
+        ("name", "Call getUserName", ["Call getUser"]),
         ("👍", "Well done👍", ["Well done👎"]),
     ],
 )
@@ -118,6 +123,12 @@ def test_embeddings_keep_their_language_and_it_can_be_set(tmp_path):
     del record["languages"]
     pq.write_table(table.replace_schema_metadata({"semcomp": json.dumps(record)}), part)
     assert scores("set")
+
+
+def test_mining_reads_characters_in_their_order():
+    passages = [list("住在上海"), list("海上"), list("上海很大")]
+    rows = pa.table({"tokens": passages, "query": [list("上海"), list("船"), list("大")]})
+    assert MinedNegatives().compute(rows).to_pylist() == [passages[2], [], []]
 
 
 def test_an_evaluation_takes_a_language(tmp_path):

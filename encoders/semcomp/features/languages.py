@@ -34,6 +34,7 @@ _SCRIPTS = {
 _SCRIPT_OF = {code: [script] for script, codes in _SCRIPTS.items() for code in codes.split()}
 _SCRIPT_OF["sr"].append("LATIN")
 _RENAMED = {"iw": "he", "jw": "jv", "nb": "no"}
+_UNKNOWN = ("un", "xx", "xxx")
 _UNREADABLE = regex.compile(r"\p{C}")
 """CLD2 refuses a text with a control character or a noncharacter."""
 
@@ -46,7 +47,7 @@ def _plain(code: str) -> str:
 def _detected(text: str) -> dict[str, float]:
     """CLD2 leaves out a language that it is unsure of, and gives its text as unknown."""
     *_, found = pycld2.detect(text if text.isprintable() else _UNREADABLE.sub(" ", text), isPlainText=True)
-    percents = {_plain(code): percent for _, code, percent, _ in found if percent and code != "un"}
+    percents = {_plain(code): percent for _, code, percent, _ in found if percent and _plain(code) not in _UNKNOWN}
     return {code: percent / sum(percents.values()) for code, percent in percents.items()}
 
 
@@ -64,7 +65,7 @@ def languages_of(texts: Iterable[str | None]) -> dict[str, float]:
 
 def named_languages(names: str | Sequence[str]) -> dict[str, float]:
     """From codes or English names, such as `de`, `pt-BR` or `german,french`."""
-    known = {name.lower(): _plain(code) for name, code in pycld2.LANGUAGES if not name.startswith("X_")}
+    known = {name.lower(): _plain(code) for name, code in pycld2.LANGUAGES if _plain(code) not in _UNKNOWN}
     codes = []
     for name in ",".join(map(str, names if isinstance(names, list | tuple) else [names])).lower().split(","):
         if (code := known.get(name.strip(), _plain(name.strip()))) not in known.values():

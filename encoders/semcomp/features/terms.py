@@ -51,6 +51,7 @@ _DOTTED = re.compile(r"\b[A-Za-z](?:\.[A-Za-z]\b)+")
 _SIGNED = re.compile(r"(?<![A-Za-z0-9])(?:[A-Za-z]+\+\+|[A-Za-z]#)(?![A-Za-z])")
 _SNAKE_CASE = re.compile(r"(?<![A-Za-z0-9])[A-Za-z0-9]+(?:_+[A-Za-z0-9]+)+")
 _CAMEL_HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])")
+_DIGIT = re.compile(r"\d")
 _ASCII_WORD = re.compile("[A-Za-z0-9]+")
 _HANGUL = regex.compile(r"(\p{Hangul}+)")
 _PICTURE = regex.compile(r"\p{Extended_Pictographic}|\p{Regional_Indicator}{2}")
@@ -146,7 +147,8 @@ class Terms:
             spellings = [word.lower()]
         else:
             lower = unicodedata.normalize("NFKC", word.replace("İ", "i")).casefold()
-            spellings = list(dict.fromkeys([lower, folded(lower).translate(_TYPED_AS) or lower]))
+            plain = _DIGIT.sub(lambda digit: str(int(digit[0])), folded(lower).translate(_TYPED_AS))
+            spellings = list(dict.fromkeys([lower, plain or lower]))
         codes = self.languages.get(_script(spellings[0]), [""])
         weights: dict[str, float] = {}
         share = (1 if len(word) > 1 else CHARACTER_WEIGHT) / len(codes)

@@ -23,8 +23,8 @@ Record = dict[str, Any]
 `model` is what opens the model again, with any commit and prefix. `column` and `title` are the columns that it read,
 and `passages` says that a row was written for each. A model or a column that was not recorded is None. `side` is
 "document", or None if a transformer read the texts with its default prompt and route. `languages` has each one's
-share of the part's texts, as found or as named; version 1 has None. `normalizer_version` is that by which the model
-read them, and is absent from version 1.
+share of the part's texts, as found or as named, and `normalizer_version` is that by which the model read them.
+Version 1 has neither.
 """
 
 
@@ -32,7 +32,6 @@ def _from_version_1(record: Record) -> Record:
     """Embeddings did not all say how they were made, nor count their passages. Predictions have no `size`."""
     if "size" in record:
         record = {"model": None, "column": None, "title": None, "passages": False, "side": None} | record
-        record.setdefault("languages", None)
         record["counts"] = {"passages": record["counts"]["rows"]} | record["counts"]
     return record
 

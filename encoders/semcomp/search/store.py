@@ -71,7 +71,7 @@ class Store:
         """Each one's share of the documents, if every part recorded its own."""
         shares = Counter[str]()
         for record in self.records:
-            if record["languages"] is None:
+            if "languages" not in record:
                 return None
             weight = record["counts"]["rows"] / max(len(self), 1)
             shares.update({code: share * weight for code, share in record["languages"].items()})
