@@ -122,3 +122,20 @@ class ModelComponent(nn.Module, Component):
     def describe(self, about: Mapping[str, Any]) -> Description:
         """What the model card should say of it. `about` has the run's record: its data, resources and scores."""
         return {}
+
+    @property
+    def multilingual(self) -> bool:
+        """Whether it may read languages that its corpus lacks. Its model then labels every text."""
+        return False
+
+    def knows(self, words: Sequence[str]) -> list[bool]:
+        """Whether it has each of the words whole. A model abstains on a text of which its parts know too little."""
+        return [False] * len(words)
+
+    def pretrained_words(self, about: Mapping[str, Any]) -> list[str]:
+        """Those that it `knows` whatever its corpus, in lower case and the commonest first."""
+        return []
+
+    def trained_letters(self) -> str:
+        """Letters of every script in its training text, if it can tell."""
+        return ""

@@ -23,16 +23,19 @@ from semcomp.errors import UserError
 from semcomp.explanations.explain import explained
 from semcomp.explanations.notebook import Explanations
 from semcomp.inference.abilities import Ability, needed, refusal
-from semcomp.inference.decisions import check_threshold, decided
+from semcomp.inference.calibration import calibrated, sampled_rows
+from semcomp.inference.coverage import Coverage
+from semcomp.inference.decisions import abstained, check_threshold, decided
 from semcomp.inference.embedder import unit_length
 from semcomp.io.atomic import atomic_write
 from semcomp.io.paths import AnyPath, Location, as_path
+from semcomp.io.shards import Split
 from semcomp.models.backbone import Backbone
 from semcomp.models.compiled_path import CompiledPath, compiles
 from semcomp.models.encoder import HasFiles
 from semcomp.parsers.parser import Parser
 from semcomp.registry import ENCODERS, NORMALIZER, TASKS, TOKENIZERS
-from semcomp.sentences import Sentences, cut_by_tokens, cut_pairs, row_batches
+from semcomp.sentences import SECOND, Sentences, cut_by_tokens, cut_pairs, row_batches
 from semcomp.serialization.card import DATA, SUMMARY, model_card
 from semcomp.serialization.config import ModelConfig
 from semcomp.serialization.folder import WEIGHTS, WORDS_PREFIX, writing_folder
@@ -67,7 +70,8 @@ def _require_fit(config: ModelConfig, words: TokenEmbedding) -> None:
 
 class Model(nn.Module):
     """Raw text in, vectors and labels out. `about` records the data, recipe and scores that it came with, and
-    `seen` has the hashes of its training sentences. Those of a `private` model stay with its run."""
+    `seen` has the hashes of its training sentences. Those of a `private` model stay with its run. By its
+    `coverage`, it abstains on a text that it cannot read; with None, it labels every text."""
 
     def __init__(self, config: ModelConfig, words: TokenEmbedding, parser: Parser | None) -> None:
         super().__init__()
@@ -80,6 +84,7 @@ class Model(nn.Module):
         self.task.attach(self.backbone)
         self.about: dict[str, Any] = {}
         self.seen: Hashes | None = None
+        self.coverage: Coverage | None = None
         self.compiled = CompiledPath()
         self.eval()
 
@@ -215,6 +220,8 @@ class Model(nn.Module):
         Under a `threshold`, a model whose likeliest label falls short of it declines: `label` is None. One that
         learned several labels a row gives `labels` instead, and one that learned a number gives `score` alone.
 
+        On a text that it cannot read, such as one in another language, a model gives no label or score, but a `reason`.
+
         A parser gives those without probabilities, and `tags`.
 
         A relation model takes texts with marks, and adds their `entities` and the `constituent` over both.
@@ -239,21 +246,47 @@ class Model(nn.Module):
         return Explanations(map(partial(explained, self), items, results)) if explain else results
 
     @torch.inference_mode()
-    def predict_pair_tokens(self, texts: Sequence[Sequence[str]]) -> list[Prediction]:
+    def predict_pair_tokens(self, texts: Sequence[Sequence[str]], abstain: bool = True) -> list[Prediction]:
         """Each pair is two neighbours among `texts`."""
         self.require("pairs")
         firsts, seconds, results = texts[::2], texts[1::2], []
         for run in cut_pairs([len(first) + len(second) for first, second in zip(firsts, seconds, strict=True)]):
             results += self.task.predict(self.backbone, self._sentences([*firsts[run], *seconds[run]]))
-        return results
+        if not abstain:
+            return results
+        reasons = self.unreadable(texts)
+        return _abstaining(results, [a or b for a, b in zip(reasons[::2], reasons[1::2], strict=True)])
 
     @torch.inference_mode()
-    def predict_tokens(self, texts: Sequence[Sequence[str]]) -> list[Prediction]:
+    def predict_tokens(self, texts: Sequence[Sequence[str]], abstain: bool = True) -> list[Prediction]:
+        """Unless it may `abstain`, it answers on texts that it cannot read too."""
         self.require(needed("labels", self.abilities))
         for index, problem in enumerate(map(self.task.validate, texts)):
             if problem:
                 raise UserError(f"The text at index {index} {problem}.")
-        return [result for _, batch in self._batches(texts) for result in self.task.predict(self.backbone, batch)]
+        results = [result for _, batch in self._batches(texts) for result in self.task.predict(self.backbone, batch)]
+        return _abstaining(results, self.unreadable(texts)) if abstain else results
+
+    def unreadable(self, texts: Sequence[Sequence[str]]) -> list[str | None]:
+        """For each text's tokens, why the model cannot read them; None if it can."""
+        return self.coverage.reasons(texts, self._knows) if self.coverage else [None] * len(texts)
+
+    def unreadable_rows(self, tables: Iterable[pa.Table]) -> int:
+        """How many of these shard rows `predict` would abstain on."""
+        count = 0
+        for rows in tables if self.coverage else ():
+            sides = (rows[name].to_pylist() for name in ("tokens", f"{SECOND}tokens") if name in rows.schema.names)
+            count += sum(map(any, zip(*map(self.unreadable, sides), strict=True)))
+        return count
+
+    def calibrate_coverage(self, train: Split, dev: Split) -> None:
+        """Once it is trained and has its `about`. Only a model that labels texts or pairs abstains."""
+        if {"labels", "pairs"} & self.abilities and not any(part.multilingual for part in self.components):
+            pretrained = [word for part in self.components for word in part.pretrained_words(self.about)]
+            self.coverage = calibrated(sampled_rows(train), sampled_rows(dev), self._knows, pretrained)
+
+    def _knows(self, words: Sequence[str]) -> list[bool]:
+        return list(map(any, zip(*(part.knows(words) for part in self.components), strict=True)))
 
     def phrases(self, texts: Iterable[str]) -> list[dict[str, Any]]:
         """From a tree model, each text's `tokens`, its `phrases`, and their `vectors`, of which the last is its own."""
@@ -323,6 +356,8 @@ class Model(nn.Module):
             self.backbone.words.save(draft)
             for part in self.parts_with_files():
                 part.save(draft)
+            if self.coverage:
+                self.coverage.save(draft)
             if self.parser:
                 (draft / "parser").mkdir()
                 self.parser.save(draft / "parser")
@@ -376,6 +411,10 @@ class Model(nn.Module):
 
     def _batches(self, texts: Sequence[Sequence[str]]) -> Iterator[tuple[slice, Sentences]]:
         return ((run, self._sentences(texts[run])) for run in cut_by_tokens([len(tokens) for tokens in texts]))
+
+
+def _abstaining(results: Sequence[Prediction], reasons: Sequence[str | None]) -> list[Prediction]:
+    return [abstained(result, reason) if reason else result for result, reason in zip(results, reasons, strict=True)]
 
 
 def _unpaired(pairs: Iterable[Any]) -> Iterator[str]:

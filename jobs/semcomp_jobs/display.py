@@ -6,8 +6,9 @@ from itertools import islice
 from textwrap import shorten
 from typing import Any
 
+from semcomp.inference.decisions import unread
 from semcomp.io.terminal import plain
-from semcomp_jobs.explanation_display import fits, summarised
+from semcomp_jobs.explanation_display import clipped, fits, summarised
 
 
 def scores(metrics: Mapping[str, float]) -> str:
@@ -100,7 +101,7 @@ def _verdict(result: Mapping[str, Any]) -> str | None:
 def brief(result: Mapping[str, Any]) -> list[str]:
     """Its explanation if it has one; or all of it if that fits a screen, or is a parser's tree; or else its verdict."""
     lines = list(prediction(result))
-    if "explanation" not in result and (fits(lines) or "tags" in result or "error" in result):
+    if unread(result) or ("explanation" not in result and (fits(lines) or "tags" in result or "error" in result)):
         return lines
     return lines if "tags" in result or (verdict := _verdict(result)) is None else list(summarised(result, verdict))
 
@@ -109,6 +110,10 @@ def prediction(result: Mapping[str, Any]) -> Iterator[str]:
     """The sentence's label and, from a tree model, the tree with a label at every phrase."""
     if "error" in result:
         yield f"Row {result['row']:,} has no label: {result['error']}"
+        return
+    if reason := unread(result):
+        yield clipped(f"(declined)  {' '.join(result['text'].split())}")
+        yield plain(f"No label, for {reason}.")
         return
     if "tags" in result:
         yield plain(result["tree"])

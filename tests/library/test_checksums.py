@@ -11,7 +11,14 @@ from semcomp.serialization.config import SHIPPED, read_config
 from semcomp_platform.corpora.lexicons import convert
 
 TEXTS = ["Not bad at all."]
-FILES = ["weights.safetensors", "vocabulary.json", "seen.npy", "parser/weights.safetensors", "parser/common-words.json"]
+FILES = [
+    "coverage.json",
+    "weights.safetensors",
+    "vocabulary.json",
+    "seen.npy",
+    "parser/weights.safetensors",
+    "parser/common-words.json",
+]
 
 
 @pytest.fixture(scope="module")

@@ -106,6 +106,9 @@ class TokenEmbedding(ModelComponent, ABC):
         """Forget the words that it finds by their hashes, and say how many they were."""
         return 0
 
+    def knows(self, words: Sequence[str]) -> list[bool]:
+        return list(map(bool, self.ranks(words).tolist()))
+
     def ranks(self, words: Sequence[str]) -> Indices:
         """Each word's place in a vocabulary that has the commonest first, from 1; or 0."""
         return np.zeros(len(words), np.int64)

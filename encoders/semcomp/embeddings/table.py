@@ -163,6 +163,9 @@ class WordTable(TokenEmbedding):
     def follow_normalizer(self, version: int) -> None:
         self.hashes_unknown = version >= FIRST_VERSION
 
+    def trained_letters(self) -> str:
+        return "" if self.salts else "".join(self.rows)
+
     def ranks(self, words: Sequence[str]) -> Indices:
         rows, spelt = self.rows, map(str.lower, words) if self.lowercase else words
         return np.array([rows.get(word) or hashed_row(word, rows, self.salts) for word in spelt], np.int64)

@@ -22,6 +22,7 @@ from semcomp.embeddings.table import commonest_first, folded
 from semcomp.engine.transfer import to_device
 from semcomp.io.files import read_json, write_json
 from semcomp.serialization.card import Description
+from semcomp.serialization.config import is_shipped
 from semcomp.structure.trees import Indices, offsets_of
 from semcomp.text.basic import INSIDE
 from semcomp.text.rare_words import RareWords, hashed_row, is_hashed, salts_of
@@ -223,6 +224,11 @@ class WordPieces(TokenEmbedding):
         # The scanner cannot hash. With no pieces, it leaves every text to `cut`.
         table, rows = self.table.weight.detach().contiguous().numpy(), {} if self.salts else self.rows
         return CompiledPieces(table, rows, self.cut, partial(self._unknown, rms=self._typical_rms()))
+
+    def pretrained_words(self, about: Mapping[str, Any]) -> list[str]:
+        """Any other model that it starts from may have taken its pieces from this same corpus."""
+        shipped = is_shipped(about.get("start_from"))
+        return [piece for piece in self.readable if piece.isalpha()] if shipped else []
 
     def ranks(self, words: Sequence[str]) -> Indices:
         rows = self.rows

@@ -70,6 +70,10 @@ def shipped_digest(folder: object) -> str | None:
     return None
 
 
+def is_shipped(digest: object) -> bool:
+    return digest in _DIGESTS.values()
+
+
 def read_train_hashes(folder: AnyPath, config: dict[str, Any]) -> "Hashes | None":
     """The hashes of the model's training sentences. A private model has them only while it lies in its run."""
     import numpy as np

@@ -9,6 +9,8 @@ from safetensors.torch import load_file
 
 from semcomp.config import ComponentSpec
 from semcomp.errors import needing_memory
+from semcomp.inference import coverage
+from semcomp.inference.calibration import of_letters
 from semcomp.inference.precision import Precision, default_precision
 from semcomp.io.paths import AnyPath, Location
 from semcomp.model import Model
@@ -70,4 +72,13 @@ def _model(stored: AnyPath, folder: Path, config: dict[str, Any]) -> Model:
         model.load_state_dict(weights)
         model.about = config["about"]
         model.seen = read_train_hashes(folder if overlap.FILE in config["files"] else stored, config)
+        model.coverage = coverage.Coverage.load(folder) if coverage.FILE in config["files"] else _by_letters(model)
     return model
+
+
+def _by_letters(model: Model) -> coverage.Coverage | None:
+    """For a model that was stored without its coverage. An encoder that reads spelling may be multilingual."""
+    if not {"labels", "pairs"} & model.abilities or model.backbone.encoder.reads_spelling:
+        return None
+    rows = model.about.get("data", {}).get("rows", {}).get("train", 0)
+    return of_letters("".join(part.trained_letters() for part in model.components), rows)

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from semcomp.errors import UserError
 from semcomp.inference.abilities import needed
-from semcomp.inference.decisions import check_threshold, decided
+from semcomp.inference.decisions import check_threshold, decided, unread
 from semcomp.model import Model
 from semcomp.sentences import SECOND
 from semcomp.serialization.loading import load_model
@@ -59,13 +59,15 @@ def texts_in(chunk: pa.Table, columns: Sequence[str], where: object) -> list[Row
     return list(zip(*(strings(chunk, name, where) for name in columns), strict=True))
 
 
-def _predicted(model: Model, texts: Tokens) -> list[Prediction]:
-    return model.predict_pair_tokens(texts) if "pairs" in model.abilities else model.predict_tokens(texts)
+def _predicted(model: Model, texts: Tokens, abstain: bool = True) -> list[Prediction]:
+    if not isinstance(model, Model):
+        return model.predict_pair_tokens(texts)
+    return (model.predict_pair_tokens if "pairs" in model.abilities else model.predict_tokens)(texts, abstain)
 
 
 def example(model: Model) -> Prediction:
     """The result for a plain text, which has the keys of any other."""
-    return _predicted(model, [model.tokenizer(_PLAIN)[0]] * 2)[0]
+    return _predicted(model, [model.tokenizer(_PLAIN)[0]] * 2, abstain=False)[0]
 
 
 def _error(model: Model, texts: Tokens) -> str | None:
@@ -97,14 +99,19 @@ def _results(model: Model, rows: Sequence[Row], threshold: float | None, counts:
         results = {row: decided(result, threshold) for row, result in results.items()}
     counts.update("blank" if error == BLANK else "bad" for error in errors.values())
     counts.update(rows=len(rows), cut=sum(_cut(model, split[row]) for row in results))
-    counts.update(declined=sum(result.get("label", "") is None for result in results.values()))
+    unreadable = {row for row, result in results.items() if unread(result)}
+    declined = unreadable | {row for row, result in results.items() if result.get("label", "") is None}
+    counts.update(declined=len(declined), unreadable=len(unreadable))
     return [{"error": errors[row]} if row in errors else results[row] for row in texts]
 
 
 def predict_rows(
     model: Model, rows: Sequence[Row], threshold: float | None, counts: Counter[str]
 ) -> Iterator[Prediction]:
-    """A result or an `error` for each. `counts` gains `rows`, `blank`, `bad`, `declined`, and the texts `cut`."""
+    """A result or an `error` for each. `counts` gains `rows`, `blank`, `bad`, `declined`, and the texts `cut`.
+
+    Of the declined rows, those that the model cannot read are also counted as `unreadable`.
+    """
     for start in range(0, len(rows), _AT_ONCE):
         yield from _results(model, rows[start : start + _AT_ONCE], threshold, counts)
 
@@ -116,8 +123,10 @@ def warn_of(counts: Counter[str], max_tokens: int) -> None:
         log.warning(f"{counts['bad']:,} rows have no label, for the reason that each gives as its error.")
     if counts["cut"]:
         log.warning(f"{counts['cut']:,} texts were cut to {max_tokens} tokens.")
-    if counts["declined"]:
-        log.info(f"The model declined {counts['declined']:,} rows, whose likeliest label is under the threshold.")
+    if counts["unreadable"]:
+        log.warning(f"The model cannot read {counts['unreadable']:,} rows, which have the reason in place of a label.")
+    if unsure := counts["declined"] - counts["unreadable"]:
+        log.info(f"The model declined {unsure:,} rows, whose likeliest label is under the threshold.")
 
 
 def predict_table(

@@ -9,6 +9,7 @@ from typing import Any
 import pyarrow as pa
 
 from semcomp.errors import UserError
+from semcomp.inference.decisions import unread
 from semcomp.tasks.task import Prediction
 
 LABEL, CONFIDENCE, LABELS, CONFIDENCES = "predicted_label", "confidence", "predicted_labels", "confidences"
@@ -52,6 +53,8 @@ class PredictionColumns:
         return cls(pa.schema(types | {ERROR: pa.string()}), top)
 
     def _cells(self, result: Prediction) -> dict[str, Any]:
+        if reason := unread(result):
+            return {ERROR: reason}
         probabilities, label, labels = result.get("probabilities") or {}, result.get("label"), result.get("labels")
         cells = {SCORE: result.get("score"), TREE: result.get("tree"), ERROR: result.get("error")}
         if label is not None:

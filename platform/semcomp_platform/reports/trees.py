@@ -9,6 +9,7 @@ from semcomp.inference.decisions import decided
 from semcomp.model import Model
 from semcomp.serialization.loading import load_model
 from semcomp.serialization.reference import find_model
+from semcomp.text.tokens import tokenized
 from semcomp_platform.reports.gather import Group
 
 SENTENCES = 3
@@ -56,8 +57,13 @@ def _tree(model: Model, result: dict[str, Any], other: dict[str, Any]) -> list[d
     if "phrases" not in other or "entities" in result:
         return _placed([result | {"text": " ".join(result["tokens"]), "start": 0, "stop": 1}])
     spans = other["phrases"]
-    verdicts = model.predict_tokens([other["tokens"][span["start"] : span["stop"]] for span in spans])
+    verdicts = model.predict_tokens([other["tokens"][span["start"] : span["stop"]] for span in spans], abstain=False)
     return _placed([span | decided(verdict, 0) for span, verdict in zip(spans, verdicts, strict=True)])
+
+
+def _likeliest(model: Model, texts: Sequence[str]) -> list[dict[str, Any]]:
+    """As the model is scored: with no abstention."""
+    return [decided(one, 0) for one in model.predict_tokens(tokenized(model.tokenizer, texts), abstain=False)]
 
 
 def disagreements(groups: Sequence[Group]) -> Iterator[Disagreement]:
@@ -73,7 +79,7 @@ def disagreements(groups: Sequence[Group]) -> Iterator[Disagreement]:
         if len(by_name) < 2 or not rows:
             continue
         models = {name: model for name in list(by_name)[: RIVALS + 1] if (model := _opened(by_name[name]))}
-        said = {name: model.predict([text for text, _ in rows], threshold=0) for name, model in models.items()}
+        said = {name: _likeliest(model, [text for text, _ in rows]) for name, model in models.items()}
         for second in list(models)[1:]:
             first = next(iter(models))
             pairs = [(*row, a, b) for row, a, b in zip(rows, said[first], said[second], strict=True)]

@@ -65,6 +65,8 @@ class TrainJob(Job):
         if not learned.course["steps"]:
             CurveWriter(self.out, [{"step": 0, "epoch": 1, "dev": metrics["dev"]}])
 
+        model.about = self.about
+        model.calibrate_coverage(self.train, self.scored_dev.rows)
         rows = {split: found for split in outcomes if (found := scored[split].facts(model.task, outcomes[split]))}
         said = [line for split in rows for line in caveats(f"{split} rows", rows[split], markdown=True)]
         notes = {"warnings": [*said, *model.task.warnings(metrics["dev"])], "choices": dict(learned.choices)}

@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Sequence, Set
-from typing import Any, cast
+from typing import Any, Literal, cast
 
 import numpy as np
 
@@ -22,6 +22,8 @@ from semcomp_serving.errors import ApiError
 log = logging.getLogger(__name__)
 
 Texts = list[list[str]]
+Step = Operation | Literal["rerank"]
+"""Here a reranking is one by a model of pairs."""
 _PLAIN = "<e1>a</e1> <e2>b</e2>"
 """Any model can take this, even one that needs marks."""
 
@@ -36,7 +38,7 @@ def run_batch(
     began = time.perf_counter()
     outcomes = dict[int, Answer | ApiError](_plain_singles(model, revision, works, limits))
     abilities = abilities or model.abilities
-    groups: dict[Operation, dict[int, Texts]] = {}
+    groups: dict[Step, dict[int, Texts]] = {}
     for index, work in enumerate(works):
         if index in outcomes:
             continue
@@ -60,10 +62,11 @@ def run_batch(
             outcomes[index] = Answer(texts, tokens, revision)
             continue
         if work.operation == RERANK and operation == "pairs":
-            texts = in_pairs(cast(Model, model), texts[0], texts[1:])
-        groups.setdefault(operation, {})[index] = texts
-    for operation, group in groups.items():
-        for index, outcome in _together(model, revision, operation, group).items():
+            groups.setdefault(RERANK, {})[index] = in_pairs(cast(Model, model), texts[0], texts[1:])
+        else:
+            groups.setdefault(operation, {})[index] = texts
+    for step, group in groups.items():
+        for index, outcome in _together(model, revision, step, group).items():
             outcomes[index] = _finished(model, works[index], outcome) if isinstance(outcome, Answer) else outcome
     return Done([outcomes[index] for index in range(len(works))], time.perf_counter() - began)
 
@@ -118,10 +121,13 @@ def _require(model: Embedder, ability: Ability) -> None:
         raise ApiError(400, "unsupported_model", str(error), "model") from None
 
 
-def _values(model: Embedder, operation: Operation, texts: Texts) -> Any:
+def _values(model: Embedder, operation: Step, texts: Texts) -> Any:
     if operation == "labels":
         return cast(Model, model).predict_tokens(texts)
-    if operation == "pairs":
+    if operation == RERANK and isinstance(model, Model):
+        # A ranking has a place for every text.
+        return model.predict_pair_tokens(texts, abstain=False)
+    if operation in ("pairs", RERANK):
         return cast(Model, model).predict_pair_tokens(texts)
     if operation == "phrases":
         return cast(Model, model).phrases_of_tokens(texts)
@@ -135,9 +141,7 @@ def _values(model: Embedder, operation: Operation, texts: Texts) -> Any:
     return vectors
 
 
-def _together(
-    model: Embedder, revision: str, operation: Operation, group: dict[int, Texts]
-) -> dict[int, Answer | ApiError]:
+def _together(model: Embedder, revision: str, operation: Step, group: dict[int, Texts]) -> dict[int, Answer | ApiError]:
     outcomes: dict[int, Answer | ApiError] = {}
     try:
         values = _values(model, operation, [tokens for texts in group.values() for tokens in texts])
@@ -149,12 +153,12 @@ def _together(
         return outcomes
     start = 0
     for index, texts in group.items():
-        stop = start + len(texts) // (2 if operation == "pairs" else 1)
+        stop = start + len(texts) // (2 if operation in ("pairs", RERANK) else 1)
         outcomes[index], start = Answer(values[start:stop], sum(map(len, texts)), revision), stop
     return outcomes
 
 
-def _failure(model: Embedder, operation: Operation, error: Exception) -> ApiError:
+def _failure(model: Embedder, operation: Step, error: Exception) -> ApiError:
     """Only the kind of the error is told or logged, for its message may quote a text."""
     kind = type(error).__name__
     log.warning(f"A request failed with {kind}.")

@@ -177,7 +177,10 @@ class Span(BaseModel):
 
 
 class Verdict(BaseModel):
-    label: str = Field(description="From a parser: the categories from the top, and a word's tag; it may be empty.")
+    label: str | None = Field(
+        description="Null if the model cannot read the text. From a parser: the categories from the top, and a word's "
+        "tag; it may be empty."
+    )
     probabilities: dict[str, float] | None = Field(None, description="A parser gives none.")
 
 
@@ -241,6 +244,7 @@ class Prediction(BaseModel):
     label: str | None = Field(None, description="Null if the model declines. From a parser, the top categories.")
     labels: list[str] | None = Field(None, description="From a model of several labels a text: the likeliest first.")
     probabilities: dict[str, float] | None = Field(None, description="Beside labels, each is independent of the rest.")
+    reason: str | None = Field(None, description="If the model cannot read the text, why it gives no label or score.")
     tokens: list[str]
     tags: list[str] | None = Field(None, description="From a parser: each token's part of speech.")
     second_tokens: list[str] | None = Field(None, description="Of a pair.")

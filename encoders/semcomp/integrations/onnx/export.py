@@ -68,7 +68,7 @@ def _difference(model: Model, inputs: Inputs, head: ExportedHead | None, folder:
     if not head:
         return difference
     tokens = {row: words for row, text in enumerate(texts) if (words := model.tokenizer(text)[0])}
-    expected = head.in_predictions(model.predict_tokens(list(tokens.values())))
+    expected = head.in_predictions(model.predict_tokens(list(tokens.values()), abstain=False))
     session = InferenceSession(folder / HEAD, providers=["CPUExecutionProvider"])
     [results] = session.run(None, {OUTPUT: vectors[list(tokens)]})
     return max(difference, exporting.checked_difference(results, expected, "predictions"))
@@ -89,7 +89,7 @@ def export(model: Model, out: Location) -> dict[str, Any]:
         _trace(graph, dict(zip(INPUTS, example, strict=True)), {0: "batch", 1: "length"}, OUTPUT, draft / GRAPH)
         if head:
             _trace(head, {OUTPUT: torch.ones(3, model.size)}, {0: "batch"}, head.output, draft / HEAD)
-        details = {
+        details: dict[str, Any] = {
             "format": "onnx",
             "max_tokens": model.tokenizer.max_tokens,
             "inputs": INPUTS,
@@ -98,4 +98,7 @@ def export(model: Model, out: Location) -> dict[str, Any]:
             "head": head.about if head else None,
             "difference": _difference(model, graph.inputs, head, draft),
         }
+        if head and model.coverage:
+            note = "The model abstains on a text that it cannot read. The exported head answers on any text."
+            details["abstention"] = {"exported": False, "note": note}
         return exporting.write_manifest(draft, model, details | rare)

@@ -110,6 +110,10 @@ class ContextualWords(TokenEmbedding):
             raise UserError("The model to start from has another transformer; give its teacher and words.layers.")
         super().adopt(other)
 
+    @property
+    def multilingual(self) -> bool:
+        return True
+
     def describe(self, about: Mapping[str, Any]) -> Description:
         return {
             SUMMARY: f"Its word vectors are the states of a frozen copy of {literal(about.get('teacher', 'a model'))}, "

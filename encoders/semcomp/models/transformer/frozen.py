@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,9 @@ from semcomp.serialization.card import SUMMARY, Description, literal
 FOLDER, FILE = "transformer", "transformer.json"
 REMEMBERED = 1 << 26
 """The most floats in its cache of training texts' vectors, so that later epochs need not compute them."""
+
+_ASCII_SHARE = 0.9
+"""An English vocabulary has more of its pieces in ASCII, and a multilingual one about half."""
 
 _NO_SOURCE = (
     "The encoder transformer comes from the model that start_from names; in place of naming it, write "
@@ -70,6 +74,22 @@ class FrozenTransformer(Encoder):
         """`source` is what the card calls it."""
         self.adapter, self.source = adapter, source
         self._remembered.clear()
+        vars(self).pop("_words", None)
+
+    @cached_property
+    def _words(self) -> dict[str, None]:
+        """The pieces that start a word, in their order."""
+        return dict.fromkeys(text.lower() for text, starts in self.adapter.vocabulary() if starts and text.isalpha())
+
+    @property
+    def multilingual(self) -> bool:
+        return sum(map(str.isascii, self._words)) <= _ASCII_SHARE * len(self._words)
+
+    def knows(self, words: Sequence[str]) -> list[bool]:
+        return [word.lower() in self._words for word in words]
+
+    def pretrained_words(self, about: Mapping[str, Any]) -> list[str]:
+        return list(self._words)
 
     def parts_with_files(self) -> Sequence[HasFiles]:
         return [self]

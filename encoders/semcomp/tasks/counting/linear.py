@@ -13,7 +13,7 @@ from torch import Tensor
 from semcomp.config import Config
 from semcomp.engine.transfer import to_device
 from semcomp.errors import UserError
-from semcomp.features.ngrams import look_up, touching
+from semcomp.features.ngrams import hashed, look_up, touching
 from semcomp.models.backbone import Backbone
 from semcomp.models.bag.ngrams import NGrams
 from semcomp.models.encoder import Encoded, Features
@@ -59,6 +59,12 @@ class Linear(Labelling, CountingTask):
     def set_weights(self, keys: NDArray[np.int64], weight: np.ndarray, bias: np.ndarray) -> None:
         self.keys = to_device(keys, self.keys)
         self.weight, self.bias = (to_device(one.astype(np.float32), self.bias) for one in (weight, bias))
+
+    def knows(self, words: Sequence[str]) -> list[bool]:
+        """In lower case or as they are spelt, as its encoder may read either."""
+        keys = self.keys.cpu().numpy()
+        rows = np.maximum(look_up(keys, hashed(words)), look_up(keys, hashed(map(str.lower, words))))
+        return [row >= 0 for row in rows.tolist()]
 
     def hide_words(self, backbone: Backbone, rare: RareWords) -> None:
         """Its features are hashes already, but every number could be tried against those that have a rare one."""

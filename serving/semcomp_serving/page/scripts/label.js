@@ -6,7 +6,7 @@ import { can, named } from "./form.js";
 import { pane } from "./pane.js";
 import { colouredText, findings, withRest } from "./text.js";
 import { drawTree } from "./tree.js";
-import { SENTIMENT, chances, chip, colour, labelsOf, verdict } from "./verdicts.js";
+import { SENTIMENT, chances, chip, colour, labelsOf, unread, verdict } from "./verdicts.js";
 
 // Its words are drawn by the style sheet, so that the text beside it can be copied as it was typed.
 function sentenceMark(prediction, sentence, index, place) {
@@ -65,7 +65,8 @@ function labelled(model, prediction) {
 function labelPane(model, text, field) {
   return pane({ model, fields: { "input[0]": field } }, async (truncate) => {
     const [prediction] = await call("v1/predict", { model: model.id, input: text, explain: true, truncate });
-    return labelled(model, { ...prediction, explanation: withRest(prediction.explanation, text) });
+    const explanation = withRest(prediction.explanation, text);
+    return unread(model, prediction) ?? labelled(model, { ...prediction, explanation });
   });
 }
 

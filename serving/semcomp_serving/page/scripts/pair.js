@@ -5,7 +5,7 @@ import { element, hint, slicer } from "./dom.js";
 import { named } from "./form.js";
 import { pane } from "./pane.js";
 import { colouredText, findings, withRest } from "./text.js";
-import { chances, labelsOf, percent, verdict } from "./verdicts.js";
+import { chances, labelsOf, percent, unread, verdict } from "./verdicts.js";
 
 const MOST_CELLS = 10000;
 const FIELDS = { "input[0][0]": "Premise", "input[0][1]": "Hypothesis" };
@@ -51,7 +51,7 @@ export function pairPanes({ model: id, premise, hypothesis }, models) {
     const [pair] = await call("v1/predict", { model: id, input: [[premise, hypothesis]], explain: true, truncate });
     pair.explanation = withRest(pair.explanation, premise);
     pair.second_explanation = withRest(pair.second_explanation, hypothesis);
-    return judged(model, pair);
+    return unread(model, pair) ?? judged(model, pair);
   };
   return [pane({ model, fields: FIELDS }, answer)];
 }

@@ -1,6 +1,6 @@
 // What a prediction says, in words and in colour.
 
-import { element } from "./dom.js";
+import { element, hint } from "./dom.js";
 
 export const SENTIMENT = {
   "very negative": "#e8825f",
@@ -20,6 +20,12 @@ export function verdict({ label, labels, probabilities, score }) {
   if (labels) return labels.map(named).join(", ") || "no labels";
   if (label === undefined) return String(Number(score?.toPrecision(6)));
   return label === null ? "declined" : named(label);
+}
+
+// All that is shown of a text that the model cannot read, for its probabilities mean nothing.
+export function unread(model, { label, labels, score, reason }) {
+  if (!reason || label != null || labels?.length || score != null) return null;
+  return [element("h2", {}, `${model.id}: declined`), hint(`No label, for ${reason}.`)];
 }
 
 export function labelsOf({ probabilities, phrases = [] }) {
