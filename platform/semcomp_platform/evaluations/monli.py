@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 import polars as pl
 
+from semcomp.explanations.verdicts import likeliest
 from semcomp.metrics.scores import share
 from semcomp_platform.evaluations.evaluation import Evaluation, Items, Metrics, Vectors, texts_in
 from semcomp_platform.evaluations.probes import ProbeConfig, best_fit, directed, one_hot, right
@@ -79,7 +80,8 @@ class MoNLIVerdicts(MoNLI):
         return self.tests()
 
     def observe(self, model: Any, rows: pl.DataFrame) -> list[str]:
-        return [verdict["label"].lower() for verdict in model.predict(rows.select("text", "text2").rows())]
+        verdicts = model.predict(rows.select("text", "text2").rows())
+        return [(one["label"] or likeliest(one)).lower() for one in verdicts]
 
     def judge(self, rows: pl.DataFrame, vectors: Any) -> Items:
         right = (np.array(vectors) == "entailment") == (rows["label"] == "entailment").to_numpy()

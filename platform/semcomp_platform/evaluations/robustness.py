@@ -122,8 +122,8 @@ class OnTable(UserTable, Robustness):
         return [model.tokenizer(text)[0] for text in rows["text"]]
 
     def correct(self, model: Any, rows: pl.DataFrame, texts: Texts) -> np.ndarray:
-        """A row that the model abstains on counts as wrong."""
-        results = model.predict_tokens(texts)
+        """A row that the model declines under its threshold counts as wrong."""
+        results = model.predict_tokens(texts, abstain=False)
         if any("label" not in one for one in results):
             raise Unfit("This needs a model that gives each text one label, and not several or a number; use another.")
         return np.array([(one["label"] or "").lower() for one in results]) == rows["label"].to_numpy()

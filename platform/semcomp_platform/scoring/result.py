@@ -29,7 +29,7 @@ TASK = "task"
 _MOST_NAMED = 10
 _SUMMARISED: tuple[str, ...]
 _SUMMARISED = ("baselines", "subset", "dropped", "errors", "trained_rows", "all_rows", "unknown_labels")
-_SUMMARISED += ("caveat", "mean_of")
+_SUMMARISED += ("unreadable_rows", "caveat", "mean_of")
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ class Result:
     sentences:  the distinct ones that were scored, and `trained_on` those that the model learned from, if it knows
     headline:   the figures for a summary
     details:    any of `baselines`, `subset`, `dropped`, `confusion`, `errors`, `examples`, `negations`, `speed`,
-                `worst_queries`, `trained_rows`, `all_rows`, `unknown_labels`, `caveat` and `mean_of`
+                `worst_queries`, `trained_rows`, `all_rows`, `unknown_labels`, `unreadable_rows`, `caveat` and `mean_of`
     """
 
     name: str
@@ -153,6 +153,8 @@ def caveats(rows: str, facts: Mapping[str, Any], markdown: bool = False) -> Iter
     if unknown := facts.get("unknown_labels"):
         listed = counted({literal(name) if markdown else name: unknown[name] for name in unknown}, _MOST_NAMED)
         yield f"The model had no training row of these labels, so their {rows} count as errors: {listed}."
+    if unreadable := facts.get("unreadable_rows"):
+        yield f"The model cannot read {unreadable:,} {rows}, and would abstain; each is scored by its likeliest label."
     if "caveat" in facts:
         yield facts["caveat"]
 
@@ -163,8 +165,8 @@ def mean_of(name: str, parts: Sequence[Result]) -> Result:
     metrics = {key: sum(part.metrics[key] for part in parts) / len(parts) for key in first.figures}
     metrics["count"] = sum(part.metrics["count"] for part in parts)
     replicates = {key: np.mean([part.replicates[key] for part in parts], axis=0) for key in first.replicates}
-    details = {key: part.details[key] for part in parts for key in ("subset", "caveat") if key in part.details}
-    details["mean_of"] = [part.name for part in parts]
+    details: dict[str, Any] = {"mean_of": [part.name for part in parts]}
+    details |= {key: part.details[key] for part in parts for key in ("subset", "caveat") if key in part.details}
     data, sentences = fingerprint([part.data for part in parts]), sum(part.sentences or 0 for part in parts)
     facts = data, sentences, sum(trained_on) if trained_on else None, details
     return Result(name, first.suite, first.model, metrics, first.headline, replicates, *facts)

@@ -67,6 +67,8 @@ def task_result(name: str, subject: Subject, model: Model, scored: ScoredRows, o
     if errors := error_analysis(labels, outcomes, _row_texts(tables())):
         details["errors"] = errors
     details |= task.details()
+    if unreadable := model.unreadable_rows(tables()):
+        details["unreadable_rows"] = unreadable
     if subset := model.about.get("data", {}).get("subset"):
         details["subset"] = f"the model's corpus had {subset}"
     if task.gives_labels and "chosen" in outcomes:
