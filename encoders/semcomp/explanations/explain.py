@@ -1,6 +1,7 @@
 """A prediction's explanation, in the characters of the text as it was typed."""
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import pairwise
 from typing import Any, Protocol
 
@@ -10,7 +11,7 @@ from semcomp.explanations.notebook import Explained
 from semcomp.explanations.occlusion import Judge, candidates, occlude
 from semcomp.explanations.turns import turns
 from semcomp.explanations.verdicts import support_for, verdict_of
-from semcomp.inference.decisions import Prediction
+from semcomp.inference.decisions import Prediction, unread
 from semcomp.parsers.parser import split_sentences
 from semcomp.sentences import SECOND
 from semcomp.structure.trees import offsets_of
@@ -30,20 +31,21 @@ class Predictor(Protocol):
 
     @property
     def supervised_on_phrases(self) -> bool: ...
-    def predict_tokens(self, texts: Sequence[Sequence[str]]) -> list[Prediction]: ...
-    def predict_pair_tokens(self, texts: Sequence[Sequence[str]]) -> list[Prediction]: ...
+    def predict_tokens(self, texts: Sequence[Sequence[str]], abstain: bool = True) -> list[Prediction]: ...
+    def predict_pair_tokens(self, texts: Sequence[Sequence[str]], abstain: bool = True) -> list[Prediction]: ...
 
 
 def explained(model: Predictor, item: str | Sequence[str], prediction: Prediction) -> Explained:
     """`item` is the text or the pair that the prediction is of. Each of a pair is explained beside the other."""
     if isinstance(item, str):
-        return Explained(prediction, explanation=_explanation(model, model.predict_tokens, item, prediction, True))
+        answer = partial(model.predict_tokens, abstain=False)
+        return Explained(prediction, explanation=_explanation(model, answer, item, prediction, True))
     result, tokens = Explained(prediction), [model.tokenizer(text)[0] for text in item]
     for side, (prefix, text) in enumerate(zip(("", SECOND), item, strict=True)):
 
         def judge(texts: Sequence[Sequence[str]], side: int = side) -> list[Prediction]:
             pairs = ((tokens[0], text) if side else (text, tokens[1]) for text in texts)
-            return model.predict_pair_tokens([text for pair in pairs for text in pair])
+            return model.predict_pair_tokens([text for pair in pairs for text in pair], abstain=False)
 
         result[f"{prefix}explanation"] = _explanation(model, judge, text, prediction, False)
     return result
@@ -68,6 +70,8 @@ def _explanation(model: Predictor, judge: Judge, text: str, prediction: Predicti
     found["notes"] = [UNSUPERVISED] if "phrases" in prediction and not found["phrases_supervised"] else []
     if cut:
         found["notes"].append(f"The model read the first {len(tokens):,} tokens alone.")
+    if reason := unread(prediction):
+        return found | {"notes": [reason]}
 
     # A part of a pair, or of a text with marked entities, has no answer of its own.
     divisible = alone and not isinstance(tokens, Marked)

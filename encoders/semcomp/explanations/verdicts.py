@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from semcomp.inference.decisions import unread
+
 POLARITY = {"very negative": -1, "negative": -1, "neutral": 0, "positive": 1, "very positive": 1}
 
 
@@ -43,6 +45,8 @@ def support_for(prediction: Mapping[str, Any]) -> Support | None:
 
 def in_words(verdict: Mapping[str, Any]) -> str:
     """As in `positive 81%`."""
+    if unread(verdict):
+        return "(declined)"
     chances = verdict.get("probabilities")
     if "labels" in verdict and chances:
         return ", ".join(f"{label} {chances[label]:.0%}" for label in verdict["labels"]) or "(no labels)"
