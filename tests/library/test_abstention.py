@@ -9,7 +9,7 @@ import pytest
 import semcomp
 from semcomp.inference.calibration import calibrated, of_letters
 from semcomp.inference.decisions import abstained, decided
-from semcomp_platform import predict, run
+from semcomp_platform import evaluate, predict, run
 from semcomp_serving.batching.batch import run_batch
 from semcomp_serving.batching.work import RERANK, Work
 from semcomp_serving.config import Limits
@@ -62,7 +62,7 @@ def test_the_starter_gives_the_reason_in_place_of_a_label_whatever_the_threshold
         german, chinese, emoji = results = starter.predict([GERMAN, CHINESE, "👍"], threshold, explain=True)
         assert {one["label"] for result in results for one in [result, *result["phrases"]]} == {None}
     assert "of the text's 13 words" in german["reason"] and "Han script" in chinese["reason"]
-    assert "emoji" in emoji["reason"]
+    assert "emoji" in emoji["reason"] and german["explanation"]["notes"] == [german["reason"]]
 
 
 def test_short_texts_names_typos_and_emoji_keep_their_labels(starter, english):
@@ -109,6 +109,12 @@ def test_a_pair_needs_both_texts_and_a_reranking_neither(tmp_path):
 def test_several_labels_are_withheld_too():
     result = abstained({"labels": ["a"], "probabilities": {"a": 0.9}}, "why")
     assert decided(result, 0.5) == {"labels": [], "probabilities": {"a": 0.9}, "reason": "why"}
+
+
+def test_evaluate_scores_such_rows_by_their_likeliest_label_and_counts_them(english, tmp_path):
+    pd.DataFrame({"text": [RUSSIAN, THAI, "my dog"], "label": "animals"}).to_csv(tmp_path / "a.csv", index=False)
+    result = evaluate(english, source=tmp_path / "a.csv", progress=False)
+    assert (result["count"], result["unreadable_rows"]) == (3, 2)
 
 
 def test_under_one_in_200_dev_texts_is_lost_and_a_rare_script_is_not_learned():

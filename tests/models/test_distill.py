@@ -62,7 +62,8 @@ def test_words_are_cut_as_berts_tokenizer_cuts_them(parts):
 def test_pieces_are_added_and_stored_in_a_byte_each(tmp_path):
     model = student()
     words, table = model.backbone.words, model.backbone.words.table.weight.detach().clone()
-    torch.testing.assert_close(words.train()(["Unwises", "zzz"]), torch.stack([table[7:10].sum(dim=0), table[0]]))
+    torch.testing.assert_close(words.train()(["Unwises"])[0], table[7:10].sum(dim=0))
+    torch.testing.assert_close(model.with_normalizer(1).backbone.words(["zzz"])[0], table[0])
     words.keep_whole(["unwise", "good"])
     assert words.cut(["unwise"])[0].tolist() == [len(PIECES)]
     torch.testing.assert_close(words(["unwise"])[0], table[7:9].sum(dim=0))

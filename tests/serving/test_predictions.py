@@ -50,3 +50,8 @@ def test_the_page_shows_each_shape(standalone_server):
             page.get_by_role("textbox", name="Text", exact=True).fill(text)
             page.keyboard.press("Control+Enter")
             expect(page.locator("h2")).to_have_text(f"starter: {verdict}")
+        page.unroute("**/v1/predict")
+        page.get_by_role("textbox", name="Text", exact=True).fill("Это самый плохой фильм")
+        page.keyboard.press("Control+Enter")
+        expect(page.get_by_text("No label, for the text is largely in the Cyrillic script")).to_be_visible()
+        expect(page.locator("h2, .chances")).to_have_text(["starter: declined"])

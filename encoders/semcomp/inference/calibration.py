@@ -49,8 +49,10 @@ def calibrated(train: Sequence[Row], dev: Sequence[Row], knows: Knows, pretraine
     plain = {spelling.word.lower() for spelling in spellings.values() if spelling.plain}
     frequent = (word for word in plain if having[word] >= ENOUGH_ROWS)
     ranked = sorted(frequent, key=lambda word: (-having[word], word)), [word for word in pretrained if len(word) > 1]
-    tops = (hashed(word for words in ranked for word in words[:count]).tolist() for count in (COMMONEST, COMMON))
-    coverage, given = Coverage(frozenset(), *map(frozenset, tops)), set(pretrained)
+    commonest, common = (
+        frozenset(hashed(word for words in ranked for word in words[:count]).tolist()) for count in (COMMONEST, COMMON)
+    )
+    coverage, given = Coverage(frozenset(), commonest, common), set(pretrained)
 
     def knows_without_it(words: Sequence[str]) -> Iterable[bool]:
         pairs = zip(map(str.lower, words), knows(words), strict=True)
