@@ -15,6 +15,8 @@ from semcomp.models.transformer.pretrained import open_sentence_transformer, tok
 from semcomp.text.tokens import tokenized
 
 SIDES: tuple[Side, ...] = get_args(Side)
+_BATCH, _BATCH_CHARACTERS = 32, 4096
+"""A batch has that many texts, or more if they are so short that it stays within these characters."""
 
 
 def _modules(model: Any, side: Side | None) -> list[Any] | None:
@@ -93,4 +95,6 @@ class SentenceTransformerAdapter:
     def vectors(self, texts: list[str]) -> NDArray[np.float32]:
         """The vectors of one or more texts that have already been validated."""
         encode = getattr(self.model, f"encode_{self.route}" if self.route else "encode")
-        return np.asarray(encode(texts, prompt=self.prefix or "", show_progress_bar=False), np.float32)
+        prompt = self.prefix or ""
+        batch = max(_BATCH, _BATCH_CHARACTERS // (len(prompt) + max(map(len, texts)) + 1))
+        return np.asarray(encode(texts, prompt=prompt, batch_size=batch, show_progress_bar=False), np.float32)

@@ -16,7 +16,6 @@ from torch import Tensor
 from torch.nn.functional import normalize, softplus
 
 from semcomp.component import Context, DerivedColumn, Resources
-from semcomp.config import Config
 from semcomp.embeddings.wordpiece import WordPieces
 from semcomp.engine.transfer import select_rows, to_device
 from semcomp.errors import UserError, unknown
@@ -31,6 +30,7 @@ from semcomp.serialization.card import DATA, Description, literal
 from semcomp.structure.trees import offsets_of
 from semcomp.tasks.distillation.contrasts import KINDS, Contrast, Editor
 from semcomp.tasks.distillation.initialisation import initialise_student
+from semcomp.tasks.distillation.pieces import DistillsPieces, check_distillation, distill_pieces
 from semcomp.tasks.distillation.teacher import TeacherEmbeddings, teacher_matrix
 from semcomp.tasks.gradient import GradientTask
 from semcomp.tasks.task import Loss, Metrics, Outcomes
@@ -43,7 +43,7 @@ SHORT = 8
 """In a sentence of more tokens, one edit is expected to move the vector less, in proportion."""
 
 
-class DistillConfig(Config):
+class DistillConfig(DistillsPieces):
     contrast: float = Field(0.3, ge=0, description="The weight of the contrast pairs. At 0 there are none.")
     sharpness: float = Field(20.0, gt=0, description="Multiplies the differences between their cosines.")
     draws: int = Field(2, ge=0, le=100, description="Pairs of antonyms tried in the place of a sentence's adjective.")
@@ -91,6 +91,7 @@ class Distill(GradientTask):
 
     @classmethod
     def check(cls, config: DistillConfig, recipe: Mapping[str, Any]) -> None:
+        check_distillation(config, recipe)
         if config.contrast:
             if recipe["tokenizer"]["name"] != "basic":
                 raise UserError(
@@ -114,7 +115,7 @@ class Distill(GradientTask):
         return Thesaurus.of(WordNet(wordnet_folder(self.config)), context.token_counts)
 
     def setup(self, context: Context) -> None:
-        self.orient(initialise_student(context))
+        self.orient(distill_pieces(context) if self.config.distill_pieces else initialise_student(context))
         if self.config.contrast:
             self.know(self._thesaurus(context))
             if isinstance(words := context.model.backbone.words, WordPieces):

@@ -13,7 +13,7 @@ import torch
 from semcomp.component import DerivedColumn
 from semcomp.engine import has_bfloat16
 from semcomp.errors import UserError
-from semcomp.inference.embedder import Embedder, EmbedderSource, Side, for_side
+from semcomp.inference.embedder import Embedder, EmbedderSource, Side, for_side, vectors_or_zeros
 from semcomp.sentences import flattened
 from semcomp.text.basic import BASIC, INSIDE
 
@@ -21,15 +21,25 @@ MOST_PIECES = 100_000
 """Only this many are taken from the start of the teacher's vocabulary."""
 
 
-def _embeddings(teacher: Embedder, texts: Sequence[str]) -> pa.Array:
-    """Unit vectors, in float16. The teacher's matmuls are in bfloat16 where the processor has it."""
+def teacher_vectors(teacher: Embedder, texts: Sequence[str]) -> np.ndarray:
+    """The teacher's matmuls are in bfloat16 where the processor has it."""
     with torch.autocast("cpu", torch.bfloat16, enabled=has_bfloat16(torch.device("cpu"))):
-        vectors = teacher.encode_tokens([teacher.tokenizer(text)[0] for text in texts])
+        vectors = vectors_or_zeros(teacher, texts)
     if not np.isfinite(vectors).all():
         raise UserError("The teacher gives NaN or infinite vectors; choose another with --set teacher=NAME.")
-    vectors = vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12)
-    offsets = np.arange(len(texts) + 1, dtype=np.int32) * teacher.size
+    return vectors
+
+
+def teacher_column(vectors: np.ndarray) -> pa.Array:
+    """In float16."""
+    offsets = np.arange(len(vectors) + 1, dtype=np.int32) * vectors.shape[1]
     return pa.ListArray.from_arrays(offsets, vectors.astype(np.float16).ravel())
+
+
+def _embeddings(teacher: Embedder, texts: Sequence[str]) -> pa.Array:
+    """Unit vectors."""
+    vectors = teacher_vectors(teacher, texts)
+    return teacher_column(vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12))
 
 
 def teacher_matrix(rows: pa.Table) -> np.ndarray:

@@ -8,14 +8,14 @@ import torch
 from pydantic import Field
 from torch.nn.functional import normalize
 
-from semcomp.config import Config
 from semcomp.features.text_features import without_marks
 from semcomp.linear.layers import Floats
 from semcomp.models.backbone import Backbone
 from semcomp.sentences import Sentences, row_batches, row_lengths
+from semcomp.tasks.distillation.pieces import DistillsPieces
 
 
-class LinearHeadConfig(Config):
+class LinearHeadConfig(DistillsPieces):
     ngrams: bool = Field(True, description="Read word and character n-grams beside the vectors.")
     fine_tune: bool | None = Field(None, description="By default, with a teacher or if the held-out loss falls.")
     balance: bool = Field(False, description="Decide as if every label were as common as every other.")

@@ -22,6 +22,7 @@ from semcomp.models.backbone import Backbone
 from semcomp.sentences import Sentences, row_lengths
 from semcomp.serialization.card import DATA, SUMMARY, Description, literal
 from semcomp.tasks.classification.targets import Number, OneLabel, SeveralLabels, Target, stored_target, target_of
+from semcomp.tasks.distillation.pieces import check_distillation, distill_pieces
 from semcomp.tasks.distillation.teacher import TeacherEmbeddings
 from semcomp.tasks.fitting import Fitted, FittingTask
 from semcomp.tasks.head.inputs import Embedded, LinearHeadConfig, can_learn, for_ngrams, unit_vectors, vectors_of
@@ -62,6 +63,10 @@ class LinearHead(FittingTask):
             target.threshold = self.config.threshold
 
     @classmethod
+    def check(cls, config: Any, recipe: Mapping[str, Any]) -> None:
+        check_distillation(config, recipe)
+
+    @classmethod
     def resources(cls, config: Any) -> Sequence[str]:
         return ["teacher"]
 
@@ -84,7 +89,7 @@ class LinearHead(FittingTask):
         if unlabelled and not context.resources["teacher"]:
             remedy = "with --preset taught, a transformer labels them"
             log.warning(f"{unlabelled:,} rows have no label and go unused; {remedy}.")
-        elif not unlabelled and context.resources["teacher"]:
+        elif not unlabelled and context.resources["teacher"] and not self.config.distill_pieces:
             log.warning("Every row has a label, so the teacher has nothing to teach; add rows that have none.")
         tokens = int(row_lengths(used := self._used(pa.concat_tables(context.train.tables()))).sum())
         if tokens > MAX_TOKENS or len(used) * self.target.outputs > MAX_TARGETS:
@@ -92,6 +97,8 @@ class LinearHead(FittingTask):
                 f"There are {len(used):,} rows of {tokens:,} tokens, and this task takes {MAX_TOKENS:,} tokens and "
                 f"{MAX_TARGETS:,} rows times labels; give a sample, or run table/average with start_from."
             )
+        if self.config.distill_pieces:
+            distill_pieces(context)
 
     def _used(self, rows: pa.Table) -> pa.Table:
         return rows if "teacher" in rows.schema.names else self.target.labelled(rows)
@@ -148,6 +155,8 @@ class LinearHead(FittingTask):
         data += "while they were held out."
         if choices["taught_rows"]:
             data += f" {choices['taught_rows']:,} more were model-labelled, by a head over {literal(about['teacher'])}."
+        if self.config.distill_pieces:
+            data += f" Its word pieces were distilled from {literal(about['teacher'])}, whose terms may bind it too."
         return {SUMMARY: f"A linear head reads {reads}.", DATA: data}
 
     def save(self, folder: Path) -> None:

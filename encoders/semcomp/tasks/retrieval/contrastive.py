@@ -10,11 +10,12 @@ from pydantic import Field
 from torch import Tensor
 from torch.nn.functional import normalize, pad
 
-from semcomp.component import DerivedColumn, Resources
+from semcomp.component import Context, DerivedColumn, Resources
 from semcomp.engine.transfer import to_device
 from semcomp.models.backbone import Backbone
 from semcomp.sentences import SECOND
 from semcomp.serialization.card import DATA, SUMMARY, Description, literal
+from semcomp.tasks.distillation.pieces import DistillsPieces, check_distillation, distill_pieces
 from semcomp.tasks.distillation.teacher import TeacherEmbeddings, teacher_matrix
 from semcomp.tasks.gradient import GradientTask
 from semcomp.tasks.retrieval.batches import RetrievalBatch, SpansConfig
@@ -26,7 +27,7 @@ _LEFT_OUT = -1e4
 """A logit that has no share in a softmax. It is finite, so that a target of 0 times its log probability is 0."""
 
 
-class ContrastiveConfig(SpansConfig):
+class ContrastiveConfig(SpansConfig, DistillsPieces):
     scale: float = Field(9.0, gt=0, le=100, description="Multiplies the cosines; the inverse of a temperature.")
     widths: list[Annotated[int, Field(ge=1)]] = Field([], description="Matryoshka widths, trained beside the full one.")
     nested: float = Field(0.1, ge=0, description="The weight of each one's loss, beside 1 for the whole vector's.")
@@ -70,6 +71,10 @@ class Contrastive(GradientTask):
         return super().misfit(columns)
 
     @classmethod
+    def check(cls, config: ContrastiveConfig, recipe: Mapping[str, Any]) -> None:
+        check_distillation(config, recipe)
+
+    @classmethod
     def resources(cls, config: ContrastiveConfig) -> Sequence[str]:
         return ["teacher"]
 
@@ -79,14 +84,19 @@ class Contrastive(GradientTask):
         columns: list[DerivedColumn] = [TeacherEmbeddings(teacher, side="document")] if teacher else []
         return [*columns, MinedNegatives()] if config.mine else columns
 
+    def setup(self, context: Context) -> None:
+        if self.config.distill_pieces:
+            distill_pieces(context)
+
     def describe(self, about: Mapping[str, Any]) -> Description:
         summary = "It is for search by cosine, and encodes queries and documents alike."
         if shorter := [str(width) for width in self.widths][:-1]:
             summary += f" Its vectors were also trained cut to their first {', '.join(shorter)} dimensions."
         description = {SUMMARY: summary}
         if teacher := about.get("teacher"):
+            learned = "its word pieces and " if self.config.distill_pieces else ""
             description[DATA] = (
-                f"It learned which documents are alike from {literal(teacher)}, whose terms may bind it."
+                f"It learned {learned}which documents are alike from {literal(teacher)}, whose terms may bind it."
             )
         return description
 

@@ -21,3 +21,10 @@ search:
     word_learning_rate: {low: 0.02, high: 0.2, log: true}
 presets:
   plain: {task: {contrast: 0}}
+  multilingual:
+    description: A small, fast student of a multilingual model, for the language of your own text, given as --source.
+    teacher: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
+    tokenizer: runs
+    encoder: average
+    task: {contrast: 0, distill_pieces: true}
+    train: {word_learning_rate: 0.02, precision: float32}

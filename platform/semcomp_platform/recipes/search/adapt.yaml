@@ -19,3 +19,7 @@ search:
 presets:
   static:
     encoder: {name: average}
+  multilingual:
+    start_from: null
+    teacher: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
+    task: {distill_pieces: true}

@@ -14,3 +14,10 @@ presets:
     start_from: sentence-transformers/all-MiniLM-L6-v2
   taught:
     teacher: sentence-transformers/all-MiniLM-L6-v2
+  multilingual:
+    start_from: null
+    teacher: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
+    tokenizer: runs
+    words: wordpiece
+    encoder: average
+    task: {distill_pieces: true}
