@@ -27,9 +27,9 @@ class Embedded(NamedTuple):
     vectors: Floats
 
 
-def for_ngrams(backbone: Backbone, sentences: Sentences) -> Sentences:
-    """An encoder that reads spelling may get words with their marks still on."""
-    return without_marks(sentences) if backbone.encoder.reads_spelling else sentences
+def for_ngrams(sentences: Sentences, reading: int | None) -> Sentences:
+    """Words with their marks still on, and unspaced runs, are split as `basic` does under the normaliser `reading`."""
+    return sentences if reading is None else without_marks(sentences, reading)
 
 
 @torch.no_grad()

@@ -19,6 +19,7 @@ from semcomp.io.files import read_json, write_json
 from semcomp.linear.layers import Floats, JointLayer
 from semcomp.metrics.selection import Direction
 from semcomp.models.backbone import Backbone
+from semcomp.registry import NEWEST_NORMALIZER
 from semcomp.sentences import Sentences, row_lengths
 from semcomp.serialization.card import DATA, SUMMARY, Description, literal
 from semcomp.tasks.classification.targets import Number, OneLabel, SeveralLabels, Target, stored_target, target_of
@@ -27,6 +28,7 @@ from semcomp.tasks.distillation.teacher import TeacherEmbeddings
 from semcomp.tasks.fitting import Fitted, FittingTask
 from semcomp.tasks.head.inputs import Embedded, LinearHeadConfig, can_learn, for_ngrams, unit_vectors, vectors_of
 from semcomp.tasks.task import Metrics, Outcomes, Prediction
+from semcomp.text.runs import RunTokenizer
 
 SETTINGS, WEIGHTS = "head.json", "head.safetensors"
 MAX_TOKENS, MAX_TARGETS = 20_000_000, 50_000_000
@@ -50,6 +52,7 @@ class LinearHead(FittingTask):
     directions: ClassVar[Mapping[str, Direction]] = {"coverage": "max"}
     headlines = ("*accuracy", "*_f1", "r2")
     target: Target
+    ngram_reading: int | None
 
     def __init__(self, config: LinearHeadConfig, size: int, labels: Sequence[str]) -> None:
         super().__init__()
@@ -80,12 +83,16 @@ class LinearHead(FittingTask):
             raise UserError("This encoder is frozen, so it cannot be fine-tuned; leave task.fine_tune out.")
         # In a list, it is no part of this module.
         self._attached = [backbone]
+        # That of a stored head which names none.
+        self.ngram_reading = 0 if backbone.encoder.reads_spelling else None
 
     def setup(self, context: Context) -> None:
         target, unlabelled = target_of(context.train, self.names)
         if isinstance(target, Number) and self.config.threshold is not None:
             raise UserError("A number has no probability; leave task.threshold out, or set corpus.target=class.")
         self._aim(target)
+        if self._attached[0].encoder.reads_spelling or isinstance(context.model.tokenizer, RunTokenizer):
+            self.ngram_reading = NEWEST_NORMALIZER
         if unlabelled and not context.resources["teacher"]:
             remedy = "with --preset taught, a transformer labels them"
             log.warning(f"{unlabelled:,} rows have no label and go unused; {remedy}.")
@@ -111,7 +118,7 @@ class LinearHead(FittingTask):
 
         rows, vectors = zip(*train, *dev, strict=True)
         table, held = Embedded(pa.concat_tables(rows), np.concatenate(vectors)), sum(len(part.rows) for part in dev)
-        fit = TableFit(self.config, self.target, self._attached[0], table, held)
+        fit = TableFit(self.config, self.target, self._attached[0], table, held, self.ngram_reading)
         (weights, bias), fitted = fit.run(self.fine_tune)
         if "ngrams" in weights:
             # As they are stored.
@@ -120,7 +127,7 @@ class LinearHead(FittingTask):
         return fitted
 
     def scores(self, backbone: Backbone, sentences: Sentences) -> Floats:
-        ngrams = {"ngrams": self.ngrams(for_ngrams(backbone, sentences))} if self.ngrams.kinds else {}
+        ngrams = {"ngrams": self.ngrams(for_ngrams(sentences, self.ngram_reading))} if self.ngrams.kinds else {}
         return self.head({"vectors": unit_vectors(backbone, sentences), **ngrams})
 
     def knows(self, words: Sequence[str]) -> list[bool]:
@@ -161,7 +168,9 @@ class LinearHead(FittingTask):
 
     def save(self, folder: Path) -> None:
         unknown = {kind: tf_idf.unknown for kind, tf_idf in self.ngrams.kinds.items()}
-        write_json(folder / SETTINGS, self.target.stored() | {"unknown_idf": unknown})
+        write_json(
+            folder / SETTINGS, self.target.stored() | {"unknown_idf": unknown, "ngram_reading": self.ngram_reading}
+        )
         arrays: dict[str, Any] = {"bias": self.head.bias}
         arrays |= {name: w.astype(np.float16) if name == "ngrams" else w for name, w in self.head.weights.items()}
         for kind, tf_idf in self.ngrams.kinds.items():
@@ -171,6 +180,7 @@ class LinearHead(FittingTask):
     def restore(self, folder: Path) -> None:
         stored, arrays = read_json(folder / SETTINGS), load_file(folder / WEIGHTS)
         self._aim(stored_target(stored, self.names))
+        self.ngram_reading = stored.get("ngram_reading", self.ngram_reading)
         weights = {name: arrays[name].astype(np.float32) for name in sorted(arrays.keys() & {"ngrams", "vectors"})}
         self.head, unknown = JointLayer(weights, arrays["bias"]), stored["unknown_idf"]
         kinds = [kind for kind in KINDS if kind in unknown]

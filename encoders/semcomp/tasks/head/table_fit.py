@@ -39,10 +39,18 @@ log = logging.getLogger(__name__)
 
 
 class TableFit:
-    """The last `dev` rows of the `table` are dev. `ngrams` is fitted here."""
+    """The last `dev` rows of the `table` are dev. `ngrams` is fitted here, on the tokens of `for_ngrams`."""
 
-    def __init__(self, config: LinearHeadConfig, target: Target, backbone: Backbone, table: Embedded, dev: int) -> None:
-        rows, vectors = table
+    def __init__(
+        self,
+        config: LinearHeadConfig,
+        target: Target,
+        backbone: Backbone,
+        table: Embedded,
+        dev: int,
+        reading: int | None,
+    ) -> None:
+        (rows, vectors), self.reading = table, reading
         self.config, self.target, self.backbone, self.rows = config, target, backbone, rows
         known = rows[target.column].is_valid().to_numpy(zero_copy_only=False)
         self.labelled, self.unlabelled = np.flatnonzero(known), np.flatnonzero(~known)
@@ -69,7 +77,7 @@ class TableFit:
 
     def _batches(self, rows: pa.Table) -> list[Sentences]:
         runs = cut_by_tokens(row_lengths(rows), _BATCH_TOKENS)
-        return [for_ngrams(self.backbone, Sentences.from_rows(rows[run])) for run in runs]
+        return [for_ngrams(Sentences.from_rows(rows[run]), self.reading) for run in runs]
 
     def _folds(self, rows: Indices, count: int = FOLDS) -> list[Fold]:
         return folds_of(rows, self.families[rows], self.targets[rows], count)
