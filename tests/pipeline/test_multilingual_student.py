@@ -130,8 +130,8 @@ def test_a_classifier_needs_no_teacher_hides_rare_words_and_exports(tmp_path, ca
     assert "nothing to teach" not in caplog.text
     shutil.rmtree(tmp_path / "teacher")
     model = semcomp.load(folder := tmp_path / "run/model")
-    assert [one["label"] for one in model.predict(["今天足球比赛", "Хлеб чай"])] == ["sport", "food"]
-    assert model.task.knows(["足", "足球"]) == [True, False], "its n-grams are of characters, and not of whole runs"
+    assert [one["label"] for one in model.predict(["очень хороший 足球比赛", "Хлеб чай"])] == ["sport", "food"]
+    assert model.task.knows(["足", "比赛足球", "飞机"]) == [True, True, False], "its n-grams are not of whole runs"
     pieces = json.loads((folder / "pieces.json").read_text())
     assert UNSEEN in pieces and "иванов" not in pieces
     assert "distilled from" in (folder / "README.md").read_text()

@@ -131,8 +131,11 @@ class LinearHead(FittingTask):
         return self.head({"vectors": unit_vectors(backbone, sentences), **ngrams})
 
     def knows(self, words: Sequence[str]) -> list[bool]:
+        """A token that its n-grams split is known if most of its parts are."""
         keys = self.ngrams.kinds["words"].keys if self.ngrams.kinds else np.zeros(0, np.int64)
-        return [row >= 0 for row in look_up(keys, hashed(map(str.lower, words))).tolist()]
+        parts = for_ngrams(Sentences.of([[word] for word in words]), self.ngram_reading)
+        known = look_up(keys, hashed(map(str.lower, parts.words))) >= 0
+        return list(map(bool, 2 * np.bincount(parts.owners, known[parts.tokens], len(words)) > parts.lengths))
 
     def trained_letters(self) -> str:
         """Those that begin a word, and so follow a space in a character bigram."""

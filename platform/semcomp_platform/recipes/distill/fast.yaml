@@ -27,4 +27,4 @@ presets:
     tokenizer: runs
     encoder: average
     task: {contrast: 0, distill_pieces: true}
-    train: {word_learning_rate: 0.02, precision: float32}
+    train: {word_learning_rate: 0.05, precision: float32}
