@@ -102,7 +102,9 @@ def test_a_long_text_keeps_to_the_budget_and_its_one_telling_phrase_is_found(tre
     """The phrase agrees with whichever label the filler alone gets, so that it is a reason for the whole text's."""
     read, predict, before, after = [], treeless.predict_tokens, "The film " * 150, " on the way" * 50
     phrase = OPINIONS[treeless.predict([before + after])[0]["label"]][1]
-    monkeypatch.setattr(treeless, "predict_tokens", lambda texts, **how: read.extend(map(len, texts)) or predict(texts, **how))
+    monkeypatch.setattr(
+        treeless, "predict_tokens", lambda texts, **how: read.extend(map(len, texts)) or predict(texts, **how)
+    )
     found = explanation(treeless, before + phrase + after)
     assert sum(read) < 1.1 * BUDGET and set(phrase.split()[1:]) & set(found["reasons"][0]["text"].split())
 

@@ -14,6 +14,7 @@ from semcomp.text.basic import SPACING
 from semcomp.text.copies import copy_key
 from semcomp.text.passages import split_evenly
 from semcomp.text.segmentation import folded, with_spaces, words
+from semcomp_platform import load_recipe
 from semcomp_platform.corpora.prose import layout_of, split_sentences
 from semcomp_platform.corpora.tables.documents import _held_out
 
@@ -100,3 +101,7 @@ def test_an_explanation_has_the_sentences_and_words_of_any_script():
     tokens = tokenizer()("「好。」差、慢。 ठीक। हाँ")[0]
     assert _sentence_spans(tokens) == [(0, 4), (4, 8), (8, 10), (10, 11)]
     assert [tokens[a] for a, b in candidates(tokens, {}) if b - a == 1] == ["好", "差", "慢", "ठीक", "हाँ"]
+
+
+def test_a_run_from_a_shipped_model_reads_every_script():
+    assert load_recipe("table/average", ["start_from=starter"]).tokenizer[NORMALIZER] == 2

@@ -3,10 +3,12 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Self, cast
 
 import numpy as np
 import pyarrow as pa
+import regex
 import torch
 from pydantic import Field
 from Stemmer import Stemmer
@@ -15,14 +17,22 @@ from torch.nn.functional import normalize, pad
 
 from semcomp.component import Context
 from semcomp.embeddings.embedding import TokenEmbedding
+from semcomp.embeddings.stems import MOSTLY, is_english, stemmer
 from semcomp.embeddings.table import commonest_first
 from semcomp.embeddings.wordpiece import UNKNOWN, WordPieces, WordPiecesConfig
+from semcomp.features.languages import SAMPLE, Shares, languages_of
+from semcomp.io.files import read_json, write_json
 from semcomp.io.shards import Split
 from semcomp.sentences import Sentences
 from semcomp.serialization.card import DATA, Description
 from semcomp.text.basic import INSIDE
+from semcomp.text.rare_words import ENOUGH_ROWS, RareWords, hashed_row
 
+LANGUAGES = "languages.json"
 _LONGEST_WORD = 40
+_STEM = "stem "
+_QUESTION_MARKS = "¿؟՞፧"
+_LETTER_OR_MARK = regex.compile(r"[\p{P}\p{Arabic}\p{Cyrillic}\p{Devanagari}\p{Greek}\p{Hangul}\p{Hebrew}]")
 
 
 class IdfPiecesConfig(WordPiecesConfig):
@@ -34,11 +44,12 @@ class IdfPiecesConfig(WordPiecesConfig):
 
 @dataclass
 class Frequencies:
-    """Document frequencies of words and of stems, over distinct texts."""
+    """Document frequencies of words and of English stems, over distinct texts; and a sample of those."""
 
     texts: int = 0
     words: Counter[str] = field(default_factory=Counter)
     stems: Counter[str] = field(default_factory=Counter)
+    sample: list[str] = field(default_factory=list)
 
     @classmethod
     def of(cls, split: Split) -> Self:
@@ -46,7 +57,8 @@ class Frequencies:
         for rows in split.tables():
             for name in rows.schema.names:
                 if name.endswith("tokens"):
-                    keys = list(map(hash, rows[name.removesuffix("tokens") + "text"].to_pylist()))
+                    keys = list(map(hash, texts := rows[name.removesuffix("tokens") + "text"].to_pylist()))
+                    found.sample += texts[:: len(split) // SAMPLE + 1]
                     new = {key: row for row, key in enumerate(keys) if key not in met}
                     met.update(new)
                     if new:
@@ -63,6 +75,10 @@ class Frequencies:
             counts.update(dict(zip(ids, numbers.tolist(), strict=True)))
 
 
+def _has_ascii(word: str) -> bool:
+    return any(map(str.isascii, word.removeprefix(INSIDE)))
+
+
 class IdfPieces(WordPieces):
     """`WordPieces` whose first vectors make the mean of a text's words a random projection of TF-IDF, plus meaning.
 
@@ -71,6 +87,9 @@ class IdfPieces(WordPieces):
     r is a random direction that the words of one stem share, so exact terms match from the start. m is the vector
     that the model in `start_from` gives the word, at most of length 1, and cut or padded to this width; m̄ is its mean
     in the corpus. With no such model, only r is left. The vocabulary is that model's and the corpus's own words.
+
+    In a corpus that is not English, the stems are of its `languages`, and each has a row that is found by its hash.
+    The forms that few texts have share that row, as do those that none has.
     """
 
     Config = IdfPiecesConfig
@@ -78,11 +97,14 @@ class IdfPieces(WordPieces):
 
     frequencies: Frequencies
     seed: int
+    salt: str
+    languages: Shares | None = None
 
     @classmethod
     def from_context(cls, config: IdfPiecesConfig, context: Context) -> Self:
         words = cls(config, [UNKNOWN])
         words.frequencies, words.seed = Frequencies.of(context.train), int(torch.randint(2**31, ()))
+        words.salt = context.rare.salt if context.rare else "public"
         whole = words._new_words(words)
         letters = [mark + letter for letter in sorted(set("".join(words.frequencies.words))) for mark in ("", INSIDE)]
         pieces = list(dict.fromkeys([UNKNOWN, *whole, *letters]))
@@ -113,25 +135,69 @@ class IdfPieces(WordPieces):
         pieces, rows = [*base.rows, *new], torch.cat([base.table.weight, base(new)])
         if isinstance(base, IdfPieces):
             self.take(pieces, rows)
+            self.languages = base.languages
         else:
             # The base model gives a common piece a short vector, which stays short.
             lengths = rows.norm(dim=1, keepdim=True)
-            self._start(pieces, rows / lengths.clamp(min=lengths.median().item()), base)
-        self.of_corpus = frozenset(new)
+            meanings = rows / lengths.clamp(min=lengths.median().item())
+            if self.hashes_unknown and not is_english(languages := languages_of(self.frequencies.sample)):
+                self.languages = languages
+                self._start_with_stems(pieces, meanings, base)
+            else:
+                self._start(pieces, meanings, base)
+        self.of_corpus = frozenset(new).intersection(self.rows)
+
+    def _stem(self, word: str) -> str | None:
+        return stemmer(*self.languages.items())(word) if self.languages else None
+
+    def _pieces(self, word: str) -> list[int]:
+        stem = self._stem(word)
+        entries = (word, _STEM + stem) if stem else ()
+        row = next(filter(None, (hashed_row(entry, self.rows, self.salts) for entry in entries)), 0)
+        return [row] if row else super()._pieces(word)
+
+    def _start_with_stems(self, pieces: list[str], meanings: Tensor, base: WordPieces) -> None:
+        counts, new = self.frequencies, pieces[len(base.rows) :]
+        stems = {word: self._stem(word) for word in commonest_first(counts.words)}
+        counts.stems = Counter()
+        for word, stem in stems.items():
+            counts.stems[stem or word] += counts.words[word]
+        # A query's question mark, or the first letter of a word that is spelt out, is no rare term.
+        counts.stems.update(dict.fromkeys(filter(_LETTER_OR_MARK.fullmatch, base.readable), counts.texts))
+        if sum(map(_has_ascii, base.readable)) > MOSTLY * len(base.readable):
+            # Such a model only spells out the words of other scripts.
+            meanings[len(base.rows) :] *= torch.tensor(list(map(_has_ascii, new)))[:, None]
+        self._start(pieces, meanings, base)
+        commonest = {_STEM + stem: word for word, stem in reversed(stems.items()) if stem and word in self.rows}
+        added = {hashed: commonest[entry] for hashed, entry in RareWords(list, self.salt).hashed(commonest).items()}
+        marks = {mark: "?" for mark in _QUESTION_MARKS if "?" in self.rows and mark not in self.rows}
+        rare = {word for word in new if stems[word] and counts.words[word] < ENOUGH_ROWS}
+        self._keep({piece: piece for piece in pieces if piece not in rare} | marks | added)
+
+    def save(self, folder: Path) -> None:
+        super().save(folder)
+        if self.languages:
+            write_json(folder / LANGUAGES, self.languages)
+
+    @classmethod
+    def load(cls, config: WordPiecesConfig, folder: Path) -> Self:
+        words = super().load(config, folder)
+        words.languages = read_json(folder / LANGUAGES) if (folder / LANGUAGES).is_file() else None
+        return words
 
     def _start(self, pieces: list[str], meanings: Tensor, cutter: WordPieces) -> None:
         """A word-internal piece takes its document frequency from the words that `cutter` finds it in."""
         counts, total = self.frequencies, self.frequencies.texts
         found, offsets = cutter.cut(list(counts.words))
         uses = np.bincount(found, np.repeat(list(counts.words.values()), np.diff(offsets)), len(cutter.rows))
-        stems = Stemmer("english").stemWords(pieces)
+        stems = [self._stem(one) or one for one in pieces] if self.languages else Stemmer("english").stemWords(pieces)
         inside = {piece: uses[row] for piece, row in cutter.rows.items() if piece.startswith(INSIDE)} | {UNKNOWN: total}
         texts = np.minimum(
             [inside.get(piece, counts.stems[stem]) for piece, stem in zip(pieces, stems, strict=True)], total
         )
         idf = torch.from_numpy(np.log1p((total - texts + 0.5) / (texts + 0.5)) / np.log(total + 1)).float()
 
-        lengths = meanings.norm(dim=1, keepdim=True) if meanings.any() else torch.ones(1)
+        lengths = meanings.norm(dim=1, keepdim=True) if meanings.any() and not self.languages else torch.ones(1)
         shares = idf * torch.tensor([counts.words[piece] for piece in pieces])
         meanings = meanings - shares @ meanings / shares.sum().clamp(min=1e-9)
         ids: dict[str, int] = {}

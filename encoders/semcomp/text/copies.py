@@ -38,13 +38,13 @@ _FEWEST_SHINGLES = 6
 _QUOTED_SHINGLES, _QUOTED_SHARE, _QUOTED_JACCARD = 30, 0.9, 0.25
 
 
-def copy_key(text: str) -> str:
+def copy_key(text: str, marks: bool = True) -> str:
     """The same for a text's copies, whatever their case, accents, spacing, punctuation and leading `Re:`.
 
-    The marks that tell words apart stay, such as the vowels of Hindi and Thai.
+    With `marks`, those that tell words apart stay, such as the vowels of Hindi and Thai.
     """
     folded = unicodedata.normalize("NFKD", text).casefold()
-    ignored = _IGNORED if folded.isascii() or not _VOWEL_MARK.search(folded) else _IGNORED_BESIDE_MARKS
+    ignored = _IGNORED_BESIDE_MARKS if marks and not folded.isascii() and _VOWEL_MARK.search(folded) else _IGNORED
     return ignored.sub("", _REPLY.sub("", folded)) or ignored.sub("", folded) or text
 
 

@@ -13,8 +13,8 @@ FILE = "seen.npy"
 
 
 def hashes_of(texts: Iterable[str]) -> Hashes:
-    """A text's copies have its hash, for corpora seldom tokenise a sentence alike."""
-    return key_hashes(map(copy_key, texts))
+    """A text's copies have its hash, for corpora seldom tokenise a sentence alike. Stored ones are of no marks."""
+    return key_hashes(copy_key(text, marks=False) for text in texts)
 
 
 def checksum(seen: Hashes) -> str:

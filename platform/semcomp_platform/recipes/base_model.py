@@ -14,7 +14,8 @@ from semcomp.io.prefixes import with_prefix
 from semcomp.models.backbone import Backbone
 from semcomp.models.encoder import Encoder
 from semcomp.models.transformer.frozen import FrozenTransformer
-from semcomp.registry import ENCODERS, NORMALIZER, TOKENIZERS, WORDS
+from semcomp.registry import ENCODERS, NEWEST_NORMALIZER, NORMALIZER, TOKENIZERS, WORDS
+from semcomp.serialization.config import is_shipped
 from semcomp.serialization.loading import load_model
 from semcomp.serialization.reference import ModelReference, find_model
 from semcomp.text.overlap import Hashes
@@ -98,7 +99,8 @@ def _opened(name: str, reference: ModelReference, revision: str) -> WarmStartBas
         return _of_transformer(name, reference)
     model = load_model(reference.where)
     config = model.config
-    parts = TOKENIZERS.complete(config.tokenizer), WORDS.complete(config.words), ENCODERS.complete(config.encoder)
+    tokenizer = config.tokenizer | ({NORMALIZER: NEWEST_NORMALIZER} if is_shipped(name) else {})
+    parts = TOKENIZERS.complete(tokenizer), WORDS.complete(config.words), ENCODERS.complete(config.encoder)
     return WarmStartBase(name, *parts, model.backbone, model.seen, bool(model.about.get("vectors")))
 
 
