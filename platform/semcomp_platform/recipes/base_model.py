@@ -99,7 +99,7 @@ def _opened(name: str, reference: ModelReference, revision: str) -> WarmStartBas
         return _of_transformer(name, reference)
     model = load_model(reference.where)
     config = model.config
-    tokenizer = config.tokenizer | ({NORMALIZER: NEWEST_NORMALIZER} if is_shipped(name) else {})
+    tokenizer = config.tokenizer | ({NORMALIZER: NEWEST_NORMALIZER} if is_shipped(reference.digest()) else {})
     parts = TOKENIZERS.complete(tokenizer), WORDS.complete(config.words), ENCODERS.complete(config.encoder)
     return WarmStartBase(name, *parts, model.backbone, model.seen, bool(model.about.get("vectors")))
 
