@@ -26,6 +26,7 @@ ENGLISH = [
     "I loved 霸王别姬",
     "so good 👍🏽🔥🍕🎬",
     "10/10",
+    "@zxqv @wkrpt great #mustwatchit #bestfilmevah https://example.com/qzx/vbnm/kjhg",
 ]
 WORDS = {
     "english": ("the dog cat horse bird runs is a", "the bread soup rice cake tastes is a"),
@@ -130,6 +131,15 @@ def test_under_one_in_200_dev_texts_is_lost_and_a_rare_script_is_not_learned():
     coverage = calibrated(train, dev, knows)
     lost = sum(map(bool, coverage.reasons([tokens for [tokens] in dev], knows)))
     assert coverage.scripts == {"Latin"} and 2 <= lost < 5 and coverage.reasons(row(80), knows)[0]
+
+
+def test_a_few_long_names_in_another_script_do_not_make_it_readable_alone():
+    def knows(words):
+        return [True] * len(words)
+
+    named = ["Schwarzenegger", "好"]
+    coverage = calibrated([[["很", "好"]]] * 100, [*[[["好"]]] * 99, [named]], knows)
+    assert [bool(reason) for reason in coverage.reasons([named, ["very", "good"]], knows)] == [False, True]
 
 
 def test_a_model_stored_without_its_coverage_is_judged_by_script_if_it_had_rows_enough(english, tmp_path):

@@ -19,6 +19,7 @@ HIGHEST_FLOOR = 0.5
 COMMONEST, COMMON = 64, 300
 ENOUGH_FOR_SCRIPTS = 600
 """A script that none of this many rows has is, at 95% confidence, in under one in 200."""
+_RARE = 0.03
 _MOST_SHARDS, _MOST_ROWS, _MOST_TOKENS = 8, 10_000, 500_000
 
 Row = Sequence[Sequence[str]]
@@ -69,12 +70,16 @@ def calibrated(train: Sequence[Row], dev: Sequence[Row], knows: Knows, pretraine
 
 
 def _with_scripts(coverage: Coverage, rows: Sequence[Sequence[Sequence[Word]]]) -> Coverage:
-    """It gains the script that loses the most rows, until few are lost."""
+    """It gains the script that loses the most rows, until few are lost. A rare one is first only `mixed_in`."""
     while True:
         lost = Counter(filter(None, (next(filter(None, map(coverage.strange_script, row)), None) for row in rows)))
         if lost.total() <= len(rows) // ROWS_PER_LOSS:
             return coverage
-        coverage = replace(coverage, scripts=coverage.scripts | {lost.most_common(1)[0][0]})
+        [(script, count)] = lost.most_common(1)
+        if count <= _RARE * len(rows) and script not in coverage.mixed_in:
+            coverage = replace(coverage, mixed_in=coverage.mixed_in | {script})
+        else:
+            coverage = replace(coverage, scripts=coverage.scripts | {script})
 
 
 def _least_share(rows: Sequence[Sequence[Sequence[Word]]], coverage: Coverage) -> float:

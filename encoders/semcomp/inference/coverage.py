@@ -10,7 +10,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, pairwise
 from pathlib import Path
 from string import ascii_lowercase, punctuation
 from typing import NamedTuple, Self
@@ -20,7 +20,7 @@ from semcomp.io.files import read_json, write_json
 
 FILE = "coverage.json"
 EMOJI = "Emoji"
-_SETS = "scripts", "commonest", "common"
+_SETS = "scripts", "commonest", "common", "mixed_in"
 
 _PRIOR, _KNOWN = 4.0, 1.0
 """The support that any text starts with, and that of a known word."""
@@ -36,6 +36,7 @@ _SHORT = 3
 """Other languages have many of the words of up to this many letters, by chance."""
 _STRAY_LETTERS = 10
 _MOST_TYPOS, _TYPO_LENGTHS = 6, range(4, 15)
+_IN_AN_ADDRESS = frozenset("@#/\\_=")
 _ELONGATED = re.compile(r"(.)\1\1+")
 _SCRIPTS = {"Cjk": "Han", "Ideographic": "Han", "Hiragana": "Kana", "Katakana": "Kana", "Katakana-Hiragana": "Kana"}
 
@@ -50,7 +51,7 @@ def script_of(letter: str) -> str:
 
 
 class Spelling(NamedTuple):
-    """A token without the punctuation at its ends, the script of its first letter, and its letters' width in print.
+    """A token without the punctuation at its ends, the script of its middle letter, and its letters' width in print.
 
     It is `plain` if it has only letters and their marks, so no number, address or compound.
     """
@@ -67,7 +68,8 @@ class Spelling(NamedTuple):
         if not (letters := list(filter(str.isalpha, word))):
             return cls(word, EMOJI if word and unicodedata.category(word[0]) == "So" else "", 0, False)
         width = sum(1 + (unicodedata.east_asian_width(letter) == "W") for letter in letters)
-        return cls(word, script_of(letters[0]), width, all(unicodedata.category(one)[0] in "LM" for one in word))
+        plain = all(unicodedata.category(character)[0] in "LM" for character in word)
+        return cls(word, script_of(letters[len(letters) // 2]), width, plain)
 
 
 def spellings_of(texts: Iterable[Sequence[str]]) -> dict[str, Spelling]:
@@ -139,12 +141,14 @@ class Evidence(NamedTuple):
 class Coverage:
     """scripts:   those that the model learned from
     commonest: the hashes of its few dozen commonest words, and `common` those of a few hundred
+    mixed_in:  scripts that may fill most of a text that has a letter of `scripts` too
     floor:     the least `Evidence.share` of a text that it labels
     """
 
     scripts: frozenset[str]
     commonest: frozenset[int] = frozenset()
     common: frozenset[int] = frozenset()
+    mixed_in: frozenset[str] = frozenset()
     floor: float = 0.0
 
     def save(self, folder: Path) -> None:
@@ -156,7 +160,7 @@ class Coverage:
         return cls(floor=stored["floor"], **{name: frozenset(stored[name]) for name in _SETS})
 
     def words(self, texts: Sequence[Sequence[str]], knows: Knows) -> list[list[Word]]:
-        """Each text's words and emoji."""
+        """Each text's words and emoji, without the parts of handles, hashtags and paths that a tokenizer split off."""
         spellings = spellings_of(texts)
         spelt, found = [spelling.word for spelling in spellings.values()], dict[str, Word]()
         facts = zip(spellings.items(), knows(spelt), hashed(map(str.lower, spelt)).tolist(), strict=True)
@@ -168,7 +172,14 @@ class Coverage:
             else:
                 telling = spelling.width > _SHORT + 1 or spelling.script != "Latin"
                 found[token] = Word(spelling, known, _KNOWN if telling else 0.0)
-        return [[found[token] for token in tokens if token in found] for tokens in texts]
+        return [
+            [
+                found[token]
+                for before, token in pairwise(["", *tokens])
+                if token in found and not (before in _IN_AN_ADDRESS and token.isascii())
+            ]
+            for tokens in texts
+        ]
 
     def strange_script(self, words: Sequence[Word]) -> str | None:
         """The script that keeps a text from being read. A name or a quotation in one does not, nor do emoji in text."""
@@ -179,6 +190,8 @@ class Coverage:
             widths[word.spelling.script] += word.spelling.width
         if not (familiar := sum(word.spelling.width for word in words) - widths.total()) and not widths.total():
             return None if any(word.known for word in words) else EMOJI
+        if familiar:
+            widths = Counter({script: width for script, width in widths.items() if script not in self.mixed_in})
         return widths.most_common(1)[0][0] if widths.total() > familiar + min(2 * familiar, _STRAY_LETTERS) else None
 
     def reasons(self, texts: Sequence[Sequence[str]], knows: Knows) -> list[str | None]:
