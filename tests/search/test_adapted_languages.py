@@ -51,3 +51,9 @@ def test_stems_follow_each_script_and_leave_numbers_and_syllables_whole():
 def test_a_question_mark_hardly_moves_a_query(russian):
     plain, *asked = semcomp.load(russian).encode(["телескопа", "телескопа?", "телескопа؟"])
     assert min(one @ plain / np.linalg.norm(one) / np.linalg.norm(plain) for one in asked) > 0.98
+
+
+def test_the_forms_of_a_word_that_the_corpus_lacks_match_each_other_alone(russian):
+    one, same, other = semcomp.load(russian).encode(["кораблями", "корабля", "коровами"])
+    np.testing.assert_allclose(one, same, atol=1e-6)
+    assert abs(one @ other) < 0.4 * np.linalg.norm(one) * np.linalg.norm(other)

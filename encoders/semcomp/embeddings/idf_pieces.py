@@ -1,7 +1,7 @@
 """Word pieces for searching one corpus: its own words kept whole, and each weighted by how rare it is there."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self, cast
@@ -25,6 +25,7 @@ from semcomp.io.files import read_json, write_json
 from semcomp.io.shards import Split
 from semcomp.sentences import Sentences
 from semcomp.serialization.card import DATA, Description
+from semcomp.structure.trees import Indices
 from semcomp.text.basic import INSIDE
 from semcomp.text.rare_words import ENOUGH_ROWS, RareWords, hashed_row
 
@@ -154,7 +155,15 @@ class IdfPieces(WordPieces):
         stem = self._stem(word)
         entries = (word, _STEM + stem) if stem else ()
         row = next(filter(None, (hashed_row(entry, self.rows, self.salts) for entry in entries)), 0)
-        return [row] if row else super()._pieces(word)
+        return [row] if row or (stem and self.hashes_unknown and not _has_ascii(word)) else super()._pieces(word)
+
+    def _unknown(
+        self, words: Sequence[str], pieces: Indices, starts: Indices, rms: float | None = None
+    ) -> tuple[Indices, np.ndarray] | None:
+        """The forms of a stem that the corpus lacks share one vector."""
+        if self.languages and not pieces.all():
+            words = [self._stem(word.lower()) or word for word in words]
+        return super()._unknown(words, pieces, starts, rms)
 
     def _start_with_stems(self, pieces: list[str], meanings: Tensor, base: WordPieces) -> None:
         counts, new = self.frequencies, pieces[len(base.rows) :]
