@@ -44,7 +44,7 @@ def test_a_run_with_an_earlier_normaliser_has_no_stems_rows(russian, tmp_path):
 
 def test_stems_follow_each_script_and_leave_numbers_and_syllables_whole():
     stem = stemmer(("ar", 0.6), ("en", 0.4))
-    assert stem("والكتاب") == stem("الكتاب") and stem("microscopes") == stem("microscope") != stem("microsoft")
+    assert stem("بالكتاب") == stem("الكتاب") and stem("microscopes") == stem("microscope") != stem("microsoft")
     assert [stem(word) for word in ("a4111", "เรื่อง", "##ing", "!")] == [None] * 4
 
 

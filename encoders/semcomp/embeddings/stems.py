@@ -1,6 +1,5 @@
 """The stems that the forms of a word share, in a corpus that is not in English."""
 
-import re
 from collections.abc import Callable
 from functools import lru_cache
 
@@ -12,8 +11,6 @@ MOSTLY = 0.9
 """The share of a corpus that makes it English, or of a vocabulary that makes it Latin."""
 LONGEST_STEM = 6
 """Cutting a stem here mends what a stemmer misses in a word without its accents, and stands in where there is none."""
-_BEFORE_ARTICLE = re.compile(r"^[وف](?=ال\w{3})")
-"""Arabic's "and", which its stemmer leaves on there."""
 
 
 def is_english(languages: Shares) -> bool:
@@ -29,7 +26,7 @@ def stemmer(*languages: tuple[str, float]) -> Callable[[str], str | None]:
     def stem(word: str) -> str | None:
         if words(word) != [word] or has_unspaced(word) or any(map(str.isdigit, word)):
             return None
-        return terms.stem(_BEFORE_ARTICLE.sub("", word))[
+        return terms.stem(word)[
             : None if latin_is_english and word.isascii() else LONGEST_STEM
         ]
 
