@@ -5,6 +5,7 @@ Scripts and categories are Unicode's, from `regex`. The patterns that the tokeni
 normaliser, and stored models depend on them.
 """
 
+import re
 import unicodedata
 
 import regex
@@ -47,6 +48,8 @@ SENTENCE_END = regex.compile(rf"""[.?!]["'{CLOSERS}]*\s+|(?:{STOP})+[{CLOSERS}]*
 
 _WORD = regex.compile(rf"{UNSPACED}[{UNSPACED}\p{{M}}]*|(?!\p{{M}})[[\p{{L}}\p{{N}}\p{{M}}]--{UNSPACED}]+", regex.V1)
 _UNSPACED, _ACCENTS, _SYLLABLE = (regex.compile(one, regex.V1) for one in (UNSPACED, f"{ACCENT}+", SYLLABLE))
+_FROM_THAI_ON = re.compile(r"[\u0e00-\u1bff\u2e80-\U0003ffff]")
+"""Far quicker to look for than `UNSPACED`, which it includes."""
 _GRAPHEME = regex.compile(r"\X")
 _AFTER_STOP = regex.compile(rf"(?:{STOP})+[{CLOSERS}]*\K", regex.V1)
 
@@ -57,7 +60,7 @@ def words(text: str) -> list[str]:
 
 
 def has_unspaced(text: str) -> bool:
-    return not text.isascii() and _UNSPACED.search(text) is not None
+    return not text.isascii() and bool(_FROM_THAI_ON.search(text) and _UNSPACED.search(text))
 
 
 def graphemes(text: str) -> list[str]:
