@@ -20,7 +20,6 @@ from semcomp.linear.layers import Floats
 from semcomp.registry import WORDS
 from semcomp.sentences import Sentences
 from semcomp.structure.trees import Indices
-from semcomp.tasks.distillation.regression import Examples, fitted_rows, projection
 from semcomp.tasks.distillation.teacher import teacher_column, teacher_matrix, teacher_vectors
 from semcomp.tasks.distillation.vocabulary import chosen_pieces, teacher_vocabulary
 from semcomp.text.basic import INSIDE
@@ -103,6 +102,8 @@ def _counts(columns: Indices, offsets: Indices, width: int) -> csr_array:
 
 def distill_pieces(context: Context) -> Floats:
     """Give the model's words their pieces and vectors. Return the projection of the teacher's vectors that they fit."""
+    from semcomp.tasks.distillation.regression import Examples, fitted_rows, projection
+
     size, table, rows = context.model.backbone.words.size, _piece_table(context), _sample(context)
     names, words = (table[name].drop_null().to_pylist() for name in ("piece", "word"))
     student = WordPieces(WordPiecesConfig(size=size), [UNKNOWN, *names])

@@ -94,10 +94,8 @@ class Contrastive(GradientTask):
             summary += f" Its vectors were also trained cut to their first {', '.join(shorter)} dimensions."
         description = {SUMMARY: summary}
         if teacher := about.get("teacher"):
-            learned = "its word pieces and " if self.config.distill_pieces else ""
-            description[DATA] = (
-                f"It learned {learned}which documents are alike from {literal(teacher)}, whose terms may bind it."
-            )
+            learned = "its word pieces" if self.config.distill_pieces else "which documents are alike"
+            description[DATA] = f"It learned {learned} from {literal(teacher)}, whose terms may bind it."
         return description
 
     def read(self, rows: pa.Table) -> RetrievalBatch:

@@ -22,4 +22,4 @@ presets:
   multilingual:
     start_from: null
     teacher: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
-    task: {distill_pieces: true}
+    task: {distill_pieces: true, teacher_share: 0}
