@@ -26,8 +26,6 @@ def stemmer(*languages: tuple[str, float]) -> Callable[[str], str | None]:
     def stem(word: str) -> str | None:
         if words(word) != [word] or has_unspaced(word) or any(map(str.isdigit, word)):
             return None
-        return terms.stem(word)[
-            : None if latin_is_english and word.isascii() else LONGEST_STEM
-        ]
+        return terms.stem(word)[: None if latin_is_english and word.isascii() else LONGEST_STEM]
 
     return stem
