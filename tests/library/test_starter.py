@@ -10,6 +10,7 @@ import semcomp
 from semcomp.embeddings.pretrained import projected
 from semcomp.io.paths import sizes
 from semcomp.io.shards import read_shard
+from semcomp.registry import TASKS
 from semcomp.serialization.config import read_config
 from semcomp.training.config import TrainConfig
 from semcomp_platform import load_recipe
@@ -68,8 +69,9 @@ def test_the_embedding_model_is_small_comes_from_its_recipe_and_states_its_terms
     (folder, config), recipe = read_config("starter-embed"), load_recipe("distill/fast")
     assert sum(sizes(folder).values()) < 15_000_000
     assert TrainConfig(**config["about"]["training"]) == recipe.train
-    for part in ("tokenizer", "words", "encoder", "task"):
+    for part in ("tokenizer", "words", "encoder"):
         assert config["model"][part] == getattr(recipe, part)
+    assert TASKS.complete(config["model"]["task"]) == recipe.task
     card = (folder / "README.md").read_text()
     assert all(term in card for term in ("CC BY-SA 4.0", "Apache", "Gutenberg", "WordNet 3.0 Copyright", "MiniLM"))
 
@@ -89,8 +91,9 @@ def test_the_second_embedding_model_is_small_comes_from_its_recipe_and_states_it
     recipe = load_recipe("distill/roles", ["task.parser=spacy:en_core_web_sm"], preset="finish")
     assert sum(sizes(folder).values()) < 25_000_000
     assert TrainConfig(**config["about"]["training"]) == recipe.train
-    for part in ("tokenizer", "words", "encoder", "task"):
+    for part in ("tokenizer", "words", "encoder"):
         assert config["model"][part] == getattr(recipe, part)
+    assert TASKS.complete(config["model"]["task"]) == recipe.task
     card = (folder / "README.md").read_text()
     assert all(term in card for term in ("CC BY-SA 3.0", "CRAFT", "Kaushik", "WordNet 3.0 Copyright", "MiniLM"))
 

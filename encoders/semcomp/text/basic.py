@@ -19,7 +19,7 @@ _UNSETTLED = 4
 _PLAIN = re.compile(r"[a-z0-9]+|[^ ]")
 
 
-_BEFORE_A_RUN = rf"(?<!\S)(?:(?!{UNSPACED})\S)++\K(?={UNSPACED})"
+_BEFORE_A_RUN = rf"(?<!\S)(?>(?:(?!{UNSPACED})\S)+)\K(?={UNSPACED})"
 SPACING = [Replace(Regex(pattern), " ") for pattern in (rf"{SYLLABLE}\K", _BEFORE_A_RUN)]
 """The steps of a `tokenizer.json` that part text as `with_spaces` does."""
 _BERTS = BertNormalizer(lowercase=True)
