@@ -45,6 +45,8 @@ _LOW_OVERHEAD = {
     "LOG_NAME_UPDATE_INTERVAL_S": "3600",
     "REPORTER_UPDATE_INTERVAL_MS": "60000",
     "RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0",
+    # Also, after a process's second cluster the metrics' exporter outlives `ray.shutdown`, and can abort its exit.
+    "RAY_enable_metrics_collection": "0",
 }
 SMALL_ROWS = 50_000
 """Up to so many rows, one process is done about as soon as Ray would have started its workers."""
