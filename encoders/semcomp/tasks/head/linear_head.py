@@ -16,11 +16,11 @@ from semcomp.features.text_features import NGramFeatures
 from semcomp.features.tfidf import KINDS, TfIdf
 from semcomp.inference.decisions import decided
 from semcomp.io.files import read_json, write_json
-from semcomp.linear.layers import Floats, JointLayer
+from semcomp.linear.layers import Floats, JointLayer, Matrices
 from semcomp.metrics.selection import Direction
 from semcomp.models.backbone import Backbone
 from semcomp.registry import NEWEST_NORMALIZER
-from semcomp.sentences import Sentences, row_lengths
+from semcomp.sentences import Sentences, cut_by_tokens, row_lengths
 from semcomp.serialization.card import DATA, SUMMARY, Description, literal
 from semcomp.tasks.classification.targets import Number, OneLabel, SeveralLabels, Target, stored_target, target_of
 from semcomp.tasks.distillation.pieces import check_distillation, distill_pieces
@@ -33,6 +33,7 @@ from semcomp.text.runs import RunTokenizer
 SETTINGS, WEIGHTS = "head.json", "head.safetensors"
 MAX_TOKENS, MAX_TARGETS = 20_000_000, 50_000_000
 """Of the rows that it learns from: their tokens, and their number times the labels. All are held on one machine."""
+_BATCH_TOKENS = 200_000
 
 log = logging.getLogger(__name__)
 
@@ -126,6 +127,12 @@ class LinearHead(FittingTask):
         self.head, self.ngrams = JointLayer(weights, bias), fit.ngrams if "ngrams" in weights else NGramFeatures({})
         return fitted
 
+    def matrices(self, backbone: Backbone, rows: pa.Table) -> Matrices:
+        """All that the head reads of shard rows, by the names of its weights. There may be any number of rows."""
+        runs = cut_by_tokens(row_lengths(rows), _BATCH_TOKENS) if self.ngrams.kinds else ()
+        batches = [for_ngrams(Sentences.from_rows(rows[run]), self.ngram_reading) for run in runs]
+        return {"vectors": vectors_of(backbone, rows)} | ({"ngrams": self.ngrams(*batches)} if batches else {})
+
     def scores(self, backbone: Backbone, sentences: Sentences) -> Floats:
         ngrams = {"ngrams": self.ngrams(for_ngrams(sentences, self.ngram_reading))} if self.ngrams.kinds else {}
         return self.head({"vectors": unit_vectors(backbone, sentences), **ngrams})
@@ -147,7 +154,7 @@ class LinearHead(FittingTask):
 
     def outcomes(self, backbone: Backbone, batch: pa.Table) -> Outcomes:
         targets = self.target.read(batch)
-        return self.target.outcomes(self.scores(backbone, Sentences.from_rows(batch)), targets)
+        return self.target.outcomes(self.head(self.matrices(backbone, batch)), targets)
 
     def metrics(self, outcomes: Outcomes) -> Metrics:
         return self.target.metrics(outcomes, self.config.threshold)
