@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from semcomp.inference.abilities import Ability
+from semcomp.text.passages import passages
 
 Side = Literal["query", "document"]
 
@@ -70,6 +71,24 @@ def as_recorded(model: Embedder, record: Mapping[str, Any]) -> Embedder:
 def reads_alike(model: Embedder, side: Side | None, other: Side | None) -> bool:
     """Whether the two have the same prompt and route."""
     return getattr(for_side(model, side), "reading", None) == getattr(for_side(model, other), "reading", None)
+
+
+def whole_vectors(model: Embedder, texts: Sequence[str]) -> NDArray[np.float32]:
+    """A text over the model's limit has the mean of its passages' vectors, weighted by their tokens.
+
+    A blank text gets zeros.
+    """
+    owners, parts = [], []
+    for row, text in enumerate(texts):
+        tokens, cut = model.tokenizer(text)
+        found = filter(None, [one.tokens for one in passages(None, text, model.tokenizer)] if cut else [tokens])
+        parts += found
+        owners += [row] * (len(parts) - len(owners))
+    vectors, lengths = np.zeros((len(texts), model.size), np.float32), np.array(list(map(len, parts)), np.float32)
+    if parts:
+        shares = lengths / np.bincount(owners, lengths)[owners]
+        np.add.at(vectors, owners, model.encode_tokens(parts) * shares[:, None].astype(np.float32))
+    return vectors
 
 
 def vectors_or_zeros(model: Embedder, texts: Sequence[str]) -> NDArray[np.float32]:

@@ -5,6 +5,7 @@ import random
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from copy import copy, deepcopy
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,8 @@ from semcomp.io.atomic import atomic_write
 from semcomp.io.files import write_json
 from semcomp.io.paths import Location, as_path
 from semcomp.model import Model
+from semcomp.registry import TOKENIZERS
+from semcomp.text.tokens import ONE_PASS
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
@@ -65,6 +68,21 @@ def without_hashed(model: Model) -> tuple[Model, dict[str, Any]]:
     for entry in said.values():
         log.info(entry["note"])
     return readable, said
+
+
+def in_one_pass(model: Model) -> tuple[Model, dict[str, Any]]:
+    """The model as a graph has it, which has no loop over a document's windows; and what the manifest says of that."""
+    if not model.tokenizer.reads_documents:
+        return model, {}
+    short = copy(model)
+    short.config = replace(model.config, tokenizer=model.config.tokenizer | {"max_tokens": ONE_PASS})
+    short.tokenizer = TOKENIZERS.build(short.config.tokenizer)
+    note = (
+        f"The model reads whole documents. The graph reads a text's first {ONE_PASS} words alone, so a longer text "
+        "gets other results than the model's."
+    )
+    log.info(note)
+    return short, {"documents": {"exported": False, "note": note}}
 
 
 def trial_texts(entries: Sequence[str], longest: int) -> list[str]:

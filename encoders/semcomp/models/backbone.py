@@ -1,6 +1,6 @@
 """The part of a model that tasks share."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import cast
@@ -11,12 +11,13 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from semcomp.embeddings.embedding import TokenEmbedding
+from semcomp.models.documents import by_windows
 from semcomp.models.encoder import Encoded, Encoder
 from semcomp.parsers.parser import Parser
 from semcomp.parsers.spans import SpanParser
 from semcomp.sentences import Sentences
 from semcomp.structure.trees import Indices
-from semcomp.text.tokens import Tokenizer
+from semcomp.text.tokens import ONE_PASS, Tokenizer
 from semcomp.text.treebank_scanner import scanned, scans
 
 _TEXTS_AT_ONCE = 2048
@@ -49,6 +50,15 @@ class Backbone(nn.Module):
         encoder.attach(words)
 
     def forward(self, sentences: Sentences) -> Encoded:
+        if len(sentences.tokens) > ONE_PASS and self.needs_windows(sentences.lengths):
+            return by_windows(self._in_one_pass, sentences)
+        return self._in_one_pass(sentences)
+
+    def needs_windows(self, lengths: Iterable[int]) -> bool:
+        """Whether any text of so many tokens is read in more than one pass."""
+        return self.encoder.reads_documents and max(lengths, default=0) > ONE_PASS
+
+    def _in_one_pass(self, sentences: Sentences) -> Encoded:
         return self.over(*self.embedded(sentences))
 
     def in_context(self, sentences: Sentences) -> Sentences:

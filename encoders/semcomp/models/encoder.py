@@ -87,6 +87,7 @@ class Encoder(ModelComponent, ABC):
     reconstructs:    it is an autoencoder, which can rebuild its input
     parses:          it is a `ParsingEncoder`, for a task that parses
     known:           its phrase lexicon, which is filled in before training
+    reads_documents: its model's tokenizer does, so the backbone gives it a long text in windows
     """
 
     needs_trees: ClassVar[bool] = False
@@ -101,6 +102,7 @@ class Encoder(ModelComponent, ABC):
     reconstructs: ClassVar[bool] = False
     parses: ClassVar[bool] = False
     known: PhraseLexicon | None = None
+    reads_documents: bool = False
     size: int
 
     @classmethod

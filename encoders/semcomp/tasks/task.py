@@ -38,6 +38,7 @@ class Task(ModelComponent, ABC):
     takes_pairs:    `predict` judges pairs
     takes_features: it goes with an encoder that `gives_features`
     parses:         it goes with an encoder that does
+    takes_documents: a text's vector is all that it needs of the encoder, so its recipes read long texts whole
     directions:     for each metric, or pattern such as `*_gap`, whether its `max` or its `min` is best. The field's
                     usual names, such as `accuracy` and `mae`, need no entry
     headlines:      the metrics, or patterns, that a report's summary shows after the first two
@@ -50,6 +51,7 @@ class Task(ModelComponent, ABC):
     takes_pairs: ClassVar[bool] = False
     takes_features: ClassVar[bool] = False
     parses: ClassVar[bool] = False
+    takes_documents: ClassVar[bool] = False
     directions: ClassVar[Mapping[str, Direction]] = {}
     headlines: ClassVar[Sequence[str]] = ("*accuracy",)
 

@@ -5,7 +5,7 @@ import unicodedata
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import count, islice
+from itertools import chain, count, islice
 from typing import Any, ClassVar
 
 from pydantic import Field
@@ -14,12 +14,20 @@ from semcomp.config import Component, Config
 from semcomp.errors import UserError
 from semcomp.text.graphemes import keeping_graphemes
 from semcomp.text.normalizer import normalizer
+from semcomp.text.passages import split_evenly
 from semcomp.text.rules import LONGEST_TAG
 from semcomp.text.segmentation import with_spaces
 from semcomp.text.spans import Span, as_typed, located
 
 MAX_CHARACTERS = 1 << 16
 """The most of a text that the normaliser reads, from its first character that is not blank."""
+
+ONE_PASS, MOST_IN_ONE_PASS = 512, 2048
+"""The tokens that an encoder reads at once: by default, and at most. Under a higher limit, a model reads documents."""
+DOCUMENT_TOKENS, DOCUMENT_CHARACTERS = 500_000, 1 << 22
+"""The most of a document that is read. 100,000 words fit, also where each character or syllable is a token."""
+_BLOCK = 1 << 14
+"""A document is split in blocks of up to so many characters, so that no call keeps other threads waiting."""
 
 FIRST_WINDOW = 4096
 """A text of up to this many characters is read whole."""
@@ -29,7 +37,7 @@ _NOT_BLANK = re.compile(r"[^\s\u00ad\u200b-\u200f\u2060\ufeff]")
 
 
 class TokenizerConfig(Config):
-    max_tokens: int = Field(512, ge=1, le=2048, description="A longer text is cut to this many tokens.")
+    max_tokens: int = Field(ONE_PASS, ge=1, le=DOCUMENT_TOKENS, description="A longer text is cut to this many tokens.")
 
 
 class Tokenizer(Component, ABC):
@@ -46,14 +54,21 @@ class Tokenizer(Component, ABC):
     def __init__(self, config: TokenizerConfig) -> None:
         self.max_tokens = config.max_tokens
 
+    @property
+    def reads_documents(self) -> bool:
+        return self.max_tokens > MOST_IN_ONE_PASS
+
     @abstractmethod
     def split(self, text: str, limit: int) -> list[str]:
         """The first `limit` tokens of `text`."""
 
     def __call__(self, text: str) -> tuple[list[str], bool]:
         """The tokens within the length limit, and whether there were more."""
-        start, stop = (0, len(text)) if len(text) <= FIRST_WINDOW else self._window(text)
-        tokens = self.split(self.normalized_text(text[start:stop]), self.max_tokens + 1)
+        if len(text) <= FIRST_WINDOW:
+            tokens = self.split(self.normalized_text(text), self.max_tokens + 1)
+            return tokens[: self.max_tokens], len(tokens) > self.max_tokens
+        spans, found = zip(*self._blocks(text), strict=True)
+        tokens, stop = list(chain.from_iterable(found)), spans[-1][1]
         unread = stop < len(text) and _NOT_BLANK.search(text, stop) is not None
         return tokens[: self.max_tokens], len(tokens) > self.max_tokens or unread
 
@@ -66,11 +81,13 @@ class Tokenizer(Component, ABC):
 
         Tokens are looked for from left to right, ignoring case and accents; one that is not found has an empty span.
         """
-        tokens, (start, stop) = self(text)[0], self._window(text)
-        spans = located(self._searched(self.normalized_text(text := text[start:stop])), tokens, self.written_as)
-        if self.normalizer_version:
-            spans = as_typed(text, normalizer(self.skipped_stages).pipeline, spans)
-        return [(start + first, start + last) for first, last in spans]
+        found, blocks = [], self._blocks(text) if self.reads_documents else [(self._window(text), self(text)[0])]
+        for (start, stop), tokens in blocks:
+            spans = located(self._searched(self.normalized_text(block := text[start:stop])), tokens, self.written_as)
+            if self.normalizer_version:
+                spans = as_typed(block, normalizer(self.skipped_stages).pipeline, spans)
+            found += [(start + first, start + last) for first, last in spans]
+        return found[: self.max_tokens]
 
     def written_as(self, token: str) -> str:
         """For `spans`, a regular expression for the text that `split` makes this token of."""
@@ -78,6 +95,19 @@ class Tokenizer(Component, ABC):
 
     def _searched(self, text: str) -> str:
         return text
+
+    def _blocks(self, text: str) -> Iterator[tuple[Span, list[str]]]:
+        """The stretches that are read, each with its tokens, up to the first token past the limit."""
+        if self.reads_documents:
+            start, blocks = 0, split_evenly(text[:DOCUMENT_CHARACTERS], _BLOCK)
+        else:
+            start, stop = self._window(text)
+            blocks = iter([text[start:stop]])
+        left = self.max_tokens + 1
+        for block in blocks:
+            yield (start, start := start + len(block)), (tokens := self.split(self.normalized_text(block), left))
+            if not (left := left - len(tokens)):
+                return
 
     def _window(self, text: str) -> Span:
         """As much of a long text as decides the tokens that are kept."""

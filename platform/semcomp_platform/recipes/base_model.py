@@ -19,8 +19,7 @@ from semcomp.serialization.config import is_shipped
 from semcomp.serialization.loading import load_model
 from semcomp.serialization.reference import ModelReference, find_model
 from semcomp.text.overlap import Hashes
-
-_MOST_TOKENS = 2048
+from semcomp.text.tokens import MOST_IN_ONE_PASS
 
 
 @dataclass(frozen=True)
@@ -115,5 +114,6 @@ def _of_transformer(name: str, reference: ModelReference) -> WarmStartBase:
     part = ENCODERS.complete({"name": "transformer", "width": adapter.size})
     (encoder := ENCODERS.build(part, 0)).take(adapter, source)
     # A word is at least one piece, so this limit cuts nothing that the transformer would read.
-    tokenizer = {"name": "whitespace", "max_tokens": min(adapter.tokenizer.max_tokens, _MOST_TOKENS), NORMALIZER: 0}
+    limit = min(adapter.tokenizer.max_tokens, MOST_IN_ONE_PASS)
+    tokenizer = {"name": "whitespace", "max_tokens": limit, NORMALIZER: 0}
     return WarmStartBase(name, tokenizer, WORDS.complete("none"), part, Backbone(NoEmbedding(), encoder))

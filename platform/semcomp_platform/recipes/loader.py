@@ -191,6 +191,7 @@ def _load(
         part = whole.get(section)
         import_named(part.get("name") if isinstance(part, Mapping) else part, folders)
     loaded = Recipe.of(with_base_parts(whole, layers.named, layers.chosen))
+    loaded = loaded.with_length_limit(given="tokenizer.max_tokens" in layers.named)
     return with_applicable_search(loaded, layers.ranks, sweeps), layers
 
 

@@ -12,6 +12,7 @@ from semcomp.io.paths import AnyPath
 from semcomp.registry import ENCODERS, PARSERS, TASKS, TOKENIZERS, TRAINED, WORDS, components_of
 from semcomp.serialization.config import SHIPPED
 from semcomp.serialization.unpackaged import is_class_name
+from semcomp.text.tokens import DOCUMENT_TOKENS, MOST_IN_ONE_PASS, ONE_PASS
 from semcomp.training.config import TrainConfig
 from semcomp_platform.registry import CORPORA
 
@@ -63,6 +64,21 @@ class Recipe(Config):
                 raise UserError("A trained parser is named by its folder, as in --set parser=runs/pcfg; give that.")
         return recipe.model_copy(update=parts)
 
+    def with_length_limit(self, given: bool) -> "Recipe":
+        """Unless the limit was `given`, a model that can read whole documents does. No other takes their limit."""
+        takes = TASKS.find(self.task["name"]).takes_documents
+        reads = takes and "phrases" not in ENCODERS.find(self.encoder["name"]).abilities()
+        too_high = not reads and self.tokenizer["max_tokens"] > MOST_IN_ONE_PASS
+        if given and too_high:
+            raise UserError(
+                f"tokenizer.max_tokens is {self.tokenizer['max_tokens']}, and this model reads {MOST_IN_ONE_PASS} at "
+                "most; lower it, or for whole documents run table/classify with an encoder that has no trees."
+            )
+        if given or not (reads or too_high):
+            return self
+        limit = DOCUMENT_TOKENS if reads else ONE_PASS
+        return self.model_copy(update={"tokenizer": self.tokenizer | {"max_tokens": limit}})
+
     def values(self) -> dict[str, Any]:
         """As JSON, with every default."""
         return self.model_dump(mode="json")
@@ -77,7 +93,7 @@ class Recipe(Config):
         for key, value in settings.items():
             section, _, name = key.partition(".")
             values[section][name] = value
-        return Recipe.of(values)
+        return Recipe.of(values).with_length_limit(given=True)
 
 
 def is_model_path(parser: object, beside: AnyPath = Path()) -> bool:

@@ -11,6 +11,7 @@ from semcomp.io.paths import AnyPath, as_path
 from semcomp.io.shards import MANIFEST, Shards
 from semcomp.registry import NORMALIZER, TOKENIZERS
 from semcomp.serialization.reference import find_model
+from semcomp.text.tokens import DOCUMENT_TOKENS
 from semcomp_platform.recipes.base_model import find_base_model
 from semcomp_platform.recipes.resources import FINGERPRINTED, MODELS
 from semcomp_platform.recipes.schema import Recipe
@@ -43,12 +44,17 @@ def recorded_data(folder: AnyPath) -> Stored:
 
 
 def as_begun(recipe: Recipe, record: AnyPath | None) -> Recipe:
-    """With the normaliser of the run or sweep whose `record` this is, or of a `source` of ready-made shards."""
+    """With the normaliser of the run or sweep whose `record` this is, or of a `source` of ready-made shards.
+
+    If that did not read whole documents, its limit stays too.
+    """
     versions = {}
     if recipe.source and (as_path(recipe.source) / MANIFEST).is_file():
-        versions[recipe.source] = Shards(as_path(recipe.source)).manifest["tokenizer"][NORMALIZER]
+        tokenizer = Shards(as_path(recipe.source)).manifest["tokenizer"]
+        recipe, versions[recipe.source] = _with_limit_of(recipe, tokenizer, recipe.source), tokenizer[NORMALIZER]
     if record is not None and record.is_file():
         before = RECORD_FORMAT.read(record)["recipe"]
+        recipe = _with_limit_of(recipe, before["tokenizer"], str(record.parent))
         if recipe.start_from and before["start_from"] == recipe.start_from:
             recipe = _with_begun_parts(recipe, Recipe.of(before), record.parent)
         versions[str(record.parent)] = before["tokenizer"][NORMALIZER]
@@ -57,6 +63,13 @@ def as_begun(recipe: Recipe, record: AnyPath | None) -> Recipe:
             log.info(f"{where} was made with tokenizer.{NORMALIZER}={version}, so this model has that too.")
             recipe = recipe.model_copy(update={"tokenizer": recipe.tokenizer | {NORMALIZER: version}})
     return recipe
+
+
+def _with_limit_of(recipe: Recipe, tokenizer: Stored, where: str) -> Recipe:
+    if not tokenizer["max_tokens"] < recipe.tokenizer["max_tokens"] == DOCUMENT_TOKENS:
+        return recipe
+    log.info(f"{where} was made with tokenizer.max_tokens={tokenizer['max_tokens']}, so this model has that too.")
+    return recipe.model_copy(update={"tokenizer": recipe.tokenizer | {"max_tokens": tokenizer["max_tokens"]}})
 
 
 def _with_begun_parts(recipe: Recipe, begun: Recipe, where: AnyPath) -> Recipe:

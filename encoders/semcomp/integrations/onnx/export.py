@@ -79,6 +79,7 @@ def export(model: Model, out: Location) -> dict[str, Any]:
     require_extra("onnx", "onnx", "onnxscript", "onnxruntime")
     exporting.require_new(out)
     model, rare = exporting.without_hashed(model)
+    model, length = exporting.in_one_pass(model)
     graph, head = Graph(model), head_of(model)
     if isinstance(head, str):
         warnings.warn(head, stacklevel=2)
@@ -101,4 +102,4 @@ def export(model: Model, out: Location) -> dict[str, Any]:
         if head and model.coverage:
             note = "The model abstains on a text that it cannot read. The exported head answers on any text."
             details["abstention"] = {"exported": False, "note": note}
-        return exporting.write_manifest(draft, model, details | rare)
+        return exporting.write_manifest(draft, model, details | rare | length)

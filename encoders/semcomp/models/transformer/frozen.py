@@ -14,6 +14,7 @@ from torch import Tensor
 
 from semcomp.config import Config
 from semcomp.errors import UserError
+from semcomp.inference.embedder import whole_vectors
 from semcomp.io.files import read_json, write_json
 from semcomp.models.encoder import Encoded, Encoder, HasFiles
 from semcomp.models.transformer.adapter import SentenceTransformerAdapter
@@ -106,9 +107,10 @@ class FrozenTransformer(Encoder):
 
     def describe(self, about: Mapping[str, Any]) -> Description:
         weights = sum(weight.numel() for weight in self.adapter.model.parameters())
+        reads = "a long text in passages of up to" if self.reads_documents else "a text's first"
         return {
             SUMMARY: f"Its encoder is a frozen copy of the transformer {literal(self.source)}, which has {weights:,} "
-            f"weights more and whose licence binds this model too. It reads a text's first "
+            f"weights more and whose licence binds this model too. It reads {reads} "
             f"{self.adapter.tokenizer.max_tokens} word pieces, and needs semcomp's extra `[transformers]`."
         }
 
@@ -128,9 +130,11 @@ class FrozenTransformer(Encoder):
         if adapter.model.device != device:
             adapter.model.to(device)
         limit = adapter.tokenizer.max_tokens
-        if any(len(text.encode()) >= limit and adapter.tokenizer(text)[1] for text in texts):
+        over = any(len(text.encode()) >= limit and adapter.tokenizer(text)[1] for text in texts)
+        if over and not self.reads_documents:
             warnings.warn(
                 f"Some texts ran over the transformer's {limit} word pieces and were cut there.", stacklevel=1
             )
         with torch.autocast(device.type, enabled=False):
-            return dict(zip(texts, adapter.vectors(texts), strict=True))
+            vectors = whole_vectors(adapter, texts) if over and self.reads_documents else adapter.vectors(texts)
+        return dict(zip(texts, vectors, strict=True))

@@ -13,7 +13,7 @@ import torch
 from semcomp.component import DerivedColumn
 from semcomp.engine import has_bfloat16
 from semcomp.errors import UserError
-from semcomp.inference.embedder import Embedder, EmbedderSource, Side, for_side, vectors_or_zeros
+from semcomp.inference.embedder import Embedder, EmbedderSource, Side, for_side, vectors_or_zeros, whole_vectors
 from semcomp.sentences import flattened
 from semcomp.text.basic import BASIC, INSIDE
 
@@ -21,10 +21,10 @@ MOST_PIECES = 100_000
 """Only this many are taken from the start of the teacher's vocabulary."""
 
 
-def teacher_vectors(teacher: Embedder, texts: Sequence[str]) -> np.ndarray:
+def teacher_vectors(teacher: Embedder, texts: Sequence[str], whole: bool = False) -> np.ndarray:
     """The teacher's matmuls are in bfloat16 where the processor has it."""
     with torch.autocast("cpu", torch.bfloat16, enabled=has_bfloat16(torch.device("cpu"))):
-        vectors = vectors_or_zeros(teacher, texts)
+        vectors = (whole_vectors if whole else vectors_or_zeros)(teacher, texts)
     if not np.isfinite(vectors).all():
         raise UserError("The teacher gives NaN or infinite vectors; choose another with --set teacher=NAME.")
     return vectors
@@ -36,9 +36,9 @@ def teacher_column(vectors: np.ndarray) -> pa.Array:
     return pa.ListArray.from_arrays(offsets, vectors.astype(np.float16).ravel())
 
 
-def _embeddings(teacher: Embedder, texts: Sequence[str]) -> pa.Array:
+def _embeddings(teacher: Embedder, texts: Sequence[str], whole: bool = False) -> pa.Array:
     """Unit vectors."""
-    vectors = teacher_vectors(teacher, texts)
+    vectors = teacher_vectors(teacher, texts, whole)
     return teacher_column(vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12))
 
 
@@ -49,13 +49,17 @@ def teacher_matrix(rows: pa.Table) -> np.ndarray:
 
 @dataclass
 class TeacherEmbeddings(DerivedColumn):
-    """The teacher's vector for each row's text, read as `side`; zeros if it has more than `longest` tokens."""
+    """The teacher's vector for each row's text, read as `side`; zeros if it has more than `longest` tokens.
+
+    A text over the teacher's limit is cut, or with `whole` is read in passages.
+    """
 
     name = "teacher"
     uses_gpu = True
     reference: EmbedderSource
     longest: int | None = None
     side: Side | None = None
+    whole: bool = False
 
     @cached_property
     def teacher(self) -> Embedder:
@@ -63,13 +67,13 @@ class TeacherEmbeddings(DerivedColumn):
         return for_side(teacher, self.side)
 
     def identity(self) -> Any:
-        options = [option for option in (self.longest, self.side) if option is not None]
+        options = [option for option in (self.longest, self.side, self.whole or None) if option is not None]
         return [self.reference.digest(), *options] if options else self.reference.digest()
 
     def compute(self, rows: pa.Table) -> pa.Array:
         read = rows.filter(pc.list_value_length(pc.field("tokens")) <= self.longest) if self.longest else rows
         distinct = read["text"].unique()
-        vectors = _embeddings(self.teacher, distinct.to_pylist())
+        vectors = _embeddings(self.teacher, distinct.to_pylist(), self.whole)
         zeros = pa.array([np.zeros(self.teacher.size, np.float16)], vectors.type)
         return pa.concat_arrays([vectors, zeros]).take(pc.index_in(rows["text"], distinct).fill_null(len(distinct)))
 
