@@ -47,7 +47,7 @@ from semcomp.text import overlap
 from semcomp.text.basic import BasicTokenizer
 from semcomp.text.overlap import Hashes
 from semcomp.text.rare_words import NOTICE
-from semcomp.text.tokens import Tokenizer, as_column, as_texts, tokenized
+from semcomp.text.tokens import ONE_PASS, Tokenizer, as_column, as_texts, tokenized
 
 Comparable = str | Iterable[str] | NDArray[np.floating]
 
@@ -80,6 +80,7 @@ class Model(nn.Module):
         _require_fit(config, words)
         words.follow_normalizer(self.tokenizer.normalizer_version)
         self.backbone = Backbone(words, ENCODERS.build(config.encoder, words.size), parser)
+        self.backbone.encoder.reads_documents = self.tokenizer.reads_documents
         self.task: Task = TASKS.build(config.task, self.size, config.labels)
         self.task.attach(self.backbone)
         self.about: dict[str, Any] = {}
@@ -178,7 +179,8 @@ class Model(nn.Module):
         The count is 0, and the row unfilled, for any other text: so for any that is blank or over `max_tokens`.
         """
         if type(self.tokenizer) is BasicTokenizer and (compiled := self.compiled(self.backbone)):
-            return compiled.encode_plain(texts, min(max_tokens, self.tokenizer.max_tokens))
+            most = ONE_PASS if self.tokenizer.reads_documents else self.tokenizer.max_tokens
+            return compiled.encode_plain(texts, min(max_tokens, most))
         return np.empty((len(texts), self.size), np.float32), np.zeros(len(texts), np.int64)
 
     def similarity(self, first: Comparable, second: Comparable | None = None) -> Any:
@@ -203,7 +205,8 @@ class Model(nn.Module):
 
     def encode_tokens(self, texts: Sequence[Sequence[str]]) -> NDArray[np.float32]:
         """`encode` for texts that `tokenizer` has already split."""
-        if (compiled := self.compiled(self.backbone)) and all(map(len, texts)):
+        compiled = None if self.backbone.needs_windows(map(len, texts)) else self.compiled(self.backbone)
+        if compiled and all(map(len, texts)):
             return compiled.encode_tokens(texts)
         self.require("vectors")
         vectors = np.empty((len(texts), self.size), np.float32)

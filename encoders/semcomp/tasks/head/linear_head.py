@@ -48,7 +48,7 @@ class LinearHead(FittingTask):
 
     Config = LinearHeadConfig
     columns = ("tokens", "label")
-    gives_labels = True
+    gives_labels = takes_documents = True
     optional_resources = training_resources = ("teacher",)
     directions: ClassVar[Mapping[str, Direction]] = {"coverage": "max"}
     headlines = ("*accuracy", "*_f1", "r2")
@@ -76,7 +76,7 @@ class LinearHead(FittingTask):
 
     @classmethod
     def derived_columns(cls, config: Any, resources: Resources) -> Sequence[DerivedColumn]:
-        return [TeacherEmbeddings(resources["teacher"])] if resources["teacher"] else []
+        return [TeacherEmbeddings(resources["teacher"], whole=True)] if resources["teacher"] else []
 
     def attach(self, backbone: Backbone) -> None:
         super().attach(backbone)
