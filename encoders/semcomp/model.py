@@ -35,7 +35,7 @@ from semcomp.models.compiled_path import CompiledPath, compiles
 from semcomp.models.encoder import HasFiles
 from semcomp.parsers.parser import Parser
 from semcomp.registry import ENCODERS, NORMALIZER, TASKS, TOKENIZERS
-from semcomp.sentences import SECOND, Sentences, cut_by_tokens, cut_pairs, row_batches
+from semcomp.sentences import SECOND, Sentences, cut_by_count, cut_by_tokens, cut_pairs, row_batches
 from semcomp.serialization.card import DATA, SUMMARY, model_card
 from semcomp.serialization.config import ModelConfig
 from semcomp.serialization.folder import WEIGHTS, WORDS_PREFIX, writing_folder
@@ -158,20 +158,26 @@ class Model(nn.Module):
         if ability not in self.abilities:
             raise refusal(self.config.encoder["name"], ability)
 
-    def encode(self, texts: Iterable[str], normalize: bool = False) -> NDArray[np.float32]:
-        """A float32 row for each text, of length 1 with `normalize`.
+    def encode(
+        self, texts: Iterable[str], normalize: bool = False, batch_size: int | None = None
+    ) -> NDArray[np.float32]:
+        """A float32 row for each text, of length 1 with `normalize`. At most `batch_size` are encoded at a time.
 
         A blank text is refused; one over the length limit is cut, with a warning.
         """
         texts = list(as_texts(texts))
-        if self.backbone.reads_text(self.tokenizer):
-            vectors, counts = self.backbone.encode_plain(texts, self.tokenizer)
-        else:
-            vectors, counts = self.encode_plain(texts, self.tokenizer.max_tokens)
+        parts = [self._encode_untokenized(texts[run]) for run in cut_by_count(len(texts), batch_size)]
+        vectors, counts = parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
         if (others := np.flatnonzero(counts == 0).tolist()) or not texts:
-            rest = [texts[index] for index in others]
-            vectors[others] = self.encode_tokens(tokenized(self.tokenizer, rest, places=others))
+            rest = tokenized(self.tokenizer, [texts[index] for index in others], places=others)
+            for run in cut_by_count(len(rest), batch_size):
+                vectors[others[run]] = self.encode_tokens(rest[run])
         return unit_length(vectors) if normalize else vectors
+
+    def _encode_untokenized(self, texts: Sequence[str]) -> tuple[NDArray[np.float32], Indices]:
+        if self.backbone.reads_text(self.tokenizer):
+            return self.backbone.encode_plain(texts, self.tokenizer)
+        return self.encode_plain(texts, self.tokenizer.max_tokens)
 
     def encode_plain(self, texts: Sequence[str], max_tokens: int) -> tuple[NDArray[np.float32], Indices]:
         """The vectors that the compiled path can give with no tokenizer, and each text's count of tokens.

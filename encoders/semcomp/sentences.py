@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from semcomp.errors import UserError
 from semcomp.structure.trees import Forest, Indices, offsets_of, ranges
 from semcomp.text.marks import Marked
 
@@ -131,6 +132,15 @@ def sentence_rows(rows: pa.Table, *columns: str) -> pa.Table:
         if STATES in names:
             sides[-1] = sides[-1].set_column(names.index(STATES), STATES, pc.list_slice(rows[STATES], index, index + 1))
     return pa.concat_tables(sides)
+
+
+def cut_by_count(count: int, batch_size: int | None) -> list[slice]:
+    """Runs of at most a caller's `batch_size` items. There is one even for no items."""
+    if batch_size is None:
+        return [slice(0, count)]
+    if isinstance(batch_size, bool) or not isinstance(batch_size, int | np.integer) or batch_size < 1:
+        raise UserError(f"batch_size cannot be {batch_size!r}; give a whole number from 1, or None.")
+    return [slice(start, start + batch_size) for start in range(0, count or 1, batch_size)]
 
 
 def cut_by_tokens(lengths: Sequence[int] | Indices, budget: int = BATCH_TOKENS) -> Iterator[slice]:
