@@ -9,6 +9,8 @@ from typing import Any
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Metric, generate_latest
 from prometheus_client.core import GaugeMetricFamily
 
+from semcomp_serving.monitoring import Classifiers
+
 SCRAPE_SECONDS = 3
 """A model that takes longer to answer a scrape is shown as down, and a gateway is left out, so that the rest arrive."""
 _SECONDS = (0.0005, 0.001, 0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
@@ -31,6 +33,8 @@ class Metrics:
         self.batch_texts = Histogram(
             "batch_texts", "Texts in a batch.", ["model"], buckets=[2**power for power in range(12)], **common
         )
+        self.classifiers = Classifiers()
+        registry.register(self.classifiers)
         self._series = cache(self._series_of)
 
     def _series_of(self, model: str, route: str, status: int) -> tuple[Counter, Histogram]:

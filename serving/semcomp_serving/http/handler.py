@@ -137,7 +137,17 @@ class Handler:
                     message = f"{work.name(index)} is {limit}; shorten it, or set truncate to true."
                     raise ApiError(400, TOO_LONG, message, work.name(index))
                 work.texts[index] = text[: limits.characters]
-        return await self.queues[model](work)
+        answer = await self.queues[model](work)
+        if work.operation in ("labels", "pairs"):
+            await self._count(model, answer)
+        return answer
+
+    async def _count(self, model: str, answer: Answer) -> None:
+        """A revision's first answer waits for its facts. Those of a replica that lags behind a new one are left out."""
+        if not self.metrics.classifiers.of(model, answer.revision):
+            await self.queues[model].facts()
+        if traffic := self.metrics.classifiers.of(model, answer.revision):
+            traffic.served.add(answer.values)
 
     async def facts(self) -> dict[str, dict[str, Any] | None]:
         """Of each model; None for one that does not answer."""

@@ -13,6 +13,7 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from semcomp import __version__
+from semcomp.inference import monitoring
 from semcomp_serving.errors import ApiError, internal_error, unavailable
 from semcomp_serving.http import answers, schemas
 from semcomp_serving.http.handler import Handler
@@ -118,7 +119,7 @@ def _add_models(api: FastAPI, handler: Handler) -> None:
 
     def entry(name: str, facts: dict[str, Any] | None) -> dict[str, Any]:
         fields = {"id": name, "object": "model", "created": created, "owned_by": "semcomp", "ready": facts is not None}
-        return fields | (facts or {})
+        return fields | {key: fact for key, fact in (facts or {}).items() if key != monitoring.KEY}
 
     @api.get("/v1/models", response_model=schemas.Models, responses=_ERRORS, openapi_extra=_KEYED)
     async def models(request: Request) -> Response:

@@ -20,7 +20,7 @@ from semcomp.models.encoder import Encoded
 from semcomp.sentences import Sentences, cut_by_tokens, flattened
 from semcomp.structure.brackets import write_tree
 from semcomp.structure.trees import Indices
-from semcomp.tasks.classification.labels import Labels
+from semcomp.tasks.classification.labels import Labels, confidence_of
 from semcomp.tasks.task import Metrics, Outcomes, Prediction, Task
 
 
@@ -107,6 +107,7 @@ class Labelling(Task):
         chosen = logits.argmax(dim=1).cpu().numpy()
         firsts = np.concatenate(([0], roots[:-1] + 1))
         outcomes = {"gold": gold[roots], "chosen": chosen[roots], "losses": np.add.reduceat(losses, firsts)}
+        outcomes["confidence"] = confidence_of(logits)[roots]
         if batch.phrases is not None:
             outcomes["phrases"] = roots + 1 - firsts
             outcomes["phrases_right"] = np.add.reduceat((chosen == gold).astype(np.int64), firsts)

@@ -17,6 +17,11 @@ def _folded(labels: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
     return pc.replace_substring_regex(pc.utf8_lower(labels), r"^(-?\d+)\.0+$", r"\1")
 
 
+def confidence_of(logits: Tensor) -> np.ndarray:
+    """Each row's highest probability."""
+    return logits.detach().float().softmax(dim=1).amax(dim=1).cpu().numpy()
+
+
 class Labels:
     def __init__(self, names: Sequence[str]) -> None:
         if len(names) < 2:

@@ -18,7 +18,7 @@ from semcomp.models.backbone import Backbone
 from semcomp.models.dropout import Dropout
 from semcomp.models.encoder import Encoded
 from semcomp.sentences import SECOND, STATES, Sentences, sentence_rows
-from semcomp.tasks.classification.labels import Labels
+from semcomp.tasks.classification.labels import Labels, confidence_of
 from semcomp.tasks.gradient import GradientTask
 from semcomp.tasks.task import Loss, Metrics, Outcomes, Prediction
 
@@ -116,6 +116,7 @@ class PairLabelling(PairTask):
     def outcomes(self, backbone: Backbone, batch: PairBatch) -> Outcomes:
         logits = self.logits(backbone(batch.sentences), batch.sentences)
         outcomes = {"gold": batch.targets, "chosen": logits.argmax(dim=1).cpu().numpy()}
+        outcomes["confidence"] = confidence_of(logits)
         if "matched" in batch.rows.schema.names:
             outcomes["matched"] = batch.rows["matched"].cast(pa.int8()).fill_null(-1).to_numpy()
         return outcomes | {"losses": self.losses(logits, batch).double().cpu().numpy()}

@@ -20,6 +20,7 @@ from semcomp.models.dropout import Dropout
 from semcomp.sentences import Sentences
 from semcomp.structure.paths import paths_between, subtrees
 from semcomp.structure.trees import Indices, offsets_of, ranges
+from semcomp.tasks.classification.labels import confidence_of
 from semcomp.tasks.gradient import GradientTask
 from semcomp.tasks.relations.labels import RelationLabels
 from semcomp.tasks.task import Loss, Metrics, Outcomes, Prediction
@@ -144,7 +145,8 @@ class Relations(GradientTask):
     def outcomes(self, backbone: Backbone, batch: tuple[Mentions, Indices]) -> Outcomes:
         logits, gold = self.logits(backbone, batch[0]), batch[1]
         losses = cross_entropy(logits, to_device(gold, logits), reduction="none").double().cpu().numpy()
-        return {"gold": gold, "chosen": logits.argmax(dim=1).cpu().numpy(), "losses": losses}
+        chosen = logits.argmax(dim=1).cpu().numpy()
+        return {"gold": gold, "chosen": chosen, "confidence": confidence_of(logits), "losses": losses}
 
     def metrics(self, outcomes: Outcomes) -> Metrics:
         gold, chosen = outcomes["gold"], outcomes["chosen"]
