@@ -20,6 +20,8 @@ class LinearHeadConfig(DistillsPieces):
     fine_tune: bool | None = Field(None, description="By default, with a teacher or if the held-out loss falls.")
     balance: bool = Field(False, description="Decide as if every label were as common as every other.")
     threshold: float | None = Field(None, ge=0, le=1, description="The least probability at which a label is given.")
+    in_memory: bool | None = Field(None, description="Hold the rows in one process. By default, unless they are many.")
+    tuning_tokens: int = Field(3_000_000, ge=1, description="Of a table that is not in memory, the most to tune on.")
 
 
 class Embedded(NamedTuple):
