@@ -88,6 +88,7 @@ class ModelQueue:
         """Summed over all batches, the seconds that each waited and ran."""
         # Serve cancels the calls made in a request's context when its client hangs up; these serve others too.
         self.context = contextvars.Context()
+        self.classifiers = metrics.classifiers
         self.queue_seconds = metrics.queue_seconds.labels(config.name)
         self.batch_texts, self.tokens = metrics.batch_texts.labels(config.name), metrics.tokens.labels(config.name)
         metrics.queued.labels(config.name).set_function(lambda: len(self.short.waiting) + len(self.long.waiting))
@@ -214,6 +215,7 @@ class ModelQueue:
             async with asyncio.timeout(HEALTH_SECONDS):
                 if facts := await self.runner.describe():
                     self.answered_at = time.perf_counter()
+                    self.classifiers.follow(self.config.name, facts)
                 return facts
         return None
 

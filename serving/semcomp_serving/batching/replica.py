@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple, get_args
 
 from semcomp.errors import UserError, needing_memory
+from semcomp.inference import monitoring
 from semcomp.inference.abilities import Ability, needed
 from semcomp.text.marks import MarkedTokenizer
 from semcomp_serving.batching.work import Done, Operation, Work
@@ -130,6 +131,7 @@ class Replica:
             "needs_marks": isinstance(model.tokenizer, MarkedTokenizer),
             "labels": model.labels,
             "abilities": sorted(abilities & _SERVED),
+            monitoring.KEY: getattr(model, "about", {}).get(monitoring.KEY),
         }
 
 
