@@ -17,6 +17,7 @@ from semcomp.training.distributed import ProcessGroup
 from semcomp.training.learners.learner import Job, Learned
 from semcomp.training.loop import gathered_outcomes
 from semcomp_platform.data.spreadsheets import write_delimited
+from semcomp_platform.scoring.held_out_counts import held_out_counts
 from semcomp_platform.scoring.result import caveats
 from semcomp_platform.scoring.scored_rows import ScoredRows
 from semcomp_platform.scoring.task_result import save_task_result
@@ -73,6 +74,7 @@ class TrainJob(Job):
         notes |= {"scored_rows": rows}
         notes = {name: note for name, note in notes.items() if note}
         model.about = self.about | {"metrics": metrics} | notes
+        model.about |= held_out_counts(model, self.scored_dev.rows, outcomes["dev"])
         model.save_in_run(self.out)
         rivals = {name: by_split[last] for name, by_split in baselines.items()}
         result = save_task_result(self.out, model, scored[last], outcomes[last], rivals)

@@ -122,7 +122,8 @@ class SeveralLabels(Target):
         return binary_cross_entropy_with_logits(scores, targets, reduction="none").sum(dim=1)
 
     def _outcomes(self, expected: Floats, targets: Floats) -> Outcomes:
-        return {"gold_sets": targets >= 0.5, "chosen_sets": expected >= self.threshold}
+        chosen = expected >= self.threshold
+        return {"gold_sets": targets >= 0.5, "chosen_sets": chosen, "top_probability": expected.max(axis=1)}
 
     def metrics(self, outcomes: Outcomes, threshold: float | None = None) -> Metrics:
         gold, chosen = outcomes["gold_sets"], outcomes["chosen_sets"]
