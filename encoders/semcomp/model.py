@@ -27,6 +27,7 @@ from semcomp.inference.calibration import calibrated, sampled_rows
 from semcomp.inference.coverage import Coverage
 from semcomp.inference.decisions import abstained, check_threshold, decided
 from semcomp.inference.embedder import unit_length
+from semcomp.inference.rows import as_items, as_plain_texts, named_in, tokenized_rows
 from semcomp.io.atomic import atomic_write
 from semcomp.io.paths import AnyPath, Location, as_path
 from semcomp.io.shards import Split
@@ -45,6 +46,7 @@ from semcomp.tasks.gradient import GradientTask
 from semcomp.tasks.task import Loss, Outcomes, Prediction, Task, joined
 from semcomp.text import overlap
 from semcomp.text.basic import BasicTokenizer
+from semcomp.text.columns import Columns
 from semcomp.text.overlap import Hashes
 from semcomp.text.rare_words import NOTICE
 from semcomp.text.tokens import ONE_PASS, Tokenizer, as_column, as_texts, tokenized
@@ -71,7 +73,8 @@ def _require_fit(config: ModelConfig, words: TokenEmbedding) -> None:
 class Model(nn.Module):
     """Raw text in, vectors and labels out. `about` records the data, recipe and scores that it came with, and
     `seen` has the hashes of its training sentences. Those of a `private` model stay with its run. By its
-    `coverage`, it abstains on a text that it cannot read; with None, it labels every text."""
+    `coverage`, it abstains on a text that it cannot read; with None, it labels every text. `columns` names those
+    of its table, if it reads several."""
 
     def __init__(self, config: ModelConfig, words: TokenEmbedding, parser: Parser | None) -> None:
         super().__init__()
@@ -86,6 +89,7 @@ class Model(nn.Module):
         self.about: dict[str, Any] = {}
         self.seen: Hashes | None = None
         self.coverage: Coverage | None = None
+        self.columns: Columns | None = None
         self.compiled = CompiledPath()
         self.eval()
 
@@ -221,15 +225,16 @@ class Model(nn.Module):
                 vectors[run] = self.backbone(sentences).vectors.float().cpu().numpy()
         return vectors
 
-    def predict(
-        self, texts: Iterable[str] | Iterable[Sequence[str]], threshold: float | None = None, explain: bool = False
-    ) -> list[Prediction]:
+    def predict(self, texts: Iterable[Any], threshold: float | None = None, explain: bool = False) -> list[Prediction]:
         """For each text its `label`, `probabilities` and `tokens`; from a tree model, also `phrases` and `tree`.
 
         Under a `threshold`, a model whose likeliest label falls short of it declines: `label` is None. One that
         learned several labels a row gives `labels` instead, and one that learned a number gives `score` alone.
 
         On a text that it cannot read, such as one in another language, a model gives no label or score, but a `reason`.
+
+        One that learned from a table also takes its rows, as dicts or a frame. With several `columns`, `table/classify`
+        takes nothing else. Each row must have every column, though any may be None.
 
         A parser gives those without probabilities, and `tags`.
 
@@ -247,8 +252,12 @@ class Model(nn.Module):
             both = list(_unpaired(texts))
             items = list(zip(both[::2], both[1::2], strict=True))
             results = self.predict_pair_tokens(tokenized(self.tokenizer, both, per_item=2))
+        elif self.columns:
+            items = as_items(texts, self.columns)
+            rows = tokenized_rows(self.columns, self.tokenizer, items, joined=not self.task.reads_columns)
+            results = self.predict_tokens(rows)
         else:
-            items = list(as_texts(cast(Iterable[str], texts)))
+            items = as_plain_texts(as_items(texts, column := named_in(self.about)), column)
             results = self.predict_tokens(tokenized(self.tokenizer, items))
         if threshold is not None:
             results = [decided(result, threshold) for result in results]
@@ -272,7 +281,7 @@ class Model(nn.Module):
         self.require(needed("labels", self.abilities))
         for index, problem in enumerate(map(self.task.validate, texts)):
             if problem:
-                raise UserError(f"The text at index {index} {problem}.")
+                raise UserError(f"The {'row' if self.columns else 'text'} at index {index} {problem}.")
         results = [result for _, batch in self._batches(texts) for result in self.task.predict(self.backbone, batch)]
         return _abstaining(results, self.unreadable(texts)) if abstain else results
 
@@ -367,6 +376,8 @@ class Model(nn.Module):
                 part.save(draft)
             if self.coverage:
                 self.coverage.save(draft)
+            if self.columns:
+                self.columns.save(draft)
             if self.parser:
                 (draft / "parser").mkdir()
                 self.parser.save(draft / "parser")
@@ -416,7 +427,8 @@ class Model(nn.Module):
 
     def _sentences(self, texts: Sequence[Sequence[str]]) -> Sentences:
         parser = self.parser if self.backbone.encoder.needs_trees else None
-        return Sentences.of(texts, parser.parse(texts) if parser else None)
+        sentences = Sentences.of(texts, parser.parse(texts) if parser else None)
+        return replace(sentences, cells=list(map(self.columns.cells_of, texts))) if self.columns else sentences
 
     def _batches(self, texts: Sequence[Sequence[str]]) -> Iterator[tuple[slice, Sentences]]:
         return ((run, self._sentences(texts[run])) for run in cut_by_tokens([len(tokens) for tokens in texts]))

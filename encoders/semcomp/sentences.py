@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 
 from semcomp.errors import UserError
 from semcomp.structure.trees import Forest, Indices, offsets_of, ranges
+from semcomp.text.columns import Cells
 from semcomp.text.marks import Marked
 
 SECOND = "second_"
@@ -39,6 +40,7 @@ class Sentences:
     ranks:   [words] for an encoder that asks, each word's place by frequency in training, from 1; 0 if it has none
     entities: [sentences, 2, 2] if every sentence has two marked, their starts and stops among its tokens
     states:  [tokens, width] for contextual words, if they have been computed
+    cells:   for rows of several columns, where each text lies among the tokens, and the features
     """
 
     words: list[str]
@@ -48,6 +50,7 @@ class Sentences:
     ranks: Indices | None = None
     entities: Indices | None = None
     states: np.ndarray | None = None
+    cells: Sequence[Cells] | None = None
 
     @classmethod
     def of(cls, sentences: Sequence[Sequence[str]], forest: Forest | None = None) -> Sentences:

@@ -25,7 +25,7 @@ def without_marks(sentences: Sentences, version: int = 0) -> Sentences:
     return Sentences(parts.words, tokens, offsets_of(parts.lengths[sentences.tokens])[sentences.offsets])
 
 
-def _of_numbers(sentences: Sentences) -> Keys:
+def of_numbers(sentences: Sentences) -> Keys:
     """The n-grams of both kinds that have a part of a long number."""
     marked = list(map(is_digit_group, sentences.words))
     if not (numbers := list(compress(sentences.words, marked))):
@@ -38,7 +38,7 @@ class NGramFeatures(NamedTuple):
 
     @classmethod
     def fit(cls, batches: Sequence[Sentences], most: int) -> "NGramFeatures":
-        sensitive = np.concatenate(list(map(_of_numbers, batches)))
+        sensitive = np.concatenate(list(map(of_numbers, batches)))
         return cls({kind: TfIdf.fit(map(count, batches), most, sensitive) for kind, count in KINDS.items()})
 
     def __call__(self, *batches: Sentences) -> csr_array:

@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from semcomp.linear.folds import Fold, held_rows
 from semcomp.linear.layers import Floats, JointLayer, Layer, Matrices
-from semcomp.linear.members import MEMBERS, TrainingSet
+from semcomp.linear.members import MEMBERS, Member, TrainingSet, column_members
 from semcomp.linear.objectives import CrossEntropy, Objective
 from semcomp.linear.stacking import Stack, stacked
 from semcomp.structure.trees import Indices
@@ -41,14 +41,20 @@ class LinearEnsemble:
     balance: bool
 
     @property
+    def by_name(self) -> dict[str, Member]:
+        """The members that have a matrix to read."""
+        usual = {name: member for name, member in MEMBERS.items() if member.reads in self.matrices}
+        return usual | column_members(self.matrices)
+
+    @property
     def names(self) -> list[str]:
-        return [name for name, member in MEMBERS.items() if member.reads in self.matrices]
+        return list(self.by_name)
 
     def training_set(self, rows: Indices) -> TrainingSet:
         return TrainingSet(self.objective, rows, self.targets[rows])
 
     def _fitted(self, name: str, rows: Indices) -> tuple[str, Layer]:
-        reads, fit = MEMBERS[name]
+        reads, fit = self.by_name[name]
         weight, bias = fit(self.matrices[reads], self.training_set(rows))
         if reads == "words":
             reads, weight = "ngrams", np.pad(weight, [(0, self.matrices["ngrams"].shape[1] - len(weight)), (0, 0)])
@@ -69,11 +75,13 @@ class LinearEnsemble:
             started = {name: pool.map(scored, repeat(name), folds) for name in reversed(names)}  # Slowest first.
             return {name: np.concatenate(list(started[name])) for name in names}
 
-    def stack(self, scores: Sequence[Floats], folds: Sequence[Fold]) -> Stack:
+    def stack(self, scores: Sequence[Floats], folds: Sequence[Fold], names: Sequence[str] = ()) -> Stack:
+        """Given the members' `names`, those of single columns count for nothing until the held-out rows show more."""
         held = self.targets[held_rows(folds)]
         importance = self.objective.class_weights(held).max(axis=1) if self.balance else np.ones(len(held), np.float32)
         if isinstance(self.objective, CrossEntropy):
             # A row counts for nothing if it is held out from members that never met its label.
             met = [self.targets[fold.held] @ self.targets[fold.train].any(axis=0) for fold in folds]
             importance = importance * np.concatenate(met)
-        return stacked(self.objective, scores, held, self.targets[np.concatenate(folds[0])], importance)
+        trusted = [":" not in name for name in names] or None
+        return stacked(self.objective, scores, held, self.targets[np.concatenate(folds[0])], importance, trusted)

@@ -1,6 +1,6 @@
 """The linear models that a head is a weighted sum of. Each is fitted to some rows of a matrix."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -79,3 +79,15 @@ MEMBERS = {
     "vector_svm": Member("vectors", svm),
     "centroids": Member("vectors", centroids),
 }
+_OF_COLUMNS: dict[str, list[Callable[..., Layer]]] = {"opening": [svm, nb_svm], "words": [nb_svm]}
+
+
+def column_members(matrices: Iterable[str]) -> dict[str, Member]:
+    """Those of the matrices of a row's columns, which are named `kind:column`. Most kinds have an SVM alone."""
+    fits = ((name, fit) for name in matrices if ":" in name for fit in _OF_COLUMNS.get(name.partition(":")[0], [svm]))
+    return {f"{fit.__name__}:{name.removesuffix(':')}": Member(name, fit) for name, fit in fits}
+
+
+def reads_vectors(matrix: str) -> bool:
+    """Whether the matrix is the encoder's, and so changes when that is fine-tuned."""
+    return matrix.partition(":")[0] == "vectors"

@@ -40,7 +40,7 @@ class LabelPropagation:
         fits = [(ensemble.members(ensemble.names, fold.train), fold) for fold in folds]
         by_fold = [[layer(ensemble.matrices[reads][fold.held]) for reads, layer in members] for members, fold in fits]
         scores = list(map(np.concatenate, zip(*by_fold, strict=True)))
-        self.stack = ensemble.stack(scores, folds)
+        self.stack = ensemble.stack(scores, folds, ensemble.names)
         self.held_out = self.stack(scores)
         propagated = [self._propagated(members, fold.train)[1][fold.held] for members, fold in fits]
         self.mixture = ensemble.stack([self.held_out, np.concatenate(propagated)], folds)

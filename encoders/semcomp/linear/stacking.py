@@ -30,9 +30,14 @@ class Stack(NamedTuple):
 
 
 def stacked(
-    objective: Objective, scores: Sequence[Floats], targets: Floats, all_targets: Floats, importance: Floats
+    objective: Objective,
+    scores: Sequence[Floats],
+    targets: Floats,
+    all_targets: Floats,
+    importance: Floats,
+    trusted: Sequence[bool] | None = None,
 ) -> Stack:
-    """`scores`, `targets` and each row's `importance` are of held-out rows.
+    """`scores`, `targets` and each row's `importance` are of held-out rows. A member not `trusted` has a prior of 0.
 
     No weight is negative. The bias is a constant plus a multiple of each label's log frequency in `all_targets`.
     """
@@ -41,7 +46,7 @@ def stacked(
     sample = slice(None, None, -(-targets.size // MOST_SCORES))
     members = np.stack([member[sample] for member in scores]).astype(np.float64)
     targets, importance = targets[sample], importance[sample]
-    prior = np.array([objective.prior_weight] * len(scores) + [0, 0])
+    prior = objective.prior_weight * np.array([*(trusted or [True] * len(scores)), False, False])
 
     def loss_and_gradient(weights: np.ndarray) -> tuple[float, np.ndarray]:
         total = np.einsum("m,mro->ro", weights[:-2], members) + weights[-2:] @ offsets

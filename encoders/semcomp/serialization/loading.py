@@ -19,7 +19,7 @@ from semcomp.parsers.parser import Parser
 from semcomp.registry import PARSERS, TASKS, TRAINED, WORDS
 from semcomp.serialization.config import ModelConfig, read_config, read_train_hashes, shipped_digest
 from semcomp.serialization.folder import WEIGHTS, WORDS_PREFIX, read_folder
-from semcomp.text import overlap
+from semcomp.text import columns, overlap
 
 
 def _parser(folder: Path, config: dict[str, Any]) -> Parser | None:
@@ -71,6 +71,7 @@ def _model(stored: AnyPath, folder: Path, config: dict[str, Any]) -> Model:
         weights |= {WORDS_PREFIX + name: weight for name, weight in model.backbone.words.unpacked(packed).items()}
         model.load_state_dict(weights)
         model.about = config["about"]
+        model.columns = columns.Columns.load(folder) if columns.FILE in config["files"] else None
         model.seen = read_train_hashes(folder if overlap.FILE in config["files"] else stored, config)
         model.coverage = coverage.Coverage.load(folder) if coverage.FILE in config["files"] else _by_letters(model)
     return model

@@ -17,6 +17,7 @@ from semcomp.inference.decisions import Prediction
 from semcomp.metrics.selection import Direction, Metrics, Outcomes, figures
 from semcomp.models.backbone import Backbone
 from semcomp.sentences import SECOND, Sentences
+from semcomp.text.columns import FEATURE_CELLS
 
 __all__ = ["Loss", "Metrics", "Outcomes", "Prediction", "Task"]
 
@@ -39,6 +40,7 @@ class Task(ModelComponent, ABC):
     takes_features: it goes with an encoder that `gives_features`
     parses:         it goes with an encoder that does
     takes_documents: a text's vector is all that it needs of the encoder, so its recipes read long texts whole
+    reads_columns:  it reads a row's texts apart, and its features. Any other task gets the texts joined
     directions:     for each metric, or pattern such as `*_gap`, whether its `max` or its `min` is best. The field's
                     usual names, such as `accuracy` and `mae`, need no entry
     headlines:      the metrics, or patterns, that a report's summary shows after the first two
@@ -52,6 +54,7 @@ class Task(ModelComponent, ABC):
     takes_features: ClassVar[bool] = False
     parses: ClassVar[bool] = False
     takes_documents: ClassVar[bool] = False
+    reads_columns: ClassVar[bool] = False
     directions: ClassVar[Mapping[str, Direction]] = {}
     headlines: ClassVar[Sequence[str]] = ("*accuracy",)
 
@@ -72,6 +75,8 @@ class Task(ModelComponent, ABC):
         if cls.gives_labels and f"{SECOND}tokens" in columns:
             remedy = "train on it with task=classify-pairs, or score on it with --on labelled-pairs"
             return f"takes single texts, and this corpus has pairs; {remedy}"
+        if FEATURE_CELLS in columns and not cls.reads_columns:
+            return "reads text alone; leave corpus.features out, or use table/classify"
         return None
 
     @classmethod

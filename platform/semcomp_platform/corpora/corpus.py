@@ -11,6 +11,7 @@ from semcomp.config import Component
 from semcomp.errors import UserError
 from semcomp.io.paths import Location
 from semcomp.sentences import NEIGHBOURS
+from semcomp.text.columns import Columns
 from semcomp_platform.data.sources.catalog import fetched, find_folder, listed_at
 from semcomp_platform.data.sources.directory import existing
 from semcomp_platform.data.sources.downloads import Download
@@ -49,6 +50,7 @@ class Corpus(Component, ABC):
     public:    whether its text is published, or only that which it reads with no `--source`. If not, its models hold
                no rare word readably, and no hash of a sentence
     version:   raise it when the same source would give other shards
+    later_settings: those that it gained after a release, each with the value at which it has no effect
     schema:    the shards' columns
     labels:    in their order; by default those that the rows hold
     folder:    where it is looked for under `$SEMCOMP_DATA`, and on the mirror
@@ -63,6 +65,7 @@ class Corpus(Component, ABC):
     credit: ClassVar[str] = "The user's own data."
     public: ClassVar[Publicity] = "never"
     version: ClassVar[int] = 1
+    later_settings: ClassVar[Mapping[str, Any]] = {"missing": None, "group": None, "time": None}
     schema: ClassVar[pa.Schema] = LABELLED_TEXT
     labels: ClassVar[Sequence[str] | None] = None
     folder: ClassVar[str | None] = None
@@ -73,6 +76,8 @@ class Corpus(Component, ABC):
     is_vectors: ClassVar[bool] = False
     is_mixture: ClassVar[bool] = False
 
+    table_columns: Columns | None = None
+    """Of a table that is read by several. A record then has their `cells`, and its `text` is their texts joined."""
     made_splits: Sequence[str] = ()
     """Set by `records` to the splits that it had to cut from the training rows."""
     class_names: Sequence[str] = ()
@@ -84,6 +89,10 @@ class Corpus(Component, ABC):
 
     def __init__(self, config: Any) -> None:
         self.config = config
+
+    def fingerprinted(self, settings: Mapping[str, Any]) -> dict[str, Any]:
+        """Stored runs resume by the fingerprint, so a later setting stays out of it while it has no effect."""
+        return {key: value for key, value in settings.items() if (key, value) not in self.later_settings.items()}
 
     def locate(self, source: Location | None) -> Path | None:
         """The file or folder to read; None for a corpus that reads nothing."""

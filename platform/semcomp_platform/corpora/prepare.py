@@ -32,7 +32,6 @@ from semcomp_platform.runtime.mapping import map_shards
 from semcomp_platform.runtime.storage_checks import require_readable, require_writable, shards_home
 
 SHARD_ROWS = 10_000
-_NO_EFFECT = [("missing", None), ("group", None), ("time", None), ("blank", "auto"), (NORMALIZER, 0)]
 
 log = logging.getLogger(__name__)
 
@@ -134,15 +133,8 @@ def prepare(
 
 
 def _fingerprint(reader: Corpus, facts: dict[str, Any]) -> str:
-    """Stored runs resume by it, so a setting that is added later stays out of it while it has no effect."""
-    parts = {
-        part: {key: value for key, value in facts[part].items() if (key, value) not in _NO_EFFECT}
-        for part in ("corpus", "tokenizer")
-    }
-    if "tables" in facts and "table_version" not in facts and facts["corpus"]["name"] == "targets":
-        parts["corpus"].pop("blank", None)
-    if facts["corpus"]["name"] == "query-pairs":
-        parts["corpus"]["group"] = facts["corpus"]["group"]
+    tokenizer = {key: value for key, value in facts["tokenizer"].items() if (key, value) != (NORMALIZER, 0)}
+    parts = {"corpus": reader.fingerprinted(facts["corpus"]), "tokenizer": tokenizer}
     return fingerprint([1, reader.version, facts | parts])
 
 
@@ -221,6 +213,9 @@ class _MakeShard:
     def _tokenize(self, row: Record, tokenizer: Callable[[str], tuple[list[str], bool]]) -> bool:
         """Fill in the row's tokens, and say whether any text was over the length limit."""
         cut = False
+        if columns := self.corpus.table_columns:
+            tokens, cut = columns.tokenized(self.tokenizer, row["cells"])
+            row |= columns.shard_row(tokens)
         for column in self.corpus.schema.names:
             if column in self.corpus.side_texts:
                 row[column] = tokenizer(row[column])[0]

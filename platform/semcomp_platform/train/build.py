@@ -25,6 +25,7 @@ from semcomp.sentences import SECOND, Sentences, sentence_rows
 from semcomp.serialization.config import ModelConfig
 from semcomp.serialization.loading import load_parser
 from semcomp.structure.trees import offsets_of
+from semcomp.text.columns import Columns
 from semcomp.text.overlap import Hashes, hashes_of, texts_of
 from semcomp.text.rare_words import RareWords
 from semcomp.training.step import weights_of
@@ -97,6 +98,7 @@ class ModelBuilder:
             parts = recipe.tokenizer, recipe.words, recipe.encoder, recipe.task, part
             labels = trained_labels(self.shards) if "label" in task.columns else []
             model = Model(ModelConfig(*parts, labels), words, parser)
+            model.columns = Columns.in_shards(next(self.shards.split("train").tables()).schema)
             if any(not column.uses_model for column in columns):
                 # Such a column is slow, and comes before `setup`, in which a task or a plug-in may yet gain weights.
                 weights_of(model, [part for part in recipe.train.freeze if _settled(model, part)])

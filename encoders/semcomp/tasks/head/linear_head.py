@@ -17,6 +17,7 @@ from semcomp.features.tfidf import KINDS, TfIdf
 from semcomp.inference.decisions import decided
 from semcomp.io.files import read_json, write_json
 from semcomp.linear.layers import Floats, JointLayer, Matrices
+from semcomp.linear.members import reads_vectors
 from semcomp.metrics.selection import Direction
 from semcomp.models.backbone import Backbone
 from semcomp.registry import NEWEST_NORMALIZER
@@ -26,8 +27,10 @@ from semcomp.tasks.classification.targets import Number, OneLabel, SeveralLabels
 from semcomp.tasks.distillation.pieces import check_distillation, distill_pieces
 from semcomp.tasks.distillation.teacher import TeacherEmbeddings
 from semcomp.tasks.fitting import Fitted, FittingTask
+from semcomp.tasks.head.columns import ColumnInputs, row_sentences
 from semcomp.tasks.head.inputs import Embedded, LinearHeadConfig, can_learn, for_ngrams, unit_vectors, vectors_of
 from semcomp.tasks.task import Metrics, Outcomes, Prediction
+from semcomp.text.columns import Columns, RowTokens, listed
 from semcomp.text.runs import RunTokenizer
 
 SETTINGS, WEIGHTS = "head.json", "head.safetensors"
@@ -38,17 +41,22 @@ _BATCH_TOKENS = 200_000
 log = logging.getLogger(__name__)
 
 
+def _as_stored(name: str, weight: Floats) -> np.ndarray:
+    return weight if reads_vectors(name) else weight.astype(np.float16)
+
+
 class LinearHead(FittingTask):
     """scores = W v / |v| + U x + b, where v is the encoder's vector and x the TF-IDF of word and character n-grams.
 
     The head is a weighted sum of four linear models, or of three if the backbone is fine-tuned. Held-out rows give the
     weights, which also calibrate it. The target is whichever the rows have: a `label`, `labels` or a `score`. Rows
-    with none are labelled by the teacher, if there is one.
+    with none are labelled by the teacher, if there is one. Of several columns it reads the texts joined, and has more
+    members for each column.
     """
 
     Config = LinearHeadConfig
     columns = ("tokens", "label")
-    gives_labels = takes_documents = True
+    gives_labels = takes_documents = reads_columns = True
     optional_resources = training_resources = ("teacher",)
     directions: ClassVar[Mapping[str, Direction]] = {"coverage": "max"}
     headlines = ("*accuracy", "*_f1", "r2")
@@ -60,6 +68,7 @@ class LinearHead(FittingTask):
         self.config, self.names = config, list(labels)
         self._aim(OneLabel(labels) if labels else Number())
         self.ngrams = NGramFeatures({})
+        self.column_inputs: ColumnInputs | None = None
 
     def _aim(self, target: Target) -> None:
         self.target, self.head = target, JointLayer({}, np.zeros(target.outputs, np.float32))
@@ -94,6 +103,8 @@ class LinearHead(FittingTask):
         self._aim(target)
         if self._attached[0].encoder.reads_spelling or isinstance(context.model.tokenizer, RunTokenizer):
             self.ngram_reading = NEWEST_NORMALIZER
+        if columns := context.model.columns:
+            self.column_inputs = ColumnInputs(columns, self.ngram_reading)
         if unlabelled and not context.resources["teacher"]:
             remedy = "with --preset taught, a transformer labels them"
             log.warning(f"{unlabelled:,} rows have no label and go unused; {remedy}.")
@@ -119,11 +130,10 @@ class LinearHead(FittingTask):
 
         rows, vectors = zip(*train, *dev, strict=True)
         table, held = Embedded(pa.concat_tables(rows), np.concatenate(vectors)), sum(len(part.rows) for part in dev)
-        fit = TableFit(self.config, self.target, self._attached[0], table, held, self.ngram_reading)
+        fit = TableFit(self.config, self.target, self._attached[0], table, held, self.ngram_reading, self.column_inputs)
         (weights, bias), fitted = fit.run(self.fine_tune)
-        if "ngrams" in weights:
-            # As they are stored.
-            weights = {**weights, "ngrams": weights["ngrams"].astype(np.float16).astype(np.float32)}
+        weights = {name: _as_stored(name, weight).astype(np.float32) for name, weight in weights.items()}
+        self.column_inputs = fit.columns.only(weights) if fit.columns else None
         self.head, self.ngrams = JointLayer(weights, bias), fit.ngrams if "ngrams" in weights else NGramFeatures({})
         return fitted
 
@@ -131,11 +141,28 @@ class LinearHead(FittingTask):
         """All that the head reads of shard rows, by the names of its weights. There may be any number of rows."""
         runs = cut_by_tokens(row_lengths(rows), _BATCH_TOKENS) if self.ngrams.kinds else ()
         batches = [for_ngrams(Sentences.from_rows(rows[run]), self.ngram_reading) for run in runs]
-        return {"vectors": vectors_of(backbone, rows)} | ({"ngrams": self.ngrams(*batches)} if batches else {})
+        matrices = {"vectors": vectors_of(backbone, rows)} | ({"ngrams": self.ngrams(*batches)} if batches else {})
+        self._require_columns(Columns.in_shards(rows.schema))
+        return {**matrices, **self.column_inputs(backbone, *row_sentences(rows))} if self.column_inputs else matrices
+
+    def _require_columns(self, given: Columns | None) -> None:
+        """Another table may name them otherwise. One that learned from a single text reads several joined."""
+        learned = self.column_inputs.columns if self.column_inputs else None
+        if not learned and given and given.features:
+            raise UserError("This model learned from text alone; leave corpus.features out.")
+        if learned and (not given or list(map(len, given)) != list(map(len, learned))):
+            raise UserError(
+                f"This model reads the columns {listed(learned.names)}; score it with no --on, on a table that has "
+                "those, or name as many others in corpus.text and corpus.features."
+            )
 
     def scores(self, backbone: Backbone, sentences: Sentences) -> Floats:
         ngrams = {"ngrams": self.ngrams(for_ngrams(sentences, self.ngram_reading))} if self.ngrams.kinds else {}
-        return self.head({"vectors": unit_vectors(backbone, sentences), **ngrams})
+        columns = self.column_inputs(backbone, sentences) if self.column_inputs else {}
+        return self.head({"vectors": unit_vectors(backbone, sentences), **ngrams, **columns})
+
+    def validate(self, tokens: Sequence[str]) -> str | None:
+        return self.column_inputs.fault(tokens.cells) if self.column_inputs and isinstance(tokens, RowTokens) else None
 
     def knows(self, words: Sequence[str]) -> list[bool]:
         """A token that its n-grams split is known if most of its parts are."""
@@ -178,11 +205,12 @@ class LinearHead(FittingTask):
 
     def save(self, folder: Path) -> None:
         unknown = {kind: tf_idf.unknown for kind, tf_idf in self.ngrams.kinds.items()}
-        write_json(
-            folder / SETTINGS, self.target.stored() | {"unknown_idf": unknown, "ngram_reading": self.ngram_reading}
-        )
-        arrays: dict[str, Any] = {"bias": self.head.bias}
-        arrays |= {name: w.astype(np.float16) if name == "ngrams" else w for name, w in self.head.weights.items()}
+        settings = self.target.stored() | {"unknown_idf": unknown, "ngram_reading": self.ngram_reading}
+        arrays: dict[str, Any] = {}
+        if self.column_inputs:
+            settings["columns"], arrays = self.column_inputs.stored()
+        write_json(folder / SETTINGS, settings)
+        arrays |= {"bias": self.head.bias} | {name: _as_stored(name, one) for name, one in self.head.weights.items()}
         for kind, tf_idf in self.ngrams.kinds.items():
             arrays |= {f"{kind}.keys": tf_idf.keys, f"{kind}.idf": tf_idf.idf}
         (folder / WEIGHTS).write_bytes(save({name: np.ascontiguousarray(arrays[name]) for name in arrays}))
@@ -191,7 +219,11 @@ class LinearHead(FittingTask):
         stored, arrays = read_json(folder / SETTINGS), load_file(folder / WEIGHTS)
         self._aim(stored_target(stored, self.names))
         self.ngram_reading = stored.get("ngram_reading", self.ngram_reading)
-        weights = {name: arrays[name].astype(np.float32) for name in sorted(arrays.keys() & {"ngrams", "vectors"})}
+        names = ["ngrams", "vectors"]
+        if "columns" in stored:
+            self.column_inputs = ColumnInputs.restored(stored["columns"], arrays, self.ngram_reading)
+            names += self.column_inputs.names
+        weights = {name: arrays[name].astype(np.float32) for name in names if name in arrays}
         self.head, unknown = JointLayer(weights, arrays["bias"]), stored["unknown_idf"]
         kinds = [kind for kind in KINDS if kind in unknown]
         self.ngrams = NGramFeatures({k: TfIdf(arrays[f"{k}.keys"], arrays[f"{k}.idf"], unknown[k]) for k in kinds})

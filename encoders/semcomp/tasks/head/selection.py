@@ -11,7 +11,7 @@ import pyarrow as pa
 from semcomp.linear.ensemble import LinearEnsemble, summed
 from semcomp.linear.folds import Fold, HeldOut, held_rows
 from semcomp.linear.layers import Floats, JointLayer, Layer
-from semcomp.linear.members import MEMBERS
+from semcomp.linear.members import reads_vectors
 from semcomp.linear.stacking import Stack
 from semcomp.models.backbone import Backbone
 from semcomp.sentences import row_lengths
@@ -64,7 +64,7 @@ class Selection:
         return layer(vectors_of(backbone, self.rows.take(fold.held)))
 
     def _stacked(self, scores: dict[str, Floats], folds: Sequence[Fold], epochs: int) -> Chosen:
-        stack = self.ensemble.stack(list(scores.values()), folds)
+        stack = self.ensemble.stack(list(scores.values()), folds, list(scores))
         return Chosen(list(scores), stack, HeldOut(held_rows(folds), stack(list(scores.values()))), epochs, {})
 
     def choose(self, folds: Sequence[Fold], tunes: bool | None) -> Chosen:
@@ -76,7 +76,7 @@ class Selection:
             tokens = sum(int(row_lengths(self.rows)[fold.train].sum()) for fold in folds)
             epochs = int(np.clip(TUNING_TOKENS // tokens, 1, MOST_EPOCHS))
             log.info(f"Frozen, the held-out loss is {chosen.stack.loss:.4f}. Fine-tuning; epochs: {epochs}.")
-            scores = {name: scores[name] for name in scores if MEMBERS[name].reads != "vectors"}
+            scores = {name: scores[name] for name in scores if not reads_vectors(self.ensemble.by_name[name].reads)}
             scores[TUNED] = np.concatenate([self._tuned_scores(fold, epochs) for fold in folds])
             tuned = self._stacked(scores, folds, epochs)
             losses[TUNED] = tuned.stack.loss

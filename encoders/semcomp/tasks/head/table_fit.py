@@ -13,7 +13,7 @@ from semcomp.features.text_features import NGramFeatures
 from semcomp.linear.ensemble import LinearEnsemble
 from semcomp.linear.folds import Fold, HeldOut, folds_of, held_rows
 from semcomp.linear.layers import Floats, JointLayer, Matrices
-from semcomp.linear.members import plain_svm
+from semcomp.linear.members import column_members, plain_svm, reads_vectors
 from semcomp.linear.propagation import LabelPropagation
 from semcomp.metrics.error_analysis import wrong_rows
 from semcomp.models.backbone import Backbone
@@ -22,6 +22,7 @@ from semcomp.structure.trees import Indices
 from semcomp.tasks.classification.targets import Target
 from semcomp.tasks.distillation.teacher import teacher_matrix
 from semcomp.tasks.fitting import Baseline, FineTune, Fitted
+from semcomp.tasks.head.columns import ColumnInputs, row_sentences
 from semcomp.tasks.head.inputs import Embedded, LinearHeadConfig, can_learn, for_ngrams
 from semcomp.tasks.head.selection import Chosen, Selection
 from semcomp.tasks.task import Outcomes
@@ -39,7 +40,10 @@ log = logging.getLogger(__name__)
 
 
 class TableFit:
-    """The last `dev` rows of the `table` are dev. `ngrams` is fitted here, on the tokens of `for_ngrams`."""
+    """The last `dev` rows of the `table` are dev. `ngrams` is fitted here, on the tokens of `for_ngrams`.
+
+    So are the `columns` of a table that has several.
+    """
 
     def __init__(
         self,
@@ -49,6 +53,7 @@ class TableFit:
         table: Embedded,
         dev: int,
         reading: int | None,
+        columns: ColumnInputs | None = None,
     ) -> None:
         (rows, vectors), self.reading = table, reading
         self.config, self.target, self.backbone, self.rows = config, target, backbone, rows
@@ -65,6 +70,9 @@ class TableFit:
         self.tf_idf, matrices = self.ngrams(*batches), {"vectors": vectors}
         if config.ngrams:
             matrices |= {"ngrams": self.tf_idf, "words": self.tf_idf[:, : len(self.ngrams.kinds["words"].keys)]}
+        self.columns = columns.fitted(rows, config.ngrams, most) if columns else None
+        if self.columns:
+            matrices |= self.columns(backbone, *row_sentences(rows))
         self.ensemble = LinearEnsemble(target.objective, matrices, self.targets, config.balance)
 
     def _families(self) -> Indices:
@@ -105,16 +113,22 @@ class TableFit:
         """Every labelled row, where dev alone was held out for the choices."""
         ensemble, folds = self.ensemble, self._folds(self.labelled, QUICK_FOLDS)
         names = [name for name in ("ngram_svm", "centroids") if name in ensemble.names]
+        names += column_members(ensemble.matrices)
         scores = list(ensemble.held_out(names, folds).values())
-        return HeldOut(held_rows(folds), ensemble.stack(scores, folds)(scores))
+        return HeldOut(held_rows(folds), ensemble.stack(scores, folds, names)(scores))
 
     def _teacher_matrices(self, rows: pa.Table) -> Matrices:
-        return {"vectors": teacher_matrix(rows), "ngrams": self.ngrams(*self._batches(rows))}
+        matrices = {"vectors": teacher_matrix(rows), "ngrams": self.ngrams(*self._batches(rows))}
+        if self.columns:
+            names = [name for name in self.columns.names if not reads_vectors(name)]
+            matrices |= self.columns.only(names)(self.backbone, *row_sentences(rows))
+        return matrices
 
     def _taught(self, student: Selection, folds: list[Fold]) -> tuple[Selection, Chosen, Baseline, HeldOut]:
         """The student with a target for every row and what it chose; and the teacher, with its scores for `folds`."""
         log.info(f"The teacher is labelling {len(self.unlabelled):,} rows.")
-        matrices = {**self.ensemble.matrices, "vectors": teacher_matrix(self.rows)}
+        matrices = {name: matrix for name, matrix in self.ensemble.matrices.items() if not reads_vectors(name)}
+        matrices["vectors"] = teacher_matrix(self.rows)
         teacher = LabelPropagation(replace(self.ensemble, matrices=matrices), folds)
         (targets, layer), (trial, _) = teacher.targets(self.labelled), teacher.targets(self.train)
         trial[self.dev] = self.targets[self.dev]

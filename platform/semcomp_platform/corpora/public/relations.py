@@ -11,7 +11,7 @@ from semcomp.io.files import read_lines
 from semcomp.tasks.relations.labels import both_ways
 from semcomp_platform.corpora.corpus import LABELLED_TEXT, Corpus, Record
 from semcomp_platform.corpora.tables.splitting import bucket
-from semcomp_platform.corpora.tables.table import Table
+from semcomp_platform.corpora.tables.table import Table, TableConfig
 
 MARKED_TEXT = LABELLED_TEXT.append(pa.field("entities", pa.list_(pa.int32())))
 RELATIONS = ["Cause-Effect", "Component-Whole", "Content-Container", "Entity-Destination", "Entity-Origin"]
@@ -24,6 +24,7 @@ _SENTENCE = re.compile(r'(\d+)\s+"(.*)"')
 class MarkedTable(Table):
     """A user's own table, whose texts have marks. A row with faulty ones is dropped."""
 
+    Config = TableConfig
     schema = MARKED_TEXT
     tokenizer = "marked"
 

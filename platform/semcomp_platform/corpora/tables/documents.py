@@ -190,6 +190,7 @@ class QueryPairs(Passages):
     """
 
     Config = QueryPairsConfig
+    later_settings: ClassVar = {"time": None}
 
     def __init__(self, config: QueryPairsConfig) -> None:
         super().__init__(config)

@@ -10,6 +10,7 @@ from pydantic import ConfigDict, Field, field_validator
 from semcomp.config import Config
 from semcomp.errors import UserError
 from semcomp.io.paths import AnyPath, Location, RemotePath
+from semcomp.text.columns import Columns
 from semcomp_platform.corpora.corpus import Corpus, Dropped, FileSplits, Record
 from semcomp_platform.corpora.tables.census import in_process, splitter, take_census
 from semcomp_platform.corpora.tables.labels import Cells
@@ -26,6 +27,8 @@ from semcomp_platform.data.tables.layout import TableFile, TableSet, find_tables
 from semcomp_platform.data.tables.listing import files_under
 from semcomp_platform.data.tables.parquet import class_names, stored_class_names
 from semcomp_platform.data.tables.reading import read_file
+
+MAX_TEXTS, MAX_FEATURES = 16, 200
 
 
 class FileConfig(Config):
@@ -51,6 +54,31 @@ class LabelledFileConfig(FileConfig):
 
 class TableConfig(LabelledFileConfig):
     text: str = Field("text", min_length=1)
+    label: str = Field("label", min_length=1)
+
+
+class ColumnsConfig(LabelledFileConfig):
+    text: str | list[str] = Field("text", min_length=1, description="A column of text, or several.")
+    features: list[str] = Field([], max_length=MAX_FEATURES, description="Columns of categories, numbers or dates.")
+
+    @field_validator("text")
+    @classmethod
+    def _one_alone(cls, names: str | list[str]) -> str | list[str]:
+        if isinstance(names, list) and len(names) > MAX_TEXTS:
+            raise ValueError(f"it takes {MAX_TEXTS} columns at most")
+        return names[0] if isinstance(names, list) and len(names) == 1 else names
+
+    @field_validator("features", mode="before")
+    @classmethod
+    def _listed(cls, names: Any) -> Any:
+        return [] if names is None else names if isinstance(names, list | tuple) else [names]
+
+    @property
+    def columns(self) -> Columns:
+        return Columns([self.text] if isinstance(self.text, str) else self.text, self.features)
+
+
+class LabelledColumnsConfig(ColumnsConfig):
     label: str = Field("label", min_length=1)
 
 
@@ -82,7 +110,8 @@ def inherits(corpus: Corpus, kind: type, *methods: str) -> bool:
 class Table(LabelledCorpus):
     """One table, or those of a folder or a glob."""
 
-    Config: ClassVar[type[FileConfig]] = TableConfig
+    Config: ClassVar[type[FileConfig]] = LabelledColumnsConfig
+    later_settings: ClassVar[Mapping[str, Any]] = {**Corpus.later_settings, "features": []}
     settings: ClassVar[Mapping[str, str]] = {"text": "text", "label": "label"}
     """For each key of a record, the setting that names its column."""
     nested: ClassVar[tuple[str, ...]] = ("label",)
@@ -95,6 +124,9 @@ class Table(LabelledCorpus):
         super().__init__(config)
         if config.group or config.time:
             self.schema = self.schema.append(pa.field("group", pa.int64()))  # type: ignore[misc]
+        if isinstance(config, ColumnsConfig) and len(config.columns.names) > 1:
+            self.table_columns = config.columns
+            self.schema = pa.schema([*self.schema, *config.columns.fields])  # type: ignore[misc]
 
     def locate(self, source: Location | None) -> Path | None:
         return super().locate(None) if source is None else existing_tables(source, "--source")
@@ -122,6 +154,24 @@ class Table(LabelledCorpus):
         values = (cell_texts if key in self.nested else strings)(chunk, name, file)
         return self.label_cells(values, class_names(chunk.schema, name), file) if key == "label" else values
 
+    def wanted_inputs(self, targets: Sequence[tuple[str, str]]) -> dict[str, str]:
+        """The columns that the model reads, and how to name others. `targets` are the rest, each with its setting."""
+        texts, features = self.table_columns or Columns([getattr(self.config, self.settings["text"])])
+        named = [*((name, self.settings["text"]) for name in texts), *((name, "features") for name in features)]
+        every = [*named, *targets]
+        if len({name.strip().casefold() for name, _ in every}) < len(every):
+            settings = " and ".join(dict.fromkeys(f"corpus.{setting}" for _, setting in every))
+            raise UserError(f"Among {settings}, one column is named twice; name a different one in each.")
+        return {name: f"--set corpus.{key}={'[NAME, ...]' if self.table_columns else 'NAME'}" for name, key in named}
+
+    def inputs(self, chunk: pa.Table, file: Path) -> dict[str, Sequence[Any]]:
+        """The values of a record's `text`, and of any `cells`."""
+        if not (columns := self.table_columns):
+            return {"text": self.column(chunk, "text", getattr(self.config, self.settings["text"]), file)}
+        rows = zip(*(self.column(chunk, "text", name, file) for name in columns.names), strict=True)
+        cells = [[cell or "" for cell in row] for row in rows]
+        return {"text": list(map(columns.joined, cells)), "cells": cells}
+
     def read(self, file: Any, named: str | None = None) -> Iterator[tuple[str | None, Record]]:
         """Each row of one file as text, after its split if the file is `named` for one or gives it."""
         table = file if isinstance(file, TableFile) else TableFile(file)
@@ -129,20 +179,19 @@ class Table(LabelledCorpus):
 
     def _read(self, table: TableFile, named: str | None) -> Iterator[tuple[str | None, Record]]:
         config = self.config
-        columns = {key: getattr(config, setting) for key, setting in self.settings.items()}
-        if len({name.casefold() for name in columns.values()}) < len(columns):
-            settings = " and ".join(f"corpus.{setting}" for setting in self.settings.values())
-            raise UserError(f"Among {settings}, one column is named twice; name a different one in each.")
-        wanted = {columns[key]: f"--set corpus.{setting}=NAME" for key, setting in self.settings.items()}
+        columns = {key: getattr(config, setting) for key, setting in self.settings.items() if key != "text"}
+        wanted = self.wanted_inputs([(name, self.settings[key]) for key, name in columns.items()])
+        wanted |= {name: f"--set corpus.{self.settings[key]}=NAME" for key, name in columns.items()}
         if config.split not in (None, "split"):
             wanted[config.split] = "--set corpus.split=NAME"
         wanted |= {name: f"--set corpus.{key}=NAME" for key, name in self.named().items()}
         columns |= self.optional() | self.named()
         wanted |= {name: Nested(wanted[name]) for name in map(columns.get, self.nested) if name in wanted}
         for chunk in read_file(table, wanted, config.encoding):
-            cells = {key: self.column(chunk, key, name, table.path) for key, name in columns.items()}
+            cells = self.inputs(chunk, table.path)
+            cells |= {key: self.column(chunk, key, name, table.path) for key, name in columns.items()}
             for split, *row in zip(self._splits(chunk, named, table.path), *cells.values(), strict=True):
-                yield split, {key: cell or "" for key, cell in zip(columns, row, strict=True)}
+                yield split, {key: cell or "" for key, cell in zip(cells, row, strict=True)}
 
     def _splits(self, chunk: pa.Table, named: str | None, file: Path) -> list[str | None]:
         """A row that calls itself dev or test is kept out of training, whatever its file is named."""

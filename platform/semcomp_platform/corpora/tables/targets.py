@@ -1,9 +1,9 @@
 """A user's own table, whose rows have a class, several labels, a number, or nothing yet."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 import pyarrow as pa
 from pydantic import Field
@@ -17,7 +17,7 @@ from semcomp_platform.corpora.tables.labels.labelled import MAX_LABELS, Key, cou
 from semcomp_platform.corpora.tables.labels.literals import as_cell, is_literal, literal
 from semcomp_platform.corpora.tables.labels.totals import without_totals
 from semcomp_platform.corpora.tables.splitting import CellTargets, labels_in
-from semcomp_platform.corpora.tables.table import LabelledFileConfig, Table, with_splits
+from semcomp_platform.corpora.tables.table import ColumnsConfig, Table, with_splits
 from semcomp_platform.data.splits import UNLABELLED
 from semcomp_platform.data.tables import strings
 from semcomp_platform.data.tables.columns import Nested
@@ -29,8 +29,7 @@ from semcomp_platform.data.tables.reading import read_file
 _NO_TARGET = dict.fromkeys(["label", "labels", "score"])
 
 
-class TargetsConfig(LabelledFileConfig):
-    text: str = Field("text", min_length=1)
+class TargetsConfig(ColumnsConfig):
     label: str | list[str] = Field("label", min_length=1, description="A column, or one of 0s and 1s for each label.")
     target: Literal["auto", "class", "labels", "number"] = "auto"
     separator: str | None = Field(None, min_length=1, description="Between a cell's labels. By default | ; or a comma.")
@@ -46,7 +45,12 @@ class Targets(Table):
     Config = TargetsConfig
     schema = pa.schema([*LABELLED_TEXT, ("labels", pa.list_(pa.string())), SCORE])
     settings: ClassVar = {"text": "text"}
+    later_settings: ClassVar = {**Table.later_settings, "blank": "auto"}
     without_label, spares_each_label = "left unlabelled", True
+
+    def fingerprinted(self, settings: Mapping[str, Any]) -> dict[str, Any]:
+        """The first rules read a blank cell in one way."""
+        return super().fingerprinted(settings if self.table_version else {**settings, "blank": "auto"})
 
     def _tables(self, source: Path) -> list[TableFile]:
         layout = find_tables(source)
@@ -70,14 +74,15 @@ class Targets(Table):
 
     def _rows_of(self, table: TableFile, labels: Sequence[str]) -> Iterator[tuple[str | None, Record]]:
         config, bare = self.config, table.split == UNLABELLED
-        columns, wanted = {"text": config.text} | self.named(), {config.text: "--set corpus.text=NAME"}
+        columns, wanted = self.named(), self.wanted_inputs([(name, "label") for name in dict.fromkeys(labels)])
         if not bare:
             wanted |= dict.fromkeys(labels, Nested("--set corpus.label=NAME"))
             wanted |= {} if config.split in (None, "split") else {config.split: "--set corpus.split=NAME"}
             wanted |= {name: f"--set corpus.{key}=NAME" for key, name in self.named().items()}
         for chunk in read_file(table, wanted, config.encoding):
             splits = [UNLABELLED] * len(chunk) if bare else self._splits(chunk, table.split, table.path)
-            cells = {key: self.column(chunk, key, name, table.path) for key, name in columns.items()}
+            cells = self.inputs(chunk, table.path)
+            cells |= {key: self.column(chunk, key, name, table.path) for key, name in columns.items()}
             cells["label"] = [""] * len(chunk) if bare else self._cells(chunk, table.path)
             for split, *row in zip(splits, *cells.values(), strict=True):
                 yield split, {key: cell or "" for key, cell in zip(cells, row, strict=True)}
@@ -85,8 +90,6 @@ class Targets(Table):
     def rows(self, source: Path) -> Iterator[tuple[str | None, Record]]:
         config, tables = self.config, self._tables(source)
         names = config.label if isinstance(config.label, list) else [config.label]
-        if config.text.casefold() in map(str.casefold, names):
-            raise UserError("Among corpus.text and corpus.label, one column is named twice; name another in each.")
         if not isinstance(config.label, list):
             declared = (name for table in tables for name in stored_class_names(table.path, config.label))
             self.class_names = list(dict.fromkeys(declared))
