@@ -29,6 +29,18 @@ def read_shard(path: AnyPath) -> pa.Table:
         raise UserError(f"The shard {path} is missing or damaged; delete its folder and prepare it again.") from None
 
 
+def read_batch(path: AnyPath, index: int) -> pa.RecordBatch:
+    """One record batch of an Arrow IPC file, with no others fetched."""
+
+    def read(stream: pa.NativeFile) -> pa.RecordBatch:
+        with stream:
+            return pa.ipc.open_file(stream).get_batch(index)
+
+    if isinstance(path, RemotePath):
+        return path.call(lambda filesystem, name: read(filesystem.open_input_file(name)))
+    return read(pa.OSFile(str(path)))
+
+
 def write_arrow(table: pa.Table, path: AnyPath) -> int:
     """Write an uncompressed Arrow IPC file, which can be mapped into memory, and give its size."""
     buffer = pa.BufferOutputStream()

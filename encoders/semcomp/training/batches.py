@@ -13,6 +13,10 @@ WINDOW_ROWS = 200_000
 """Shards are shuffled, and then the rows of this many at a time, which bounds the memory."""
 
 
+class Shuffled(Split):
+    """Files that are each a random sample of the rows, so one at a time is window enough."""
+
+
 def steps_per_epoch(split: Split, batch_size: int) -> int:
     return -(-len(split) // batch_size)
 
@@ -21,7 +25,7 @@ def even_shares(rows: pa.Table, workers: int) -> list[int]:
     """The bounds of each worker's rows: at least one, and about as many tokens, since all wait for the slowest."""
     bounds = [0]
     if workers > 1:
-        sizes = 1 + row_lengths(rows)
+        sizes = np.ones(len(rows), np.int64) + row_lengths(rows)
         middles = sizes.cumsum() - sizes / 2
         for rank in range(1, workers):
             nearest = int(middles.searchsorted(sizes.sum() * rank / workers))
@@ -44,7 +48,7 @@ def epoch_batches(
     sizes = np.asarray(split.rows)[order]
     behind = skip * batch_size
     left_over: list[pa.Table] = []
-    for window in cut_by_tokens(sizes, WINDOW_ROWS):
+    for window in cut_by_tokens(sizes, 0 if isinstance(split, Shuffled) else WINDOW_ROWS):
         count = int(sizes[window].sum())
         if behind < count:
             random = np.random.default_rng([seed, epoch, 1 + window.start])

@@ -18,14 +18,17 @@ from semcomp.training.loop import Trainer
 
 @dataclass(frozen=True)
 class Session:
-    """Train the model at `start`, under any other `task`, with checkpoints and curves in `out`; then `finish`."""
+    """Train the model at `start`, under any other `task`, with checkpoints and curves in `out`; then `finish`.
+
+    A task too large to send to the workers is given as the function that builds it.
+    """
 
     start: AnyPath
     out: AnyPath
     config: TrainConfig
     train: Split
     dev: Split | None = None
-    task: GradientTask | None = None
+    task: GradientTask | Callable[[], GradientTask] | None = None
     finish: Callable[[Trainer], None] | None = None
 
     @property
@@ -47,7 +50,7 @@ class Session:
         """Does the work, pausing with the curve so far at each dev score but the last. `report` gets each point."""
         model = load_model(self.start)
         if self.task is not None:
-            model.task = deepcopy(self.task)
+            model.task = deepcopy(self.task) if isinstance(self.task, GradientTask) else self.task()
         trainer = Trainer(model.to(device), self.config, self.train, self.dev, self.out)
         for state in trainer.stages(report):
             if any(trainer.step.group.gather(trainer.leader and self.stop_sign.exists())):

@@ -24,7 +24,7 @@ from semcomp.training.config import TrainConfig
 from semcomp.training.learners.learner import Compute, Curves, Learned, Learner, Tally
 from semcomp.training.session import Session
 
-_FOLDER = ".fine-tuning"
+SCRATCH = ".fine-tuning"
 
 
 class FittingLearner(Learner):
@@ -34,22 +34,25 @@ class FittingLearner(Learner):
 
     def learn(self, compute: Compute) -> Curves:
         job = self.job
-        shards, dev = job.train + job.spare + job.dev, len(job.dev.files)
+        shards, train = job.train + job.spare + job.dev, len(job.train.files) + len(job.spare.files)
         tallies = compute.map(Tally(job.start), shards.files, "Encoding", len(shards))
         model: Any = load_model(job.start)
         model.task.fine_tune = partial(self._fine_tune, compute, model.backbone)
-        fitted = model.task.fit(tallies[:-dev], tallies[-dev:], job.config.seed)
+        fitted = model.task.fit(tallies[:train], tallies[train:], job.config.seed)
         if model.seen is not None:
             model.seen = union(model.seen, hashes_of(texts_of(shards.tables())))
         job.finish(model, Learned({"steps": 0, "epochs": 1}, *fitted))
-        remove_folder(self.job.out / _FOLDER)
+        remove_folder(self.job.out / SCRATCH)
         yield from ()
+
+    def config_with(self, settings: Mapping[str, Any]) -> TrainConfig:
+        return checked(TrainConfig, {**self.job.config.model_dump(include=self.settings), **settings}, "train")
 
     def _fine_tune(
         self, compute: Compute, like: Backbone, task: GradientTask, rows: pa.Table, settings: Mapping[str, Any]
     ) -> Backbone:
-        config = checked(TrainConfig, {**self.job.config.model_dump(include=self.settings), **settings}, "train")
-        (folder := self.job.out / _FOLDER / self._identity(task, rows, config)).mkdir(parents=True, exist_ok=True)
+        config = self.config_with(settings)
+        (folder := self.job.out / SCRATCH / self._identity(task, rows, config)).mkdir(parents=True, exist_ok=True)
         write_arrow(rows, shard := folder / "train.arrow")
         for _ in compute.train(Session(self.job.start, folder, config, Split([shard], [len(rows)]), task=task)):
             pass

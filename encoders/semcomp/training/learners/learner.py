@@ -27,13 +27,17 @@ Curves = Generator[list[Point], None, None]
 
 
 class Learned(NamedTuple):
-    """`course` has the steps and epochs that it took. The others are as in `semcomp.tasks.fitting.Fitted`."""
+    """`course` has the steps and epochs that it took. The others are as in `semcomp.tasks.fitting.Fitted`.
+
+    `score` gives the model's outcomes for a split, if the learner has workers to find them.
+    """
 
     course: dict[str, Any]
     dev: Outcomes
     baselines: Mapping[str, Baseline] = {}
     choices: Mapping[str, Any] = {}
     suspects: Sequence[dict[str, Any]] = ()
+    score: Callable[[Split], Outcomes] | None = None
 
 
 class Compute:

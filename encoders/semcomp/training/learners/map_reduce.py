@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, ClassVar, cast
 
 import numpy as np
@@ -11,7 +10,7 @@ import pyarrow as pa
 
 from semcomp.io.atomic import needing_room
 from semcomp.io.paths import AnyPath, remove_folder
-from semcomp.io.shards import read_shard, write_arrow
+from semcomp.io.shards import read_batch, read_shard, write_arrow
 from semcomp.serialization.loading import load_model
 from semcomp.text.rare_words import RareWords
 from semcomp.training.learners.learner import Compute, Curves, Learned, Learner, Tally
@@ -69,16 +68,6 @@ class _Exchange:
             path.write_bytes(stream.getvalue())
 
     def condense(self, index: int) -> AnyPath:
-        tallies = [pa.table(_batch(self.folder / f"{group}.tally", index)) for group in range(self.groups)]
+        tallies = [pa.table(read_batch(self.folder / f"{group}.tally", index)) for group in range(self.groups)]
         write_arrow(cast(Any, load_model(self.model).task).condense(tallies), path := self.folder / f"{index}.sum")
         return path
-
-
-def _batch(file: AnyPath, index: int) -> pa.RecordBatch:
-    def read(stream: pa.NativeFile) -> pa.RecordBatch:
-        with stream:
-            return pa.ipc.open_file(stream).get_batch(index)
-
-    if isinstance(file, Path):
-        return read(pa.OSFile(str(file)))
-    return file.call(lambda filesystem, path: read(filesystem.open_input_file(path)))
