@@ -40,8 +40,8 @@ def _exported(weight: Any, bias: Any, unit: bool, target: Target, threshold: flo
     weight, bias = (torch.as_tensor(part, dtype=torch.float32).detach() for part in (weight, bias))
     if isinstance(target, Number):
         return ExportedHead(weight * target.deviation, bias * target.deviation + target.mean, unit, target.kind)
-    threshold = target.threshold if isinstance(target, SeveralLabels) else threshold
-    return ExportedHead(weight, bias, unit, target.kind, labels=list(target.names), threshold=threshold)
+    least = target.least if isinstance(target, SeveralLabels) else threshold
+    return ExportedHead(weight, bias, unit, target.kind, labels=list(target.names), threshold=least)
 
 
 def head_of(model: Model) -> ExportedHead | str | None:

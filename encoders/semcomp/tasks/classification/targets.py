@@ -5,6 +5,7 @@ A row's target is a vector with a number for each output: a probability, or the 
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from copy import copy
 from typing import Any, ClassVar
 
 import numpy as np
@@ -15,14 +16,16 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
 from semcomp.errors import UserError
-from semcomp.inference.decisions import decided
 from semcomp.io.shards import Split
 from semcomp.linear.layers import Floats
 from semcomp.linear.objectives import BinaryCrossEntropy, CrossEntropy, Objective, SquaredError
+from semcomp.linear.thresholds import best_thresholds
 from semcomp.metrics.scores import calibration_error, correlations, f1, label_counts, share
 from semcomp.sentences import Sentences, flattened
 from semcomp.tasks.classification.labels import Labels
 from semcomp.tasks.task import Metrics, Outcomes, Prediction
+
+_THRESHOLD_FOLDS = 5
 
 
 class Target(ABC):
@@ -67,6 +70,13 @@ class Target(ABC):
         losses = self.objective.losses(scores, targets).astype(np.float64)
         return self._outcomes(self.objective.expected(scores), targets) | {"losses": losses}
 
+    def choose_thresholds(self, scores: Floats, targets: Floats) -> None:  # noqa: B027
+        """From the scores of held-out rows, if it is of a kind that has thresholds."""
+
+    def held_out_outcomes(self, scores: Floats, targets: Floats) -> Outcomes:
+        """Of the rows that chose the thresholds. Each is judged under those that the others would choose."""
+        return self.outcomes(scores, targets)
+
     @abstractmethod
     def _outcomes(self, expected: Floats, targets: Floats) -> Outcomes: ...
 
@@ -108,10 +118,35 @@ class OneLabel(Target):
 
 
 class SeveralLabels(Target):
-    """A sigmoid for each label, under binary cross-entropy. A label is given if its probability reaches `threshold`."""
+    """A sigmoid for each label, under binary cross-entropy. A label is given if its probability reaches its threshold.
+
+    A user's `threshold` overrules the `thresholds` that were chosen. With neither, it is 0.5.
+    """
 
     kind, column, objective = "labels", "labels", BinaryCrossEntropy()
-    threshold = 0.5
+    threshold: float | None = None
+
+    def __init__(self, names: Sequence[str], thresholds: list[float] | None = None) -> None:
+        super().__init__(names)
+        self.thresholds = thresholds
+
+    def stored(self) -> dict[str, Any]:
+        return {"target": self.kind, "settings": {"thresholds": self.thresholds} if self.thresholds else {}}
+
+    @property
+    def least(self) -> float | list[float]:
+        """The probability that a label must reach: one for all, or one for each."""
+        return (self.thresholds or 0.5) if self.threshold is None else self.threshold
+
+    def choose_thresholds(self, scores: Floats, targets: Floats) -> None:
+        self.thresholds = best_thresholds(self.objective.expected(scores), targets)
+
+    def held_out_outcomes(self, scores: Floats, targets: Floats) -> Outcomes:
+        outcomes, trial, folds = self.outcomes(scores, targets), copy(self), np.arange(len(scores)) % _THRESHOLD_FOLDS
+        for held in (folds == fold for fold in np.unique(folds)):
+            trial.choose_thresholds(scores[~held], targets[~held])
+            outcomes["chosen_sets"][held] = trial.outcomes(scores[held], targets[held])["chosen_sets"]
+        return outcomes
 
     def _read(self, column: pa.ChunkedArray) -> Floats:
         (names, offsets), targets = flattened(column), np.zeros((len(column), self.outputs), np.float32)
@@ -122,7 +157,7 @@ class SeveralLabels(Target):
         return binary_cross_entropy_with_logits(scores, targets, reduction="none").sum(dim=1)
 
     def _outcomes(self, expected: Floats, targets: Floats) -> Outcomes:
-        chosen = expected >= self.threshold
+        chosen = expected >= np.array(self.least)
         return {"gold_sets": targets >= 0.5, "chosen_sets": chosen, "top_probability": expected.max(axis=1)}
 
     def metrics(self, outcomes: Outcomes, threshold: float | None = None) -> Metrics:
@@ -138,8 +173,10 @@ class SeveralLabels(Target):
         }
 
     def _verdicts(self, scores: Floats) -> list[Prediction]:
+        least = dict(zip(self.labels.names, np.broadcast_to(self.least, self.outputs).tolist(), strict=True))
         found = [dict(zip(self.labels.names, row, strict=True)) for row in self.objective.expected(scores).tolist()]
-        return [decided({"labels": [], "probabilities": row}, self.threshold) for row in found]
+        ranked = ((row, sorted(row, key=row.__getitem__, reverse=True)) for row in found)
+        return [{"labels": [n for n in names if row[n] >= least[n]], "probabilities": row} for row, names in ranked]
 
 
 class Number(Target):
