@@ -19,11 +19,15 @@ from semcomp.structure.trees import offsets_of
 from semcomp.tasks.classification.targets import Target
 from semcomp.tasks.gradient import GradientTask
 from semcomp.tasks.task import Loss, Metrics, Outcomes
+from semcomp.text.edges import EDGE, stretches
+from semcomp.text.tokens import ONE_PASS
 
 FULL_BATCH, ENCODER_RATE = 128, 2e-3
 HEAD_RATE, WORD_RATE = 6e-3, 0.04
 """At the full batch, and less in proportion at a smaller. The words' is a share of their root mean square."""
 WORD_DROPOUT = 0.2
+EXCERPTS = ONE_PASS // EDGE + 1
+"""A step reads so many stretches of a document, which are just enough to be read as one."""
 
 
 def training_settings(backbone: Backbone, rows: int, epochs: int) -> dict[str, Any]:
@@ -51,12 +55,23 @@ def training_rows(rows: pa.Table, train: TrainingSet) -> pa.Table:
     return sentences.take(train.rows).append_column("target", targets).append_column("importance", importance)
 
 
-def _with_word_dropout(sentences: Sentences) -> Sentences:
-    """A text that would lose every word keeps them all, as does one with a tree."""
+def excerpts(texts: Sentences) -> Sentences:
+    """Of a document, its beginning, its ending and random stretches between them. So no row costs more than those."""
+    long = texts.lengths > EXCERPTS * EDGE
+    bounds = np.linspace(EDGE, texts.lengths[long] - EDGE, EXCERPTS - 1, axis=1).astype(np.int64)
+    inner = bounds[:, :-1] + (torch.rand(len(bounds), EXCERPTS - 2).numpy() * (np.diff(bounds) - EDGE)).astype(np.int64)
+    starts, sizes = np.zeros((2, len(texts), EXCERPTS), np.int64)
+    starts[long, 1:], sizes[long] = np.column_stack([inner, bounds[:, -1]]), EDGE
+    starts, sizes[~long, 0] = starts + texts.offsets[:-1, None], texts.lengths[~long]
+    return replace(stretches(texts, starts.ravel(), (starts + sizes).ravel()), offsets=offsets_of(sizes.sum(axis=1)))
+
+
+def _with_word_dropout(sentences: Sentences, windowed: bool) -> Sentences:
+    """A text that would lose every word keeps them all, as does one with a tree, and one that is read in windows."""
     if sentences.forest is not None:
         return sentences
     kept, owners = torch.rand(len(sentences.tokens)).numpy() >= WORD_DROPOUT, sentences.owners
-    kept |= (np.bincount(owners, kept) == 0)[owners]
+    kept |= ((np.bincount(owners, kept) == 0) | (windowed & (sentences.lengths > ONE_PASS)))[owners]
     states = None if sentences.states is None else sentences.states[kept]
     offsets = offsets_of(np.bincount(owners[kept]))
     return replace(sentences, tokens=sentences.tokens[kept], offsets=offsets, states=states)
@@ -94,7 +109,9 @@ class CentroidHead(GradientTask):
         return self.sharpness * ((vectors - self.mean) @ self.weight + self.bias).float()
 
     def loss(self, backbone: Backbone, batch: WeightedBatch) -> Loss:
-        scores = self._scores(backbone, _with_word_dropout(batch.sentences))
+        windowed = backbone.needs_windows(batch.sentences.lengths)
+        texts = excerpts(batch.sentences) if windowed else batch.sentences
+        scores = self._scores(backbone, _with_word_dropout(texts, windowed))
         losses = self.target.losses(scores, to_device(batch.targets, scores)) * to_device(batch.importance, scores)
         backbone.attribute(losses)
         return Loss(losses.sum(), len(losses))
