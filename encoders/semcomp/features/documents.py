@@ -20,9 +20,11 @@ def are_documents(lengths: Indices) -> bool:
     return bool((lengths > LONG).mean() > LONG_SHARE)
 
 
-def edge_ngrams(texts: Sentences, last: bool) -> Counts:
-    """Those nearest the edge count most."""
-    parts = list(map(word_ngrams, edge(texts, last)))
+def ngrams(texts: Sentences, kind: str) -> Counts:
+    """Of an edge, the outermost count most."""
+    if kind == KEYWORDS:
+        return word_ngrams(texts)
+    parts = list(map(word_ngrams, edge(texts, kind == ENDING)))
     keys, total = parts[-1].keys, csr_array(parts[-1].matrix.shape, dtype=np.float32)
     for (found, matrix), times in zip(parts, _OCCURRENCES, strict=True):
         columns = keys.searchsorted(found).astype(np.int32)[matrix.indices]
