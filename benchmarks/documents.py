@@ -8,6 +8,7 @@ and none is a test set. `cost` times prediction and explanation against the leng
 """
 
 import argparse
+import gzip
 import json
 import random
 import resource
@@ -23,7 +24,6 @@ import pandas as pd
 
 from classifier_contenders import tf_idf
 from labelled_sets import DATA, banking77, imdb
-from semcomp.io.files import read_lines
 from semcomp_platform import run
 from semcomp_platform.corpora.tables.splitting import bucket
 
@@ -36,10 +36,10 @@ Tables = tuple[pd.DataFrame, pd.DataFrame]
 
 def novels(count: int, words: int) -> list[list[str]]:
     """Stretches that do not overlap, each as its sentences."""
-    files = sorted((DATA / "books").iterdir())
-    text = [word for file in files for word in " ".join(read_lines(file, "latin-1")).split()[500:-3500]]
+    books = (gzip.decompress(file.read_bytes()) for file in sorted((DATA / "books").glob("*.gz")))
+    text = [word for book in books for word in book.split()[500:-3500]]
     starts = random.Random(0).sample(range(0, len(text) - words, words), count)
-    return [" ".join(text[start : start + words]).encode("ascii", "ignore").decode().split(". ") for start in starts]
+    return [b" ".join(text[start : start + words]).decode(errors="ignore").split(". ") for start in starts]
 
 
 def with_verdicts(where: str, rows: int, words: int) -> Tables:

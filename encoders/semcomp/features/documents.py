@@ -6,13 +6,13 @@ from scipy.sparse import csr_array
 from semcomp.features.tfidf import Counts, word_ngrams
 from semcomp.sentences import Sentences
 from semcomp.structure.trees import Indices
-from semcomp.text.edges import edge
+from semcomp.text.edges import edge, stretches
 
 BEGINNING, ENDING, KEYWORDS = KINDS = "beginning", "ending", "keywords"
 """The word n-grams of a text's edges; and which it has anywhere, each counting the same at any length."""
 LONG, LONG_SHARE = 256, 0.02
 _OCCURRENCES = 16, 3, 1
-"""What an n-gram counts as in each part of an `Edge`."""
+"""What an n-gram counts as in each part of an `edge`."""
 
 
 def are_documents(lengths: Indices) -> bool:
@@ -24,7 +24,7 @@ def ngrams(texts: Sentences, kind: str) -> Counts:
     """Of an edge, the outermost count most."""
     if kind == KEYWORDS:
         return word_ngrams(texts)
-    parts = list(map(word_ngrams, edge(texts, kind == ENDING)))
+    parts = [word_ngrams(stretches(texts, *bounds)) for bounds in zip(*edge(texts, kind == ENDING), strict=True)]
     keys, total = parts[-1].keys, csr_array(parts[-1].matrix.shape, dtype=np.float32)
     for (found, matrix), times in zip(parts, _OCCURRENCES, strict=True):
         columns = keys.searchsorted(found).astype(np.int32)[matrix.indices]

@@ -1,7 +1,6 @@
 """A document's beginning and ending, which tend to name its subject and to give its verdict."""
 
 from functools import lru_cache
-from typing import NamedTuple
 
 import numpy as np
 import regex
@@ -14,14 +13,6 @@ EDGE = 64
 """The most tokens of a beginning or an ending."""
 _SHORTEST_SENTENCE, _NO_SENTENCE = 4, 8
 _ENDS_IN_A_STOP = regex.compile(rf"""\p{{Sentence_Terminal}}["'{CLOSERS}]*$""")
-
-
-class Edge(NamedTuple):
-    """The tokens in each text's first or last `sentence`, in its `nearest` few, and in its `whole` edge."""
-
-    sentence: Sentences
-    nearest: Sentences
-    whole: Sentences
 
 
 def stretches(sentences: Sentences, starts: Indices, stops: Indices) -> Sentences:
@@ -38,16 +29,20 @@ def _is_stop(token: str) -> bool:
     return _ENDS_IN_A_STOP.search(token) is not None
 
 
-def edge(texts: Sentences, last: bool) -> Edge:
-    """Their endings, or else their beginnings. Where an edge has no full stop, a few tokens stand for its sentence."""
+def edge(texts: Sentences, last: bool) -> tuple[Indices, Indices]:
+    """[3, texts] the starts and stops of each text's last or first sentence, outermost few tokens, and whole edge.
 
-    def outermost(of: Sentences, counts: Indices | int) -> Sentences:
-        starts, stops, sizes = of.offsets[:-1], of.offsets[1:], np.minimum(of.lengths, counts)
-        return stretches(of, stops - sizes, stops) if last else stretches(of, starts, starts + sizes)
+    Where an edge has no full stop, a few tokens stand for its sentence.
+    """
 
-    whole = outermost(texts, EDGE)
-    stops = np.flatnonzero(np.array(list(map(_is_stop, whole.words)), bool)[whole.tokens])
-    owners, sizes = whole.owners[stops], np.where(texts.lengths > EDGE, EDGE + 1, texts.lengths)
-    reach = whole.offsets[owners + 1] - stops - 1 if last else stops + 1 - whole.offsets[owners]
+    def outermost(counts: Indices) -> tuple[Indices, Indices]:
+        starts, stops, sizes = texts.offsets[:-1], texts.offsets[1:], np.minimum(texts.lengths, counts)
+        starts = stops - sizes if last else np.broadcast_to(starts, sizes.shape)
+        return starts, starts + sizes
+
+    whole = stretches(texts, *outermost(most := np.full(len(texts), EDGE)))
+    marks = np.flatnonzero(np.array(list(map(_is_stop, whole.words)), bool)[whole.tokens])
+    owners, sizes = whole.owners[marks], texts.lengths
+    reach = whole.offsets[owners + 1] - marks - 1 if last else marks + 1 - whole.offsets[owners]
     np.minimum.at(sizes, owners[reach >= _SHORTEST_SENTENCE], reach[reach >= _SHORTEST_SENTENCE])
-    return Edge(outermost(whole, np.where(sizes > EDGE, _NO_SENTENCE, sizes)), outermost(whole, EDGE // 4), whole)
+    return outermost(np.stack([np.where(sizes > EDGE, _NO_SENTENCE, sizes), most // 4, most]))

@@ -1,5 +1,6 @@
 """What the head is given: its settings, none of which needs setting, and what it reads of a text."""
 
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -11,8 +12,11 @@ from torch.nn.functional import normalize
 from semcomp.features.text_features import without_marks
 from semcomp.linear.layers import Floats
 from semcomp.models.backbone import Backbone
-from semcomp.sentences import Sentences, row_batches, row_lengths
+from semcomp.sentences import Sentences, cut_by_tokens, row_batches, row_lengths
 from semcomp.tasks.distillation.pieces import DistillsPieces
+from semcomp.text.tokens import ONE_PASS
+
+_DOCUMENT_BATCH = 100_000
 
 
 class LinearHeadConfig(DistillsPieces):
@@ -40,9 +44,12 @@ def unit_vectors(backbone: Backbone, sentences: Sentences) -> Floats:
 
 
 def vectors_of(backbone: Backbone, rows: pa.Table) -> Floats:
-    """Rows of like length go together, so that little is padding."""
+    """Rows of like length go together, so that little is padding. The backbone cuts documents into batches itself."""
     order, none = np.argsort(row_lengths(rows), kind="stable"), np.empty((0, backbone.encoder.size), np.float32)
-    parts = [unit_vectors(backbone, Sentences.from_rows(batch)) for batch in row_batches(rows.take(order))]
+    lengths = row_lengths(rows := rows.take(order))
+    short = int((lengths <= ONE_PASS).sum()) if backbone.needs_windows(lengths[-1:]) else len(rows)
+    documents = (rows[short:][run] for run in cut_by_tokens(lengths[short:], _DOCUMENT_BATCH))
+    parts = [unit_vectors(backbone, Sentences.from_rows(some)) for some in chain(row_batches(rows[:short]), documents)]
     return np.concatenate([none, *parts])[np.argsort(order)]
 
 
