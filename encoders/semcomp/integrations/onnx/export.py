@@ -11,13 +11,14 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from semcomp.errors import require_extra
+from semcomp.errors import UserError, require_extra
 from semcomp.integrations import exporting
 from semcomp.integrations.onnx.graph import Graph
 from semcomp.integrations.onnx.heads import ExportedHead, head_of
 from semcomp.integrations.onnx.inputs import Inputs
 from semcomp.io.paths import Location
 from semcomp.model import Model
+from semcomp.text.columns import BETWEEN, listed
 
 GRAPH, HEAD = "model.onnx", "head.onnx"
 INPUTS, OUTPUT, OPSET = ["input_ids", "attention_mask"], "sentence_embedding", 18
@@ -76,6 +77,11 @@ def _difference(model: Model, inputs: Inputs, head: ExportedHead | None, folder:
 
 def export(model: Model, out: Location) -> dict[str, Any]:
     """Write a new folder for a model that is on the CPU, and give its manifest. It warns if it leaves a head out."""
+    if model.columns and model.task.reads_columns:
+        raise UserError(
+            f"This model reads the columns {listed(model.columns.names)} apart, which an export cannot; serve it, or "
+            "join the texts into one column and train on that with --preset vectors."
+        )
     require_extra("onnx", "onnx", "onnxscript", "onnxruntime")
     exporting.require_new(out)
     model, rare = exporting.without_hashed(model)
@@ -99,6 +105,8 @@ def export(model: Model, out: Location) -> dict[str, Any]:
             "head": head.about if head else None,
             "difference": _difference(model, graph.inputs, head, draft),
         }
+        if model.columns:
+            details["columns"] = {"texts": model.columns.texts, "joined_by": BETWEEN}
         if head and model.coverage:
             note = "The model abstains on a text that it cannot read. The exported head answers on any text."
             details["abstention"] = {"exported": False, "note": note}
