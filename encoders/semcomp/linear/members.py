@@ -44,7 +44,7 @@ def svm(x: Matrix, train: TrainingSet) -> Layer:
     return _solved(x, train, _costs(train))
 
 
-def nb_svm(x: csr_array, train: TrainingSet) -> Layer:
+def nb_scales(x: csr_array, train: TrainingSet) -> Floats:
     """Wang and Manning (2012): each n-gram is scaled by naive Bayes' log-count ratio, so telling ones cost less.
 
     Among many labels the ratio is from its likeliest label to the mean one, and for a number from the texts above the
@@ -58,8 +58,11 @@ def nb_svm(x: csr_array, train: TrainingSet) -> Layer:
     counts = present.T @ sides.astype(np.float32) + 1
     logs = np.log(counts / counts.sum(axis=0))
     ratios = logs.max(axis=1) - logs.mean(axis=1)
-    scales = ratios / np.sqrt(max(mean_squares @ ratios**2, 1e-12))
-    return _solved(x, train, 3 * _costs(train), scales.astype(np.float32))
+    return (ratios / np.sqrt(max(mean_squares @ ratios**2, 1e-12))).astype(np.float32)
+
+
+def nb_svm(x: csr_array, train: TrainingSet) -> Layer:
+    return _solved(x, train, 3 * _costs(train), nb_scales(x, train))
 
 
 def centroids(vectors: Floats, train: TrainingSet) -> Layer:

@@ -33,17 +33,19 @@ class FittingLearner(Learner):
     settings: ClassVar = {"seed", "precision", "checkpoint_every"}
 
     def learn(self, compute: Compute) -> Curves:
+        self.fit(compute, load_model(self.job.start))
+        yield from ()
+
+    def fit(self, compute: Compute, model: Any) -> None:
         job = self.job
         shards, train = job.train + job.spare + job.dev, len(job.train.files) + len(job.spare.files)
         tallies = compute.map(Tally(job.start), shards.files, "Encoding", len(shards))
-        model: Any = load_model(job.start)
         model.task.fine_tune = partial(self._fine_tune, compute, model.backbone)
         fitted = model.task.fit(tallies[:train], tallies[train:], job.config.seed)
         if model.seen is not None:
             model.seen = union(model.seen, hashes_of(texts_of(shards.tables())))
         job.finish(model, Learned({"steps": 0, "epochs": 1}, *fitted))
         remove_folder(self.job.out / SCRATCH)
-        yield from ()
 
     def config_with(self, settings: Mapping[str, Any]) -> TrainConfig:
         return checked(TrainConfig, {**self.job.config.model_dump(include=self.settings), **settings}, "train")
