@@ -7,9 +7,12 @@
     trained = run("table/average", source=frame, out="runs/intents", settings={"corpus.label": "intent"})
     trained.model.predict(["Where is my card?"])
 
+`TextClassifier` and `TextEmbedder` are scikit-learn estimators.
+
 Importing this package loads nothing heavy, and Ray is imported only for work that needs it.
 """
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -27,11 +30,15 @@ if TYPE_CHECKING:
         search,
         sweep,
     )
+    from semcomp_platform.estimators.classifier import TextClassifier
+    from semcomp_platform.estimators.embedder import TextEmbedder
 
 __all__ = [
     "Recipe",
     "Run",
     "Scores",
+    "TextClassifier",
+    "TextEmbedder",
     "datasets",
     "embed",
     "evaluate",
@@ -42,14 +49,13 @@ __all__ = [
     "search",
     "sweep",
 ]
+_MODULES = {"TextClassifier": "estimators.classifier", "TextEmbedder": "estimators.embedder"}
 
 
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from semcomp_platform import api
-
-    return getattr(api, name)
+    return getattr(import_module(f"{__name__}.{_MODULES.get(name, 'api')}"), name)
 
 
 def __dir__() -> list[str]:
