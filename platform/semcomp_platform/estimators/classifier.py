@@ -128,8 +128,11 @@ class TextClassifier(ClassifierMixin, ModelEstimator):
                 tokens = [model.columns.tokenized(model.tokenizer, cells)[0] for cells in rows]
             else:
                 tokens = [model.tokenizer(text)[0] for (text,) in rows]
-            places = [place for place, row in enumerate(tokens, part.start) if row]
-            yield from zip(places, model.predict_tokens(list(filter(None, tokens)), abstain=False), strict=True)
+            filled = {place: row for place, row in enumerate(tokens, part.start) if row}
+            for place, row in filled.items():
+                if problem := model.task.validate(row):
+                    raise UserError(f"The row at index {place} {problem}.")
+            yield from zip(filled, model.predict_tokens(list(filled.values()), abstain=False), strict=True)
 
     def _answers(self, X: Any) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
         """The probabilities and, among several labels, which are given. A label that the model lacks has none."""
