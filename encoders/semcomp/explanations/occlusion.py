@@ -55,10 +55,18 @@ def candidates(tokens: Sequence[str], prediction: Mapping[str, Any]) -> list[Spa
     ]
 
 
+def importance(whole: float, left: float, support: Support) -> float:
+    """Of a span without which the support is `left`. Probabilities are compared as log-odds."""
+    if not support.labels:
+        return abs(whole - left)
+    odds = np.clip([whole, left], 1e-7, 1 - 1e-7)
+    return float(-np.diff(np.log(odds / (1 - odds)))[0])
+
+
 def occlude(
     judge: Judge, tokens: Sequence[str], spans: list[Span], agreeing: Set[Span], whole: float, support: Support
 ) -> Occlusion:
-    """The reasons are among `agreeing` if any of those count. Probabilities are compared as log-odds.
+    """The reasons are among `agreeing` if any of those count.
 
     If the budget does not cover every span, even stretches are left out first, and then the spans in those that count.
     """
@@ -68,26 +76,20 @@ def occlude(
         results = judge([without(tokens, *span) for span in spans]) if spans else []
         return dict(zip(spans, map(support.of, results), strict=True))
 
-    def weight(left: float) -> float:
-        if not support.labels:
-            return abs(whole - left)
-        odds = np.clip([whole, left], 1e-7, 1 - 1e-7)
-        return float(-np.diff(np.log(odds / (1 - odds)))[0])
-
     stretches: dict[Span, float] = {}
     if len(spans) > most:
         cuts = np.unique(np.linspace(0, len(tokens), most // 3 + 1).astype(int)).tolist()
         stretches = tried([span for span in pairwise(cuts) if _removable(tokens, *span)])
         promise = np.full(len(tokens), -np.inf)
         for (a, b), left in stretches.items():
-            promise[a:b] = weight(left)
+            promise[a:b] = importance(whole, left, support)
         spans = sorted(spans, key=lambda span: (span not in agreeing, -promise[span[0] : span[1]].max()))
     found = tried(spans[: most - len(stretches)])
 
     effects = np.zeros(len(tokens))
     for (a, b), left in sorted((stretches | found).items(), key=lambda one: one[0][0] - one[0][1]):
         effects[a:b] = (whole - left) / (b - a)
-    weights = {span: weight(left) for span, left in found.items()}
+    weights = {span: importance(whole, left, support) for span, left in found.items()}
     chosen = _disjoint({span: weights[span] for span in weights if span in agreeing}) or _disjoint(weights)
     return Occlusion([(span, whole - found[span]) for span in chosen], effects.tolist())
 

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from functools import lru_cache, partial
 
 from tokenizers import PreTokenizedString, Regex
 from tokenizers.normalizers import Normalizer
@@ -21,25 +21,36 @@ _decomposed = partial(unicodedata.normalize, "NFKD")
 
 def _folded(text: str) -> str:
     """Without what a tokenizer may take from a token: case, accents, style and characters that do not show."""
-    parts = (part for character in text for part in _decomposed(_decomposed(character).casefold()))
-    return "".join(part for part in parts if part.isspace() or _shows(part))
+    return "".join(map(_folded_character, text))
+
+
+@lru_cache(1 << 14)
+def _folded_character(character: str) -> str:
+    return "".join(part for part in _decomposed(_decomposed(character).casefold()) if part.isspace() or _shows(part))
 
 
 def _shows(character: str) -> bool:
     return character != "\ufffd" and unicodedata.category(character) not in ("Mn", "Cc", "Cf", "Co", "Cs")
 
 
+def _end_of(token: str, pattern: str, text: str, start: int) -> int | None:
+    """If it is at `start`. Most patterns are the token itself, and a document has too many to compile."""
+    if pattern == re.escape(token):
+        return start + len(token) if text.startswith(token, start) else None
+    return found.end() if (found := re.compile(pattern).match(text, start)) else None
+
+
 def located(text: str, tokens: Iterable[str], written_as: Callable[[str], str]) -> Iterator[Span]:
     """Each token's place, from left to right. One that is nowhere further on gets an empty span."""
-    pieces = list(map(_folded, text))
+    pieces = list(map(_folded_character, text))
     folded, places = "".join(pieces), [place for place, piece in enumerate(pieces) for _ in piece]
     stop = used = 0
     for token in tokens:
-        pattern, start = written_as(token), _SPACE.match(text, stop).end()  # type: ignore[union-attr]
+        start = _SPACE.match(text, stop).end()  # type: ignore[union-attr]
         # One character, such as ½, may give several tokens.
         inside = used < bisect_left(places, stop)
-        if not inside and (found := re.compile(pattern).match(text, start)):
-            stop, used = found.end(), bisect_left(places, found.end())
+        if not inside and (end := _end_of(token, written_as(token), text, start)) is not None:
+            stop, used = end, bisect_left(places, end)
         elif (plain := _folded(token)) and (found := re.compile(written_as(plain)).search(folded, used)):
             start, stop, used = places[found.start()], places[found.end() - 1] + 1, found.end()
         else:
