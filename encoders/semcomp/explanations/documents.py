@@ -41,7 +41,7 @@ def occlude_lines(judge: Judge, tokens: Sequence[str], lines: list[Span], whole:
         if not (phrases := candidates(words, {})):
             return line, effect
         alone, *rest = map(support.of, judge([words, *(without(words, *phrase) for phrase in phrases)]))
-        weights = [importance(alone, left, support) / (b - a) ** 0.25 for (a, b), left in zip(phrases, rest, strict=True)]
+        weights = np.array([importance(alone, left, support) for left in rest]) / np.diff(phrases)[:, 0] ** 0.25
         start, stop = (line[0] + place for place in phrases[int(np.argmax(weights))])
         left = support.of(judge([without(tokens, start, stop)])[0])
         enough = 2 * importance(whole, left, support) >= importance(whole, whole - effect, support)

@@ -26,6 +26,8 @@ class LinearHeadConfig(DistillsPieces):
     threshold: float | None = Field(None, ge=0, le=1, description="The least probability at which a label is given.")
     in_memory: bool | None = Field(None, description="Hold the rows in one process. By default, unless they are many.")
     tuning_tokens: int = Field(3_000_000, ge=1, description="Of a table that is not in memory, the most to tune on.")
+    names: bool = Field(True, description="Learn from the labels' names and descriptions too, where the rows agree.")
+    to_label: int = Field(100, ge=0, le=5000, description="How many of the rows with no label to choose for labelling.")
 
 
 class Embedded(NamedTuple):
