@@ -12,7 +12,6 @@ import numpy as np
 import pyarrow as pa
 import torch
 from numpy.typing import NDArray
-from safetensors.torch import save
 from torch import nn
 
 from semcomp.component import ModelComponent
@@ -23,32 +22,27 @@ from semcomp.errors import UserError
 from semcomp.explanations.explain import explained
 from semcomp.explanations.notebook import Explanations
 from semcomp.inference.abilities import Ability, needed, refusal
-from semcomp.inference.calibration import calibrated, sampled_rows
+from semcomp.inference.abstention import Abstaining
 from semcomp.inference.coverage import Coverage
-from semcomp.inference.decisions import abstained, check_threshold, decided
+from semcomp.inference.decisions import check_threshold, decided
 from semcomp.inference.embedder import unit_length
 from semcomp.inference.rows import as_items, as_plain_texts, named_in, tokenized_rows
-from semcomp.io.atomic import atomic_write
 from semcomp.io.paths import AnyPath, Location, as_path
-from semcomp.io.shards import Split
 from semcomp.models.backbone import Backbone
 from semcomp.models.compiled_path import CompiledPath, compiles
 from semcomp.models.encoder import HasFiles
 from semcomp.parsers.parser import Parser
 from semcomp.registry import ENCODERS, NORMALIZER, TASKS, TOKENIZERS
-from semcomp.sentences import SECOND, Sentences, cut_by_count, cut_by_tokens, cut_pairs, row_batches
-from semcomp.serialization.card import DATA, SUMMARY, model_card
+from semcomp.sentences import Sentences, cut_by_count, cut_by_tokens, cut_pairs, row_batches
 from semcomp.serialization.config import ModelConfig
-from semcomp.serialization.folder import WEIGHTS, WORDS_PREFIX, writing_folder
+from semcomp.serialization.saving import save_model, save_seen
 from semcomp.structure.trees import Indices
 from semcomp.tasks.generation.generation_task import GenerationTask
 from semcomp.tasks.gradient import GradientTask
 from semcomp.tasks.task import Loss, Outcomes, Prediction, Task, joined
-from semcomp.text import overlap
 from semcomp.text.basic import BasicTokenizer
 from semcomp.text.columns import Columns
 from semcomp.text.overlap import Hashes
-from semcomp.text.rare_words import NOTICE
 from semcomp.text.tokens import ONE_PASS, Tokenizer, as_column, as_texts, tokenized
 
 Comparable = str | Iterable[str] | NDArray[np.floating]
@@ -70,7 +64,7 @@ def _require_fit(config: ModelConfig, words: TokenEmbedding) -> None:
         raise UserError(f"The encoder {encoder} {needs} word vectors; set words={remedy}.")
 
 
-class Model(nn.Module):
+class Model(nn.Module, Abstaining):
     """Raw text in, vectors and labels out. `about` records the data, recipe and scores that it came with, and
     `seen` has the hashes of its training sentences. Those of a `private` model stay with its run. By its
     `coverage`, it abstains on a text that it cannot read; with None, it labels every text. `columns` names those
@@ -270,10 +264,7 @@ class Model(nn.Module):
         firsts, seconds, results = texts[::2], texts[1::2], []
         for run in cut_pairs([len(first) + len(second) for first, second in zip(firsts, seconds, strict=True)]):
             results += self.task.predict(self.backbone, self._sentences([*firsts[run], *seconds[run]]))
-        if not abstain:
-            return results
-        reasons = self.unreadable(texts)
-        return _abstaining(results, [a or b for a, b in zip(reasons[::2], reasons[1::2], strict=True)])
+        return self._abstaining(results, texts, 2) if abstain else results
 
     @torch.inference_mode()
     def predict_tokens(self, texts: Sequence[Sequence[str]], abstain: bool = True) -> list[Prediction]:
@@ -283,28 +274,7 @@ class Model(nn.Module):
             if problem:
                 raise UserError(f"The {'row' if self.columns else 'text'} at index {index} {problem}.")
         results = [result for _, batch in self._batches(texts) for result in self.task.predict(self.backbone, batch)]
-        return _abstaining(results, self.unreadable(texts)) if abstain else results
-
-    def unreadable(self, texts: Sequence[Sequence[str]]) -> list[str | None]:
-        """For each text's tokens, why the model cannot read them; None if it can."""
-        return self.coverage.reasons(texts, self._knows) if self.coverage else [None] * len(texts)
-
-    def unreadable_rows(self, tables: Iterable[pa.Table]) -> int:
-        """How many of these shard rows `predict` would abstain on."""
-        count = 0
-        for rows in tables if self.coverage else ():
-            sides = (rows[name].to_pylist() for name in ("tokens", f"{SECOND}tokens") if name in rows.schema.names)
-            count += sum(map(any, zip(*map(self.unreadable, sides), strict=True)))
-        return count
-
-    def calibrate_coverage(self, train: Split, dev: Split) -> None:
-        """Once it is trained and has its `about`. Only a model that labels texts or pairs abstains."""
-        if {"labels", "pairs"} & self.abilities and not any(part.multilingual for part in self.components):
-            pretrained = [word for part in self.components for word in part.pretrained_words(self.about)]
-            self.coverage = calibrated(sampled_rows(train), sampled_rows(dev), self._knows, pretrained)
-
-    def _knows(self, words: Sequence[str]) -> list[bool]:
-        return list(map(any, zip(*(part.knows(words) for part in self.components), strict=True)))
+        return self._abstaining(results, texts, 1) if abstain else results
 
     def phrases(self, texts: Iterable[str]) -> list[dict[str, Any]]:
         """From a tree model, each text's `tokens`, its `phrases`, and their `vectors`, of which the last is its own."""
@@ -369,33 +339,11 @@ class Model(nn.Module):
 
     def save(self, folder: Location) -> None:
         """Write a model folder that `semcomp.load` opens, in place of any model that was there."""
-        about = self.about | ({"seen": overlap.checksum(self.seen)} if self.private and self.seen is not None else {})
-        with writing_folder(as_path(folder), self.config, about) as draft:
-            self.backbone.words.save(draft)
-            for part in self.parts_with_files():
-                part.save(draft)
-            if self.coverage:
-                self.coverage.save(draft)
-            if self.columns:
-                self.columns.save(draft)
-            if self.parser:
-                (draft / "parser").mkdir()
-                self.parser.save(draft / "parser")
-            weights = self.state_dict() | {
-                WORDS_PREFIX + name: weight for name, weight in self.backbone.words.packed().items()
-            }
-            (draft / WEIGHTS).write_bytes(save({name: weight.cpu().contiguous() for name, weight in weights.items()}))
-            if self.seen is not None and not self.private:
-                np.save(draft / overlap.FILE, self.seen)
-            descriptions = [{SUMMARY: self._summary()}, *(part.describe(self.about) for part in self.components)]
-            descriptions += [{DATA: NOTICE}] if self.backbone.words.salts else []
-            (draft / "README.md").write_text(model_card(self.config, self.about, descriptions), encoding="utf-8")
+        save_model(self, as_path(folder))
 
     def save_in_run(self, run: AnyPath) -> None:
         """Write `run/model`, and beside it the `seen` of a private model, which would confirm a guessed sentence."""
-        if self.private and self.seen is not None:
-            with atomic_write(run / overlap.FILE) as draft, draft.open("wb") as file:
-                np.save(file, self.seen)
+        save_seen(self, run)
         self.save(run / "model")
 
     def without_normalizer(self) -> Model:
@@ -414,17 +362,6 @@ class Model(nn.Module):
         """Beside the token embedding and the parser, those that may `save` and `restore` files of their own."""
         return [*self.backbone.encoder.parts_with_files(), self.task]
 
-    def _summary(self) -> str:
-        encoder, weights = self.backbone.encoder, sum(weight.numel() for weight in self.state_dict().values())
-        parser = (
-            f"the {self.config.parser['name']} parser" if self.config.parser and encoder.needs_trees else "no parser"
-        )
-        output = f"vectors of {self.size} numbers" if encoder.gives_vectors else "no vectors"
-        return (
-            f"It makes {output}, reads a text's first {self.tokenizer.max_tokens} tokens, and uses {parser}. "
-            f"It has {weights:,} weights, words included."
-        )
-
     def _sentences(self, texts: Sequence[Sequence[str]]) -> Sentences:
         parser = self.parser if self.backbone.encoder.needs_trees else None
         sentences = Sentences.of(texts, parser.parse(texts) if parser else None)
@@ -432,10 +369,6 @@ class Model(nn.Module):
 
     def _batches(self, texts: Sequence[Sequence[str]]) -> Iterator[tuple[slice, Sentences]]:
         return ((run, self._sentences(texts[run])) for run in cut_by_tokens([len(tokens) for tokens in texts]))
-
-
-def _abstaining(results: Sequence[Prediction], reasons: Sequence[str | None]) -> list[Prediction]:
-    return [abstained(result, reason) if reason else result for result, reason in zip(results, reasons, strict=True)]
 
 
 def _unpaired(pairs: Iterable[Any]) -> Iterator[str]:

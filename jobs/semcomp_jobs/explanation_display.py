@@ -7,7 +7,7 @@ from semcomp.explanations.verdicts import in_words
 from semcomp.io.terminal import plain
 
 LINES, WIDTH = 50, 120
-_MOST_TURNS = 8
+_MOST_TURNS, _MOST_COLUMNS = 8, 8
 
 
 def fits(lines: Sequence[str]) -> bool:
@@ -30,10 +30,12 @@ def _some(heading: str, lines: list[str], most: int) -> list[str]:
 
 
 def _explanation(found: Mapping[str, Any], room: int) -> list[str]:
+    def effect(one: Mapping[str, Any]) -> str:
+        return f"{100 * one['effect']:3.0f}" if found["about"] else f"{one['effect']:+.3g}"
+
+    columns = [f"{effect(one)}  {_flat(one['column'])}" for one in found.get("columns", ())]
     reasons = [
-        f"{100 * one['effect']:3.0f}  {_flat(one['text'])}"
-        if found["about"]
-        else f"{one['effect']:+.3g}  {_flat(one['text'])}"
+        f"{effect(one)}  {_flat(one['text'])}" + (f"  (in {_flat(one['column'])})" if "column" in one else "")
         for one in found["reasons"]
     ]
     turns = [
@@ -42,6 +44,7 @@ def _explanation(found: Mapping[str, Any], room: int) -> list[str]:
     ]
     heading = f"Decided by, in points of {' or '.join(found['about'])}:" if found["about"] else "Decided by:"
     lines = [*_some(heading, reasons, len(reasons)), *_some("Turned by:", turns, _MOST_TURNS), *found["notes"]]
+    lines = [*_some("By column:", columns, _MOST_COLUMNS), *lines]
     verdicts = [in_words(one)[:40] for one in found["sentences"]]
     if len(verdicts) > 1:
         width = max(map(len, verdicts))

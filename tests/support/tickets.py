@@ -8,7 +8,7 @@ from semcomp_platform import run
 
 COLUMNS = {"corpus.text": ["title", "body"], "corpus.features": ["plan", "seats"]}
 TOPICS = {"billing": ["invoice", "refund", "payment"], "login": ["password", "account", "username"]}
-FILLER = "we saw that the thing was there again on monday and then it went away so please have a look".split()
+FILLER = ["we", "saw", "that", "the", "thing", "was", "there", "again", "on", "monday", "so", "please", "have", "look"]
 RARE_PLAN = "zorblax-deal"
 ROW = {"title": "about my invoice", "body": "please have a look at the password", "plan": "free", "seats": 3}
 

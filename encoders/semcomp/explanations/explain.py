@@ -1,20 +1,22 @@
 """A prediction's explanation, in the characters of the text as it was typed."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from itertools import pairwise
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import regex
 
 from semcomp.explanations.notebook import Explained
 from semcomp.explanations.occlusion import Judge, candidates, occlude
+from semcomp.explanations.rows import ExplainedRow
 from semcomp.explanations.turns import turns
 from semcomp.explanations.verdicts import support_for, verdict_of
 from semcomp.inference.decisions import Prediction, unread
 from semcomp.parsers.parser import split_sentences
 from semcomp.sentences import SECOND
 from semcomp.structure.trees import offsets_of
+from semcomp.text.columns import Columns, Row
 from semcomp.text.marks import Marked
 from semcomp.text.segmentation import CLOSERS, STOP
 from semcomp.text.spans import Span
@@ -28,6 +30,7 @@ class Predictor(Protocol):
     """What an explanation asks of a model."""
 
     tokenizer: Tokenizer
+    columns: Columns | None
 
     @property
     def supervised_on_phrases(self) -> bool: ...
@@ -35,11 +38,32 @@ class Predictor(Protocol):
     def predict_pair_tokens(self, texts: Sequence[Sequence[str]], abstain: bool = True) -> list[Prediction]: ...
 
 
-def explained(model: Predictor, item: str | Sequence[str], prediction: Prediction) -> Explained:
-    """`item` is the text or the pair that the prediction is of. Each of a pair is explained beside the other."""
+class _Read(NamedTuple):
+    """Each token has its characters among `places`. No span that is tried crosses the `bounds` of a column."""
+
+    text: str
+    tokens: list[str]
+    cut: bool
+    places: list[Span]
+    bounds: list[Span]
+
+    @classmethod
+    def of(cls, tokenizer: Tokenizer, text: str) -> "_Read":
+        tokens, cut = tokenizer(text)
+        return cls(text, tokens, cut, tokenizer.spans(text), [(0, len(tokens))])
+
+
+def explained(model: Predictor, item: str | Sequence[str] | Row, prediction: Prediction) -> Explained:
+    """`item` is the text, row or pair that the prediction is of. Each of a pair is explained beside the other."""
+    answer = partial(model.predict_tokens, abstain=False)
     if isinstance(item, str):
-        answer = partial(model.predict_tokens, abstain=False)
-        return Explained(prediction, explanation=_explanation(model, answer, item, prediction, True))
+        found = _explanation(model, answer, _Read.of(model.tokenizer, item), prediction, True)
+        return Explained(prediction, explanation=found)
+    if isinstance(item, Mapping) and model.columns:
+        row = ExplainedRow(model.columns, model.tokenizer, item, answer)
+        read = _Read(row.text, row.tokens, row.cut, row.places, row.bounds)
+        found = _explanation(model, row.judge, read, prediction, True)
+        return Explained(prediction, explanation=row.with_columns(found, prediction))
     result, tokens = Explained(prediction), [model.tokenizer(text)[0] for text in item]
     for side, (prefix, text) in enumerate(zip(("", SECOND), item, strict=True)):
 
@@ -47,7 +71,7 @@ def explained(model: Predictor, item: str | Sequence[str], prediction: Predictio
             pairs = ((tokens[0], text) if side else (text, tokens[1]) for text in texts)
             return model.predict_pair_tokens([text for pair in pairs for text in pair], abstain=False)
 
-        result[f"{prefix}explanation"] = _explanation(model, judge, text, prediction, False)
+        result[f"{prefix}explanation"] = _explanation(model, judge, _Read.of(model.tokenizer, text), prediction, False)
     return result
 
 
@@ -57,8 +81,8 @@ def _sentence_spans(tokens: Sequence[str]) -> list[Span]:
     return list(pairwise(offsets_of([len(one) for one in split_sentences(plain)]).tolist()))
 
 
-def _explanation(model: Predictor, judge: Judge, text: str, prediction: Prediction, alone: bool) -> dict[str, Any]:
-    (tokens, cut), places = model.tokenizer(text), model.tokenizer.spans(text)
+def _explanation(model: Predictor, judge: Judge, read: _Read, prediction: Prediction, alone: bool) -> dict[str, Any]:
+    text, tokens, cut, places, bounds = read
 
     def typed(span: Span) -> dict[str, Any]:
         start, stop = places[span[0]][0], places[span[1] - 1][1]
@@ -75,8 +99,8 @@ def _explanation(model: Predictor, judge: Judge, text: str, prediction: Predicti
 
     # A part of a pair, or of a text with marked entities, has no answer of its own.
     divisible = alone and not isinstance(tokens, Marked)
-    spans = _sentence_spans(tokens)
-    if alone:
+    spans = [(first + a, first + b) for first, last in bounds for a, b in _sentence_spans(tokens[first:last])]
+    if alone and spans:
         spans = spans if divisible else [(0, len(tokens))]
         said = judge([tokens[a:b] for a, b in spans]) if len(spans) > 1 else [prediction]
         found["sentences"] = [typed(span) | verdict_of(verdict) for span, verdict in zip(spans, said, strict=True)]
@@ -84,7 +108,7 @@ def _explanation(model: Predictor, judge: Judge, text: str, prediction: Predicti
         # Leaving out a word such as "the" may move the answer only by changing the parse.
         trusted = prediction.get("phrases", ()) if found["phrases_supervised"] else ()
         agreeing = {(one["start"], one["stop"]) for one in trusted if one["label"] in support.labels}
-        tried = candidates(tokens, prediction)
+        tried = [(a, b) for a, b in candidates(tokens, prediction) if not any(a < edge < b for edge, _ in bounds)]
         reasons, found["token_effects"] = occlude(judge, tokens, tried, agreeing, support.of(prediction), support)
         found["reasons"] = [typed(span) | {"effect": effect} for span, effect in reasons]
         found["about"] = support.labels

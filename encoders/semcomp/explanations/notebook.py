@@ -29,6 +29,8 @@ def _coloured(explanation: Mapping[str, Any]) -> Iterator[str]:
 
 
 def _points(explanation: Mapping[str, Any]) -> Iterator[str]:
+    if columns := explanation.get("columns"):
+        yield "Columns: " + ", ".join(f"{one['column']} {one['effect']:+.2g}" for one in columns[:5])
     if reasons := explanation["reasons"]:
         yield "Decided by " + ", ".join(f"“{one['text']}”" for one in reasons)
     for one in explanation["turns"]:

@@ -28,6 +28,10 @@ def _opened(name: str) -> Any:
 
 
 def _items(model: Any, texts: list[str]) -> list[Any]:
+    if (columns := getattr(model, "columns", None)) and model.task.reads_columns:
+        from semcomp.text.columns import listed
+
+        raise UserError(f"This model reads the columns {listed(columns.names)}; give a table of them as --source.")
     if "pairs" not in model.abilities:
         return texts
     if len(texts) % 2:
@@ -47,7 +51,7 @@ def _explained(model: Any, result: dict[str, Any]) -> dict[str, Any]:
     if "error" in result:
         return result
     item = (result["text"], result["second_text"]) if "second_text" in result else result["text"]
-    return explained(model, item, result)
+    return explained(model, result.get("cells", item), result)
 
 
 def _lines(model: Any, results: list[dict[str, Any]], tree: bool, explains_long: bool) -> list[str]:
@@ -92,7 +96,7 @@ def predict(
         list[str] | None, Argument(metavar="TEXT...", help="Each in its own quotes; a pair is two.")
     ] = None,
     source: Annotated[str | None, Option(help="A table of texts or pairs, a folder, a glob or hf:NAME.")] = None,
-    column: Annotated[list[str] | None, Option(help="By default the one or two that the model learned from.")] = None,
+    column: Annotated[list[str] | None, Option(help="Once for each; by default those it learned from.")] = None,
     out: Annotated[
         str | None,
         Option(help="A new .csv, .tsv or .parquet table, a folder for Parquet parts, or FILE.jsonl for whole results."),

@@ -17,6 +17,7 @@ from semcomp.sentences import SECOND
 from semcomp.serialization.loading import load_model
 from semcomp.serialization.reference import ModelReference
 from semcomp.tasks.task import Prediction
+from semcomp.text.columns import Columns, listed
 from semcomp_platform.batch.failures import failing_rows
 from semcomp_platform.batch.model_columns import Header, chosen, file_header, named, settings_in
 from semcomp_platform.data.frames import PAIR_COLUMNS
@@ -39,12 +40,17 @@ def open_predictor(found: ModelReference, device: str = "cpu") -> Model:
     return cast(Model, found.open(device)) if found.is_baseline else load_model(found.where).to(device)
 
 
+def _columns(model: Model) -> Columns | None:
+    return model.columns if isinstance(model, Model) else None
+
+
 def usual_columns(model: Model, columns: Sequence[str]) -> tuple[str, ...]:
-    """The usual names of the one or two that the model reads, once any `columns` are known to be as many."""
+    """The usual names of those that the model reads, once any `columns` are known to be as many."""
     model.require("pairs" if (paired := "pairs" in model.abilities) else needed("labels", model.abilities))
-    usual = PAIR_COLUMNS if paired else ("text",)
+    usual = tuple(several.names) if (several := _columns(model)) else PAIR_COLUMNS if paired else ("text",)
     if len({name.casefold() for name in columns or usual}) != len(usual) or len(columns) > len(usual):
-        raise UserError(f"This model reads {len(usual)} of a table's columns; give --column once for each.")
+        order = f", in the order of {listed(usual)}" if several else ""
+        raise UserError(f"This model reads {len(usual)} of a table's columns; give --column once for each{order}.")
     return usual
 
 
@@ -75,7 +81,10 @@ def _error(model: Model, texts: Tokens) -> str | None:
         return BLANK
     if not isinstance(model, Model):
         return None
-    return next((f"the text {fault}" for fault in map(model.task.validate, texts) if fault), None)
+    return next(
+        (f"the {'row' if model.columns else 'text'} {fault}" for fault in map(model.task.validate, texts) if fault),
+        None,
+    )
 
 
 def _cut(model: Any, split: Sequence[tuple[list[str], bool]]) -> int:
@@ -84,8 +93,25 @@ def _cut(model: Any, split: Sequence[tuple[list[str], bool]]) -> int:
     return over or int(not isinstance(model, Model) and model.overflows(*(tokens for tokens, _ in split)))
 
 
+def _cells(row: Row) -> list[str]:
+    return [cell or "" for cell in row]
+
+
+def _split(model: Model, row: Row) -> Sequence[tuple[list[str], bool]]:
+    """Several columns make one list of tokens, and a pair two."""
+    if columns := _columns(model):
+        return [columns.tokenized(model.tokenizer, _cells(row))]
+    return list(map(model.tokenizer, _cells(row)))
+
+
+def _shown(model: Model, row: Row) -> dict[str, Any]:
+    if columns := _columns(model):
+        return {"text": columns.joined(_cells(row)), "cells": dict(zip(columns.names, row, strict=True))}
+    return dict(zip(("text", f"{SECOND}text"), row, strict=False))
+
+
 def _results(model: Model, rows: Sequence[Row], threshold: float | None, counts: Counter[str]) -> list[Prediction]:
-    split = [[model.tokenizer(text or "") for text in row] for row in rows]
+    split = [_split(model, row) for row in rows]
     texts = {row: [tokens for tokens, _ in of_row] for row, of_row in enumerate(split)}
     errors = {row: error for row, of_row in texts.items() if (error := _error(model, of_row))}
     results: dict[int, Prediction] = {}
@@ -139,5 +165,5 @@ def predict_table(
         rows = texts_in(chunk, columns, file)
         results = zip(rows, predict_rows(model, rows, threshold, counts), strict=True)
         for number, (row, result) in enumerate(results, counts["rows"] + 1):
-            yield {"row": number, **dict(zip(("text", f"{SECOND}text"), row, strict=False))} | result
+            yield {"row": number, **_shown(model, row)} | result
     warn_of(counts, model.tokenizer.max_tokens)

@@ -33,7 +33,8 @@ def _opened(group: Group) -> Model | None:
     subject = group.runs[0].subject
     try:
         if find_model(subject.path).digest() == subject.digest:
-            return load_model(subject.path)
+            # The kept examples are texts, which say too little to a model that reads a row's columns apart.
+            return None if (model := load_model(subject.path)).columns and model.task.reads_columns else model
         cause = f"The model at {subject.path} has changed since it was scored."
     except UserError as error:
         cause = str(error)

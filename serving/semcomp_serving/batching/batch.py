@@ -14,7 +14,7 @@ from semcomp.inference.decisions import decided
 from semcomp.inference.embedder import Embedder
 from semcomp.model import Model
 from semcomp_serving.batching.reranking import in_pairs, operation_for, relevance
-from semcomp_serving.batching.tokenizing import tokenized
+from semcomp_serving.batching.tokenizing import as_read, tokenized, tokens_of
 from semcomp_serving.batching.work import RERANK, Answer, Done, Operation, Work
 from semcomp_serving.config import Limits
 from semcomp_serving.errors import ApiError
@@ -93,11 +93,12 @@ def _explained(model: Embedder, revision: str, work: Work, counted: int) -> Answ
         return ApiError(400, "unsupported_model", "A transformer gives no explanation; leave explain out.", "explain")
     if work.stage == "tokenize":
         return Answer(work.texts, counted, revision)
-    texts, paired = [model.tokenizer(text)[0] for text in work.texts], work.operation == "pairs"
+    texts, paired = [tokens_of(model, text)[0] for text in work.texts], work.operation == "pairs"
     answer = Answer(_values(model, cast(Operation, work.operation), texts), sum(map(len, texts)), revision)
     if isinstance(finished := _finished(model, work, answer), ApiError):
         return finished
-    items: list[Any] = list(zip(work.texts[::2], work.texts[1::2], strict=True)) if paired else work.texts
+    given = [as_read(model, item) for item in work.texts]
+    items = list(zip(given[::2], given[1::2], strict=True)) if paired else given
     return finished._replace(
         values=[dict(explained(model, *both)) for both in zip(items, finished.values, strict=True)]
     )

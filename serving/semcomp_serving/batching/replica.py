@@ -74,8 +74,10 @@ class Replica:
 
     def _warm_up(self, loaded: Loaded) -> None:
         """Compile the kernels of every operation, so that no request waits for that."""
-        texts = ["A few words, which aren't many."] * 8
-        self._run(loaded, [Work(operation, texts, truncate=True) for operation in _operations(loaded)], Limits())
+        text, columns = "A few words, which aren't many.", getattr(loaded.model, "columns", None)
+        row = dict.fromkeys(columns.features) | dict.fromkeys(columns.texts, text) if columns else text
+        works = [Work(one, [row if one == "labels" else text] * 8, truncate=True) for one in _operations(loaded)]
+        self._run(loaded, works, Limits())
 
     def _probe(self, loaded: Loaded) -> object:
         operation: Operation = next(iter(_operations(loaded)), "vectors")
@@ -130,6 +132,7 @@ class Replica:
             "max_tokens": model.tokenizer.max_tokens,
             "needs_marks": isinstance(model.tokenizer, MarkedTokenizer),
             "labels": model.labels,
+            "columns": columns._asdict() if (columns := getattr(model, "columns", None)) else None,
             "abilities": sorted(abilities & _SERVED),
             monitoring.KEY: getattr(model, "about", {}).get(monitoring.KEY),
         }

@@ -3,7 +3,9 @@
 from collections.abc import Callable
 from typing import Any, cast
 
+from semcomp.errors import UserError
 from semcomp.inference.embedder import Embedder, for_side, reads_alike
+from semcomp.inference.rows import named_in, no_row
 from semcomp.model import Model
 from semcomp.text.passages import passages
 from semcomp_serving.batching.work import RERANK, Operation, Work
@@ -26,7 +28,7 @@ def tokenized(model: Embedder, work: Work, operation: Operation, limits: Limits)
         if work.stage == "passages" and not is_shared:
             rows.append(read := [passage.tokens for passage in passages(None, text, tokenizer) if passage.tokens])
         else:
-            tokens, cut = tokenizer(text)
+            tokens, cut = _labelled(model, text, work.name(index)) if operation == "labels" else tokenizer(text)
             _require_readable(model, work, operation, index, tokens)
             if cut and work.covers and work.stage == "tokenize" and not is_shared:
                 rows.append(None)
@@ -41,6 +43,30 @@ def tokenized(model: Embedder, work: Work, operation: Operation, limits: Limits)
             message = f"The request is over this route's limit of {most:,} tokens; send it in parts."
             raise ApiError(413, "too_many_tokens", message, work.field)
     return rows, total
+
+
+def as_read(model: Model, item: Any) -> Any:
+    """A model of one column reads a row as that column's text."""
+    if not isinstance(item, dict) or model.columns:
+        return item
+    if not (column := named_in(model.about)):
+        raise UserError("is a row, and this model learned from no table; send a string")
+    return column.cells(item)[0]
+
+
+def tokens_of(model: Model, item: Any) -> tuple[list[str], bool]:
+    if isinstance(item, dict) and model.columns:
+        return model.columns.tokenized(model.tokenizer, model.columns.cells(item))
+    if model.columns and model.task.reads_columns:
+        raise UserError(f"{no_row(model.columns)}, in an object")
+    return model.tokenizer(as_read(model, item))
+
+
+def _labelled(model: Embedder, item: Any, name: str) -> tuple[list[str], bool]:
+    try:
+        return tokens_of(cast(Model, model), item)
+    except UserError as error:
+        raise ApiError(400, "invalid_input", f"{name} {error}.", name) from None
 
 
 def _first_of_pair(work: Work, operation: Operation, rows: list[Any]) -> list[str]:

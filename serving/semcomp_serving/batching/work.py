@@ -13,6 +13,21 @@ Stage = Literal["whole", "tokenize", "passages", "compute"]
 """A small request goes whole. A large one goes through the other stages in turn, each in pieces."""
 
 
+def strings_in(item: Any) -> list[Any]:
+    """A row's cells that are strings; or a text, or its tokens."""
+    return [cell for cell in item.values() if isinstance(cell, str)] if isinstance(item, dict) else [item]
+
+
+def length_of(item: Any) -> int:
+    return sum(map(len, strings_in(item))) if isinstance(item, dict) else len(item)
+
+
+def cut_to(item: Any, characters: int) -> Any:
+    if isinstance(item, dict):
+        return {name: cell[:characters] if isinstance(cell, str) else cell for name, cell in item.items()}
+    return item[:characters]
+
+
 class Work(NamedTuple):
     """One request's texts, each with the name of its field, such as `input[3]`, given by `name`.
 
@@ -21,7 +36,7 @@ class Work(NamedTuple):
 
     operation: Operation | Literal["rerank"]
     texts: list[Any]
-    """Strings; at the stage `compute`, their tokens."""
+    """Strings, or rows as dicts; at the stage `compute`, their tokens."""
     truncate: bool | None = False
     """Whether a text over the model's limit is cut, or refused. With None, see `covers`."""
     field: str = "input"
@@ -74,8 +89,8 @@ class Work(NamedTuple):
     def weight(self) -> int:
         """About how many tokens it holds; only the replica has the tokenizer."""
         if self.explain:
-            return sum(explanation_cost(len(text) // 4 + 1) for text in self.texts)
-        length = sum(map(len, self.texts))
+            return sum(explanation_cost(length_of(text) // 4 + 1) for text in self.texts)
+        length = sum(map(length_of, self.texts))
         return length if self.stage == "compute" else length // 5 + len(self.texts)
 
     @property

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from semcomp import __version__
-from semcomp_serving.batching.work import RERANK, Answer, Work
+from semcomp_serving.batching.work import RERANK, Answer, Work, length_of
 from semcomp_serving.config import DeploymentConfig, Limits
 from semcomp_serving.errors import ApiError
 from semcomp_serving.http import schemas
@@ -71,25 +71,25 @@ async def embeddings(asked: schemas.EmbeddingsRequest, ask: Ask) -> Chunks:
     return await _listing(asked, answer, items)
 
 
-def _note_cuts(results: list[dict[str, Any]], lengths: list[int]) -> None:
+def _note_cuts(results: list[dict[str, Any]], cuts: list[bool]) -> None:
     """The model knows nothing of what the limit on characters took from a text."""
     explanations = (one[key] for one in results for key in ("explanation", "second_explanation") if key in one)
-    for explanation, length in zip(explanations, lengths, strict=True):
-        if (read := len(explanation["text"])) < length and not explanation["cut"]:
+    for explanation, cut in zip(explanations, cuts, strict=True):
+        if cut and not explanation["cut"]:
             explanation["cut"] = True
-            explanation["notes"].append(f"The model read the first {read:,} characters alone.")
+            explanation["notes"].append(f"The model read the first {len(explanation['text']):,} characters alone.")
 
 
 async def predict(asked: schemas.PredictRequest, ask: Ask) -> Chunks:
-    """A label, several labels or a score for each text or pair and, from a tree model, a label for each phrase."""
-    items: list[Any] = [asked.input] if isinstance(asked.input, str) else asked.input
-    paired = not isinstance(items[0], str)
+    """A label, several labels or a score for each text, row or pair and, from a tree model, a label for each phrase."""
+    items: list[Any] = asked.input if isinstance(asked.input, list) else [asked.input]
+    paired = isinstance(items[0], list)
     texts = [text for pair in items for text in pair] if paired else items
     work = Work("pairs" if paired else "labels", texts, bool(asked.truncate), threshold=asked.threshold)
-    lengths = [*map(len, texts)]
+    lengths = [*map(length_of, texts)]
     answer = await ask(work._replace(explain=bool(asked.explain)))
     if asked.explain:
-        _note_cuts(answer.values, lengths)
+        _note_cuts(answer.values, [length_of(text) < length for text, length in zip(texts, lengths, strict=True)])
     return await _listing(asked, answer, answer.values)
 
 

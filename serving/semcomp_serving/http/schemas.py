@@ -24,6 +24,7 @@ Prompt = Annotated[
     Field(description="For a transformer that reads queries and documents in different ways.", examples=[None]),
 ]
 Pair = Annotated[list[str], Field(min_length=2, max_length=2)]
+Row = Annotated[dict[str, Any], Field(description="A table's row: a string, number or null for each column.")]
 
 
 class Asking(BaseModel):
@@ -59,7 +60,7 @@ class Asking(BaseModel):
         if all(isinstance(item, str) for item in items):
             return value
         pairs = (isinstance(item, list) and [*map(type, item)] == [str, str] for item in items)
-        if cls is PredictRequest and all(pairs):
+        if cls is PredictRequest and (all(pairs) or all(isinstance(item, dict) for item in items)):
             return value
         first = items[0][0] if isinstance(items[0], list) and items[0] else items[0]
         if isinstance(value, list) and type(first) is int:
@@ -72,12 +73,14 @@ class Asking(BaseModel):
                 return value
         if cls is RerankRequest:
             raise ApiError(400, "invalid_input", f"{field} must be a list of strings.", field)
-        more = ', or a list of pairs such as [["a", "b"]]' * (cls is PredictRequest)
+        more = ', or a list of pairs such as [["a", "b"]], or of rows as objects' * (cls is PredictRequest)
         raise ApiError(400, "invalid_input", f"{field} must be a string or a list of strings{more}.", field)
 
 
 class PredictRequest(Asking):
-    input: Texts | list[Pair] = Field(examples=[["Not bad at all."], [["A dog runs.", "An animal moves."]]])
+    input: Texts | list[Pair] | Row | list[Row] = Field(
+        examples=[["Not bad at all."], [["A dog runs.", "An animal moves."]], [{"title": "Refund", "plan": "pro"}]]
+    )
     threshold: float | None = Field(
         None,
         ge=0,
@@ -204,7 +207,16 @@ class Characters(BaseModel):
     stop: int
 
 
-class Sentence(Characters):
+class InColumn(Characters):
+    column: str | None = Field(None, description="Of a row, whose texts are joined in the explanation's `text`.")
+
+
+class ColumnEffect(BaseModel):
+    column: str
+    effect: float = Field(description="By how much the probability of `about`, or the score, falls without it.")
+
+
+class Sentence(InColumn):
     """With the answer that it gets by itself."""
 
     label: str | None = None
@@ -213,11 +225,11 @@ class Sentence(Characters):
     probabilities: dict[str, float] | None = None
 
 
-class Reason(Characters):
+class Reason(InColumn):
     effect: float = Field(description="By how much the probability of `about`, or the score, falls without it.")
 
 
-class Turn(Characters):
+class Turn(InColumn):
     kind: Literal["negation", "contrast"]
     cue: Characters
     before: str = Field(description='The label without the negation, or of the words before the "but".')
@@ -231,6 +243,7 @@ class Explanation(BaseModel):
     sentences: list[Sentence]
     reasons: list[Reason] = Field(description="Up to three, the weightiest first.")
     turns: list[Turn]
+    columns: list[ColumnEffect] | None = Field(None, description="Of a row: each column, the weightiest first.")
     token_spans: list[list[int]] = Field(description="The start and stop of each of `tokens` among the characters.")
     token_effects: list[float]
     phrases_supervised: bool
@@ -307,6 +320,7 @@ class ServedModel(BaseModel):
     labels: list[str] | None = None
     abilities: list[str] | None = None
     needs_marks: bool | None = Field(None, description="Whether a text must have two entities marked in it.")
+    columns: dict[Literal["texts", "features"], list[str]] | None = Field(None, description="If it reads several.")
 
 
 class Models(BaseModel):

@@ -48,6 +48,7 @@ function labelled(model, prediction) {
     element("h2", {}, `${model.id}: ${verdict(prediction)}`),
     ...colouredText(prediction, explanation, mark),
     entities && hint(entities.map((one, index) => `e${index + 1}: ${one.text}`).join("; ")),
+    model.columns && hint(`The text was read as the column ${model.columns.texts[0]}, with the other columns blank.`),
     place,
     element(
       "div",
@@ -62,9 +63,15 @@ function labelled(model, prediction) {
   return contents;
 }
 
+// A model of several columns gets the text as its first, and the others blank.
+function asRow({ texts, features }, text) {
+  return Object.fromEntries([...texts, ...features].map((name, index) => [name, index ? null : text]));
+}
+
 function labelPane(model, text, field) {
   return pane({ model, fields: { "input[0]": field } }, async (truncate) => {
-    const [prediction] = await call("v1/predict", { model: model.id, input: text, explain: true, truncate });
+    const input = model.columns ? asRow(model.columns, text) : text;
+    const [prediction] = await call("v1/predict", { model: model.id, input, explain: true, truncate });
     const explanation = withRest(prediction.explanation, text);
     return unread(model, prediction) ?? labelled(model, { ...prediction, explanation });
   });
