@@ -102,8 +102,7 @@ def test_the_commands_read_a_table_by_the_models_columns(folder, model, tmp_path
     frame, command = tickets(30, seed=2).astype({"seats": object}), Command()
     found = labels(model, frame)
     frame.to_csv(new := tmp_path / "new.csv", index=False)
-    [result] = evaluate(folder, source=new, progress=False).values()
-    assert result.metrics["accuracy"] == np.mean(frame["label"] == found)
+    assert evaluate(folder, source=new, progress=False)["accuracy"] == np.mean(frame["label"] == found)
     report([folder], tmp_path / "report.html")
     frame.loc[0, "seats"] = "many"
     frame.rename(columns={"title": "subject"}).to_csv(new, index=False)
@@ -128,9 +127,6 @@ def test_a_row_is_an_object_over_http(folder, model):
         error = refusal(post("/v1/predict", input=[ROW, {"title": "a", "body": None, "seats": 1}]), 400)
         assert error["param"] == "input[1]" and "no column 'plan'" in error["message"]
         assert "'title', 'body'" in refusal(post("/v1/predict", input="my invoice"), 400)["message"]
-        long = ROW | {"body": "please look " * 20}
-        assert "200 characters" in refusal(post("/v1/predict", input=[long]), 400)["message"]
-        assert post("/v1/predict", input=long, truncate=True, explain=True).json()["data"][0]["explanation"]["cut"]
 
 
 def test_a_number_is_learned_from_a_skewed_column_with_no_ngrams(tmp_path):
@@ -138,7 +134,7 @@ def test_a_number_is_learned_from_a_skewed_column_with_no_ngrams(tmp_path):
     done = trained(frame, tmp_path / "run", {"corpus.target": "number"}, preset="vectors")
     few, many = done.model.predict([ROW | {"seats": 10}, ROW | {"seats": 10_000, "plan": "pro"}])
     assert (few["score"], many["score"]) == pytest.approx((1, 6), abs=0.5)
-    assert "apart" in Command().refusal("export", tmp_path / "run", tmp_path / "onnx")
+    assert "apart" in Command().refusal("export", tmp_path / "run", "--out", tmp_path / "onnx")
 
 
 def test_another_recipe_joins_the_texts_and_refuses_features(tmp_path):

@@ -6,6 +6,7 @@ Each is a matrix named `kind:column`, with members of its own, so held-out rows 
 |---|---|
 | `opening`, `characters`, `vectors` | A text's first tokens: their word n-grams, character n-grams and vector |
 | `words` | The word n-grams of the whole of a long text |
+| `beginning`, `ending`, `keywords` | A column of documents, as `features.documents` says. A lone column has no name |
 | `features` | The categories, numbers and dates, each by itself |
 | `pairs`, `crosses` | Each of those with each other, and with each of the row's first words |
 """
@@ -14,13 +15,14 @@ import logging
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import combinations
+from itertools import combinations, repeat
 from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_array, hstack, vstack
 
+from semcomp.features import documents
 from semcomp.features.ngrams import Keys, chained, hashed
 from semcomp.features.tabular import BINS, Encoded, Feature
 from semcomp.features.text_features import of_numbers
@@ -47,7 +49,8 @@ log = logging.getLogger(__name__)
 def row_sentences(rows: pa.Table) -> Iterator[Sentences]:
     """Shard rows in batches, with their cells."""
     for run in cut_by_tokens(row_lengths(rows), _BATCH_TOKENS):
-        yield replace(Sentences.from_rows(rows[run].select(["tokens"])), cells=cells_in(rows[run]))
+        cells = cells_in(rows[run]) if Columns.in_shards(rows.schema) else None
+        yield replace(Sentences.from_rows(rows[run].select(["tokens"])), cells=cells)
 
 
 def _spans(sentences: Sentences, starts: Indices, stops: Indices) -> Sentences:
@@ -92,6 +95,8 @@ class _Batch:
 
     def text(self, name: str, most: int | None) -> Sentences:
         """A parser's stage may have split the joined text into fewer tokens than were counted."""
+        if not self.inputs.columns.texts:
+            return self.sentences
         offsets, index = self.sentences.offsets, list(self.inputs.columns.texts).index(name)
         bounds = np.cumsum([[0, *row.lengths] for row in self.cells], axis=1)[:, index : index + 2]
         starts, stops = np.minimum(offsets[:-1, None] + bounds, offsets[1:, None]).T
@@ -101,6 +106,8 @@ class _Batch:
         kind, _, column = name.partition(":")
         if name in (PAIRS, CROSSES):
             return self._pairs() if name == PAIRS else self._crosses()
+        if kind in documents.KINDS:
+            return documents.ngrams(for_ngrams(self.text(column, None), self.inputs.reading), kind)
         texts = for_ngrams(self.text(column, None if kind == "words" else OPENING), self.inputs.reading)
         return (character_ngrams if kind == "characters" else word_ngrams)(_between_ends(texts))
 
@@ -144,6 +151,7 @@ class ColumnInputs:
         for name, lengths in zip(texts, np.array([row.lengths for row in cells]).T, strict=True):
             kinds = ["opening", "characters", *(["words"] if (lengths > OPENING).mean() > 0.02 else [])]
             names += [f"{kind}:{name}" for kind in ["vectors", *(kinds if ngrams else [])] if len(texts) > 1]
+            names += [f"{kind}:{name}" for kind in documents.KINDS if ngrams and documents.are_documents(lengths)]
         found = [Feature.fit([row.features[index] or "" for row in cells]) for index in range(len(features))]
         for name, feature in zip(features, found, strict=True):
             log.info(f"The column {name!r} is taken as {feature.kind}.")
@@ -153,11 +161,21 @@ class ColumnInputs:
             names += [FEATURES, *([PAIRS] if len(found) > 1 else []), *([CROSSES] if ngrams else [])]
         inputs = replace(self, names=names, features=found)
         batches = [_Batch(inputs, batch) for batch in sentences]
-        sensitive = np.concatenate([batch.sensitive for batch in batches]) if ngrams and len(texts) > 1 else None
+        sensitive = np.concatenate([batch.sensitive for batch in batches]) if ngrams else None
         counted = [name for name in names if name != FEATURES and not name.startswith("vectors:")]
         most //= max(2, len(texts))
         tf_idf = {name: TfIdf.fit((batch.counts(name) for batch in batches), most, sensitive) for name in counted}
         return replace(inputs, tf_idf=tf_idf)
+
+    @classmethod
+    def of_documents(cls, batches: Sequence[Sentences], reading: int | None, most: int) -> Self | None:
+        """For a table of one column, fitted to the tokens of `for_ngrams`; None if its texts are short."""
+        if not documents.are_documents(np.concatenate([batch.lengths for batch in batches])):
+            return None
+        sensitive = np.concatenate(list(map(of_numbers, batches)))
+        counts = {f"{kind}:": map(documents.ngrams, batches, repeat(kind)) for kind in documents.KINDS}
+        tf_idf = {name: TfIdf.fit(counts[name], most // 2, sensitive) for name in counts}
+        return cls(Columns([]), reading, list(tf_idf), (), tf_idf)
 
     def only(self, names: Collection[str]) -> Self:
         kept = [name for name in self.names if name in names]
@@ -167,7 +185,8 @@ class ColumnInputs:
         if name == FEATURES:
             return hstack([one.matrix for one in batch.encoded], "csr")
         if name in self.tf_idf:
-            return self.tf_idf[name](batch.counts(name))
+            matrix = self.tf_idf[name](batch.counts(name))
+            return matrix.sign() if name.startswith(documents.KEYWORDS) else matrix
         return _vectors(backbone, batch.text(name.partition(":")[2], OPENING))
 
     def __call__(self, backbone: Backbone, *batches: Sentences) -> Matrices:
