@@ -127,6 +127,9 @@ def test_a_row_is_an_object_over_http(folder, model):
         error = refusal(post("/v1/predict", input=[ROW, {"title": "a", "body": None, "seats": 1}]), 400)
         assert error["param"] == "input[1]" and "no column 'plan'" in error["message"]
         assert "'title', 'body'" in refusal(post("/v1/predict", input="my invoice"), 400)["message"]
+        long = ROW | {"body": "please look " * 20}
+        assert "200 characters" in refusal(post("/v1/predict", input=[long]), 400)["message"]
+        assert post("/v1/predict", input=long, truncate=True, explain=True).json()["data"][0]["explanation"]["cut"]
 
 
 def test_a_number_is_learned_from_a_skewed_column_with_no_ngrams(tmp_path):

@@ -14,7 +14,7 @@ from starlette.types import Receive, Scope, Send
 
 from semcomp.errors import UserError
 from semcomp_serving.batching.queueing import ModelQueue, Runner
-from semcomp_serving.batching.work import Answer, Work
+from semcomp_serving.batching.work import Answer, Work, cut_to, strings_in
 from semcomp_serving.config import ServerConfig
 from semcomp_serving.errors import TOO_LONG, ApiError, hung_up, internal_error, unavailable
 from semcomp_serving.http.answers import Ask
@@ -131,12 +131,12 @@ class Handler:
             message = f"{work.field} is over the limit of {most:,} texts; send it in parts."
             raise ApiError(413, "too_many_texts", message, work.field)
         for index, text in enumerate(work.texts):
-            if len(text) > limits.characters:
+            if any(len(cell) > limits.characters for cell in strings_in(text)):
                 if not work.truncate:
                     limit = f"over the limit of {limits.characters:,} characters"
                     message = f"{work.name(index)} is {limit}; shorten it, or set truncate to true."
                     raise ApiError(400, TOO_LONG, message, work.name(index))
-                work.texts[index] = text[: limits.characters]
+                work.texts[index] = cut_to(text, limits.characters)
         answer = await self.queues[model](work)
         if work.operation in ("labels", "pairs"):
             await self._count(model, answer)
