@@ -11,7 +11,12 @@ from scipy.sparse import csr_array
 Floats = NDArray[np.float32]
 Matrix: TypeAlias = Floats | csr_array
 Matrices = Mapping[str, Matrix]
-"""`vectors`, and perhaps `ngrams` and their first columns, `words`, with a row for each text."""
+"""`vectors`, and perhaps `ngrams` and their first columns, `words`, and those of a table's columns, as `kind:column`."""
+
+
+def reads_vectors(matrix: str) -> bool:
+    """Whether the matrix is the encoder's, and so changes when that is fine-tuned."""
+    return matrix.partition(":")[0] == "vectors"
 
 
 def product(x: Matrix, weight: Floats) -> Floats:

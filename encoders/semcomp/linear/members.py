@@ -9,6 +9,7 @@ from scipy.sparse import csr_array
 from semcomp.linear.centroids import near_centroids
 from semcomp.linear.keywords import keyword_strengths
 from semcomp.linear.layers import Floats, Layer, Matrix
+from semcomp.linear.layers import reads_vectors as reads_vectors
 from semcomp.linear.objectives import Objective
 from semcomp.linear.solver import solve
 from semcomp.structure.trees import Indices
@@ -113,8 +114,3 @@ def column_members(matrices: Iterable[str]) -> dict[str, Member]:
     """Those of the matrices of a row's columns, which are named `kind:column`. Most kinds have an SVM alone."""
     fits = ((name, fit) for name in matrices if ":" in name for fit in _OF_COLUMNS.get(name.partition(":")[0], [svm]))
     return {f"{fit.__name__}:{name.removesuffix(':')}": Member(name, fit) for name, fit in fits}
-
-
-def reads_vectors(matrix: str) -> bool:
-    """Whether the matrix is the encoder's, and so changes when that is fine-tuned."""
-    return matrix.partition(":")[0] == "vectors"
