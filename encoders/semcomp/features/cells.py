@@ -14,6 +14,7 @@ _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(,\d\d\d?)*,\d{3}(\.\d*)?")
 _DECIMAL_COMMA = re.compile(r"[-+]?(\d+|\d{1,3}(\.\d{3})+),\d+")
 _YEAR_LAST = re.compile(r"\d\d?(/\d\d?/\d\d|[/.-]\d\d?[/.-]\d{4})(?!\d)")
 _YEAR_FIRST = re.compile(r"\d{4}[/.-]\d\d?[/.-]\d\d?(?!\d)|\d{4}-\d\d$")
+_ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d[\d:.]*(Z|[-+]\d\d:\d\d)?)?")
 _MONTH_NAMED = re.compile(r"\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\b.{1,6}\d{4}\b", re.IGNORECASE)
 _LONGEST = 64
 
@@ -38,7 +39,11 @@ def date_in(cell: str, day_first: bool) -> datetime | None:
     if len(cell) > _LONGEST or not (year_last or _YEAR_FIRST.match(cell) or _MONTH_NAMED.search(cell)):
         return None
     with suppress(ValueError, OverflowError):
-        moment = parse(cell, default=datetime(2000, 1, 1), dayfirst=day_first and bool(year_last))
+        if _ISO.fullmatch(cell):
+            # The general parser would be the slowest step of a large table.
+            moment = datetime.fromisoformat(cell)
+        else:
+            moment = parse(cell, default=datetime(2000, 1, 1), dayfirst=day_first and bool(year_last))
         return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
     return None
 

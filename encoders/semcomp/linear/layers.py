@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 Floats = NDArray[np.float32]
 Matrix: TypeAlias = Floats | csr_array
 Matrices = Mapping[str, Matrix]
-"""`vectors`, and perhaps `ngrams` and their first columns, `words`, and those of a table's columns, as `kind:column`."""
+"""`vectors`, and perhaps `ngrams` and their first columns, `words`; and of several columns, each `kind:column`."""
 
 
 def reads_vectors(matrix: str) -> bool:

@@ -8,6 +8,7 @@ Each is a matrix named `kind:column`, with members of its own, so held-out rows 
 | `words` | The word n-grams of the whole of a long text |
 | `beginning`, `ending`, `keywords` | A column of documents, as `features.documents` says. A lone column has no name |
 | `features` | The categories, numbers and dates, each by itself |
+| `joint` | Those beside the word n-grams of the joined texts, so that each is fitted to what the other leaves |
 | `pairs`, `crosses` | Each of those with each other, and with each of the row's first words |
 """
 
@@ -39,7 +40,7 @@ OPENING = 64
 """The tokens in which a text tends to say what it is about."""
 MOST_PAIRED, MOST_CROSSED = 12, 4
 """Of the features: the first so many are paired, and the so many with the fewest values are crossed with words."""
-FEATURES, PAIRS, CROSSES = "features:", "pairs:", "crosses:"
+FEATURES, JOINT, PAIRS, CROSSES = "features:", "joint:", "pairs:", "crosses:"
 _ENDS = ["<s>", "</s>"]
 _BATCH_TOKENS = 200_000
 
@@ -106,6 +107,8 @@ class _Batch:
         kind, _, column = name.partition(":")
         if name in (PAIRS, CROSSES):
             return self._pairs() if name == PAIRS else self._crosses()
+        if name == JOINT:
+            return word_ngrams(for_ngrams(self.sentences, self.inputs.reading))
         if kind in documents.KINDS:
             return documents.ngrams(for_ngrams(self.text(column, None), self.inputs.reading), kind)
         texts = for_ngrams(self.text(column, None if kind == "words" else OPENING), self.inputs.reading)
@@ -113,7 +116,7 @@ class _Batch:
 
     @cached_property
     def sensitive(self) -> Keys:
-        texts = (self.text(name, most) for name in self.inputs.columns.texts for most in (None, OPENING))
+        texts = [self.sentences, *(self.text(name, n) for name in self.inputs.columns.texts for n in (None, OPENING))]
         return np.concatenate([of_numbers(_between_ends(for_ngrams(one, self.inputs.reading))) for one in texts])
 
     def _levels(self, index: int) -> Keys:
@@ -158,7 +161,7 @@ class ColumnInputs:
             if len(feature.values) < 2 and len(feature.knots) < 2:
                 log.warning(f"The column {name!r} has no two values that recur; if it is text, name it in corpus.text.")
         if any(feature.width for feature in found):
-            names += [FEATURES, *([PAIRS] if len(found) > 1 else []), *([CROSSES] if ngrams else [])]
+            names += [FEATURES, *([PAIRS] if len(found) > 1 else []), *([JOINT, CROSSES] if ngrams else [])]
         inputs = replace(self, names=names, features=found)
         batches = [_Batch(inputs, batch) for batch in sentences]
         sensitive = np.concatenate([batch.sensitive for batch in batches]) if ngrams else None
@@ -182,8 +185,9 @@ class ColumnInputs:
         return replace(self, names=kept, tf_idf={name: self.tf_idf[name] for name in kept if name in self.tf_idf})
 
     def _matrix(self, name: str, backbone: Backbone, batch: _Batch) -> Matrix:
-        if name == FEATURES:
-            return hstack([one.matrix for one in batch.encoded], "csr")
+        if name in (FEATURES, JOINT):
+            words = [self.tf_idf[name](batch.counts(name))] if name == JOINT else []
+            return hstack([*(one.matrix for one in batch.encoded), *words], "csr")
         if name in self.tf_idf:
             matrix = self.tf_idf[name](batch.counts(name))
             return matrix.sign() if name.startswith(documents.KEYWORDS) else matrix
