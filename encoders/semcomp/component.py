@@ -4,7 +4,7 @@ import json
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from types import CodeType
@@ -74,6 +74,7 @@ class Context:
     cached:  `cached(identity, build)` gives the table that `build` made for that JSON value, in this run or an earlier
     model:   the model that is being built; not yet there in `TokenEmbedding.from_context`
     rare:    in a user's corpus, the words that no file of the model may spell out; None in a public one
+    corpus:  the corpus's settings, as its rows settled them
     """
 
     train: Split
@@ -82,6 +83,7 @@ class Context:
     cached: Callable[[Any, Callable[[], pa.Table]], pa.Table]
     model: Any = None
     rare: RareWords | None = None
+    corpus: Mapping[str, Any] = field(default_factory=dict)
 
     @cached_property
     def token_counts(self) -> Counter[str]:

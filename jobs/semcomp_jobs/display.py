@@ -72,12 +72,16 @@ def outcome(metrics: Mapping[str, Any]) -> list[str]:
     lines = [*errors(metrics.get("errors", {}))]
     if (suspects := metrics.get("suspects", {})).get("count"):
         lines.append(f"Labels that are probably wrong: {suspects['count']:,}, in the run's {suspects['file']}")
+    if (chosen := metrics.get("to_label", {})).get("count"):
+        lines.append(f"Rows to label next: {chosen['count']:,}, in the run's {chosen['file']}")
+        lines.append("  Fill it in, save it in your table's folder, and run again with that folder as --source.")
     for split in (split for split in ("dev", "test") if split in metrics):
         lines.append(f"{split}: {scores(metrics[split])}")
         for name, by_split in metrics.get("baselines", {}).items():
             lines.append(f"  {name}: {scores(dict(islice(by_split[split].items(), 2)))}")
     lines += [f"These are from a subset of the corpus: {metrics.get('subset')}."] * ("subset" in metrics)
-    return [*lines, *map(plain, metrics.get("warnings", ())), f"The model is in {plain(metrics['model'])}"]
+    lines += map(plain, metrics.get("warnings", ()))
+    return [*lines, f"The model is in {plain(metrics['model'])}"] if metrics["model"] else lines
 
 
 def _label(result: Mapping[str, Any]) -> tuple[str, float]:

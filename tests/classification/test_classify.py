@@ -242,7 +242,6 @@ def test_forty_labels_have_their_errors_printed_and_reported(tmp_path):
     [
         (["a"] * 30, {}, "only the labels"),
         ([2.5] * 30, {}, "all have one label or value"),
-        ([None] * 30, {}, "no dev rows"),
         ([index / 2 for index in range(30)], {"task.threshold": 0.5}, "no probability"),
     ],
 )

@@ -1,4 +1,4 @@
-"""Choosing rows to label: uncertainty herding (Bae et al. 2025), on a graph of nearest neighbours."""
+"""Choosing rows to label: uncertainty-weighted facility location, on a graph of nearest neighbours."""
 
 import heapq
 
@@ -9,22 +9,22 @@ from torch.nn.functional import normalize
 from semcomp.linear.layers import Floats
 from semcomp.structure.trees import Indices
 
-NEIGHBOURS, POWER = 50, 2
+NEIGHBOURS = 20
 _BLOCK = 1024
 
 
 def herded(vectors: Floats, uncertainty: Floats, labelled: Floats, count: int) -> Indices:
     """Greedily, the `count` rows S that maximise Σ_i uncertainty_i max_{j ∈ S ∪ labelled} k(i, j), the best first.
 
-    k is a power of the cosine about the mean. A row covers its neighbours, so the next choice is made elsewhere.
+    k is the square of the cosine about the mean. A row covers its neighbours, so the next choice is made elsewhere.
     """
     mean = vectors.mean(axis=0)
     pool, known = (normalize(torch.from_numpy(rows - mean)) for rows in (vectors, labelled))
     found = [(block @ pool.T).topk(min(NEIGHBOURS, len(pool))) for block in pool.split(_BLOCK)]
-    kernel = torch.cat([one.values for one in found]).clamp(min=0).numpy() ** POWER
+    kernel = torch.cat([one.values for one in found]).clamp(min=0).numpy() ** 2
     neighbours, covered = torch.cat([one.indices for one in found]).numpy(), np.zeros(len(pool), np.float32)
     for block in known.split(_BLOCK) if len(known) else ():
-        covered = np.maximum(covered, (pool @ block.T).amax(dim=1).clamp(min=0).numpy() ** POWER)
+        covered = np.maximum(covered, (pool @ block.T).amax(dim=1).clamp(min=0).numpy() ** 2)
 
     def gain(row: int) -> float:
         return float((kernel[row] - covered[neighbours[row]]).clip(0) @ uncertainty[neighbours[row]])

@@ -47,7 +47,8 @@ def model_card(config: ModelConfig, about: Mapping[str, Any], descriptions: Sequ
     if about.get("data"):
         sections[DATA] += _data(about["data"])
     if about.get("metrics"):
-        sections["Scores"] += [_scores(about["metrics"]), *about.get("warnings", ())]
+        sections["Scores"].append(_scores(about["metrics"]))
+    sections["Scores"] += about.get("warnings", ())
     for description in descriptions:
         for heading, paragraph in description.items():
             if paragraph:

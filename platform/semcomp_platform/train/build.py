@@ -67,7 +67,8 @@ class ModelBuilder:
 
     def _context(self, shards: Shards, public: bool, model: Model | None = None) -> Context:
         rare = None if public else self._rare_words
-        return Context(shards.split("train"), self.vectors, self.columns.resources, self.columns.cached, model, rare)
+        corpus, columns = shards.manifest["corpus"] | shards.manifest.get("settled", {}), self.columns
+        return Context(shards.split("train"), self.vectors, columns.resources, columns.cached, model, rare, corpus)
 
     def _fit_words(self, kind: Any, settings: str, seed: int, public: bool) -> TokenEmbedding:
         if self.vectors:

@@ -10,10 +10,11 @@ from semcomp.io.hub import on_hub
 from semcomp.io.paths import AnyPath
 from semcomp.io.shards import Shards, Split
 from semcomp.model import Model
-from semcomp.registry import WORDS
+from semcomp.registry import TASKS, WORDS
 from semcomp.serialization.config import read_config
 from semcomp.serialization.loading import load_model
 from semcomp.serialization.reference import find_model
+from semcomp.tasks.active import ActiveLearner
 from semcomp_platform.corpora.prepare import prepare
 from semcomp_platform.data.derived import ColumnStage
 from semcomp_platform.data.sources.directory import find_vectors
@@ -60,8 +61,9 @@ class Planner:
                 cluster, corpus, source, tokenizer=recipe.tokenizer, home=home, by_index=True, recorded=before
             )
         self.shards = shards
-        if empty := [name for name in ("train", "dev") if not shards.rows.get(name)]:
-            raise UserError(f"The corpus leaves no {empty[0]} rows to use (it has {shards.rows}); give it more rows.")
+        self._require("train")
+        if not issubclass(TASKS.find(recipe.task["name"]), ActiveLearner):
+            self._require("dev")
         self.inputs: dict[str, Any] = {"data": _data(shards, self.dataset)}
         self.inputs["vectors"] = vectors and {"file": vectors.name, "fingerprint": digest([vectors])}
         self.resources.shards = shards
@@ -73,6 +75,10 @@ class Planner:
         self.columns = ColumnStage(cluster, home, self.resources)
         self.build = ModelBuilder(shards, vectors, self.columns)
         self.trained_rows = TrainedRows(shards, recipe.start_from)
+
+    def _require(self, split: str) -> None:
+        if not (rows := self.shards.rows).get(split):
+            raise UserError(f"The corpus leaves no {split} rows to use (it has {rows}); give it more rows.")
 
     def pinned(self, recipe: Recipe) -> Recipe:
         """The recipe with the vectors that `auto` found. A copy in the cache keeps the name that fetches it.
@@ -100,6 +106,8 @@ class Planner:
         self, recipe: Recipe, folder: RunFolder, test: bool, scale: dict[str, int], tested_later: bool = True
     ) -> TrainJob:
         """Unless the model may be `tested_later`, test rows that the corpus cut from train are there to learn from."""
+        if tested_later:
+            self._require("dev")
         folder.check_same(recipe := self.pinned(recipe), self.inputs)
         if folder.record.exists():
             log.info(f"The run in {folder.path} goes on from step {folder.step:,}.")
@@ -116,7 +124,7 @@ class Planner:
             model.save(folder.start)
         shards = self.shards_for(recipe, folder.start)
 
-        if test and not shards.rows.get("test"):
+        if test and not shards.rows.get("test") and shards.rows.get("dev"):
             log.info("The corpus has no test rows, so only dev is scored.")
         about = {
             "title": recipe.title,
@@ -135,7 +143,7 @@ class Planner:
         try:
             dev = self.scored(shards, "dev", folder.start)
             tested = self.scored(shards, "test", folder.start) if test else ScoredRows.of("test", none, [], None)
-            chosen = part_of(dev.rows, dev.for_choices, folder.start / "dev")
+            chosen = part_of(dev.rows, dev.for_choices, folder.start / "dev") if dev else none
             copies = part_of(dev.rows, ~(dev.counted | dev.lacking), folder.start / "copies")
             if spare:
                 spare = part_of(spare, ~self.scored(shards, "test", folder.start).lacking, folder.start / "spare")

@@ -38,7 +38,8 @@ def run(
         scale = {"workers": workers, "gpus_per_worker": gpus_per_worker}
         job = Planner(cluster, recipe, folder.path, like).job(recipe, folder, test, scale, tested_later=False)
         fit(cluster, job, **scale)
-        metrics = read_json(folder.metrics) | {"model": str(folder.model)}
+        metrics = read_json(folder.metrics)
+        metrics.setdefault("model", str(folder.model))
         metrics["training"]["seconds"] = round(time.monotonic() - began, 1)
         write_json(folder.metrics, metrics)
         folder.finish()

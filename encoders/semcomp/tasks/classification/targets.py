@@ -89,6 +89,14 @@ class Target(ABC):
     @abstractmethod
     def _verdicts(self, scores: Floats) -> list[Prediction]: ...
 
+    @abstractmethod
+    def uncertainty(self, scores: Floats) -> Floats:
+        """[rows] how unsure the model is."""
+
+    @abstractmethod
+    def suggestions(self, scores: Floats) -> list[dict[str, Any]]:
+        """The model's answers, to stand beside the cells that a person is to fill in."""
+
 
 class OneLabel(Target):
     """A softmax, under cross-entropy."""
@@ -115,6 +123,15 @@ class OneLabel(Target):
 
     def _verdicts(self, scores: Floats) -> list[Prediction]:
         return self.labels.verdicts(torch.from_numpy(scores))
+
+    def uncertainty(self, scores: Floats) -> Floats:
+        """1 less the margin between the two likeliest labels."""
+        ranked = np.sort(self.objective.expected(scores), axis=1)
+        return 1 - ranked[:, -1] + ranked[:, -2]
+
+    def suggestions(self, scores: Floats) -> list[dict[str, Any]]:
+        rows = self.objective.expected(scores)
+        return [{"suggested": self.names[row.argmax()], "confidence": round(float(row.max()), 3)} for row in rows]
 
 
 class SeveralLabels(Target):
@@ -178,6 +195,12 @@ class SeveralLabels(Target):
         ranked = ((row, sorted(row, key=row.__getitem__, reverse=True)) for row in found)
         return [{"labels": [n for n in names if row[n] >= least[n]], "probabilities": row} for row, names in ranked]
 
+    def uncertainty(self, scores: Floats) -> Floats:
+        return ((chances := self.objective.expected(scores)) * (1 - chances)).sum(axis=1)
+
+    def suggestions(self, scores: Floats) -> list[dict[str, Any]]:
+        return [{"suggested": verdict["labels"]} for verdict in self._verdicts(scores)]
+
 
 class Number(Target):
     """Squared error, in standard deviations of the training values."""
@@ -214,6 +237,13 @@ class Number(Target):
     def _verdicts(self, scores: Floats) -> list[Prediction]:
         return [{"score": value} for value in self._values(scores).tolist()]
 
+    def uncertainty(self, scores: Floats) -> Floats:
+        """It has no measure of that."""
+        return np.ones(len(scores), np.float32)
+
+    def suggestions(self, scores: Floats) -> list[dict[str, Any]]:
+        return [{"suggested": verdict["score"]} for verdict in self._verdicts(scores)]
+
 
 _KINDS: dict[str, type[Target]] = {kind.kind: kind for kind in (OneLabel, SeveralLabels, Number)}
 
@@ -222,8 +252,8 @@ def stored_target(stored: Mapping[str, Any], labels: Sequence[str]) -> Target:
     return _KINDS[stored["target"]](labels, **stored["settings"])
 
 
-def target_of(train: Split, labels: Sequence[str]) -> tuple[Target, int]:
-    """Whichever the rows have, and the number of rows that lack it."""
+def target_of(train: Split, labels: Sequence[str], unseen: str | None = None) -> tuple[Target, int]:
+    """Whichever the rows have, and the number of rows that lack it. If they all do, it is of the kind `unseen`."""
     columns = [kind.column for kind in _KINDS.values()]
     rows = pa.concat_tables(table.select([c for c in columns if c in table.schema.names]) for table in train.tables())
     for kind in _KINDS.values():
@@ -232,4 +262,6 @@ def target_of(train: Split, labels: Sequence[str]) -> tuple[Target, int]:
                 return kind(labels), unlabelled
             values = rows[kind.column].drop_null().to_numpy()
             return Number(labels, float(values.mean()), float(values.std()) or 1.0), unlabelled
+    if unseen in _KINDS:
+        return _KINDS[unseen](labels) if labels else Number(), len(train)
     raise UserError("No training row has a label; give some of them one.")

@@ -1,6 +1,7 @@
 """The task of `table/classify`."""
 
 import logging
+import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
@@ -16,6 +17,7 @@ from semcomp.features.text_features import NGramFeatures
 from semcomp.features.tfidf import KINDS, TfIdf
 from semcomp.inference.decisions import decided
 from semcomp.io.files import read_json, write_json
+from semcomp.io.shards import Split
 from semcomp.linear.layers import Floats, JointLayer, Matrices
 from semcomp.linear.members import reads_vectors
 from semcomp.metrics.selection import Direction
@@ -23,12 +25,14 @@ from semcomp.models.backbone import Backbone
 from semcomp.registry import NEWEST_NORMALIZER
 from semcomp.sentences import Sentences, cut_by_tokens, row_lengths
 from semcomp.serialization.card import DATA, SUMMARY, Description, literal
+from semcomp.tasks.active import ActiveLearner
 from semcomp.tasks.classification.targets import Number, OneLabel, SeveralLabels, Target, stored_target, target_of
 from semcomp.tasks.distillation.pieces import check_distillation, distill_pieces
 from semcomp.tasks.distillation.teacher import TeacherEmbeddings
 from semcomp.tasks.fitting import Fitted, FittingTask
 from semcomp.tasks.head.columns import ColumnInputs, row_sentences
 from semcomp.tasks.head.inputs import Embedded, LinearHeadConfig, can_learn, for_ngrams, unit_vectors, vectors_of
+from semcomp.tasks.head.names import NameRows
 from semcomp.tasks.task import Metrics, Outcomes, Prediction
 from semcomp.text.columns import Columns, RowTokens, listed
 from semcomp.text.runs import RunTokenizer
@@ -36,6 +40,8 @@ from semcomp.text.runs import RunTokenizer
 SETTINGS, WEIGHTS = "head.json", "head.safetensors"
 MAX_TOKENS, MAX_TARGETS = 20_000_000, 50_000_000
 """Of the rows that it learns from: their tokens, and their number times the labels. All are held on one machine."""
+UNLABELLED_ROWS, UNLABELLED_TOKENS = 20_000, 2_000_000
+"""The most that a model from names alone is adapted to."""
 _BATCH_TOKENS = 200_000
 
 log = logging.getLogger(__name__)
@@ -45,13 +51,13 @@ def _as_stored(name: str, weight: Floats) -> np.ndarray:
     return weight if reads_vectors(name) else weight.astype(np.float16)
 
 
-class LinearHead(FittingTask):
+class LinearHead(FittingTask, ActiveLearner):
     """scores = W v / |v| + U x + b, where v is the encoder's vector and x the TF-IDF of word and character n-grams.
 
     The head is a weighted sum of four linear models, or of three if the backbone is fine-tuned. Held-out rows give the
     weights, which also calibrate it. The target is whichever the rows have: a `label`, `labels` or a `score`. Rows
     with none are labelled by the teacher, if there is one. Of several columns it reads the texts joined, and has more
-    members for each column.
+    members for each column. The labels' names and descriptions are training rows too.
     """
 
     Config = LinearHeadConfig
@@ -69,6 +75,7 @@ class LinearHead(FittingTask):
         self._aim(OneLabel(labels) if labels else Number())
         self.ngrams = NGramFeatures({})
         self.column_inputs: ColumnInputs | None = None
+        self.name_rows = NameRows()
 
     def _aim(self, target: Target) -> None:
         self.target, self.head = target, JointLayer({}, np.zeros(target.outputs, np.float32))
@@ -97,7 +104,7 @@ class LinearHead(FittingTask):
         self.ngram_reading = 0 if backbone.encoder.reads_spelling else None
 
     def setup(self, context: Context) -> None:
-        target, unlabelled = target_of(context.train, self.names)
+        target, unlabelled = target_of(context.train, self.names, context.corpus.get("target"))
         if isinstance(target, Number) and self.config.threshold is not None:
             raise UserError("A number has no probability; leave task.threshold out, or set corpus.target=class.")
         self._aim(target)
@@ -105,9 +112,12 @@ class LinearHead(FittingTask):
             self.ngram_reading = NEWEST_NORMALIZER
         if columns := context.model.columns:
             self.column_inputs = ColumnInputs(columns, self.ngram_reading)
-        if unlabelled and not context.resources["teacher"]:
+        self._read_names(context, unlabelled == len(context.train))
+        if self.name_rows.stride:
+            log.info("No training row has a label.")
+        elif unlabelled and not context.resources["teacher"]:
             remedy = "with --preset taught, a transformer labels them"
-            log.warning(f"{unlabelled:,} rows have no label and go unused; {remedy}.")
+            log.warning(f"{unlabelled:,} rows have no label and are not learned from; {remedy}.")
         elif not unlabelled and context.resources["teacher"] and not self.config.distill_pieces:
             log.warning("Every row has a label, so the teacher has nothing to teach; add rows that have none.")
         tokens = int(row_lengths(used := self._used(pa.concat_tables(context.train.tables()))).sum())
@@ -119,23 +129,54 @@ class LinearHead(FittingTask):
         if self.config.distill_pieces:
             distill_pieces(context)
 
+    def _read_names(self, context: Context, alone: bool) -> None:
+        """`alone` if no training row has a label."""
+        tokens = sum(int(row_lengths(rows).sum()) for rows in context.train.tables()) if alone else 0
+        stride = math.ceil(max(len(context.train) / UNLABELLED_ROWS, tokens / UNLABELLED_TOKENS)) if alone else 0
+        if not self.config.names and context.corpus.get("classes"):
+            raise UserError("Under task.names=false nothing reads corpus.classes; leave one or the other out.")
+        self.name_rows = NameRows.of(self.target, context, stride) if self.config.names else NameRows((), stride)
+        if alone:
+            self.name_rows.require_each(self.target)
+
     def _used(self, rows: pa.Table) -> pa.Table:
+        if self.name_rows.stride and rows[self.target.column].null_count:
+            return rows.take(np.arange(0, len(rows), self.name_rows.stride))
         return rows if "teacher" in rows.schema.names else self.target.labelled(rows)
 
     def tally(self, backbone: Backbone, rows: pa.Table) -> Embedded:
         return Embedded(rows := self._used(rows), vectors_of(backbone, rows))
 
     def fit(self, train: list[Embedded], dev: list[Embedded], seed: int) -> Fitted:
-        from semcomp.tasks.head.table_fit import TableFit
+        from semcomp.tasks.head.table_fit import TableFit, from_names
 
         rows, vectors = zip(*train, *dev, strict=True)
         table, held = Embedded(pa.concat_tables(rows), np.concatenate(vectors)), sum(len(part.rows) for part in dev)
-        fit = TableFit(self.config, self.target, self._attached[0], table, held, self.ngram_reading, self.column_inputs)
+        backbone, named, self.name_rows = self._attached[0], self.name_rows.table(table.rows.schema), NameRows()
+        names = Embedded(named, vectors_of(backbone, named))
+        if not held and len(self.target.labelled(table.rows)["text"].unique()) < 2:
+            self.head, fitted = from_names(self.target, names, table)
+            return fitted
+        fit = TableFit(self.config, self.target, backbone, table, held, self.ngram_reading, self.column_inputs, names)
         (weights, bias), fitted = fit.run(self.fine_tune)
         weights = {name: _as_stored(name, weight).astype(np.float32) for name, weight in weights.items()}
         self.column_inputs = fit.columns.only(weights) if fit.columns else None
         self.head, self.ngrams = JointLayer(weights, bias), fit.ngrams if "ngrams" in weights else NGramFeatures({})
         return fitted
+
+    @property
+    def has_answers(self) -> bool:
+        return bool(self.head.weights or self.head.bias.any() or self.names)
+
+    def to_label(self, backbone: Backbone, rows: Split) -> list[dict[str, Any]]:
+        from semcomp.tasks.head.review import next_to_label
+
+        def read(some: pa.Table) -> tuple[Floats, Floats | None]:
+            if not self.has_answers:
+                return vectors_of(backbone, some), None
+            return (matrices := self.matrices(backbone, some))["vectors"], self.head(matrices)
+
+        return next_to_label(self.target, rows, self.config.to_label, read)
 
     def matrices(self, backbone: Backbone, rows: pa.Table) -> Matrices:
         """All that the head reads of shard rows, by the names of its weights. There may be any number of rows."""
@@ -195,8 +236,10 @@ class LinearHead(FittingTask):
             return {}
         state = "fine-tuned" if choices["fine_tuning_epochs"] else "frozen"
         reads = f"the {state} vectors" + (f" and {self.ngrams.width:,} n-grams" if self.ngrams.kinds else "")
-        data = f"It learned from {choices['labelled_rows']:,} labelled rows. Dev's are among them, and dev was scored "
-        data += "while they were held out."
+        data = f"It learned from {choices['labelled_rows']:,} labelled rows"
+        data += f", and the names of {choices['named_labels']:,} labels." if choices.get("named_labels") else "."
+        if "dev" in about.get("metrics", {}):
+            data += " Dev's rows are among them, and were scored while they were held out."
         if choices["taught_rows"]:
             data += f" {choices['taught_rows']:,} more were model-labelled, by a head over {literal(about['teacher'])}."
         if self.config.distill_pieces:
@@ -209,7 +252,7 @@ class LinearHead(FittingTask):
         arrays: dict[str, Any] = {}
         if self.column_inputs:
             settings["columns"], arrays = self.column_inputs.stored()
-        write_json(folder / SETTINGS, settings)
+        write_json(folder / SETTINGS, settings | ({"names": self.name_rows} if any(self.name_rows) else {}))
         arrays |= {"bias": self.head.bias} | {name: _as_stored(name, one) for name, one in self.head.weights.items()}
         for kind, tf_idf in self.ngrams.kinds.items():
             arrays |= {f"{kind}.keys": tf_idf.keys, f"{kind}.idf": tf_idf.idf}
@@ -219,7 +262,7 @@ class LinearHead(FittingTask):
         stored, arrays = read_json(folder / SETTINGS), load_file(folder / WEIGHTS)
         self._aim(stored_target(stored, self.names))
         self.ngram_reading = stored.get("ngram_reading", self.ngram_reading)
-        names = ["ngrams", "vectors"]
+        self.name_rows, names = NameRows(*stored.get("names", ())), ["ngrams", "vectors"]
         if "columns" in stored:
             self.column_inputs = ColumnInputs.restored(stored["columns"], arrays, self.ngram_reading)
             names += self.column_inputs.names

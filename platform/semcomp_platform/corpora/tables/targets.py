@@ -1,14 +1,18 @@
 """A user's own table, whose rows have a class, several labels, a number, or nothing yet."""
 
+import json
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
 import pyarrow as pa
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from semcomp.errors import UserError
+from semcomp.io.paths import Location
+from semcomp.tasks.active import ORIGIN
+from semcomp.text.columns import listed
 from semcomp_platform.corpora.corpus import LABELLED_TEXT, SCORE, Dropped, FileSplits, Record
 from semcomp_platform.corpora.tables.labels import DOUBTFUL, MISSING, Cells, is_number, plain_label, usual_spellings
 from semcomp_platform.corpora.tables.labels.kinds import Kind, first_kind_of, kind_of, numbers_of
@@ -16,13 +20,14 @@ from semcomp_platform.corpora.tables.labels.label_sets import are_literals, labe
 from semcomp_platform.corpora.tables.labels.labelled import MAX_LABELS, Key, counts_of
 from semcomp_platform.corpora.tables.labels.literals import as_cell, is_literal, literal
 from semcomp_platform.corpora.tables.labels.totals import without_totals
+from semcomp_platform.corpora.tables.origins import Origins
 from semcomp_platform.corpora.tables.splitting import CellTargets, labels_in
 from semcomp_platform.corpora.tables.table import ColumnsConfig, Table, with_splits
 from semcomp_platform.data.splits import UNLABELLED
 from semcomp_platform.data.tables import strings
-from semcomp_platform.data.tables.columns import Nested
+from semcomp_platform.data.tables.columns import Nested, find_column
 from semcomp_platform.data.tables.faults import log
-from semcomp_platform.data.tables.layout import TableFile, find_tables
+from semcomp_platform.data.tables.layout import TO_LABEL, TableFile, find_tables
 from semcomp_platform.data.tables.parquet import stored_class_names
 from semcomp_platform.data.tables.reading import read_file
 
@@ -30,7 +35,13 @@ _NO_TARGET = dict.fromkeys(["label", "labels", "score"])
 
 
 class TargetsConfig(ColumnsConfig):
-    label: str | list[str] = Field("label", min_length=1, description="A column, or one of 0s and 1s for each label.")
+    label: str | list[str] | None = Field(
+        "label", min_length=1, description="A column, or one of 0s and 1s for each label; null if there is none yet."
+    )
+    classes: dict[str, str] = Field(
+        {}, max_length=MAX_LABELS, description="Labels that need have no rows: their names, or a description of each."
+    )
+    id: str | None = Field("id", min_length=1, description="A column that the lists of rows to look at carry.")
     target: Literal["auto", "class", "labels", "number"] = "auto"
     separator: str | None = Field(None, min_length=1, description="Between a cell's labels. By default | ; or a comma.")
     unlabelled: bool = Field(True, description="Keep the training rows that have no target, for a teacher.")
@@ -38,19 +49,41 @@ class TargetsConfig(ColumnsConfig):
         "auto", description="What a blank cell among several labels means. By default none, unless there is a teacher."
     )
 
+    @field_validator("classes", mode="before")
+    @classmethod
+    def _described(cls, given: Any) -> Any:
+        named = [(name, "") for name in given] if isinstance(given, list | tuple) else [(None, "")] if given else []
+        pairs = given.items() if isinstance(given, Mapping) else named
+        if not all(type(name) in (str, int) and plain_label(str(name)) for name, _ in pairs):
+            raise ValueError("give names as [billing, login] or {billing: about payments}, with yes and no in quotes")
+        return {plain_label(str(name)): text or "" for name, text in pairs}
+
+    @property
+    def label_columns(self) -> list[str]:
+        return self.label if isinstance(self.label, list) else [self.label or "label"]
+
 
 class Targets(Table):
     """Split as `table` is, except that every label keeps a training row."""
 
     Config = TargetsConfig
-    schema = pa.schema([*LABELLED_TEXT, ("labels", pa.list_(pa.string())), SCORE])
+    schema = pa.schema([*LABELLED_TEXT, ("labels", pa.list_(pa.string())), SCORE, (ORIGIN, pa.string())])
     settings: ClassVar = {"text": "text"}
-    later_settings: ClassVar = {**Table.later_settings, "blank": "auto"}
+    later_settings: ClassVar = {**Table.later_settings, "blank": "auto", "classes": {}}
     without_label, spares_each_label = "left unlabelled", True
 
     def fingerprinted(self, settings: Mapping[str, Any]) -> dict[str, Any]:
-        """The first rules read a blank cell in one way."""
-        return super().fingerprinted(settings if self.table_version else {**settings, "blank": "auto"})
+        """The first rules read a blank cell in one way, and their shards need have no `origin`."""
+        if not self.table_version:
+            settings = {key: value for key, value in settings.items() if key not in ("blank", "id")}
+        return super().fingerprinted(settings)
+
+    def locate(self, source: Location | None) -> Path | None:
+        return None if source is None and self.config.classes else super().locate(source)
+
+    def implied(self, labels: set[str]) -> set[str]:
+        held = {label.casefold() for label in labels}
+        return labels | {name for name in self.config.classes if name.casefold() not in held}
 
     def _tables(self, source: Path) -> list[TableFile]:
         layout = find_tables(source)
@@ -67,16 +100,33 @@ class Targets(Table):
     def _cells(self, chunk: pa.Table, file: Path) -> Sequence[str | None]:
         """Columns of 0s and 1s come as a mapping, of those that are not blank."""
         if not isinstance(names := self.config.label, list):
-            return self.column(chunk, "label", names, file)
+            return self.column(chunk, "label", self.config.label_columns[0], file)
         rows = zip(*(map(plain_label, strings(chunk, name, file)) for name in names), strict=True)
         marks = ({n: c for n, c in zip(names, row, strict=True) if c and c.lower() not in MISSING} for row in rows)
         return [as_cell(row) if row else "" for row in marks]
 
-    def _rows_of(self, table: TableFile, labels: Sequence[str]) -> Iterator[tuple[str | None, Record]]:
-        config, bare = self.config, table.split == UNLABELLED
-        columns, wanted = self.named(), self.wanted_inputs([(name, "label") for name in dict.fromkeys(labels)])
-        if not bare:
-            wanted |= dict.fromkeys(labels, Nested("--set corpus.label=NAME"))
+    def _is_bare(self, table: TableFile, wanted: Mapping[str, str], answered: bool) -> bool:
+        """Whether it has no labels. If they are named, or given in another file, it need have no column for them."""
+        config = self.config
+        if table.split == UNLABELLED or table.path.name.startswith(TO_LABEL) or config.label is None:
+            return not table.path.name.startswith(TO_LABEL)
+        if table.split in ("dev", "test") or not (config.unlabelled and (config.classes or answered)):
+            return False
+        found = next(read_file(table, wanted, config.encoding)).column_names
+        if bare := not any(find_column(found, name, table.path) for name in config.label_columns):
+            remedy = "if it has labels, --set corpus.label=NAME"
+            log.warning(f"{table.path} has no column {config.label!r}, so its rows are unlabelled; {remedy}.")
+        return bare
+
+    def _rows_of(self, table: TableFile, name: str | None, answered: bool) -> Iterator[tuple[str | None, Record]]:
+        """`name` is the file's, among several."""
+        config, labels = self.config, self.config.label_columns
+        columns, wanted = self.named(), self.wanted_inputs([(one, "label") for one in dict.fromkeys(labels)])
+        carried = [*([config.id] if config.id else []), *columns.values()]
+        origins = Origins(name, carried, [*wanted, *labels])
+        if not (bare := self._is_bare(table, wanted, answered)):
+            wanted |= dict.fromkeys(labels, Nested("--set corpus.label=NAME (null if there are no labels yet)"))
+            wanted |= {} if config.id in (None, "id") else {config.id: "--set corpus.id=NAME"}
             wanted |= {} if config.split in (None, "split") else {config.split: "--set corpus.split=NAME"}
             wanted |= {name: f"--set corpus.{key}=NAME" for key, name in self.named().items()}
         for chunk in read_file(table, wanted, config.encoding):
@@ -84,17 +134,32 @@ class Targets(Table):
             cells = self.inputs(chunk, table.path)
             cells |= {key: self.column(chunk, key, name, table.path) for key, name in columns.items()}
             cells["label"] = [""] * len(chunk) if bare else self._cells(chunk, table.path)
+            cells[ORIGIN] = list(origins(chunk, table.path))
             for split, *row in zip(splits, *cells.values(), strict=True):
                 yield split, {key: cell or "" for key, cell in zip(cells, row, strict=True)}
 
     def rows(self, source: Path) -> Iterator[tuple[str | None, Record]]:
-        config, tables = self.config, self._tables(source)
-        names = config.label if isinstance(config.label, list) else [config.label]
-        if not isinstance(config.label, list):
+        config, tables, layout = self.config, self._tables(source), find_tables(source)
+        if isinstance(config.label, str):
             declared = (name for table in tables for name in stored_class_names(table.path, config.label))
             self.class_names = list(dict.fromkeys(declared))
         for table in tables:
-            yield from without_totals(self._rows_of(table, names), table.path)
+            name = layout.name(table) if len(tables) > 1 else None
+            yield from without_totals(self._rows_of(table, name, layout.has_answers), table.path)
+
+    def records(self, source: Path | None) -> Iterator[tuple[str, Record]]:
+        """With no training row, the labels' names stand in as rows with no label, for a model is shaped by its rows."""
+        config, trains = self.config, False
+        for split, record in super().records(source) if source else ():
+            trains |= split == "train"
+            yield split, record
+        if not source:
+            self._settle("labels" if config.target == "labels" else "class")
+        if not trains and config.unlabelled and config.classes:
+            texts = pa.table({config.columns.texts[0]: [f"{name} {text}" for name, text in config.classes.items()]})
+            inputs = self.inputs(texts, Path())
+            for row in zip(*inputs.values(), strict=True):
+                yield "train", dict(zip(inputs, row, strict=True)) | _NO_TARGET | {"kept": True}
 
     def _where(self, source: object) -> str:
         return f"The column {self.config.label!r} of {source}"
@@ -110,13 +175,15 @@ class Targets(Table):
         return {cell: "|".join(sorted(set(row))) for cell, row in labels.items()}
 
     def _kind(self, present: Counter[str], where: str) -> Kind:
+        if self.config.target == "number" and self.config.classes:
+            raise UserError("A number has no classes; leave corpus.classes out, or set corpus.target=class.")
         if self.config.target != "auto":
             return self.config.target
         if self.config.separator:
             return "labels"
         if are_literals(present.keys() - self.declared):
             return "class" if label_sets(present, where).exclusive and isinstance(self.config.label, str) else "labels"
-        if self.class_names:
+        if self.class_names or (self.config.classes and all(map(is_number, present))):
             return "class"
         return (None if self.table_version else first_kind_of(present)) or kind_of(present, where)
 
@@ -129,6 +196,12 @@ class Targets(Table):
             return likely_separator(plain) and separator_of(plain, False)
         return separator_of(plain, True)
 
+    def _settle(self, kind: Kind, **settings: Any) -> None:
+        """A table to score on has labels, and needs no ids."""
+        self.settled = {"target": kind, "unlabelled": False, **settings}
+        self.settled |= {"label": "label"} if self.config.label is None else {}
+        self.settled |= {"id": "id"} if self.config.id not in (None, "id") else {}
+
     def _several(self, cells: Cells, lost: set[Key], source: Path) -> CellTargets:
         """A blank cell means that no label applies, except in a split where no row has any."""
         config, where = self.config, self._where(source)
@@ -136,8 +209,9 @@ class Targets(Table):
             lost = lost | {key for key in cells if key[1].lower() in DOUBTFUL}
         labelled, present = cells.keys() - lost, counts_of(cells, cells.keys() - lost)
         separator = self._separator(present)
-        blank = "none" if self.table_version and config.blank != "unlabelled" else "unlabelled"
-        self.settled = {"target": "labels", "unlabelled": False, "separator": separator, "blank": blank}
+        waiting = config.blank == "unlabelled" or (config.blank == "auto" and find_tables(source).has_answers)
+        blank = "none" if self.table_version and not waiting else "unlabelled"
+        self._settle("labels", separator=separator, blank=blank)
         parts, spellings = label_sets(present, where, "labels", separator).labels, Counter[str]()
         for cell, count in present.items():
             spellings.update(dict.fromkeys(parts[cell], count))
@@ -155,7 +229,7 @@ class Targets(Table):
         kind = self._kind(present := counts_of(cells, cells.keys() - lost), where)
         if kind == "labels":
             return self._several(cells, lost, source)
-        self.settled = {"target": kind, "unlabelled": False}
+        self._settle(kind)
         if kind == "number":
             self.report_missing(counts_of(cells, lost), source)
             log.info(f"{where} is taken as a number; for classes, --set corpus.target=class.")
@@ -170,16 +244,28 @@ class Targets(Table):
 
     def targets(self, cells: Cells, source: Path) -> CellTargets:
         targets = self._targets(cells, source)
-        if len({label for target in targets.values() for label in labels_in(target)}) > MAX_LABELS:
+        if len(labels := {label for target in targets.values() for label in labels_in(target)}) > MAX_LABELS:
             raise UserError(
                 f"The column {self.config.label!r} of {source} has over {MAX_LABELS:,} different labels; name the "
                 "column of labels with --set corpus.label=NAME, or say what it holds with corpus.target."
             )
+        if labels and (rowless := sorted(self.implied(labels) - labels)) and self.config.unlabelled:
+            if all(map(is_number, labels)) and not any(map(is_number, self.config.classes)):
+                raise UserError(
+                    f"{self._where(source)} holds numbers, and corpus.classes names none; give each its words, as in "
+                    f"--set 'corpus.classes={{{min(labels)}: {rowless[0]}}}'."
+                )
+            log.warning(f"No row has {len(rowless):,} of corpus.classes, such as {listed(rowless[:3])}.")
         return targets
 
     def resolved(self, split: str | None, record: Record, target: Record | None) -> Record:
         kept = bool(target) or not record["text"].strip() or (split not in ("dev", "test") and self.config.unlabelled)
-        return record | _NO_TARGET | (target or {}) | {"kept": kept}
+        origin = record.get(ORIGIN)
+        if origin and not target:
+            cells = dict(zip(self.config.columns.names, record.get("cells", [record["text"]]), strict=True))
+            origin = origin | cells | dict.fromkeys(self.config.label_columns)
+        origin = origin and json.dumps(origin, ensure_ascii=False)
+        return record | _NO_TARGET | (target or {}) | {"kept": kept, ORIGIN: origin}
 
     def example(self, record: Record) -> Record:
         if not record["kept"]:

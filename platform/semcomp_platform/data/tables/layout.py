@@ -17,6 +17,8 @@ from semcomp_platform.data.tables.listing import is_glob, is_hidden, listing, ro
 from semcomp_platform.data.tables.partitions import Partition, partitions_of
 
 MOST_NAMED = 50
+TO_LABEL = "to-label"
+"""How the name starts of a run's list of rows to label. Filled in, it is training rows, whatever lies beside it."""
 
 _SIDE_FILES = re.compile(r"(readme|licen[cs]e|dataset_(infos?|dict)|(state|manifest)\.json$)\b", re.IGNORECASE)
 _SPLIT_KEYS = ("set", "subset", "dataset", "fold", "partition")
@@ -59,6 +61,10 @@ class TableSet:
     def unlabelled(self) -> list[TableFile]:
         """The skipped tables that are named for having no labels."""
         return [TableFile(self.root / path.as_posix(), UNLABELLED) for path in self.skipped.get(_NO_LABELS, ())]
+
+    @property
+    def has_answers(self) -> bool:
+        return any(table.path.name.startswith(TO_LABEL) for table in self.tables)
 
     def with_unlabelled(self) -> "TableSet":
         skipped = {reason: paths for reason, paths in self.skipped.items() if reason != _NO_LABELS}
@@ -212,6 +218,8 @@ def sort_out(
     if not tables:
         others = f" (it has {_listed(skipped['no table'], 6)})" if skipped["no table"] else ""
         raise UserError(f"{source} holds no table{others}; give the table itself, or {SAVE_AS}.")
+    answers = [path for path in tables if not whole and path.as_posix().startswith(TO_LABEL) and len(path.parts) == 1]
+    tables = [path for path in tables if path not in answers]
     named = _by_split(tables, source, chosen)
     groups = defaultdict(list)
     for path in tables:
@@ -222,8 +230,8 @@ def sort_out(
             skipped[_NO_SPLIT] += strangers
             groups[None] = [path for path in groups[None] if _format(path) in formats]
     else:
-        if unlabelled := groups.pop(UNLABELLED, None):
-            skipped[_NO_LABELS] = unlabelled
+        if UNLABELLED in groups and (answers or len(groups) > 1):
+            skipped[_NO_LABELS] = groups.pop(UNLABELLED)
         if groups.keys() - {None} and (unnamed := groups.pop(None, None)):
             _require_clear(named, unnamed, source)
             skipped[_NO_SPLIT] = unnamed
@@ -231,8 +239,7 @@ def sort_out(
     for split, files in groups.items():
         read |= dict.fromkeys(_one_format(files, source, split is not None), split)
         skipped[_OTHER_FORMAT] += [path for path in files if path not in read]
-    if not read:
-        raise UserError(f"{source} holds only unsupervised rows; give their file or folder itself.")
+    read |= dict.fromkeys(answers, "train" if any(read.values()) else None)
     return dict(sorted(read.items())), {reason: files for reason, files in skipped.items() if files}
 
 
