@@ -188,7 +188,7 @@ class LinearHead(FittingTask, ActiveLearner):
 
     def _require_columns(self, given: Columns | None) -> None:
         """Another table may name them otherwise. One that learned from a single text reads several joined."""
-        learned = self.column_inputs.columns if self.column_inputs else None
+        learned = self.column_inputs.columns if self.column_inputs and self.column_inputs.columns.texts else None
         if not learned and given and given.features:
             raise UserError("This model learned from text alone; leave corpus.features out.")
         if learned and (not given or list(map(len, given)) != list(map(len, learned))):

@@ -115,6 +115,8 @@ class TableFit:
         if config.ngrams:
             matrices |= {"ngrams": self.tf_idf, "words": self.tf_idf[:, : len(self.ngrams.kinds["words"].keys)]}
         self.columns = columns.fitted(rows[named:], config.ngrams, most) if columns else None
+        if not columns and config.ngrams and backbone.encoder.reads_documents:
+            self.columns = ColumnInputs.of_documents(batches, reading, most)
         if self.columns:
             matrices |= self.columns(backbone, *row_sentences(rows))
         self.ensemble = LinearEnsemble(target.objective, matrices, self.targets, config.balance)
