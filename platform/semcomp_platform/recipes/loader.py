@@ -287,6 +287,9 @@ class _Loader(yaml.SafeLoader):
     def construct_mapping(self, node: Any, deep: bool = False) -> Any:
         seen = set()
         for key, _ in node.value:
+            if key.tag.endswith((":int", ":float", ":bool")):
+                # A label such as 007 or no keeps its spelling.
+                key.tag = "tag:yaml.org,2002:str"
             if key.tag != "tag:yaml.org,2002:str" or key.value in seen:
                 raise yaml.MarkedYAMLError(problem="a key is repeated or is not a name", problem_mark=key.start_mark)
             seen.add(key.value)

@@ -48,7 +48,9 @@ class TrainJob(Job):
             return
         task, lists = model.task, {"suspects": self._listed(SUSPECTS, learned.suspects)}
         if isinstance(task, ActiveLearner):
-            lists["to_label"] = self._listed(NEXT_ROWS, task.to_label(model.backbone, self.train + self.spare + self.dev))
+            lists["to_label"] = self._listed(
+                NEXT_ROWS, task.to_label(model.backbone, self.train + self.spare + self.dev)
+            )
         if isinstance(task, ActiveLearner) and not task.has_answers:
             facts: dict[str, Any] = {"model": None, "warnings": [NO_MODEL]}
         else:

@@ -21,7 +21,6 @@ _JOINT = re.compile(r"[\s_/\\|:.>-]+")
 _WORD = re.compile(r"[^\W\d_]{2,}|[^\W\d_a-zA-Z]")
 
 
-
 def as_words(name: str) -> str:
     """`card_arrival`, `CardArrival` and `card/arrival` are all `card arrival`."""
     return _JOINT.sub(" ", _HUMP.sub(" ", name)).strip().lower()
@@ -78,5 +77,3 @@ class NameRows(NamedTuple):
                 f"No row has a label, and this model can read no words in {listed(codes[:5])}; describe each, as in "
                 f"--set 'corpus.classes={{{codes[0]}: what its rows are about}}', or label some rows."
             )
-
-

@@ -46,7 +46,9 @@ def _sample(rows: Split, places: Indices, lengths: Indices, least: int, seed: in
     places = np.random.default_rng(seed).permutation(places)
     count = max(least, min(MOST_ROWS, int(lengths[places].cumsum().searchsorted(MOST_TOKENS))))
     places, starts = np.sort(places[:count]), np.cumsum([0, *rows.rows])
-    for table, part, start in zip(rows.tables(), np.split(places, places.searchsorted(starts[1:])), starts, strict=False):
+    for table, part, start in zip(
+        rows.tables(), np.split(places, places.searchsorted(starts[1:])), starts, strict=False
+    ):
         yield table.take(part - start)
 
 

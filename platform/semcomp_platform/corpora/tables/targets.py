@@ -55,7 +55,9 @@ class TargetsConfig(ColumnsConfig):
         named = [(name, "") for name in given] if isinstance(given, list | tuple) else [(None, "")] if given else []
         pairs = given.items() if isinstance(given, Mapping) else named
         if not all(type(name) in (str, int) and plain_label(str(name)) for name, _ in pairs):
-            raise ValueError("give names as [billing, login] or {billing: about payments}, with yes and no in quotes")
+            raise ValueError(
+                "give names as [billing, login] or {billing: about payments}, and quote any such as no or 1.5"
+            )
         return {plain_label(str(name)): text or "" for name, text in pairs}
 
     @property
