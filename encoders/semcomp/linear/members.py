@@ -9,7 +9,6 @@ from scipy.sparse import csr_array
 from semcomp.linear.centroids import near_centroids
 from semcomp.linear.keywords import keyword_strengths
 from semcomp.linear.layers import Floats, Layer, Matrix
-from semcomp.linear.layers import reads_vectors as reads_vectors
 from semcomp.linear.objectives import Objective
 from semcomp.linear.solver import solve
 from semcomp.structure.trees import Indices

@@ -43,7 +43,7 @@ class TrainJob(Job):
     about: dict[str, Any]
 
     def finish(self, model: Model, learned: Learned) -> None:
-        outcomes = self._outcomes(learned.dev, partial(gathered_outcomes, model))
+        outcomes = self._outcomes(learned.dev, learned.score or partial(gathered_outcomes, model))
         if ProcessGroup().rank:
             return
         task, lists = model.task, {"suspects": self._listed(SUSPECTS, learned.suspects)}

@@ -255,7 +255,9 @@ def stored_target(stored: Mapping[str, Any], labels: Sequence[str]) -> Target:
 def target_of(train: Split, labels: Sequence[str], unseen: str | None = None) -> tuple[Target, int]:
     """Whichever the rows have, and the number of rows that lack it. If they all do, it is of the kind `unseen`."""
     columns = [kind.column for kind in _KINDS.values()]
-    rows = pa.concat_tables(table.select([c for c in columns if c in table.schema.names]) for table in train.tables())
+    parts = (table.select([name for name in columns if name in table.schema.names]) for table in train.tables())
+    # Copies, for a view would keep all of a store's shard in memory.
+    rows = pa.concat_tables(part.take(np.arange(len(part))) for part in parts)
     for kind in _KINDS.values():
         if kind.column in rows.schema.names and (unlabelled := rows[kind.column].null_count) < len(rows):
             if kind is not Number:

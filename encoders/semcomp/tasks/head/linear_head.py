@@ -18,8 +18,7 @@ from semcomp.features.tfidf import KINDS, TfIdf
 from semcomp.inference.decisions import decided
 from semcomp.io.files import read_json, write_json
 from semcomp.io.shards import Split
-from semcomp.linear.layers import Floats, JointLayer, Matrices
-from semcomp.linear.members import reads_vectors
+from semcomp.linear.layers import Floats, JointLayer, Matrices, reads_vectors
 from semcomp.metrics.selection import Direction
 from semcomp.models.backbone import Backbone
 from semcomp.registry import NEWEST_NORMALIZER
@@ -38,8 +37,6 @@ from semcomp.text.columns import Columns, RowTokens, listed
 from semcomp.text.runs import RunTokenizer
 
 SETTINGS, WEIGHTS = "head.json", "head.safetensors"
-MAX_TOKENS, MAX_TARGETS = 20_000_000, 50_000_000
-"""Of the rows that it learns from: their tokens, and their number times the labels. All are held on one machine."""
 UNLABELLED_ROWS, UNLABELLED_TOKENS = 20_000, 2_000_000
 """The most that a model from names alone is adapted to."""
 _BATCH_TOKENS = 200_000
@@ -61,6 +58,7 @@ class LinearHead(FittingTask, ActiveLearner):
     """
 
     Config = LinearHeadConfig
+    learner = "semcomp.training.learners.large_table:HeadLearner"
     columns = ("tokens", "label")
     gives_labels = takes_documents = reads_columns = True
     optional_resources = training_resources = ("teacher",)
@@ -120,12 +118,6 @@ class LinearHead(FittingTask, ActiveLearner):
             log.warning(f"{unlabelled:,} rows have no label and are not learned from; {remedy}.")
         elif not unlabelled and context.resources["teacher"] and not self.config.distill_pieces:
             log.warning("Every row has a label, so the teacher has nothing to teach; add rows that have none.")
-        tokens = int(row_lengths(used := self._used(pa.concat_tables(context.train.tables()))).sum())
-        if tokens > MAX_TOKENS or len(used) * self.target.outputs > MAX_TARGETS:
-            raise UserError(
-                f"There are {len(used):,} rows of {tokens:,} tokens, and this task takes {MAX_TOKENS:,} tokens and "
-                f"{MAX_TARGETS:,} rows times labels; give a sample, or run table/average with start_from."
-            )
         if self.config.distill_pieces:
             distill_pieces(context)
 
@@ -152,17 +144,22 @@ class LinearHead(FittingTask, ActiveLearner):
 
         rows, vectors = zip(*train, *dev, strict=True)
         table, held = Embedded(pa.concat_tables(rows), np.concatenate(vectors)), sum(len(part.rows) for part in dev)
-        backbone, named, self.name_rows = self._attached[0], self.name_rows.table(table.rows.schema), NameRows()
+        backbone, named = self._attached[0], self.name_rows.table(table.rows.schema)
         names = Embedded(named, vectors_of(backbone, named))
         if not held and len(self.target.labelled(table.rows)["text"].unique()) < 2:
-            self.head, fitted = from_names(self.target, names, table)
+            layer, fitted = from_names(self.target, names, table)
+            self.settle(layer, self.ngrams, self.column_inputs)
             return fitted
         fit = TableFit(self.config, self.target, backbone, table, held, self.ngram_reading, self.column_inputs, names)
-        (weights, bias), fitted = fit.run(self.fine_tune)
-        weights = {name: _as_stored(name, weight).astype(np.float32) for name, weight in weights.items()}
-        self.column_inputs = fit.columns.only(weights) if fit.columns else None
-        self.head, self.ngrams = JointLayer(weights, bias), fit.ngrams if "ngrams" in weights else NGramFeatures({})
+        layer, fitted = fit.run(self.fine_tune)
+        self.settle(layer, fit.ngrams, fit.columns)
         return fitted
+
+    def settle(self, layer: JointLayer, ngrams: NGramFeatures, columns: ColumnInputs | None) -> None:
+        """Take the layer as it will be stored, and those of the inputs that it reads."""
+        weights = {name: _as_stored(name, weight).astype(np.float32) for name, weight in layer.weights.items()}
+        self.column_inputs, self.name_rows = columns.only(weights) if columns else None, NameRows()
+        self.head, self.ngrams = JointLayer(weights, layer.bias), ngrams if "ngrams" in weights else NGramFeatures({})
 
     @property
     def has_answers(self) -> bool:

@@ -10,8 +10,7 @@ import pyarrow as pa
 
 from semcomp.linear.ensemble import LinearEnsemble, summed
 from semcomp.linear.folds import Fold, HeldOut, held_rows
-from semcomp.linear.layers import Floats, JointLayer, Layer
-from semcomp.linear.members import reads_vectors
+from semcomp.linear.layers import Floats, JointLayer, Layer, reads_vectors
 from semcomp.linear.stacking import Stack
 from semcomp.models.backbone import Backbone
 from semcomp.sentences import row_lengths

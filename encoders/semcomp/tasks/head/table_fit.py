@@ -12,8 +12,8 @@ from semcomp.errors import UserError
 from semcomp.features.text_features import NGramFeatures
 from semcomp.linear.ensemble import LinearEnsemble
 from semcomp.linear.folds import Fold, HeldOut, folds_of, held_rows
-from semcomp.linear.layers import Floats, JointLayer, Matrices
-from semcomp.linear.members import column_members, plain_svm, reads_vectors
+from semcomp.linear.layers import Floats, JointLayer, Matrices, reads_vectors
+from semcomp.linear.members import column_members, plain_svm
 from semcomp.linear.propagation import LabelPropagation
 from semcomp.linear.prototypes import borne_out, prototype_layer
 from semcomp.models.backbone import Backbone
@@ -24,6 +24,7 @@ from semcomp.tasks.distillation.teacher import teacher_matrix
 from semcomp.tasks.fitting import Baseline, FineTune, Fitted
 from semcomp.tasks.head.columns import ColumnInputs, row_sentences
 from semcomp.tasks.head.inputs import Embedded, LinearHeadConfig, can_learn, for_ngrams
+from semcomp.tasks.head.review import MOST_SUSPECTS as MOST_SUSPECTS
 from semcomp.tasks.head.review import suspects
 from semcomp.tasks.head.selection import Chosen, Selection
 from semcomp.tasks.task import Outcomes

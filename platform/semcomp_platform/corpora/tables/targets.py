@@ -73,6 +73,8 @@ class Targets(Table):
     settings: ClassVar = {"text": "text"}
     later_settings: ClassVar = {**Table.later_settings, "blank": "auto", "classes": {}}
     without_label, spares_each_label = "left unlabelled", True
+    answered = False
+    """Set by `rows` if a run's list of rows to label is among the files."""
 
     def fingerprinted(self, settings: Mapping[str, Any]) -> dict[str, Any]:
         """The first rules read a blank cell in one way, and their shards need have no `origin`."""
@@ -107,12 +109,14 @@ class Targets(Table):
         marks = ({n: c for n, c in zip(names, row, strict=True) if c and c.lower() not in MISSING} for row in rows)
         return [as_cell(row) if row else "" for row in marks]
 
-    def _is_bare(self, table: TableFile, wanted: Mapping[str, str], answered: bool) -> bool:
+    def _is_bare(self, table: TableFile, wanted: Mapping[str, str]) -> bool:
         """Whether it has no labels. If they are named, or given in another file, it need have no column for them."""
         config = self.config
-        if table.split == UNLABELLED or table.path.name.startswith(TO_LABEL) or config.label is None:
-            return not table.path.name.startswith(TO_LABEL)
-        if table.split in ("dev", "test") or not (config.unlabelled and (config.classes or answered)):
+        if table.path.name.startswith(TO_LABEL):
+            return False
+        if table.split == UNLABELLED or config.label is None:
+            return True
+        if table.split in ("dev", "test") or not (config.unlabelled and (config.classes or self.answered)):
             return False
         found = next(read_file(table, wanted, config.encoding)).column_names
         if bare := not any(find_column(found, name, table.path) for name in config.label_columns):
@@ -120,13 +124,13 @@ class Targets(Table):
             log.warning(f"{table.path} has no column {config.label!r}, so its rows are unlabelled; {remedy}.")
         return bare
 
-    def _rows_of(self, table: TableFile, name: str | None, answered: bool) -> Iterator[tuple[str | None, Record]]:
+    def _rows_of(self, table: TableFile, name: str | None) -> Iterator[tuple[str | None, Record]]:
         """`name` is the file's, among several."""
         config, labels = self.config, self.config.label_columns
         columns, wanted = self.named(), self.wanted_inputs([(one, "label") for one in dict.fromkeys(labels)])
         carried = [*([config.id] if config.id else []), *columns.values()]
         origins = Origins(name, carried, [*wanted, *labels])
-        if not (bare := self._is_bare(table, wanted, answered)):
+        if not (bare := self._is_bare(table, wanted)):
             wanted |= dict.fromkeys(labels, Nested("--set corpus.label=NAME (null if there are no labels yet)"))
             wanted |= {} if config.id in (None, "id") else {config.id: "--set corpus.id=NAME"}
             wanted |= {} if config.split in (None, "split") else {config.split: "--set corpus.split=NAME"}
@@ -142,12 +146,13 @@ class Targets(Table):
 
     def rows(self, source: Path) -> Iterator[tuple[str | None, Record]]:
         config, tables, layout = self.config, self._tables(source), find_tables(source)
+        self.answered = layout.has_answers
         if isinstance(config.label, str):
             declared = (name for table in tables for name in stored_class_names(table.path, config.label))
             self.class_names = list(dict.fromkeys(declared))
         for table in tables:
             name = layout.name(table) if len(tables) > 1 else None
-            yield from without_totals(self._rows_of(table, name, layout.has_answers), table.path)
+            yield from without_totals(self._rows_of(table, name), table.path)
 
     def records(self, source: Path | None) -> Iterator[tuple[str, Record]]:
         """With no training row, the labels' names stand in as rows with no label, for a model is shaped by its rows."""
@@ -211,7 +216,7 @@ class Targets(Table):
             lost = lost | {key for key in cells if key[1].lower() in DOUBTFUL}
         labelled, present = cells.keys() - lost, counts_of(cells, cells.keys() - lost)
         separator = self._separator(present)
-        waiting = config.blank == "unlabelled" or (config.blank == "auto" and find_tables(source).has_answers)
+        waiting = config.blank == "unlabelled" or (config.blank == "auto" and self.answered)
         blank = "none" if self.table_version and not waiting else "unlabelled"
         self._settle("labels", separator=separator, blank=blank)
         parts, spellings = label_sets(present, where, "labels", separator).labels, Counter[str]()
