@@ -12,6 +12,7 @@ from hypothesis import HealthCheck, settings
 import support.startup.sitecustomize  # noqa: F401
 from semcomp_platform.runtime.cluster import Cluster
 from support.command import Command
+from support.documents import trained_on_documents
 from support.transformer import save_transformer
 
 TESTS = Path(__file__).parent
@@ -108,6 +109,12 @@ def _first_run(cli, tmp_path_factory):
 def trained(_first_run, tmp_path_factory):
     """The run of a Tree-LSTM that has learned the synthetic corpus. Each file has a copy, for `evaluate` adds to it."""
     return shutil.copytree(_first_run, tmp_path_factory.mktemp("trained") / "run")
+
+
+@pytest.fixture(scope="session")
+def documents_run(tmp_path_factory):
+    """A run of `table/classify` on long texts."""
+    return trained_on_documents(tmp_path_factory.mktemp("documents") / "run")
 
 
 @pytest.fixture(scope="session")

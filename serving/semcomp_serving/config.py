@@ -1,6 +1,6 @@
 """What a server is made of. The same settings are `semcomp serve`'s and the `args` of a Serve config."""
 
-from typing import Self
+from typing import Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -21,10 +21,19 @@ class Limits(Config):
     body_bytes: int = Field(8 << 20, ge=1)
     texts: int = Field(2048, ge=1, description="In a request.")
     characters: int = Field(1 << 17, ge=1, description="In a text.")
-    tokens: int = Field(600_000, ge=1, description="In a request for vectors or ranks, as the model counts them.")
+    document_characters: int = Field(1 << 22, ge=1, description="In a text for a model that reads documents whole.")
+    tokens: int = Field(600_000, ge=1, description="In a request for vectors, ranks or documents' labels.")
     phrase_tokens: int = Field(8192, ge=1, description="In a request for labels or phrases, whose answers are larger.")
     explained_texts: int = Field(16, ge=1, description="In a request with explain, which reads each many times.")
     seconds: float = Field(30, gt=0, description="For a body to arrive, and again for a small one's answer.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _documents_follow(cls, values: Any) -> Any:
+        """A limit on `characters` that was given holds for documents too, unless they were given their own."""
+        if isinstance(values, dict) and "characters" in values:
+            return {"document_characters": values["characters"], **values}
+        return values
 
 
 class DeploymentConfig(Config):

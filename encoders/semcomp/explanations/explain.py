@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Protocol
 
 import regex
 
+from semcomp.explanations.documents import likely_lines, occlude_lines
 from semcomp.explanations.notebook import Explained
 from semcomp.explanations.occlusion import Judge, candidates, occlude
 from semcomp.explanations.rows import ExplainedRow
@@ -20,7 +21,7 @@ from semcomp.text.columns import Columns, Row
 from semcomp.text.marks import Marked
 from semcomp.text.segmentation import CLOSERS, STOP
 from semcomp.text.spans import Span
-from semcomp.text.tokens import Tokenizer
+from semcomp.text.tokens import ONE_PASS, Tokenizer
 
 UNSUPERVISED = "This model learned from whole texts alone, so its labels for phrases were never supervised."
 _STOP, _CLOSER = regex.compile(STOP, regex.V1), regex.compile(f"[{CLOSERS}]")
@@ -105,11 +106,15 @@ def _explanation(model: Predictor, judge: Judge, read: _Read, prediction: Predic
         said = judge([tokens[a:b] for a, b in spans]) if len(spans) > 1 else [prediction]
         found["sentences"] = [typed(span) | verdict_of(verdict) for span, verdict in zip(spans, said, strict=True)]
     if support := support_for(prediction):
-        # Leaving out a word such as "the" may move the answer only by changing the parse.
-        trusted = prediction.get("phrases", ()) if found["phrases_supervised"] else ()
-        agreeing = {(one["start"], one["stop"]) for one in trusted if one["label"] in support.labels}
-        tried = [(a, b) for a, b in candidates(tokens, prediction) if not any(a < edge < b for edge, _ in bounds)]
-        reasons, found["token_effects"] = occlude(judge, tokens, tried, agreeing, support.of(prediction), support)
+        if divisible and model.tokenizer.reads_documents and len(tokens) > ONE_PASS:
+            spans = likely_lines(judge, tokens, dict(zip(spans, said, strict=True)), support)
+            reasons, found["token_effects"] = occlude_lines(judge, tokens, spans, support.of(prediction), support)
+        else:
+            # Leaving out a word such as "the" may move the answer only by changing the parse.
+            trusted = prediction.get("phrases", ()) if found["phrases_supervised"] else ()
+            agreeing = {(one["start"], one["stop"]) for one in trusted if one["label"] in support.labels}
+            tried = [(a, b) for a, b in candidates(tokens, prediction) if not any(a < edge < b for edge, _ in bounds)]
+            reasons, found["token_effects"] = occlude(judge, tokens, tried, agreeing, support.of(prediction), support)
         found["reasons"] = [typed(span) | {"effect": effect} for span, effect in reasons]
         found["about"] = support.labels
         found["turns"] = [

@@ -9,15 +9,18 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+from semcomp.text.tokens import MOST_IN_ONE_PASS
 from semcomp_serving.batching.pace import Pace
 from semcomp_serving.batching.pieces import is_divisible, pieces
-from semcomp_serving.batching.work import Answer, Done, Work
+from semcomp_serving.batching.work import Answer, Done, Work, length_of
 from semcomp_serving.config import DeploymentConfig
 from semcomp_serving.errors import TOO_LONG, ApiError
 from semcomp_serving.metrics import Metrics
 
 SHORT_TOKENS = 256
 """A request of up to so many waits in the short lane."""
+DOCUMENT_CHARACTERS = 4096
+"""A longer text is a document, to a model that reads those whole."""
 HEALTH_SECONDS = 10
 _HURRIED_SECONDS = 10
 """For so long after a short request, batches are kept brief for the next one."""
@@ -73,13 +76,15 @@ class _Lane:
 class ModelQueue:
     """Short requests wait in one lane and long ones in another, and the lanes take turns, a batch each.
 
-    After each piece, a long request goes to the back of its lane, unless its caller has been cancelled.
+    After each piece, a long request goes to the back of its lane, unless its caller has been cancelled. Documents
+    have a third lane, which takes no turn from the others.
     """
 
     def __init__(self, config: DeploymentConfig, runner: Runner, metrics: Metrics) -> None:
         self.config, self.runner, self.loop = config, runner, asyncio.get_running_loop()
         self.short, self.long = self.turns = _Lane(), _Lane()
-        self.paces = defaultdict[tuple[str, str], Pace](lambda: Pace(config.batch_tokens))
+        self.documents, self.sent_documents = _Lane(), set[asyncio.Task]()
+        self.paces = defaultdict[tuple[str, str, bool], Pace](lambda: Pace(config.batch_tokens))
         self.sent: set[asyncio.Task] = set()
         self.due: asyncio.Handle | None = None
         self.probe: asyncio.Task | None = None
@@ -91,11 +96,17 @@ class ModelQueue:
         self.classifiers = metrics.classifiers
         self.queue_seconds = metrics.queue_seconds.labels(config.name)
         self.batch_texts, self.tokens = metrics.batch_texts.labels(config.name), metrics.tokens.labels(config.name)
-        metrics.queued.labels(config.name).set_function(lambda: len(self.short.waiting) + len(self.long.waiting))
+        lanes = self.short, self.long, self.documents
+        metrics.queued.labels(config.name).set_function(lambda: sum(len(lane.waiting) for lane in lanes))
+
+    async def has_documents(self, work: Work) -> bool:
+        if all(length_of(text) <= DOCUMENT_CHARACTERS for text in work.texts):
+            return False
+        return bool((facts := await self.facts()) and facts["max_tokens"] > MOST_IN_ONE_PASS)
 
     async def __call__(self, work: Work) -> Answer:
         config, weight, cost = self.config, work.weight, work.cost
-        lane = self.short if cost <= SHORT_TOKENS else self.long
+        lane = self.documents if work.documents else self.short if cost <= SHORT_TOKENS else self.long
         if lane.waiting and (len(lane.waiting) >= config.queue_requests or lane.weight + weight > config.queue_tokens):
             raise ApiError(429, "queue_full", "The model's queue is full; try again.")
         request = _Request(work, cost, time.perf_counter(), lane, self.loop.create_future())
@@ -119,7 +130,7 @@ class ModelQueue:
         request.cost = request.work.cost
 
     def _pace(self, work: Work) -> Pace:
-        return self.paces[work.operation, work.stage if work.only_tokenizes else "compute"]
+        return self.paces[work.operation, work.stage if work.only_tokenizes else "compute", work.documents]
 
     def _room(self, work: Work) -> int:
         return self._pace(work).room(hurried=time.perf_counter() - self.short_at < _HURRIED_SECONDS)
@@ -127,11 +138,22 @@ class ModelQueue:
     def _send_soon(self, finished: asyncio.Task | None = None) -> None:
         """Not at once, so that the requests which the event loop has already read join the batch."""
         self.sent.discard(finished)
+        self.sent_documents.discard(finished)
         if not self.due:
             self.due = self.loop.call_soon(self._send, context=self.context)
 
+    def _send_documents(self) -> None:
+        """One to each replica."""
+        while self.documents.waiting and len(self.sent_documents) < max(1, self.runner.slots // 2):
+            request = next(iter(self.documents.waiting))
+            batch = {request: self.documents.take(request)}
+            task = self.loop.create_task(self._run(batch, self._pace(request.work), request.cost))
+            self.sent_documents.add(task)
+            task.add_done_callback(self._send_soon)
+
     def _send(self) -> None:
         self.due = None
+        self._send_documents()
         lane, other = self.turns if self.turns[0].waiting else self.turns[::-1]
         if not lane.waiting or len(self.sent) >= self.runner.slots:
             return

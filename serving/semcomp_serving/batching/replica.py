@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from concurrent.futures import Future, ThreadPoolExecutor
+from copy import deepcopy
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple, get_args
 
@@ -28,16 +29,22 @@ class Loaded(NamedTuple):
     abilities: set[Ability]
     built_in: bool
     """Whether it is semcomp's own code on the CPU, which waits for nothing."""
+    for_documents: "Embedder | None" = None
+    """Of a model that reads documents, a copy for their thread. Tokenizers and caches are not safe to share."""
 
 
 class Replica:
-    """Runs one batch at a time: on a thread, which leaves the event loop free, or inline, which saves the hand-over."""
+    """Runs one batch at a time: on a thread, which leaves the event loop free, or inline, which saves the hand-over.
+
+    A document runs on a second thread, beside those.
+    """
 
     slots = 1
 
     def __init__(self, config: DeploymentConfig, limits: Limits) -> None:
         self.config, self.limits = config, limits
         self.thread = ThreadPoolExecutor(1, initializer=self._take_cpus)
+        self.document_thread = ThreadPoolExecutor(1, initializer=self._take_cpus)
         self.latest: Future | None = None
         self.loaded = self._load()
 
@@ -70,7 +77,7 @@ class Replica:
             raise UserError(f"The model in {self.config.path} does not answer; train or copy it again.") from error
         if loaded.built_in:
             self._warm_up(loaded)
-        return loaded
+        return loaded._replace(for_documents=_for_documents(model))
 
     def _warm_up(self, loaded: Loaded) -> None:
         """Compile the kernels of every operation, so that no request waits for that."""
@@ -114,6 +121,9 @@ class Replica:
         return self._run(self.loaded, works, self.limits)
 
     async def run(self, works: list[Work]) -> Done:
+        if works[0].documents and (model := self.loaded.for_documents):
+            call = self._run, self.loaded._replace(model=model), works, self.limits
+            return await asyncio.get_running_loop().run_in_executor(self.document_thread, *call)
         return await self._on_thread(self._run, self.loaded, works, self.limits)
 
     async def _on_thread(self, *call: Any) -> Any:
@@ -123,7 +133,7 @@ class Replica:
 
     async def describe(self) -> dict[str, Any] | None:
         """Its facts, if it answers."""
-        model, revision, abilities, _ = loaded = self.loaded
+        model, revision, abilities, *_ = loaded = self.loaded
         if isinstance(await self._on_thread(self._probe, loaded), Exception):
             return None
         return {
@@ -140,6 +150,12 @@ class Replica:
 
 def _operations(loaded: Loaded) -> list[Operation]:
     return [one for one in get_args(Operation) if needed(one, loaded.abilities) in loaded.abilities]
+
+
+def _for_documents(model: Any) -> "Embedder | None":
+    if not getattr(model.tokenizer, "reads_documents", False):
+        return None
+    return deepcopy(model, {id(shared): shared for shared in (model.task, *model.parameters())})
 
 
 def _is_built_in(model: "Embedder") -> bool:

@@ -20,7 +20,7 @@ def tokenized(model: Embedder, work: Work, operation: Operation, limits: Limits)
         raise ApiError(400, "invalid_input", message, work.side_field)
     rows: list[Any] = []
     total = work.counted
-    most = limits.tokens if work.operation in ("vectors", RERANK) else limits.phrase_tokens
+    most = limits.tokens if work.operation in ("vectors", RERANK) or work.documents else limits.phrase_tokens
     for index, text in enumerate(work.texts):
         is_shared, first = index < work.shared, _first_of_pair(work, operation, rows)
         is_source = work.source and not index and (is_shared or not (work.skipped or work.stage == "passages"))

@@ -58,6 +58,8 @@ class Work(NamedTuple):
     """The field that asked for it, which a model with no such prompt refuses."""
     allows_blanks: bool = False
     """A text of no tokens, unless it is empty, then has a vector of zeros."""
+    documents: bool = False
+    """It has a long text for a model that reads those whole. That cannot go in pieces, so it runs beside the rest."""
 
     @property
     def covers(self) -> bool:

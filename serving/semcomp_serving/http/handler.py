@@ -130,13 +130,15 @@ class Handler:
         if work.listed > (most := min(limits.texts, limits.explained_texts) if work.explain else limits.texts):
             message = f"{work.field} is over the limit of {most:,} texts; send it in parts."
             raise ApiError(413, "too_many_texts", message, work.field)
+        work = work._replace(documents=await self.queues[model].has_documents(work))
+        characters = limits.document_characters if work.documents else limits.characters
         for index, text in enumerate(work.texts):
-            if any(len(cell) > limits.characters for cell in strings_in(text)):
+            if any(len(cell) > characters for cell in strings_in(text)):
                 if not work.truncate:
-                    limit = f"over the limit of {limits.characters:,} characters"
+                    limit = f"over the limit of {characters:,} characters"
                     message = f"{work.name(index)} is {limit}; shorten it, or set truncate to true."
                     raise ApiError(400, TOO_LONG, message, work.name(index))
-                work.texts[index] = cut_to(text, limits.characters)
+                work.texts[index] = cut_to(text, characters)
         answer = await self.queues[model](work)
         if work.operation in ("labels", "pairs"):
             await self._count(model, answer)

@@ -14,6 +14,8 @@ from semcomp_serving.process import starting
 
 BATCHES_PER_REPLICA = 2
 """One runs while the next is on its way."""
+_DOCUMENT_TIMES = 20
+"""A document may take so many times `limits.seconds`, as the answer to a large body may."""
 
 log = logging.getLogger(__name__)
 
@@ -45,8 +47,9 @@ class RemoteModel:
         return None
 
     async def run(self, works: list[Work]) -> Done:
+        seconds = self.seconds * (_DOCUMENT_TIMES if works[0].documents else 1)
         with suppress(TimeoutError):
-            if done := await asyncio.wait_for(self._call("run", works), self.seconds):
+            if done := await asyncio.wait_for(self._call("run", works), seconds):
                 return done
         return Done([unavailable("The model's replica was lost") for _ in works], 0)
 
