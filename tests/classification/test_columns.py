@@ -13,7 +13,7 @@ from semcomp import UserError
 from semcomp_platform import evaluate, predict, report, run
 from support.command import Command
 from support.servers import in_process, refusal
-from support.tickets import COLUMNS, RARE_PLAN, ROW, tickets, trained
+from support.tickets import COLUMNS, RARE_PLAN, ROW, TOPICS, tickets, trained
 
 
 @pytest.fixture(scope="module")
@@ -155,3 +155,25 @@ def test_another_recipe_joins_the_texts_and_refuses_features(tmp_path):
 def test_the_label_cannot_be_a_feature(tmp_path):
     with pytest.raises(UserError, match="named twice"):
         trained(tickets(20), tmp_path / "run", {"corpus.features": "Label"})
+
+
+def test_several_labels_come_from_texts_and_features(tmp_path):
+    frame = tickets(120)
+    frame["label"] = [
+        ["paid"] * (plan == "pro") + ["money" if title.split()[-1] in TOPICS["billing"] else "access"]
+        for plan, title in zip(frame["plan"], frame["title"], strict=True)
+    ]
+    results = trained(frame, tmp_path / "run").model.predict([ROW, ROW | {"plan": "pro"}])
+    assert [sorted(result["labels"]) for result in results] == [["money"], ["money", "paid"]]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", ["trees", "transformer", "taught"])
+def test_any_encoder_and_a_teacher_go_with_columns(kind, tmp_path, request):
+    frame, settings = tickets(160), {"task.fine_tune": kind == "taught"}
+    if kind == "taught":
+        frame.loc[120:, "label"], settings["teacher"] = None, "starter-embed"
+    else:
+        settings["start_from"] = "starter" if kind == "trees" else str(request.getfixturevalue("transformer")[0])
+    model = trained(frame, tmp_path / "run", settings).model
+    assert labels(model, [ROW, ROW | {"plan": "enterprise"}, ROW | {"seats": 1e5}]) == ["billing", "urgent", "sales"]
