@@ -152,6 +152,14 @@ def test_another_recipe_joins_the_texts_and_refuses_features(tmp_path):
         assert model.predict([{"title": "a b c d e f g", "body": "x y"}])[0]["tokens"] == list("abcdxy")
 
 
+def test_rows_of_stock_phrases_are_told_apart_by_their_features(tmp_path):
+    frame = pd.DataFrame({"text": ["call me", "any news", "please help"] * 30, "seats": range(90)})
+    frame["label"] = np.where(frame["seats"] > 40, "large", "small")
+    source = {"train": frame[::2], "test": frame[1::2]}
+    scores = trained(source, tmp_path / "run", {"corpus.text": "text", "corpus.features": "seats"}).metrics["test"]
+    assert scores["count"] == 45 and scores["accuracy"] > 0.9
+
+
 def test_the_label_cannot_be_a_feature(tmp_path):
     with pytest.raises(UserError, match="named twice"):
         trained(tickets(20), tmp_path / "run", {"corpus.features": "Label"})

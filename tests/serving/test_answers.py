@@ -188,7 +188,7 @@ def test_an_explanation_is_the_librarys_whole_or_in_pieces(server, starter):
             own, expected = own["explanation"], expected["explanation"]
             assert own["turns"] == expected["turns"] and own["token_spans"] == expected["token_spans"]
             assert own["token_effects"] == pytest.approx(expected["token_effects"], abs=1e-4)
-            assert set(own) == set(Explanation.model_fields)
+            assert set(own) == set(Explanation.model_fields) - {"columns"}
     assert "limit of 16 texts" in server.post("/v1/predict", input=["a"] * 17, explain=True).json()["error"]["message"]
     blank = server.post("/v1/predict", input=[REVIEW, REVIEW, " "], explain=True).json()["error"]
     assert (blank["code"], blank["param"]) == ("blank_text", "input[2]")

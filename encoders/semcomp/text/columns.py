@@ -100,7 +100,7 @@ class Columns(NamedTuple):
         spelt = {str(key).strip().casefold(): key for key in given}
         keys = [name if name in given else spelt.get(name.strip().casefold()) for name in self.names]
         if missing := [name for name, key in zip(self.names, keys, strict=True) if key is None]:
-            raise UserError(f"has no column {listed(missing)}; add it, with None or null if it is blank")
+            raise UserError(f"has no column {listed(missing)}; give each, with None or null for a blank")
         return keys
 
     def cells(self, row: Row) -> list[str]:

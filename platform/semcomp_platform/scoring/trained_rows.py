@@ -1,6 +1,6 @@
 """Which rows of a user's table a model learned from. A paper's corpus is scored as it is, copies and all."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from semcomp.io.shards import Shards, Split, read_shard, write_arrow
 from semcomp.registry import TASKS
 from semcomp.serialization.config import read_config, read_train_hashes
 from semcomp.serialization.reference import find_model
+from semcomp.text.columns import FEATURE_CELLS
 from semcomp.text.copies import NEARER, SAMPLE, Hashes, Sketches, boilerplate, families, key_hashes
 from semcomp.text.overlap import hashes_of, texts_of, union
 from semcomp_platform.corpora.corpus import Corpus
@@ -74,11 +75,19 @@ def _near_copies(learned: Split, scored: Split) -> Mask:
     return np.isin(numbers[-len(scored) :], numbers[: -len(scored)])
 
 
+def _with_features(tables: Iterable[pa.Table]) -> Hashes:
+    cells = (zip(_keys(table).tolist(), table[FEATURE_CELLS].to_pylist(), strict=True) for table in tables)
+    return key_hashes(repr(row) for rows in cells for row in rows)
+
+
 def copied_rows(shards: Shards, split: str) -> Mask:
     """Those of dev that copy a training row, or of test that copy a training or dev row, wholly or nearly."""
     scored = shards.split(split)
     learned = shards.split("train") + shards.split("dev") if split == "test" else shards.split("train")
     copies = np.isin(row_keys(scored), learned_keys(learned))
+    if len(copies) and copies.all() and FEATURE_CELLS in shards.columns:
+        # The texts are stock phrases, and the features tell the rows apart.
+        return np.isin(_with_features(scored.tables()), _with_features(_labelled(learned)))
     if not _has_single_texts(shards) or split in shards.manifest["made_splits"] or copies.all():
         return copies
     near = _near_copies(learned, scored)
