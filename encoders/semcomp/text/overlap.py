@@ -35,7 +35,16 @@ def texts_of(tables: Iterable[pa.Table]) -> Iterator[str]:
                 yield from table[name].to_pylist()
 
 
+def _distinct(texts: Iterable[str]) -> Iterator[str]:
+    """None of them is kept, for they may not fit in memory."""
+    met = set[int]()
+    for text in texts:
+        if hash(text) not in met:
+            met.add(hash(text))
+            yield text
+
+
 def overlap(seen: Hashes | None, texts: Iterable[str]) -> tuple[int, int | None]:
     """The number of distinct texts, and how many of them are among the sorted `seen`, if that is known."""
-    keys = hashes_of(set(texts))
+    keys = hashes_of(_distinct(texts))
     return len(keys), None if seen is None else int((seen.searchsorted(keys, "right") > seen.searchsorted(keys)).sum())

@@ -32,6 +32,8 @@ from semcomp_platform.runtime.mapping import map_shards
 from semcomp_platform.runtime.storage_checks import require_readable, require_writable, shards_home
 
 SHARD_ROWS = 10_000
+_HELD_TOKENS = 1_000_000
+"""The most that are held as Python's strings, which take eight times the room of Arrow's."""
 
 log = logging.getLogger(__name__)
 
@@ -190,7 +192,8 @@ class _MakeShard:
 
     def __call__(self, part: tuple[AnyPath, Sequence[RowSpan]]) -> _Made:
         target, spans = part
-        rows, dropped, cut = [], Counter[str](), 0
+        rows, parts, held, dropped, cut = [], [], 0, Counter[str](), 0
+        labels = Counter[str]()
         # A book's sentence is tokenized three times in a row: as a text, and as each neighbour's context.
         tokenizer = lru_cache(8)(self._without_hidden if self.hidden else self.tokenizer)
         for record in (one for file, start, stop in spans for one in read_shard(file)[start:stop].to_pylist()):
@@ -198,13 +201,18 @@ class _MakeShard:
                 row = self.corpus.example(record)
                 cut += self._tokenize(row, tokenizer)
                 rows.append(row)
+                held += len(row.get("tokens") or ())
+                if row.get("label") is not None:
+                    labels[row["label"]] += 1
+                if self.corpus.settled and row.get("labels"):
+                    labels.update(row["labels"])
             except Dropped as reason:
                 dropped[str(reason)] += 1
-        table = pa.Table.from_pylist(rows, self.corpus.schema)
-        shard = write_shard(table, target) if rows else None
-        labels = Counter(row["label"] for row in rows if row.get("label") is not None)
-        if self.corpus.settled:
-            labels.update(label for row in rows for label in row.get("labels") or ())
+            if held > _HELD_TOKENS:
+                parts.append(pa.Table.from_pylist(rows, self.corpus.schema))
+                rows, held = [], 0
+        table = pa.concat_tables([*parts, pa.Table.from_pylist(rows, self.corpus.schema)])
+        shard = write_shard(table, target) if len(table) else None
         trees = Counter[str]()
         for sides in (table[name] for name in table.schema.names if name.endswith("left")):
             trees.update(trees=len(sides) - sides.null_count, unparsed=sides.null_count)

@@ -24,7 +24,8 @@ from semcomp.tasks.task import Loss, Metrics, Outcomes
 SPARSE_RATE, SPARSE_DAMPING = 1.0, 10.0
 """AdaGrad's rate and first sum of squares, for gradients that are summed over a batch's rows and over the outputs."""
 NUMBER_SHARE, DENSE_RATE = 0.5, 1e-3
-LEAST_EPOCHS, MOST_EPOCHS, ROWS_SEEN = 3, 8, 100_000
+LEAST_EPOCHS, MOST_EPOCHS, ONE_EPOCH_ROWS, MOST_TOKENS = 2, 8, 900_000, 150_000_000
+"""The epochs fall with the square root of the rows. Past the least, they read so many tokens at most."""
 _BATCH_TOKENS, _LEAST_DEVIATION = 50_000, 1e-3
 
 
@@ -33,7 +34,7 @@ def descent_settings(target: Target, rows: int, tokens: int) -> dict[str, Any]:
     share = 1 if target.objective.hinge else NUMBER_SHARE
     return {
         "batch_size": batch_size,
-        "epochs": int(np.clip(ROWS_SEEN // rows, LEAST_EPOCHS, MOST_EPOCHS)),
+        "epochs": int(np.clip(min((ONE_EPOCH_ROWS / rows) ** 0.5, MOST_TOKENS / tokens), LEAST_EPOCHS, MOST_EPOCHS)),
         "schedule": "linear",
         "freeze": ["words", "encoder"],
         "learning_rate": DENSE_RATE * share * min(batch_size / 256, 1) ** 0.5,

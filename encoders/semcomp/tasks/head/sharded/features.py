@@ -94,7 +94,12 @@ class Layout(NamedTuple):
     widths: dict[str, int]
     outputs: int
 
-    def read(self, rows: pa.Table) -> Features:
+    def read(self, rows: pa.Table, mask: np.ndarray | None = None) -> Features:
+        if mask is not None:
+            names = (*self.widths, _TARGETS, "importance", HELD)
+            rows = rows.select([name for name in rows.schema.names if name.removesuffix(_COLUMNS) in names]).filter(
+                mask
+            )
         matrices = {name: _matrix(rows, name, width) for name, width in self.widths.items()}
         targets = csr_array(_matrix(rows, _TARGETS, self.outputs)).toarray()
         return Features(matrices, targets, rows["importance"].to_numpy().copy(), rows[HELD].to_numpy())

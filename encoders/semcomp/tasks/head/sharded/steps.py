@@ -1,6 +1,6 @@
 """The work on one bucket, which any machine may do, and do again. A file that is there is whole, and is kept."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from semcomp.io.atomic import atomic_write
 from semcomp.io.paths import AnyPath
 from semcomp.io.shards import read_shard, write_arrow
 from semcomp.linear.layers import Floats, JointLayer
+from semcomp.tasks.classification.targets import Target
 from semcomp.tasks.head.fine_tuning import training_rows
 from semcomp.tasks.head.sharded.buckets import DEV_ROW, HELD, Bucket, is_labelled
 from semcomp.tasks.head.sharded.features import Layout, Targets
@@ -52,7 +53,7 @@ class Judged(NamedTuple):
     """The places in dev of a bucket's dev rows, and each layer's outcomes for them."""
 
     places: np.ndarray
-    outcomes: dict[str, Outcomes]
+    outcomes: list[Outcomes]
     doubtful: Doubtful
 
 
@@ -60,18 +61,20 @@ class Judged(NamedTuple):
 class Judge:
     """Scores a bucket by each of the `layers`. By the first, it keeps the `most` rows with the highest losses."""
 
-    targets: Targets
     layout: Layout
-    layers: Mapping[str, AnyPath]
+    layers: Sequence[tuple[Target, AnyPath]]
     most: int
 
     def __call__(self, part: tuple[Bucket, AnyPath]) -> Judged:
-        target, rows = self.targets.target, part[0].read()
+        target, rows = self.layers[0][0], part[0].read()
         matrices, targets, _, _ = self.layout.read(read_shard(part[1]))
-        scores = {name: _read_layer(path)(matrices) for name, path in self.layers.items()}
-        dev, first = (places := rows[DEV_ROW].to_numpy()) >= 0, next(iter(scores.values()))
+        scores = [_read_layer(path)(matrices) for _, path in self.layers]
+        dev, first = (places := rows[DEV_ROW].to_numpy()) >= 0, scores[0]
         losses = np.where(is_labelled(target, rows), target.objective.losses(first, targets), -1)
         worst = (order := np.argsort(-losses, kind="stable")[: self.most])[losses[order] >= target.suspect_loss]
         shown = rows.select([name for name in rows.schema.names if name not in ("tokens", "teacher")])
-        outcomes = {name: target.outcomes(scores[name][dev], targets[dev]) if dev.any() else {} for name in scores}
+        outcomes = [
+            kind.outcomes(found[dev], targets[dev]) if dev.any() else {}
+            for (kind, _), found in zip(self.layers, scores, strict=True)
+        ]
         return Judged(places[dev], outcomes, Doubtful(shown.take(worst), first[worst], targets[worst]))
