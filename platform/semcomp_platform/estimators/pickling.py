@@ -59,7 +59,7 @@ class ModelEstimator(BaseEstimator):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         state = STATE_FORMAT.upgraded(state, f"The pickled {type(self).__name__}")
-        vars(self).update({name: value for name, value in state.items() if name != "format_version"})
+        self.__dict__.update({name: value for name, value in state.items() if name != "format_version"})
         if "_packed" in state:
             self._keep(state["_packed"])
 
