@@ -86,6 +86,8 @@ def test_chosen_rows_are_filled_in_and_fed_back(tmp_path):
     rows[["id", "text"]].to_csv(folder / "tickets.csv", index=False)
     first = classify(folder, tmp_path / "first", {"corpus.label": None, "task.to_label": 30})
     assert first.metrics["model"] is None and first.metrics["to_label"] == {"count": 30, "file": "to-label.csv"}
+    with pytest.raises(semcomp.UserError, match="had no labels, so it has no model"):
+        semcomp.load(first.folder)
     chosen = listed(first.folder)
     meant = rows.iloc[chosen["row"].astype(int) - 1]
     assert list(chosen) == ["row", "id", "text", "label"] and set(chosen["label"]) == {""}
@@ -168,3 +170,9 @@ def test_chosen_thresholds_are_stored_used_and_exported_unless_the_user_gives_on
     assert sum("urgent" in one["labels"] for one in found) > sum("urgent" in one["labels"] for one in at_half)
     fixed = classify(file, tmp_path / "fixed", {"task.ngrams": False, "task.threshold": 0.5}).model
     assert fixed.predict(ROWS["text"]) == at_half and head_of(fixed).about["threshold"] == 0.5
+
+
+def test_four_rows_whose_labels_are_numbers_are_not_outvoted_by_their_folds(tmp_path):
+    rows = {"text": ["good film", "bad film", "love it", "hate it"], "label": [1, 0, 1, 0]}
+    model = run("table/classify", tmp_path / "run", source=rows, no_test=True, progress=False).model
+    assert [one["label"] for one in model.predict(["great", "awful"])] == ["1", "0"]

@@ -16,6 +16,9 @@ from semcomp.linear.objectives import CrossEntropy, Objective
 from semcomp.linear.stacking import Stack, stacked
 from semcomp.structure.trees import Indices
 
+FEW_ROWS = 20
+"""With fewer held-out rows, the members' weights stay nearer to their prior."""
+
 Members = Sequence[tuple[str, Layer]]
 """Each after the name of the matrix that it reads."""
 
@@ -83,5 +86,7 @@ class LinearEnsemble:
             # A row counts for nothing if it is held out from members that never met its label.
             met = [self.targets[fold.held] @ self.targets[fold.train].any(axis=0) for fold in folds]
             importance = importance * np.concatenate(met)
+            # Among a few rows, the held-out label is much the rarer in training, so every member seems to mislead.
+            importance *= min(1, len(held) / FEW_ROWS) ** 2
         trusted = [":" not in name for name in names] or None
         return stacked(self.objective, scores, held, self.targets[np.concatenate(folds[0])], importance, trusted)

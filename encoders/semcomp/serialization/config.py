@@ -52,6 +52,8 @@ def read_config(path: Location) -> tuple[AnyPath, dict[str, Any]]:
             return folder, MODEL_FORMAT.read(folder / "config.json")
     for kind in ("run", "sweep"):
         for folder in [given, given.parent] if given.name == "model" else [given]:
+            if (folder / "metrics.json").is_file() and (folder / "to-label.csv").is_file() and kind == "run":
+                raise UserError(f"The run in {folder} had no labels, so it has no model; fill in its to-label.csv.")
             if (folder / f"{kind}.json").is_file():
                 raise UserError(
                     f"The {kind} in {folder} has not finished, so it has no model yet; wait for it or, if it was "

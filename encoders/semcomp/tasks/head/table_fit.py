@@ -24,7 +24,6 @@ from semcomp.tasks.distillation.teacher import teacher_matrix
 from semcomp.tasks.fitting import Baseline, FineTune, Fitted
 from semcomp.tasks.head.columns import ColumnInputs, row_sentences
 from semcomp.tasks.head.inputs import Embedded, LinearHeadConfig, can_learn, for_ngrams
-from semcomp.tasks.head.review import MOST_SUSPECTS as MOST_SUSPECTS
 from semcomp.tasks.head.review import suspects
 from semcomp.tasks.head.selection import Chosen, Selection
 from semcomp.tasks.task import Outcomes
@@ -32,6 +31,8 @@ from semcomp.text.copies import copy_families
 
 ENOUGH_DEV = 400
 """With fewer dev rows than this, choices are made by cross-validation over all the rows."""
+ENOUGH_TO_JUDGE = 20
+"""Fewer labelled rows than this cannot show whether fine-tuning helps, so by default it is not tried."""
 FOLDS, QUICK_FOLDS = 5, 3
 MOST_NGRAMS, MOST_WEIGHTS = 200_000, 4_000_000
 """Of each kind: the n-grams, and those times the outputs."""
@@ -205,7 +206,8 @@ class TableFit:
         else:
             how = f"on {len(self.dev):,} dev rows" if by_dev else f"by {len(folds)}-fold cross-validation"
             log.info(f"Fitting the head, and choosing {how}.")
-            chosen = selection.choose(self._named(folds), can_learn(self.backbone) and self.config.fine_tune)
+            tunes = self.config.fine_tune if len(self.labelled) >= ENOUGH_TO_JUDGE else bool(self.config.fine_tune)
+            chosen = selection.choose(self._named(folds), can_learn(self.backbone) and tunes)
             evidence = chosen.held_out
         dev = self._decided(self.target, chosen.held_out)
         places, scores = self._quickly_held_out() if by_dev else evidence

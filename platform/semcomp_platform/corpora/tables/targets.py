@@ -83,7 +83,7 @@ class Targets(Table):
         return super().fingerprinted(settings)
 
     def locate(self, source: Location | None) -> Path | None:
-        return None if source is None and self.config.classes else super().locate(source)
+        return None if source is None and self.config.classes and self.config.unlabelled else super().locate(source)
 
     def implied(self, labels: set[str]) -> set[str]:
         held = {label.casefold() for label in labels}
@@ -132,6 +132,7 @@ class Targets(Table):
         origins = Origins(name, carried, [*wanted, *labels])
         if not (bare := self._is_bare(table, wanted)):
             wanted |= dict.fromkeys(labels, Nested("--set corpus.label=NAME (null if there are no labels yet)"))
+        if not (bare or table.path.name.startswith(TO_LABEL)):
             wanted |= {} if config.id in (None, "id") else {config.id: "--set corpus.id=NAME"}
             wanted |= {} if config.split in (None, "split") else {config.split: "--set corpus.split=NAME"}
             wanted |= {name: f"--set corpus.{key}=NAME" for key, name in self.named().items()}
