@@ -105,7 +105,7 @@ def cost(out: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sets", nargs="*", default=[*SETS, "cost"])
-    parser.add_argument("--contenders", nargs="+", default=["whole", "first-512", "tf-idf"])
+    parser.add_argument("--contenders", nargs="+", default=["whole-quick", "first-512-quick", "tf-idf"])
     parser.add_argument("--rows", type=int, default=300)
     parser.add_argument("--words", type=int, default=5000)
     arguments = parser.parse_args()

@@ -3,6 +3,7 @@
 import random
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from scipy.sparse import csr_array
@@ -19,6 +20,7 @@ from semcomp.tasks.head.fine_tuning import EXCERPTS, excerpts
 from semcomp.text import tokens as tokens_module
 from semcomp.text.edges import EDGE, edge, stretches
 from semcomp.text.tokens import DOCUMENT_TOKENS, ONE_PASS
+from semcomp_platform import predict, run
 from semcomp_platform.recipes.loader import load_recipe
 from semcomp_platform.train.resuming import RECORD_FORMAT, as_begun
 from support.documents import VERDICTS, document, filler
@@ -47,6 +49,28 @@ def test_an_explanation_points_at_the_line(model, place):
     reason, start = explanation["reasons"][0], text.index(line)
     assert start <= reason["start"] < reason["stop"] <= start + len(line) and reason["effect"] > 0
     assert not explanation["cut"] and len(explanation["token_effects"]) == len(explanation["token_spans"]) > 900
+
+
+def test_a_file_of_documents_is_predicted_by_their_last_lines(documents_run, tmp_path):
+    texts = [document(random.Random(9), label, 1500, 1) for label in VERDICTS]
+    pd.DataFrame({"text": texts}).to_csv(tmp_path / "new.csv", index=False)
+    predict(documents_run, tmp_path / "new.csv", tmp_path / "out.csv", progress=False)
+    assert list(pd.read_csv(tmp_path / "out.csv")["predicted_label"]) == list(VERDICTS)
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("error:Some texts ran over")
+@pytest.mark.parametrize("kind", ["transformer", "fine-tuned"])
+def test_the_vector_alone_keeps_the_last_line(kind, transformer, tmp_path):
+    chance, labels = random.Random(0), list(VERDICTS) * 12
+    table = pd.DataFrame({"text": [document(chance, label, 600, 1) for label in labels], "label": labels})
+    settings = {"start_from": str(transformer[0])} if kind == "transformer" else {"task.fine_tune": True}
+    options = {"preset": "vectors", "settings": settings, "no_test": True, "progress": False}
+    model = run("table/classify", tmp_path / "run", source=table, **options).model
+    start = filler(chance, 1000)
+    granted, refused = model.predict([f"{start} {lines[0]}" for lines in VERDICTS.values()])
+    assert granted["probabilities"] != refused["probabilities"]
+    assert kind == "transformer" or [granted["label"], refused["label"]] == list(VERDICTS)
 
 
 def test_a_short_text_keeps_its_vector_beside_a_document_whose_ending_shows_in_its_own(model):
