@@ -104,6 +104,8 @@ def test_the_commands_read_a_table_by_the_models_columns(folder, model, tmp_path
     frame.to_csv(new := tmp_path / "new.csv", index=False)
     assert evaluate(folder, source=new, progress=False)["accuracy"] == np.mean(frame["label"] == found)
     report([folder], tmp_path / "report.html")
+    with pytest.raises(UserError, match="reads several columns"):
+        evaluate(folder, on="labelled-robustness", source=frame.assign(text=frame["title"]), progress=False)
     frame.loc[0, "seats"] = "many"
     frame.rename(columns={"title": "subject"}).to_csv(new, index=False)
     assert "no column 'title'" in command.refusal("predict", folder, "--source", new)

@@ -41,6 +41,11 @@ def test_spellings_of_a_category_are_one():
     assert category_in("N/A") == ""
 
 
+def test_a_fraction_is_the_same_in_32_bits():
+    feature = Feature.fit(["0.1", "0.2", "0.7"] * 5)
+    np.testing.assert_allclose(*dense(feature, "0.2", str(float(np.float32(0.2)))), atol=1e-5)
+
+
 def test_an_outlier_leaves_the_other_numbers_apart():
     feature = Feature.fit([*map(str, range(100)), "1e12"])
     low, near, high, top, beyond = dense(feature, "10", "11", "90", "1e12", "1e15")

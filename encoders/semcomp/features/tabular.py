@@ -83,8 +83,8 @@ class Feature(NamedTuple):
         kept += [_OTHER] if names.keys() - {"", *kept} else []
         if kind == "numbers":
             # They may be codes, whose order means nothing.
-            codes = Counter(quantities[~np.isnan(quantities)].tolist()).most_common(MOST_VALUES)
-            kept += [repr(code) for code, rows in codes if rows >= ENOUGH_ROWS]
+            codes = Counter(map(_code, quantities[~np.isnan(quantities)].tolist())).most_common(MOST_VALUES)
+            kept += [code for code, rows in codes if rows >= ENOUGH_ROWS]
         knots = np.zeros(0) if kind == "categories" else _knots(quantities[~np.isnan(quantities)])
         feature = cls(kind, pure, np.unique(hashed(kept)), knots, np.zeros(0, np.float32))
         mean = feature(cells).matrix.mean(axis=0).astype(np.float32)
@@ -107,7 +107,7 @@ class Feature(NamedTuple):
     def _encoded(self, cells: Sequence[str | None]) -> Encoded:
         read = [_quantity(cell or "", self.kind) for cell in cells]
         quantities = np.array([value for value, _ in read])
-        names = [category_in(c or "") if math.isnan(v) else repr(v) for c, (v, _) in zip(cells, read, strict=True)]
+        names = [category_in(c or "") if math.isnan(v) else _code(v) for c, (v, _) in zip(cells, read, strict=True)]
         found, ranked = look_up(self.values, hashed(names)), np.flatnonzero(~np.isnan(quantities))
         found[(found < 0) & np.isnan(quantities) & np.array(list(map(bool, names)), bool)] = look_up(
             self.values, hashed([_OTHER])
@@ -134,6 +134,11 @@ class Feature(NamedTuple):
         )
         rows, columns, values = map(np.concatenate, zip(*entries, strict=True))
         return Encoded(csr_array((values, (rows, columns)), (len(cells), self.width), np.float32), levels)
+
+
+def _code(number: float) -> str:
+    """The same whether a fraction was stored in 32 bits or in 64."""
+    return repr(number) if number.is_integer() else f"{number:.6g}"
 
 
 def _least_rows(name: str) -> int:

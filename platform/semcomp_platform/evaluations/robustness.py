@@ -123,6 +123,8 @@ class OnTable(UserTable, Robustness):
 
     def correct(self, model: Any, rows: pl.DataFrame, texts: Texts) -> np.ndarray:
         """A row that the model declines under its threshold counts as wrong."""
+        if model.columns and model.task.reads_columns:
+            raise Unfit("This changes one text, and the model reads several columns; use a model of one.")
         results = model.predict_tokens(texts, abstain=False)
         if any("label" not in one for one in results):
             raise Unfit("This needs a model that gives each text one label, and not several or a number; use another.")
