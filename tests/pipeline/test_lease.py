@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from semcomp import UserError
-from semcomp_platform.runtime import lease
+from semcomp.io import lease
 from semcomp_platform.runtime.signals import handler_restored
 
 

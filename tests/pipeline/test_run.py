@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import semcomp
-from semcomp_platform.runtime.locks import claimed
+from semcomp.io.locks import claimed
 from support.samples import write_table, write_trees
 
 SAME = ["run", "synthetic/tree-lstm", "--set", "train.epochs=4"]

@@ -10,6 +10,7 @@ from semcomp.features.languages import named_languages
 from semcomp.inference.embedder import Side
 from semcomp.io.atomic import needing_room
 from semcomp.io.files import fingerprint
+from semcomp.io.locks import claimed
 from semcomp.io.parts import added_columns
 from semcomp.io.paths import Location, as_path
 from semcomp.serialization.reference import find_model
@@ -21,7 +22,6 @@ from semcomp_platform.batch.reading import text_reader
 from semcomp_platform.batch.resuming import FinishedParts
 from semcomp_platform.data.tables import find_column
 from semcomp_platform.runtime.cluster import Cluster
-from semcomp_platform.runtime.locks import claimed
 from semcomp_platform.runtime.mapping import Pool
 
 log = logging.getLogger(__name__)

@@ -14,6 +14,7 @@ from semcomp.errors import UserError
 from semcomp.inference.decisions import check_threshold, decided
 from semcomp.io.atomic import needing_room
 from semcomp.io.files import fingerprint
+from semcomp.io.locks import claimed
 from semcomp.io.parts import Record
 from semcomp.io.paths import AnyPath, Location, as_path, remove_folder
 from semcomp.model import Model
@@ -35,7 +36,6 @@ from semcomp_platform.batch.prediction_files import SUFFIXES, read_parts, write_
 from semcomp_platform.batch.reading import Reader
 from semcomp_platform.batch.resuming import FinishedParts
 from semcomp_platform.runtime.cluster import Cluster
-from semcomp_platform.runtime.locks import claimed
 from semcomp_platform.runtime.mapping import Pool
 from semcomp_platform.runtime.storage_checks import require_output
 

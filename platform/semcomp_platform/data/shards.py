@@ -10,9 +10,9 @@ import pyarrow as pa
 
 from semcomp.errors import UserError
 from semcomp.io.atomic import UNFINISHED, atomic_shared_folder
+from semcomp.io.locks import claimed, lock_on
 from semcomp.io.paths import AnyPath, remove_folder
 from semcomp.io.shards import FORMAT, MANIFEST, Shards, read_shard, write_arrow
-from semcomp_platform.runtime.locks import claimed, lock_on
 
 
 def write_shard(rows: pa.Table, path: AnyPath) -> dict[str, Any]:

@@ -16,12 +16,12 @@ import yaml
 
 from semcomp import __version__
 from semcomp.errors import UserError
+from semcomp.io import lease
 from semcomp.io.atomic import atomic_write, remove_drafts
+from semcomp.io.locks import claimed
 from semcomp.io.paths import AnyPath, remove_folder
 from semcomp.training.checkpoints import Checkpoints
 from semcomp_platform.recipes.schema import Recipe
-from semcomp_platform.runtime import lease
-from semcomp_platform.runtime.locks import claimed
 from semcomp_platform.runtime.storage_checks import require_output
 from semcomp_platform.train.resuming import RECORD_FORMAT, require_same
 

@@ -10,11 +10,11 @@ from semcomp.io.atomic import atomic_write
 from semcomp.io.cache import cache_folder
 from semcomp.io.files import fingerprint
 from semcomp.io.hub import on_hub
+from semcomp.io.locks import lock_on
 from semcomp.io.paths import Location, RemotePath, as_path, remove_folder
 from semcomp_platform.data.sources.downloads import Download
 from semcomp_platform.data.sources.hub_datasets import downloaded_dataset
 from semcomp_platform.data.tables.listing import has_wildcard, is_glob, listing, matches
-from semcomp_platform.runtime.locks import lock_on
 
 log = logging.getLogger(__name__)
 

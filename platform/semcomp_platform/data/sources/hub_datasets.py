@@ -12,10 +12,10 @@ from semcomp.io.atomic import atomic_write
 from semcomp.io.cache import cache_folder
 from semcomp.io.files import fingerprint, suffix_of
 from semcomp.io.hub import PREFIX, asking_hub, repository, snapshot
+from semcomp.io.locks import lock_on
 from semcomp_platform.data.tables.formats import PARQUET
 from semcomp_platform.data.tables.layout import sort_out
 from semcomp_platform.data.tables.listing import matches
-from semcomp_platform.runtime.locks import lock_on
 
 CARD = "README.md"
 CONVERTED = "refs/convert/parquet"

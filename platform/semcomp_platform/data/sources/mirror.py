@@ -14,10 +14,10 @@ from semcomp.io.atomic import atomic_write, remove_drafts
 from semcomp.io.cache import cache_folder
 from semcomp.io.files import fingerprint
 from semcomp.io.hashes import remembered_sha256
+from semcomp.io.locks import lock_on
 from semcomp.io.paths import sizes
 from semcomp.io.scratch import scratch_folder
 from semcomp_platform.data.sources.web import download
-from semcomp_platform.runtime.locks import lock_on
 
 CHECKSUMS = "SHA256SUMS"
 _LINE = re.compile(r"([0-9a-fA-F]{64}) [ *]([^\\\x00-\x1f]+)")

@@ -9,9 +9,9 @@ from filelock import FileLock, Timeout
 
 from semcomp.io.cache import cache_folder
 from semcomp.io.files import fingerprint
+from semcomp.io.lease import Lease, busy
 from semcomp.io.paths import AnyPath
 from semcomp.io.scratch import numbering
-from semcomp_platform.runtime.lease import Lease, busy
 
 
 def lock_on(folder: AnyPath) -> FileLock:
