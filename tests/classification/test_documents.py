@@ -10,6 +10,7 @@ from scipy.sparse import csr_array
 
 import semcomp
 from semcomp import UserError
+from semcomp.config import Config
 from semcomp.inference.embedder import whole_vectors
 from semcomp.integrations.exporting import in_one_pass
 from semcomp.io.files import write_json
@@ -19,7 +20,7 @@ from semcomp.sentences import Sentences
 from semcomp.tasks.head.fine_tuning import EXCERPTS, excerpts
 from semcomp.text import tokens as tokens_module
 from semcomp.text.edges import EDGE, edge, stretches
-from semcomp.text.tokens import DOCUMENT_TOKENS, ONE_PASS
+from semcomp.text.tokens import DOCUMENT_TOKENS, ONE_PASS, Tokenizer
 from semcomp_platform import predict, run
 from semcomp_platform.recipes.loader import load_recipe
 from semcomp_platform.train.resuming import RECORD_FORMAT, as_begun
@@ -161,6 +162,22 @@ def test_only_a_model_that_can_read_documents_has_their_limit(documents_run):
     assert limit("table/classify", "start_from=starter") == ONE_PASS
     with pytest.raises(UserError, match="2048 at most"):
         limit("table/bilstm", "tokenizer.max_tokens=4096")
+
+
+class Commas(Tokenizer):
+    class Config(Config):
+        most: int = 10_000
+
+    def __init__(self, config):
+        self.max_tokens = config.most
+
+    def split(self, text, limit):
+        return text.split(",")[:limit]
+
+
+def test_a_tokenizer_with_other_settings_keeps_its_limit_and_is_read_in_one_pass():
+    spec = load_recipe("table/classify", {"tokenizer": Commas}).tokenizer
+    assert "max_tokens" not in spec and not TOKENIZERS.build(spec).reads_documents
 
 
 def test_a_run_that_began_with_a_lower_limit_keeps_it(documents_run, tmp_path):

@@ -78,7 +78,7 @@ def whole_vectors(model: Embedder, texts: Sequence[str]) -> NDArray[np.float32]:
 
     A blank text gets zeros.
     """
-    owners, parts = [], []
+    owners, parts = list[int](), list[Any]()
     for row, text in enumerate(texts):
         tokens, cut = model.tokenizer(text)
         found = filter(None, [one.tokens for one in passages(None, text, model.tokenizer)] if cut else [tokens])

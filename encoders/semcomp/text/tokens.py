@@ -45,18 +45,17 @@ class Tokenizer(Component, ABC):
 
     normalizer_version: of the normaliser that comes before `split`, or 0 for none. The registry sets it
     skipped_stages:     those of the normaliser whose work `split` does in its own way
+    reads_documents:    its limit is more than an encoder reads in one pass
     """
 
     Config = TokenizerConfig
     normalizer_version: int = 0
+    reads_documents: bool = False
     skipped_stages: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self, config: TokenizerConfig) -> None:
         self.max_tokens = config.max_tokens
-
-    @property
-    def reads_documents(self) -> bool:
-        return self.max_tokens > MOST_IN_ONE_PASS
+        self.reads_documents = isinstance(config, TokenizerConfig) and config.max_tokens > MOST_IN_ONE_PASS
 
     @abstractmethod
     def split(self, text: str, limit: int) -> list[str]:

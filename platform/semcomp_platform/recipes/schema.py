@@ -12,7 +12,7 @@ from semcomp.io.paths import AnyPath
 from semcomp.registry import ENCODERS, PARSERS, TASKS, TOKENIZERS, TRAINED, WORDS, components_of
 from semcomp.serialization.config import SHIPPED
 from semcomp.serialization.unpackaged import is_class_name
-from semcomp.text.tokens import DOCUMENT_TOKENS, MOST_IN_ONE_PASS, ONE_PASS
+from semcomp.text.tokens import DOCUMENT_TOKENS, MOST_IN_ONE_PASS, ONE_PASS, TokenizerConfig
 from semcomp.training.config import TrainConfig
 from semcomp_platform.registry import CORPORA
 
@@ -66,6 +66,8 @@ class Recipe(Config):
 
     def with_length_limit(self, given: bool) -> "Recipe":
         """Unless the limit was `given`, a model that can read whole documents does. No other takes their limit."""
+        if not issubclass(TOKENIZERS.find(self.tokenizer["name"]).Config, TokenizerConfig):
+            return self
         takes = TASKS.find(self.task["name"]).takes_documents
         reads = takes and "phrases" not in ENCODERS.find(self.encoder["name"]).abilities()
         too_high = not reads and self.tokenizer["max_tokens"] > MOST_IN_ONE_PASS

@@ -66,7 +66,7 @@ def as_begun(recipe: Recipe, record: AnyPath | None) -> Recipe:
 
 
 def _with_limit_of(recipe: Recipe, tokenizer: Stored, where: str) -> Recipe:
-    if not tokenizer["max_tokens"] < recipe.tokenizer["max_tokens"] == DOCUMENT_TOKENS:
+    if not tokenizer.get("max_tokens", DOCUMENT_TOKENS) < DOCUMENT_TOKENS == recipe.tokenizer.get("max_tokens"):
         return recipe
     log.info(f"{where} was made with tokenizer.max_tokens={tokenizer['max_tokens']}, so this model has that too.")
     return recipe.model_copy(update={"tokenizer": recipe.tokenizer | {"max_tokens": tokenizer["max_tokens"]}})

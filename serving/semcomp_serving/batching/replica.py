@@ -122,8 +122,8 @@ class Replica:
 
     async def run(self, works: list[Work]) -> Done:
         if works[0].documents and (model := self.loaded.for_documents):
-            call = self._run, self.loaded._replace(model=model), works, self.limits
-            return await asyncio.get_running_loop().run_in_executor(self.document_thread, *call)
+            loaded = self.loaded._replace(model=model)
+            return await asyncio.wrap_future(self.document_thread.submit(self._run, loaded, works, self.limits))
         return await self._on_thread(self._run, self.loaded, works, self.limits)
 
     async def _on_thread(self, *call: Any) -> Any:
