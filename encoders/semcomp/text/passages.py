@@ -26,7 +26,7 @@ class Passage(NamedTuple):
     cut: bool
 
 
-def _break_near(text: str, place: int, reach: int) -> int:
+def break_near(text: str, place: int, reach: int) -> int:
     for pattern in _BREAKS:
         if ends := [match.end() for match in pattern.finditer(text, place - reach, place + reach)]:
             return min(ends, key=lambda end: abs(end - place))
@@ -38,7 +38,7 @@ def split_evenly(text: str, most: int = PASSAGE_CHARACTERS) -> Iterator[str]:
     start = 0
     while (left := len(text) - start) > most:
         size = left // (1 + left * 6 // (5 * most))
-        stop = _break_near(text, start + size, size // 5)
+        stop = break_near(text, start + size, size // 5)
         yield text[start:stop]
         start = stop
     yield text[start:]
