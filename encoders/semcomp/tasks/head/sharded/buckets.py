@@ -14,7 +14,6 @@ import pyarrow as pa
 from semcomp.io.atomic import atomic_write
 from semcomp.io.paths import AnyPath
 from semcomp.io.shards import read_batch, read_shard
-from semcomp.linear.layers import Floats
 from semcomp.sentences import row_lengths
 from semcomp.tasks.classification.targets import Number, Target
 from semcomp.text.overlap import Hashes, hashes_of, texts_of, union
@@ -107,7 +106,7 @@ class Dealer:
 
     target: Target
     seed: int
-    chances: Floats
+    chances: np.ndarray
     hold_tenth: bool
 
     def _tenth(self, rows: pa.Table) -> np.ndarray:
