@@ -52,7 +52,7 @@ def _cell(value: Any, name: str) -> str:
     """None, and NaN in each of pandas' forms, are blank."""
     if isinstance(value, str):
         return value
-    if isinstance(value, bytes | Mapping | list | tuple | set) or getattr(value, "ndim", 0):
+    if isinstance(value, bytes | Mapping | list | tuple | set) or getattr(value, "ndim", 0) > 0:
         raise UserError(f"has {type(value).__name__} in the column {name!r}; give a string, a number or a date")
     return "" if value is None or str(value) in ("nan", "NaN", "NaT", "<NA>") else str(value)
 
