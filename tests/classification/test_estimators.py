@@ -1,5 +1,6 @@
 """`TextClassifier` and `TextEmbedder` among scikit-learn's own tools."""
 
+import logging
 import pickle
 import pickletools
 import shutil
@@ -155,7 +156,9 @@ def test_a_fit_prints_nothing_and_leaves_no_text_even_if_it_fails(tmp_path, monk
 
     monkeypatch.setenv("SEMCOMP_CACHE", str(tmp_path / "cache"))
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
-    monkeypatch.setattr("logging.root.handlers", [])
+    # An earlier command in this process leaves its handlers on the packages' loggers.
+    for name in ("", "semcomp", "semcomp_platform"):
+        monkeypatch.setattr(logging.getLogger(name), "handlers", [])
     monkeypatch.setattr(LinearHead, "fit", fail)
     with pytest.raises(KeyboardInterrupt):
         TextClassifier().fit([*TEXTS, 7], [*TOPIC, 0])

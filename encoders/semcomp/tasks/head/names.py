@@ -57,8 +57,8 @@ class NameRows(NamedTuple):
             if tokens := list(model.tokenizer(text)[0]):
                 row = {"text": text, "tokens": tokens}
                 if columns := model.columns:
-                    blanks = [[]] * (len(columns.texts) - 1), [None] * len(columns.features)
-                    row |= columns.shard_row(RowTokens([tokens, *blanks[0]], blanks[1]))
+                    texts = [tokens, *[list[str]()] * (len(columns.texts) - 1)]
+                    row |= columns.shard_row(RowTokens(texts, [None] * len(columns.features)))
                 rows.append(row | {target.column: [label] if isinstance(target, SeveralLabels) else label})
         if rows and "teacher" in schema.names:
             vectors = TeacherEmbeddings(context.resources["teacher"], whole=True).compute(pa.Table.from_pylist(rows))

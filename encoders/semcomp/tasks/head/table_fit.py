@@ -167,7 +167,7 @@ class TableFit:
     def _quickly_held_out(self) -> HeldOut:
         """Every labelled row, where dev alone was held out for the choices."""
         ensemble, folds = self.ensemble, self._named(self._folds(self.labelled, QUICK_FOLDS))
-        names = [name for name in ("ngram_svm", "centroids") if name in ensemble.names]
+        names: list[str] = [name for name in ("ngram_svm", "centroids") if name in ensemble.names]
         names += column_members(ensemble.matrices)
         scores = list(ensemble.held_out(names, folds).values())
         return HeldOut(held_rows(folds), ensemble.stack(scores, folds, names)(scores))
