@@ -94,7 +94,7 @@ class Hyphens:
             return f"{start}-"
         if joined in self._spellings:
             return start
-        if end[0].isupper() and not start.isupper():
+        if (start[-1].isupper() or end[0].isupper()) and not (start + end).isupper():
             return f"{start}-"
         if self._is_word(hyphenated):
             return f"{start}-"

@@ -17,13 +17,14 @@ LARGER = 1.15
 _FEW_PAGES, _MANY_PAGES = 3, 10
 _PARAGRAPH_GAP, _MARGIN_GAP = 1.15, 1.7
 """Between baselines: beside the document's usual spacing, and beside the size of its type."""
-_LONGEST_HEADING, _LONGEST_CARRIED = 150, 300
+_LONGEST_HEADING, _SHORTEST_BROKEN, _LONGEST_CARRIED = 150, 30, 300
 
 _NUMBER = re.compile(r"\d{1,6}")
 _NUMBERING = re.compile(r"(?:[^\W\d]{4,10})?(?:[a-z]?\d+|[a-z]|[ivxlc]+)|")
 """What may stand before a bookmark's title in its line, as `_letters` gives "Chapter 2", "A.1" or "IV"."""
 _ITEM = re.compile(r"[•◦▪■●○‣∙·*–\uf0b7\uf0a7-] |\(?(?:\d{1,2}|[a-z])[.)] ")
-_CONTENTS = re.compile(r"(?:\. ?){5}\s*+(?:\d+|[ivxlc]+)(?:, \d+)*$")
+_LEADER = re.compile(r"(?:\. ?){4}\s*+(?:(\d{1,6})|[ivxlc]+)(?:, \d+)*$")
+_LOOSE_ENTRY = re.compile(r"^\w$| \d+$")
 _NOT_LETTERS = re.compile(r"[\W_]+")
 
 
@@ -74,7 +75,7 @@ def _likenesses(line: Line, index: int, count: int) -> Iterator[tuple[Hashable, 
     yield (_slot(line), line.text), few
     for number in _NUMBER.finditer(line.text):
         before, after, offset = line.text[: number.start()], line.text[number.end() :], int(number[0]) - index
-        if abs(offset) <= 2 or not (before or after):
+        if int(number[0]) <= count + 1 or not (before or after):
             yield (_slot(line), before, after, offset), few
         if not (before and after):
             yield (_slot(line), offset), _MANY_PAGES
@@ -95,6 +96,26 @@ def without_running_lines(pages: Sequence[Page]) -> list[Page]:
     slots = Counter(slot for _, slot in {(index, _slot(line)) for index, line in running})
     running |= {one for one in outer if slots[_slot(one[1])] >= max(_MANY_PAGES, len(pages) / 2)}
     return [[line for line in page if (index, line) not in running] for index, page in enumerate(pages)]
+
+
+def _without_contents(page: Page, count: int) -> Page:
+    """A table of contents or an index has dotted leaders to numbers that, unlike a price list's, are all pages."""
+    leaders = {line: int(found[1] or 0) for line in page if (found := _LEADER.search(line.text[-80:]))}
+    if len(leaders) < _FEW_PAGES or max(leaders.values()) > count:
+        return page
+    rest = [line for line in page if line not in leaders]
+    return rest if len(rest) > len(leaders) else [line for line in rest if not _LOOSE_ENTRY.search(line.text)]
+
+
+def _wrapping(before: str, after: str) -> str:
+    """What stood where the line was wrapped. A hyphen keeps its newline, and is judged later."""
+    if before.endswith(("-", "\u00ad", "\u2010")) and before[-2:-1].strip():
+        return "\n"
+    return "" if has_unspaced(before[-1]) and has_unspaced(after[0]) else " "
+
+
+def _unwrapped(lines: Page) -> str:
+    return lines[0].text + "".join(_wrapping(before.text, after.text) + after.text for before, after in pairwise(lines))
 
 
 def _letters(text: str) -> str:
@@ -127,7 +148,7 @@ def _bookmarked(page: Page, marks: Sequence[Bookmark]) -> Headings:
         if first > start and letters[first - 1] and page[first - 1].size > page[-1].size * LARGER:
             before = int(bool(_NUMBERING.fullmatch(letters[first - 1])))
             first, count = first - before, count + before
-        heading = Block(" ".join(line.text for line in page[first : first + count]), "heading", mark.level)
+        heading = Block(_unwrapped(page[first : first + count]), "heading", mark.level)
         headings[first], start, unprinted = (count, [*unprinted, heading]), first + count, []
     if unprinted and not headings:
         headings[0] = 0, unprinted
@@ -141,7 +162,7 @@ def _enlarged(page: Page, levels: dict[float, int]) -> Headings:
     for stop, line in enumerate(page, 1):
         if stop < len(page) and page[stop].size == line.size and page[stop].depth - line.depth < 1.6 * line.size:
             continue
-        text = " ".join(one.text for one in page[first:stop])
+        text = _unwrapped(page[first:stop])
         if line.size in levels and len(text) <= _LONGEST_HEADING and sum(map(str.isalpha, text)) > 1:
             headings[first] = stop - first, [Block(text, "heading", levels[line.size])]
         first = stop
@@ -150,18 +171,16 @@ def _enlarged(page: Page, levels: dict[float, int]) -> Headings:
 
 def _joint(before: Line, after: Line, width: int, spacing: float) -> str:
     """A blank line between paragraphs, a newline where the writer ended a line, and else what wrapping replaced."""
-    if before.text.endswith(("-", "\u00ad", "\u2010")) and len(before.text) > 1 and before.text[-2] != " ":
-        return "\n"
+    if (wrapping := _wrapping(before.text, after.text)) == "\n":
+        return wrapping
     if after.depth - before.depth > _PARAGRAPH_GAP * spacing * max(before.size, after.size):
         return "\n\n"
     if len(before.text) + len(after.text.partition(" ")[0][:20]) < 0.8 * width or _ITEM.match(after.text):
         return "\n"
-    return "" if has_unspaced(before.text[-1]) and has_unspaced(after.text[0]) else " "
+    return wrapping
 
 
 def _paragraphs(lines: Page, width: int, spacing: float) -> list[Block]:
-    """The lines of a table of contents or an index, with their dotted leaders, are navigation."""
-    lines = [line for line in lines if not _CONTENTS.search(line.text[-80:])]
     joints = [_joint(before, after, width, spacing) for before, after in pairwise(lines)]
     text = "".join(line.text + joint for line, joint in zip(lines, [*joints, ""], strict=False))
     return [Block(paragraph) for paragraph in text.split("\n\n") if paragraph]
@@ -169,13 +188,24 @@ def _paragraphs(lines: Page, width: int, spacing: float) -> list[Block]:
 
 def _carry_over(last: Block, first: Block) -> tuple[Block, Block]:
     """A sentence that a page's end breaks is finished on the page where it began."""
-    end, broken = SENTENCE_END.search(first.text[:_LONGEST_CARRIED] + " "), last.text.endswith(("-", "\u00ad"))
-    unfinished = broken or last.text[-1:].isalpha() or last.text.endswith(",")
-    if not (last.kind == first.kind == "paragraph" and unfinished and first.text[0].islower() and (end or broken)):
+    if not last.kind == first.kind == "paragraph" or not last.text:
+        return last, first
+    end, wrapping = SENTENCE_END.search(first.text[:_LONGEST_CARRIED] + " "), _wrapping(last.text, first.text)
+    goes_on = (last.text[-1].isalpha() or last.text[-1] == ",") and len(last.text) > _SHORTEST_BROKEN
+    if not (first.text[0].islower() or not wrapping) or not (wrapping == "\n" or (goes_on and end)):
         return last, first
     stop = end.end() if end else len(first.text.split()[0])
-    finished = last.text + ("\n" if broken else " ") + first.text[:stop]
+    finished = last.text + wrapping + first.text[:stop]
     return last._replace(text=finished), first._replace(text=first.text[stop:])
+
+
+def printed_title(pages: Sequence[Page]) -> str:
+    """What the first page has in larger type than the body and any other page."""
+    size = max((line.size for line in pages[0]), default=0)
+    if size < LARGER * _body_size(pages) or any(line.size >= size for page in pages[1:] for line in page):
+        return ""
+    found = list(_enlarged(pages[0], {size: 1}).values())
+    return found[0][1][0].text if len(found) == 1 else ""
 
 
 def blocks_of(pages: Sequence[Page], outline: Sequence[Bookmark]) -> list[Block]:
@@ -193,7 +223,9 @@ def blocks_of(pages: Sequence[Page], outline: Sequence[Bookmark]) -> list[Block]
 
     blocks: list[Block] = []
     for index, page in enumerate(pages):
-        headings, found, start = _bookmarked(page, marks[index]) if outline else _enlarged(page, levels), [], 0
+        page = _without_contents(page, len(pages))
+        headings = _bookmarked(page, marks[index]) if outline else _enlarged(page, levels)
+        found, start = list[Block](), 0
         for first, (count, heading) in [*headings.items(), (len(page), (0, []))]:
             found += [*_paragraphs(page[start:first], width, spacing), *heading]
             start = first + count

@@ -11,7 +11,7 @@ import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
 from semcomp.readers.document import Content, Unreadable
-from semcomp.readers.layout import Bookmark, Line, blocks_of, without_running_lines
+from semcomp.readers.layout import Bookmark, Line, blocks_of, printed_title, without_running_lines
 
 MAX_PAGES, MAX_CHARACTERS = 10_000, 50_000_000
 
@@ -20,7 +20,7 @@ _LOCK = threading.Lock()
 _LINE = re.compile("[^\r\n\ufffe\x02]*+[\ufffe\x02]|[^\r\n\ufffe\x02]++|[\r\n]++")
 _HYPHENS = "\ufffe\x02"
 """PDFium's marks for a hyphen at a line's end, after which it gives no newline."""
-_NO_TITLE = re.compile(r"(?i)untitled.*|microsoft \w+ - .*|.*\.[a-z]{3,4}|powerpoint presentation|\(?anonymous\)?")
+_NO_TITLE = re.compile(r"(?i)|untitled.*|microsoft \w+ - .*|.*\.[a-z]{3,4}|powerpoint presentation|\(?anonymous\)?")
 _GARBLED = re.compile("[\0-\x08\x0e-\x1f\ue000-\uf8ff\ufffd]")
 _CAUSES = {raw.FPDF_ERR_PASSWORD: "is protected by a password", raw.FPDF_ERR_SECURITY: "is encrypted"}
 
@@ -110,4 +110,5 @@ def read_pdf(data: bytes) -> Content:
             raise Unreadable("has no text: it may be a scan, which needs OCR")
         pages = [lines for lines, _ in read]
     warning = f"has no text on page{'s' * (len(unread) > 1)} {_ranges(unread)}, which may need OCR" if unread else ""
-    return Content(blocks_of(pages, outline), "" if _NO_TITLE.fullmatch(title) else title, warning)
+    title = printed_title(pages) if _NO_TITLE.fullmatch(title) else title
+    return Content(blocks_of(pages, outline), title, warning)

@@ -11,6 +11,7 @@ from semcomp.text.passages import PASSAGE_CHARACTERS, break_near
 
 HEADING_CHARACTERS = 200
 """Of a title, of each heading in a trail, and of a table's header that is repeated."""
+_SCRAP = 12
 _STRANDED = 3
 """The cost of parting a heading, a term or a colon from what follows it."""
 
@@ -32,19 +33,32 @@ def _cleaned(blocks: Iterable[Block]) -> list[Block]:
     ]
 
 
+def _goes_on(section: Sequence[Block], block: Block, opens_page: bool) -> bool:
+    """A heading with no text of its own opens the next section, unless it has a page to itself.
+
+    So do a few letters at the top of a page, such as a chapter's number.
+    """
+    last = section[-1]
+    if last.page != block.page:
+        return last.kind == "heading" and not opens_page
+    if last.kind == "heading" or block.kind != "heading":
+        return True
+    return last.page is not None and len(section) == 1 and len(last.text) < _SCRAP
+
+
 def _sections(blocks: Sequence[Block]) -> Iterator[tuple[str, list[Block]]]:
-    """Each one's trail and blocks. A heading with no text of its own opens the next section."""
-    above: list[Block] = []
+    """Each one's trail and blocks."""
+    above: list[tuple[int, str]] = []
     section: list[Block] = []
-    for block in [*blocks, None]:
-        ends = block is None or (section and block.page != section[-1].page)
-        if section and (ends or (block and block.kind == "heading" != section[-1].kind)):
-            yield TRAIL.join(_short(heading.text) for heading in above), section
-            section = []
-        if block:
-            section.append(block)
-            if block.kind == "heading":
-                above = [*(heading for heading in above if heading.level < block.level), block]
+    opens_page = True
+    for block in blocks:
+        if section and not _goes_on(section, block, opens_page):
+            yield TRAIL.join(heading for _, heading in above), section
+            section, opens_page = [], block.page != section[-1].page
+        section.append(block)
+        if block.kind == "heading":
+            above = [*(one for one in above if one[0] < block.level), (block.level, _short(block.text))]
+    yield TRAIL.join(heading for _, heading in above), section
 
 
 def _cost(before: Block, after: Block) -> int:
@@ -88,6 +102,6 @@ def sectioned(content: Content, name: str) -> Document:
     top = first.text if first is blocks[0] or first.level == 1 else ""
     title = as_printed(content.title).strip() or (all(first.level < one.level for one in others) and top) or name
     chunks = [
-        Chunk(text, trail, section[0].page) for trail, section in _sections(blocks) for text in _passages(section)
+        Chunk(text, trail, section[-1].page) for trail, section in _sections(blocks) for text in _passages(section)
     ]
     return Document(_short(title), chunks, content.warning)

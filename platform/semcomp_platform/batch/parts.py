@@ -21,6 +21,7 @@ from semcomp.io.atomic import atomic_write
 from semcomp.io.parts import EMBEDDING, FORMAT, PART_NAME, PASSAGE, PASSAGE_INDEX, Record, read_record, rows_at
 from semcomp.io.paths import AnyPath
 from semcomp.io.shards import read_shard
+from semcomp.readers.cleaning import title_and_clean_body
 from semcomp.serialization.reference import ModelReference
 from semcomp.text.passages import Passage, passages, titled
 from semcomp_platform.batch.failures import failing_rows
@@ -97,7 +98,7 @@ class EmbedPart(MakePart):
 
     def _split(self, title: str | None, text: str | None) -> list[Passage]:
         if self.passages:
-            return passages(title, text, self.model.tokenizer)
+            return passages(*title_and_clean_body(title, text), self.model.tokenizer)
         return [Passage("", *self.model.tokenizer(titled(title, text)))]
 
     def _a_row_each(self, rows: pa.Table, split: list[list[Passage]]) -> pa.Table:
