@@ -65,6 +65,12 @@ def test_a_stored_recipe_opens_with_a_setting_that_has_no_effect(tmp_path, caplo
     assert [record.getMessage().split()[0] for record in caplog.records] == ["train.epochs"]
 
 
+def test_a_runs_own_recipe_opens_with_no_warning_of_what_it_inherited(tmp_path, caplog):
+    write_recipe(file := tmp_path / "recipe.yaml", stored := load_recipe("table/classify"))
+    assert recipe_to_run(file, [], sweeps=False, begun=False) == stored
+    assert not [record for record in caplog.records if record.levelname == "WARNING"]
+
+
 RATES = {"train.learning_rate", "train.word_learning_rate"}
 
 

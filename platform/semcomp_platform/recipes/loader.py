@@ -21,7 +21,7 @@ from semcomp.serialization.reference import THEIRS
 from semcomp.serialization.unpackaged import CLASSES, import_from, is_class_name, name_of
 from semcomp_platform.corpora.hiding import SETS
 from semcomp_platform.recipes.effects import defines_model, idle_settings, search_entries, with_applicable_search
-from semcomp_platform.recipes.inheritance import as_part, with_base_parts
+from semcomp_platform.recipes.inheritance import FINE_TUNING, as_part, with_base_parts
 from semcomp_platform.recipes.schema import FORMAT_VERSION, PARTS, Recipe, is_model_path
 
 RecipeLike = str | os.PathLike[str] | Mapping[str, Any] | Recipe
@@ -163,7 +163,9 @@ def recipe_to_run(
     for key, cause in sorted((idle | dict.fromkeys(layers.lost, _LOST)).items()):
         if strict and (key in searched or (key in layers.typed and layers.ranks[key] >= latest)):
             raise UserError(f"{key} has no effect {cause}.")
-        if key in layers.chosen and given.get(key) != usual.get(key):
+        # A stored recipe has the rates that `start_from` gave it, though no one chose those.
+        inherited = FINE_TUNING.get(key.removeprefix("train."), usual.get(key))
+        if key in layers.chosen and given.get(key) not in (usual.get(key), inherited):
             log.warning(f"{key} has no effect {cause}.")
     return loaded
 
