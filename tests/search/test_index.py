@@ -16,7 +16,7 @@ from Stemmer import Stemmer
 import semcomp
 from semcomp import UserError
 from semcomp.features.bm25 import BM25
-from semcomp.search import Index, index, store
+from semcomp.search import Index, exact, index, store
 from semcomp.search.fusion import BM25_WEIGHT
 from semcomp_platform import embed, search
 from semcomp_platform.batch import reading
@@ -61,7 +61,7 @@ def test_there_is_a_row_for_each_passage_in_one_dataset(adapted, vectors):
 
 @pytest.mark.parametrize("bm25", [False, True])
 def test_results_are_those_of_comparing_everything_at_once(adapted, vectors, bm25, monkeypatch):
-    monkeypatch.setattr(index, "SCORE_CELLS", 2 * len(ROWS))
+    monkeypatch.setattr(exact, "SCORE_CELLS", 2 * len(ROWS))
     monkeypatch.setattr(store, "KEPT_BYTES", 10_000)
     table = [row for row in pq.read_table(vectors).to_pylist() if row["embedding"]]
     each = adapted.model.similarity(QUERIES, np.array([row["embedding"] for row in table]))
@@ -184,7 +184,7 @@ def test_mistakes_are_named(cli, adapted, vectors, tmp_path, monkeypatch):
     with pytest.raises(UserError, match=r"no column 'heading'.*--title"):
         embed(adapted, ROWS, tmp_path / "b", title="heading")
     monkeypatch.setattr(index, "MAX_VECTORS", len(ROWS))
-    assert "vector store" in cli.refusal("search", vectors, "kettle")
+    assert "with semcomp index" in cli.refusal("search", vectors, "kettle")
 
 
 def test_the_manuals_vector_store_finds_what_exact_search_does(adapted, vectors, tmp_path, monkeypatch):

@@ -1,5 +1,6 @@
-"""Exact search over a folder of embeddings, by cosine alone or fused with BM25."""
+"""Search by vectors and keywords: in an index, or exactly over a folder of embeddings."""
 
-from semcomp.search.index import Hit, Index
+from semcomp.search.hits import Hit
+from semcomp.search.index import Index
 
 __all__ = ["Hit", "Index"]

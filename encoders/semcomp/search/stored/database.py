@@ -1,0 +1,57 @@
+"""Connecting to LanceDB, on a disk or on S3, and wording its failures."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+from urllib.parse import parse_qsl
+
+from semcomp.errors import Unavailable, UserError
+from semcomp.io.paths import AnyPath, RemotePath
+from semcomp.search.stored.manifest import TABLES
+
+# It is read when LanceDB is imported, whose warnings are about settings that no user of ours has chosen.
+os.environ.setdefault("LANCEDB_LOG", "error")
+
+
+def require_supported(folder: AnyPath) -> None:
+    if isinstance(folder, RemotePath) and not folder.root.lower().startswith("s3://"):
+        raise UserError(f"An index cannot lie in {folder}; give a folder on a disk, or s3://bucket/folder.")
+
+
+def storage_options(folder: RemotePath) -> dict[str, str]:
+    """The store as pyarrow finds it. Both libraries take credentials from the AWS SDK's usual places."""
+    given, env = dict(parse_qsl(folder.options.removeprefix("?"))), os.environ
+    options = {"region": folder.call(lambda filesystem, _: filesystem.region) or "us-east-1"}
+    if endpoint := given.get("endpoint_override") or env.get("AWS_ENDPOINT_URL_S3") or env.get("AWS_ENDPOINT_URL"):
+        endpoint = endpoint if "://" in endpoint else f"{given.get('scheme', 'https')}://{endpoint}"
+        options |= {"endpoint": endpoint, "allow_http": str(endpoint.startswith("http://")).lower()}
+    return options
+
+
+def connect(folder: AnyPath) -> Any:
+    """The index's tables. A connection caches what it has read of their indexes."""
+    import lancedb
+
+    require_supported(folder)
+    if isinstance(tables := folder / TABLES, RemotePath):
+        return lancedb.connect(tables.root + tables.key, storage_options=storage_options(tables))
+    return lancedb.connect(tables)
+
+
+@contextmanager
+def worded(folder: AnyPath) -> Iterator[None]:
+    """LanceDB has no error types of its own for storage."""
+    try:
+        yield
+    except UserError:
+        raise
+    except (RuntimeError, OSError, ValueError) as error:
+        cause = " ".join(re.sub(r", (location: )?\S+\.rs:\d+:\d+", "", str(error)).split())[:300]
+        if re.search("(?i)no space left|quota exceeded", cause):
+            raise Unavailable(
+                f"The disk is full at {folder}; the index is as it was, so make room and go on."
+            ) from None
+        remedy = "check the store and the credentials" if isinstance(folder, RemotePath) else "check its permissions"
+        raise Unavailable(f"The index in {folder} failed ({cause}); {remedy}, or restore or rebuild it.") from error

@@ -1,0 +1,105 @@
+"""The one file that says what an index is now. Replacing it publishes a version."""
+
+from __future__ import annotations
+
+import base64
+import time
+from dataclasses import dataclass, field
+from typing import Any
+
+import pyarrow as pa
+
+from semcomp.errors import UserError
+from semcomp.io.formats import Format
+from semcomp.io.paths import AnyPath
+from semcomp.io.prefixes import with_prefix
+from semcomp.search.stored.layout import Layout
+
+MANIFEST, TABLES, MODELS = "index.json", "tables", "models"
+WORK = ".indexing"
+"""The folder of what `semcomp index` has yet to publish."""
+INDEX_FORMAT = Format()
+
+SMALL = 5_000
+"""An index of no more passages is compacted at every write."""
+MOST_WRITES, MOST_CHANGED, MOST_SECONDS = 32, 0.05, 24 * 3600
+"""A larger one is after so many writes, once that share of its passages has changed, or so long after a deletion."""
+
+
+@dataclass(frozen=True)
+class Backlog:
+    """What has been written since the table was last compacted."""
+
+    writes: int = 0
+    passages: int = 0
+    first_deletion: float | None = None
+
+
+@dataclass(frozen=True)
+class Manifest:
+    table: str
+    model: dict[str, Any]
+    """Its `folder` in the index or else its `name`, shipped or on the Hub; its `prefix` and `normalizer_version`."""
+    languages: dict[str, float]
+    layout: Layout
+    version: int = 0
+    table_version: int = 0
+    documents: int = 0
+    passages: int = 0
+    last_row: int = 0
+    clustered: int = 0
+    """How many passages there were when the approximate index was trained; 0 if search is exact."""
+    compactions: int = 0
+    backlog: Backlog = Backlog()
+    statistics: dict[str, Any] = field(default_factory=dict)
+    """The ranking's."""
+    notes: dict[str, Any] = field(default_factory=dict)
+    """Of the command that keeps the index up to date."""
+
+    @property
+    def needs_compaction(self) -> bool:
+        writes, changed, deleted = self.backlog.writes, self.backlog.passages, self.backlog.first_deletion
+        if deleted is not None and time.time() - deleted > MOST_SECONDS:
+            return True
+        return writes > 0 and (
+            self.passages <= SMALL or writes >= MOST_WRITES or changed > MOST_CHANGED * self.passages
+        )
+
+    def model_name(self, folder: AnyPath) -> str:
+        """As `find_model` takes it."""
+        return with_prefix(self.model["name"] or folder / MODELS / self.model["folder"], self.model["prefix"])
+
+    def write(self, folder: AnyPath) -> None:
+        schema = base64.b64encode(self.layout.schema.serialize()).decode()
+        parts = {"layout": vars(self.layout) | {"schema": schema}, "backlog": vars(self.backlog)}
+        INDEX_FORMAT.write(folder / MANIFEST, vars(self) | parts)
+
+
+def is_index(folder: AnyPath) -> bool:
+    return (folder / MANIFEST).is_file()
+
+
+def refuse_unfinished(folder: AnyPath) -> None:
+    """For a folder with no manifest."""
+    if (folder / TABLES).is_dir() or (folder / WORK).is_dir():
+        raise UserError(f"The index in {folder} is not finished; wait, or give its semcomp index command again.")
+
+
+def read_manifest(folder: AnyPath) -> Manifest | None:
+    """None if nothing has been published there."""
+    if not is_index(folder):
+        return None
+    stored = INDEX_FORMAT.read(folder / MANIFEST)
+    del stored["format_version"]
+    try:
+        schema = pa.ipc.read_schema(pa.py_buffer(base64.b64decode(stored["layout"]["schema"])))
+        parts = {"layout": Layout(**stored["layout"] | {"schema": schema}), "backlog": Backlog(**stored["backlog"])}
+        return Manifest(**stored | parts)
+    except (KeyError, TypeError, ValueError, OSError):
+        raise UserError(f"{folder / MANIFEST} is incomplete or damaged; restore it from a whole copy.") from None
+
+
+def published(folder: AnyPath) -> Manifest:
+    if (manifest := read_manifest(folder)) is None:
+        raise UserError(f"{folder} holds no index; build one with semcomp index.")
+    return manifest

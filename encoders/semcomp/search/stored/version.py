@@ -1,0 +1,102 @@
+"""Reading one published version of an index."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from semcomp.io.paths import AnyPath
+from semcomp.readers import Chunk, Document
+from semcomp.search.stored.database import connect, worded
+from semcomp.search.stored.filters import with_keys
+from semcomp.search.stored.layout import PLACE, VECTOR, stored_name
+from semcomp.search.stored.manifest import Manifest
+from semcomp.search.stored.rows import Record, as_token
+
+if TYPE_CHECKING:
+    from semcomp.features.terms import Weighted
+
+ROW_ID = "_rowid"
+
+
+class Version:
+    """Its files go once a later version is published, after which a read may fail but is never wrong.
+
+    A `where` is what `filters.as_filter` gives. `database` is a connection to use again, with its caches.
+    """
+
+    def __init__(self, folder: AnyPath, manifest: Manifest, database: Any = None) -> None:
+        self.folder, self.manifest = folder, manifest
+        with worded(folder):
+            self.database = connect(folder) if database is None else database
+            self.table = self.database.open_table(manifest.table)
+            self.table.checkout(manifest.table_version)
+
+    def _read(self, query: Any, fields: Sequence[str], where: str | None = None) -> pa.Table:
+        with worded(self.folder):
+            return (query.where(where) if where else query).select(list(fields)).to_arrow()
+
+    def scan(self, fields: Sequence[str], where: str | None = None) -> pa.Table:
+        return self._read(self.table.search().limit(None), fields, where)
+
+    def digests(self) -> pa.Table:
+        """Each document's `key` and `digest`."""
+        return self.scan(["key", "digest"], "position = 0")
+
+    def documents(self, keys: Iterable[str]) -> tuple[list[Record], pa.Table]:
+        """Those that it has, and their columns, from which a `RowMaker` makes their rows again."""
+        layout = self.manifest.layout
+        columns = [stored_name(name) for name in layout.stored]
+        fields = ["key", "row", "digest", "position", "passage", *PLACE, "title"]
+        rows = pa.concat_tables(self.scan([*fields, *columns], where) for where in with_keys(keys) or ["false"])
+        rows = rows.sort_by([(name, "ascending") for name in ("row", "key", "position")])
+        records = []
+        for key, group in groupby(rows.select(fields).to_pylist(), lambda one: one["key"]):
+            found = list(group)
+            chunks = [Chunk(one["passage"], one["heading"] or "", one["page"]) for one in found]
+            records.append(Record(key, found[0]["row"], found[0]["digest"], Document(found[0]["title"], chunks)))
+        firsts = rows.filter(rows["position"].to_numpy() == 0)
+        return records, firsts.select(columns).rename_columns(layout.stored)
+
+    def nearest(
+        self, vector: NDArray[np.float32], count: int, where: str | None = None, fields: Sequence[str] = ()
+    ) -> pa.Table:
+        """The passages nearest a vector of length 1. `_distance` is about 1 less their cosine."""
+        query = self.table.search(vector, vector_column_name=VECTOR).distance_type("dot").limit(count)
+        return self._read(query.search_effort(1.0).with_row_id(True), [*fields, "_distance"], where)
+
+    def matching(self, terms: Weighted, count: int, where: str | None = None, fields: Sequence[str] = ()) -> pa.Table:
+        """The passages with the highest BM25, as `_score`, among those that have any of the terms."""
+        from lancedb.query import BooleanQuery, MatchQuery, Occur
+
+        weights, by_weight = defaultdict[str, float](float), defaultdict[float, list[str]](list)
+        for term, weight in terms:
+            weights[as_token(term)] += weight
+        for token, weight in weights.items():
+            by_weight[weight].append(token)
+        matches = [MatchQuery(" ".join(tokens), "terms", boost=weight) for weight, tokens in by_weight.items()]
+        if len(matches) > 1:
+            matches = [BooleanQuery([(Occur.SHOULD, match) for match in matches])]
+        query = self.table.search(matches[0] if matches else MatchQuery("", "terms")).limit(count)
+        return self._read(query.with_row_id(True), [*fields, "_score"], where)
+
+    def take(self, row_ids: Sequence[int], fields: Sequence[str]) -> pa.Table:
+        """In the order given."""
+        rows = self._read(self.table.take_row_ids(list(map(int, row_ids)), with_row_id=True), fields)
+        places = {row_id: place for place, row_id in enumerate(rows[ROW_ID].to_pylist())}
+        return rows.take(pa.array([places[row_id] for row_id in row_ids], pa.int64()))
+
+    def hits(self, row_ids: Sequence[int]) -> list[dict[str, Any]]:
+        """All of each hit but its scores."""
+        fields, sources = ["row", "passage", *PLACE], self.manifest.layout.sources
+        rows = self.take(row_ids, list(dict.fromkeys([*fields, *sources.values()]))) if len(row_ids) else None
+        return [
+            {name: row[name] for name in fields} | {"columns": {name: row[source] for name, source in sources.items()}}
+            for row in (rows.to_pylist() if rows else [])
+        ]
