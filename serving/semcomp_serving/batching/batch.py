@@ -13,7 +13,7 @@ from semcomp.inference.abilities import Ability, needed
 from semcomp.inference.decisions import decided
 from semcomp.inference.embedder import Embedder
 from semcomp.model import Model
-from semcomp_serving.batching.reranking import in_pairs, operation_for, relevance
+from semcomp.inference.reranking import in_pairs, relevance, reranks_in_pairs
 from semcomp_serving.batching.tokenizing import as_read, tokenized, tokens_of
 from semcomp_serving.batching.work import RERANK, Answer, Done, Operation, Work
 from semcomp_serving.config import Limits
@@ -48,7 +48,7 @@ def run_batch(
         operation = "vectors" if work.operation == RERANK else work.operation
         try:
             if work.operation == RERANK:
-                operation = operation_for(model)
+                operation = _reranking(model)
             if (ability := needed(operation, abilities)) not in abilities:
                 _require(model, ability)
             texts, tokens = (work.texts, 0) if work.stage == "compute" else tokenized(model, work, operation, limits)
@@ -62,7 +62,7 @@ def run_batch(
             outcomes[index] = Answer(texts, tokens, revision)
             continue
         if work.operation == RERANK and operation == "pairs":
-            groups.setdefault(RERANK, {})[index] = in_pairs(cast(Model, model), texts[0], texts[1:])
+            groups.setdefault(RERANK, {})[index] = in_pairs(model, texts[0], texts[1:])
         else:
             groups.setdefault(operation, {})[index] = texts
     for step, group in groups.items():
@@ -113,6 +113,13 @@ def _finished(model: Embedder, work: Work, answer: Answer) -> Answer | ApiError:
         return answer._replace(values=[decided(result, work.threshold) for result in answer.values])
     except UserError as error:
         return ApiError(400, "unsupported_model", str(error), "threshold")
+
+
+def _reranking(model: Embedder) -> Operation:
+    try:
+        return "pairs" if reranks_in_pairs(model) else "vectors"
+    except UserError as error:
+        raise ApiError(400, "unsupported_model", str(error), "model") from None
 
 
 def _require(model: Embedder, ability: Ability) -> None:

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from semcomp.text.passages import split_evenly
-from semcomp_serving.batching.work import Answer, Relevance, Work
+from semcomp.inference.reranking import Relevance
+from semcomp_serving.batching.work import Answer, Work
 
 Room = Callable[[Work], int]
 """The greatest cost that a piece of this work should have just now."""

@@ -103,13 +103,6 @@ class Work(NamedTuple):
         return self.weight + (len(self.texts) - 2) * self._replace(texts=self.texts[:1]).weight
 
 
-class Relevance(NamedTuple):
-    """For each text, the model's own figure, and that figure on a scale from 0 to 1."""
-
-    raw: Any
-    scaled: Any
-
-
 class Answer(NamedTuple):
     """A row of `values` for each text or pair, from the model's files as `revision` found them.
 

@@ -1,17 +1,22 @@
 """What a model's vectors, or its verdicts on pairs, say of each text's relevance to a query."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from semcomp.errors import UserError
 from semcomp.inference.embedder import Embedder, unit_length
-from semcomp.model import Model
-from semcomp_serving.batching.work import Operation, Relevance
-from semcomp_serving.errors import ApiError
 
 RELEVANT = ("relevant", "entailment", "entails", "paraphrase", "duplicate", "match", "yes", "true", "positive")
 """The labels that mean a match, in any letter case. So does 1 beside 0 alone."""
+
+
+class Relevance(NamedTuple):
+    """For each text, the model's own figure, and that figure on a scale from 0 to 1."""
+
+    raw: Any
+    scaled: Any
 
 
 def _relevant_label(labels: Sequence[str]) -> str | None:
@@ -20,19 +25,23 @@ def _relevant_label(labels: Sequence[str]) -> str | None:
 
 
 def _grades(model: Embedder) -> bool:
-    return "score" in model.task.columns if isinstance(model, Model) else not model.labels
+    """A cross-encoder has no task."""
+    task = getattr(model, "task", None)
+    return not model.labels if task is None else "score" in task.columns
 
 
-def operation_for(model: Embedder) -> Operation:
+def reranks_in_pairs(model: Embedder) -> bool:
+    """Otherwise it does by its vectors."""
     if "pairs" in model.abilities and (_grades(model) or _relevant_label(model.labels)):
-        return "pairs"
+        return True
     if "pairs" in model.abilities and "vectors" not in model.abilities:
-        message = f"None of this model's labels means a match; train it with 0 and 1, or one of {', '.join(RELEVANT)}."
-        raise ApiError(400, "unsupported_model", message, "model")
-    return "vectors"
+        raise UserError(
+            f"None of this model's labels means a match; train it with 0 and 1, or one of {', '.join(RELEVANT)}."
+        )
+    return False
 
 
-def in_pairs(model: Model, query: list[str], texts: Sequence[list[str]]) -> list[list[str]]:
+def in_pairs(model: Embedder, query: list[str], texts: Sequence[list[str]]) -> list[list[str]]:
     """The query comes first, except under entailment, where the text is the premise and the query the hypothesis."""
     entails = not _grades(model) and str(_relevant_label(model.labels)).lower().startswith("entail")
     return [tokens for text in texts for tokens in ((text, query) if entails else (query, text))]

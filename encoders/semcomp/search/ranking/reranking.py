@@ -1,0 +1,77 @@
+"""A second model reads the query with each of the first hits."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, cast
+
+import numpy as np
+
+from semcomp.errors import UserError
+from semcomp.inference.embedder import Embedder, for_side
+from semcomp.inference.reranking import Relevance, in_pairs, relevance, reranks_in_pairs
+from semcomp.io.hub import PREFIX
+from semcomp.io.paths import Location, as_path
+from semcomp.serialization.reference import ModelReference, find_model
+
+if TYPE_CHECKING:
+    from semcomp.search.hits import Hit
+
+RERANKED = 30
+"""So many of the first hits are read again, or `top` if that is more."""
+FIRST_WEIGHT = 1.0
+"""Of the first ranking's z-score among those hits, beside 1 for the reranker's."""
+CROSS_ENCODERS = "cross-encoder/"
+"""The publisher whose models on the hub need no `hf:`."""
+
+
+def _z_scores(scores: Any) -> Any:
+    return (scores - np.mean(scores)) / max(np.std(scores), 1e-9)
+
+
+class Reranker:
+    """A model of pairs or a cross-encoder. Any other model that gives vectors compares them."""
+
+    def __init__(self, model: Embedder) -> None:
+        self.model, self.in_pairs, self._lock = model, reranks_in_pairs(model), threading.Lock()
+        if not self.in_pairs and "vectors" not in model.abilities:
+            raise UserError("This model cannot rerank; give a model of pairs or a cross-encoder.")
+
+    def judged(self, query: str, texts: Sequence[str]) -> Relevance:
+        """A text over the model's limit of tokens is cut."""
+        model, sides = cast(Any, self.model), [for_side(self.model, "query"), for_side(self.model, "document")]
+        with self._lock:
+            asked, read = sides[0].tokenizer(query)[0], [sides[1].tokenizer(text)[0] for text in texts]
+            if not asked or not all(read):
+                raise UserError("The reranker finds no word in the query or in a passage; search without it.")
+            if not self.in_pairs:
+                return relevance(model, np.concatenate([sides[0].encode_tokens([asked]), sides[1].encode_tokens(read)]))
+            options = {"abstain": False} if hasattr(model, "task") else {}
+            return relevance(model, model.predict_pair_tokens(in_pairs(model, asked, read), **options))
+
+    def reordered(self, query: str, hits: Sequence[Hit], texts: Sequence[str]) -> list[Hit]:
+        """Each keeps its `score`, and gains the reranker's as `rerank`. Both decide the order."""
+        if not hits:
+            return []
+        raw, scaled = self.judged(query, texts)
+        both = _z_scores(raw) + FIRST_WEIGHT * _z_scores(np.array([hit["score"] for hit in hits]))
+        order = np.argsort(-both, kind="stable").tolist()
+        return [cast("Hit", hits[place] | {"rerank": float(scaled[place])}) for place in order]
+
+
+@lru_cache(4)
+def _opened(found: ModelReference, revision: str) -> Reranker:
+    return Reranker(found.open())
+
+
+def reranker(model: Location | Embedder | Reranker) -> Reranker:
+    """One that is named is opened once, and again if its files change."""
+    if isinstance(model, Reranker):
+        return model
+    if hasattr(model, "abilities"):
+        return Reranker(cast(Embedder, model))
+    if isinstance(model, str) and model.startswith(CROSS_ENCODERS) and not as_path(model).exists():
+        model = PREFIX + model
+    return _opened(found := find_model(cast(Location, model)), found.revision())
