@@ -12,8 +12,8 @@ from semcomp.explanations.explain import explained
 from semcomp.inference.abilities import Ability, needed
 from semcomp.inference.decisions import decided
 from semcomp.inference.embedder import Embedder
-from semcomp.model import Model
 from semcomp.inference.reranking import in_pairs, relevance, reranks_in_pairs
+from semcomp.model import Model
 from semcomp_serving.batching.tokenizing import as_read, tokenized, tokens_of
 from semcomp_serving.batching.work import RERANK, Answer, Done, Operation, Work
 from semcomp_serving.config import Limits

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from semcomp.text.passages import split_evenly
 from semcomp.inference.reranking import Relevance
+from semcomp.text.passages import split_evenly
 from semcomp_serving.batching.work import Answer, Work
 
 Room = Callable[[Work], int]

@@ -54,4 +54,4 @@ class Ranker:
             cast("Hit", hit | {name: float(values[place]) for name, values in figures.items()})
             for place, hit in zip(order, self.version.hits(rows["_rowid"].take(order).to_pylist()), strict=True)
         ]
-        return (rerank.reordered(query, hits, [hit["passage"] for hit in hits]) if rerank else hits)[:top]
+        return (rerank(query, hits) if rerank else hits)[:top]

@@ -15,6 +15,7 @@ from semcomp.inference.reranking import Relevance, in_pairs, relevance, reranks_
 from semcomp.io.hub import PREFIX
 from semcomp.io.paths import Location, as_path
 from semcomp.serialization.reference import ModelReference, find_model
+from semcomp.text.passages import titled
 
 if TYPE_CHECKING:
     from semcomp.search.hits import Hit
@@ -29,6 +30,20 @@ CROSS_ENCODERS = "cross-encoder/"
 
 def _z_scores(scores: Any) -> Any:
     return (scores - np.mean(scores)) / max(np.std(scores), 1e-9)
+
+
+def rerank_text(hit: Hit) -> str:
+    """The passage, after its document's title and its heading."""
+    title, passage = hit["columns"].get("title"), hit["passage"]
+    context = [one for one in (title, hit.get("heading")) if isinstance(one, str) and not passage.startswith(one)]
+    return titled(" ".join(dict.fromkeys(context)), passage)
+
+
+def reordered(hits: Sequence[Hit], judged: Relevance) -> list[Hit]:
+    """Each keeps its `score`, and gains the reranker's as `rerank`. Both decide the order."""
+    both = _z_scores(judged.raw) + FIRST_WEIGHT * _z_scores(np.array([hit["score"] for hit in hits]))
+    order = np.argsort(-both, kind="stable").tolist()
+    return [cast("Hit", hits[place] | {"rerank": float(judged.scaled[place])}) for place in order]
 
 
 class Reranker:
@@ -51,14 +66,8 @@ class Reranker:
             options = {"abstain": False} if hasattr(model, "task") else {}
             return relevance(model, model.predict_pair_tokens(in_pairs(model, asked, read), **options))
 
-    def reordered(self, query: str, hits: Sequence[Hit], texts: Sequence[str]) -> list[Hit]:
-        """Each keeps its `score`, and gains the reranker's as `rerank`. Both decide the order."""
-        if not hits:
-            return []
-        raw, scaled = self.judged(query, texts)
-        both = _z_scores(raw) + FIRST_WEIGHT * _z_scores(np.array([hit["score"] for hit in hits]))
-        order = np.argsort(-both, kind="stable").tolist()
-        return [cast("Hit", hits[place] | {"rerank": float(scaled[place])}) for place in order]
+    def __call__(self, query: str, hits: Sequence[Hit]) -> list[Hit]:
+        return reordered(hits, self.judged(query, [*map(rerank_text, hits)])) if hits else []
 
 
 @lru_cache(4)
