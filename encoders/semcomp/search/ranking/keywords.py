@@ -1,5 +1,6 @@
 """How well the terms of each candidate match a query's."""
 
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -7,8 +8,22 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from semcomp.features.terms import Terms, Weighted
+
 K1, B = 1.2, 0.75
 """BM25's, as the engine has them."""
+_JOINED = re.compile(r"(?<![A-Za-z0-9_])[A-Za-z0-9_]+(?:(?:[-./]|::?)[A-Za-z0-9_]+)+")
+_CODE = re.compile(r"\d|[A-Za-z_]{2}(?:\.|::)[A-Za-z_]")
+_LONGEST_CODE = 80
+
+
+class IndexTerms(Terms):
+    """A code such as `os.path.join`, `CVE-2021-44228` or `3.11.4` is a term too, for its parts may all be common."""
+
+    def of_chunk(self, chunk: str) -> Weighted:
+        joined = [] if chunk.isalnum() else _JOINED.findall(chunk)
+        codes = [one.lower() for one in joined if len(one) <= _LONGEST_CODE and _CODE.search(one)]
+        return [*super().of_chunk(chunk), *((code, 1.0) for code in codes)]
 
 
 class Keywords(NamedTuple):

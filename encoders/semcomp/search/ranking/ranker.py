@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 import pyarrow as pa
 
-from semcomp.features.terms import Terms
 from semcomp.inference.embedder import Embedder, for_side, unit_length
-from semcomp.search.ranking.keywords import Keywords, bm25, inverse_frequency
+from semcomp.search.ranking.keywords import IndexTerms, Keywords, bm25, inverse_frequency
 from semcomp.search.ranking.reranking import RERANKED, Reranker
 from semcomp.search.ranking.statistics import Statistics
 
@@ -25,7 +24,7 @@ _ENCODING = threading.Lock()
 class Ranker:
     def __init__(self, version: Any, model: Embedder, statistics: bytes) -> None:
         self.version, self.model, self.statistics = version, for_side(model, "query"), Statistics(statistics)
-        self.terms = Terms(version.manifest.languages)
+        self.terms = IndexTerms(version.manifest.languages)
 
     def search(
         self, query: str, top: int, where: str | None = None, keywords: bool = True, rerank: Reranker | None = None
