@@ -8,7 +8,7 @@ from typer import Argument, Option
 import semcomp_platform as platform
 from semcomp import __version__
 from semcomp_jobs import display
-from semcomp_jobs.commands import data, evaluate, export, interpret, job, predict, search, serve, text
+from semcomp_jobs.commands import data, evaluate, export, index, interpret, job, predict, search, serve, text
 from semcomp_jobs.commands.options import (
     Actors,
     Address,
@@ -171,6 +171,7 @@ def embed(
     show(as_json, result, [f"{result['rows']:,} rows and {held} are in {display.plain(output)}"])
 
 
+app.command()(index.index)
 app.command()(search.search)
 app.command()(predict.predict)
 app.command()(text.generate)

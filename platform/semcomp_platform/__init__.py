@@ -1,4 +1,4 @@
-"""Train, sweep, evaluate, predict, embed, search and report from Python. The commands of those names do the same.
+"""Train, sweep, evaluate, predict, embed, index, search and report from Python, as the commands of those names do.
 
 `datasets` is `semcomp data`. To train:
 
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
         datasets,
         embed,
         evaluate,
+        index,
         load_recipe,
         predict,
         report,
@@ -42,6 +43,7 @@ __all__ = [
     "datasets",
     "embed",
     "evaluate",
+    "index",
     "load_recipe",
     "predict",
     "report",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -29,7 +29,7 @@ from semcomp_platform.recipes.loader import (
 from semcomp_platform.recipes.loader import load_recipe as load_recipe
 from semcomp_platform.recipes.schema import Recipe as Recipe
 from semcomp_platform.registry import CORPORA
-from semcomp_platform.runtime.cluster import Cluster
+from semcomp_platform.runtime.cluster import Cluster, ThisProcess
 from semcomp_platform.runtime.mapping import Pool
 from semcomp_platform.runtime.progress import showing_progress
 
@@ -344,6 +344,59 @@ def predict(
         if output is not None:
             return job.write(output)
         return in_kind_of(source, job.table(scratch / "parts"), job.added.schema.names)
+
+
+def _run_here(recipe: str, source: AnyPath, out: AnyPath, settings: Settings) -> None:
+    from semcomp_platform.train.run import run
+
+    with ThisProcess() as cluster:
+        run(cluster, recipe_to_run(recipe, settings, sweeps=False, begun=False, source=source), out, test=False)
+
+
+def index(
+    source: Source,
+    out: Location,
+    *,
+    model: Location | Model | None = None,
+    column: str | None = None,
+    title: str | None = None,
+    id: str | None = None,
+    language: str | Sequence[str] | None = None,
+    encoding: str | None = None,
+    relearn: bool = False,
+    replace: bool = False,
+    workers: int | None = None,
+    gpus_per_worker: float = 0,
+    address: str | None = None,
+    ray: bool = False,
+    progress: bool = True,
+) -> dict[str, Any]:
+    """Build the index `out` of a folder of documents, a table or a frame; or bring it up to date with that source.
+
+    It gives the counts of documents `added`, `changed`, `removed` and `unchanged`, and lists those `skipped`. The
+    index remembers `model`, `column`, `title`, `id`, `language` and `encoding`.
+
+    model:    to embed with, in place of one that is adapted to the documents
+    column:   a table's column of texts, beside `title` and `id`, which are used if it has them; "" is none
+    language: the texts', for keyword search, as `de` or `de,fr`. By default it is found from them
+    relearn:  adapt a model now, and embed everything with it
+    replace:  follow a source that is empty, or is another one and lacks most of the index's documents
+    """
+    from semcomp_platform.batch.indexing.job import Request, index
+
+    pool = _pool(workers, gpus_per_worker)
+    named = {"column": column, "title": title, "id": id, "language": language, "encoding": encoding}
+    options = {name: value for name, value in named.items() if value is not None}
+    with (
+        showing_progress(progress),
+        located(source, column or "text", splits=False) as path,
+        _saved("" if model is None else model) as folder,
+        Cluster(address, ray) as cluster,
+    ):
+        if path is None:
+            raise UserError("There is no source; give a folder, a table or a frame.")
+        request = Request(path, is_frame(source), options, folder or None, relearn, replace)
+        return index(cluster, pool, request, out, _run_here)
 
 
 def search(

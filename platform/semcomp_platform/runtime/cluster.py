@@ -236,6 +236,14 @@ class Cluster:
         raise UserError(f"{who} {needed}, and the cluster has {there}{remedy}")
 
 
+class ThisProcess(Cluster):
+    """For work that is known to be small, which stays in the calling process even where that is a cluster's driver."""
+
+    @property
+    def private(self) -> bool:
+        return True
+
+
 def _closed_folder() -> Path:
     """To lie around Ray's own folder, which each worker opens to everyone. Logs and spilled objects may hold text.
 

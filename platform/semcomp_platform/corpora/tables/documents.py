@@ -1,9 +1,11 @@
 """Documents to search, alone or with queries that they answer. A shard's row is one passage."""
 
 import hashlib
+import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import tee
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -13,6 +15,7 @@ from pydantic import ConfigDict, Field
 from semcomp.config import Config
 from semcomp.errors import UserError
 from semcomp.io.paths import Location
+from semcomp.readers import Listing, Unreadable
 from semcomp.text.copies import copy_key
 from semcomp.text.passages import split_evenly, title_and_body, titled
 from semcomp.text.segmentation import at_stops, graphemes
@@ -21,6 +24,7 @@ from semcomp_platform.corpora.tables.beir import Beir, with_dev
 from semcomp_platform.corpora.tables.labels.literals import literal
 from semcomp_platform.corpora.tables.splitting import TABLE_VERSION
 from semcomp_platform.corpora.tables.table import FileConfig, Table
+from semcomp_platform.data.documents import document_files
 from semcomp_platform.data.sources.directory import existing_tables
 from semcomp_platform.data.tables import read_arrow, strings
 from semcomp_platform.data.tables.faults import log
@@ -73,7 +77,7 @@ class DocumentsConfig(Config):
 
 
 class Documents(Passages):
-    """Every row of a table, or of a BEIR folder's corpus. There are no labels, and so no test split.
+    """Every row of a table or of a BEIR folder's corpus, or every file of a folder. There is no test split.
 
     From a quarter of the passages, and at most `MOST_HELD_OUT`, one sentence is kept out of training. It is a dev
     query for the rest of its passage, which shows when a model starts to overfit the documents.
@@ -85,31 +89,54 @@ class Documents(Passages):
     def _table(self, source: Path) -> Path:
         return beir.part("corpus") if (beir := Beir.at(source)) else source
 
+    def _listing(self, source: Path) -> Listing | None:
+        return None if Beir.at(source) else document_files(source, self.config.text, self.config.encoding)
+
     def files(self, source: Path) -> list[Path]:
+        if listing := self._listing(source):
+            return [Path(str(entry.file)) for entry in listing.files if os.access(str(entry.file), os.R_OK)]
         return [table.path for table in find_tables(self._table(source), whole=True).tables]
 
-    def _passages(self, path: Path) -> Iterator[Record]:
-        config, met = self.config, set[int]()
+    def _of_files(self, listing: Listing) -> Iterator[Record]:
+        for path, cause in (listing.refused | listing.unlisted).items():
+            log.warning(f"Skipped: {path} {cause}.")
+        for entry in listing.files:
+            try:
+                document = entry.read(self.config.encoding)
+            except Unreadable as error:
+                log.warning(f"Skipped: {entry.path} {error}.")
+                continue
+            shared = {"query_text": "", "negative": "", "document": text_key(repr(document.chunks))}
+            yield from ({"body": one.text, "title": document.context(one), **shared} for one in document.chunks)
+
+    def _of_table(self, path: Path) -> Iterator[Record]:
+        config = self.config
         title = None if (config.title or "").casefold() == config.text.casefold() else config.title
         wanted = {config.text: "--set corpus.text=NAME"}
         wanted |= {title: "--set corpus.title=NAME"} if title not in (None, "", "title") else {}
         for chunk in read_arrow(path, wanted, config.encoding):
             titles = strings(chunk, title, path) if title else [None] * len(chunk)
             for heading, text in zip(titles, strings(chunk, config.text, path), strict=True):
-                for record in passage_records(heading or "", text or ""):
-                    key = text_key(passage := titled(record["title"], record["body"]))
-                    copy = text_key(copy_key(passage)) if self.table_version else key
-                    yield record | {"key": key, "repeated": bool(record["body"]) and copy in met}
-                    met.add(copy)
+                yield from passage_records(heading or "", text or "")
+
+    def _passages(self, records: Iterable[Record]) -> Iterator[Record]:
+        met = set[int]()
+        for record in records:
+            key = text_key(passage := titled(record["title"], record["body"]))
+            copy = text_key(copy_key(passage)) if self.table_version else key
+            yield record | {"key": key, "repeated": bool(record["body"]) and copy in met}
+            met.add(copy)
 
     def records(self, source: Path) -> Iterator[tuple[str, Record]]:
-        path = self._table(source)
-        keys = sorted(one["key"] for one in self._passages(path) if not one["repeated"] and _held_out(one))
+        """Files are slow to read, so their passages are kept for the second pass; a table is read twice."""
+        listing = self._listing(source)
+        first, second = tee(self._of_files(listing)) if listing else map(self._of_table, [self._table(source)] * 2)
+        keys = sorted(one["key"] for one in self._passages(first) if not one["repeated"] and _held_out(one))
         if len(keys) < 2:
             raise UserError(f"{source} has under two different texts of several words; give --source more documents.")
         last = keys[min(max(len(keys) // 4, 2), MOST_HELD_OUT) - 1]
         self.made_splits = ["dev"]
-        for record in self._passages(path):
+        for record in self._passages(second):
             if record["key"] <= last and not record["repeated"] and (parts := _held_out(record)):
                 record = record | {"body": parts[1]}
                 yield "dev", record | {"query_text": parts[0]}

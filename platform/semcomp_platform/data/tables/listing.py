@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from fnmatch import fnmatchcase
 from pathlib import PurePath
 from typing import Any
@@ -29,6 +29,11 @@ def is_hidden(name: str) -> bool:
     return name.startswith((".", "~$")) or (name.startswith("_") and "=" not in name)
 
 
+def is_index_folder(names: Collection[str]) -> bool:
+    """By the names in it. An index may lie inside its source."""
+    return ".indexing" in names or ("index.json" in names and "tables" in names)
+
+
 def matches(parts: Sequence[str], pattern: Sequence[str], partly: bool = False) -> bool:
     """Whether a path, or a folder above it, is one that the pattern names; or `partly`, may hold one."""
     if not pattern or not parts:
@@ -53,12 +58,16 @@ def listing(source: AnyPath) -> Iterator[PurePath]:
     pattern = source.relative_to(root := root_of(source)).parts
     if isinstance(root, RemotePath):
         paths = {_shown(PurePath(file.relative_to(root))) for file in sizes(root)}
+        for folder in {path.parent for path in paths if path.name in ("index.json", ".indexing") and path.parent.name}:
+            inside = {path for path in paths if folder in path.parents}
+            paths -= inside if is_index_folder({path.relative_to(folder).parts[0] for path in inside}) else set()
         return (path for path in sorted(paths) if matches(path.parts, pattern))
 
     def walk(folder: PurePath, above: frozenset[str]) -> Iterator[PurePath]:
         if (real := os.path.realpath(root / folder)) in above:
             return
-        for name in sorted(os.listdir(real)):
+        names = sorted(os.listdir(real))
+        for name in () if above and is_index_folder(names) else names:
             if os.path.isdir(root / (path := folder / name)) and not is_hidden(name):
                 if matches(path.parts, pattern, partly=True):
                     yield from walk(path, above | {real})

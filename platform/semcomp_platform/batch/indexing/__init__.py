@@ -1,0 +1,1 @@
+"""`semcomp index`: from a source to an index, and again whenever the source changes."""
