@@ -404,20 +404,24 @@ def search(
     query: str | Sequence[str],
     *,
     top: int = 10,
-    bm25: bool = False,
+    where: Mapping[str, Any] | None = None,
+    bm25: bool | None = None,
     model: Location | Model | None = None,
     column: str | None = None,
     language: str | Sequence[str] | None = None,
 ) -> Any:
-    """The `top` rows of what `embed` wrote, the best first; or such a list for each of several queries.
+    """The `top` passages of an index, or rows of what `embed` wrote, the best first; or a list for each query.
 
-    Each has its `row` from 1, `score`, `cosine` and `columns`, and its `passage` if there are passages. `bm25` fuses
-    the cosine with keyword search, in the folder's language or in `language`. For many searches, keep a
-    `semcomp.search.Index`, which loads the model once.
+    Each has its `row` from 1, `score`, `cosine`, `columns` and any `passage`; in an index also its `relevance`,
+    `heading` and `page`. For many searches, keep a `semcomp.search.Index`, which loads the model once.
+
+    where:  keeps to some of an index's rows, as `{"path": "faq.md", "year": {"gte": 2020}}`
+    bm25:   fuse the cosine with keyword search. By default an index does, and a folder of embeddings does not
+    model, column, language: for a folder of embeddings, in place of those that it remembers
     """
     from semcomp.search import Index
 
-    return Index(vectors, model, column, language=language).search(query, top, bm25)
+    return Index(vectors, model, column, language=language).search(query, top, bm25, where=where)
 
 
 def report(folders: Location | Sequence[Location], out: Location) -> dict[str, Any]:

@@ -2,15 +2,23 @@
 
 import base64
 import math
-from collections.abc import Iterator, Mapping
-from typing import Annotated, Any
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from semcomp.errors import UserError
 from semcomp.io.terminal import plain
 from semcomp_jobs.commands.options import Json
 from semcomp_jobs.console import show, working
 
+if TYPE_CHECKING:
+    from semcomp.search.stored.layout import Layout
+
+_SIGNS = {"!=": "nin", "<=": "lte", ">=": "gte", "^=": "prefix", "=": "in", "<": "lt", ">": "gt"}
+_CONDITION = re.compile(f"(.+?)({'|'.join(map(re.escape, _SIGNS))})(.*)", re.DOTALL)
 _SHOWN = 300
 """Characters of a passage or a cell. `--json` gives them whole."""
 
@@ -35,27 +43,78 @@ def _brief(value: object) -> str:
     return plain(text if len(text) <= _SHOWN else f"{text[:_SHOWN]}…")
 
 
-def _lines(hit: Mapping[str, Any], column: str) -> Iterator[str]:
+def _row_lines(hit: Mapping[str, Any], column: str) -> Iterator[str]:
     yield f"{hit['score']:.3f}  row {hit['row']:,}"
     for name, value in hit["columns"].items():
         if value not in (None, ""):
             yield f"    {plain(name)}: {_brief(hit.get('passage', value) if name == column else value)}"
 
 
+def _excerpt(passage: str, query: str) -> str:
+    """The stretch of it that has most of the query's words, where a rare word counts for more."""
+    text = " ".join(passage.split())
+    words = set(re.findall(r"\w{2,}", query.lower()))
+    places = [[found.start() for found in re.finditer(re.escape(word[:12]), text, re.IGNORECASE)] for word in words]
+
+    def worth(start: int) -> float:
+        return sum(1 / len(found) for found in places if any(0 <= one - start < _SHOWN - 20 for one in found))
+
+    starts = [0, *(max(place - _SHOWN // 5, 0) for found in places for place in found)]
+    if len(text) <= _SHOWN or not (start := max(sorted(starts), key=worth)):
+        return _brief(text)
+    return "…" + _brief(text[text.find(" ", start, start + 20) + 1 or start :])
+
+
+def _passage_lines(hit: Mapping[str, Any], layout: "Layout", query: str) -> Iterator[str]:
+    columns = hit["columns"]
+    place = [columns[layout.key], hit["page"] and f"page {hit['page']}", hit["heading"] or columns.get(layout.title)]
+    yield f"{hit['relevance']:.2f}  " + "  ·  ".join(_brief(one) for one in place if one not in (None, ""))
+    yield f"      {_excerpt(hit['passage'], query)}"
+    for name in layout.schema.names:
+        if name not in (layout.key, layout.text, layout.title) and columns[name] not in (None, ""):
+            yield f"      {plain(name)}: {_brief(columns[name])}"
+
+
+def _conditions(given: Sequence[str]) -> dict[str, dict[str, Any]]:
+    """What follows the sign is the value as it stands. Several `=` on one column mean any of them."""
+    where = defaultdict[str, dict[str, Any]](dict)
+    for condition in given:
+        if not (parts := _CONDITION.fullmatch(condition)):
+            raise UserError(f"--where cannot be {condition!r}; write it as path=faq.md, 'year>=2020' or path^=api/.")
+        name, sign, value = parts.groups()
+        if (operator := _SIGNS[sign]) in ("in", "nin"):
+            where[name].setdefault(operator, []).append(value)
+        elif where[name].setdefault(operator, value) != value:
+            raise UserError(f"--where has {name}{sign} twice; give one of them.")
+    return dict(where)
+
+
 def search(
-    vectors: Annotated[str, Argument(help="The OUTPUT of semcomp embed.")],
+    vectors: Annotated[str, Argument(metavar="INDEX", help="What semcomp index built, or semcomp embed wrote.")],
     query: str,
-    top: Annotated[int, Option(min=1, max=10_000, help="How many rows to give.")] = 10,
-    bm25: Annotated[bool, Option("--bm25", help="Fuse the cosine with keyword search.")] = False,
-    model: Annotated[str | None, Option(help="By default the one that made the vectors.")] = None,
-    column: Annotated[str | None, Option(help="That was embedded, if the folder does not say.")] = None,
-    language: Annotated[str | None, Option(help="For --bm25, as de or de,fr. By default the folder's.")] = None,
+    top: Annotated[int, Option(min=1, max=10_000, help="How many hits to give.")] = 10,
+    where: Annotated[
+        list[str] | None, Option(metavar="COLUMN=VALUE", help="Or !=, <, <=, >, >=, ^= (starts with); may be repeated.")
+    ] = None,
+    rerank: Annotated[str | None, Option(metavar="MODEL", help="A model of pairs or a cross-encoder.")] = None,
+    bm25: Annotated[
+        bool | None, Option("--bm25/--no-bm25", help="Fuse with keyword search. By default only in an index.")
+    ] = None,
+    model: Annotated[str | None, Option(help="For embeddings. By default the one that made them.")] = None,
+    column: Annotated[str | None, Option(help="That was embedded, if the embeddings do not say.")] = None,
+    language: Annotated[str | None, Option(help="For embeddings, as de or de,fr. By default theirs.")] = None,
     as_json: Json = False,
 ) -> None:
-    """Find the rows of an embedded table that best answer a query."""
+    """Find the passages of an index, or the rows of an embedded table, that best answer a query."""
     with working(as_json):
         from semcomp.search import Index
+        from semcomp.search.stored.manifest import is_index
 
-        hits = (index := Index(vectors, model, column, language=language)).search(query, top, bm25)
-    lines = [line for hit in hits for line in _lines(hit, index.store.column)]
-    show(as_json, {"results": _as_json(hits)}, lines or ["No row has a vector."])
+        conditions, index = _conditions(where or ()), Index(vectors, model, column, language=language)
+        hits = index.search(query, top, bm25, where=conditions)
+    result = {"results": _as_json(hits)}
+    if not is_index(index.folder):
+        lines = [line for hit in hits for line in _row_lines(hit, index.store.column)]
+        return show(as_json, result, lines or ["No row has a vector."])
+    lines = [line for hit in hits for line in _passage_lines({"relevance": hit["cosine"]} | hit, index.manifest.layout, query)]
+    show(as_json, result, lines or ["No passage meets the filter." if where else "Nothing answers this."])
