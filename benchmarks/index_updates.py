@@ -60,7 +60,8 @@ def main() -> None:
     for kind in arguments.kinds:
         with tempfile.TemporaryDirectory() as scratch:
             source = Path(scratch, "documents.csv" if kind == "table" else "documents")
-            print(json.dumps({"kind": kind, **measure(source, texts_of(arguments.texts, arguments.documents))}), flush=True)
+            figures = measure(source, texts_of(arguments.texts, arguments.documents))
+        print(json.dumps({"kind": kind, **figures}), flush=True)
 
 
 if __name__ == "__main__":

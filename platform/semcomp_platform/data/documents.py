@@ -5,6 +5,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import PurePosixPath
+from typing import Any
 
 from semcomp.errors import UserError
 from semcomp.io.files import first_bytes, suffix_of
@@ -58,9 +59,9 @@ def _has_header(file: AnyPath, column: str, encoding: str) -> bool:
     return False
 
 
-def _has_column(source: AnyPath, column: str, encoding: str) -> bool:
+def _has_column(source: Any, column: str, encoding: str) -> bool:
     with suppress(UserError), capture_logs():
-        return next(read_arrow(source, {column: "--column"}, encoding, lambda bad: None)) is not None  # type: ignore[arg-type]
+        return next(read_arrow(source, {column: "--column"}, encoding, lambda bad: None)) is not None
     return False
 
 

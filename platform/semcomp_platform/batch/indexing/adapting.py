@@ -97,10 +97,9 @@ def adapt(sample: Sample, passages: int, train: Train, work: AnyPath) -> tuple[M
     return find_model(folder), unknown
 
 
-def unknown_share(model: ModelReference, samples: Iterable[tuple[Sample, int]]) -> float:
+def unknown_share(model: AnyPath, samples: Iterable[tuple[Sample, int]]) -> float:
     """Of the passages' words, the share that an adapted model never met. Each sample stands for so many passages."""
-    assert not isinstance(model.where, str)
-    learned, unknown, total = np.load(io.BytesIO((model.where / WORDS).read_bytes())), 0.0, 0.0
+    learned, unknown, total = np.load(io.BytesIO((model / WORDS).read_bytes())), 0.0, 0.0
     for sample, passages in samples:
         if sample:
             words, counts = _word_counts(sample)

@@ -6,11 +6,9 @@ from typing import Any
 from semcomp.errors import UserError
 from semcomp.io import lease
 from semcomp.io.paths import AnyPath
-from semcomp.search.stored.manifest import TABLES, is_index
+from semcomp.search.stored.manifest import TABLES, WORK, is_index
 from semcomp_platform.batch.indexing.changes import Changes, Digests
 
-WORK = ".indexing"
-"""In an index, what an unfinished command has made."""
 FRAME = "a frame"
 
 

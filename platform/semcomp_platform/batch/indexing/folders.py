@@ -1,4 +1,4 @@
-"""A folder of documents as an index's source. The driver lists it, and workers read the files that may have changed."""
+"""A folder of documents as an index's source. The driver lists it, and workers read what may have changed."""
 
 import logging
 from collections import Counter

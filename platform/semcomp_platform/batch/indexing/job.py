@@ -6,7 +6,7 @@ import random
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 from semcomp.errors import UserError
 from semcomp.features.languages import languages_of, named_languages
@@ -16,9 +16,10 @@ from semcomp.io.hub import on_hub
 from semcomp.io.locks import claimed
 from semcomp.io.paths import AnyPath, Location, as_path, remove_folder
 from semcomp.io.shards import read_shard, write_arrow
+from semcomp.search.stored.database import require_supported
 from semcomp.search.stored.draft import Draft
 from semcomp.search.stored.layout import Layout
-from semcomp.search.stored.manifest import Manifest, read_manifest
+from semcomp.search.stored.manifest import WORK, Manifest, read_manifest
 from semcomp.search.stored.rows import RowMaker
 from semcomp.search.stored.version import Version
 from semcomp.serialization.reference import ModelReference, find_model
@@ -43,7 +44,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Request:
-    """`options` are those of `column`, `title`, `id`, `language` and `encoding` that were given. They are remembered."""
+    """`options` are those of `column`, `title`, `id`, `language` and `encoding` that were given, to remember."""
 
     source: Location
     is_frame: bool
@@ -51,15 +52,6 @@ class Request:
     model: Location | None = None
     relearn: bool = False
     replace: bool = False
-
-
-class _Embedding(NamedTuple):
-    """What turns passages into rows. `identity` tells the model from any other."""
-
-    model: ModelReference
-    identity: object
-    languages: Mapping[str, float]
-    layout: Layout
 
 
 @dataclass(frozen=True)
@@ -72,11 +64,15 @@ class _Embed:
             write_arrow(self.make(*part.read()), draft)
 
 
-def index(cluster: Cluster, pool: Pool, request: Request, out: Location, train: adapting.Train) -> dict[str, Any]:
+def index(
+    cluster: Cluster, pool: Pool, request: Request, out: Location, train: adapting.Train | None = None
+) -> dict[str, Any]:
+    """It needs no way to `train` if the request names a model."""
+    require_supported(folder := as_path(out))
     if request.model is not None and request.relearn:
         raise UserError("--relearn adapts a model, and --model names another; give one of them.")
     path = stored_tables(request.source, "SOURCE") or existing_tables(request.source, "SOURCE")
-    destination.require_index_or_empty(folder := as_path(out), path)
+    destination.require_index_or_empty(folder, path)
     require_output(folder, "INDEX")
     require_writable(cluster, folder, "INDEX")
     pool.require_room(cluster)
@@ -97,10 +93,10 @@ def index(cluster: Cluster, pool: Pool, request: Request, out: Location, train: 
 
 class _Job:
     def __init__(
-        self, cluster: Cluster, pool: Pool, request: Request, path: AnyPath, out: AnyPath, train: adapting.Train
+        self, cluster: Cluster, pool: Pool, request: Request, path: AnyPath, out: AnyPath, train: adapting.Train | None
     ) -> None:
-        self.cluster, self.pool, self.request, self.path, self.out, self.train = cluster, pool, request, path, out, train
-        self.work, self.staging = out / destination.WORK, out / destination.WORK / "documents"
+        self.cluster, self.pool, self.request, self.train = cluster, pool, request, train
+        self.path, self.out, self.work, self.staging = path, out, out / WORK, out / WORK / "documents"
         self.base = read_manifest(out)
         self.version = self.base and Version(out, self.base)
         self.before: Mapping[str, Any] = self.base.notes if self.base else {}
@@ -165,13 +161,16 @@ class _Job:
         if base and fits and not (is_new or learns) and self.languages in (None, base.languages):
             if not (changes.written or removed or base.needs_compaction) and layout == base.layout:
                 return base
-            files = self._embed(changes.parts, _Embedding(*self._stored(base), base.languages, layout))
+            files = self._embed(changes.parts, RowMaker.of(self.out, base, layout, self.pool.device), base.model)
             draft = Draft.update(self.out, layout)
             draft.delete(removed | (changes.written & self.indexed.keys()))
         else:
             parts = [*changes.parts, *(restage(self.version, staying, self.staging) if self.version else ())]
-            files = self._embed(parts, embedding := self._anew(parts, layout, learns))
-            draft = Draft.rebuild(self.out, embedding.model, embedding.languages, layout)
+            sample = adapting.sample_of(parts, adapting.SAMPLE_PASSAGES if learns else adapting.DRIFT_PASSAGES)
+            languages = self.languages or languages_of(text for _, text in sample)
+            model = self._model(sample, sum(part.passages for part in parts), learns)
+            files = self._embed(parts, RowMaker(model, languages, layout, self.pool.device), model.digest())
+            draft = Draft.rebuild(self.out, model, languages, layout)
         if len(files) > 1:
             log.info("Writing the index.")
         draft.append(map(read_shard, files))
@@ -193,9 +192,6 @@ class _Job:
                     raise
         return new, False
 
-    def _stored(self, base: Manifest) -> tuple[ModelReference, object]:
-        return find_model(base.model_name(self.out)), base.model
-
     def _has_drifted(self, changes: Changes, staying: set[str]) -> bool:
         """Only an adapted model learns again, or the one that stands in while there is too little to learn from."""
         if not (self.base and self.version) or self.before.get("model"):
@@ -215,41 +211,38 @@ class _Job:
         new = adapting.sample_of(changes.parts, adapting.DRIFT_PASSAGES)
         if "unknown" not in learning:
             return adapting.is_enough(old + new)
-        unknown = adapting.unknown_share(self._stored(self.base)[0], [(old, stored), (new, written)])
+        unknown = adapting.unknown_share(as_path(self.base.model_name(self.out)), [(old, stored), (new, written)])
         if drifted := unknown - learning["unknown"] > adapting.MOST_DRIFT:
             log.info(f"{unknown:.0%} of the words are new to the model, up from {learning['unknown']:.0%}.")
         return drifted
 
-    def _anew(self, parts: Sequence[Part], layout: Layout, learns: bool) -> _Embedding:
+    def _model(self, sample: adapting.Sample, passages: int, learns: bool) -> ModelReference:
         """For a version in which every passage is embedded."""
-        sample = adapting.sample_of(parts, adapting.SAMPLE_PASSAGES if learns else adapting.DRIFT_PASSAGES)
-        languages = self.languages or languages_of(text for _, text in sample)
         if self.given:
             self.notes |= {"model": self.given.digest(), "learning": {}}
-            return _Embedding(self.given, self.notes["model"], languages, layout)
+            return self.given
         if self.base and not learns:
-            return _Embedding(*self._stored(self.base), languages, layout)
+            return find_model(self.base.model_name(self.out))
         learning: dict[str, Any] = {"from_python": sum(digest is None for digest in self.indexed.values())}
         self.notes |= {"model": None, "learning": learning}
-        if not adapting.is_enough(sample):
+        if not (self.train and adapting.is_enough(sample)):
             log.info(f"There is too little text to adapt a model to, so {adapting.UNADAPTED} serves until there is.")
-            return _Embedding(find_model(adapting.UNADAPTED), adapting.UNADAPTED, languages, layout)
-        model, learning["unknown"] = adapting.adapt(sample, sum(one.passages for one in parts), self.train, self.work)
+            return find_model(adapting.UNADAPTED)
+        model, learning["unknown"] = adapting.adapt(sample, passages, self.train, self.work)
         self.learned = True
-        return _Embedding(model, model.digest(), languages, layout)
+        return model
 
-    def _embed(self, parts: Sequence[Part], embedding: _Embedding) -> list[AnyPath]:
-        """The files of their rows. Those that an earlier command finished are not made again."""
-        model, identity, languages, layout = embedding
-        folder = self.work / f"rows-{fingerprint([identity, languages, repr(vars(layout)), str(layout.schema)])}"
+    def _embed(self, parts: Sequence[Part], make: RowMaker, identity: object) -> list[AnyPath]:
+        """The files of their rows. Those that an earlier command made with a model of that `identity` are kept."""
+        folder = self.work / f"rows-{fingerprint([identity, make.languages, repr(make.layout)])}"
         finished = {file.name for file in folder.glob("*")}
         if missing := [part for part in parts if part.file.name not in finished]:
-            if model.index:
-                require_readable(self.cluster, model.index, "--model")
+            if make.reference.index:
+                require_readable(self.cluster, make.reference.index, "--model")
             count, total = (sum(part.passages for part in some) for some in (missing, parts))
-            log.info(f"Embedding {count:,} passages{f'; {total - count:,} are done already' * (count < total)}.")
-            work = _Embed(RowMaker(model, languages, layout, self.pool.device))
+            done = f"; {total - count:,} more are done already" if count < total else ""
+            log.info(f"Embedding {count:,} passages{done}.")
             rows = max(count, sum(part.characters for part in missing) // ROW_CHARACTERS)
             tasks = [(part, folder / part.file.name) for part in missing]
-            map_shards(self.cluster, work, tasks, "Embedding", self.pool, rows=rows)
+            map_shards(self.cluster, _Embed(make), tasks, "Embedding", self.pool, rows=rows)
         return [folder / part.file.name for part in parts]
