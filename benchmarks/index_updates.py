@@ -12,15 +12,17 @@ import tempfile
 from pathlib import Path
 
 import polars as pl
-from commands import measured
 
+from commands import measured
 from semcomp_platform.data.tables import read_arrow, strings
 
 CHANGED = 10
 
 
 def texts_of(source: Path, count: int) -> list[str]:
-    texts = [text for chunk in read_arrow(source, {"text": "a header"}) for text in strings(chunk, "text", source) if text]
+    texts = [
+        text for chunk in read_arrow(source, {"text": "a header"}) for text in strings(chunk, "text", source) if text
+    ]
     for place in range(count - len(texts)):
         first, second = texts[place].split(), texts[-2 * place - 1].split()
         texts.append(" ".join(first[: len(first) // 2] + second[len(second) // 2 :]))

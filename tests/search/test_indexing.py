@@ -22,7 +22,11 @@ PAGES = {
     "guide/kettle.html": "<title>Kettles</title><h1>Descaling</h1><p>Boil vinegar in the kettle, and rinse it.</p>",
     "notes.txt": "The walrus is fed on clams at noon.\n",
 }
-ROWS = {"id": [1, 2, 3], "text": ["Boil the kettle.", "Tune the violin.", "Feed the walrus."], "year": [2020, 2021, 2022]}
+ROWS = {
+    "id": [1, 2, 3],
+    "text": ["Boil the kettle.", "Tune the violin.", "Feed the walrus."],
+    "year": [2020, 2021, 2022],
+}
 
 
 def write(folder, files):

@@ -116,5 +116,9 @@ def search(
     if not is_index(index.folder):
         lines = [line for hit in hits for line in _row_lines(hit, index.store.column)]
         return show(as_json, result, lines or ["No row has a vector."])
-    lines = [line for hit in hits for line in _passage_lines({"relevance": hit["cosine"]} | hit, index.manifest.layout, query)]
+    lines = [
+        line
+        for hit in hits
+        for line in _passage_lines({"relevance": hit["cosine"]} | hit, index.manifest.layout, query)
+    ]
     show(as_json, result, lines or ["No passage meets the filter." if where else "Nothing answers this."])
