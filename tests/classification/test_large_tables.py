@@ -193,3 +193,11 @@ def test_a_teacher_labels_the_other_rows(tmp_path):
 def test_a_sweep_takes_this_path_in_its_trials(tmp_path, ray_cluster):
     result = sweep("table/classify", tmp_path / "sweep", source=messages(), settings=LARGE, trials=2, progress=False)
     assert result.model.about["choices"]["in_memory"] is False and result.metrics["test"]["accuracy"] > 0.9
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("preset", ["transformer", "multilingual"])
+def test_a_frozen_transformer_or_its_student_stands_under_the_head(tmp_path, transformer, preset):
+    settings = {"start_from" if preset == "transformer" else "teacher": str(transformer[0]), "task.in_memory": False}
+    metrics = classify(messages(), tmp_path / "run", settings, preset=preset).metrics
+    assert metrics["choices"]["in_memory"] is False and metrics["test"]["accuracy"] > 0.9
