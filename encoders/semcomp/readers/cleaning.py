@@ -8,6 +8,7 @@ import regex
 
 from semcomp.features.languages import SAMPLE_CHARACTERS, languages_of
 from semcomp.text.passages import title_and_body
+from semcomp.text.surrogates import without_surrogates
 
 _BASE64 = "[A-Za-z0-9+/]"
 _DATA_URI = re.compile(
@@ -16,7 +17,8 @@ _DATA_URI = re.compile(
     r"|data:image/[\w.+-]++[;\w=-]*+,(?:<svg.{0,20000}?</svg>|[^\s)\"<>]++)",
     re.ASCII | re.DOTALL,
 )
-_GONE = "data:,"
+_GONE = "\0"
+"""Stands for an address until the markup around it has gone too."""
 _IMAGE = re.compile(
     rf"!\[([^\[\]]*+)\]\(\s*+<?{_GONE}[^()\n]{{0,200}}\)|<img\b[^<>]*?{_GONE}[^<>]*+>"
     rf"|^\[[^\[\]\n]++\]: *<?{_GONE}>?|{_GONE}",
@@ -42,20 +44,21 @@ def _description(image: re.Match[str]) -> str:
 
 
 def _unless_encoded(run: re.Match[str]) -> str:
-    """A number, a digest or a gene is in one case."""
-    return "" if len(run[0]) > _LONGEST_CODE and run[0].lower() != run[0] != run[0].upper() else run[0]
+    """A number, a digest or a gene lacks one of capitals, small letters and digits."""
+    encoded = len(run[0]) > _LONGEST_CODE and all(re.search(kind, run[0]) for kind in ("[A-Z]", "[a-z]", "[0-9]"))
+    return "" if encoded else run[0]
 
 
 def without_images(text: str) -> str:
     """An inline image leaves its description. A long run of base64, as of an attachment, leaves nothing."""
-    if "data:" in text:
-        text = _IMAGE.sub(_description, _DATA_URI.sub(_GONE, text))
+    if "data:" in text and (marked := _DATA_URI.sub(_GONE, text)) != text:
+        text = _IMAGE.sub(_description, marked)
     return _ENCODED.sub(_unless_encoded, text) if len(text) > _LONGEST_CODE else text
 
 
 def as_printed(text: str) -> str:
     """With no control characters or soft hyphens, and with ligatures as their letters."""
-    text = _UNPRINTED.sub("", text)
+    text = _UNPRINTED.sub("", without_surrogates(text))
     return text if text.isascii() else _LIGATURE.sub(lambda one: unicodedata.normalize("NFKC", one[0]), text)
 
 

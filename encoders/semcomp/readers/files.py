@@ -24,7 +24,7 @@ MAX_MEGABYTES = {"Markdown": 20, "HTML": 50, "text": 50, "PDF": 250, "Word": 250
 
 
 def kind_of(name: str) -> str | None:
-    return KINDS.get(PurePosixPath(name).suffix.lower())
+    return KINDS.get(name[name.rfind(".") :].lower())
 
 
 def checked_kind(name: str, size: int) -> str:
@@ -62,14 +62,13 @@ def read_file(data: bytes, name: str, encoding: str = "utf-8") -> Document:
     """`encoding` is that of text, of Markdown, and of HTML that declares none."""
     kind = checked_kind(name, len(data))
     try:
-        content = _content(data, kind, encoding)
+        return sectioned(_content(data, kind, encoding), PurePosixPath(name).stem)
     except (Unreadable, ImportError):
         raise
     except Exception as error:  # On a damaged file the libraries raise errors of many types.
         if is_out_of_memory(error):
             raise
         raise Unreadable(f"is damaged, or is no {kind} file") from error
-    return sectioned(content, PurePosixPath(name).stem)
 
 
 def read_row(title: str | None, text: str | None) -> Document:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from pathlib import Path
-from stat import S_ISDIR, S_ISREG
+from stat import S_ISDIR, S_ISLNK, S_ISREG
 from typing import NamedTuple
 
 from semcomp.errors import UserError
@@ -70,21 +70,24 @@ def _printable(name: str) -> str:
 
 def _add_from_disk(listing: Listing, top: Path, file: Path, path: str) -> Path | None:
     """Gives a folder that is to be listed in turn. A link is followed only to what is not listed otherwise."""
-    target = Path(os.path.realpath(file)) if file.is_symlink() else file
+    linked, target = False, file
     try:
-        stat = target.stat()
+        if linked := S_ISLNK((stat := file.lstat()).st_mode):
+            stat = (target := Path(os.path.realpath(file))).stat()
     except OSError as error:
+        if not linked and not isinstance(error, FileNotFoundError):
+            raise
         if kind_of(path):
-            listing.refused[path] = "is a broken link" if file.is_symlink() else _cause(error)
+            listing.refused[path] = "is a broken link" if linked else _cause(error)
         else:
             listing.others.append(path)
         return None
     is_folder = S_ISDIR(stat.st_mode)
     if not is_folder and not kind_of(path):
         listing.others.append(path)
-    elif not target.is_relative_to(top):
+    elif linked and not target.is_relative_to(top):
         listing.refused[path] = "is a link that leaves the folder"
-    elif target != file and (is_folder or kind_of(target.name)) and _is_visible(target, top):
+    elif linked and (is_folder or kind_of(target.name)) and _is_visible(target, top):
         listing.ignored.append(path)
     elif is_folder:
         return target
@@ -119,25 +122,27 @@ def _list_disk(listing: Listing, top: Path, skip: Skip) -> None:
 
 
 def _list_store(listing: Listing, top: RemotePath, skip: Skip) -> None:
-    objects = {file: info for file, info in top.listing().items() if info.is_file}
-    names = defaultdict[RemotePath, set[str]](set)
-    for file in objects:
-        folder = top
-        for name in file.relative_to(top).parts:
-            names[folder].add(name)
-            folder /= name
-    pending = [top]
+    start = len(top.key.rstrip("/")) + 1
+    objects = {file.key[start:]: (file, info) for file, info in top.listing().items() if info.is_file}
+    names = defaultdict[str, set[str]](set)
+    for path in objects:
+        prefix = ""
+        for name in path.split("/"):
+            names[prefix].add(name)
+            prefix += f"{name}/"
+    pending = [""]
     while pending:
-        for name in names[folder := pending.pop()]:
-            path = str((file := folder / name).relative_to(top))
-            if _is_hidden(name) or (file in names and skip(file, names[file])):
+        for name in names[prefix := pending.pop()]:
+            inner = names.get(f"{(path := prefix + name)}/")
+            if not name or _is_hidden(name) or (inner and skip(top / path, inner)):
                 listing.ignored.append(path)
                 continue
-            if file in names:
-                pending.append(file)
-            if (info := objects.get(file)) and kind_of(name):
+            if inner:
+                pending.append(f"{path}/")
+            if path in objects and kind_of(name):
+                file, info = objects[path]
                 listing.files.append(Entry(path, file, info.size, f"{info.size}-{info.mtime_ns}"))
-            elif info:
+            elif path in objects:
                 listing.others.append(path)
 
 

@@ -20,6 +20,12 @@ _BLOCKS = frozenset(
     f"{_CONTAINERS} address body caption dd dt figcaption form hgroup hr legend li p pre summary table td th tr".split()
 ) | frozenset(_HEADINGS)
 _NESTING = re.compile(rf"<(/?)(?:{_CONTAINERS.replace(' ', '|')})[\s>]".encode(), re.IGNORECASE)
+_SELF_CLOSED = re.compile(
+    rb"<(audio|button|canvas|dialog|iframe|nav|noscript|object|script|select|style|template|textarea|title|video)"
+    rb"(?:\s[^<>]*?)?/>",
+    re.IGNORECASE,
+)
+"""As XHTML and MDX write them. In HTML each would take in the rest of the page."""
 _DECLARED = re.compile(rb"<meta[^>]+charset", re.IGNORECASE)
 _BREAK = "\u2028"
 """Stands for `<br>` until the spaces are collapsed."""
@@ -106,7 +112,7 @@ class _Walk:
 def _parsed(html: bytes, declared: bool = False) -> LexborHTMLParser:
     if max(accumulate(-1 if closing else 1 for closing in _NESTING.findall(html)), default=0) > MAX_DEPTH:
         raise Unreadable("is nested too deeply")
-    return LexborHTMLParser(html, encoding=declared)
+    return LexborHTMLParser(_SELF_CLOSED.sub(b"", html), encoding=declared)
 
 
 def _blocks(page: LexborHTMLParser, whole_page: bool) -> list[Block]:

@@ -20,6 +20,7 @@ _PARAGRAPH_GAP, _MARGIN_GAP = 1.15, 1.7
 _LONGEST_HEADING, _SHORTEST_BROKEN, _LONGEST_CARRIED = 150, 30, 300
 
 _NUMBER = re.compile(r"\d{1,6}")
+_SENTENCE_GOES_ON = re.compile(r",? [a-z]+ \D|[.:]$|: ")
 _NUMBERING = re.compile(r"(?:[^\W\d]{4,10})?(?:[a-z]?\d+|[a-z]|[ivxlc]+)|")
 """What may stand before a bookmark's title in its line, as `_letters` gives "Chapter 2", "A.1" or "IV"."""
 _ITEM = re.compile(r"[•◦▪■●○‣∙·*–\uf0b7\uf0a7-] |\(?(?:\d{1,2}|[a-z])[.)] ")
@@ -75,7 +76,7 @@ def _likenesses(line: Line, index: int, count: int) -> Iterator[tuple[Hashable, 
     yield (_slot(line), line.text), few
     for number in _NUMBER.finditer(line.text):
         before, after, offset = line.text[: number.start()], line.text[number.end() :], int(number[0]) - index
-        if int(number[0]) <= count + 1 or not (before or after):
+        if (int(number[0]) <= count + 1 and not _SENTENCE_GOES_ON.match(after)) or not (before or after):
             yield (_slot(line), before, after, offset), few
         if not (before and after):
             yield (_slot(line), offset), _MANY_PAGES
@@ -134,7 +135,7 @@ def _bookmarked(page: Page, marks: Sequence[Bookmark]) -> Headings:
     for mark in marks:
         title = _letters(mark.title)
         places = [
-            (-page[first + count - 1].size, count, first)
+            (-page[first + count - 1].size, count, len(printed), first)
             for first in range(start, len(page))
             for count in range(1, min(3, len(page) - first) + 1)
             if title
@@ -144,7 +145,7 @@ def _bookmarked(page: Page, marks: Sequence[Bookmark]) -> Headings:
         if not places:
             unprinted.append(Block(mark.title, "heading", mark.level))
             continue
-        _, count, first = min(places)
+        _, count, _, first = min(places)
         if first > start and letters[first - 1] and page[first - 1].size > page[-1].size * LARGER:
             before = int(bool(_NUMBERING.fullmatch(letters[first - 1])))
             first, count = first - before, count + before
@@ -155,15 +156,20 @@ def _bookmarked(page: Page, marks: Sequence[Bookmark]) -> Headings:
     return headings
 
 
+def _may_be_heading(text: str) -> bool:
+    is_sentence = text.endswith(".") and text.count(" ") > 4
+    return len(text) <= _LONGEST_HEADING and sum(map(str.isalpha, text)) > 1 and not is_sentence
+
+
 def _enlarged(page: Page, levels: dict[float, int]) -> Headings:
-    """Runs of lines in one larger type, unless they are as long as a paragraph."""
+    """Runs of lines in one larger type."""
     headings: Headings = {}
     first = 0
     for stop, line in enumerate(page, 1):
         if stop < len(page) and page[stop].size == line.size and page[stop].depth - line.depth < 1.6 * line.size:
             continue
         text = _unwrapped(page[first:stop])
-        if line.size in levels and len(text) <= _LONGEST_HEADING and sum(map(str.isalpha, text)) > 1:
+        if line.size in levels and _may_be_heading(text):
             headings[first] = stop - first, [Block(text, "heading", levels[line.size])]
         first = stop
     return headings

@@ -10,12 +10,13 @@ _NO_TEXT = (
     "a.headerlink, a.hash-link, a.header-anchor, .mw-editsection, .linenos, .lineno, .katex-html"
 )
 _SITE = re.compile(
-    r"(?i)(?:^|[\s_-])(?:nav\w*|\w*nav|menu|sidebar|breadcrumbs?|toc|header|related|pagination|pager|skip)(?:$|[\s_-])"
+    r"(?i)(?:^|[\s_-])(?:nav\w*|\w*nav|menu|sidebar|breadcrumbs?|toc|toctree|indextable|header|related|pagination|pager)"
+    r"(?:$|[\s_-])"
 )
 _SMALL_PRINT = re.compile(r"(?i)(?:^|\s)(?:(?:site|page|nav)[_-]?)?footer(?:$|\s)|cookie[_-]?(?:banner|consent|notice)")
 _ELSEWHERE = re.compile(r"(?i)[a-z][a-z+.-]*:|//")
-_LONGEST_LABEL, _LONGEST_FOOTER = 20, 1000
-_LINKS, _MOSTLY, _NEARLY_ALL = 3, 0.5, 0.75
+_LONGEST_LABEL, _LONGEST_FRAME = 20, 1000
+_LINKS, _MOSTLY, _NEARLY_ALL = 3, 0.5, 0.9
 
 
 def _letters(node: LexborNode) -> int:
@@ -24,7 +25,7 @@ def _letters(node: LexborNode) -> int:
 
 def _within(node: LexborNode, *tags: str) -> bool:
     parent = node.parent
-    while parent and parent.tag not in tags:
+    while parent and parent.tag not in tags and not (parent.is_element_node and parent.attrs.get("role") in tags):
         parent = parent.parent
     return parent is not None
 
@@ -49,21 +50,31 @@ def _share_in(links: list[LexborNode], node: LexborNode) -> float:
     return sum(map(_letters, links)) / max(_letters(node), 1)
 
 
+def _is_list_of_links(node: LexborNode, whole_page: bool) -> bool:
+    """Within the page or its site. One that a colon introduces is a part of the text."""
+    links = node.css("a[href]" if whole_page else "a[href^='#']")
+    local = [link for link in links if not _ELSEWHERE.match(link.attrs.sget("href"))]
+    if len(local) < _LINKS or _share_in(local, node) < _NEARLY_ALL:
+        return False
+    before = node.prev
+    while before and not before.text().strip():
+        before = before.prev
+    return not (before and before.text().rstrip().endswith((":", "：")))
+
+
 def is_navigation(node: LexborNode, whole_page: bool) -> bool:
-    """A list of links within the page or its site; and on a page its header and footer, and a sidebar of links."""
+    """A list of links; and on a page the site's header and footer, and a sidebar that is mostly links."""
     tag = node.tag
-    if tag in ("ul", "ol"):
-        links = node.css("a[href]" if whole_page else "a[href^='#']")
-        local = [link for link in links if not _ELSEWHERE.match(link.attrs.sget("href"))]
-        if len(local) >= _LINKS and _share_in(local, node) >= _NEARLY_ALL:
-            return True
+    if tag in ("ul", "ol") and _is_list_of_links(node, whole_page):
+        return True
     if not whole_page or tag not in ("div", "header", "footer", "aside", "section", "table", "ul", "ol", "p"):
         return False
     names = f"{node.attrs.sget('class')} {node.attrs.sget('id') if tag != 'section' else ''}"
-    of_site = tag in ("header", "footer") and not _within(node, "article", "section", "main", "blockquote", "figure")
-    if of_site or node.attrs.sget("role") == "banner":
-        return tag == "footer" or not node.css_first("h1") or _share_in(node.css("a[href]"), node) > _MOSTLY
-    if _SMALL_PRINT.search(names) and _letters(node) < _LONGEST_FOOTER and not node.css_first("h1, h2"):
+    framing = node.attrs.sget("role") == "banner" or (
+        tag in ("header", "footer") and not _within(node, "article", "section", "main", "blockquote", "figure")
+    )
+    if (framing or _SMALL_PRINT.search(names)) and _letters(node) < _LONGEST_FRAME and not node.css_first("h1, h2"):
         return True
-    suspect = tag == "aside" or _SITE.search(names)
-    return bool(suspect) and not node.css_first("h1") and _share_in(node.css("a[href]"), node) > _MOSTLY
+    if not (framing or (tag == "aside" and "note" not in names) or _SITE.search(names)):
+        return False
+    return not node.css_first("h1") and _share_in(node.css("a[href]"), node) > _MOSTLY

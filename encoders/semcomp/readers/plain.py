@@ -17,7 +17,7 @@ def decoded(data: bytes, encoding: str) -> str:
     wanted, marked = codecs.lookup(encoding).name, marked_encoding(data[:8])
     if not wanted.startswith("utf") and not data.isascii() and is_utf8(data):
         marked = "utf-8"
-    if marked and marked[:6] != wanted[:6]:
+    if marked and not wanted.startswith(marked[:6]):
         raise Unreadable(f"is in {marked.upper()}, not {encoding.upper()}")
     try:
         text = data.decode(encoding)

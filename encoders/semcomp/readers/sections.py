@@ -43,7 +43,7 @@ def _goes_on(section: Sequence[Block], block: Block, opens_page: bool) -> bool:
         return last.kind == "heading" and not opens_page
     if last.kind == "heading" or block.kind != "heading":
         return True
-    return last.page is not None and len(section) == 1 and len(last.text) < _SCRAP
+    return last.page is not None and len(section) == 1 and len(last.text) < _SCRAP and last.text[-1].isalnum()
 
 
 def _sections(blocks: Sequence[Block]) -> Iterator[tuple[str, list[Block]]]:

@@ -105,10 +105,12 @@ def read_word(data: bytes) -> Content:
     """The title is a paragraph in that style, or else the one in the file's properties."""
     if data.startswith(_COMPOUND_FILE):
         raise Unreadable("is protected by a password, or is in Word's old .doc format")
-    members = ZipFile(BytesIO(data)).infolist()
+    members = (archive := ZipFile(BytesIO(data))).infolist()
     xml = sum(member.file_size for member in members if member.filename.lower().endswith((".xml", ".rels")))
     if xml > MAX_XML_MEGABYTES * 10**6 or sum(one.file_size for one in members) > MAX_UNPACKED_MEGABYTES * 10**6:
         raise Unreadable(f"unpacks to over {MAX_UNPACKED_MEGABYTES} MB, or to over {MAX_XML_MEGABYTES} MB of XML")
+    if archive.testzip():  # It reads in pieces, and so safely finds a member that is larger than it says.
+        raise Unreadable("is damaged")
     document = docx.Document(BytesIO(data))
     blocks = [block for block in _Reader(document).blocks(document.element.body) if block.text]
     titles = [block.text for block in blocks if block.kind == "heading" and block.level == 0]

@@ -17,6 +17,7 @@ from semcomp.io.prefixes import split_prefix, with_prefix
 from semcomp.model import Model
 from semcomp.search.fusion import Scores, fused
 from semcomp.search.hits import Hit
+from semcomp.search.passage_choice import best_passage
 from semcomp.search.store import Store
 from semcomp.serialization.reference import find_model
 from semcomp.structure.trees import Indices
@@ -144,24 +145,28 @@ class ExactIndex:
                 ]
                 for index, scores in enumerate(figures["score"])
             ]
-            self._fill([(hit, vector) for ranked, vector in zip(hits, vectors, strict=True) for hit in ranked])
+            self._fill([(hit, *query) for ranked, *query in zip(hits, queries, vectors, strict=True) for hit in ranked])
             found += hits
         return found
 
-    def _fill(self, hits: Sequence[tuple[Hit, NDArray[np.float32]]]) -> None:
-        """Give each hit, which comes with its query's vector, its passage and columns. A part is read once."""
+    def _fill(self, hits: Sequence[tuple[Hit, str, NDArray[np.float32]]]) -> None:
+        """Give each hit, which comes with its query and vector, its passage and columns. A part is read once."""
         store = self.store
-        parts = store.offsets.searchsorted([hit["row"] - 1 for hit, _ in hits], "right") - 1
+        parts = store.offsets.searchsorted([hit["row"] - 1 for hit, *_ in hits], "right") - 1
         for part in np.unique(parts):
             in_part = [hits[index] for index in np.flatnonzero(parts == part).tolist()]
-            places = [hit["row"] - 1 - int(store.offsets[part]) for hit, _ in in_part]
+            places = [hit["row"] - 1 - int(store.offsets[part]) for hit, *_ in in_part]
             if store.passages:
                 block, texts = store.block(part), store.passage_texts(part)
-                for (hit, vector), place in zip(in_part, places, strict=True):
+                for (hit, query, vector), place in zip(in_part, places, strict=True):
                     rows = slice(*block.offsets[place : place + 2])
-                    nearest = np.where(block.embedded[rows], block.vectors[rows] @ vector, -np.inf).argmax()
-                    hit["passage"] = texts[rows.start + nearest].as_py()
-            for (hit, _), columns in zip(
+                    cosines = np.where(block.embedded[rows], block.vectors[rows] @ vector, -np.inf)
+                    if "bm25" in hit:
+                        chosen = best_passage(query, texts[rows].to_pylist(), cosines, self.keywords.terms)
+                    else:
+                        chosen = int(cosines.argmax())
+                    hit["passage"] = texts[rows.start + chosen].as_py()
+            for (hit, *_), columns in zip(
                 in_part, rows_at(store.documents(part, store.names), places).to_pylist(), strict=True
             ):
                 hit["columns"] = columns

@@ -28,6 +28,7 @@ from semcomp.io.parts import (
     read_schema,
 )
 from semcomp.io.paths import AnyPath
+from semcomp.readers.cleaning import without_images
 from semcomp.structure.trees import Indices, offsets_of
 from semcomp.text.passages import title_and_body, titled
 
@@ -144,8 +145,9 @@ class Store:
         return zip(_strings(rows[self.title]) if self.title else [None] * len(texts), texts, strict=True)
 
     def texts(self) -> Iterator[str]:
-        """Each whole document, after its title."""
-        return (titled(*pair) for part in range(len(self.files)) for pair in self.titles_and_texts(part))
+        """Each whole document, after its title, and without its inline images."""
+        pairs = (pair for part in range(len(self.files)) for pair in self.titles_and_texts(part))
+        return (without_images(titled(*pair)) for pair in pairs)
 
     def sample(self) -> tuple[str, NDArray[np.float32]] | None:
         """The first text that has a vector, as the model read it, and that vector."""
