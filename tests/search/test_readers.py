@@ -13,6 +13,7 @@ from docx.opc.part import Part
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
 
+from semcomp import UserError
 from semcomp.readers import Chunk, Document, Unreadable, files, read_file, read_row, word
 from semcomp.readers import pdf as pdf_reader
 from semcomp.text.passages import PASSAGE_CHARACTERS, TITLE_CHARACTERS, split_evenly
@@ -137,6 +138,8 @@ def test_an_encoding_is_the_declared_or_the_given_one():
     for name in "a.txt", "a.md", "a.html":
         assert texts(read_file("Café".encode("cp1252"), name, "cp1252")) == ["Café"]
         assert texts(read_file("Café".encode("utf-16"), name, "utf-16")) == ["Café"]
+    with pytest.raises(UserError, match="no encoding 'latin-99'"):
+        read_file(b"Text.", "a.txt", "latin-99")
     with pytest.raises(Unreadable, match="is in UTF-8, not CP1252"):
         read_file("Café".encode(), "a.txt", "cp1252")
 
@@ -155,6 +158,7 @@ def test_an_encoding_is_the_declared_or_the_given_one():
         ("Both pre-\nand post-war.", "Both pre- and post-war."),
         ("Use qorv-\nlax, or not -\never.", "Use qorv-\nlax, or not -\never."),
         ("The ﬁrst ofﬁce, main\u00adte\u00ad\nnance.", "The first office, maintenance."),
+        ("\x1b[32mIt\xa0works.\x1b[0m", "It works."),
         (f"![A plug]({IMAGE}) Reset it.", "A plug Reset it."),
         (f'<img alt="A plug" src="{IMAGE}"> Reset it.\n[plug]: <{IMAGE}>', "A plug Reset it."),
         (f"![](data:image/png;base64,{base64.encodebytes(PIXELS).decode().strip()})Reset it.", "Reset it."),

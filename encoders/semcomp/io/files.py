@@ -66,7 +66,7 @@ def first_bytes(path: Readable, count: int, raw: bool = False) -> bytes:
         return stream.read(count)
 
 
-def _codec(encoding: str) -> str:
+def codec_name(encoding: str) -> str:
     try:
         return codecs.lookup(encoding).name
     except LookupError:
@@ -85,7 +85,7 @@ def undecodable(
 ) -> UserError:
     """The refusal of a line that did not decode. The likely encoding is that of `texts`, which are some of the file."""
     sample = [text for text in texts if not text.isascii()]
-    if _codec(encoding).startswith("utf-8") and 2 * sum(map(is_decoded, sample)) >= len(sample):
+    if codec_name(encoding).startswith("utf-8") and 2 * sum(map(is_decoded, sample)) >= len(sample):
         return UserError(f"{path}, line {line}, is not {encoding} text, though other lines are; mend it.")
     likely = likely_encoding("".join(sample).encode(encoding, "surrogateescape"))
     return _misread(path, line, encoding, likely, remedy)
@@ -94,7 +94,7 @@ def undecodable(
 @contextmanager
 def open_text(path: Readable, encoding: str = "utf-8", remedy: str = NAME_ENCODING) -> Iterator[IO[str]]:
     """A plain or compressed file. Bytes that do not decode become lone surrogates, for `is_decoded` to find."""
-    codec = _codec(encoding)
+    codec = codec_name(encoding)
     try:
         with _open(path) as stream:
             buffered = io.BufferedReader(cast(Any, stream))
@@ -141,7 +141,7 @@ def decoded_lines(path: Readable, encoding: str = "utf-8", remedy: str = NAME_EN
     A code page decodes nearly anything, so the end of the file is an error too if all of it was UTF-8.
     """
     lines, accented, first = raw_lines(path, encoding, remedy), "", 0
-    all_utf8 = remedy == NAME_ENCODING and _codec(encoding).startswith(("cp125", "iso8859", "mac-"))
+    all_utf8 = remedy == NAME_ENCODING and codec_name(encoding).startswith(("cp125", "iso8859", "mac-"))
     for number, line in enumerate(lines, 1):
         if not line.isascii() and len(line) <= MAX_LINE:
             if not is_decoded(line):

@@ -27,7 +27,7 @@ _IMAGE = re.compile(
 _ALT = re.compile(r"""\balt=(?:"([^"]*)"|'([^']*)')""", re.IGNORECASE)
 _LONGEST_CODE = 1000
 _ENCODED = re.compile(rf"(?<!{_BASE64}){_BASE64}{{60,}}+(?:\r?\n{_BASE64}{{60,}}+)*+(?:(?:\r?\n{_BASE64}++)?=++)?")
-_UNPRINTED = re.compile("[\0-\x08\x0e-\x1f\x7f\ufeff\ufffe\uffff]|\u00ad(?:[ \t]*+\r?\n[ \t]*+)?")
+_UNPRINTED = re.compile("\x1b\\[[0-9;]*+[mK]|[\0-\x08\x0e-\x1f\x7f\ufeff\ufffe\uffff]|\u00ad(?:[ \t]*+\r?\n[ \t]*+)?")
 _LIGATURE = re.compile("[\ufb00-\ufb06]")
 
 _HYPHEN_AT_END = re.compile(r"[-\u2010][ \t]*+\r?\n")
@@ -57,8 +57,8 @@ def without_images(text: str) -> str:
 
 
 def as_printed(text: str) -> str:
-    """With no control characters or soft hyphens, and with ligatures as their letters."""
-    text = _UNPRINTED.sub("", without_surrogates(text))
+    """With no control characters, colour codes or soft hyphens; with plain spaces, and ligatures as their letters."""
+    text = _UNPRINTED.sub("", without_surrogates(text)).replace("\xa0", " ")
     return text if text.isascii() else _LIGATURE.sub(lambda one: unicodedata.normalize("NFKC", one[0]), text)
 
 

@@ -2,7 +2,7 @@
 
 from pathlib import PurePosixPath
 
-from semcomp.errors import is_out_of_memory
+from semcomp.errors import UserError, is_out_of_memory
 from semcomp.readers.cleaning import title_and_clean_body
 from semcomp.readers.document import Chunk, Content, Document, Unreadable
 from semcomp.readers.plain import decoded, read_text
@@ -63,7 +63,7 @@ def read_file(data: bytes, name: str, encoding: str = "utf-8") -> Document:
     kind = checked_kind(name, len(data))
     try:
         return sectioned(_content(data, kind, encoding), PurePosixPath(name).stem)
-    except (Unreadable, ImportError):
+    except (UserError, ImportError):
         raise
     except Exception as error:  # On a damaged file the libraries raise errors of many types.
         if is_out_of_memory(error):

@@ -39,7 +39,8 @@ def content_of(page: LexborHTMLParser, whole_page: bool) -> list[LexborNode]:
         if node.tag != "body" and not (node.tag == "nav" and node.css_first("main")):
             node.decompose()
     for node in body.css("button, a[href^='#']")[::-1]:
-        text, opens = node.text().strip(), "aria-expanded" in node.attrs or _within(node, "h2", "h3", "h4", "dt")
+        text, parent = node.text().strip(), node.parent and node.parent.tag
+        opens = "aria-expanded" in node.attrs or parent in ("h2", "h3", "h4", "dt")
         if text in ("¶", "#", "§", "🔗") or (node.tag == "button" and len(text) <= _LONGEST_LABEL and not opens):
             node.decompose()
     mains = [node for node in body.css("main, [role=main]") if _letters(node)] if whole_page else []

@@ -1,9 +1,9 @@
 """Plain text: paragraphs between blank lines, and headings that are underlined, as reStructuredText's are."""
 
-import codecs
 import re
 
 from semcomp.io.encodings import is_utf8, likely_encoding, marked_encoding
+from semcomp.io.files import codec_name
 from semcomp.readers.document import Block, Content, Unreadable
 
 _NEWLINE = re.compile("\r\n?|[\v\f\x85\u2028\u2029]")
@@ -14,7 +14,7 @@ _HEADING = re.compile(rf"(?:{_RULE % 1}\n *+)?(\S[^\n]{{0,199}})\n({_RULE % 4})(
 
 def decoded(data: bytes, encoding: str) -> str:
     """With every line's end as a newline. A file in another encoding is refused, with the name of the likely one."""
-    wanted, marked = codecs.lookup(encoding).name, marked_encoding(data[:8])
+    wanted, marked = codec_name(encoding), marked_encoding(data[:8])
     if not wanted.startswith("utf") and not data.isascii() and is_utf8(data):
         marked = "utf-8"
     if marked and not wanted.startswith(marked[:6]):
@@ -27,7 +27,7 @@ def decoded(data: bytes, encoding: str) -> str:
         raise Unreadable(f"is not in {encoding.upper()}" + (f", but perhaps in {likely}" if likely else "")) from None
     if text.count("\0") > max(len(text) // 100, 1):
         raise Unreadable("holds binary data, not text")
-    return _NEWLINE.sub("\n", text.removeprefix("\ufeff"))
+    return _NEWLINE.sub("\n", text.removeprefix("\ufeff").replace("\0", ""))
 
 
 def read_text(text: str) -> Content:
