@@ -145,7 +145,8 @@ class ExactIndex:
                 ]
                 for index, scores in enumerate(figures["score"])
             ]
-            self._fill([(hit, *query) for ranked, *query in zip(hits, queries, vectors, strict=True) for hit in ranked])
+            each = zip(hits, queries, vectors, strict=True)
+            self._fill([(hit, query, vector) for ranked, query, vector in each for hit in ranked])
             found += hits
         return found
 
