@@ -1,5 +1,7 @@
 """How every command ends: a result on standard output, or one sentence on standard error."""
 
+import atexit
+import gc
 import json
 import logging
 import signal
@@ -48,6 +50,18 @@ def working(as_json: bool, resume: str | None = None) -> Iterator[None]:
         if isinstance(error, OSError) and error.filename is not None:
             _end(f"{error.filename} cannot be used ({error.strerror}); mend that, or give another path.", as_json, 2)
         raise
+
+
+@contextmanager
+def seldom_collecting() -> Iterator[None]:
+    """For a command that is mostly imports, over which the garbage collector takes a second, and another at exit."""
+    usual = gc.get_threshold()
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 def _end(message: str, as_json: bool, status: int) -> NoReturn:

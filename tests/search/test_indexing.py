@@ -96,6 +96,13 @@ def test_only_what_has_changed_is_embedded(cli, docs, embedded):
     assert not any(word in str(search(docs / "index", "walrus refunds")) for word in ("clams", "paid back"))
 
 
+def test_sphinxs_copies_of_its_pages_and_a_model_are_left_out(cli, docs):
+    write(docs, {"searchindex.js": "", "_sources/faq.rst.txt": "Questions", "model/README.md": "A card"})
+    write(docs, {"model/config.json": "{}", "model/weights.safetensors": ""})
+    result = cli("index", docs, docs / "index")
+    assert result.stdout.startswith("0 added") and "are left out: _sources, model." in result.stderr
+
+
 def test_an_edit_that_keeps_the_size_and_time_is_seen(docs):
     index(write(docs, {"new.md": "Geese fly south."}), docs / "index")
     before = (docs / "new.md").stat()

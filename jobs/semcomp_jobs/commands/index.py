@@ -8,7 +8,7 @@ from typer import Argument, Context, Option
 import semcomp_platform as platform
 from semcomp.io.terminal import plain
 from semcomp_jobs.commands.options import Actors, Address, Encoding, GpuShare, Json, Ray
-from semcomp_jobs.console import api_keywords, show, working
+from semcomp_jobs.console import api_keywords, seldom_collecting, show, working
 
 
 def _lines(result: Mapping[str, Any], out: str) -> Iterator[str]:
@@ -40,6 +40,6 @@ def index(
     as_json: Json = False,
 ) -> None:
     """Build a search index of documents, or bring it up to date. It remembers its model and columns."""
-    with working(as_json, "the index is as it was, so give the same command again to finish"):
+    with working(as_json, "give the same command again to finish"), seldom_collecting():
         result = platform.index(**api_keywords(context))
     show(as_json, result, _lines(result, out))

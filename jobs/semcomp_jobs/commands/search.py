@@ -12,7 +12,7 @@ from typer import Argument, Option
 from semcomp.errors import UserError
 from semcomp.io.terminal import plain
 from semcomp_jobs.commands.options import Json
-from semcomp_jobs.console import show, working
+from semcomp_jobs.console import seldom_collecting, show, working
 
 if TYPE_CHECKING:
     from semcomp.search.stored.layout import Layout
@@ -106,7 +106,7 @@ def search(
     as_json: Json = False,
 ) -> None:
     """Find the passages of an index, or the rows of an embedded table, that best answer a query."""
-    with working(as_json):
+    with working(as_json), seldom_collecting():
         from semcomp.search import Index
         from semcomp.search.stored.manifest import is_index
 

@@ -22,6 +22,9 @@ _MARKS = ({"config.json", "weights.safetensors"}, {"config.json", "model.safeten
 
 
 def _is_output(folder: AnyPath, names: Collection[str]) -> bool:
+    """Sphinx puts a second copy of each page in `_sources`."""
+    if folder.name == "_sources" and (folder.parent / "searchindex.js").is_file():
+        return True
     return is_index_folder(names) or any(marks <= set(names) for marks in _MARKS)
 
 
@@ -76,9 +79,12 @@ def document_files(source: AnyPath, column: str, encoding: str, known: bool = Fa
         return listing if known or not is_table else None
     documents = [entry for entry in listing.files if not _ABOUT.match(entry.file.name)]
     tables = sum(suffix_of(PurePosixPath(path)) in SUFFIXES for path in listing.others)
-    texts = [entry for entry in documents if suffix_of(entry.file) == ".txt"]
+    texts = [entry for entry in documents if entry.path.lower().endswith(".txt")]
     if texts and _has_header(texts[0].file, column, encoding):
-        tables, documents = tables + len(texts), [entry for entry in documents if suffix_of(entry.file) != ".txt"]
+        tables, documents = (
+            tables + len(texts),
+            [entry for entry in documents if not entry.path.lower().endswith(".txt")],
+        )
     if tables and (not documents or (tables >= len(documents) and _has_column(source, column, encoding))):
         return None
     return listing

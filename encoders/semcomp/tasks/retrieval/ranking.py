@@ -1,7 +1,6 @@
 """Where each query's own document comes among those of the rows that are scored with it."""
 
 import numpy as np
-from scipy.special import logsumexp
 
 from semcomp.tasks.task import Outcomes
 
@@ -16,6 +15,7 @@ def ranked(outcomes: Outcomes, scale: float) -> Outcomes:
     A document scores as its nearest passage does. The other documents that are paired with a query are passed over,
     and a tie counts against it.
     """
+
     pools = np.array_split(np.arange(count := len(outcomes["query"])), -(-count // POOL_ROWS))
     found = [_of_pool({name: column[rows] for name, column in outcomes.items()}, scale) for rows in pools]
     ranks, losses = map(np.concatenate, zip(*found, strict=True))

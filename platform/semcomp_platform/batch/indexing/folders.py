@@ -18,7 +18,7 @@ from semcomp.readers import VERSION, Entry, Listing, Unreadable, read_file
 from semcomp.readers.files import kind_of
 from semcomp.search.stored.layout import Layout
 from semcomp.search.stored.rows import Record
-from semcomp_platform.batch.indexing.changes import Changes, Digests, digest_of, require_within_limit
+from semcomp_platform.batch.indexing.changes import MOST_SHOWN, Changes, Digests, digest_of, require_within_limit
 from semcomp_platform.batch.indexing.staging import PART_PASSAGES, Part, in_groups, stage
 from semcomp_platform.runtime.cluster import Cluster
 from semcomp_platform.runtime.mapping import map_shards
@@ -93,13 +93,18 @@ def _cost(task: _Task) -> float:
     return (1 + task.entry.size / ROW_BYTES) * (_HASHING if task.known and task.known.size == task.entry.size else 1)
 
 
+def _first(names: Sequence[str]) -> str:
+    return ", ".join(names[:MOST_SHOWN]) + (" and more" if len(names) > MOST_SHOWN else "")
+
+
 class FolderSource:
     def __init__(self, cluster: Cluster, path: AnyPath, listing: Listing, encoding: str, out: AnyPath) -> None:
         require_within_limit(len(listing.files), path)
-        self.cluster, self.listing, self.encoding, self.notebook = cluster, listing, encoding, out / FILES
+        self.cluster, self.listing, self.encoding, self.path, self.out = cluster, listing, encoding, path, out
         self.known: dict[str, Found] = {}
-        with suppress(UserError, TypeError):
-            self.known = {row["path"]: Found(**row) for row in read_shard(self.notebook).to_pylist()}
+        with suppress(UserError, KeyError):
+            rows = zip(*read_shard(out / FILES).select(Found._fields).to_pydict().values(), strict=True)
+            self.known = {row[0]: Found(*row) for row in rows}
         self.found: dict[str, Found] = {}
 
     def _read(self, indexed: Digests, staging: AnyPath) -> list[Part]:
@@ -136,8 +141,14 @@ class FolderSource:
             changes.skipped.append({"path": path, "reason": reason, "kept": bool(held)})
         if listing.others:
             kinds = Counter(PurePosixPath(path).suffix.lower() or "with no suffix" for path in listing.others)
-            counted = ", ".join(f"{count:,} {kind}" for kind, count in kinds.most_common(12))
-            log.info(f"Files of other kinds are left out: {counted}{' and more' if len(kinds) > 12 else ''}.")
+            counted = [f"{count:,} {kind}" for kind, count in kinds.most_common()]
+            log.info(f"Files of other kinds are left out: {_first(counted)}.")
+        if ignored := [
+            path
+            for path in listing.ignored
+            if not (PurePosixPath(path).name[0] in ".~" or self.path / path == self.out)
+        ]:
+            log.info(f"Copies, models and indexes are left out: {_first(ignored)}.")
         return changes
 
     def remember(self, always: bool) -> None:
@@ -147,5 +158,6 @@ class FolderSource:
             return {(path, one.digest) for path, one in files.items() if one.error and one.digest}
 
         if always or errors(self.found) - errors(self.known):
-            with atomic_write(self.notebook) as draft:
-                write_arrow(pa.Table.from_pylist([one._asdict() for one in self.found.values()]), draft)
+            with atomic_write(self.out / FILES) as draft:
+                columns = {name: [getattr(one, name) for one in self.found.values()] for name in Found._fields}
+                write_arrow(pa.table(columns), draft)

@@ -241,7 +241,7 @@ class _Job:
                 require_readable(self.cluster, make.reference.index, "--model")
             count, total = (sum(part.passages for part in some) for some in (missing, parts))
             done = f"; {total - count:,} more are done already" if count < total else ""
-            log.info(f"Embedding {count:,} passages{done}.")
+            log.info(f"Passages to embed: {count:,}{done}.")
             rows = max(count, sum(part.characters for part in missing) // ROW_CHARACTERS)
             tasks = [(part, folder / part.file.name) for part in missing]
             map_shards(self.cluster, _Embed(make), tasks, "Embedding", self.pool, rows=rows)
