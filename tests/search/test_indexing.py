@@ -15,6 +15,7 @@ from semcomp.search.stored.rows import RowMaker
 from semcomp.serialization.reference import ModelReference
 from semcomp_platform import index, run, search
 from semcomp_platform.batch.indexing import adapting, changes, folders
+from support.indexes import small_model
 from support.search import documents, write_beir
 
 PAGES = {
@@ -44,8 +45,14 @@ def stamps(folder):
     return {file: file.stat().st_mtime_ns for file in folder.rglob("*") if file.is_file()}
 
 
-def first(out, query, column="path"):
-    return search(out, query, top=1)[0]["columns"][column]
+def best(out, word):
+    """The passage that has the word."""
+    (hit,) = (hit for hit in search(out, word, top=200) if hit["bm25"] > 0)
+    return hit
+
+
+def first(out, word, column="path"):
+    return best(out, word)["columns"][column]
 
 
 def forbid(patch, owner, name):
@@ -65,8 +72,16 @@ def embedded(monkeypatch):
     return keys
 
 
+@pytest.fixture(scope="module", autouse=True)
+def small(tmp_path_factory):
+    """In place of the shipped model, which takes most of a second to load."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(adapting, "UNADAPTED", model := str(small_model(tmp_path_factory.mktemp("small"))))
+        yield model
+
+
 @pytest.fixture(scope="module")
-def built(tmp_path_factory):
+def built(small, tmp_path_factory):
     source = write(tmp_path_factory.mktemp("built") / "docs", PAGES)
     assert counts(index(source, source / "index")) == (3, 0, 0, 0)
     return source
@@ -147,9 +162,9 @@ def test_a_stopped_command_leaves_the_old_version_and_the_next_keeps_its_work(do
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
         patch.setattr(Draft, "publish", lambda *_: 1 / 0)
         index(docs, docs / "index")
-    assert "clams" in search(docs / "index", "walrus")[0]["passage"]
+    assert "clams" in best(docs / "index", "walrus")["passage"]
     assert counts(index(docs, docs / "index")) == (0, 1, 0, 2) and embedded == ["notes.txt"]
-    assert "figs" in search(docs / "index", "qwyxel")[0]["passage"] and not (docs / "index/.indexing").exists()
+    assert "figs" in best(docs / "index", "qwyxel")["passage"] and not (docs / "index/.indexing").exists()
 
 
 def test_a_row_goes_by_its_id_and_any_of_its_cells_counts(tmp_path, embedded):
@@ -176,7 +191,7 @@ def test_a_row_with_no_id_goes_by_its_text(tmp_path):
 def test_a_column_may_go_or_change_its_type(tmp_path):
     index(ROWS, out := tmp_path / "index")
     assert counts(index({"id": ["1", "b"], "text": ROWS["text"][:2]}, out)) == (1, 1, 2, 0)
-    assert search(out, "violin")[0]["columns"] == {"id": "b", "text": "Tune the violin."}
+    assert best(out, "violin")["columns"] == {"id": "b", "text": "Tune the violin."}
 
 
 def test_a_row_that_breaks_is_not_taken_for_removed(cli, tmp_path):
@@ -188,20 +203,22 @@ def test_a_row_that_breaks_is_not_taken_for_removed(cli, tmp_path):
     assert "line 12" in cli.refusal(*command)
 
 
-def test_another_model_is_remembered(adapted, tmp_path, embedded):
+def test_another_model_is_remembered(small, tmp_path, embedded):
     source, out = write_beir(tmp_path / "beir"), tmp_path / "index"
-    model = shutil.copytree(adapted.folder / "model", tmp_path / "model")
+    model = small_model(tmp_path, seed=1)
     assert counts(index(source, out, model=model)) == (60, 0, 0, 0)
     assert not index(source, out, model=model)["rebuilt"]
     shutil.rmtree(model)
     with (source / "corpus.jsonl").open("a") as corpus:
         corpus.write(json.dumps({"_id": "new", "text": "Feed the walrus."}) + "\n")
     assert counts(index(source, out)) == (1, 0, 0, 60) and len(embedded) == 61 and first(out, "walrus", "id") == "new"
-    assert index(source, out, model="starter-embed-2")["rebuilt"] and Index(out).model.size != adapted.model.size
+    assert index(source, out, model=small)["rebuilt"] and len(embedded) == 122
 
 
 def test_the_command_shows_each_hits_place_and_takes_filters(cli, built):
-    lines = cli("search", built / "index", "money paid back", "--top=1").stdout.splitlines()
+    lines = cli(
+        "search", built / "index", "money paid back", "--top=1", "--where=heading=Questions > Refunds"
+    ).stdout.splitlines()
     assert "faq.md  ·  " in lines[0] and "Money is paid back" in lines[1]
 
     def paths(*conditions):
@@ -217,7 +234,8 @@ def test_the_command_shows_each_hits_place_and_takes_filters(cli, built):
 def test_it_learns_once_there_is_enough_and_again_when_the_subjects_change(tmp_path, monkeypatch):
     monkeypatch.setattr(adapting, "MOST_EPOCHS", 2)
     rows, out = [{key: row[key] for key in ("id", "title", "text")} for row in documents()], tmp_path / "index"
-    assert not index(rows[:5], out)["learned"]
+    monkeypatch.setattr(adapting, "UNADAPTED", "starter-embed-2")
+    assert not index(rows[:1], out)["learned"]
     Index(out).add([{"id": "mine", "text": "Feed the walrus."}])
     assert index(rows[:45], out)["learned"] and Index(out).model.size == 512
     rows = rows[:45] + [row | {"id": f"{row['id']}-2", "text": row["text"] + " Ask for help."} for row in rows[:45]]

@@ -39,6 +39,14 @@ def write_documents(path):
     return write_rows(path, documents(), id="id", title="title", text="text")
 
 
+def write_handbook(folder):
+    """A Markdown file for each action on the first three subjects, which are too few to adapt a model to."""
+    for row in documents()[: 3 * len(ACTIONS)]:
+        (file := folder / f"{row['id'].replace('-', '/')}.md").parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(f"# {row['title']}\n\n{row['text']}\n")
+    return folder
+
+
 def write_query_pairs(path):
     return write_rows(path, documents(), query="query", document="text")
 

@@ -11,6 +11,10 @@ from semcomp_jobs.commands.options import Actors, Address, Encoding, GpuShare, J
 from semcomp_jobs.console import api_keywords, seldom_collecting, show, working
 
 
+def _counted(count: int, thing: str) -> str:
+    return f"{count:,} {thing}{'' if count == 1 else 's'}"
+
+
 def _lines(result: Mapping[str, Any], out: str) -> Iterator[str]:
     counts = {name: result[name] for name in ("added", "changed", "removed", "unchanged")}
     counts |= {"skipped": len(result["skipped"])} if result["skipped"] else {}
@@ -18,7 +22,8 @@ def _lines(result: Mapping[str, Any], out: str) -> Iterator[str]:
     if result["learned"] and result["version"] > 1:
         yield "The model was adapted again, and every passage embedded with it."
     others = f", {result['from_python']:,} of them added from Python," if result["from_python"] else ""
-    yield f"{plain(out)} has {result['documents']:,} documents{others} in {result['passages']:,} passages."
+    documents, passages = _counted(result["documents"], "document"), _counted(result["passages"], "passage")
+    yield f"{plain(out)} has {documents}{others} in {passages}."
 
 
 def index(

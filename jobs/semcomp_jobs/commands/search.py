@@ -67,7 +67,8 @@ def _excerpt(passage: str, query: str) -> str:
 
 def _passage_lines(hit: Mapping[str, Any], layout: "Layout", query: str) -> Iterator[str]:
     columns = hit["columns"]
-    place = [columns[layout.key], hit["page"] and f"page {hit['page']}", hit["heading"] or columns.get(layout.title)]
+    name = f"row {hit['row']:,}" if columns[layout.key] in (None, "") else columns[layout.key]
+    place = [name, hit["page"] and f"page {hit['page']}", hit["heading"] or columns.get(layout.title)]
     yield f"{hit['relevance']:.2f}  " + "  ·  ".join(_brief(one) for one in place if one not in (None, ""))
     yield f"      {_excerpt(hit['passage'], query)}"
     for name in layout.schema.names:

@@ -23,6 +23,8 @@ def ranked(outcomes: Outcomes, scale: float) -> Outcomes:
 
 
 def _of_pool(outcomes: Outcomes, scale: float) -> tuple[np.ndarray, np.ndarray]:
+    from scipy.special import logsumexp  # Slow to import, and a model that only encodes has no use for it.
+
     documents, queries = (np.unique(outcomes[name], return_inverse=True)[1] for name in ("document", "query"))
     distinct, rows = np.unique(np.stack([documents, outcomes["passage"]], 1), axis=0, return_index=True)
     passages, starts = outcomes["passage_vectors"][rows], np.unique(distinct[:, 0], return_index=True)[1]

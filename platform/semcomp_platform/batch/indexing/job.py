@@ -135,7 +135,7 @@ class _Job:
             source.remember(always=manifest != self.base)
         from_python = {key for key, digest in self.indexed.items() if not digest}
         if replaced := len(from_python & changes.written):
-            log.warning(f"{replaced:,} documents that Python had added or changed were replaced by the source's.")
+            log.warning(f"The source has replaced {replaced:,} of the documents that Python added or changed.")
         changed = len(changes.written & self.indexed.keys())
         return {
             "added": len(changes.written) - changed,

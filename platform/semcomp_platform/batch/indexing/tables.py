@@ -114,8 +114,9 @@ class TableSource:
                 changes.parts.append(stage(group, columns, staging))
             before += len(chunk)
         if changes.written and self._copies:
-            some = f"{self._copies.total():,} rows have no {self.id}" if self.id else "The rows have no id"
-            log.info(f"{some}, and so go by their text: an edit is one document removed and one added.")
+            log.info(
+                f"Rows with no id ({self._copies.total():,}) go by their text, so an edit is one removed and one added."
+            )
         # An unreadable row has no id, so its document cannot be told from one that was removed.
         newly_bad = len(self.bad) > notes.get("bad_rows", 0) and changes.removed(indexed)
         if newly_bad or len(self.bad) > MOST_UNREAD * before:
