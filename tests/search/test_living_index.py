@@ -126,7 +126,7 @@ def test_a_search_whose_version_is_removed_under_it_goes_to_the_next(index, tmp_
         return len(opened.version.scan(["passage"]))
 
     assert index.reading(read) == 2 and models[0] is not models[1]
-    assert [len(list((index.folder / name).iterdir())) for name in ("tables", "models")] == [1, 1]
+    assert [len(list((index.folder / name).iterdir())) for name in ("tables", "models", "statistics")] == [1, 1, 1]
 
 
 def traces(folder, word):
@@ -151,6 +151,7 @@ def test_a_large_index_is_approximate_and_compacted_only_now_and_then(tmp_path, 
     monkeypatch.setattr(draft, "EXACT", 300)
     monkeypatch.setattr(manifest, "SMALL", 100)
     monkeypatch.setattr(manifest, "MOST_WRITES", 3)
+    monkeypatch.setattr(manifest, "MOST_CHANGED", 100)
     chance = random.Random(0)
     rows = [{"id": row, "text": " ".join(chance.sample(GOOD + BAD, 4)), "part": row % 100} for row in range(400)]
     index = Index(build(tmp_path / "index", rows, small_model(tmp_path)))
@@ -160,9 +161,9 @@ def test_a_large_index_is_approximate_and_compacted_only_now_and_then(tmp_path, 
     index.add({"id": 7, "text": "A zorvak 4111222233334444."})
     assert first(index, "zorvak")["columns"]["id"] == 7
     index.delete(7)
-    assert not first(index, "zorvak") and index.manifest.compactions == 1
+    assert not first(index, "zorvak") and index.manifest.backlog.writes == 2
     index.delete(8)
-    assert (index.manifest.compactions, index.manifest.clustered) == (2, 400)
+    assert (index.manifest.backlog.writes, index.manifest.clustered) == (0, 400)
     assert not traces(index.folder, "4111222233334444")
     index.delete(range(200))
     assert index.manifest.clustered == 0 and len(index.search("good", top=300)) == 200

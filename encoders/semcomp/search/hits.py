@@ -15,6 +15,8 @@ class Hit(TypedDict):
     cosine: float
     bm25: NotRequired[float]
     relevance: NotRequired[float]
+    rerank: NotRequired[float]
+    corrected: NotRequired[dict[str, str]]
     passage: NotRequired[str]
     heading: NotRequired[str | None]
     page: NotRequired[int | None]

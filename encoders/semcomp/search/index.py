@@ -1,6 +1,7 @@
 """One class for both kinds of folder that can be searched."""
 
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from numbers import Integral
 from typing import Any, overload
 
@@ -10,6 +11,7 @@ from semcomp.model import Model
 from semcomp.search.exact import ExactIndex, best
 from semcomp.search.hits import Hit
 from semcomp.search.living import LivingIndex
+from semcomp.search.ranking.reranking import RERANKED, reranker
 from semcomp.search.stored.filters import Where
 from semcomp.search.stored.manifest import Manifest, is_index, refuse_unfinished
 from semcomp.text.tokens import as_column
@@ -62,28 +64,52 @@ class Index:
 
     @overload
     def search(  # type: ignore[overload-overlap]
-        self, query: str, top: int = 10, bm25: bool | None = None, *, where: Where | None = None
+        self,
+        query: str,
+        top: int = 10,
+        bm25: bool | None = None,
+        *,
+        where: Where | None = None,
+        rerank: Location | Model | None = None,
     ) -> list[Hit]: ...
     @overload
     def search(
-        self, query: Sequence[str], top: int = 10, bm25: bool | None = None, *, where: Where | None = None
+        self,
+        query: Sequence[str],
+        top: int = 10,
+        bm25: bool | None = None,
+        *,
+        where: Where | None = None,
+        rerank: Location | Model | None = None,
     ) -> list[list[Hit]]: ...
 
     def search(
-        self, query: str | Sequence[str], top: int = 10, bm25: bool | None = None, *, where: Where | None = None
+        self,
+        query: str | Sequence[str],
+        top: int = 10,
+        bm25: bool | None = None,
+        *,
+        where: Where | None = None,
+        rerank: Location | Model | None = None,
     ) -> list[Hit] | list[list[Hit]]:
         """The `top` hits, the best first; or such a list for each of several queries.
 
         `bm25` fuses the cosine with keyword search, and is by default on for an index and off for embeddings.
         `where` keeps to some rows of an index, as `{"path": "faq.md", "lang": ["de", "en"], "year": {"gte": 2020}}`.
+        `rerank` is a model of pairs or a cross-encoder, which reads the first hits again.
         """
         if not isinstance(top, Integral) or not 1 <= top <= MAX_TOP:
             raise UserError(f"top cannot be {top!r}; give a whole number from 1 to {MAX_TOP:,}.")
         queries = [query] if isinstance(query, str) else list(as_column(query))
+        second = None if rerank is None else reranker(rerank)
         if isinstance(self.opened, ExactIndex) and not where:
-            found = self.opened.search(queries, top, bool(bm25))
+            found = self.opened.search(queries, max(top, RERANKED) if second else top, bool(bm25))
+            if second:
+                for hit in chain.from_iterable(found):
+                    hit.setdefault("passage", str(hit["columns"][self.opened.store.column]))
+                found = [second(*pair)[:top] for pair in zip(queries, found, strict=True)]
         else:
-            found = self._living("takes filters").search(queries, int(top), bm25 is None or bm25, where)
+            found = self._living("takes filters").search(queries, int(top), bm25 is None or bm25, where, second)
         return found[0] if isinstance(query, str) else found
 
     def add(self, rows: Any) -> int:

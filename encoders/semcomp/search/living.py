@@ -3,26 +3,25 @@
 import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar, cast
-
-import numpy as np
+from typing import Any, NamedTuple, TypeVar
 
 from semcomp.errors import UserError
-from semcomp.features.terms import Terms
-from semcomp.inference.embedder import Embedder, as_recorded, for_side, unit_length
+from semcomp.inference.embedder import Embedder, as_recorded
 from semcomp.io.locks import claimed
 from semcomp.io.paths import AnyPath
-from semcomp.search.fusion import fused
 from semcomp.search.hits import Hit
+from semcomp.search.ranking.ranker import Ranker
+from semcomp.search.ranking.reranking import Reranker
 from semcomp.search.stored.draft import Draft
 from semcomp.search.stored.filters import Where, as_filter
 from semcomp.search.stored.given import as_records, as_table
-from semcomp.search.stored.layout import VECTOR, key_of
+from semcomp.search.stored.layout import Layout, key_of
 from semcomp.search.stored.manifest import Manifest, published
 from semcomp.search.stored.rows import RowMaker
-from semcomp.search.stored.version import ROW_ID, Version
+from semcomp.search.stored.version import Version
 from semcomp.serialization.reference import find_model
 
 STORE_SECONDS = 1.0
@@ -33,11 +32,11 @@ T = TypeVar("T")
 
 
 class Opened(NamedTuple):
-    """A version, and what reads its queries."""
+    """A version, and what searches it."""
 
     version: Version
     model: Embedder
-    terms: Terms
+    ranker: Ranker
 
 
 class LivingIndex:
@@ -45,7 +44,8 @@ class LivingIndex:
 
     def __init__(self, folder: AnyPath, follow: bool = True) -> None:
         self.folder, self.follow, self._checked = folder, follow, 0.0
-        self._opening, self._encoding = threading.Lock(), threading.Lock()
+        self._opening = threading.Lock()
+        self._make: RowMaker | None = None
         self._opened = self._newest(None)
 
     @property
@@ -60,11 +60,11 @@ class LivingIndex:
         """The engine's caches are kept until a compaction, which leaves nothing that they hold."""
         model, database = None, None
         if old and (was := old.version.manifest).model == manifest.model:
-            same_files = (was.table, was.compactions) == (manifest.table, manifest.compactions)
-            model, database = old.model, old.version.database if same_files else None
+            model, database = old.model, old.version.database if was.statistics == manifest.statistics else None
         if model is None:
             model = as_recorded(find_model(manifest.model_name(self.folder)).open(), manifest.model)
-        return Opened(Version(self.folder, manifest, database), model, Terms(manifest.languages))
+        version = Version(self.folder, manifest, database)
+        return Opened(version, model, Ranker(version, model, version.statistics()))
 
     def _newest(self, old: Opened | None) -> Opened:
         while True:
@@ -74,7 +74,7 @@ class LivingIndex:
             try:
                 opened = self._open(manifest, old)
                 if not self.follow:  # It is taken only once it has answered, which also fills the caches.
-                    self._hits("a few words", 1, True, None, opened)
+                    opened.ranker.search("a few words", 1)
                 return opened
             except UserError:
                 if published(self.folder) == manifest:
@@ -97,32 +97,21 @@ class LivingIndex:
                 if self._opened is opened:
                     raise
 
-    def search(self, queries: Sequence[str], top: int, bm25: bool, where: Where | None) -> list[list[Hit]]:
-        return [self.reading(partial(self._hits, query, top, bm25, where)) for query in queries]
+    def search(
+        self, queries: Sequence[str], top: int, bm25: bool, where: Where | None, rerank: Reranker | None
+    ) -> list[list[Hit]]:
+        def hits(query: str, opened: Opened) -> list[Hit]:
+            return opened.ranker.search(query, top, as_filter(where, opened.version.manifest.layout), bm25, rerank)
 
-    def _hits(self, query: str, top: int, bm25: bool, where: Where | None, opened: Opened) -> list[Hit]:
-        version, count = opened.version, max(top, 100)
-        kept = as_filter(where, version.manifest.layout)
-        with self._encoding:
-            vector, terms = unit_length(for_side(opened.model, "query").encode([query]))[0], opened.terms(query)
-        found = [version.nearest(vector, count, kept, [VECTOR])]
-        found += [version.matching(terms, count, kept, [VECTOR])] if bm25 else []
-        cosines = {
-            row_id: float(stored.astype(np.float32) @ vector)
-            for rows in found
-            for row_id, stored in zip(rows[ROW_ID].to_pylist(), rows[VECTOR].to_numpy(), strict=True)
-        }
-        figures = {"cosine": np.array([[*cosines.values()]], np.float32)}
-        figures["score"] = figures["cosine"]
-        if bm25:
-            keywords = dict(zip(found[1][ROW_ID].to_pylist(), found[1]["_score"].to_pylist(), strict=True))
-            figures["bm25"] = np.array([[keywords.get(row_id, 0) for row_id in cosines]], np.float32)
-            figures["score"] = fused(figures["cosine"], figures["bm25"])
-        order, row_ids = np.argsort(-figures["score"][0], kind="stable")[:top], list(cosines)
-        return [
-            cast(Hit, hit | {name: float(values[0, place]) for name, values in figures.items()})
-            for place, hit in zip(order, version.hits([row_ids[place] for place in order]), strict=True)
-        ]
+        return [self.reading(partial(hits, query)) for query in queries]
+
+    def _row_maker(self, manifest: Manifest, layout: Layout) -> RowMaker:
+        """It has a model of its own, so searches do not wait for it. The caller holds the writers' lock."""
+        make = RowMaker.of(self.folder, manifest, layout)
+        if self._make is None or replace(self._make, layout=layout) != make:
+            self._make = make
+        self._make.layout = layout
+        return self._make
 
     def add(self, rows: Any) -> int:
         if not len(table := as_table(rows)):
@@ -130,7 +119,7 @@ class LivingIndex:
         with claimed(self.folder, inside=True, wait=True):
             manifest = published(self.folder)
             records, columns = as_records(table, manifest.layout, manifest.last_row + 1)
-            make = RowMaker.of(self.folder, manifest, layout := manifest.layout.widened(columns.schema))
+            make = self._row_maker(manifest, layout := manifest.layout.widened(columns.schema))
             (draft := Draft.update(self.folder, layout)).delete(record.key for record in records)
             starts = range(0, len(records), _BATCH)
             draft.append(make(records[start : start + _BATCH], columns.slice(start, _BATCH)) for start in starts)

@@ -25,14 +25,26 @@ from semcomp.inference.embedder import normalizer_version
 from semcomp.io.atomic import atomic_write, remove_drafts
 from semcomp.io.paths import AnyPath, local_copy, remove_folder, sizes
 from semcomp.io.prefixes import split_prefix
+from semcomp.search.ranking.statistics import measure
 from semcomp.search.stored.database import connect, worded
 from semcomp.search.stored.filters import with_keys
 from semcomp.search.stored.layout import VECTOR, Layout, conformed
-from semcomp.search.stored.manifest import MANIFEST, MODELS, TABLES, Backlog, Manifest, published, read_manifest
+from semcomp.search.stored.manifest import (
+    MANIFEST,
+    MODELS,
+    STATISTICS,
+    TABLES,
+    Backlog,
+    Manifest,
+    published,
+    read_manifest,
+)
 from semcomp.serialization.reference import ModelReference
 
 EXACT = 20_000
 """Past so many passages the vectors get an approximate index."""
+MOST_SEGMENTS = 16
+"""Each compaction adds one to that index, for the new rows."""
 FRAGMENT = 1 << 15
 """Rows to a file, which is rewritten whole to erase a deleted one."""
 
@@ -53,11 +65,14 @@ def _kept_model(folder: AnyPath, model: ModelReference) -> dict[str, Any]:
 
 
 def _remove_unnamed(folder: AnyPath, kept: Iterable[Manifest | None]) -> None:
-    """The tables and models that none of the manifests names."""
-    names = {name for one in kept if one for name in (f"{one.table}.lance", one.model["folder"])}
+    """The tables, models and statistics that none of the manifests names."""
+    names = {name for one in kept if one for name in (f"{one.table}.lance", one.model["folder"], one.statistics)}
     for entry in [*(folder / TABLES).glob("*"), *(folder / MODELS).glob("*")]:
         if entry.name not in names:
             remove_folder(entry)
+    for file in (folder / STATISTICS).glob("*"):
+        if file.name not in names:
+            file.unlink(missing_ok=True)
     if isinstance(folder, Path):
         remove_drafts(folder / MANIFEST)
 
@@ -147,12 +162,13 @@ class Draft:
     def _compact(self, manifest: Manifest) -> Manifest:
         """Erases deleted rows, joins small files, and builds the indexes of keys and terms anew.
 
-        The vectors are clustered again only once their number has doubled or halved.
+        The vectors are clustered again only once their number has doubled or halved, or their index is in many parts.
         """
         from lancedb.index import FTS, BTree, IvfRq
 
         table, count = self.table, manifest.passages
         clusters_fit = count > EXACT and manifest.clustered / 2 < count < manifest.clustered * 2
+        clusters_fit = clusters_fit and table.index_stats(f"{VECTOR}_idx").num_indices < MOST_SEGMENTS
         for index in table.list_indices():
             if not (clusters_fit and index.columns == [VECTOR]):
                 table.drop_index(index.name)
@@ -163,7 +179,9 @@ class Draft:
         if count > EXACT and not clusters_fit:
             table.create_index(VECTOR, config=IvfRq("dot", max_iterations=10))
         clustered = manifest.clustered if clusters_fit else count if count > EXACT else 0
-        return replace(manifest, clustered=clustered, compactions=manifest.compactions + 1, backlog=Backlog())
+        with atomic_write(file := self.folder / STATISTICS / f"{uuid.uuid4().hex[:12]}.arrow") as draft:
+            draft.write_bytes(measure(table))
+        return replace(manifest, clustered=clustered, statistics=file.name, backlog=Backlog())
 
     def _counted(self) -> Manifest:
         backlog = self.manifest.backlog
@@ -177,14 +195,12 @@ class Draft:
         )
 
     def publish(self, notes: Mapping[str, Any] | None = None, compact: bool = False) -> Manifest:
-        """Make it the version that readers see, and remove the one before. It is compacted if that is due."""
+        """Make it the version that readers see. If it is compacted, as asked or when due, the earlier ones go."""
         self._require_base()
         with worded(self.folder):
             manifest, table = self._counted(), self.table
-            if compact or manifest.needs_compaction or not table.list_indices():
+            if compact := compact or manifest.needs_compaction or not table.list_indices():
                 manifest = self._compact(manifest)
-            elif self.changed:
-                self._optimize(_LEAVE)
             manifest = replace(manifest, table_version=table.version, notes=dict(notes or manifest.notes))
             if (tag := f"v{table.version}") not in table.tags.list():
                 table.tags.create(tag, table.version)
@@ -194,7 +210,8 @@ class Draft:
         with worded(self.folder):
             for other in table.tags.list().keys() - {tag}:
                 table.tags.delete(other)
-            self._optimize(_LEAVE)
+            if compact:
+                self._optimize(_LEAVE)
         _remove_unnamed(self.folder, [manifest])
         return manifest
 

@@ -27,6 +27,7 @@ FIELDS = pa.schema(
 """`key`, `row`, `digest` and `title` are the document's, and `position` counts its passages from 0."""
 VECTOR = "vector"
 PLACE = ("heading", "page")
+_LONGEST_TERM = 200
 
 
 def key_of(value: object) -> str:
@@ -37,6 +38,11 @@ def key_of(value: object) -> str:
 def stored_name(name: str) -> str:
     """No two names have the same, even to a reader that ignores case, and none is one of ours."""
     return f"c_{name}" if re.fullmatch("[a-z0-9_]+", name) else f"x_{name.encode().hex()}"
+
+
+def as_token(term: str) -> str:
+    """The full-text index splits at white space and changes nothing else. An n-gram starts with a space."""
+    return "~".join(f".{term[:_LONGEST_TERM]}.".split())[1:-1] or "~"
 
 
 def is_list(kind: pa.DataType) -> bool:

@@ -15,20 +15,20 @@ from semcomp.io.paths import AnyPath
 from semcomp.io.prefixes import with_prefix
 from semcomp.search.stored.layout import Layout
 
-MANIFEST, TABLES, MODELS = "index.json", "tables", "models"
+MANIFEST, TABLES, MODELS, STATISTICS = "index.json", "tables", "models", "statistics"
 WORK = ".indexing"
 """The folder of what `semcomp index` has yet to publish."""
 INDEX_FORMAT = Format()
 
 SMALL = 5_000
 """An index of no more passages is compacted at every write."""
-MOST_WRITES, MOST_CHANGED, MOST_SECONDS = 32, 0.05, 24 * 3600
-"""A larger one is after so many writes, once that share of its passages has changed, or so long after a deletion."""
+MOST_WRITES, MOST_CHANGED, MOST_SECONDS = 32, 1_000, 24 * 3600
+"""A larger one is after so many writes, or changed passages, or seconds after a deletion."""
 
 
 @dataclass(frozen=True)
 class Backlog:
-    """What has been written since the table was last compacted."""
+    """What has been written since the table was last compacted. Searches scan those rows, for no index has them."""
 
     writes: int = 0
     passages: int = 0
@@ -49,10 +49,9 @@ class Manifest:
     last_row: int = 0
     clustered: int = 0
     """How many passages there were when the approximate index was trained; 0 if search is exact."""
-    compactions: int = 0
     backlog: Backlog = Backlog()
-    statistics: dict[str, Any] = field(default_factory=dict)
-    """The ranking's."""
+    statistics: str = ""
+    """The file of the ranking's, as of the last compaction."""
     notes: dict[str, Any] = field(default_factory=dict)
     """Of the command that keeps the index up to date."""
 
@@ -61,9 +60,7 @@ class Manifest:
         writes, changed, deleted = self.backlog.writes, self.backlog.passages, self.backlog.first_deletion
         if deleted is not None and time.time() - deleted > MOST_SECONDS:
             return True
-        return writes > 0 and (
-            self.passages <= SMALL or writes >= MOST_WRITES or changed > MOST_CHANGED * self.passages
-        )
+        return writes > 0 and (self.passages <= SMALL or writes >= MOST_WRITES or changed > MOST_CHANGED)
 
     def model_name(self, folder: AnyPath) -> str:
         """As `find_model` takes it."""

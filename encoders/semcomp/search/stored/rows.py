@@ -8,16 +8,17 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pyarrow as pa
 
-from semcomp.features.terms import Terms
 from semcomp.inference.embedder import Embedder, as_recorded, for_side, unit_length
 from semcomp.io.paths import AnyPath
 from semcomp.readers import Document
-from semcomp.search.stored.layout import FIELDS, VECTOR, Layout, conformed, stored_name
+from semcomp.search.ranking.general import general_vectors
+from semcomp.search.ranking.keywords import IndexTerms
+from semcomp.search.stored.layout import FIELDS, VECTOR, Layout, as_token, conformed, stored_name
 from semcomp.search.stored.manifest import Manifest
 from semcomp.serialization.reference import ModelReference, find_model
 from semcomp.text.passages import Passage, passages, titled
 
-_BATCH, _KEPT_CHUNKS, _LONGEST_TERM = 2048, 1 << 17, 200
+_BATCH, _KEPT_CHUNKS = 2048, 1 << 17
 
 
 class Record(NamedTuple):
@@ -27,11 +28,6 @@ class Record(NamedTuple):
     row: int
     digest: str | None
     document: Document
-
-
-def as_token(term: str) -> str:
-    """The full-text index splits at white space and changes nothing else. An n-gram starts with a space."""
-    return "~".join(f".{term[:_LONGEST_TERM]}.".split())[1:-1] or "~"
 
 
 @dataclasses.dataclass
@@ -60,32 +56,36 @@ class RowMaker:
         return as_recorded(model, {"normalizer_version": self.normalizer_version})
 
     @cached_property
-    def _terms(self) -> tuple[Terms, Any]:
-        terms = Terms(self.languages)
+    def _terms(self) -> tuple[IndexTerms, Any]:
+        terms = IndexTerms(self.languages)
         return terms, lru_cache(_KEPT_CHUNKS)(lambda chunk: " ".join(as_token(one) for one, _ in terms.of_chunk(chunk)))
 
-    def _passages(self, records: Sequence[Record]) -> Iterator[tuple[int, dict[str, Any], Any]]:
-        """Each one's record, fields and tokens. A chunk that is over the model's limit is split again."""
+    def _passages(self, records: Sequence[Record]) -> Iterator[tuple[int, dict[str, Any], Passage]]:
+        """Each one's record, its fields, and what is read of it. A chunk over the model's limit is split again."""
         tokenizer, (terms, of_chunk) = for_side(self.model, "document").tokenizer, self._terms
         for owner, (key, row, digest, document) in enumerate(records):
             position = 0
             for chunk in document.chunks:
                 tokens, cut = tokenizer(titled(context := document.context(chunk), chunk.text))
                 for one in passages(context, chunk.text, tokenizer) if cut else [Passage(chunk.text, tokens, cut)]:
-                    keywords = " ".join(filter(None, map(of_chunk, terms.chunks(titled(context, one.text)))))
+                    read = one._replace(text=titled(context, one.text))
+                    keywords = " ".join(filter(None, map(of_chunk, terms.chunks(read.text))))
                     fields = {"key": key, "row": row, "digest": digest, "position": position, "passage": one.text}
                     place = {"title": document.title, "heading": chunk.heading or None, "page": chunk.page}
-                    yield owner, fields | place | {"terms": keywords}, one.tokens
+                    yield owner, fields | place | {"terms": keywords}, read
                     position += 1
 
     def __call__(self, records: Sequence[Record], columns: pa.Table) -> pa.Table:
         """`columns` has a row for each record. A passage in which the model finds no token has a vector of zeros."""
         model, found = for_side(self.model, "document"), list(self._passages(records))
         vectors = np.zeros((len(found), model.size), np.float16)
-        readable = [place for place, (_, _, tokens) in enumerate(found) if tokens]
+        readable = [place for place, (_, _, read) in enumerate(found) if read.tokens]
         for start in range(0, len(readable), _BATCH):
             batch = readable[start : start + _BATCH]
-            vectors[batch] = unit_length(model.encode_tokens([found[place][2] for place in batch]))
+            vectors[batch] = unit_length(model.encode_tokens([found[place][2].tokens for place in batch]))
+        general = general_vectors(self.model, self.languages, [read.text for _, _, read in found])
+        for (_, fields, _), vector in zip(found, general, strict=True):
+            fields["general"] = vector
         rows = pa.Table.from_pylist([fields for _, fields, _ in found], FIELDS)
         rows = rows.append_column(VECTOR, pa.FixedSizeListArray.from_arrays(pa.array(vectors.ravel()), model.size))
         kept = conformed(columns, pa.schema(map(self.layout.schema.field, self.layout.stored)))

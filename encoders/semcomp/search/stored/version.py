@@ -15,9 +15,9 @@ from semcomp.io.paths import AnyPath
 from semcomp.readers import Chunk, Document
 from semcomp.search.stored.database import connect, worded
 from semcomp.search.stored.filters import with_keys
-from semcomp.search.stored.layout import PLACE, VECTOR, stored_name
-from semcomp.search.stored.manifest import Manifest
-from semcomp.search.stored.rows import Record, as_token
+from semcomp.search.stored.layout import PLACE, VECTOR, as_token, stored_name
+from semcomp.search.stored.manifest import STATISTICS, Manifest
+from semcomp.search.stored.rows import Record
 
 if TYPE_CHECKING:
     from semcomp.features.terms import Weighted
@@ -26,7 +26,7 @@ ROW_ID = "_rowid"
 
 
 class Version:
-    """Its files go once a later version is published, after which a read may fail but is never wrong.
+    """Its files go when a later version is compacted, after which a read may fail but is never wrong.
 
     A `where` is what `filters.as_filter` gives. `database` is a connection to use again, with its caches.
     """
@@ -37,6 +37,10 @@ class Version:
             self.database = connect(folder) if database is None else database
             self.table = self.database.open_table(manifest.table)
             self.table.checkout(manifest.table_version)
+
+    def statistics(self) -> bytes:
+        with worded(self.folder):
+            return (self.folder / STATISTICS / self.manifest.statistics).read_bytes()
 
     def _read(self, query: Any, fields: Sequence[str], where: str | None = None) -> pa.Table:
         with worded(self.folder):
