@@ -10,6 +10,7 @@ from datetime import date
 import lancedb
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 
 from semcomp import UserError
@@ -18,7 +19,9 @@ from semcomp.search import Index
 from semcomp.search.stored import draft, manifest
 from semcomp.search.stored.database import connect
 from semcomp.search.stored.draft import Draft
+from semcomp.search.stored.layout import Layout
 from semcomp.search.stored.rows import RowMaker
+from semcomp.serialization.reference import find_model
 from support.indexes import build, ids, small_model
 from support.pairs import BAD, GOOD
 
@@ -78,6 +81,16 @@ def test_added_rows_bring_new_columns_and_wider_types(index):
     index.add(pd.DataFrame({"id": ["8", "9"], "text": ["A quilmet.", "A brandix."], "year": [0.5, None]}))
     assert ids(index.search("a", where={"On sale": "2024-05-01", "year": 1999})) == ["7"]
     assert [first(index, word)["columns"]["year"] for word in ("quilmet", "brandix", "vinegar")] == [0.5, None, 2020]
+
+
+def test_a_row_for_an_index_of_files_is_read_as_a_file(tmp_path):
+    layout = Layout(pa.schema({"path": pa.string(), "title": pa.string()}), "path", None, "title")
+    Draft.rebuild(tmp_path / "index", find_model(small_model(tmp_path)), {"en": 1}, layout).publish()
+    (index := Index(tmp_path / "index")).add({"id": ["faq.md", "note"], "text": ["# Refunds\n\nIn **a week**.", "Hi."]})
+    (hit,) = index.search("a week", where={"heading": "Refunds"})
+    assert hit["columns"] == {"path": "faq.md", "title": "Refunds", "heading": "Refunds", "page": None}
+    with pytest.raises(UserError, match=r"a\.pdf is damaged"):
+        index.add({"path": "a.pdf", "text": b"%PDF-1.4"})
 
 
 @pytest.mark.parametrize(
