@@ -29,6 +29,7 @@ COLUMNS = {
     "sizes": pa.array([[1, 2], [3], [2], None], pa.large_list(pa.int32())),
     "days": [[date(2024, 5, 1)], [], None, [date(2024, 5, 2)]],
     "owner": [{"first name": "x"}, None, None, None],
+    "cell": ["25", "100.0", "TRUE", "2024-05-01"],
     "nothing": pa.nulls(4),
 } | {name: [f"{name}{row}" for row in range(4)] for name in NAMES}
 
@@ -72,6 +73,11 @@ def test_columns_come_back_with_their_names_and_types(index):
         ({"sizes": [1, 3]}, [1, 2]),
         ({"days": "2024-05-02"}, [4]),
         ({"owner": {"ne": None}}, [1]),
+        ({"cell": [100, True, date(2024, 5, 1)]}, [2, 3, 4]),
+        ({"cell": "100"}, []),
+        ({"cell": {"gte": "100"}}, [2]),
+        ({"cell": {"ne": 25}}, [2, 3, 4]),
+        ({"cell": {"gte": date(2024, 1, 1), "lt": "2024-06"}}, [4]),
         ({"nothing": "x"}, []),
         ({"text": {"prefix": "Mend"}, "heading": None}, [2]),
     ],
@@ -88,7 +94,7 @@ def test_a_filter_keeps_the_rows_that_meet_it(index, where, expected):
         ({"year": "last"}, "'year' holds int16.*'last'"),
         ({"year": True}, "'year' holds int16"),
         ({"weight": float("nan")}, "'weight' holds float"),
-        ({"lang": 5}, "'lang' holds string"),
+        ({"lang": b"en"}, "'lang' holds string"),
         ({"day": "1 May"}, "'day' holds date32"),
         ({"year": {"over": 1}}, "'year'.*'over'"),
         ({"year": {"gt": None}}, "'year'.*None"),

@@ -1,8 +1,11 @@
 """Exact search over what `semcomp embed` wrote."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from os import PathLike
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,15 +15,17 @@ from semcomp.features.bm25 import BM25
 from semcomp.features.languages import named_languages
 from semcomp.inference.embedder import Embedder, as_recorded, for_side, reads_alike, unit_length
 from semcomp.io.parts import rows_at
-from semcomp.io.paths import Location, as_path
+from semcomp.io.paths import Location, RemotePath, as_path
 from semcomp.io.prefixes import split_prefix, with_prefix
-from semcomp.model import Model
 from semcomp.search.fusion import Scores, fused
 from semcomp.search.hits import Hit
 from semcomp.search.passage_choice import best_passage
 from semcomp.search.store import Store
 from semcomp.serialization.reference import find_model
 from semcomp.structure.trees import Indices
+
+if TYPE_CHECKING:
+    from semcomp.model import Model
 
 SCORE_CELLS = 1 << 23
 """Queries are taken in groups, so that no matrix of scores has more cells."""
@@ -49,7 +54,7 @@ def reproduces_embedding(model: Embedder, text: str, direction: NDArray[np.float
             return False
         return bool(np.linalg.norm(unit_length(model.encode_tokens([tokens]))[0] - direction) <= 0.05)
 
-    return near(model) or (isinstance(model, Model) and near(model.without_normalizer()))
+    return near(model) or (hasattr(model, "without_normalizer") and near(model.without_normalizer()))
 
 
 class ExactIndex:
@@ -79,7 +84,7 @@ class ExactIndex:
                 "build an index of its source with semcomp index."
             )
         remembered, first = self.store.record["model"], self.store.records[0]
-        if isinstance(model, Model):
+        if not isinstance(model, str | PathLike | RemotePath | None):
             self.model: Embedder = as_recorded(model, first)
             self._require_same_model(self.model)
             return

@@ -1,13 +1,14 @@
 """One class for both kinds of folder that can be searched."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Sequence
 from itertools import chain
 from numbers import Integral
-from typing import Any, overload
+from typing import TYPE_CHECKING, Any, overload
 
 from semcomp.errors import UserError
 from semcomp.io.paths import Location, as_path
-from semcomp.model import Model
 from semcomp.search.exact import ExactIndex, best
 from semcomp.search.hits import Hit
 from semcomp.search.living import LivingIndex
@@ -15,6 +16,9 @@ from semcomp.search.ranking.reranking import RERANKED, reranker
 from semcomp.search.stored.filters import Where
 from semcomp.search.stored.manifest import Manifest, is_index, refuse_unfinished
 from semcomp.text.tokens import as_column
+
+if TYPE_CHECKING:
+    from semcomp.model import Model
 
 __all__ = ["Index", "best"]
 

@@ -1,6 +1,8 @@
 """A search's `where` as LanceDB's filter. Names are our own, and each value is a literal of its column's type."""
 
 import math
+import re
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
@@ -19,6 +21,7 @@ Where = Mapping[str, Any]
 MAX_VALUES = 10_000
 _COMPARISONS = {"gt": ">", "gte": ">=", "lt": "<", "lte": "<="}
 _OPERATORS = ("eq", "ne", "in", "nin", "prefix", *_COMPARISONS)
+_NUMERAL = re.compile(r"[-+]?[0-9]+(\.[0-9]+)?")
 _TRUTHS = {"true": True, "false": False}
 
 
@@ -56,11 +59,9 @@ def _moment(value: Any, kind: pa.DataType) -> str:
 
 def _literal(name: str, kind: pa.DataType, value: Any) -> str:
     """Text may stand for a number, a truth or a date, as it must on a command line or in JSON."""
-    if isinstance(value, np.generic):
-        value = (value.astype("datetime64[us]") if isinstance(value, np.datetime64) else value).item()
     with suppress(TypeError, ValueError, ArithmeticError, KeyError):
-        if pa.types.is_string(kind) and isinstance(value, str):
-            return text_literal(value)
+        if pa.types.is_string(kind) and isinstance(value, str | date | time | Real | Decimal):
+            return text_literal(value.isoformat() if isinstance(value, date | time) else str(value))
         if pa.types.is_binary(kind) and isinstance(value, bytes):
             return f"X'{value.hex()}'"
         if pa.types.is_boolean(kind) and isinstance(value, bool | str):
@@ -70,6 +71,22 @@ def _literal(name: str, kind: pa.DataType, value: Any) -> str:
         if pa.types.is_temporal(kind):
             return _moment(value, kind)
     raise UserError(f"The column {name!r} holds {kind}, and cannot be compared with {value!r:.80}; give such a value.")
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.generic):
+        return (value.astype("datetime64[us]") if isinstance(value, np.datetime64) else value).item()
+    return value
+
+
+def _read_as(column: str, kind: pa.DataType, value: Any) -> tuple[str, pa.DataType]:
+    """A CSV's cells are all text. Beside a number or a truth they are read as such, but a long id is not rounded."""
+    if pa.types.is_string(kind) and isinstance(value, bool):
+        return f"TRY_CAST({column} AS BOOLEAN)", pa.bool_()
+    if pa.types.is_string(kind) and isinstance(value, Real | Decimal):
+        exact = isinstance(value, int) and abs(value) >= 1 << 53
+        return (column, kind) if exact else (f"TRY_CAST({column} AS DOUBLE)", pa.float64())
+    return column, kind
 
 
 def _counted(column: str, kind: pa.DataType) -> str:
@@ -82,18 +99,19 @@ def _any_of(name: str, column: str, kind: pa.DataType, given: Any) -> str:
     several = isinstance(given, Collection) and not isinstance(given, str | bytes | Mapping)
     if len(values := list(given) if several else [given]) > MAX_VALUES:
         raise UserError(f"The filter on {name!r} has {len(values):,} values; give {MAX_VALUES:,} at most.")
-    item, tests = kind.value_type if is_list(kind) else kind, []
-    if any(value is None for value in values):
-        tests.append(f"{column} IS NULL")
-    if not pa.types.is_null(item) and (found := [_literal(name, item, one) for one in values if one is not None]):
-        listed = ", ".join(found)
+    tests, literals = [f"{column} IS NULL"] if any(value is None for value in values) else [], defaultdict(list)
+    for value in map(_plain, values):
+        cells, read = _read_as(column, kind, value)
+        item = read.value_type if is_list(read) else read
+        if value is not None and not pa.types.is_null(item):
+            literals[cells, item].append(_literal(name, item, value))
+    for (cells, item), found in literals.items():
         if not is_list(kind):
-            test = f"{_counted(column, kind)} IN ({listed})"
-        elif pa.types.is_temporal(item):
-            test = f"array_has_any(arrow_cast({column}, 'List(Int{item.bit_width})'), make_array({listed}))"
+            test = f"{_counted(cells, item)} IN ({', '.join(found)})"
         else:
-            test = f"array_has_any({column}, make_array({listed}))"
-        tests.append(f"({column} IS NOT NULL AND {test})")
+            counted = f"arrow_cast({cells}, 'List(Int{item.bit_width})')" if pa.types.is_temporal(item) else cells
+            test = f"array_has_any({counted}, make_array({', '.join(found)}))"
+        tests.append(f"({cells} IS NOT NULL AND {test})")
     return f"({' OR '.join(tests) or 'false'})"
 
 
@@ -108,6 +126,9 @@ def _test(name: str, column: str, kind: pa.DataType, operator: str, value: Any) 
         raise UserError(f"The column {name!r} holds {kind}, which has no {operator}; give a value or a list of them.")
     if operator == "prefix":
         return f"starts_with({column}, {_literal(name, kind, value)})"
+    value = _plain(value)
+    is_numeral = isinstance(value, str) and _NUMERAL.fullmatch(value)
+    column, kind = _read_as(column, kind, 0.0 if is_numeral or type(value) is int else value)
     return f"{_counted(column, kind)} {_COMPARISONS[operator]} {_literal(name, kind, value)}"
 
 

@@ -53,7 +53,7 @@ def _converts(new: pa.DataType, old: pa.DataType) -> bool:
         return (new.tz is None) == (old.tz is None)
     if pa.types.is_string(new):
         return is_number[1] or bool(pa.types.is_temporal(old))
-    return all(is_number) or bool(pa.types.is_integer(new) and pa.types.is_string(old))
+    return all(is_number) or bool(pa.types.is_string(old) and not pa.types.is_nested(new))
 
 
 def _typed(column: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray:
