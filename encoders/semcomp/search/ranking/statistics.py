@@ -40,7 +40,7 @@ def _counted(batches: Iterable[pa.RecordBatch]) -> dict[str, pa.Array]:
         "terms": terms["text"].to_arrow().cast(pa.large_string()),
         "frequencies": terms["count"].to_arrow(),
         "words": words["text"].to_arrow().cast(pa.large_string()),
-        "word_lengths": words.select(letters.cast(pa.UInt8)).to_series().to_arrow(),
+        "word_lengths": words.select(letters.cast(pl.UInt8)).to_series().to_arrow(),
         "length": pa.array([length]),
     }
 
