@@ -19,7 +19,7 @@ from semcomp.io.paths import Location, RemotePath, as_path
 from semcomp.io.prefixes import split_prefix, with_prefix
 from semcomp.search.fusion import Scores, fused
 from semcomp.search.hits import Hit
-from semcomp.search.passage_choice import best_passage
+from semcomp.search.identifiers import best_passage, with_codes_first
 from semcomp.search.store import Store
 from semcomp.serialization.reference import find_model
 from semcomp.structure.trees import Indices
@@ -142,7 +142,8 @@ class ExactIndex:
         for queries, vectors, cosines in self.scored(asked):
             figures = {"score": cosines, "cosine": cosines}
             if bm25:
-                figures |= {"bm25": (keywords := self.keywords.scores(queries)), "score": fused(cosines, keywords)}
+                figures["bm25"] = self.keywords.scores(queries)
+                figures["score"] = with_codes_first(fused(cosines, figures["bm25"]), queries, self.keywords)
             hits: list[list[Any]] = [
                 [
                     {"row": int(place) + 1} | {name: float(matrix[index, place]) for name, matrix in figures.items()}
