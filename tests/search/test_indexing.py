@@ -16,7 +16,7 @@ from semcomp.serialization.reference import ModelReference
 from semcomp_platform import index, run, search
 from semcomp_platform.batch.indexing import adapting, changes, folders
 from support.indexes import small_model
-from support.search import documents, write_beir
+from support.search import documents, write_beir, write_handbook
 
 PAGES = {
     "faq.md": "# Questions\n\n## Refunds\n\nMoney is paid back within a week.\n\n## Delivery\n\nParcels come by van.\n",
@@ -216,10 +216,8 @@ def test_another_model_is_remembered(small, tmp_path, embedded):
 
 
 def test_the_command_shows_each_hits_place_and_takes_filters(cli, built):
-    lines = cli(
-        "search", built / "index", "money paid back", "--top=1", "--where=heading=Questions > Refunds"
-    ).stdout.splitlines()
-    assert "faq.md  ·  " in lines[0] and "Money is paid back" in lines[1]
+    shown = cli("search", built / "index", "money", "--where=heading=Questions > Refunds").stdout.splitlines()
+    assert shown[-2].endswith("  faq.md  ·  Questions > Refunds") and "Money is paid back" in shown[-1]
 
     def paths(*conditions):
         found = cli.json("search", built / "index", "kettle", *(f"--where={one}" for one in conditions))["results"]
@@ -228,6 +226,17 @@ def test_the_command_shows_each_hits_place_and_takes_filters(cli, built):
     assert paths("path=faq.md", "path=notes.txt") == {"faq.md", "notes.txt"} == paths("path!=guide/kettle.html")
     assert paths("path^=guide/") == {"guide/kettle.html"} and not paths("path=a' OR 'b'='b")
     assert "write it as" in cli.refusal("search", built / "index", "kettle", "--where=faq.md")
+
+
+@pytest.mark.slow
+def test_the_command_says_when_nothing_answers_and_shows_the_words_that_matched(cli, tmp_path):
+    source = write(write_handbook(tmp_path / "docs"), {"zoo.txt": "Keep the receipt. " * 60 + PAGES["notes.txt"]})
+    index(source, out := tmp_path / "index", model="starter-embed-2")
+    shown = cli("search", out, "what is the walrus fed on", "--top=1").stdout.splitlines()
+    assert shown[-2].endswith("zoo.txt  ·  zoo") and shown[-1].endswith("The walrus is fed on clams at noon.")
+    assert cli.json("search", out, "how to repair a violin")["answered"]
+    assert cli("search", out, "quarterly dividend taxation").stdout.startswith("Nothing answers this.")
+    assert "no-such" in cli.refusal("search", out, "walrus", "--rerank=no-such")
 
 
 @pytest.mark.slow

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 _SIGNS = {"!=": "nin", "<=": "lte", ">=": "gte", "^=": "prefix", "=": "in", "<": "lt", ">": "gt"}
 _CONDITION = re.compile(f"(.+?)({'|'.join(map(re.escape, _SIGNS))})(.*)", re.DOTALL)
+_ANSWERS = 0.5
+"""The relevance under which a passage probably does not answer."""
 _SHOWN = 300
 """Characters of a passage or a cell. `--json` gives them whole."""
 
@@ -70,10 +72,14 @@ def _passage_lines(hit: Mapping[str, Any], layout: "Layout", query: str) -> Iter
     name = f"row {hit['row']:,}" if columns[layout.key] in (None, "") else columns[layout.key]
     place = [name, hit["page"] and f"page {hit['page']}", hit["heading"] or columns.get(layout.title)]
     yield f"{hit['relevance']:.2f}  " + "  ·  ".join(_brief(one) for one in place if one not in (None, ""))
-    yield f"      {_excerpt(hit['passage'], query)}"
+    yield f"      {_excerpt(hit['passage'], ' '.join([query, *_corrections([hit]).values()]))}"
     for name in layout.schema.names:
         if name not in (layout.key, layout.text, layout.title) and columns[name] not in (None, ""):
             yield f"      {plain(name)}: {_brief(columns[name])}"
+
+
+def _corrections(hits: Sequence[Mapping[str, Any]]) -> dict[str, str]:
+    return {typo: word for hit in hits for typo, word in hit.get("corrected", {}).items()}
 
 
 def _conditions(given: Sequence[str]) -> dict[str, dict[str, Any]]:
@@ -112,14 +118,16 @@ def search(
         from semcomp.search.stored.manifest import is_index
 
         conditions, index = _conditions(where or ()), Index(vectors, model, column, language=language)
-        hits = index.search(query, top, bm25, where=conditions)
+        hits = index.search(query, top, bm25, where=conditions, rerank=rerank)
     result = {"results": _as_json(hits)}
     if not is_index(index.folder):
         lines = [line for hit in hits for line in _row_lines(hit, index.store.column)]
         return show(as_json, result, lines or ["No row has a vector."])
-    lines = [
-        line
-        for hit in hits
-        for line in _passage_lines({"relevance": hit["cosine"]} | hit, index.manifest.layout, query)
-    ]
-    show(as_json, result, lines or ["No passage meets the filter." if where else "Nothing answers this."])
+    answered = any(hit["relevance"] >= _ANSWERS for hit in hits)
+    lines = [f"Corrected: {plain(typo)} to {plain(word)}" for typo, word in _corrections(hits).items()]
+    if not hits:
+        lines.append("No passage meets the filter." if where else "Nothing answers this.")
+    elif not answered:
+        lines.append("Nothing answers this. The nearest passages are:")
+    lines += [line for hit in hits for line in _passage_lines(hit, index.manifest.layout, query)]
+    show(as_json, result | {"answered": answered}, lines)
