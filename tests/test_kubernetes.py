@@ -21,7 +21,8 @@ from support.manifests import K8S, SERVICE, SERVICE_HEAD, SERVICE_VARIABLES
 from support.needs import eventually, free_port, needs, running
 from support.samples import SHARED_DATA
 
-ON_RAY = sorted({folder.name for folder in (K8S / "overlays").iterdir()} - {"serve-standalone"})
+STANDALONE = ["search", "serve-standalone"]
+ON_RAY = sorted({folder.name for folder in (K8S / "overlays").iterdir()} - {*STANDALONE})
 every_overlay = pytest.mark.parametrize("name", ON_RAY)
 needs_api = needs("etcd", "kube-apiserver", "kubectl", "openssl")
 RULES = yaml.safe_load((K8S / "monitoring/alerts.yaml").read_text())["spec"]
@@ -34,8 +35,13 @@ def built(folder):
 
 
 def monitors():
-    """That of the RayService, and that of the standalone Deployment."""
+    """That of the RayService, and that of the standalone Deployments."""
     return [resource["spec"] for resource in built("monitoring") if resource["kind"] == "PodMonitor"]
+
+
+def parameters(words):
+    _, command, *arguments = words
+    return typer.main.get_command(app).commands[command].make_context(command, arguments).params
 
 
 def cluster_of(resource):
@@ -113,9 +119,8 @@ def test_what_no_schema_checks(name):
     for group in [spec["headGroupSpec"], *spec["workerGroupSpecs"]]:
         assert guarded.items() <= group["template"]["metadata"]["labels"].items()
     if own["kind"] == "RayJob":
-        _, command, *arguments = shlex.split(own["spec"]["entrypoint"])
-        asked = typer.main.get_command(app).commands[command].make_context(command, arguments).params
-        if command != "embed":
+        asked = parameters(words := shlex.split(own["spec"]["entrypoint"]))
+        if words[1] != "embed":
             assert asked["resume"] and load_recipe(asked["recipe"], asked["settings"] or (), preset=asked["preset"])
         if asked["gpus_per_worker"]:
             (group,) = spec["workerGroupSpecs"]
@@ -127,7 +132,7 @@ def test_what_no_schema_checks(name):
 
 
 @needs("kubectl")
-@pytest.mark.parametrize("name", [*ON_RAY, "serve-standalone"])
+@pytest.mark.parametrize("name", [*ON_RAY, *STANDALONE])
 def test_naming_a_registry_keeps_each_images_tag(name, tmp_path):
     def images(folder):
         return re.findall(r"image: (\S+)", yaml.safe_dump_all(built(folder)))
@@ -152,21 +157,39 @@ def test_the_service_has_the_variables_of_semcomp_serve():
 
 @needs_api
 @pytest.mark.slow
-def test_the_standalone_deployment_is_accepted_guarded_and_reached(accepts):
-    resources = {resource["kind"]: resource for resource in built("overlays/serve-standalone")}
+@pytest.mark.parametrize("name", STANDALONE)
+def test_the_standalone_deployment_is_accepted_guarded_and_reached(accepts, name):
+    resources = {resource["kind"]: resource for resource in built(f"overlays/{name}")}
     assert accepts(list(resources.values())) == ""
     template = resources["Deployment"]["spec"]["template"]
     policy, service = (resources[kind]["spec"] for kind in ("NetworkPolicy", "Service"))
-    for selector in (
-        policy["podSelector"]["matchLabels"],
-        service["selector"],
-        monitors()[1]["selector"]["matchLabels"],
-    ):
-        assert selector.items() <= template["metadata"]["labels"].items()
+    labels, (scraped,) = template["metadata"]["labels"], monitors()[1]["selector"]["matchExpressions"]
+    for selector in (policy["podSelector"]["matchLabels"], service["selector"]):
+        assert selector.items() <= labels.items()
+    assert labels[scraped["key"]] == name and name in scraped["values"]
     (container,) = template["spec"]["containers"]
-    _, command, *arguments = container["command"]
-    asked = typer.main.get_command(app).commands[command].make_context(command, arguments).params
+    asked = parameters(container["command"])
     assert asked["standalone"] and container["ports"] == [{"name": "serve", "containerPort": asked["port"]}]
+
+
+@needs("kubectl")
+def test_the_scheduled_job_writes_the_index_that_is_served():
+    resources = {resource["kind"]: resource for resource in built("overlays/search")}
+    job, places = resources["CronJob"]["spec"], resources["ConfigMap"]
+    writer, reader = job["jobTemplate"]["spec"]["template"], resources["Deployment"]["spec"]["template"]
+
+    def asked(template):
+        (container,) = template["spec"]["containers"]
+        assert {"configMapRef": {"name": places["metadata"]["name"]}} in container["envFrom"]
+        assert {"secretRef": {"name": "semcomp-store"}} in container["envFrom"]
+        return parameters(
+            [re.sub(r"\$\((\w+)\)", lambda name: places["data"][name[1]], word) for word in container["command"]]
+        )
+
+    assert [*asked(reader)["models"]] == [asked(writer)["out"]] == ["s3://my-bucket/index"]
+    labels = writer["metadata"]["labels"].items()
+    assert resources["NetworkPolicy"]["spec"]["podSelector"]["matchLabels"].items() <= labels
+    assert job["concurrencyPolicy"] == "Forbid" and not resources["Service"]["spec"]["selector"].items() <= labels
 
 
 @needs("kubectl")

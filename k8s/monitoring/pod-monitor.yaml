@@ -20,8 +20,8 @@ metadata:
   name: semcomp-standalone
 spec:
   selector:
-    matchLabels:
-      app.kubernetes.io/component: serve-standalone
+    matchExpressions:
+      - {key: app.kubernetes.io/component, operator: In, values: [serve-standalone, search]}
   podMetricsEndpoints:
     - port: serve
       path: /metrics

@@ -9,6 +9,7 @@ from ray import serve
 
 from semcomp.config import checked
 from semcomp.io.files import fingerprint
+from semcomp_serving.batching.index_replica import SEARCHES_PER_REPLICA, holds_index
 from semcomp_serving.config import JOB, DeploymentConfig, Limits, ServerConfig
 from semcomp_serving.http.handler import key_digest
 from semcomp_serving.ray.autoscaling import replica_for_each_batch
@@ -45,8 +46,9 @@ def build(args: Mapping[str, Any]) -> Any:
         actor = {"num_cpus": 0, "runtime_env": _runtime_env()}
         apart = config.models
         placement = {"num_replicas": config.gateways, "max_surge_percent": 100, "ray_actor_options": actor}
-    models = {model.name: _deployment(model).options(**common).bind(model, limits) for model in apart}
-    # The two lanes of each model's queue fill first, and their refusals are counted.
+    searches = {one.name: SEARCHES_PER_REPLICA * one.max_replicas if holds_index(one.path) else 0 for one in apart}
+    models = {one.name: _deployment(one, searches[one.name]).options(**common).bind(one, limits) for one in apart}
+    # The lanes of each model's queue fill first, and their refusals are counted.
     room = 4 * sum(model.queue_requests for model in config.models) + 1024
     gateway = serve.deployment(
         Gateway,
@@ -57,18 +59,19 @@ def build(args: Mapping[str, Any]) -> Any:
         **placement,
         **common,
     )
-    return gateway.bind(config, models, key_digest())
+    return gateway.bind(config, models, searches, key_digest())
 
 
 def _runtime_env() -> dict[str, Any]:
     return {"env_vars": ENVIRONMENT | {JOB: os.environ.get(JOB, "")}}
 
 
-def _deployment(model: DeploymentConfig) -> Any:
+def _deployment(model: DeploymentConfig, searches: int) -> Any:
+    """A replica has room for all the `searches` that a gateway sends at once, so that they keep out no batch."""
     return serve.deployment(
         ModelDeployment,
         name=f"{re.sub('[^A-Za-z0-9]+', '-', model.name)[:40]}-{fingerprint(model.name)[:6]}",
-        max_ongoing_requests=BATCHES_PER_REPLICA,
+        max_ongoing_requests=BATCHES_PER_REPLICA + searches,
         **_replicas(model),
     )
 

@@ -19,9 +19,10 @@ class Limits(Config):
     """Whatever OpenAI's embeddings take fits: 2,048 texts of up to 8,192 of its tokens, and 300,000 in all."""
 
     body_bytes: int = Field(8 << 20, ge=1)
-    texts: int = Field(2048, ge=1, description="In a request.")
+    texts: int = Field(2048, ge=1, description="In a request, and the hits of a search.")
     characters: int = Field(1 << 17, ge=1, description="In a text.")
     document_characters: int = Field(1 << 22, ge=1, description="In a text for a model that reads documents whole.")
+    query_characters: int = Field(8192, ge=1, description="In a search's query.")
     tokens: int = Field(600_000, ge=1, description="In a request for vectors, ranks or documents' labels.")
     phrase_tokens: int = Field(8192, ge=1, description="In a request for labels or phrases, whose answers are larger.")
     explained_texts: int = Field(16, ge=1, description="In a request with explain, which reads each many times.")
@@ -38,7 +39,7 @@ class Limits(Config):
 
 class DeploymentConfig(Config):
     name: str = Field(min_length=1, max_length=200)
-    path: str
+    path: str = Field(description="Of a model or an index.")
     cpus: float = Field(1, gt=0, description="Of each replica.")
     gpus: float = Field(0, ge=0, le=1, description="A replica's share of a GPU.")
     min_replicas: int = Field(1, ge=1)

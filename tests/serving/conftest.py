@@ -3,7 +3,8 @@
 import pytest
 
 import semcomp
-from support.servers import Server
+from support.indexes import build
+from support.servers import DOCUMENTS, Server
 from support.touchy import save_touchy
 
 MODES = ["standalone", pytest.param("ray", marks=pytest.mark.slow)]
@@ -39,7 +40,7 @@ def server(request):
 
 @pytest.fixture(params=MODES)
 def guarded(request):
-    """With a key and a short queue. Its first model is the touchy one, under another name."""
+    """With a key and a short queue. It serves one index under two names, whose model is the touchy one."""
     return request.getfixturevalue(f"{request.param}_guarded")
 
 
@@ -65,8 +66,14 @@ def ray_server(tmp_path_factory):
 
 
 def guarded_server(tmp_path_factory, *arguments):
-    folder = folder_with_touchy(tmp_path_factory)
-    return Server(folder, "first=touchy", "touchy", *sets(*SHORT_QUEUE), *arguments, key="sesame")
+    folder = tmp_path_factory.mktemp("server")
+    # This process lacks the plug-in, so the plain model, which has the same vectors, embeds the documents.
+    (model := save_touchy(folder / "plain")).config.encoder["name"] = "average"
+    model.save(folder / "plain")
+    spare = [{"id": name, "text": "Tune a zither.", "year": 1999} for name in ("first", "touchy")]
+    (stored,) = build(folder / "index", DOCUMENTS + spare, folder / "plain").glob("models/*")
+    save_touchy(stored)
+    return Server(folder, "first=index", "touchy=index", *sets(*SHORT_QUEUE), *arguments, key="sesame")
 
 
 @pytest.fixture(scope="session")

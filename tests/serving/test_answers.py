@@ -134,7 +134,7 @@ def test_each_example_in_the_openapi_document_gets_a_whole_answer(server, starte
 
 def test_answers_are_as_the_openapi_document_says(server):
     document = server.get("/openapi.json").json()
-    body = {"input": TEXTS, "inputs": TEXTS, "source": "good", "query": "good", "texts": TEXTS}
+    body = {"input": TEXTS, "inputs": TEXTS, "source": "good", "query": "good", "texts": TEXTS, "documents": TEXTS}
     for path, methods in document["paths"].items():
         for method, operation in methods.items():
             if path != "/metrics":

@@ -23,6 +23,12 @@ from semcomp_serving.http.handler import Handler
 from semcomp_serving.http.routes import make_app
 from support import touchy
 
+DOCUMENTS = [
+    {"id": "violin", "text": "To repair a violin, first take off its strings.", "year": 2019},
+    {"id": "kettle", "text": "Clean a kettle with vinegar.", "year": 2022},
+    {"id": "film", "text": "A good film is never too long.", "year": 2024},
+]
+
 
 def total(metrics, name, **labels):
     samples = (sample for family in text_string_to_metric_families(metrics) for sample in family.samples)

@@ -7,7 +7,7 @@ import sys
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -16,7 +16,10 @@ from semcomp.io.terminal import plain
 from semcomp_jobs.commands.options import Address, Json, Settings
 from semcomp_jobs.console import show, working
 
-_MODELS = "starter, starter-embed-2, hf:OWNER/NAME, a path or a URI; or NAME=any of them."
+if TYPE_CHECKING:
+    from semcomp.io.paths import AnyPath
+
+_MODELS = "starter, starter-embed-2, hf:OWNER/NAME, or a model's or an index's path or URI; or NAME=any of them."
 _STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 log = logging.getLogger(__name__)
@@ -31,7 +34,7 @@ def serve(
     address: Address = None,
     as_json: Json = False,
 ) -> None:
-    """Serve embeddings and labels over HTTP, until interrupted."""
+    """Serve embeddings, labels and search over HTTP, until interrupted."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with ExitStack() as stack:
         with working(as_json):
@@ -105,7 +108,6 @@ def _on_ray(
     stack: ExitStack, values: dict[str, Any], host: str, port: int, address: str | None
 ) -> tuple[int, Callable[[], bool]]:
     from semcomp.config import checked
-    from semcomp.serialization.reference import find_model
     from semcomp_jobs.commands.replica_room import request_replicas, share_out
     from semcomp_platform.runtime.cluster import Cluster
     from semcomp_platform.runtime.storage_checks import require_readable
@@ -113,7 +115,7 @@ def _on_ray(
     from semcomp_serving.http.listening import reserved_port
 
     cluster = stack.enter_context(Cluster(address))
-    found = [find_model(model["path"]) for model in values["models"]]
+    files = [_small_file(model["path"]) for model in values["models"]]
     reservation = stack.enter_context(ExitStack())
     if cluster.private or not port:
         port = reservation.enter_context(reserved_port(host, port))
@@ -123,15 +125,24 @@ def _on_ray(
         request_replicas(values["models"])
     else:
         share_out(cluster.capacity(), values["models"])
-    for one in found:
-        if one.index:
-            require_readable(cluster, one.index, "MODEL")
+    for file in filter(None, files):
+        require_readable(cluster, file, "MODEL")
     # Only now, for a private Ray reads its settings when it is first imported.
     from semcomp_serving.ray.server import serving
 
     is_running = stack.enter_context(serving(checked(ServerConfig, values), host, port, lasting=not cluster.private))
     reservation.close()
     return port, is_running
+
+
+def _small_file(path: str) -> "AnyPath | None":
+    """One that is there whenever the folder is."""
+    from semcomp.io.paths import as_path
+    from semcomp.search.stored.manifest import MANIFEST
+    from semcomp.serialization.reference import find_model
+    from semcomp_serving.batching.index_replica import holds_index
+
+    return as_path(path) / MANIFEST if holds_index(path) else find_model(path).index
 
 
 def server_settings(models: Sequence[str], settings: Sequence[str]) -> dict[str, Any]:
@@ -165,18 +176,24 @@ def server_settings(models: Sequence[str], settings: Sequence[str]) -> dict[str,
 def _named(model: str) -> dict[str, str]:
     """A link is not followed here, so that pointing it elsewhere replaces the model."""
     from semcomp.io.hub import repository
-    from semcomp.io.paths import is_uri
+    from semcomp.io.paths import as_path, is_uri
     from semcomp.io.prefixes import split_prefix, with_prefix
+    from semcomp.search.stored.manifest import refuse_unfinished
     from semcomp.serialization.reference import find_model
+    from semcomp_serving.batching.index_replica import holds_index
 
     name, _, path = model.partition("=")
     if not path or "://" in name or name.endswith("#prefix") or os.path.exists(str(split_prefix(model)[0])):
         name, path = "", model
-    found = find_model(path)
+    try:
+        found = None if holds_index(path) else find_model(path)
+    except UserError:
+        refuse_unfinished(as_path(split_prefix(path)[0]))
+        raise
     path = str(split_prefix(path)[0])
-    if isinstance(found.where, str):
+    if found and isinstance(found.where, str):
         return {"name": name or repository(path)[0], "path": found.name}
     if not is_uri(path) and os.path.exists(whole := os.path.abspath(os.path.expanduser(path))):
         path = whole
     name = name or path.partition("?")[0].rstrip("/").removesuffix("/model").rpartition("/")[2]
-    return {"name": name, "path": with_prefix(path, found.prefix)}
+    return {"name": name, "path": with_prefix(path, found.prefix) if found else path}

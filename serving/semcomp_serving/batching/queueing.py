@@ -35,6 +35,8 @@ class Runner(Protocol):
 
     slots: int
     """How many batches it is given at once."""
+    searches: int
+    """How many searches it is given beside those; 0 unless it has an index."""
 
     def run_inline(self, works: list[Work]) -> Done | None:
         """None if it cannot run them on the caller's thread."""
@@ -63,6 +65,8 @@ class _Lane:
         self.waiting: dict[_Request, int] = {}
         """In order, each with the weight of all its texts."""
         self.weight = 0
+        self.sent: set[asyncio.Task] = set()
+        """Of a lane whose requests go one by one, those that are running."""
 
     def add(self, request: _Request, weight: int) -> None:
         self.waiting[request] = weight
@@ -77,13 +81,13 @@ class ModelQueue:
     """Short requests wait in one lane and long ones in another, and the lanes take turns, a batch each.
 
     After each piece, a long request goes to the back of its lane, unless its caller has been cancelled. Documents
-    have a third lane, which takes no turn from the others.
+    and searches have a lane each, which takes no turn from the others.
     """
 
     def __init__(self, config: DeploymentConfig, runner: Runner, metrics: Metrics) -> None:
         self.config, self.runner, self.loop = config, runner, asyncio.get_running_loop()
         self.short, self.long = self.turns = _Lane(), _Lane()
-        self.documents, self.sent_documents = _Lane(), set[asyncio.Task]()
+        self.documents, self.searches = _Lane(), _Lane()
         self.paces = defaultdict[tuple[str, str, bool], Pace](lambda: Pace(config.batch_tokens))
         self.sent: set[asyncio.Task] = set()
         self.due: asyncio.Handle | None = None
@@ -96,7 +100,7 @@ class ModelQueue:
         self.classifiers = metrics.classifiers
         self.queue_seconds = metrics.queue_seconds.labels(config.name)
         self.batch_texts, self.tokens = metrics.batch_texts.labels(config.name), metrics.tokens.labels(config.name)
-        lanes = self.short, self.long, self.documents
+        lanes = self.short, self.long, self.documents, self.searches
         metrics.queued.labels(config.name).set_function(lambda: sum(len(lane.waiting) for lane in lanes))
 
     async def has_documents(self, work: Work) -> bool:
@@ -106,7 +110,10 @@ class ModelQueue:
 
     async def __call__(self, work: Work) -> Answer:
         config, weight, cost = self.config, work.weight, work.cost
-        lane = self.documents if work.documents else self.short if cost <= SHORT_TOKENS else self.long
+        if work.search or work.documents:
+            lane = self.searches if work.search else self.documents
+        else:
+            lane = self.short if cost <= SHORT_TOKENS else self.long
         if lane.waiting and (len(lane.waiting) >= config.queue_requests or lane.weight + weight > config.queue_tokens):
             raise ApiError(429, "queue_full", "The model's queue is full; try again.")
         request = _Request(work, cost, time.perf_counter(), lane, self.loop.create_future())
@@ -137,23 +144,23 @@ class ModelQueue:
 
     def _send_soon(self, finished: asyncio.Task | None = None) -> None:
         """Not at once, so that the requests which the event loop has already read join the batch."""
-        self.sent.discard(finished)
-        self.sent_documents.discard(finished)
+        for sent in (self.sent, self.documents.sent, self.searches.sent):
+            sent.discard(finished)
         if not self.due:
             self.due = self.loop.call_soon(self._send, context=self.context)
 
-    def _send_documents(self) -> None:
-        """One to each replica."""
-        while self.documents.waiting and len(self.sent_documents) < max(1, self.runner.slots // 2):
-            request = next(iter(self.documents.waiting))
-            batch = {request: self.documents.take(request)}
-            task = self.loop.create_task(self._run(batch, self._pace(request.work), request.cost))
-            self.sent_documents.add(task)
+    def _send_singly(self, lane: _Lane, most: int) -> None:
+        while lane.waiting and len(lane.sent) < most:
+            request = next(iter(lane.waiting))
+            batch = {request: lane.take(request)}
+            lane.sent.add(task := self.loop.create_task(self._run(batch, self._pace(request.work), request.cost)))
             task.add_done_callback(self._send_soon)
 
     def _send(self) -> None:
         self.due = None
-        self._send_documents()
+        # A replica takes one document at a time.
+        self._send_singly(self.documents, max(1, self.runner.slots // 2))
+        self._send_singly(self.searches, self.runner.searches)
         lane, other = self.turns if self.turns[0].waiting else self.turns[::-1]
         if not lane.waiting or len(self.sent) >= self.runner.slots:
             return

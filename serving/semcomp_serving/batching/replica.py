@@ -39,10 +39,10 @@ class Replica:
     A document runs on a second thread, beside those.
     """
 
-    slots = 1
+    slots, searches = 1, 0
 
     def __init__(self, config: DeploymentConfig, limits: Limits) -> None:
-        self.config, self.limits = config, limits
+        self.config, self.limits, self.watch_seconds = config, limits, config.watch_seconds
         self.thread = ThreadPoolExecutor(1, initializer=self._take_cpus)
         self.document_thread = ThreadPoolExecutor(1, initializer=self._take_cpus)
         self.latest: Future | None = None
@@ -60,16 +60,20 @@ class Replica:
 
         return find_model(self.config.path).revision()
 
-    def _load(self) -> Loaded:
+    def _open(self, device: str) -> tuple["Embedder", str]:
         from semcomp.serialization.reference import find_model
 
-        self._take_cpus()
         found = replace(find_model(self.config.path), precision=self.config.precision)
         revision = ""
         # Until it has been read with no change to its files, so that `revision` is that of `model`.
         while revision != (revision := found.revision()):
-            with needing_memory(self.config.path):
-                model = found.open("cuda" if self.config.gpus else "cpu")
+            model = found.open(device)
+        return model, revision
+
+    def _load(self) -> Loaded:
+        self._take_cpus()
+        with needing_memory(self.config.path):
+            model, revision = self._open("cuda" if self.config.gpus else "cpu")
         if not model.abilities & _SERVED:
             raise UserError(f"The model in {self.config.path} gives no vectors or labels; use semcomp generate.")
         loaded = Loaded(model, revision, model.abilities, not self.config.gpus and _is_built_in(model))
@@ -101,19 +105,26 @@ class Replica:
             log.exception("A batch failed.")
             return Done([internal_error() for _ in works], 0)
 
+    @property
+    def _serving(self) -> str:
+        return f"revision {self.loaded.revision} of {self.config.name}"
+
+    def _renew(self) -> None:
+        if self._revision() != self.loaded.revision:
+            self.loaded = self._load()
+            log.warning(f"Now serving {self._serving}.")
+
     async def watch(self) -> None:
         """Never returns. The old model answers until the new one has, and goes on if the new one cannot be opened."""
         complaint = ""
         while True:
-            await asyncio.sleep(self.config.watch_seconds)
+            await asyncio.sleep(self.config.watch_seconds if complaint else self.watch_seconds)
             try:
-                if await asyncio.to_thread(self._revision) != self.loaded.revision:
-                    self.loaded = await asyncio.to_thread(self._load)
-                    log.warning(f"Now serving revision {self.loaded.revision} of {self.config.name}.")
+                await asyncio.to_thread(self._renew)
                 complaint = ""
             except Exception as error:
                 if complaint != (complaint := str(error)):
-                    log.warning(f"Still serving revision {self.loaded.revision} of {self.config.name}: {error}")
+                    log.warning(f"Still serving {self._serving}: {error}")
 
     def run_inline(self, works: list[Work]) -> Done | None:
         if not self.loaded.built_in or (self.latest and not self.latest.done()):

@@ -9,6 +9,7 @@ from semcomp_serving.errors import ApiError
 Operation = Literal["vectors", "labels", "pairs", "phrases"]
 RERANK: Final = "rerank"
 """The replica makes it pairs, if its model judges them, and otherwise vectors."""
+SEARCH: Final = "search"
 Stage = Literal["whole", "tokenize", "passages", "compute"]
 """A small request goes whole. A large one goes through the other stages in turn, each in pieces."""
 
@@ -28,13 +29,21 @@ def cut_to(item: Any, characters: int) -> Any:
     return item[:characters]
 
 
+class Search(NamedTuple):
+    """As `Index.search` takes them."""
+
+    top: int
+    where: dict[str, Any] | None = None
+    bm25: bool = True
+
+
 class Work(NamedTuple):
     """One request's texts, each with the name of its field, such as `input[3]`, given by `name`.
 
     A pair is two neighbours among them.
     """
 
-    operation: Operation | Literal["rerank"]
+    operation: Operation | Literal["rerank", "search"]
     texts: list[Any]
     """Strings, or rows as dicts; at the stage `compute`, their tokens."""
     truncate: bool | None = False
@@ -60,6 +69,8 @@ class Work(NamedTuple):
     """A text of no tokens, unless it is empty, then has a vector of zeros."""
     documents: bool = False
     """It has a long text for a model that reads those whole. That cannot go in pieces, so it runs beside the rest."""
+    search: Search | None = None
+    """Its one text is then the query, and its answer's `values` are the hits."""
 
     @property
     def covers(self) -> bool:

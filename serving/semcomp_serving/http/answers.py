@@ -2,8 +2,8 @@
 
 import base64
 import math
-from collections.abc import Awaitable, Callable, Iterable
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,8 +16,12 @@ from semcomp_serving.http import schemas
 from semcomp_serving.http.json_text import Chunks, array, dumps
 from semcomp_serving.http.token_ids import decoded
 
-Ask = Callable[[Work], Awaitable[Answer]]
 Vectors = NDArray[np.float32]
+
+
+class Ask(Protocol):
+    async def __call__(self, work: Work, model: str = ..., /) -> Answer:
+        """By default, of the request's own model."""
 
 
 def _listed(texts: str | list[str]) -> list[str]:

@@ -7,7 +7,6 @@ import logging
 import os
 import time
 from collections.abc import Awaitable, Callable, Mapping
-from functools import partial
 from typing import Any
 
 from starlette.types import Receive, Scope, Send
@@ -20,6 +19,7 @@ from semcomp_serving.errors import TOO_LONG, ApiError, hung_up, internal_error, 
 from semcomp_serving.http.answers import Ask
 from semcomp_serving.http.json_text import Chunks, respond
 from semcomp_serving.http.schemas import Asking, parsed
+from semcomp_serving.http.search import SearchRequest
 from semcomp_serving.http.sites import allowed_names
 from semcomp_serving.http.watchdog import Watchdog
 from semcomp_serving.metrics import Metrics
@@ -51,6 +51,7 @@ class Handler:
     def __init__(self, config: ServerConfig, runners: Mapping[str, Runner], key: bytes | None, host: str) -> None:
         self.limits, self.key, self.metrics = config.limits, key, Metrics()
         self.queues = {model.name: ModelQueue(model, runners[model.name], self.metrics) for model in config.models}
+        self.indexes = [name for name in self.queues if runners[name].searches]
         self.watchdog, self.draining = Watchdog(config.limits.seconds), False
         self.allowed_hosts = allowed_names(config.allowed_hosts, host, bool(key))
 
@@ -61,12 +62,23 @@ class Handler:
         if not (scheme.lower() == b"bearer" and hmac.compare_digest(hashlib.sha256(key.strip()).digest(), self.key)):
             raise ApiError(401, "invalid_api_key", "The API key is missing or wrong; send it as a bearer token.")
 
-    def served(self, name: str | None) -> str:
+    def served(self, name: str | None, field: str = "model") -> str:
         if name is None:
             return next(iter(self.queues))
         if name not in self.queues:
             message = f"There is no model {name[:200]!r} here; choose one of {', '.join(self.queues)}."
-            raise ApiError(404, "model_not_found", message, "model")
+            raise ApiError(404, "model_not_found", message, field)
+        return name
+
+    def _searched(self, asked: SearchRequest) -> str:
+        if not self.indexes:
+            raise ApiError(404, "index_not_found", "No index is served here; start semcomp serve INDEX.", "index")
+        if (
+            name := next((one for one in (asked.index, asked.model) if one is not None), self.indexes[0])
+        ) not in self.indexes:
+            message = f"There is no index {name[:200]!r} here; choose one of {', '.join(self.indexes)}."
+            raise ApiError(404, "index_not_found", message, "index")
+        self.served(asked.rerank, "rerank")
         return name
 
     async def handle(
@@ -89,10 +101,12 @@ class Handler:
                 raise unavailable("The server is shutting down")
             asked = parsed(kind, body := await self._body(scope, receive))
             self.watchdog.await_answer(watched, len(body))
-            model = asked.model = self.served(asked.model)
+            model = asked.model = (
+                self._searched(asked) if isinstance(asked, SearchRequest) else self.served(asked.model)
+            )
             if asked.truncate is None and self.queues[model].config.auto_truncate:
                 asked.truncate = True
-            chunks = await answer(asked, partial(self._ask, model))
+            chunks = await answer(asked, lambda work, other=model: self._ask(other, work))
         except ApiError as refusal:
             # Its traceback would keep the request's texts until the next garbage collection.
             error = refusal.with_traceback(None)
@@ -109,7 +123,7 @@ class Handler:
             if error:
                 self.metrics.errors.labels(model, error.code).inc()
         if error:
-            return await error.response()(scope, receive, send)
+            return await error.response(kind.message_fields)(scope, receive, send)
         await respond(send, chunks)
 
     async def _body(self, scope: Scope, receive: Receive) -> bytes:
@@ -130,8 +144,15 @@ class Handler:
         if work.listed > (most := min(limits.texts, limits.explained_texts) if work.explain else limits.texts):
             message = f"{work.field} is over the limit of {most:,} texts; send it in parts."
             raise ApiError(413, "too_many_texts", message, work.field)
-        work = work._replace(documents=await self.queues[model].has_documents(work))
-        characters = limits.document_characters if work.documents else limits.characters
+        if work.search:
+            if work.search.top > limits.texts:
+                raise ApiError(
+                    413, "too_many_texts", f"top is over the limit of {limits.texts:,}; ask for fewer.", "top"
+                )
+            characters = min(limits.query_characters, limits.characters)
+        else:
+            work = work._replace(documents=await self.queues[model].has_documents(work))
+            characters = limits.document_characters if work.documents else limits.characters
         for index, text in enumerate(work.texts):
             if any(len(cell) > characters for cell in strings_in(text)):
                 if not work.truncate:

@@ -1,8 +1,11 @@
 """Answers as JSON. A long one is written and sent in turns, between which the event loop serves other requests."""
 
 import asyncio
+import base64
 import time
 from collections.abc import Iterable, Iterator
+from datetime import date, timedelta
+from decimal import Decimal
 from typing import Any
 
 import orjson
@@ -13,8 +16,22 @@ _TURN_SECONDS = 0.002
 _last_turn = _last_short_answer = -float("inf")
 
 
+def _plain(value: object) -> object:
+    """What a user's column may hold and orjson does not write. pandas has subclasses of the dates that it does."""
+    match value:
+        case bytes():
+            return base64.b64encode(value).decode()
+        case Decimal():
+            return orjson.Fragment(str(value))
+        case timedelta():
+            return value.total_seconds()
+        case date():
+            return value.isoformat()
+    return str(value)
+
+
 def dumps(value: object) -> bytes:
-    return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY)
+    return orjson.dumps(value, _plain, option=orjson.OPT_SERIALIZE_NUMPY)
 
 
 async def _next_turn() -> None:

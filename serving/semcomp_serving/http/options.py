@@ -44,6 +44,8 @@ _OPTIONS = {
     "explain": _Option("leave it out, or ask /v1/predict", (False,)),
     "threshold": _Option("leave it out, or ask /v1/predict"),
     "top_n": _Option("leave it out, or ask /rerank"),
+    "relevant_spans": _Option("leave it out, for a document is ranked whole"),
+    "return_embeddings": _Option(_VECTORS, (False,)),
     **dict.fromkeys(("max_tokens_per_doc", "max_chunks_per_doc"), _Option("leave it out, or use truncate")),
     "rank_fields": _Option("send each document as one text"),
     "stream": _Option("leave it out, for an answer comes whole", (False,)),
@@ -52,7 +54,7 @@ _OPTIONS = {
 
 def refuse_unsupported(unlisted: Mapping[str, Any], listed: Iterable[str]) -> None:
     """`unlisted` has the fields of a request that its route does not take. A misspelt option is refused too."""
-    options = [name for name in listed if name not in ("input", "inputs", "texts")]
+    options = [name for name in listed if name not in ("input", "inputs", "texts", "documents")]
     for name, value in unlisted.items():
         if value is None:
             continue

@@ -15,7 +15,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from semcomp import __version__
 from semcomp.inference import monitoring
 from semcomp_serving.errors import ApiError, internal_error, unavailable
-from semcomp_serving.http import answers, schemas
+from semcomp_serving.http import answers, rerank, schemas, search
 from semcomp_serving.http.handler import Handler
 from semcomp_serving.http.json_text import dumps
 from semcomp_serving.http.sites import foreign_site
@@ -25,6 +25,10 @@ _WORK: dict[str, tuple[type[schemas.Asking], Callable, Any]] = {
     "/v1/predict": (schemas.PredictRequest, answers.predict, schemas.Predictions),
     "/v1/similarity": (schemas.SimilarityRequest, answers.similarity, schemas.Similarities),
     "/v1/phrases": (schemas.PhrasesRequest, answers.phrases, schemas.Phrases),
+    "/v1/search": (search.SearchRequest, search.search, search.Hits),
+    # Cohere's older client and Jina's post to the first, and Cohere's newer client to the second.
+    "/v1/rerank": (rerank.DocumentsRequest, rerank.rerank_documents, rerank.Results),
+    "/v2/rerank": (rerank.DocumentsRequest, rerank.rerank_documents, rerank.Results),
     "/embed": (schemas.TeiRequest, answers.embed, list[list[float]]),
     "/rerank": (schemas.RerankRequest, answers.rerank, list[schemas.Rank]),
     # Hugging Face's clients post to the address that they are given.
@@ -70,7 +74,8 @@ def _make_api(handler: Handler, scrape: Callable[[], Awaitable[bytes]]) -> FastA
         exception_handlers={ApiError: _refusal, HTTPException: _refusal, Exception: _refusal},
     )
     for path, (kind, answer, result) in _WORK.items():
-        _document(api, path, kind, answer, result)
+        shown = bool(handler.indexes) if kind is search.SearchRequest else path != "/"
+        _document(api, path, kind, answer, result, shown)
     _add_models(api, handler)
     for file in (file for file in _PAGE.rglob("*") if file.suffix in _MEDIA_TYPES):
         path = "/" + file.relative_to(_PAGE).as_posix().removesuffix("index.html")
@@ -95,7 +100,7 @@ def _make_api(handler: Handler, scrape: Callable[[], Awaitable[bytes]]) -> FastA
     return api
 
 
-def _document(api: FastAPI, path: str, kind: type[schemas.Asking], answer: Callable, result: Any) -> None:
+def _document(api: FastAPI, path: str, kind: type[schemas.Asking], answer: Callable, result: Any, shown: bool) -> None:
     """FastAPI documents the route, and refuses its other methods."""
 
     async def endpoint() -> None:
@@ -109,7 +114,7 @@ def _document(api: FastAPI, path: str, kind: type[schemas.Asking], answer: Calla
         response_model=result,
         responses=_ERRORS,
         openapi_extra={"requestBody": body, **_KEYED},
-        include_in_schema=path != "/",
+        include_in_schema=shown,
     )(endpoint)
 
 
@@ -123,7 +128,7 @@ def _add_models(api: FastAPI, handler: Handler) -> None:
 
     @api.get("/v1/models", response_model=schemas.Models, responses=_ERRORS, openapi_extra=_KEYED)
     async def models(request: Request) -> Response:
-        """The models that are served, and what each can do."""
+        """The models and indexes that are served, and what each can do."""
         handler.admit(request.scope)
         return _as_json({"object": "list", "data": [entry(*pair) for pair in (await handler.facts()).items()]})
 

@@ -1,6 +1,6 @@
 """The bodies of requests and answers. Requests are checked against these; answers are only documented by them."""
 
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
@@ -31,6 +31,8 @@ class Asking(BaseModel):
     """A field that is not listed is refused if it would change the answer elsewhere, and otherwise ignored."""
 
     model_config = ConfigDict(strict=True, extra="allow")
+    message_fields: ClassVar[tuple[str, ...]] = ()
+    """Where, beside `error`, its clients look for a refusal's message."""
 
     model: str | None = Field(None, description="By default the first that is served.", examples=[None])
     truncate: Truncate = None
@@ -306,6 +308,13 @@ class Rank(BaseModel):
     score: float
 
 
+class ServedIndex(BaseModel):
+    version: int
+    documents: int
+    passages: int
+    columns: dict[str, str] = Field(description="Each with its Arrow type.")
+
+
 class ServedModel(BaseModel):
     """One that does not answer has the first five fields alone."""
 
@@ -321,6 +330,7 @@ class ServedModel(BaseModel):
     abilities: list[str] | None = None
     needs_marks: bool | None = Field(None, description="Whether a text must have two entities marked in it.")
     columns: dict[Literal["texts", "features"], list[str]] | None = Field(None, description="If it reads several.")
+    index: ServedIndex | None = Field(None, description="If it is an index. The other fields are then of its model.")
 
 
 class Models(BaseModel):

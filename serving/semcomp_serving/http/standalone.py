@@ -13,6 +13,7 @@ import uvicorn
 from uvicorn.loops.auto import auto_loop_factory
 
 from semcomp.errors import UserError
+from semcomp_serving.batching.index_replica import open_replica
 from semcomp_serving.batching.replica import Replica
 from semcomp_serving.config import DeploymentConfig, Limits, ServerConfig
 from semcomp_serving.http.connections import ClosingProtocol
@@ -61,7 +62,7 @@ def _replica(model: DeploymentConfig, limits: Limits) -> Replica:
 
         if not torch.cuda.is_available():
             raise UserError(f"The model {model.name!r} asks for a GPU, and PyTorch finds none; leave out gpus.")
-    return Replica(model, limits)
+    return open_replica(model, limits)
 
 
 async def _serve(

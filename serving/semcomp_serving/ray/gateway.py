@@ -9,8 +9,8 @@ from prometheus_client import Metric
 from ray import serve
 from starlette.types import ASGIApp
 
+from semcomp_serving.batching.index_replica import open_replica
 from semcomp_serving.batching.queueing import Runner
-from semcomp_serving.batching.replica import Replica
 from semcomp_serving.config import ServerConfig
 from semcomp_serving.http.handler import Handler
 from semcomp_serving.http.listening import listen_on_node_address, proxy_host
@@ -25,17 +25,21 @@ from semcomp_serving.ray.throttle import Throttle
 
 @serve.ingress()
 class Gateway:
-    """It holds the first model itself, unless `handles` has that one too."""
+    """It holds the first model itself, unless `handles` has that one too. `searches` are those of each `Runner`."""
 
-    async def __init__(self, config: ServerConfig, handles: Mapping[str, Any], key: bytes | None) -> None:  # type: ignore[misc]
+    async def __init__(  # type: ignore[misc]
+        self, config: ServerConfig, handles: Mapping[str, Any], searches: Mapping[str, int], key: bytes | None
+    ) -> None:
         listen_on_node_address()
         self.context, self.handles, first = serve.get_replica_context(), handles, config.models[0]
         runners: dict[str, Runner] = {
-            one.name: RemoteModel(one, config.limits, handles[one.name]) for one in config.models if one.name in handles
+            one.name: RemoteModel(one, config.limits, handles[one.name], searches[one.name])
+            for one in config.models
+            if one.name in handles
         }
         if first.name not in handles:
             with starting():
-                runners[first.name] = replica = await asyncio.to_thread(Replica, first, config.limits)
+                runners[first.name] = replica = await asyncio.to_thread(open_replica, first, config.limits)
             self.watching = asyncio.create_task(replica.watch())
         self.handler = Handler(config, runners, key, await asyncio.to_thread(proxy_host))
         self.reported = time.perf_counter(), 0.0

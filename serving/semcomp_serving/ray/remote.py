@@ -5,7 +5,7 @@ import logging
 from contextlib import suppress
 from typing import Any
 
-from semcomp_serving.batching.replica import Replica
+from semcomp_serving.batching.index_replica import open_replica
 from semcomp_serving.batching.work import Done, Work
 from semcomp_serving.config import DeploymentConfig, Limits
 from semcomp_serving.errors import unavailable
@@ -26,7 +26,7 @@ class ModelDeployment:
     async def __init__(self, config: DeploymentConfig, limits: Limits) -> None:  # type: ignore[misc]
         listen_on_node_address()
         with starting():
-            self.replica = await asyncio.to_thread(Replica, config, limits)
+            self.replica = await asyncio.to_thread(open_replica, config, limits)
         self.watching = asyncio.create_task(self.replica.watch())
 
     async def run(self, works: list[Work]) -> Done:
@@ -39,9 +39,9 @@ class ModelDeployment:
 class RemoteModel:
     """A gateway's end."""
 
-    def __init__(self, config: DeploymentConfig, limits: Limits, handle: Any) -> None:
+    def __init__(self, config: DeploymentConfig, limits: Limits, handle: Any, searches: int) -> None:
         self.name, self.seconds, self.handle = config.name, limits.seconds, handle
-        self.slots = BATCHES_PER_REPLICA * config.max_replicas
+        self.slots, self.searches = BATCHES_PER_REPLICA * config.max_replicas, searches
 
     def run_inline(self, works: list[Work]) -> None:
         return None
