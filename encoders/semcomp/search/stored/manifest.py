@@ -90,8 +90,8 @@ def read_manifest(folder: AnyPath) -> Manifest | None:
     del stored["format_version"]
     try:
         schema = pa.ipc.read_schema(pa.py_buffer(base64.b64decode(stored["layout"]["schema"])))
-        parts = {"layout": Layout(**stored["layout"] | {"schema": schema}), "backlog": Backlog(**stored["backlog"])}
-        return Manifest(**stored | parts)
+        stored |= {"layout": Layout(**stored["layout"] | {"schema": schema}), "backlog": Backlog(**stored["backlog"])}
+        return Manifest(**stored)
     except (KeyError, TypeError, ValueError, OSError):
         raise UserError(f"{folder / MANIFEST} is incomplete or damaged; restore it from a whole copy.") from None
 
