@@ -25,7 +25,11 @@ from semcomp_platform.registry import Unfit
 DEPTH = 100
 """The documents that are kept of each ranking."""
 _MEASURES = {"ndcg_at_10": "ndcg_cut_10", "recall_at_10": "recall_10", "recall_at_100": "recall_100"}
-_RANKERS = ("", "bm25_", "fused_")
+
+
+def _unspaced(text: str) -> int:
+    """A hash that cutting a text into passages does not change."""
+    return hash("".join(text.split()))
 
 
 def trec_scores(grades: Sequence[dict[str, int]], rankings: Sequence[Sequence[str]]) -> Items:
@@ -44,7 +48,7 @@ def trec_scores(grades: Sequence[dict[str, int]], rankings: Sequence[Sequence[st
 
 
 class Search(Evaluation):
-    """The rows are queries. `documents` are embedded in passages, and `observe` gets an index of them."""
+    """The rows are queries. `observe` gets an index of the `documents`, or one that the user built."""
 
     suite, headline = "search", ("ndcg_at_10", "bm25_ndcg_at_10", "fused_ndcg_at_10")
     directions: ClassVar = {"*_at_*": "max"}
@@ -86,31 +90,38 @@ class Search(Evaluation):
 
     def observe(self, index: Any, rows: pl.DataFrame) -> Items:
         """A document with a query's own id and text is that query, and is passed over."""
-        from semcomp.search.fusion import fused
-        from semcomp.search.index import best
+        from semcomp_platform.evaluations.rankings import Rankings
 
-        store, asked, ids, itself = index.store, dict(rows.select("id", "text").rows()), list[str](), {}
-        for part in range(len(store.files)):
-            for key, text in zip(*store.documents(part, ["id", "text"]).to_pydict().values(), strict=True):
-                if asked.get(key) == text:
-                    itself[key] = len(ids)
-                ids.append(key)
+        rankings, queries = Rankings(index, DEPTH + 1), rows["text"].to_list()
+        ids, asked = self._ids(rankings.documents), dict(rows.select("id", "text").rows())
+        texts = zip(ids, rankings.documents["text"], strict=True)
+        itself = {key for key, text in texts if key in asked and _unspaced(asked[key]) == _unspaced(text)}
         grades = [dict(zip(*row, strict=True)) for row in rows.select("judged", "grades").rows()]
         self._require_judged(grades, set(ids))
+        passed = [key if key in itself and key not in grades[row] else None for row, key in enumerate(rows["id"])]
 
-        rankings, keys = {ranker: list[list[str]]() for ranker in _RANKERS}, iter(zip(rows["id"], grades, strict=True))
-        for queries, vectors, cosines in index.scored(rows["text"].to_list()):
-            if not np.isfinite(vectors).all() or not np.isfinite(cosines).any():
-                raise UserError("The model gives NaN or infinite vectors, or no document has a word; check both.")
-            bm25 = index.keywords.scores(queries)
-            for scores in zip(cosines, np.where(bm25 > 0, bm25, -np.inf), fused(cosines, bm25), strict=True):
-                key, judged = next(keys)
-                for ranker, row_scores in zip(_RANKERS, scores, strict=True):
-                    if key in itself and key not in judged:
-                        row_scores[itself[key]] = -np.inf
-                    rankings[ranker].append([ids[place] for place in best(row_scores, DEPTH)])
-        scored = {ranker: trec_scores(grades, rankings[ranker]) for ranker in _RANKERS}
-        return {ranker + name: values for ranker in scored for name, values in scored[ranker].items()}
+        items: Items = {}
+        for prefix, rank in {"": rankings.by_model, "bm25_": rankings.by_bm25, "fused_": rankings.by_search}.items():
+            ranked = [
+                list(dict.fromkeys(ids[place] for place in places if ids[place] != own))
+                for places, own in zip(rank(queries), passed, strict=True)
+            ]
+            items |= {prefix + name: values for name, values in trec_scores(grades, ranked).items()}
+        return items
+
+    def _ids(self, indexed: pl.DataFrame) -> list[str]:
+        """By which an index's documents are judged: that of the document here with the same text, or whose text is
+        the indexed one's id or path; or else its own."""
+        texts, named = dict[str, int](), dict[int, str]()
+        for key, title, text in self.documents():
+            texts[key] = _unspaced(titled(title, text))
+            named |= {_unspaced(text): key, texts[key]: key}
+        ids = []
+        for key, title, text in indexed.iter_rows():
+            whole = _unspaced(titled(title, text))
+            same = (named.get(one) for one in (whole, _unspaced(text), _unspaced(key)))
+            ids.append(key if texts.get(key) == whole else next(filter(None, same), key))
+        return ids
 
     def _require_judged(self, grades: Sequence[dict[str, int]], ids: Set[str]) -> None:
         relevant = {key for judged in grades for key in judged if judged[key] > 0}

@@ -11,6 +11,7 @@ from semcomp.errors import UserError, unknown
 from semcomp.inference.abilities import Ability, refusal
 from semcomp.io.hub import on_hub
 from semcomp.io.paths import AnyPath, Location, as_path
+from semcomp.io.prefixes import split_prefix
 from semcomp.registry import ENCODERS, TASKS
 from semcomp.serialization.config import read_config
 from semcomp.serialization.reference import ModelReference, find_model
@@ -65,6 +66,8 @@ def assess(
     model's run folder if it has one. A `rival` is a model that will be scored on the same rows, and `like` its
     assessment if that came first.
     """
+    (model, index), rival = model_and_index(model), rival and model_and_index(rival)[0]
+    on = ["retrieval"] if index and not on else on
     found, pool, done = find_model(model), pool or Pool(), Assessment()
     config = {} if found.is_baseline else read_config(found.where)[1]
     done.data = config.get("about", {}).get("data", {})
@@ -119,7 +122,7 @@ def assess(
         else:
             result = score(source=source)
         done.results[result.name] = result
-    for name, outcome in (run_evaluations(cluster, found, jobs, pool) if jobs else {}).items():
+    for name, outcome in (run_evaluations(cluster, found, jobs, pool, index) if jobs else {}).items():
         if isinstance(outcome, Result):
             done.results[name] = outcome
         else:
@@ -132,6 +135,15 @@ def assess(
     if folder:
         _keep(done, folder, asked=out is not None)
     return done
+
+
+def model_and_index(given: Location) -> tuple[Location, AnyPath | None]:
+    """An index stands for its model, and is what a set of queries searches."""
+    if on_hub(given) or not ((folder := as_path(split_prefix(given)[0])) / "index.json").is_file():
+        return given, None
+    from semcomp.search.stored.manifest import published
+
+    return published(folder).model_name(folder), folder
 
 
 def _folder_of(model: Location | None) -> AnyPath | None:

@@ -1,4 +1,4 @@
-"""The documents of a search evaluation, embedded as `semcomp embed --passages` does and searched as users would."""
+"""The documents of a search evaluation, indexed and searched as users would."""
 
 import logging
 import secrets
@@ -15,7 +15,6 @@ from semcomp.errors import UserError
 from semcomp.io.paths import AnyPath, remove_folder
 from semcomp.io.scratch import scratch_folder
 from semcomp.serialization.reference import ModelReference
-from semcomp_platform.batch.embed import embed
 from semcomp_platform.corpora.tables.beir import Document
 from semcomp_platform.evaluations.evaluation import Items
 from semcomp_platform.evaluations.retrieval import Search
@@ -60,11 +59,19 @@ def _shared(cluster: Cluster, found: ModelReference, scratch: Path) -> Iterator[
         remove_folder(folder)
 
 
-def searched(cluster: Cluster, found: ModelReference, evaluation: Search, rows: pl.DataFrame, pool: Pool) -> Items:
+def searched(
+    cluster: Cluster, found: ModelReference, evaluation: Search, rows: pl.DataFrame, pool: Pool, index: AnyPath | None
+) -> Items:
+    """With no `index`, one is built with the model, and removed afterwards."""
     from semcomp.search import Index
+    from semcomp_platform.batch.indexing import job
 
+    if index:
+        if evaluation.keyword_language:
+            raise UserError(f"{index} is an index, which has its own language; leave corpus.language out.")
+        return evaluation.observe(Index(index, follow=False), rows)
     with scratch_folder() as scratch, _shared(cluster, found, scratch) as folder:
         _write(evaluation.documents(), documents := scratch / "documents.parquet")
-        columns = {"column": "text", "title": "title"}
-        embed(cluster, found.name, documents, folder / "vectors", passages=True, pool=pool, **columns)
-        return evaluation.observe(Index(folder / "vectors", found.name, language=evaluation.keyword_language), rows)
+        options = {"column": "text", "title": "title", "id": "id", "language": evaluation.keyword_language}
+        job.index(cluster, pool, job.Request(documents, True, options, found.name), folder / "index", None)
+        return evaluation.observe(Index(folder / "index", follow=False), rows)

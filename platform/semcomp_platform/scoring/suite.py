@@ -13,6 +13,7 @@ import polars as pl
 from semcomp.errors import UserError
 from semcomp.inference.embedder import Embedder
 from semcomp.io.files import fingerprint
+from semcomp.io.paths import AnyPath
 from semcomp.serialization.config import read_config, read_train_hashes
 from semcomp.serialization.reference import ModelReference
 from semcomp.text.overlap import overlap
@@ -49,9 +50,9 @@ class EvaluationJob(NamedTuple):
 
 
 def run_evaluations(
-    cluster: Cluster, found: ModelReference, jobs: Mapping[str, EvaluationJob], pool: Pool
+    cluster: Cluster, found: ModelReference, jobs: Mapping[str, EvaluationJob], pool: Pool, index: AnyPath | None = None
 ) -> dict[str, Result | str]:
-    """Each job's result, or why it has none."""
+    """Each job's result, or why it has none. Searches are put to the `index` that the model is of, if one is given."""
     paired, refusals = scored_in_pairs(cluster, found, jobs, pool)
     jobs = {name: job for name, job in jobs.items() if name not in refusals}
     watched = [name for name, job in jobs.items() if job.evaluation.needs != "vectors"]
@@ -72,7 +73,7 @@ def run_evaluations(
         speed = {} if pool.gpus else {"speed": {"texts": len(texts), "cpu_seconds": round(sum(seconds), 3)}}
         vectors = Vectors(texts, np.concatenate(arrays))
         given |= {name: vectors.only(texts_in(job.rows)) for name, job in encoding.items()}
-    given |= {name: searched(cluster, found, search, jobs[name].rows, pool) for name, search in searches.items()}
+    given |= {name: searched(cluster, found, search, jobs[name].rows, pool, index) for name, search in searches.items()}
 
     order = sorted(jobs, key=lambda name: -len(jobs[name].rows))
     verdicts = map_shards(cluster, _score, [(jobs[name], given[name]) for name in order], "Scoring", rows=size)
