@@ -219,13 +219,14 @@ def evaluate(
 ) -> Scores:
     """Score a model, a run or a baseline on sets, suites or corpora; by default on the test split of its own corpus.
 
-    For one set the result has its metrics and their confidence intervals. For several, or several languages, it has
-    those by name under `evaluations`, beside `skipped`. `against` scores another model, and tests each difference.
+    An index is scored on the queries of `source`. For one set the result has its metrics and their confidence intervals.
+    For several, or several languages, it has those by name under `evaluations`, beside `skipped`. `against` scores
+    another model, and tests each difference.
     """
     from semcomp.serialization.reference import find_model
     from semcomp_platform.corpora.frame_copies import for_scoring
     from semcomp_platform.evaluations import SUITES
-    from semcomp_platform.scoring.assess import assess
+    from semcomp_platform.scoring.assess import assess, model_and_index
 
     names, pool = _set_names(on), _pool(workers, gpus_per_worker)
     if not isinstance(corpus_settings := parts_set({"corpus": {}}, changes_of(settings, encoding))["corpus"], dict):
@@ -239,7 +240,7 @@ def evaluate(
         Cluster(address, ray) as cluster,
     ):
         if rival:
-            find_model(rival)
+            find_model(model_and_index(rival)[0])
         done = assess(cluster, folder, names, path, out=out, rival=rival, **options)
         rivals = assess(cluster, rival, names, path, rival=folder, like=done, **options).results if rival else {}
     summaries = {name: result.summary(rivals.values()) for name, result in done.results.items()}
@@ -406,6 +407,7 @@ def search(
     top: int = 10,
     where: Mapping[str, Any] | None = None,
     bm25: bool | None = None,
+    rerank: Location | Model | None = None,
     model: Location | Model | None = None,
     column: str | None = None,
     language: str | Sequence[str] | None = None,
@@ -417,11 +419,12 @@ def search(
 
     where:  keeps to some of an index's rows, as `{"path": "faq.md", "year": {"gte": 2020}}`
     bm25:   fuse the cosine with keyword search. By default an index does, and a folder of embeddings does not
+    rerank: a model of pairs or a cross-encoder, which reads the first hits again
     model, column, language: for a folder of embeddings, in place of those that it remembers
     """
     from semcomp.search import Index
 
-    return Index(vectors, model, column, language=language).search(query, top, bm25, where=where)
+    return Index(vectors, model, column, language=language).search(query, top, bm25, where=where, rerank=rerank)
 
 
 def report(folders: Location | Sequence[Location], out: Location) -> dict[str, Any]:

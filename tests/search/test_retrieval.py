@@ -9,7 +9,7 @@ import pytest
 
 from semcomp import UserError
 from semcomp.features.bm25 import BM25
-from semcomp_platform import embed, evaluate, report, search
+from semcomp_platform import embed, evaluate, index, report, search
 from semcomp_platform.evaluations import members
 from semcomp_platform.evaluations.retrieval import trec_scores
 from semcomp_platform.registry import EVALUATIONS
@@ -39,8 +39,8 @@ def test_trec_evals_measures_are_the_ones_that_their_names_say():
     grades = [{str(key): int(random.integers(4)) for key in random.choice(150, 20)} for _ in range(30)]
     rankings = [list(map(str, random.permutation(150)[:length])) for length in [0, 3, *[100] * 28]]
     found = trec_scores(grades, rankings)
-    for index, own in enumerate(zip(rankings, grades, strict=True)):
-        assert {name: values[index] for name, values in found.items()} == pytest.approx(measures(*own))
+    for place, own in enumerate(zip(rankings, grades, strict=True)):
+        assert {name: values[place] for name, values in found.items()} == pytest.approx(measures(*own))
 
 
 def test_the_scores_are_those_of_what_a_user_would_find(adapted, beir, tmp_path):
@@ -48,11 +48,10 @@ def test_the_scores_are_those_of_what_a_user_would_find(adapted, beir, tmp_path)
     queries = [row["query"] for row in rows[1::3]]
     grades = [{rows[index]["id"]: 2, rows[index ^ 1]["id"]: 1} for index in range(1, 60, 3)]
     embed(adapted, rows, tmp_path / "vectors", passages=True)
+    index(rows, tmp_path / "index", model=adapted)
     rankings = {
-        name: [
-            [hit["columns"]["id"] for hit in hits] for hits in search(tmp_path / "vectors", queries, top=100, bm25=on)
-        ]
-        for name, on in (("", False), ("fused_", True))
+        name: [[hit["columns"]["id"] for hit in hits] for hits in search(tmp_path / folder, queries, top=100)]
+        for name, folder in (("", "vectors"), ("fused_", "index"))
     }
     keywords = BM25(f"{row['title']} {row['text']}" for row in rows).scores(queries)
     rankings["bm25_"] = [[rows[i]["id"] for i in np.argsort(-own, kind="stable") if own[i]] for own in keywords]
@@ -63,6 +62,17 @@ def test_the_scores_are_those_of_what_a_user_would_find(adapted, beir, tmp_path)
     low, high = scores["intervals"]["ndcg_at_10"]
     assert scores["count"] == 20 and low < scores["ndcg_at_10"] < high
     assert scores["ndcg_at_10"] > scores["bm25_ndcg_at_10"]
+    assert evaluate(tmp_path / "index", source=beir)["fused_ndcg_at_10"] == scores["fused_ndcg_at_10"]
+
+
+def test_an_index_of_files_is_judged_by_their_paths_and_a_file_counts_once(tmp_path):
+    (tmp_path / "docs").mkdir()
+    for name in ("kettle", "violin", "ladder"):
+        (tmp_path / f"docs/{name}.md").write_text("".join(f"# {name} {n}\n\nOf the {name}.\n\n" for n in range(9)))
+    index(tmp_path / "docs", folder := tmp_path / "index", model="starter-embed")
+    (tmp_path / "asked.csv").write_text("query,document\nkettle,kettle.md\nviolin ladder violin,ladder.md\n")
+    scores = evaluate(folder, "retrieval", source=tmp_path / "asked.csv", against=folder)
+    assert scores["fused_mrr_at_10"] == 0.75 and scores["against"]["fused_ndcg_at_10"]["difference"] == 0
 
 
 def test_beirs_files_may_be_saved_in_other_ways(beir, tmp_path):

@@ -73,5 +73,5 @@ def searched(
     with scratch_folder() as scratch, _shared(cluster, found, scratch) as folder:
         _write(evaluation.documents(), documents := scratch / "documents.parquet")
         options = {"column": "text", "title": "title", "id": "id", "language": evaluation.keyword_language}
-        job.index(cluster, pool, job.Request(documents, True, options, found.name), folder / "index", None)
+        job.index(cluster, pool, job.Request(documents, True, options, found.name), folder / "index")
         return evaluation.observe(Index(folder / "index", follow=False), rows)
