@@ -219,7 +219,7 @@ def evaluate(
 ) -> Scores:
     """Score a model, a run or a baseline on sets, suites or corpora; by default on the test split of its own corpus.
 
-    An index is scored on the queries of `source`. For one set the result has its metrics and their confidence intervals.
+    An index is scored on the queries of `source`. For one set the result has its metrics and confidence intervals.
     For several, or several languages, it has those by name under `evaluations`, beside `skipped`. `against` scores
     another model, and tests each difference.
     """

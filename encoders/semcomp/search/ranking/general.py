@@ -1,5 +1,6 @@
 """A general model's vectors, beside those of a model that knows one corpus. They only score candidates."""
 
+import threading
 from collections.abc import Mapping, Sequence
 from functools import cache
 
@@ -14,6 +15,7 @@ from semcomp.serialization.reference import find_model
 GENERAL = "starter-embed-2"
 ENGLISH = 0.9
 """The share of a corpus that makes it English, as that model is."""
+_LOCK, _BATCH = threading.Lock(), 256
 
 
 @cache
@@ -30,15 +32,16 @@ def is_adapted(model: Embedder) -> bool:
     return words.get("name") == "idf-wordpiece"
 
 
-def general_vector(text: str) -> NDArray[np.float32]:
-    return unit_length(vectors_or_zeros(_model(), [text]))[0]
+def _encoded(texts: Sequence[str]) -> NDArray[np.float32]:
+    with _LOCK:
+        return vectors_or_zeros(_model(), texts)
 
 
 def general_vectors(model: Embedder, languages: Shares, texts: Sequence[str]) -> list[bytes | None]:
     """A byte for each number. Only an adapted model of English has any."""
     if not (texts and is_adapted(model) and is_english(languages)):
         return [None] * len(texts)
-    vectors = vectors_or_zeros(_model(), texts)
+    vectors = np.concatenate([_encoded(texts[start : start + _BATCH]) for start in range(0, len(texts), _BATCH)])
     vectors *= 127 / np.abs(vectors).max(axis=1, keepdims=True).clip(1e-30)
     return [vector.tobytes() for vector in vectors.round().astype(np.int8)]
 
@@ -47,3 +50,7 @@ def read_general(column: pa.ChunkedArray) -> NDArray[np.float32]:
     """Of length 1."""
     stored = np.frombuffer(b"".join(column.to_pylist()), np.int8)
     return unit_length(stored.reshape(len(column), _model().size))
+
+
+def general_cosines(query: str, column: pa.ChunkedArray) -> NDArray[np.float32]:
+    return read_general(column) @ unit_length(_encoded([query]))[0]

@@ -3,54 +3,143 @@
 from __future__ import annotations
 
 import threading
-from collections import defaultdict
-from typing import TYPE_CHECKING, Any, cast
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
-from semcomp.inference.embedder import Embedder, for_side, unit_length
-from semcomp.search.ranking.keywords import IndexTerms, Keywords, bm25, inverse_frequency
+from semcomp.inference.embedder import Embedder, for_side, unit_length, vectors_or_zeros
+from semcomp.search.ranking.general import general_cosines
+from semcomp.search.ranking.keywords import Signals, matches
+from semcomp.search.ranking.query import Query, QueryReader
 from semcomp.search.ranking.reranking import RERANKED, Reranker
 from semcomp.search.ranking.statistics import Statistics
+from semcomp.search.ranking.verbatim import exact_words, verbatim
+from semcomp.search.ranking.weights import fused, relevance, weights_for
+from semcomp.search.stored.layout import VECTOR
+from semcomp.search.stored.version import ROW_ID, Version
 
 if TYPE_CHECKING:
     from semcomp.search.hits import Hit
 
 DEPTH = 50
+"""The engine finds so many candidates by the vector, and so many by the terms; or `top`, if that is more."""
+VERBATIM_SCORE, VERBATIM_RELEVANCE = 10, 0.9
+"""What a passage gains by having the query's identifier, which is more than all else gives; and the least relevance."""
+UNRELATED = (
+    "How long should rice be boiled?",
+    "The tenant pays the rent on the first of each month.",
+    "volcanic islands",
+    "Antibodies bind to proteins on the virus.",
+    "sort a list by two keys",
+    "She won the final in straight sets.",
+    "Who composed this symphony?",
+    "Interest rates rose again in the autumn.",
+)
+"""Their mean cosine is what a model gives to texts that have nothing in common: for some 0, and for others 0.7."""
+_PRIOR_PASSAGES = 20
 _ENCODING = threading.Lock()
 
 
+class Candidates(NamedTuple):
+    row_ids: NDArray[np.uint64]
+    vectors: NDArray[np.float32]
+    signals: Signals
+
+
 class Ranker:
-    def __init__(self, version: Any, model: Embedder, statistics: bytes) -> None:
-        self.version, self.model, self.statistics = version, for_side(model, "query"), Statistics(statistics)
-        self.terms = IndexTerms(version.manifest.languages)
+    """Of one version of an index. Threads may share it."""
+
+    def __init__(self, version: Version, model: Embedder, statistics: bytes) -> None:
+        self.version, self.model, self.statistics = version, model, Statistics(statistics)
+        self.read, self.weights = QueryReader(version, self.statistics), weights_for(model, version.manifest.languages)
+
+    @cached_property
+    def _floor(self) -> float:
+        with _ENCODING:
+            asked = unit_length(vectors_or_zeros(for_side(self.model, "query"), UNRELATED[::2]))
+            read = unit_length(vectors_or_zeros(for_side(self.model, "document"), UNRELATED[1::2]))
+        return 0.0 if "general" in self.weights.score else float((asked @ read.T).mean().clip(0, 0.9))
+
+    def _similarities(self, cosines: NDArray[np.float32], vector: NDArray[np.float32]) -> Signals:
+        """`similarity` is the cosine on one scale for all models, and `margin` what it has over the mean passage's."""
+        passages, room = self.statistics.passages, 1 - self._floor
+        usual = (passages * (vector @ self.statistics.mean_vector) + _PRIOR_PASSAGES * self._floor) / (
+            passages + _PRIOR_PASSAGES
+        )
+        return {"cosine": cosines, "similarity": (cosines - self._floor) / room, "margin": (cosines - usual) / room}
+
+    def _rows(
+        self,
+        query: Query,
+        vector: NDArray[np.float32],
+        count: int,
+        where: str | None,
+        fields: Sequence[str],
+        by_terms: bool,
+    ) -> pa.Table:
+        found = [self.version.nearest(vector, count, where, fields)]
+        if by_terms and query.keywords.frequencies.any():
+            terms = list(zip(query.keywords.tokens, query.keywords.weights.tolist(), strict=True))
+            found.append(self.version.matching(terms, count, where, fields))
+        rows = pa.concat_tables(one.select([ROW_ID, *fields]) for one in found)
+        return rows.take(np.unique(rows[ROW_ID].to_numpy(), return_index=True)[1])
+
+    def candidates(self, query: Query, count: int, where: str | None, by_terms: bool) -> Candidates | None:
+        with _ENCODING:
+            vector = unit_length(for_side(self.model, "query").encode([query.text]))[0]
+        exact, has_general = exact_words(query.text) if by_terms else [], "general" in self.weights.score
+        texts = ["title", "heading", "passage"] if exact else []
+        fields = [VECTOR, "terms", *texts, *(["general"] if has_general else [])]
+        if not len(rows := self._rows(query, vector, count, where, fields, by_terms)):
+            return None
+        vectors = rows[VECTOR].combine_chunks().flatten().to_numpy().reshape(len(rows), -1).astype(np.float32)
+        signals = matches(query.keywords, rows["terms"], self.statistics.passages, self.statistics.mean_length)
+        signals |= self._similarities(vectors @ vector, vector)
+        if has_general:
+            signals["general"] = general_cosines(query.text, rows["general"])
+        signals["verbatim"] = (
+            verbatim(exact, rows.select(texts), len(query.text.split()) == 1) if exact else np.zeros(len(rows))
+        )
+        for name, value in {
+            "bias": 1,
+            "terms": np.log1p(query.keywords.weights.sum()),
+            "typos": len(query.meant) / max(len(query.text.split()), 1),
+        }.items():
+            signals[name] = np.full(len(rows), value, np.float64)
+        return Candidates(rows[ROW_ID].to_numpy(), vectors, signals)
 
     def search(
-        self, query: str, top: int, where: str | None = None, keywords: bool = True, rerank: Reranker | None = None
+        self, text: str, top: int, where: str | None = None, keywords: bool = True, rerank: Reranker | None = None
     ) -> list[Hit]:
-        with _ENCODING:
-            vector, terms = unit_length(self.model.encode([query]))[0], self.terms(query)
-        count, fields = max(top, DEPTH), ["vector", "terms"]
-        found = [self.version.nearest(vector, count, where, fields)]
-        found += [self.version.matching(terms, count, where, fields)] if keywords else []
-        rows = pa.concat_tables(one.select(["_rowid", *fields]) for one in found)
-        if not len(rows := rows.take(np.unique(rows["_rowid"], return_index=True)[1])):
+        """Without `keywords` the order is the cosine's, and no typo is mended."""
+        query = self.read(text, forgiving=keywords)
+        if not (found := self.candidates(query, max(top, DEPTH), where, keywords)):
             return []
-        weights = defaultdict[str, float](float)
-        for term, weight in terms:
-            weights[term.replace(" ", "~")] += weight
-        idf = inverse_frequency(np.array([*map(self.statistics.frequency, weights)]), self.statistics.passages)
-        asked = Keywords(list(weights), np.array([*weights.values()]), idf)
-        cosines = np.stack(rows["vector"].to_numpy()).astype(np.float32) @ vector
-        figures = {"cosine": cosines, "score": cosines}
+        signals = found.signals
+        figures = {"score": signals["cosine"], "cosine": signals["cosine"]}
         if keywords:
-            figures["bm25"] = bm25(asked, rows["terms"], self.statistics.mean_length)
-            figures["score"] = cosines + 0.5 * figures["bm25"] / max(asked.weights @ idf, 1e-9)
-        figures["relevance"] = figures["score"].clip(0, 1)
-        order = np.argsort(-figures["score"], kind="stable")[: max(top, RERANKED) if rerank else top]
+            scores = fused(self.weights, signals, found.vectors) + VERBATIM_SCORE * signals["verbatim"]
+            figures |= {"score": scores, "bm25": signals["bm25"]}
+        order = np.argsort(-figures["score"], kind="stable")
+        figures = {name: values[order] for name, values in figures.items()}
+        own = np.maximum(
+            relevance(self.weights, signals), VERBATIM_RELEVANCE * (signals["verbatim"] > 0) * (not query.meant)
+        )
+        # No hit is less relevant than one after it.
+        figures["relevance"] = np.maximum.accumulate(own[order][::-1])[::-1]
+        kept = found.row_ids[order[: max(top, RERANKED) if rerank else top]].tolist()
         hits = [
-            cast("Hit", hit | {name: float(values[place]) for name, values in figures.items()})
-            for place, hit in zip(order, self.version.hits(rows["_rowid"].take(order).to_pylist()), strict=True)
+            cast("Hit", hit | {name: float(values[place]) for name, values in figures.items()} | _mended(query, hit))
+            for place, hit in enumerate(self.version.hits(kept))
         ]
-        return (rerank(query, hits) if rerank else hits)[:top]
+        return (rerank(query.text, hits) if rerank else hits)[:top]
+
+
+def _mended(query: Query, hit: dict[str, object]) -> dict[str, object]:
+    """Only the words that the passage has, for a filter may hide the others' from the asker."""
+    meant = {typo: word for typo, word in query.meant.items() if word in str(hit["passage"]).lower()}
+    return {"corrected": meant} if meant else {}

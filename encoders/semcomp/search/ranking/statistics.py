@@ -9,7 +9,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 SAMPLE = 256
-"""So many passages' vectors show how a query's cosines are spread."""
+"""So many passages' vectors stand for the mean of all."""
 MOST_WORDS = 200_000
 """The commonest so many words are those that a typo may stand for."""
 WORD = r"\p{L}[\p{L}\p{M}]*"
@@ -51,8 +51,10 @@ def measure(table: Any) -> bytes:
     texts = table.search().select(["terms", "title", "heading", "passage"]).limit(None)
     arrays = _counted(texts.to_batches(_BATCH)) | {"passages": pa.array([count])}
     places = np.sort(np.random.default_rng(0).choice(count, min(count, SAMPLE), replace=False)).tolist()
-    sample = table.take_offsets(places).select(["vector", "general"]).to_arrow() if count else table.head(0)
-    arrays |= {name: sample[name].combine_chunks() for name in ("vector", "general")}
+    mean = np.zeros(table.schema.field("vector").type.list_size, np.float32)
+    if count:
+        mean += np.stack(table.take_offsets(places).select(["vector"]).to_arrow()["vector"].to_numpy()).mean(axis=0)
+    arrays["mean_vector"] = pa.array(mean)
     row = pa.table({name: pa.LargeListArray.from_arrays([0, len(array)], array) for name, array in arrays.items()})
     with pa.ipc.new_stream(sink := pa.BufferOutputStream(), row.schema) as writer:
         writer.write_table(row)
@@ -60,14 +62,12 @@ def measure(table: Any) -> bytes:
 
 
 class Statistics:
-    """`sample` has the `vector` and `general` of some passages."""
-
     def __init__(self, stored: bytes) -> None:
         row = pa.ipc.open_stream(pa.py_buffer(stored)).read_all()
         arrays = {name: row[name][0].values for name in row.column_names}
         self.passages: int = arrays["passages"][0].as_py()
         self.mean_length: float = max(arrays["length"][0].as_py() / max(self.passages, 1), 1)
-        self.sample = pa.table({name: arrays[name] for name in ("vector", "general")})
+        self.mean_vector: NDArray[np.float32] = arrays["mean_vector"].to_numpy()
         self._terms, self._frequencies = arrays["terms"], arrays["frequencies"].to_numpy()
         self._words, self._spelt = arrays["words"], dict[int, list[str]]()
         self._word_lengths: NDArray[np.uint8] = arrays["word_lengths"].to_numpy()

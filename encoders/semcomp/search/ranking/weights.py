@@ -1,0 +1,58 @@
+"""How a candidate's signals become its score and its relevance, for each kind of model."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from semcomp.features.languages import Shares
+from semcomp.inference.embedder import Embedder
+from semcomp.search.ranking.general import is_adapted, is_english
+from semcomp.search.ranking.keywords import Signals
+
+FEEDBACK, FEEDBACK_SOFTNESS = 10, 0.3
+"""So many of the first candidates speak for those like them, each by the softmax of its score over that."""
+
+
+class Weights(NamedTuple):
+    """The `score` is a weighted sum of signals, and `relevance` the sigmoid of another."""
+
+    score: Mapping[str, float]
+    feedback: float
+    relevance: Mapping[str, float]
+
+
+ADAPTED = Weights(
+    {"similarity": 1, "general": 1, "keywords": 0.15, "coverage": 0.28, "lead": 0.18, "length": -0.11, "rare": 0.8},
+    0.6,
+    {"bias": -4, "similarity": 4, "covered": 4},
+)
+TRANSFORMER = UNADAPTED = Weights({"similarity": 1, "keywords": 0.3, "coverage": 0.1, "rare": 0.8}, 0, ADAPTED.relevance)
+ADAPTED_NOT_ENGLISH = Weights({"similarity": 1, "keywords": 0.7, "coverage": 0.35, "length": -0.07, "rare": 0.6}, 0, ADAPTED.relevance)
+NOT_ENGLISH = Weights({"similarity": 1, "keywords": 2.2, "coverage": 0.35, "rare": 0.6}, 0, ADAPTED.relevance)
+
+
+def weights_for(model: Embedder, languages: Shares) -> Weights:
+    if not is_english(languages):
+        return ADAPTED_NOT_ENGLISH if is_adapted(model) else NOT_ENGLISH
+    if is_adapted(model):
+        return ADAPTED
+    return UNADAPTED if hasattr(model, "task") else TRANSFORMER
+
+
+def _sum(weights: Mapping[str, float], signals: Signals) -> NDArray[np.float64]:
+    return np.sum([weight * signals[name] for name, weight in weights.items()], axis=0, dtype=np.float64)
+
+
+def fused(weights: Weights, signals: Signals, vectors: NDArray[np.float32]) -> NDArray[np.float64]:
+    """With pseudo-relevance feedback: a candidate gains its mean cosine with the first ones, itself left out."""
+    scores = _sum(weights.score, signals)
+    first = np.argsort(-scores, kind="stable")[:FEEDBACK]
+    shares, cosines = np.exp((scores[first] - scores.max()) / FEEDBACK_SOFTNESS), (vectors @ vectors[first].T).clip(0)
+    cosines[first, np.arange(len(first))] = 0
+    return scores + weights.feedback * cosines @ shares / shares.sum()
+
+
+def relevance(weights: Weights, signals: Signals) -> NDArray[np.float64]:
+    return 1 / (1 + np.exp(-_sum(weights.relevance, signals).clip(-30, 30)))
