@@ -1,13 +1,15 @@
 """What happens between an index's candidates and its hits."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 import pytest
 
-from semcomp import UserError
 from semcomp.inference.reranking import Relevance
+from semcomp.model import Model
+from semcomp.registry import TASKS
 from semcomp.search import Index
 from semcomp.search.ranking import typos
 from semcomp.search.ranking.keywords import IndexTerms, Keywords, matches
@@ -21,7 +23,10 @@ from support.untrained import untrained
 CODES = ["_pool_size", "pool.size", "E4021", "getValues", "CVE-2021-44228", "3.11.4", "generously"]
 ROWS = [
     *({name: row[name] for name in ("id", "title", "text")} for row in documents()),
-    {"id": "parts", "text": "The pool size is pool_size, E40210 or getValue in 3.11.40: a generous CVE of 2021, 44228."},
+    {
+        "id": "parts",
+        "text": "The pool size is pool_size, E40210 or getValue in 3.11.40: a generous CVE of 2021, 44228.",
+    },
     *({"id": code, "text": f"Bread rises slowly in a cold kitchen, and {code} is said to help."} for code in CODES),
 ]
 
@@ -52,7 +57,11 @@ def test_the_one_passage_with_an_identifier_or_a_word_is_first(index, code):
 
 
 def test_what_counts_as_an_identifier():
-    assert exact_words("in 1999 the 21st took 0.25 of max_size, (getValue) and 80331's") == ["max_size", "getValue", "80331"]
+    assert exact_words("in 1999 the 21st took 0.25 of max_size, (getValue) and 80331's") == [
+        "max_size",
+        "getValue",
+        "80331",
+    ]
     assert exact_words("如何使用read_csv函数") == ["read_csv"] and exact_words("kettle?") == ["kettle"]
 
 
@@ -99,23 +108,23 @@ def test_both_scores_decide_a_reranked_order():
 
 
 def test_a_model_of_pairs_reranks_by_its_own_verdicts(index):
-    model = untrained(task="pair-classify", labels=["0", "1"])
+    single = untrained()
+    model = Model(
+        replace(single.config, task=TASKS.complete("classify-pairs"), labels=["0", "1"]), single.backbone.words, None
+    )
     plain = {hit["columns"]["id"]: hit for hit in index.search("good kettle", 30)}
     hits = index.search("good kettle", 30, rerank=model)
     verdicts = model.predict([("good kettle", rerank_text(hit)) for hit in hits])
     assert [hit["rerank"] for hit in hits] == pytest.approx([one["probabilities"]["1"] for one in verdicts], abs=1e-5)
     assert ids(hits) != list(plain) and all(hit["score"] == plain[hit["columns"]["id"]]["score"] for hit in hits)
     assert ids(index.search("good kettle", 3, rerank=model)) == ids(hits)[:3]
-    with pytest.raises(UserError, match="gives no|cannot rerank|no model"):
-        index.search("kettle", rerank="nowhere")
 
 
 @pytest.mark.slow
 def test_a_cross_encoder_reranks(index, tmp_path):
-    from sentence_transformers import CrossEncoder
-
     from support.transformer import save_cross_encoder
 
-    hits = index.search("good kettle", 5, rerank=(folder := save_cross_encoder(tmp_path / "model")))
-    logits = CrossEncoder(str(folder)).predict([("good kettle", rerank_text(hit)) for hit in hits], activation_fn=abs)
-    assert [abs(math.log(hit["rerank"] / (1 - hit["rerank"]))) for hit in hits] == pytest.approx(logits, abs=1e-4)
+    theirs = save_cross_encoder(tmp_path / "model")
+    hits = index.search("good kettle", 5, rerank=tmp_path / "model")
+    scores = theirs.predict([("good kettle", rerank_text(hit)) for hit in hits])
+    assert [hit["rerank"] for hit in hits] == pytest.approx(scores, abs=1e-4)

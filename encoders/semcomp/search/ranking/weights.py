@@ -28,8 +28,12 @@ ADAPTED = Weights(
     0.6,
     {"bias": -4, "similarity": 4, "covered": 4},
 )
-TRANSFORMER = UNADAPTED = Weights({"similarity": 1, "keywords": 0.3, "coverage": 0.1, "rare": 0.8}, 0, ADAPTED.relevance)
-ADAPTED_NOT_ENGLISH = Weights({"similarity": 1, "keywords": 0.7, "coverage": 0.35, "length": -0.07, "rare": 0.6}, 0, ADAPTED.relevance)
+TRANSFORMER = UNADAPTED = Weights(
+    {"similarity": 1, "keywords": 0.3, "coverage": 0.1, "rare": 0.8}, 0, ADAPTED.relevance
+)
+ADAPTED_NOT_ENGLISH = Weights(
+    {"similarity": 1, "keywords": 0.7, "coverage": 0.35, "length": -0.07, "rare": 0.6}, 0, ADAPTED.relevance
+)
 NOT_ENGLISH = Weights({"similarity": 1, "keywords": 2.2, "coverage": 0.35, "rare": 0.6}, 0, ADAPTED.relevance)
 
 
