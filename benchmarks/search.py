@@ -1,8 +1,12 @@
 """Search beside BM25 and MiniLM, in score and in time. Prints a line of JSON for each set.
 
 python benchmarks/search.py [scifact nfcorpus medquad scaling] [--split dev] [--seeds 3] [--bfloat16] [--no-minilm]
+python benchmarks/search.py --indexes FOLDER [cisi cosqa acord dbpedia-part scifact xquad/de ...] [--bfloat16]
 
-The sets are in $SEMCOMP_DATA. Training is a whole `semcomp run` from an empty cache. Scoring is a whole
+The sets are in $SEMCOMP_DATA. With `--indexes`, each has an index as `semcomp index` builds it by default, and one with
+MiniLM as its model. They are kept in FOLDER, and any that are there are used again. The last line has the means.
+
+Otherwise the recipes are measured. Training is a whole `semcomp run` from an empty cache. Scoring is a whole
 `semcomp evaluate`, most of which is the embedding of the documents. `scaling` trains on a tenth of SciFact's documents
 and on all of them, with every epoch.
 `--seeds` trains again with further seeds, and gives their mean and standard deviation too.
@@ -21,9 +25,11 @@ from pathlib import Path
 from statistics import fmean, stdev
 from typing import Any
 
+import semcomp_platform
 from semcomp_platform.recipes.schema import TEACHER
 
 MEDQUAD = ["--set=corpus.query=question", "--set=corpus.document=answer", "--set=corpus.group=file"]
+FIELDS = ["cisi", "cosqa", "acord", "dbpedia-part"]
 WIDTHS = (64, 128, 256)
 
 
@@ -99,16 +105,37 @@ def scaling(folder: Path) -> dict[str, Any]:
     return found | {"ratio": round(found["all"]["seconds"] / found["tenth"]["seconds"], 1)}
 
 
+def indexed(folder: Path, name: str, split: str, bfloat16: bool, minilm: bool) -> dict[str, float]:
+    """nDCG@10 of BM25, of each model alone, and of a search of its index."""
+    source, found = Path(os.environ["SEMCOMP_DATA"], name), {}
+    for kind in ["adapted", "minilm"] if minilm else ["adapted"]:
+        if not (index := folder / f"{name.replace('/', '-')}-{kind}").exists():
+            model = None if kind == "adapted" else in_bfloat16(folder) if bfloat16 else TEACHER
+            semcomp_platform.index(source, index, model=model, progress=False)
+        scores = semcomp_platform.evaluate(index, "retrieval", source=source, split=split, progress=False)
+        found.setdefault("bm25", scores["bm25_ndcg_at_10"])
+        found |= {kind: scores["ndcg_at_10"], f"{kind} index": scores["fused_ndcg_at_10"]}
+    return {title: round(100 * score, 2) for title, score in found.items()}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sets", nargs="*", default=["scifact", "nfcorpus", "medquad", "scaling"])
+    parser.add_argument("sets", nargs="*")
+    parser.add_argument("--indexes", type=Path)
     parser.add_argument("--split", default="test")
     parser.add_argument("--seeds", type=int, default=1)
     parser.add_argument("--bfloat16", action="store_true")
     parser.add_argument("--no-minilm", action="store_true")
     options = parser.parse_args()
     minilm = not options.no_minilm
-    for name in options.sets:
+    if options.indexes:
+        rows = []
+        for name in options.sets or FIELDS:
+            rows.append(indexed(options.indexes, name, options.split, options.bfloat16, minilm))
+            print(json.dumps({name: rows[-1]}), flush=True)
+        print(json.dumps({"mean": {title: round(fmean(row[title] for row in rows), 2) for title in rows[0]}}))
+        return
+    for name in options.sets or ["scifact", "nfcorpus", "medquad", "scaling"]:
         with tempfile.TemporaryDirectory() as folder:
             if name == "scaling":
                 found = scaling(Path(folder))
