@@ -1,4 +1,4 @@
-"""Typos, relevance and reranking, on the indexes that `search.py --indexes FOLDER` left. Prints a line of JSON for each.
+"""Typos, relevance and reranking, on the indexes that `search.py --indexes FOLDER` left. Prints JSON.
 
 python benchmarks/ranking.py FOLDER typos|relevance|rerank SET... [--kind minilm] [--split dev] [--queries 100]
 

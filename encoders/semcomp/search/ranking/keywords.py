@@ -52,7 +52,7 @@ def matches(keywords: Keywords, terms: pa.ChunkedArray, passages: int, mean_leng
     coverage:  the sum of u over the terms that it has, and `lead` the same with more for those that come early
     rare:      near 1 if it has a term that few passages have, and that is most of the query
     length:    the logarithm of its length over the mean
-    covered:   the share of the query that it has, counting the terms that no passage has
+    covered:   the share of the query's weight × IDF that it has
     """
     lists = pc.split_pattern(terms.combine_chunks(), " ")
     found = pc.index_in(lists.flatten(), pa.array(keywords.tokens, pa.string())).fill_null(-1).to_numpy()
@@ -67,13 +67,13 @@ def matches(keywords: Keywords, terms: pa.ChunkedArray, passages: int, mean_leng
     np.maximum.at(early, (owners, found[places]), np.exp((starts[owners] - places) / LEAD_TERMS))
 
     idf, passages = _idf(keywords.frequencies, passages), max(passages, 1)
-    known = keywords.weights * idf * (keywords.frequencies > 0)
-    unit = known / max(float(np.linalg.norm(known)), 1e-9)
+    weights = keywords.weights * idf
+    unit = weights / max(float(np.linalg.norm(weights)), 1e-9)
     saturated, has = counts / (counts + K1 * (1 - B + B * lengths[:, None] / mean_length)), counts > 0
     # In a small index a term that all passages have still tells what it is about.
     telling = keywords.weights * _idf(keywords.frequencies, passages + _UNSEEN_PASSAGES)
     return {
-        "bm25": saturated @ known,
+        "bm25": saturated @ weights,
         "keywords": saturated @ unit,
         "coverage": has @ unit,
         "lead": early @ unit,

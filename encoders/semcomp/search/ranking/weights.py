@@ -26,15 +26,28 @@ class Weights(NamedTuple):
 ADAPTED = Weights(
     {"similarity": 1, "general": 1, "keywords": 0.15, "coverage": 0.28, "lead": 0.18, "length": -0.11, "rare": 0.8},
     0.6,
-    {"bias": -4, "similarity": 4, "covered": 4},
+    {"bias": -5.8, "general": 13, "covered": 6.8, "typos": -2},
 )
-TRANSFORMER = UNADAPTED = Weights(
-    {"similarity": 1, "keywords": 0.3, "coverage": 0.1, "rare": 0.8}, 0, ADAPTED.relevance
+UNADAPTED = Weights(
+    {"similarity": 1, "keywords": 0.15, "coverage": 0.23, "lead": 0.18, "length": -0.1, "rare": 0.8},
+    0,
+    {"bias": -5.8, "similarity": 13, "covered": 6.8, "typos": -2},
+)
+TRANSFORMER = Weights(
+    {"similarity": 1, "keywords": 0.15, "coverage": 0.05, "rare": 0.4},
+    0,
+    {"bias": -5.8, "similarity": 13, "covered": 6.8, "typos": -2},
 )
 ADAPTED_NOT_ENGLISH = Weights(
-    {"similarity": 1, "keywords": 0.7, "coverage": 0.35, "length": -0.07, "rare": 0.6}, 0, ADAPTED.relevance
+    {"similarity": 1, "keywords": 0.7, "coverage": 0.35, "length": -0.07, "rare": 0.6},
+    0,
+    {"bias": -5.4, "margin": 13.7, "covered": 9.9, "terms": -1.3, "typos": -2},
 )
-NOT_ENGLISH = Weights({"similarity": 1, "keywords": 2.2, "coverage": 0.35, "rare": 0.6}, 0, ADAPTED.relevance)
+NOT_ENGLISH = Weights(
+    {"similarity": 1, "keywords": 2.2, "coverage": 0.35, "rare": 0.6},
+    0,
+    {"bias": -5.4, "margin": 13.7, "covered": 9.9, "terms": -1.3, "typos": -2},
+)
 
 
 def weights_for(model: Embedder, languages: Shares) -> Weights:
