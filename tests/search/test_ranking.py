@@ -79,7 +79,6 @@ def test_a_real_word_and_an_identifier_are_left_as_they_are(index):
 
 def test_a_new_document_is_found_by_a_word_that_the_model_and_the_statistics_lack(adapted, tmp_path, monkeypatch):
     monkeypatch.setattr(manifest, "SMALL", 0)
-    monkeypatch.setattr(manifest, "MOST_CHANGED", 1)
     index = Index(build(tmp_path / "index", ROWS, adapted))
     index.add([{"id": f"new-{n}", "text": f"Drink water on day {n}, says the zorvax."} for n in range(2)])
     assert index.manifest.backlog.writes
