@@ -20,7 +20,7 @@ import regex
 from Stemmer import Stemmer
 
 from semcomp.features.bm25 import BM25
-from semcomp.search.index import best
+from semcomp.search.exact import best
 from semcomp.text.passages import titled
 from semcomp_platform.corpora.tables.beir import Beir
 from semcomp_platform.evaluations.retrieval import trec_scores

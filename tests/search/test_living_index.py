@@ -129,6 +129,13 @@ def test_a_draft_is_unseen_until_published_and_refused_if_overtaken(index):
     assert first(index, "vinegar") and index.manifest.documents == 4
 
 
+def test_an_index_that_does_not_follow_keeps_its_version_until_refreshed(index, monkeypatch):
+    monkeypatch.setattr(manifest, "SMALL", 0)
+    kept = Index(index.folder, follow=False)
+    index.delete("kettle")
+    assert first(kept, "vinegar") and kept.refresh() and not kept.refresh() and not first(kept, "vinegar")
+
+
 def test_a_search_whose_version_is_removed_under_it_goes_to_the_next(index, tmp_path):
     models = []
 
@@ -152,6 +159,7 @@ def traces(folder, word):
 def test_deleted_text_is_erased_and_the_files_do_not_grow(index):
     index.add({"id": "secret", "text": "4111222233334444"})
     assert traces(index.folder, "4111222233334444")
+    (next(index.folder.glob("tables/*/data")) / ".tmpA1b2C3").write_text("Half a file: 4111222233334444")
     index.delete("secret")
     assert not traces(index.folder, "4111222233334444")
     before = sizes(index.folder)
@@ -182,6 +190,7 @@ def test_a_large_index_is_approximate_and_compacted_only_now_and_then(tmp_path, 
     assert index.manifest.clustered == 0 and len(index.search("good", top=300)) == 200
 
 
+@pytest.mark.slow
 def test_threads_search_whole_versions_while_two_write(index):
     def write(name):
         for turn in range(3):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, overload
 
 from semcomp.errors import UserError
 from semcomp.io.paths import Location, as_path
-from semcomp.search.exact import ExactIndex, best
+from semcomp.search.exact import ExactIndex
 from semcomp.search.hits import Hit
 from semcomp.search.living import LivingIndex
 from semcomp.search.ranking.reranking import RERANKED, reranker
@@ -19,8 +19,6 @@ from semcomp.text.tokens import as_column
 
 if TYPE_CHECKING:
     from semcomp.model import Model
-
-__all__ = ["Index", "best"]
 
 MAX_TOP, MAX_VECTORS = 10_000, 1_000_000
 

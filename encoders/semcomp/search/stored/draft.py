@@ -7,6 +7,7 @@ point: the next goes back to that version, and clears up.
 from __future__ import annotations
 
 import os
+import re
 import shutil
 import time
 import uuid
@@ -49,6 +50,8 @@ FRAGMENT = 1 << 15
 """Rows to a file, which is rewritten whole to erase a deleted one."""
 
 _COMPACT = {"target_rows_per_fragment": FRAGMENT, "materialize_deletions_threshold": 0.0}
+_HALF_WRITTEN = re.compile(r"\.tmp.*|.*#\d+")
+"""What LanceDB leaves on a disk if it is killed inside a write, and never removes."""
 _LEAVE = {"target_rows_per_fragment": 1, "materialize_deletions": False}
 
 
@@ -65,7 +68,7 @@ def _kept_model(folder: AnyPath, model: ModelReference) -> dict[str, Any]:
 
 
 def _remove_unnamed(folder: AnyPath, kept: Iterable[Manifest | None]) -> None:
-    """The tables, models and statistics that none of the manifests names."""
+    """The tables, models and statistics that none of the manifests names, and what killed writers left."""
     names = {name for one in kept if one for name in (f"{one.table}.lance", one.model["folder"], one.statistics)}
     for entry in [*(folder / TABLES).glob("*"), *(folder / MODELS).glob("*")]:
         if entry.name not in names:
@@ -75,6 +78,9 @@ def _remove_unnamed(folder: AnyPath, kept: Iterable[Manifest | None]) -> None:
             file.unlink(missing_ok=True)
     if isinstance(folder, Path):
         remove_drafts(folder / MANIFEST)
+        for file in sizes(folder / TABLES):
+            if _HALF_WRITTEN.fullmatch(file.name):
+                file.unlink()
 
 
 class Draft:
