@@ -123,6 +123,7 @@ def test_it_gives_the_librarys_hits(built):
 def test_it_names_what_it_refuses(built):
     mistakes = [
         ({"query": " "}, 400, "query", "blank"),
+        ({"query": "\u200b"}, 400, "query", "nothing"),
         ({"query": "a " * 5000}, 400, "query", "8,192"),
         ({"top": 0}, 400, "top", "1"),
         ({"top": 2049}, 413, "top", "2,048"),

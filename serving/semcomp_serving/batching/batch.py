@@ -45,7 +45,7 @@ def run_batch(
         if work.revision not in (None, revision):
             outcomes[index] = Answer([], 0, revision)
             continue
-        operation = "vectors" if work.operation == RERANK else work.operation
+        operation = cast(Operation, "vectors" if work.operation == RERANK else work.operation)
         try:
             if work.operation == RERANK:
                 operation = _reranking(model)

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from semcomp.errors import UserError, needing_memory
+from semcomp.errors import Unavailable, UserError, needing_memory
 from semcomp.inference.embedder import Embedder, as_recorded
 from semcomp.io.files import fingerprint
 from semcomp.io.paths import as_path
@@ -103,7 +103,6 @@ class IndexReplica(Replica):
         return Answer(hits, 0, str(manifest.version))
 
     def _search(self, query: str, search: Search) -> Done:
-        """Only the kind of an error is logged, for its message may quote the query."""
         began = time.perf_counter()
         outcome: Answer | ApiError
         try:
@@ -111,9 +110,15 @@ class IndexReplica(Replica):
         except ApiError as refusal:
             outcome = refusal
         except Exception as error:
-            log.warning(f"A search of {self.config.name} failed with {type(error).__name__}.")
-            outcome = unavailable("The index cannot be read") if isinstance(error, UserError) else internal_error()
+            outcome = self._failure(error)
         return Done([outcome], time.perf_counter() - began)
+
+    def _failure(self, error: Exception) -> ApiError:
+        """Only the kind of the error is logged, for its message may quote the query."""
+        if isinstance(error, UserError) and not isinstance(error, Unavailable) and self._answers():
+            return ApiError(400, "blank_text", "query has nothing that the index can read; give some words.", "query")
+        log.warning(f"A search of {self.config.name} failed with {type(error).__name__}.")
+        return unavailable("The index cannot be read") if isinstance(error, UserError) else internal_error()
 
     async def run(self, works: list[Work]) -> Done:
         if search := works[0].search:
