@@ -47,7 +47,7 @@ def queries_of(name: str, split: str, count: int) -> list[Query]:
 
 
 def ndcg(queries: Sequence[Query], ranked: Sequence[Sequence[str]]) -> float:
-    return round(100 * trec_scores([query.grades for query in queries], ranked)["ndcg_at_10"].mean(), 1)
+    return round(100 * float(trec_scores([query.grades for query in queries], ranked)["ndcg_at_10"].mean()), 1)
 
 
 def searched(index: Index, texts: Sequence[str], **options: Any) -> list[list[str]]:

@@ -72,7 +72,7 @@ def test_a_typo_is_mended_and_told(index):
 
 
 def test_a_real_word_and_an_identifier_are_left_as_they_are(index):
-    for query in ("settle", "E4022", "LADDR", "my.laddr", "laddr_2"):
+    for query in ("settle", "kettles", "zaint", "E4022", "LADDR", "my.laddr", "laddr_2"):
         assert not any("corrected" in hit for hit in index.search(query, 60)), query
     assert typos.suspects("Voilin, (kettel) or self.kettel --kettel") == ["Voilin", "kettel"]
 

@@ -27,8 +27,6 @@ if TYPE_CHECKING:
 
 DEPTH = 50
 """The engine finds so many candidates by the vector, and so many by the terms; or `top`, if that is more."""
-VERBATIM_SCORE, VERBATIM_RELEVANCE = 10, 0.9
-"""What a passage gains by having the query's identifier, which is more than all else gives; and the least relevance."""
 UNRELATED = (
     "How long should rice be boiled?",
     "The tenant pays the rent on the first of each month.",
@@ -40,7 +38,7 @@ UNRELATED = (
     "Interest rates rose again in the autumn.",
 )
 """Their mean cosine is what a model gives to texts that have nothing in common: for some 0, and for others 0.7."""
-_PRIOR_PASSAGES = 20
+_PRIOR_PASSAGES, _SIZES = 20, (10, 10_000)
 _ENCODING = threading.Lock()
 
 
@@ -72,6 +70,15 @@ class Ranker:
         )
         return {"cosine": cosines, "similarity": (cosines - self._floor) / room, "margin": (cosines - usual) / room}
 
+    def _of_query(self, query: Query) -> dict[str, float]:
+        """The more passages there are, the nearer is the nearest by chance: hence the index's `size`."""
+        return {
+            "bias": 1.0,
+            "terms": np.log1p(query.keywords.weights.sum()),
+            "typos": len(query.meant) / max(len(query.text.split()), 1),
+            "size": np.log10(np.clip(self.statistics.passages, *_SIZES)),
+        }
+
     def _rows(
         self,
         query: Query,
@@ -101,15 +108,10 @@ class Ranker:
         signals |= self._similarities(vectors @ vector, vector)
         if has_general:
             signals["general"] = general_cosines(query.text, rows["general"])
-        signals["verbatim"] = (
-            verbatim(exact, rows.select(texts), len(query.text.split()) == 1) if exact else np.zeros(len(rows))
-        )
-        for name, value in {
-            "bias": 1,
-            "terms": np.log1p(query.keywords.weights.sum()),
-            "typos": len(query.meant) / max(len(query.text.split()), 1),
-        }.items():
-            signals[name] = np.full(len(rows), value, np.float64)
+        signals["verbatim"] = np.zeros(len(rows))
+        if exact:
+            signals["verbatim"] = verbatim(exact, rows.select(texts), alone=len(query.text.split()) == 1)
+        signals |= {name: np.full(len(rows), value) for name, value in self._of_query(query).items()}
         return Candidates(rows[ROW_ID].to_numpy(), vectors, signals)
 
     def search(
@@ -122,15 +124,11 @@ class Ranker:
         signals = found.signals
         figures = {"score": signals["cosine"], "cosine": signals["cosine"]}
         if keywords:
-            scores = fused(self.weights, signals, found.vectors) + VERBATIM_SCORE * signals["verbatim"]
-            figures |= {"score": scores, "bm25": signals["bm25"]}
+            figures |= {"score": fused(self.weights, signals, found.vectors), "bm25": signals["bm25"]}
         order = np.argsort(-figures["score"], kind="stable")
         figures = {name: values[order] for name, values in figures.items()}
-        own = np.maximum(
-            relevance(self.weights, signals), VERBATIM_RELEVANCE * (signals["verbatim"] > 0) * (not query.meant)
-        )
         # No hit is less relevant than one after it.
-        figures["relevance"] = np.maximum.accumulate(own[order][::-1])[::-1]
+        figures["relevance"] = np.maximum.accumulate(relevance(self.weights, signals)[order][::-1])[::-1]
         kept = found.row_ids[order[: max(top, RERANKED) if rerank else top]].tolist()
         hits = [
             cast("Hit", hit | {name: float(values[place]) for name, values in figures.items()} | _mended(query, hit))

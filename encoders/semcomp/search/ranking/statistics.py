@@ -13,7 +13,7 @@ SAMPLE = 256
 MOST_WORDS = 200_000
 """The commonest so many words are those that a typo may stand for."""
 WORD = r"\p{L}[\p{L}\p{M}]*"
-SHORTEST_WORD, LONGEST_WORD = 3, 30
+SHORTEST_WORD, LONGEST_WORD = 4, 30
 _BATCH = 1 << 15
 
 
