@@ -49,7 +49,7 @@ def general_vectors(model: Embedder, languages: Shares, texts: Sequence[str]) ->
 def read_general(column: pa.ChunkedArray) -> NDArray[np.float32]:
     """Of length 1."""
     stored = np.frombuffer(b"".join(column.to_pylist()), np.int8)
-    return unit_length(stored.reshape(len(column), _model().size))
+    return unit_length(stored.reshape(len(column), _model().size).astype(np.float32))
 
 
 def general_cosines(query: str, column: pa.ChunkedArray) -> NDArray[np.float32]:
