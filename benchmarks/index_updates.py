@@ -8,8 +8,12 @@ halves. Ten documents are then changed, and a word that only one of them has mus
 
 import argparse
 import json
+import subprocess
+import sys
 import tempfile
+import time
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -38,19 +42,26 @@ def write(source: Path, texts: list[str], changed: range) -> None:
         file.write_text(texts[place], encoding="utf-8")
 
 
+def timed(*arguments: str) -> tuple[dict[str, Any], float]:
+    """For a short command, which `measured` would time to half a second alone."""
+    began = time.perf_counter()
+    printed = subprocess.check_output([sys.executable, "-m", "semcomp_jobs", *arguments, "--json"])
+    return json.loads(printed), round(time.perf_counter() - began, 2)
+
+
 def measure(source: Path, texts: list[str]) -> dict[str, object]:
     command = "index", str(source), str(out := source.with_name("index"))
     write(source, texts, range(len(texts)))
     built, build = measured(*command)
-    same, no_change = measured(*command)
+    same, no_change = timed(*command)
     for place in (changed := range(0, len(texts), len(texts) // CHANGED)[:CHANGED]):
         texts[place] += f" It was revised as qwyxel{place}."
     write(source, texts, changed)
-    updated, update = measured(*command)
-    best = measured("search", str(out), f"qwyxel{changed[-1]}")[0]["results"][0]
+    updated, update = timed(*command)
+    best = timed("search", str(out), f"qwyxel{changed[-1]}")[0]["results"][0]
     assert same["version"] == built["version"] and updated["changed"] == CHANGED and "qwyxel" in best["passage"]
     figures = {"build": build, "no_change": no_change, "update": update}
-    return {"passages": built["passages"], **figures, "share": round(update["seconds"] / build["seconds"], 3)}
+    return {"passages": built["passages"], **figures, "share": round(update / build["seconds"], 3)}
 
 
 def main() -> None:

@@ -10,13 +10,14 @@ import pytest
 from support.distillation import teaching_settings, write_sentences
 from support.pairs import write_inference
 from support.samples import write_table
-from support.search import write_beir, write_documents, write_query_pairs
+from support.search import write_beir, write_documents, write_handbook, write_query_pairs
 from support.servers import Server
 from support.sets import write_sets
 from support.words import write_vectors
 
 ROOT = Path(__file__).parents[2]
 BLOCKS = re.compile(r"^```(sh|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+PAGES = ("getting-started", "search", "search-models", "embeddings")
 TINY = {
     "run": ["--set=train.max_steps=3", "--set=encoder.size=8"],
     "sweep": ["--set=train.max_steps=3", "--trials=1"],
@@ -29,6 +30,7 @@ def newcomer(tmp_path, monkeypatch):
     """A folder with the files that the pages speak of, and small corpora in place of those that would be downloaded."""
     write_table(tmp_path / "reviews.csv")
     write_documents(tmp_path / "documents.csv")
+    write_handbook(tmp_path / "handbook")
     write_query_pairs(tmp_path / "pairs.csv")
     write_beir(tmp_path / "judged")
     write_sentences(tmp_path / "texts.txt")
@@ -44,7 +46,7 @@ def newcomer(tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("page", ["README.md", "docs/getting-started.md", "docs/search.md"])
+@pytest.mark.parametrize("page", ["README.md", *(f"docs/{name}.md" for name in PAGES)])
 def test_every_example_runs(cli, ray_cluster, newcomer, page):
     text, address, ran = (ROOT / page).read_text(), "", 0
     with ExitStack() as servers:
@@ -66,7 +68,7 @@ def test_every_example_runs(cli, ray_cluster, newcomer, page):
                     result = cli(name, *rest)
                     assert result.exit_code == 0 and result.stdout, result.output
                 ran += 1
-    assert ran == sum(block.count("semcomp ") for language, block in BLOCKS.findall(text) if language == "sh") > 3
+    assert ran == sum(block.count("semcomp ") for language, block in BLOCKS.findall(text) if language == "sh") > 2
 
 
 def test_links_lead_to_pages_and_headings():
