@@ -63,6 +63,7 @@ def test_what_counts_as_an_identifier():
         "80331",
     ]
     assert exact_words("如何使用read_csv函数") == ["read_csv"] and exact_words("kettle?") == ["kettle"]
+    assert exact_words("C#") == []
 
 
 def test_a_typo_is_mended_and_told(index):
@@ -127,3 +128,9 @@ def test_a_cross_encoder_reranks(index, tmp_path):
     hits = index.search("good kettle", 5, rerank=tmp_path / "model")
     scores = theirs.predict([("good kettle", rerank_text(hit)) for hit in hits])
     assert [hit["rerank"] for hit in hits] == pytest.approx(scores, abs=1e-4)
+
+
+@pytest.mark.parametrize("query", ["?!", "🎻", "'s", "x" * 300, "(.*[", "提琴"])
+def test_a_query_with_no_known_term_gets_hits_of_no_relevance(index, query):
+    assert all(math.isfinite(hit["score"]) and hit["relevance"] < 0.5 for hit in index.search(query, 3))
+    assert index.search(query, where={"id": "none"}) == []

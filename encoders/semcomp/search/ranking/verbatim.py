@@ -24,10 +24,12 @@ def _is_identifier(word: str) -> bool:
 
 
 def exact_words(query: str) -> list[str]:
-    """Its identifiers; or, if it is one word, that."""
-    chunks = query.split() if len(query.split()) == 1 and not has_unspaced(query) else _UNSPACED.sub(" ", query).split()
+    """Its identifiers; or, if it is one word of three characters or more, that."""
+    chunks = _UNSPACED.sub(" ", query).split()
     words = [found[0].removesuffix("'s") for chunk in chunks if (found := _TRIMMED.search(chunk))]
-    return words if [query.strip()] == chunks else list(dict.fromkeys(filter(_is_identifier, words)))[:MOST]
+    if chunks == [query.strip()] and not has_unspaced(query):
+        return [word for word in words if len(word) >= 3]
+    return list(dict.fromkeys(filter(_is_identifier, words)))[:MOST]
 
 
 def _holders(word: str, texts: Sequence[str]) -> NDArray[np.bool_]:
