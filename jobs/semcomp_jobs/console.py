@@ -52,12 +52,18 @@ def working(as_json: bool, resume: str | None = None) -> Iterator[None]:
         raise
 
 
+def _skip_last_collection() -> None:
+    """Triton, which training and transformers may import, would print each of its objects as a leak."""
+    if "triton" not in sys.modules:
+        gc.freeze()
+
+
 @contextmanager
 def seldom_collecting() -> Iterator[None]:
     """For a command that is mostly imports, over which the garbage collector takes a second, and another at exit."""
     usual = gc.get_threshold()
     gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
+    atexit.register(_skip_last_collection)
     try:
         yield
     finally:
