@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
@@ -23,6 +24,9 @@ if TYPE_CHECKING:
     from semcomp.features.terms import Weighted
 
 ROW_ID = "_rowid"
+LEAST_CANDIDATES = 150
+"""Of each kind in a large index, where many more passages come close to the first ten."""
+_MOST_REPEATS = 8
 
 
 class Version:
@@ -76,19 +80,30 @@ class Version:
         return self._read(query.search_effort(1.0).with_row_id(True), [*fields, "_distance"], where)
 
     def matching(self, terms: Weighted, count: int, where: str | None = None, fields: Sequence[str] = ()) -> pa.Table:
-        """The passages with the highest BM25, as `_score`, among those that have any of the terms."""
-        from lancedb.query import BooleanQuery, MatchQuery, Occur
+        """The passages with about the highest BM25 among those that have any of the terms.
 
-        weights, by_weight = defaultdict[str, float](float), defaultdict[float, list[str]](list)
+        A term is repeated for its weight, which LanceDB searches several times faster than clauses with boosts.
+        """
+        from lancedb.query import MatchQuery
+
+        weights = defaultdict[str, float](float)
         for term, weight in terms:
             weights[as_token(term)] += weight
-        for token, weight in weights.items():
-            by_weight[weight].append(token)
-        matches = [MatchQuery(" ".join(tokens), "terms", boost=weight) for weight, tokens in by_weight.items()]
-        if len(matches) > 1:
-            matches = [BooleanQuery([(Occur.SHOULD, match) for match in matches])]
-        query = self.table.search(matches[0] if matches else MatchQuery("", "terms")).limit(count)
+        unit = max(min(weights.values(), default=1), max(weights.values(), default=1) / _MOST_REPEATS)
+        text = " ".join(token for token, weight in weights.items() for _ in range(max(round(weight / unit), 1)))
+        query = self.table.search(MatchQuery(text, "terms")).limit(count)
         return self._read(query.with_row_id(True), [*fields, "_score"], where)
+
+    def candidates(
+        self, vector: NDArray[np.float32], terms: Weighted, count: int, where: str | None, fields: Sequence[str]
+    ) -> pa.Table:
+        """Each passage that is among the first by the vector or by any terms, which are searched at the same time."""
+        count = max(count, LEAST_CANDIDATES if self.manifest.clustered else 0)
+        with ThreadPoolExecutor(1) as aside:
+            matched = [aside.submit(self.matching, terms, count, where, fields)] if terms else []
+            found = [self.nearest(vector, count, where, fields), *(future.result() for future in matched)]
+        rows = pa.concat_tables(one.select([ROW_ID, *fields]) for one in found)
+        return rows.take(np.unique(rows[ROW_ID].to_numpy(), return_index=True)[1])
 
     def take(self, row_ids: Sequence[int], fields: Sequence[str]) -> pa.Table:
         """In the order given."""
