@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, cast
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
 from semcomp.inference.embedder import Embedder, for_side, unit_length, vectors_or_zeros
@@ -79,32 +77,19 @@ class Ranker:
             "size": np.log10(np.clip(self.statistics.passages, *_SIZES)),
         }
 
-    def _rows(
-        self,
-        query: Query,
-        vector: NDArray[np.float32],
-        count: int,
-        where: str | None,
-        fields: Sequence[str],
-        by_terms: bool,
-    ) -> pa.Table:
-        found = [self.version.nearest(vector, count, where, fields)]
-        if by_terms and query.keywords.frequencies.any():
-            terms = list(zip(query.keywords.tokens, query.keywords.weights.tolist(), strict=True))
-            found.append(self.version.matching(terms, count, where, fields))
-        rows = pa.concat_tables(one.select([ROW_ID, *fields]) for one in found)
-        return rows.take(np.unique(rows[ROW_ID].to_numpy(), return_index=True)[1])
-
     def candidates(self, query: Query, count: int, where: str | None, by_terms: bool) -> Candidates | None:
         with _ENCODING:
             vector = unit_length(for_side(self.model, "query").encode([query.text]))[0]
         exact, has_general = exact_words(query.text) if by_terms else [], "general" in self.weights.score
         texts = ["title", "heading", "passage"] if exact else []
         fields = [VECTOR, "terms", *texts, *(["general"] if has_general else [])]
-        if not len(rows := self._rows(query, vector, count, where, fields, by_terms)):
+        asked = query.keywords
+        has_terms = by_terms and asked.frequencies.any()
+        terms = list(zip(asked.tokens, asked.weights.tolist(), strict=True)) if has_terms else []
+        if not len(rows := self.version.candidates(vector, terms, count, where, fields)):
             return None
         vectors = rows[VECTOR].combine_chunks().flatten().to_numpy().reshape(len(rows), -1).astype(np.float32)
-        signals = matches(query.keywords, rows["terms"], self.statistics.passages, self.statistics.mean_length)
+        signals = matches(asked, rows["terms"], self.statistics.passages, self.statistics.mean_length)
         signals |= self._similarities(vectors @ vector, vector)
         if has_general:
             signals["general"] = general_cosines(query.text, rows["general"])
