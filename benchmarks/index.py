@@ -104,21 +104,21 @@ def speed(folder: Path, asked: dict[str, list[str]]) -> Iterator[dict[str, objec
 
 
 class Exhaustive(Version):
-    """Compares the query with every vector, and gives the ranking at least `depth` candidates of each kind."""
+    """Compares the query with every vector, and gives the ranking `DEEP` candidates of each kind."""
 
     def __init__(self, folder: Path) -> None:
         super().__init__(folder, published(folder))
         rows = self.table.search().select([VECTOR]).with_row_id(True).limit(None).to_arrow()
-        self.row_ids, self.depth, self.found = rows[ROW_ID].to_numpy(), 0, dict[bytes, np.ndarray]()
+        self.row_ids, self.found = rows[ROW_ID].to_numpy(), dict[bytes, np.ndarray]()
         self.vectors = pc.list_flatten(rows[VECTOR]).to_numpy().reshape(len(rows), -1).astype(np.float32)
 
-    def nearest(self, vector: np.ndarray, count: int, where: None = None, fields: Sequence[str] = ()) -> pa.Table:
+    def nearest(self, vector: np.ndarray, count: int, where: None) -> pa.Table:
         if (key := vector.tobytes()) not in self.found:
-            self.found[key] = self.row_ids[best(self.vectors @ vector, DEEP)]
-        return self.take(self.found[key][: max(count, self.depth)].tolist(), fields)
+            self.found[key] = self.row_ids[best(self.vectors @ vector, count)]
+        return pa.table({ROW_ID: self.found[key]})
 
-    def matching(self, terms: Weighted, count: int, where: None = None, fields: Sequence[str] = ()) -> pa.Table:
-        return super().matching(terms, max(count, self.depth), where, fields)
+    def candidates(self, vector: np.ndarray, terms: Weighted, _: int, where: None, fields: Sequence[str]) -> pa.Table:
+        return super().candidates(vector, terms, DEEP, where, fields)
 
 
 def recall(folder: Path, asked: dict[str, list[str]]) -> Iterator[dict[str, object]]:
@@ -126,7 +126,7 @@ def recall(folder: Path, asked: dict[str, list[str]]) -> Iterator[dict[str, obje
     index, version = Index(folder / "index"), Exhaustive(folder / "index")
     exact = Ranker(version, index.model, version.statistics())
     for kind, some in asked.items():
-        for name, bm25, version.depth in [("vectors", False, 0), ("hybrid", True, 0), ("hybrid, deep", True, DEEP)]:
+        for name, bm25 in {"vectors": False, "hybrid": True}.items():
             pairs = [(index.search(query, bm25=bm25), exact.search(query, 10, None, bm25)) for query in some]
             shared = [len(set.intersection(*({hit["row"] for hit in hits} for hits in pair))) for pair in pairs]
             yield {"queries": kind, "search": name, "recall_at_10": round(10 * float(np.mean(shared)), 1)}

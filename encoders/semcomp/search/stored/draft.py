@@ -31,6 +31,7 @@ from semcomp.search.stored.database import connect, worded
 from semcomp.search.stored.filters import with_keys
 from semcomp.search.stored.layout import VECTOR, Layout, conformed
 from semcomp.search.stored.manifest import (
+    CLUSTER,
     MANIFEST,
     MODELS,
     STATISTICS,
@@ -46,9 +47,10 @@ EXACT = 20_000
 """Past so many passages the vectors get an approximate index."""
 MOST_SEGMENTS = 16
 """Each compaction adds one to that index, for the new rows."""
-FRAGMENT = 1 << 15
+FRAGMENT = 1 << 17
 """Rows to a file, which is rewritten whole to erase a deleted one."""
 
+_BATCH = 1 << 15
 _COMPACT = {"target_rows_per_fragment": FRAGMENT, "materialize_deletions_threshold": 0.0}
 _HALF_WRITTEN = re.compile(r"\.tmp.*|.*#\d+")
 """What LanceDB leaves on a disk if it is killed inside a write, and never removes."""
@@ -147,9 +149,9 @@ class Draft:
         waiting = schema.empty_table()
         for rows in tables:
             waiting = pa.concat_tables([waiting, conformed(rows, schema)])
-            while len(waiting) >= FRAGMENT:
-                self._add(waiting.slice(0, FRAGMENT))
-                waiting = waiting.slice(FRAGMENT)
+            while len(waiting) >= _BATCH:
+                self._add(waiting.slice(0, _BATCH))
+                waiting = waiting.slice(_BATCH)
         if len(waiting):
             self._add(waiting)
 
@@ -183,7 +185,7 @@ class Draft:
         as_they_are = dict.fromkeys(["lower_case", "stem", "remove_stop_words", "ascii_folding"], False)
         table.create_index("terms", config=FTS(base_tokenizer="whitespace", max_token_length=None, **as_they_are))
         if count > EXACT and not clusters_fit:
-            table.create_index(VECTOR, config=IvfRq("dot", max_iterations=10))
+            table.create_index(VECTOR, config=IvfRq("dot", max(count // CLUSTER, 1), max_iterations=10))
         clustered = manifest.clustered if clusters_fit else count if count > EXACT else 0
         with atomic_write(file := self.folder / STATISTICS / f"{uuid.uuid4().hex[:12]}.arrow") as draft:
             draft.write_bytes(measure(table))

@@ -20,6 +20,8 @@ WORK = ".indexing"
 """The folder of what `semcomp index` has yet to publish."""
 INDEX_FORMAT = Format()
 
+CLUSTER = 8192
+"""Passages to a cluster of the approximate index, when that is trained."""
 SMALL = 5_000
 """An index of no more passages is compacted at every write."""
 MOST_WRITES, MOST_CHANGED, MOST_SECONDS = 32, 1_000, 24 * 3600

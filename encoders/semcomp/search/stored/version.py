@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -17,7 +18,7 @@ from semcomp.readers import Chunk, Document
 from semcomp.search.stored.database import connect, worded
 from semcomp.search.stored.filters import with_keys
 from semcomp.search.stored.layout import PLACE, VECTOR, as_token, stored_name
-from semcomp.search.stored.manifest import STATISTICS, Manifest
+from semcomp.search.stored.manifest import CLUSTER, STATISTICS, Manifest
 from semcomp.search.stored.rows import Record
 
 if TYPE_CHECKING:
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
 ROW_ID = "_rowid"
 LEAST_CANDIDATES = 150
 """Of each kind in a large index, where many more passages come close to the first ten."""
+PROBED = 0.85
+"""The share of the clusters that a search with no filter reads. Adapted vectors cluster too loosely for few to do."""
 _MOST_REPEATS = 8
 
 
@@ -77,7 +80,9 @@ class Version:
     ) -> pa.Table:
         """The passages nearest a vector of length 1. `_distance` is about 1 less their cosine."""
         query = self.table.search(vector, vector_column_name=VECTOR).distance_type("dot").limit(count)
-        return self._read(query.search_effort(1.0).with_row_id(True), [*fields, "_distance"], where)
+        clusters = max(self.manifest.clustered // CLUSTER, 1)
+        probes = clusters if where else math.ceil(PROBED * clusters)
+        return self._read(query.nprobes(probes).with_row_id(True), [*fields, "_distance"], where)
 
     def matching(self, terms: Weighted, count: int, where: str | None = None, fields: Sequence[str] = ()) -> pa.Table:
         """The passages with about the highest BM25 among those that have any of the terms.
@@ -100,13 +105,14 @@ class Version:
         """Each passage that is among the first by the vector or by any terms, which are searched at the same time."""
         count = max(count, LEAST_CANDIDATES if self.manifest.clustered else 0)
         with ThreadPoolExecutor(1) as aside:
-            matched = [aside.submit(self.matching, terms, count, where, fields)] if terms else []
-            found = [self.nearest(vector, count, where, fields), *(future.result() for future in matched)]
-        rows = pa.concat_tables(one.select([ROW_ID, *fields]) for one in found)
-        return rows.take(np.unique(rows[ROW_ID].to_numpy(), return_index=True)[1])
+            matched = [aside.submit(self.matching, terms, count, where)] if terms else []
+            found = [self.nearest(vector, count, where), *(future.result() for future in matched)]
+        return self.take(np.unique(np.concatenate([rows[ROW_ID].to_numpy() for rows in found])).tolist(), fields)
 
     def take(self, row_ids: Sequence[int], fields: Sequence[str]) -> pa.Table:
         """In the order given."""
+        if not len(row_ids):
+            return self.table.schema.empty_table().select(fields).append_column(ROW_ID, pa.array([], pa.uint64()))
         rows = self._read(self.table.take_row_ids(list(map(int, row_ids)), with_row_id=True), fields)
         places = {row_id: place for place, row_id in enumerate(rows[ROW_ID].to_pylist())}
         return rows.take(pa.array([places[row_id] for row_id in row_ids], pa.int64()))
@@ -114,8 +120,8 @@ class Version:
     def hits(self, row_ids: Sequence[int]) -> list[dict[str, Any]]:
         """All of each hit but its scores."""
         fields, sources = ["row", "passage", *PLACE], self.manifest.layout.sources
-        rows = self.take(row_ids, list(dict.fromkeys([*fields, *sources.values()]))) if len(row_ids) else None
+        rows = self.take(row_ids, list(dict.fromkeys([*fields, *sources.values()])))
         return [
             {name: row[name] for name in fields} | {"columns": {name: row[source] for name, source in sources.items()}}
-            for row in (rows.to_pylist() if rows else [])
+            for row in rows.to_pylist()
         ]
