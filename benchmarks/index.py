@@ -112,10 +112,10 @@ class Exhaustive(Version):
         self.row_ids, self.found = rows[ROW_ID].to_numpy(), dict[bytes, np.ndarray]()
         self.vectors = pc.list_flatten(rows[VECTOR]).to_numpy().reshape(len(rows), -1).astype(np.float32)
 
-    def nearest(self, vector: np.ndarray, count: int, where: None) -> pa.Table:
+    def nearest(self, vector: np.ndarray, count: int, where: None, fields: Sequence[str]) -> pa.Table:
         if (key := vector.tobytes()) not in self.found:
             self.found[key] = self.row_ids[best(self.vectors @ vector, count)]
-        return pa.table({ROW_ID: self.found[key]})
+        return self.take(self.found[key].tolist(), fields)
 
     def candidates(self, vector: np.ndarray, terms: Weighted, _: int, where: None, fields: Sequence[str]) -> pa.Table:
         return super().candidates(vector, terms, DEEP, where, fields)

@@ -64,6 +64,8 @@ class LivingIndex:
         if model is None:
             model = as_recorded(find_model(manifest.model_name(self.folder)).open(), manifest.model)
         version = Version(self.folder, manifest, database)
+        if database is None:
+            version.load()
         return Opened(version, model, Ranker(version, model, version.statistics()))
 
     def _newest(self, old: Opened | None) -> Opened:

@@ -25,9 +25,9 @@ if TYPE_CHECKING:
     from semcomp.features.terms import Weighted
 
 ROW_ID = "_rowid"
-LEAST_CANDIDATES = 150
-"""Of each kind in a large index, where many more passages come close to the first ten."""
-PROBED = 0.85
+LEAST_CANDIDATES = 150, 90
+"""By the vector and by the terms, in a large index, where many more passages come close to the first ten."""
+PROBED, LEAST_PROBED = 0.7, 64
 """The share of the clusters that a search with no filter reads. Adapted vectors cluster too loosely for few to do."""
 _MOST_REPEATS = 8
 
@@ -44,6 +44,12 @@ class Version:
             self.database = connect(folder) if database is None else database
             self.table = self.database.open_table(manifest.table)
             self.table.checkout(manifest.table_version)
+
+    def load(self) -> None:
+        """Read a large index's terms and quantised vectors into memory, so that no query waits for its own."""
+        with worded(self.folder):
+            for name in ("terms", VECTOR) if self.manifest.clustered else ():
+                self.table.prewarm_index(f"{name}_idx")
 
     def statistics(self) -> bytes:
         with worded(self.folder):
@@ -81,7 +87,7 @@ class Version:
         """The passages nearest a vector of length 1. `_distance` is about 1 less their cosine."""
         query = self.table.search(vector, vector_column_name=VECTOR).distance_type("dot").limit(count)
         clusters = max(self.manifest.clustered // CLUSTER, 1)
-        probes = clusters if where else math.ceil(PROBED * clusters)
+        probes = clusters if where else max(math.ceil(PROBED * clusters), LEAST_PROBED)
         return self._read(query.nprobes(probes).with_row_id(True), [*fields, "_distance"], where)
 
     def matching(self, terms: Weighted, count: int, where: str | None = None, fields: Sequence[str] = ()) -> pa.Table:
@@ -103,11 +109,12 @@ class Version:
         self, vector: NDArray[np.float32], terms: Weighted, count: int, where: str | None, fields: Sequence[str]
     ) -> pa.Table:
         """Each passage that is among the first by the vector or by any terms, which are searched at the same time."""
-        count = max(count, LEAST_CANDIDATES if self.manifest.clustered else 0)
+        by_vector, by_terms = (max(count, least if self.manifest.clustered else 0) for least in LEAST_CANDIDATES)
         with ThreadPoolExecutor(1) as aside:
-            matched = [aside.submit(self.matching, terms, count, where)] if terms else []
-            found = [self.nearest(vector, count, where), *(future.result() for future in matched)]
-        return self.take(np.unique(np.concatenate([rows[ROW_ID].to_numpy() for rows in found])).tolist(), fields)
+            matched = [aside.submit(self.matching, terms, by_terms, where, fields)] if terms else []
+            found = [self.nearest(vector, by_vector, where, fields), *(future.result() for future in matched)]
+        rows = pa.concat_tables(one.select([ROW_ID, *fields]) for one in found)
+        return rows.take(np.unique(rows[ROW_ID].to_numpy(), return_index=True)[1])
 
     def take(self, row_ids: Sequence[int], fields: Sequence[str]) -> pa.Table:
         """In the order given."""
