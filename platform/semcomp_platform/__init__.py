@@ -16,23 +16,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from semcomp_platform.api import (
-        Recipe,
-        Run,
-        Scores,
-        datasets,
-        embed,
-        evaluate,
-        index,
-        load_recipe,
-        predict,
-        report,
-        run,
-        search,
-        sweep,
-    )
+    from semcomp_platform.api.evaluation import Scores, datasets, evaluate, report
+    from semcomp_platform.api.retrieval import index, search
+    from semcomp_platform.api.tables import embed, predict
+    from semcomp_platform.api.training import Run, run, sweep
     from semcomp_platform.estimators.classifier import TextClassifier
     from semcomp_platform.estimators.embedder import TextEmbedder
+    from semcomp_platform.recipes.loader import load_recipe
+    from semcomp_platform.recipes.schema import Recipe
 
 __all__ = [
     "Recipe",
@@ -51,13 +42,23 @@ __all__ = [
     "search",
     "sweep",
 ]
-_MODULES = {"TextClassifier": "estimators.classifier", "TextEmbedder": "estimators.embedder"}
+_NAMES = {
+    "api.evaluation": ["Scores", "datasets", "evaluate", "report"],
+    "api.retrieval": ["index", "search"],
+    "api.tables": ["embed", "predict"],
+    "api.training": ["Run", "run", "sweep"],
+    "estimators.classifier": ["TextClassifier"],
+    "estimators.embedder": ["TextEmbedder"],
+    "recipes.loader": ["load_recipe"],
+    "recipes.schema": ["Recipe"],
+}
+_MODULES = {name: module for module, names in _NAMES.items() for name in names}
 
 
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_MODULES.get(name, 'api')}"), name)
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
 
 
 def __dir__() -> list[str]:

@@ -136,7 +136,7 @@ def test_search_reads_queries_and_documents_each_in_its_way(two_sided, tmp_path)
 def test_embeddings_of_no_side_are_resumed_and_searched_as_they_were_made(two_sided, tmp_path, monkeypatch):
     """A router's default route is that of documents, so its queries gain theirs."""
     (folder, real), out = two_sided, tmp_path / "vectors"
-    monkeypatch.setattr("semcomp_platform.batch.reading.CHUNK_ROWS", 2)
+    monkeypatch.setattr("semcomp_platform.batch.inputs.reading.CHUNK_ROWS", 2)
     (source := tmp_path / "texts.txt").write_text("\n".join(TEXTS))
     embed(folder, source, out)
     first, last = sorted(out.iterdir())

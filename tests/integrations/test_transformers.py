@@ -49,7 +49,7 @@ def unpinned(name):
 @pytest.fixture
 def lines(tmp_path, monkeypatch):
     """They make two parts."""
-    monkeypatch.setattr("semcomp_platform.batch.reading.CHUNK_ROWS", 1)
+    monkeypatch.setattr("semcomp_platform.batch.inputs.reading.CHUNK_ROWS", 1)
     (tmp_path / "texts.txt").write_text("\n".join(TEXTS))
     return tmp_path / "texts.txt"
 

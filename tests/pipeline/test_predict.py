@@ -16,7 +16,7 @@ import pytest
 import semcomp
 from semcomp import UserError
 from semcomp_platform import evaluate, predict, search
-from semcomp_platform.batch.prediction_job import PredictPart
+from semcomp_platform.batch.prediction.job import PredictPart
 from semcomp_platform.data.tables import delimited
 from support.command import Command
 from support.samples import tiny_model

@@ -11,7 +11,6 @@ import pytest
 from semcomp import UserError
 from semcomp.io.paths import RemotePath, as_path, sizes
 from semcomp.io.shards import read_shard
-from semcomp_platform.batch import stored_input
 from semcomp_platform.corpora import prepare
 from semcomp_platform.corpora.tables import stored_table
 from semcomp_platform.data.stored import StoredFiles
@@ -50,7 +49,7 @@ def store(monkeypatch):
         raise AssertionError(f"{path} was downloaded.")
 
     monkeypatch.setattr(RemotePath, "download", refuse)
-    monkeypatch.setattr(stored_input, "CHUNK_ROWS", 45)
+    monkeypatch.setattr("semcomp_platform.batch.inputs.stored.CHUNK_ROWS", 45)
     monkeypatch.setattr(stored_table, "PIECE_ROWS", 50)
     monkeypatch.setattr(prepare, "SHARD_ROWS", 64)
     return as_path(f"mock:///{uuid.uuid4().hex}")

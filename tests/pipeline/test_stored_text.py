@@ -13,7 +13,7 @@ import semcomp_platform
 from release.stored import expected, placed, unpack
 from semcomp.serialization.config import read_config
 from semcomp.serialization.reference import find_model
-from semcomp_platform.batch import reading
+from semcomp_platform.batch.inputs import reading
 
 TINY = ["--vectors=none", "--set=words.size=4", "--set=train.max_steps=1"]
 HALF, MENDED = "A fine day \ud83d", "A fine day \ufffd"

@@ -19,7 +19,7 @@ from semcomp.features.bm25 import BM25
 from semcomp.search import Index, exact, index, store
 from semcomp.search.fusion import BM25_WEIGHT
 from semcomp_platform import embed, search
-from semcomp_platform.batch import reading
+from semcomp_platform.batch.inputs import reading
 from support.search import documents
 
 MANUAL = (Path(__file__).parents[2] / "docs/embeddings.md").read_text()

@@ -21,7 +21,7 @@ def made(tmp_path_factory):
     folder = tmp_path_factory.mktemp("open")
     untrained().save(folder / "model")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("semcomp_platform.batch.reading.CHUNK_ROWS", 2)
+        patch.setattr("semcomp_platform.batch.inputs.reading.CHUNK_ROWS", 2)
         for name, texts in {"old": OLD, "new": NEW, "more": [*NEW, *OLD]}.items():
             (source := folder / f"{name}.txt").write_text("\n".join(texts))
             embed(folder / "model", source, folder / name)

@@ -142,7 +142,7 @@ def predict(
             if explain and not explains:
                 raise UserError("A cross-encoder's verdicts cannot be explained; leave --explain out.")
             if source:
-                from semcomp_platform.batch.predict import predict_table
+                from semcomp_platform.batch.prediction.rows import predict_table
                 from semcomp_platform.data.sources.directory import existing_tables
 
                 file = existing_tables(source, "--source")

@@ -15,10 +15,10 @@ from semcomp.io.parts import added_columns
 from semcomp.io.paths import Location, as_path
 from semcomp.serialization.reference import find_model
 from semcomp_platform.batch.bad_rows import BadRows, listing_of
+from semcomp_platform.batch.inputs.reading import text_reader
 from semcomp_platform.batch.job import checked_input, header_of, make_parts
 from semcomp_platform.batch.model_columns import Header, chosen, corpus_settings, named, names_beside
 from semcomp_platform.batch.parts import EmbedPart, finished_parts
-from semcomp_platform.batch.reading import text_reader
 from semcomp_platform.batch.resuming import FinishedParts
 from semcomp_platform.data.tables import find_column
 from semcomp_platform.runtime.cluster import Cluster

@@ -8,12 +8,12 @@ from semcomp.io.parts import Record
 from semcomp.io.paths import AnyPath, Location, as_path, remove_folder
 from semcomp.serialization.reference import ModelReference
 from semcomp_platform.batch.bad_rows import BadRows
-from semcomp_platform.batch.inputs import Input, LocalInput
+from semcomp_platform.batch.inputs.local import Input, LocalInput
+from semcomp_platform.batch.inputs.reading import Reader, writes_into
+from semcomp_platform.batch.inputs.stored import StoredInput
 from semcomp_platform.batch.model_columns import Header
 from semcomp_platform.batch.parts import MakePart
-from semcomp_platform.batch.reading import Reader, writes_into
 from semcomp_platform.batch.resuming import FinishedParts
-from semcomp_platform.batch.stored_input import StoredInput
 from semcomp_platform.data.sources.directory import existing_tables
 from semcomp_platform.data.stored import stored_tables
 from semcomp_platform.runtime.cluster import Cluster

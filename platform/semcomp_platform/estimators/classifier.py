@@ -15,7 +15,7 @@ from semcomp.errors import UserError, unknown
 from semcomp.io.scratch import scratch_folder
 from semcomp.sentences import cut_by_count
 from semcomp.tasks.task import Prediction
-from semcomp_platform.api import run
+from semcomp_platform.api.training import run
 from semcomp_platform.data.frames import located
 from semcomp_platform.estimators.inputs import as_table, like_fitted, note_columns, quietly, text_columns, texts_in
 from semcomp_platform.estimators.pickling import ModelEstimator, packed

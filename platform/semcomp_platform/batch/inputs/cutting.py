@@ -16,7 +16,7 @@ import pyarrow as pa
 from semcomp.io.atomic import atomic_write
 from semcomp.io.paths import AnyPath
 from semcomp.io.shards import read_shard, write_arrow
-from semcomp_platform.batch.reading import Reader
+from semcomp_platform.batch.inputs.reading import Reader
 from semcomp_platform.data.tables.columns import CHUNK_CHARACTERS, CHUNK_ROWS
 from semcomp_platform.data.tables.faults import BadRow, refusing
 from semcomp_platform.data.tables.layout import TableFile

@@ -20,9 +20,12 @@ from semcomp.io.paths import AnyPath, Location, as_path, remove_folder
 from semcomp.model import Model
 from semcomp.serialization.reference import ModelReference, find_model
 from semcomp_platform.batch.bad_rows import NoBadRows
+from semcomp_platform.batch.inputs.reading import Reader
 from semcomp_platform.batch.job import checked_input, header_of, make_parts
+from semcomp_platform.batch.joining import SUFFIXES, read_parts, write_joined
 from semcomp_platform.batch.parts import INPUT, ForeignFile, MakePart, finished_parts, write_part
-from semcomp_platform.batch.predict import (
+from semcomp_platform.batch.prediction.columns import PredictionColumns
+from semcomp_platform.batch.prediction.rows import (
     example,
     open_predictor,
     predict_rows,
@@ -31,9 +34,6 @@ from semcomp_platform.batch.predict import (
     usual_columns,
     warn_of,
 )
-from semcomp_platform.batch.prediction_columns import PredictionColumns
-from semcomp_platform.batch.prediction_files import SUFFIXES, read_parts, write_joined
-from semcomp_platform.batch.reading import Reader
 from semcomp_platform.batch.resuming import FinishedParts
 from semcomp_platform.runtime.cluster import Cluster
 from semcomp_platform.runtime.mapping import Pool

@@ -9,8 +9,8 @@ from semcomp.io.parts import Record, part_name
 from semcomp.io.paths import AnyPath
 from semcomp.io.shards import write_arrow
 from semcomp_platform.batch.bad_rows import BadRows
+from semcomp_platform.batch.inputs.reading import Reader, input_files
 from semcomp_platform.batch.parts import MakePart
-from semcomp_platform.batch.reading import Reader, input_files
 from semcomp_platform.batch.resuming import FinishedParts, Outdated, in_types
 from semcomp_platform.data.tables.layout import TableSet, find_tables
 

@@ -10,10 +10,10 @@ import pyarrow as pa
 from semcomp.io.parts import Record, part_name
 from semcomp.io.paths import AnyPath, RemotePath
 from semcomp_platform.batch.bad_rows import BadRows
-from semcomp_platform.batch.cutting import Part, PartReader, Survey, joined, read_footer, stage_file
-from semcomp_platform.batch.inputs import Plan
+from semcomp_platform.batch.inputs.cutting import Part, PartReader, Survey, joined, read_footer, stage_file
+from semcomp_platform.batch.inputs.local import Plan
+from semcomp_platform.batch.inputs.reading import Reader, input_files
 from semcomp_platform.batch.parts import MakePart
-from semcomp_platform.batch.reading import Reader, input_files
 from semcomp_platform.batch.resuming import FinishedParts, Outdated, holds, in_types
 from semcomp_platform.data.stored import StoredFiles
 from semcomp_platform.data.tables.columns import CHUNK_ROWS

@@ -1,4 +1,4 @@
-"""Joining the parts of a table of predictions into one file, a part at a time."""
+"""Joining the parts of a table into one file, a part at a time."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path

@@ -1,0 +1,1 @@
+"""`semcomp predict`: labelling the rows of a table."""
