@@ -72,6 +72,37 @@ def test_a_cross_encoder_scores_pairs_and_is_refused_where_vectors_are_needed(tm
         evaluate(model, "labelled-pairs", source=table, progress=False)
 
 
+def test_a_model_of_inference_is_scored_by_entailment_both_ways_and_from_passage_to_question(tmp_path):
+    real = save_cross_encoder(model := tmp_path / "model", ["contradiction", "entailment", "neutral"])
+
+    def log_odds(premises, hypotheses):
+        logits = real.predict(list(zip(premises, hypotheses, strict=True)), activation_fn=lambda x: x).astype(float)
+        return logits[:, 1] - np.logaddexp(logits[:, 0], logits[:, 2])
+
+    q1, q2, d1, d2 = (np.random.default_rng(seed).choice(WORDS, 40).tolist() for seed in range(4))
+    d2 = [f"{text} z" for text in d2]
+    table = write_table(tmp_path / "t.jsonl", sentence1=q1, sentence2=d2, score=range(40))
+    expected = spearmanr((log_odds(q1, d2) + log_odds(d2, q1)).round(5), range(40))[0]
+    assert evaluate(model, "scored-pairs", source=table, progress=False)["spearman"] == pytest.approx(
+        expected, abs=0.02
+    )
+    items = write_table(tmp_path / "test.jsonl", q1=q1, q2=q2, doc1=d1, doc2=d2)
+    right = (log_odds(d1, q1) > log_odds(d2, q1)) & (log_odds(d2, q2) > log_odds(d1, q2))
+    assert evaluate(model, "nevir", source=items, progress=False)["pairwise_accuracy"] == right.mean()
+
+
+def test_a_model_that_reads_pairs_together_is_scored_by_its_grades(tmp_path):
+    (model := untrained({"name": "decomposable", "size": 4}, task="relatedness")).save(tmp_path / "model")
+    pairs = list(zip(TEXTS[:12], TEXTS[::-1], strict=False))
+    first, second = zip(*pairs, strict=True)
+    table = write_table(tmp_path / "t.jsonl", sentence1=first, sentence2=second, score=range(12), label="ab" * 6)
+    expected = spearmanr([one["score"] for one in model.predict(pairs)], range(12))[0]
+    scores = evaluate(tmp_path / "model", "scored-pairs", source=table, progress=False)
+    assert scores["spearman"] == pytest.approx(expected) and "spearman" in scores["intervals"]
+    with pytest.raises(UserError, match="gives no vector"):
+        evaluate(tmp_path / "model", "labelled-pairs", source=table, progress=False)
+
+
 def test_nevirs_questions_are_queries_and_its_passages_documents(tmp_path):
     real = save_prompted(model := tmp_path / "model")
     columns = dict(

@@ -11,13 +11,13 @@ from support.pairs import BAD, GOOD
 from support.sets import sentences
 
 
-def untrained(encoder="average", words=None, tokenizer="treebank", seed=0):
+def untrained(encoder="average", words=None, tokenizer="treebank", seed=0, task="classify"):
     torch.manual_seed(seed)
     words = words or {"name": "table", "size": 6}
     parts = [TOKENIZERS.complete(tokenizer), WORDS.complete(words), ENCODERS.complete(encoder)]
     kind, config = WORDS.resolve(words)
     fitted = kind.fit(config, Counter(" ".join(sentences(GOOD + BAD)).split()), None)
-    model = Model(ModelConfig(*parts, TASKS.complete("classify"), None, ["bad", "good"]), fitted, None)
+    model = Model(ModelConfig(*parts, TASKS.complete(task), None, ["bad", "good"]), fitted, None)
     with torch.no_grad():
         for weight in model.parameters():
             weight.normal_(std=0.4)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from semcomp.errors import UserError
+from semcomp.inference.decisions import Prediction
 from semcomp.inference.embedder import Embedder, unit_length
 
 RELEVANT = ("relevant", "entailment", "entails", "paraphrase", "duplicate", "match", "yes", "true", "positive")
@@ -41,10 +42,30 @@ def reranks_in_pairs(model: Embedder) -> bool:
     return False
 
 
+def _entails(model: Embedder) -> bool:
+    return not _grades(model) and str(_relevant_label(model.labels)).lower().startswith("entail")
+
+
 def in_pairs(model: Embedder, query: list[str], texts: Sequence[list[str]]) -> list[list[str]]:
     """The query comes first, except under entailment, where the text is the premise and the query the hypothesis."""
-    entails = not _grades(model) and str(_relevant_label(model.labels)).lower().startswith("entail")
+    entails = _entails(model)
     return [tokens for text in texts for tokens in ((text, query) if entails else (query, text))]
+
+
+def verdicts(model: Any, texts: Sequence[list[str]]) -> list[Prediction]:
+    """On each two neighbours, even those that the model cannot read."""
+    return model.predict_pair_tokens(texts, **({"abstain": False} if hasattr(model, "task") else {}))
+
+
+def pair_scores(model: Embedder, texts: Sequence[list[str]], of_queries: bool) -> np.ndarray:
+    """For each two neighbours, how nearly they mean the same, or how well the second answers the first.
+
+    Under entailment, two texts mean the same as far as each entails the other: the mean of the two log-odds.
+    """
+    if not _entails(model):
+        return relevance(model, verdicts(model, texts)).raw
+    backward = relevance(model, verdicts(model, texts[::-1])).raw[::-1]
+    return backward if of_queries else (backward + relevance(model, verdicts(model, texts)).raw) / 2
 
 
 def relevance(model: Embedder, values: Any) -> Relevance:

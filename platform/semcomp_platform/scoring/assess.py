@@ -12,7 +12,6 @@ from semcomp.inference.abilities import Ability, refusal
 from semcomp.io.hub import on_hub
 from semcomp.io.paths import AnyPath, Location, as_path
 from semcomp.io.prefixes import split_prefix
-from semcomp.registry import ENCODERS, TASKS
 from semcomp.serialization.config import read_config
 from semcomp.serialization.reference import ModelReference, find_model
 from semcomp.serialization.unpackaged import find_class, is_class_name
@@ -27,6 +26,7 @@ from semcomp_platform.runtime.cluster import Cluster
 from semcomp_platform.runtime.mapping import Pool
 from semcomp_platform.runtime.storage_checks import require_readable
 from semcomp_platform.scoring.learned_reading import LearnedReading
+from semcomp_platform.scoring.pair_scores import abilities_in
 from semcomp_platform.scoring.result import Result, mean_of, results_in
 from semcomp_platform.scoring.suite import EvaluationJob, run_evaluations
 from semcomp_platform.scoring.trained_rows import run_of, stored_keys
@@ -72,7 +72,7 @@ def assess(
     config = {} if found.is_baseline else read_config(found.where)[1]
     done.data = config.get("about", {}).get("data", {})
     corpus, labels = done.data.get("corpus"), config.get("model", {}).get("labels", [])
-    abilities = _abilities(config)
+    abilities = abilities_in(config)
     corpora, sets = _corpora_and_sets(on, corpus and corpus["name"], abilities, model)
     if len(corpora) + len(sets) > 1 and (source or settings):
         raise UserError("--source, --set and --encoding are for one set at a time; give --on one name.")
@@ -90,7 +90,7 @@ def assess(
             if isinstance(evaluation, UserTable):
                 stored = (stored_keys(find_model(one).where) for one in (model, rival) if one)
                 evaluation.learned = [keys for keys in stored if keys is not None]
-            if evaluation.needs not in abilities:
+            if evaluation.needs not in abilities and not (evaluation.compared and "pairs" in abilities):
                 encoder = config["model"]["encoder"]["name"] if config else "sentence-transformers"
                 raise Unfit(str(refusal(encoder, evaluation.needs)))
             with reading.splitting():
@@ -192,14 +192,6 @@ def _sources(*models: Location | None) -> set[str]:
     found = [find_model(model) for model in models if model]
     data = [read_config(one.where)[1].get("about", {}).get("data", {}) for one in found if not one.is_baseline]
     return {facts["source_digest"] for facts in data if facts.get("source_digest")}
-
-
-def _abilities(config: dict[str, Any]) -> set[Ability]:
-    """`config` is empty for a baseline."""
-    if not config:
-        return {"vectors"}
-    encoder, task = (config["model"][part]["name"] for part in ("encoder", "task"))
-    return ENCODERS.find(encoder).abilities() | TASKS.find(task).abilities()
 
 
 def _corpora_and_sets(

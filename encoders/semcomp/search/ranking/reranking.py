@@ -11,7 +11,7 @@ import numpy as np
 
 from semcomp.errors import UserError
 from semcomp.inference.embedder import Embedder, for_side
-from semcomp.inference.reranking import Relevance, in_pairs, relevance, reranks_in_pairs
+from semcomp.inference.reranking import Relevance, in_pairs, relevance, reranks_in_pairs, verdicts
 from semcomp.io.hub import PREFIX
 from semcomp.io.paths import Location, as_path
 from semcomp.serialization.reference import ModelReference, find_model
@@ -63,8 +63,7 @@ class Reranker:
                 raise UserError("The reranker finds no word in the query or in a passage; search without it.")
             if not self.in_pairs:
                 return relevance(model, np.concatenate([sides[0].encode_tokens([asked]), sides[1].encode_tokens(read)]))
-            options = {"abstain": False} if hasattr(model, "task") else {}
-            return relevance(model, model.predict_pair_tokens(in_pairs(model, asked, read), **options))
+            return relevance(model, verdicts(model, in_pairs(model, asked, read)))
 
     def __call__(self, query: str, hits: Sequence[Hit]) -> list[Hit]:
         return reordered(hits, self.judged(query, [*map(rerank_text, hits)])) if hits else []
