@@ -1,0 +1,1 @@
+"""Learning to compare two texts word by word."""
