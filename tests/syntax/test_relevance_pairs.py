@@ -30,10 +30,7 @@ def test_each_question_has_the_polarity_of_its_own_answer_however_each_is_negate
 
 
 def test_questions_about_an_edit_differ_as_the_sentences_do():
-    first, second = (
-        ["the", "old", "mill", "was", "sold", "in", "1920", "."],
-        ["the", "old", "mill", "was", "burnt", "down", "in", "1920", "."],
-    )
+    first, second = (BASIC.split(f"The old mill was {fate} in 1920.", 20) for fate in ("sold", "burnt down"))
     made = Asker(Negator({}), {}).of_edit(first, second, None, Random(0))
     assert " ".join(made.questions[0]).replace("sold", "burnt down") == " ".join(made.questions[1])
     assert made.sentences == [first, second]
@@ -50,5 +47,6 @@ def test_groups_for_search_have_the_teachers_scores_and_follow_from_the_shard(tm
     search = next(group for group in groups if group["kind"] == "search")
     logits = real.predict([(search["queries"][0], one) for one in search["passages"]], activation_fn=lambda x: x)
     np.testing.assert_allclose(search["targets"], expit(logits / TEMPERATURE), atol=0.02)
+    assert RelevanceGroups(PREFIXED, ANTONYMS, str(tmp_path)).compute(rows).to_pylist() == made
     untaught = RelevanceGroups(PREFIXED, ANTONYMS).compute(rows).to_pylist()
-    assert untaught == [[group for group in of_row if group["kind"] != "search"] for of_row in made]
+    assert {group["kind"] for of_row in untaught for group in of_row} == {"negation"}

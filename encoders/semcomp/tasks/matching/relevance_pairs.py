@@ -37,15 +37,14 @@ RULES_VERSION = 1
 TEMPERATURE = 3.0
 """The teacher's logits are divided by this, or nearly all of its targets would be 0 or 1."""
 _SEARCHED = 0.2
-"""The share of the rows with a passage that get a group for search. The teacher is slow."""
+"""The share of the rows with a passage that get a group for search, and no other."""
 _CONTEXT, _PASSAGE = 20, (30, 110)
 """In tokens: the most on each side of an opposed sentence; the least and the most that a passage is cut to."""
 _MINED, _CANDIDATES = 2, 5
 _CONTRADICTED = ("claims", "edits")
 _TEXTS = pa.list_(pa.string())
-_TYPE = pa.list_(
-    pa.struct({"kind": pa.string(), "queries": _TEXTS, "passages": _TEXTS, "targets": pa.list_(pa.float32())})
-)
+_FIELDS = {"kind": pa.string(), "queries": _TEXTS, "passages": _TEXTS, "targets": pa.list_(pa.float32())}
+_TYPE = pa.list_(pa.struct(_FIELDS | {"changed": _TEXTS}))
 
 Group = dict[str, Any]
 
@@ -178,5 +177,5 @@ class RelevanceGroups(DerivedColumn):
         if self.teacher and any(row.before or row.after for row in read) and (searches := [*_searches(read, chance)]):
             self._label([group for _, group in searches])
             for place, group in searches:
-                made[place].append(group)
+                made[place] = [group]
         return pa.array(made, _TYPE)
