@@ -64,7 +64,8 @@ def main() -> None:
     torch.set_num_threads(1)
     with threadpool_limits(1):
         results = {"long": long_texts(semcomp.load("starter-embed"))}
-        results |= {name: {kind: cost(semcomp.load(name), own) for kind, own in kinds.items()} for name in SHIPPED}
+        embedders = {name: model for name in SHIPPED if "vectors" in (model := semcomp.load(name)).abilities}
+        results |= {name: {kind: cost(embedders[name], own) for kind, own in kinds.items()} for name in embedders}
     print(json.dumps({"sentences": len(texts), **results}, ensure_ascii=False))
 
 

@@ -17,7 +17,7 @@ from semcomp_platform import load_recipe
 from semcomp_platform.recipes.loader import recipe_names
 from semcomp_platform.runtime.cluster import Cluster
 from semcomp_platform.train.workers import on_workers
-from support.samples import learn_from_tallies, tiny_model
+from support.samples import UNTAUGHT, learn_from_tallies, tiny_model
 from support.team_work import StepEveryCase, take_steps, uneven
 from support.whole_batch import InBatchSoftmax
 
@@ -34,7 +34,7 @@ every_device = pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", ma
 
 ABLE = {
     "snli/features snli/lstm-attention snli/decomposable* snli/esim snli/him snli/match-lstm snli/lstmn snli/nti "
-    "snli/reread-lstm snli/btree-lstm": "gradient pairs",
+    "snli/reread-lstm snli/btree-lstm match/*": "gradient pairs",
     "snli/spinn-pi snli/tree-cnn sick/*": "gradient pairs vectors phrases",
     "snli/* multinli/* table/*pairs": "gradient pairs vectors states",
     "*naive-bayes */svm tweets/majority tweets/pmi-lexicon": "counting labels",
@@ -183,7 +183,8 @@ def test_a_text_is_the_same_alone_and_in_a_batch(case, name, device):
         pairs = list(zip(TEXTS, TEXTS[1:] + TEXTS[:1], strict=True))
         for pair, result in zip(pairs, model.predict(pairs), strict=True):
             (alone,) = model.predict([pair])
-            assert alone["probabilities"] == pytest.approx(result["probabilities"], abs=1e-5)
+            verdict = "score" if name.startswith("match/") else "probabilities"
+            assert alone[verdict] == pytest.approx(result[verdict], abs=1e-5)
             assert ("alignment" in result) == model.backbone.encoder.reads_pairs
             np.testing.assert_allclose(alone.get("alignment", 0), result.get("alignment", 0), atol=1e-5)
     if "parses" in able(name):
@@ -219,7 +220,8 @@ def assert_same_steps(case, results, device):
     assert first["losses"] == pytest.approx(losses, rel=1e-4)
     torch.testing.assert_close(first["weights"], model.state_dict(), rtol=1e-4, atol=1e-5, check_device=False)
     before = semcomp.load(case[0], device).state_dict()
-    assert [key for key, weight in model.named_parameters() if torch.equal(weight, before[key])] == []
+    unchanged = [key for key, weight in model.named_parameters() if torch.equal(weight, before[key])]
+    assert [key for key in unchanged if not key.startswith(UNTAUGHT)] == []
     return model
 
 

@@ -20,7 +20,7 @@ from semcomp_platform.corpora.corpus import LABELLED_TEXT, Corpus
 from semcomp_platform.recipes.schema import Recipe
 from semcomp_platform.runtime.cluster import Cluster
 from semcomp_platform.train.plan import Planner
-from support.samples import built, tiny_recipe, tiny_settings, write_trees
+from support.samples import UNTAUGHT, built, tiny_recipe, tiny_settings, write_trees
 from support.tweets import polar_texts
 
 RECIPES = {
@@ -36,6 +36,7 @@ RECIPES = {
     "lexical": "snli/features",
     "linear-head": "table/average",
     "majority": "tweets/majority",
+    "match": "match/pairs",
     "max-margin": "treebank/cvg",
     "naive-bayes": "sst/naive-bayes",
     "pmi": "tweets/pmi-lexicon",
@@ -53,7 +54,7 @@ RECIPES = {
 """For each task, a recipe whose corpus suits it."""
 
 ON_FEATURES, ON_PAIRS = "naive-bayes svm majority pmi lexical", "classify-pairs ensemble relatedness"
-PAIR_READERS = "esim tree-esim him decomposable lstm-attention match-lstm lstmn nti reread-lstm btree-lstm"
+PAIR_READERS = "esim tree-esim him decomposable lstm-attention match-lstm lstmn nti reread-lstm btree-lstm word-match"
 ON_A_PARSE = "rvnn mv-rnn rntn tree-lstm s-lstm tree-cnn spinn-pi merged-rntn recursive-autoencoder"
 REFUSALS = [
     (ON_FEATURES, "ngrams", None),
@@ -65,6 +66,8 @@ REFUSALS = [
     ("count-rules max-margin", "*", "The task {task} cannot use the encoder {encoder}; choose one such as cvg"),
     ("*", "pcfg greedy-rvnn cvg", "The task {task} cannot use the encoder {encoder}; to use its trees, train it"),
     ("*", "transformer", "The encoder transformer comes from the model that start_from names"),
+    ("match", "word-match", None),
+    ("match", "*", "The task match reads the features of the encoder word-match"),
     (ON_PAIRS, PAIR_READERS, None),
     ("*", PAIR_READERS, "The encoder {encoder} reads pairs, and the task {task} has none"),
     ("relations relation-features", ON_A_PARSE, None),
@@ -234,7 +237,7 @@ def test_every_weight_learns(pairing, task, encoders):
             if task != "reconstruct":
                 declared = set(model.backbone.encoder.reconstruction_weights())
                 idle = {name for name, weight in model.named_parameters() if weight in declared}
-        if wrong := without_gradient(model) ^ idle:
+        if wrong := {name for name in without_gradient(model) ^ idle if not name.startswith(UNTAUGHT)}:
             faults[encoder] = sorted(wrong)
     assert encoders and faults == {}
 

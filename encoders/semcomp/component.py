@@ -16,6 +16,7 @@ from torch import nn
 
 from semcomp.config import Component
 from semcomp.errors import UserError
+from semcomp.inference.abilities import Ability
 from semcomp.io.shards import Split
 from semcomp.serialization.card import Description
 from semcomp.text.rare_words import RareWords
@@ -99,10 +100,12 @@ class ModelComponent(nn.Module, Component):
 
     optional_resources: those of its `resources` that are None unless the recipe names them
     training_resources: those of the optional ones that are None when the trained model is scored
+    teacher_gives:      what a teacher among its resources must be able to do
     """
 
     optional_resources: ClassVar[Sequence[str]] = ()
     training_resources: ClassVar[Sequence[str]] = ()
+    teacher_gives: ClassVar[Ability] = "vectors"
 
     @classmethod
     def check(cls, config: Any, recipe: Mapping[str, Any]) -> None:

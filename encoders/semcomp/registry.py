@@ -169,6 +169,7 @@ _MODELS = {
     "nti": "attentive.nti:NTI",
     "reread-lstm": "attentive.reread_lstm:RereadLSTM",
     "btree-lstm": "attentive.btree_lstm:BTreeLSTM",
+    "word-match": "attentive.word_match:WordMatch",
     "transformer": "transformer.frozen:FrozenTransformer",
 }
 ENCODERS = Registry(
@@ -190,6 +191,7 @@ TASKS = Registry(
         "classify-pairs": "semcomp.tasks.pairs.pair_task:ClassifyPairs",
         "ensemble": "semcomp.tasks.pairs.ensemble:Ensemble",
         "relatedness": "semcomp.tasks.pairs.relatedness:Relatedness",
+        "match": "semcomp.tasks.matching.match:Match",
         "relations": "semcomp.tasks.relations.relations:Relations",
         "relation-features": "semcomp.tasks.relations.features:RelationFeatures",
         "lexical": "semcomp.tasks.pairs.lexical:Lexical",

@@ -26,6 +26,7 @@ CORPORA = Registry(
         "books": "semcomp_platform.corpora.public.books:Books",
         "sentences": "semcomp_platform.corpora.public.sentences:SentenceCorpus",
         "broad-mixture": "semcomp_platform.corpora.public.broad_mixture:BroadMixture",
+        "pair-mixture": "semcomp_platform.corpora.public.pair_mixture:PairMixture",
         "word-vectors": "semcomp_platform.corpora.public.word_vectors:WordVectors",
         "ag-news": "semcomp_platform.corpora.public.ag_news:AGNews",
         "treebank": "semcomp_platform.corpora.public.treebank:Treebank",

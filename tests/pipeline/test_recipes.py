@@ -41,7 +41,8 @@ def test_a_preset_comes_before_other_settings_and_a_file_may_name_one(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "name", [name for name in recipe_names() if not name.startswith(("table", "synthetic", "distill", "search"))]
+    "name",
+    [name for name in recipe_names() if not name.startswith(("table", "synthetic", "distill", "search", "match"))],
 )
 def test_a_published_system_has_its_papers_sizes(name):
     if name in ("sst/starter", "tweets/majority", "books/autoencoder"):

@@ -63,6 +63,7 @@ SOURCES = {
     "query-pairs": lambda folder: write_query_pairs(folder / "query-pairs.csv"),
     "text-pairs": lambda folder: write_pairs(folder / "pairs.csv"),
     "pairs": lambda folder: write_pairs(folder / "pairs.csv"),
+    "pair-mixture": lambda folder: write_pairs(folder / "pairs.csv"),
     "graded-pairs": lambda folder: write_pairs(folder / "pairs.csv"),
 }
 """For each corpus, what writes a sample of it. A new corpus needs a line here."""
@@ -88,6 +89,10 @@ _TINY |= {
 _TINY |= {"encoder.length": 150, "encoder.features": 8, "corpus.without": "null"}
 
 
+UNTAUGHT = ("task.answers.", "task.same.difference.")
+"""The weights of a matcher that need contrasts to learn from, which its tiny recipes lack."""
+
+
 def tiny_settings(recipe):
     """Those that make the recipe's parts tiny, and take the randomness out of a step."""
     own = recipe.settings()
@@ -105,6 +110,8 @@ def tiny_recipe(name, folder, *settings):
         shrunk += [*feature_settings(folder), "task.tags=false"]
     if full.task["name"].startswith("distill"):
         shrunk += teaching_settings(folder) + (["task.parser=null"] if "parser" in full.task else [])
+    if full.task["name"] == "match":
+        shrunk += ["start_from=null", "teacher=none", "train.freeze=[]", "task.parser=null", "task.high=5"]
     if "auto" in full.encoder:
         paths["lexicon"] = write_nrc(folder / "lexicon.txt")
     if "manu" in full.encoder and full.corpus["name"] != "sst":

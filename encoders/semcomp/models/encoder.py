@@ -137,6 +137,15 @@ class Encoder(ModelComponent, ABC):
         """The weights that learn from `Encoded.errors` alone. They do not change under a task that does not use it."""
         return ()
 
+    @classmethod
+    def builds_on(cls, other: Encoder) -> bool:
+        """Whether it can warm-start from `other`, which is of another kind, by `adopt`."""
+        return False
+
+    def adopt(self, other: Encoder) -> None:
+        """Warm-start from `other`, which is of the same kind and shape or is one that it `builds_on`."""
+        self.load_state_dict(other.state_dict())
+
     def attach(self, words: TokenEmbedding) -> None:
         """Called once, with the words that it will run over. It may refuse them."""
 

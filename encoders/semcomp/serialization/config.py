@@ -15,13 +15,17 @@ from semcomp.serialization.migrations import MODEL_FORMAT
 if TYPE_CHECKING:
     from semcomp.text.overlap import Hashes
 
-SHIPPED = ("starter", "starter-embed", "starter-embed-2")
+SHIPPED = ("starter", "starter-embed", "starter-embed-2", "starter-match")
 """The models that come with the package, each in a folder of its name."""
 _PRETRAINED = Path(__file__).parents[1] / "pretrained"
+SHARES = "shares"
+"""A key of a shipped model's `config.json`, which names another. Its folder lacks the token embedding, which is that
+one's, and the hashes of the sentences that the other has seen."""
 _DIGESTS = {
     "starter": "991932391daaab00cae5",
     "starter-embed": "dd1752503ac68dd53e3b",
     "starter-embed-2": "10504885eeeb39b4bdf2",
+    "starter-match": "unset",
 }
 """Of their first files. Stored embeddings, results and teachers' columns know a model by its digest, and a
 shipped model keeps its weights, so these outlast any edit of its other files."""
@@ -65,6 +69,12 @@ def read_config(path: Location) -> tuple[AnyPath, dict[str, Any]]:
     raise UserError(f"{path} is not a model folder, for it has no config.json; {remedy}.")
 
 
+def shipped_folder(name: str) -> Path:
+    if name not in SHIPPED:
+        raise UserError(f"This model shares the words of {name!r}, which this semcomp lacks; upgrade it.")
+    return _PRETRAINED / name
+
+
 def shipped_digest(folder: object) -> str | None:
     """None for any folder but a shipped model's own."""
     if isinstance(folder, Path) and folder.resolve().parent == _PRETRAINED.resolve():
@@ -80,7 +90,7 @@ def read_train_hashes(folder: AnyPath, config: dict[str, Any]) -> "Hashes | None
     """The hashes of the model's training sentences. A private model has them only while it lies in its run."""
     import numpy as np
 
-    from semcomp.text.overlap import FILE, checksum
+    from semcomp.text.overlap import FILE, checksum, union
 
     inside, recorded = FILE in config["files"], config["about"].get("seen")
     file = (whole_version(folder)[0] if inside else folder.parent) / FILE
@@ -90,4 +100,6 @@ def read_train_hashes(folder: AnyPath, config: dict[str, Any]) -> "Hashes | None
         seen = np.load(BytesIO(file.read_bytes()), allow_pickle=False)
     except (OSError, ValueError, EOFError):
         raise UserError(f"The model in {file.parent} is incomplete or damaged ({FILE}); copy it again.") from None
+    if SHARES in config and (shared := read_train_hashes(*read_config(shipped_folder(config[SHARES])))) is not None:
+        return union(seen, shared)
     return seen if inside or checksum(seen) == recorded else None

@@ -13,7 +13,7 @@ from semcomp.errors import UserError, needing_memory
 from semcomp.io.atomic import UNFINISHED, atomic_write
 from semcomp.io.paths import CONFIG, STAGED, AnyPath, Location, sizes, snapshot, whole_version
 from semcomp.serialization.checksums import KEY, checksums_of, verify
-from semcomp.serialization.config import ModelConfig, read_config
+from semcomp.serialization.config import SHARES, ModelConfig, read_config
 from semcomp.serialization.migrations import MODEL_FORMAT
 from semcomp.serialization.version import __version__
 
@@ -25,7 +25,9 @@ T = TypeVar("T")
 
 
 @contextmanager
-def writing_folder(folder: AnyPath, config: ModelConfig, about: dict[str, Any]) -> Iterator[Path]:
+def writing_folder(
+    folder: AnyPath, config: ModelConfig, about: dict[str, Any], shares: str | None = None
+) -> Iterator[Path]:
     """An empty folder to fill. It gets its `config.json`, and then takes the place of any model at `folder`."""
     if folder.exists() and not (folder.is_dir() and _only_a_model(folder)):
         raise UserError(f"{folder} holds something other than a model; save into a new folder.")
@@ -34,6 +36,7 @@ def writing_folder(folder: AnyPath, config: ModelConfig, about: dict[str, Any]) 
         yield draft
         files = sorted({"config.json", *(path.name for path in draft.iterdir())})
         values = {"semcomp_version": __version__, "model": asdict(config), "about": about, "files": files}
+        values |= {SHARES: shares} if shares else {}
         values[KEY] = checksums_of(draft, values["model"])
         MODEL_FORMAT.write(draft / "config.json", values)
 

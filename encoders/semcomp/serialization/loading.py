@@ -17,7 +17,14 @@ from semcomp.model import Model
 from semcomp.models.compiled_path import compiles
 from semcomp.parsers.parser import Parser
 from semcomp.registry import PARSERS, TASKS, TRAINED, WORDS
-from semcomp.serialization.config import ModelConfig, read_config, read_train_hashes, shipped_digest
+from semcomp.serialization.config import (
+    SHARES,
+    ModelConfig,
+    read_config,
+    read_train_hashes,
+    shipped_digest,
+    shipped_folder,
+)
 from semcomp.serialization.folder import WEIGHTS, WORDS_PREFIX, read_folder
 from semcomp.text import columns, overlap
 
@@ -57,14 +64,20 @@ def load_model(path: Location) -> Model:
     return read_folder(stored, partial(_model, stored))
 
 
+def _word_weights(folder: Path, config: dict[str, Any]) -> dict[str, torch.Tensor]:
+    return {name: weight for name, weight in load_file(folder / WEIGHTS).items() if name.startswith(WORDS_PREFIX)}
+
+
 def _model(stored: AnyPath, folder: Path, config: dict[str, Any]) -> Model:
     """`folder` may be a copy of `stored`, without what lies beside that."""
     with torch.random.fork_rng(devices=[]):
         kind, settings = WORDS.resolve(config["model"]["words"])
-        model = Model(ModelConfig(**config["model"]), kind.load(settings, folder), _parser(folder, config))
+        of_words = shipped_folder(config[SHARES]) if SHARES in config else folder
+        shared = read_folder(of_words, _word_weights) if SHARES in config else {}
+        model = Model(ModelConfig(**config["model"]), kind.load(settings, of_words), _parser(folder, config))
         for part in model.parts_with_files():
             part.restore(folder)
-        weights = load_file(folder / WEIGHTS)
+        weights = load_file(folder / WEIGHTS) | shared
         packed = {
             name.removeprefix(WORDS_PREFIX): weights.pop(name) for name in [*weights] if name.startswith(WORDS_PREFIX)
         }

@@ -40,17 +40,19 @@ class Saved(Protocol):
     def state_dict(self) -> dict[str, Any]: ...
 
 
-def save_model(model: Saved, folder: AnyPath) -> None:
+def save_model(model: Saved, folder: AnyPath, shares: str | None = None) -> None:
+    """A model that `shares` the token embedding of a shipped one is written without it."""
     words, parser = model.backbone.words, model.backbone.parser
     about = model.about | ({"seen": overlap.checksum(model.seen)} if model.private and model.seen is not None else {})
-    with writing_folder(folder, model.config, about) as draft:
-        for part in (words, *model.parts_with_files(), model.coverage, model.columns):
+    with writing_folder(folder, model.config, about, shares) as draft:
+        for part in (None if shares else words, *model.parts_with_files(), model.coverage, model.columns):
             if part is not None:
                 part.save(draft)
         if parser:
             (draft / "parser").mkdir()
             parser.save(draft / "parser")
         weights = model.state_dict() | {WORDS_PREFIX + name: weight for name, weight in words.packed().items()}
+        weights = {name: weight for name, weight in weights.items() if not (shares and name.startswith(WORDS_PREFIX))}
         (draft / WEIGHTS).write_bytes(save({name: weight.cpu().contiguous() for name, weight in weights.items()}))
         if model.seen is not None and not model.private:
             np.save(draft / overlap.FILE, model.seen)

@@ -30,7 +30,7 @@ def _exchange(first: Node, second: Node, relations: tuple[str, ...]) -> None:
         cast(noun, noun.relation)
 
 
-def _is_mutual(first: Node, second: Node, heads: dict[Node, Node]) -> bool:
+def is_mutual(first: Node, second: Node, heads: dict[Node, Node]) -> bool:
     """Whether the two could change places and say the same, as in "a is b", "a is near b" and "a married b"."""
     verb = heads.get(first) if heads.get(first) is heads.get(second) else None
     equated = any(
@@ -44,7 +44,7 @@ def roles(root: Node, chance: Random) -> bool:
     """Two nouns change places: most often two arguments of one verb, and two that are alike."""
     heads = {child: head for head, child in root.arcs()}
     nouns = [w for w in root.words() if w.pos in NOUNS and w.relation in _ROLES and w.tag not in RELATIVE]
-    pairs = [(a, b) for a, b in combinations(nouns, 2) if a.lemma != b.lemma and not _is_mutual(a, b, heads)]
+    pairs = [(a, b) for a, b in combinations(nouns, 2) if a.lemma != b.lemma and not is_mutual(a, b, heads)]
     inside = {noun: {word for part in noun.children(*_PHRASE) for word in part.words()} for noun in nouns}
     if not (pairs := [(a, b) for a, b in pairs if a not in inside[b] and b not in inside[a]]):
         return False

@@ -89,6 +89,9 @@ class Task(ModelComponent, ABC):
         if not (backbone.encoder.size or backbone.encoder.gives_features):
             raise UserError("This task needs a sentence's vector, and the encoder gives none; choose one such as gru.")
 
+    def adopt(self, other: "Task") -> None:
+        """Called in a warm start with the base model's task, after its encoder is copied. Most tasks start afresh."""
+
     def read(self, rows: pa.Table) -> Any:
         """The batch that `loss` and `outcomes` take. It is read ahead of its step, so nothing random belongs here."""
         return rows

@@ -18,6 +18,7 @@ from semcomp.registry import ENCODERS, NEWEST_NORMALIZER, NORMALIZER, TOKENIZERS
 from semcomp.serialization.config import is_shipped
 from semcomp.serialization.loading import load_model
 from semcomp.serialization.reference import ModelReference, find_model
+from semcomp.tasks.task import Task
 from semcomp.text.overlap import Hashes
 from semcomp.text.tokens import MOST_IN_ONE_PASS
 
@@ -37,6 +38,7 @@ class WarmStartBase:
     backbone: Backbone
     seen: Hashes | None = None
     pretrained: bool = False
+    task: Task | None = None
 
     @property
     def is_bag(self) -> bool:
@@ -51,6 +53,10 @@ class WarmStartBase:
         same_words &= words.get("size") in (self.words.get("size"), self.backbone.words.size)
         return self.is_bag and same_words and self.encoder["name"] != encoder["name"]
 
+    def is_part_of(self, encoder: ComponentSpec) -> bool:
+        """Whether the recipe's encoder is of another kind, which has this one inside it."""
+        return bool(ENCODERS.find(encoder["name"]).builds_on(self.backbone.encoder))
+
     def conflicts(self, encoder: ComponentSpec, words: ComponentSpec) -> dict[str, tuple[Any, Any]]:
         """By dotted key, its value and the recipe's, for each setting under which its weights would not fit."""
         found: dict[str, tuple[Any, Any]] = {}
@@ -62,7 +68,7 @@ class WarmStartBase:
             for key, value in self.encoder.items():
                 if encoder.get(key) != value and not self._fits(key, encoder.get(key)):
                     found[f"encoder.{key}"] = value, encoder.get(key)
-        elif not self.is_bag:
+        elif not (self.is_bag or self.is_part_of(encoder)):
             found["encoder.name"] = self.encoder["name"], encoder["name"]
         return found
 
@@ -82,7 +88,7 @@ class WarmStartBase:
 
     def copy_encoder(self, encoder: Encoder) -> None:
         trained = self.backbone.encoder
-        encoder.load_state_dict(trained.state_dict())
+        encoder.adopt(trained)
         if isinstance(trained, FrozenTransformer):
             cast(FrozenTransformer, encoder).take(trained.adapter, trained.source)
 
@@ -100,7 +106,7 @@ def _opened(name: str, reference: ModelReference, revision: str) -> WarmStartBas
     config = model.config
     tokenizer = config.tokenizer | ({NORMALIZER: NEWEST_NORMALIZER} if is_shipped(reference.digest()) else {})
     parts = TOKENIZERS.complete(tokenizer), WORDS.complete(config.words), ENCODERS.complete(config.encoder)
-    return WarmStartBase(name, *parts, model.backbone, model.seen, bool(model.about.get("vectors")))
+    return WarmStartBase(name, *parts, model.backbone, model.seen, bool(model.about.get("vectors")), model.task)
 
 
 def _of_transformer(name: str, reference: ModelReference) -> WarmStartBase:

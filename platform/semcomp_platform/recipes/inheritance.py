@@ -91,7 +91,7 @@ class _Inheritance:
         if self.base.gives_words_alone(encoder, words):
             return True
         alike = all(encoder.get(key) == value or key in _TRAINING_SETTINGS for key, value in self.base.encoder.items())
-        return alike and not self.base.conflicts(encoder, words)
+        return (alike or self.base.is_part_of(encoder)) and not self.base.conflicts(encoder, words)
 
     def _overridden(self, section: str, theirs: ComponentSpec) -> dict[str, ComponentSpec]:
         """The base's part under the user's settings, unless the user named another."""

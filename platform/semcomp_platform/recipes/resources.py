@@ -95,12 +95,13 @@ class RecipeResources(Mapping[str, Any]):
 
     def check(self) -> None:
         """Read now those that the recipe's components declare, as far as that can be done without the corpus."""
-        for name in sorted({name for kind, config in components_of(self.settings) for name in kind.resources(config)}):
+        users = {name: kind for kind, config in components_of(self.settings) for name in kind.resources(config)}
+        for name in sorted(users):
             if name == "treebank":
                 if self.settings[name] != "auto":
                     existing(self.settings[name], "the recipe's treebank")
             elif isinstance(loaded := self[name], ModelReference):
-                loaded.open().require("vectors")
+                loaded.open().require(users[name].teacher_gives)
 
     def record(self, parts: Values) -> dict[str, Any]:
         """Of those that the components among `parts` declare. One that is not at hand is refused here."""

@@ -32,7 +32,7 @@ def is_private(path: str) -> bool:
 
 
 def start_from(path: str, model: Model) -> None:
-    """Copy the encoder's weights, and the vectors of the words that it learned with. The task starts afresh."""
+    """Copy the encoder's weights, and the vectors of the words that it learned with. Most tasks start afresh."""
     base, config = find_base_model(path), model.config
     theirs, ours = base.backbone.words.size, model.backbone.words.size
     size = {"size": ours} if "size" in config.words else {}
@@ -41,6 +41,8 @@ def start_from(path: str, model: Model) -> None:
         raise UserError(f"The model in {path} has words.size={theirs}, not {ours}; set that to start from it.")
     if not (words_alone := base.gives_words_alone(config.encoder, config.words | size)):
         base.copy_encoder(model.backbone.encoder)
+        if base.task is not None:
+            model.task.adopt(base.task)
     model.backbone.words.adopt(base.backbone.words)
     model.seen = None if base.seen is None or model.seen is None else union(base.seen, model.seen)
     log.info(f"Starting from the {'word vectors' if words_alone else 'encoder'} in {path}")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -51,6 +51,16 @@ class PaddedBiLSTM(nn.Module):
         return torch.cat([ahead, turned(back)], dim=2)
 
 
+class WordStates(NamedTuple):
+    """Each is [sentences, length, size]: h; s; Σ_j a_tj rms(x_j) g_j; a word's term of b; and the logits of a."""
+
+    states: Tensor
+    scales: Tensor
+    attended: Tensor
+    bindings: Tensor
+    scores: Tensor
+
+
 class RoleBinding(Encoder):
     """The words' sum, and after it a sum of fillers bound to roles: the diagonal of Smolensky's (1990) tensor product.
 
@@ -87,7 +97,7 @@ class RoleBinding(Encoder):
 
     def forward(self, words: Tensor, sentences: Sentences) -> Encoded:
         lengths, starts = sentences.lengths, sentences.offsets[:-1]
-        tables, groups, bound_groups, attended = self.project(words), list(_of_like_length(lengths)), [], []
+        tables, groups, bound_groups, attended = self.project(words), list(of_like_length(lengths)), [], []
         for group in groups:
             mask = np.arange(lengths[group[-1]]) < lengths[group, None]
             places = np.where(mask, starts[group, None] + np.arange(mask.shape[1]), 0)
@@ -112,8 +122,8 @@ class RoleBinding(Encoder):
         inputs, fillers, targets = self.from_word(words / rms).split([config.size, config.bound, config.bound], dim=-1)
         return [words[..., : self.scaled], inputs, rms * fillers, rms * targets]
 
-    def bind(self, rows: list[Tensor], lengths: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """From `project`'s rows as [sentences, length, size]: what s adds to c; b; and the attention's logits."""
+    def read(self, rows: list[Tensor], lengths: Tensor) -> WordStates:
+        """From `project`'s rows as [sentences, length, size]."""
         words, inputs, fillers, targets = rows
         states = torch.cat([inputs, self.context(inputs, lengths).to(inputs.dtype)], dim=2)
         queries, keys, roles, relations, scales = self.from_state(states).to(words.dtype).split(self.outputs, dim=2)
@@ -123,9 +133,17 @@ class RoleBinding(Encoder):
         # Many small products are slower in bfloat16.
         with torch.autocast(words.device.type, enabled=False):
             scores = (queries @ keys.mT + biases).where(mask, _MASKED)
-            bindings = fillers * (roles.tanh() + relations.tanh() * (scores.softmax(dim=2) @ targets))
-            bound = (mask.to(words.dtype) @ bindings)[:, 0] / lengths[:, None].to(words.dtype).sqrt()
-            return ((mask * self.shares(places, words)) @ (words * scales))[:, 0], bound, scores
+            attended = scores.softmax(dim=2) @ targets
+            return WordStates(states, scales, attended, fillers * (roles.tanh() + relations.tanh() * attended), scores)
+
+    def bind(self, rows: list[Tensor], lengths: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """From `project`'s rows as [sentences, length, size]: what s adds to c; b; and the attention's logits."""
+        words, read = rows[0], self.read(rows, lengths)
+        places = torch.arange(words.shape[1], device=words.device)
+        mask = (places < lengths[:, None])[:, None]
+        with torch.autocast(words.device.type, enabled=False):
+            bound = (mask.to(words.dtype) @ read.bindings)[:, 0] / lengths[:, None].to(words.dtype).sqrt()
+            return ((mask * self.shares(places, words)) @ (words * read.scales))[:, 0], bound, read.scores
 
     def joined(self, sums: Tensor, shift: Tensor, bound: Tensor) -> Tensor:
         content = normalize(sums + pad(shift, (0, sums.shape[1] - self.scaled)))
@@ -133,7 +151,7 @@ class RoleBinding(Encoder):
         return torch.cat([content, self.config.weight * bound], dim=1)
 
 
-def _of_like_length(lengths: Indices) -> Iterator[Indices]:
+def of_like_length(lengths: Indices) -> Iterator[Indices]:
     """Groups of sentences, each with its longest last, in which little is padding."""
     order = np.argsort(lengths, kind="stable")
     start, ordered = 0, lengths[order]

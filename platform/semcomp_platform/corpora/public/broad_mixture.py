@@ -29,7 +29,7 @@ from semcomp_platform.registry import CORPORA
 
 LONGEST_PARAGRAPH = 3000
 """In characters."""
-_EDITS_CREDIT = (
+EDITS_CREDIT = (
     "People's edits of SNLI's sentences (Kaushik et al. 2020; Apache License 2.0), and of claims from Wikipedia "
     "(WikiFactCheck, Sathe et al. 2020, as given in CANNOT, Anschütz et al. 2023; CC BY-SA 4.0)."
 )
@@ -45,7 +45,7 @@ class BroadMixtureConfig(SentencesConfig):
     per_paragraph: int = Field(1, ge=0, description="So many of a paragraph's sentences are rows by themselves too.")
 
 
-def _folder(name: str) -> Path:
+def mixture_folder(name: str) -> Path:
     if not (found := data_folder(name)):
         raise UserError(
             f"The broad mixture needs $SEMCOMP_DATA/{name}; fill it with `semcomp data {name.partition('/')[0]} --out "
@@ -54,9 +54,9 @@ def _folder(name: str) -> Path:
     return found
 
 
-def _columns(name: str, pattern: str, *columns: str) -> Iterator[tuple[str, ...]]:
+def read_columns(name: str, pattern: str, *columns: str) -> Iterator[tuple[str, ...]]:
     """From the tables in a folder of `$SEMCOMP_DATA`."""
-    if not (files := sorted(_folder(name).glob(pattern))):
+    if not (files := sorted(mixture_folder(name).glob(pattern))):
         raise UserError(f"$SEMCOMP_DATA/{name} has no file named {pattern}; put the corpus's files there.")
     for file in files:
         for chunk in read_arrow(file, dict.fromkeys(columns, "a fresh copy")):
@@ -77,12 +77,12 @@ class BroadMixture(SentenceCorpus):
 
     def _folders(self) -> list[Path]:
         names = ["books", "counterfactual/nli", "negated-claims", *(["wikipedia"] if self.config.prose else [])]
-        return list(map(_folder, names))
+        return list(map(mixture_folder, names))
 
     def locate(self, source: Location | None) -> Path | None:
         if source is not None:
             return super().locate(source)
-        self.credit = " ".join([OPEN_CREDIT, _EDITS_CREDIT, *([_PROSE_CREDIT] if self.config.prose else [])])  # type: ignore[misc]
+        self.credit = " ".join([OPEN_CREDIT, EDITS_CREDIT, *([_PROSE_CREDIT] if self.config.prose else [])])  # type: ignore[misc]
         return self._folders()[0]
 
     def files(self, source: Path) -> list[Path]:
@@ -98,15 +98,15 @@ class BroadMixture(SentenceCorpus):
             for split, row in corpus.records(corpus.locate(None)):
                 if split == "train":
                     yield unspaced(row["text"]), unspaced(row["second_text"]), row["label"]
-        yield from _columns("counterfactual/nli", "*train.tsv*", "sentence1", "sentence2", "gold_label")
-        for claim, negated in _columns("negated-claims", "*.tsv*", "sentence", "negated"):
+        yield from read_columns("counterfactual/nli", "*train.tsv*", "sentence1", "sentence2", "gold_label")
+        for claim, negated in read_columns("negated-claims", "*.tsv*", "sentence", "negated"):
             yield claim, negated, "contradiction"
 
     def _prose(self) -> Iterator[tuple[str, int]]:
         """Each text, and the most characters that it may have."""
         craft = CORPORA.build("craft")
         yield from ((text, LONGEST) for text in texts_of(craft, craft.locate(None), False))
-        for (paragraph,) in _columns("wikipedia", "*.jsonl*", "text"):
+        for (paragraph,) in read_columns("wikipedia", "*.jsonl*", "text"):
             yield paragraph, LONGEST_PARAGRAPH
             if len(sentences := split_sentences(paragraph)) > 1:
                 short = sorted((one for one in sentences if len(one) <= LONGEST), key=bucket)
@@ -120,13 +120,13 @@ class BroadMixture(SentenceCorpus):
         judged = list(self._judged())
         texts = [(text, LONGEST) for text in (*self._mixture(source), *(one for pair in judged for one in pair[:2]))]
         texts += self._prose() if self.config.prose else []
-        scored = set(hashes_of(part for text in HeldOutTexts().texts() for part in _whole_and_parts(text)).tolist())
+        scored = set(hashes_of(part for text in HeldOutTexts().texts() for part in whole_and_parts(text)).tolist())
 
         keys, faults, kept = hashes_of(text for text, _ in texts).tolist(), list[str](), dict[int, str]()
         for (text, longest), key in zip(texts, keys, strict=True):
             if key in kept:
                 faults.append("repeated")
-            elif not scored.isdisjoint(hashes_of(_whole_and_parts(text)).tolist()):
+            elif not scored.isdisjoint(hashes_of(whole_and_parts(text)).tolist()):
                 faults.append(HELD_OUT)
             else:
                 faults.append("too long" if len(text) > longest else "")
@@ -147,5 +147,5 @@ def _split(key: int) -> str:
     return {0: "dev", 1: "test"}.get(key % 200, "train")
 
 
-def _whole_and_parts(text: str) -> set[str]:
+def whole_and_parts(text: str) -> set[str]:
     return {text, *(one for line in text.split("\n") for one in split_sentences(line) if one)}
