@@ -12,8 +12,8 @@ from semcomp.text.surrogates import without_surrogates
 
 _BASE64 = "[A-Za-z0-9+/]"
 _DATA_URI = re.compile(
-    r"data:(?:[\w.+-]++/[\w.+-]++)?(?:;[\w.+-]++=[\w.+-]++)*+;base64,\s?"
-    rf"(?:[\w+/%-]{{60,}}+\r?\n(?={_BASE64}{{60}}|{_BASE64}++(?:=|[)\"'])))*+[\w+/%-]*+=*+"
+    r"data:(?:[\w.+-]++/[\w.+-]++)?(?>(?:;[\w.+-]++=[\w.+-]++)*);base64,\s?"
+    rf"(?>(?:[\w+/%-]{{60,}}+\r?\n(?={_BASE64}{{60}}|{_BASE64}++(?:=|[)\"'])))*)[\w+/%-]*+=*+"
     r"|data:image/[\w.+-]++[;\w=-]*+,(?:<svg.{0,20000}?</svg>|[^\s)\"<>]++)",
     re.ASCII | re.DOTALL,
 )
@@ -26,7 +26,7 @@ _IMAGE = re.compile(
 )
 _ALT = re.compile(r"""\balt=(?:"([^"]*)"|'([^']*)')""", re.IGNORECASE)
 _LONGEST_CODE = 1000
-_ENCODED = re.compile(rf"(?<!{_BASE64}){_BASE64}{{60,}}+(?:\r?\n{_BASE64}{{60,}}+)*+(?:(?:\r?\n{_BASE64}++)?=++)?")
+_ENCODED = re.compile(rf"(?<!{_BASE64}){_BASE64}{{60,}}+(?>(?:\r?\n{_BASE64}{{60,}}+)*)(?:(?:\r?\n{_BASE64}++)?=++)?")
 _UNPRINTED = re.compile("\x1b\\[[0-9;]*+[mK]|[\0-\x08\x0e-\x1f\x7f\ufeff\ufffe\uffff]|\u00ad(?:[ \t]*+\r?\n[ \t]*+)?")
 _LIGATURE = re.compile("[\ufb00-\ufb06]")
 

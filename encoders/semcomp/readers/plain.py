@@ -7,7 +7,7 @@ from semcomp.io.files import codec_name
 from semcomp.readers.document import Block, Content, Unreadable
 
 _NEWLINE = re.compile("\r\n?|[\v\f\x85\u2028\u2029]")
-_PARAGRAPH_END = re.compile(r"\n(?:[ \t]*+\n)++")
+_PARAGRAPH_END = re.compile(r"\n(?>(?:[ \t]*+\n)+)")
 _RULE = r"""([=~^"'*+#-])\%d{2,}+[ \t]*+"""
 _HEADING = re.compile(rf"(?:{_RULE % 1}\n *+)?(\S[^\n]{{0,199}})\n({_RULE % 4})(?:\n|$)")
 
