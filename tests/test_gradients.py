@@ -127,10 +127,10 @@ class Pairing:
         self.folder, self.planners, self.rows = folder, {}, {}
         self.values = tiny_recipe(RECIPES[task], folder).values() | {"parser": {"name": "balanced"}}
         self.values["start_from"] = None
-        if task == "linear-head":
-            self.values["teacher"] = "none"
         if self.values["task"]["name"] != task:
             self.values["task"] = tiny("task", task, **({"members": (1, 1)} if task == "ensemble" else {}))
+        if task == "linear-head":  # By default, so few rows are not fine-tuned on.
+            self.values["task"]["fine_tune"], self.values["teacher"] = True, "none"
         self.values |= {"lexicon": str(folder / "lexicon.txt"), "treebank": str(write_trees(folder / "known"))}
 
     def recipe(self, encoder):

@@ -52,7 +52,8 @@ class NameRows(NamedTuple):
     def of(cls, target: Target, context: Context, stride: int) -> Self:
         """An encoder that reads trees or a transformer's states from the shards has none for a name."""
         model, schema, rows = context.model, next(context.train.tables()).schema, []
-        unfit = isinstance(target, Number) or model.backbone.encoder.needs_trees or STATES in schema.names
+        encoder = model.backbone.encoder
+        unfit = isinstance(target, Number) or encoder.needs_trees or encoder.trains_on_trees or STATES in schema.names
         for label, text in () if unfit else label_texts(target.names, context.corpus.get("classes", {})):
             if tokens := list(model.tokenizer(text)[0]):
                 row = {"text": text, "tokens": tokens}
