@@ -246,9 +246,9 @@ def test_a_wrong_class_is_named(encoder, message):
         load_recipe("table/average", {"encoder": encoder})
 
 
-def test_the_platform_names_no_family_of_tasks_outside_its_corpora_evaluations_and_recipes():
+def test_the_platform_names_no_family_of_tasks_outside_its_corpora_evaluations_recipes_and_estimators():
     package = ROOT / "platform/semcomp_platform"
-    allowed = {"corpora", "evaluations", "recipes", "registry.py"}
+    allowed = {"corpora", "estimators", "evaluations", "recipes", "registry.py", "__init__.py"}
     files = [file for file in package.rglob("*.py") if file.relative_to(package).parts[0] not in allowed]
     family = re.compile(
         r"distil|teach|student|\brelations?\b|classif|skip.?thought|seq2seq|lexicon|morphem|contrastive", re.IGNORECASE

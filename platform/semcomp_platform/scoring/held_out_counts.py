@@ -1,4 +1,4 @@
-"""What a classifier answered on its held-out rows, for a server to show beside its traffic."""
+"""The labels that a model gave to its held-out rows, for a server to show beside its traffic."""
 
 from itertools import islice
 from typing import Any

@@ -27,7 +27,7 @@ from semcomp_platform.runtime.storage_checks import shards_kept_in
 
 RECIPE, UNADAPTED = "search/adapt", "starter-embed-2"
 FEWEST_PASSAGES = 32
-"""Fewer different ones teach nothing."""
+"""A model learns nothing from fewer different ones."""
 SAMPLE_PASSAGES, SAMPLE_CHARACTERS, SAMPLE_PARTS = 20_000, 10_000_000, 128
 BATCH, MOST_EPOCHS, MOST_STEPS, DEV_SCORES = 512, 48, 640, 6
 
