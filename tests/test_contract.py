@@ -34,7 +34,8 @@ every_device = pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", ma
 
 ABLE = {
     "snli/features snli/lstm-attention snli/decomposable* snli/esim snli/him snli/match-lstm snli/lstmn snli/nti "
-    "snli/reread-lstm snli/btree-lstm match/*": "gradient pairs",
+    "snli/reread-lstm snli/btree-lstm": "gradient pairs",
+    "match/*": "gradient pairs matching",
     "snli/spinn-pi snli/tree-cnn sick/*": "gradient pairs vectors phrases",
     "snli/* multinli/* table/*pairs": "gradient pairs vectors states",
     "*naive-bayes */svm tweets/majority tweets/pmi-lexicon": "counting labels",

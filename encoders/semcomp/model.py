@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Iterable, Iterator, Sequence
 from copy import deepcopy
 from dataclasses import replace
 from functools import partial
@@ -18,6 +18,7 @@ from semcomp.component import ModelComponent
 from semcomp.config import checked
 from semcomp.decoding.search import Decoding
 from semcomp.embeddings.embedding import TokenEmbedding
+from semcomp.engine.cpu.threads import in_parallel
 from semcomp.errors import UserError
 from semcomp.explanations.explain import explained
 from semcomp.explanations.notebook import Explanations
@@ -26,6 +27,7 @@ from semcomp.inference.abstention import Abstaining
 from semcomp.inference.coverage import Coverage
 from semcomp.inference.decisions import check_threshold, decided
 from semcomp.inference.embedder import unit_length
+from semcomp.inference.matching.matcher import Matcher
 from semcomp.inference.rows import as_items, as_plain_texts, named_in, tokenized_rows
 from semcomp.io.paths import AnyPath, Location, as_path
 from semcomp.models.backbone import Backbone
@@ -43,7 +45,7 @@ from semcomp.tasks.task import Loss, Outcomes, Prediction, Task, joined
 from semcomp.text.basic import BasicTokenizer
 from semcomp.text.columns import Columns
 from semcomp.text.overlap import Hashes
-from semcomp.text.tokens import ONE_PASS, Tokenizer, as_column, as_texts, tokenized
+from semcomp.text.tokens import ONE_PASS, Tokenizer, as_texts, tokenized, unpaired
 
 Comparable = str | Iterable[str] | NDArray[np.floating]
 
@@ -80,6 +82,7 @@ class Model(nn.Module, Abstaining):
         self.backbone.encoder.reads_documents = self.tokenizer.reads_documents
         self.task: Task = TASKS.build(config.task, self.size, config.labels)
         self.task.attach(self.backbone)
+        self.tokenizer.keeps_text = self.task.matches
         self.about: dict[str, Any] = {}
         self.seen: Hashes | None = None
         self.coverage: Coverage | None = None
@@ -97,7 +100,10 @@ class Model(nn.Module, Abstaining):
 
     @property
     def precision(self) -> str:
-        """Of the matrix products in `encode` on a CPU: "float32", or "int16" for the compiled path. It can be set."""
+        """Of the matrix products in `encode`, or a matcher's, on a CPU: "float32", or "int16" for the compiled path.
+
+        It can be set.
+        """
         return "int16" if self.compiled.enabled else "float32"
 
     @precision.setter
@@ -151,6 +157,14 @@ class Model(nn.Module, Abstaining):
         """Whether its corpus labelled phrases, and it learned from them."""
         scored = any("phrase_accuracy" in metrics for metrics in self.about.get("metrics", {}).values())
         return self.task.parses or (scored and bool(self.config.task.get("phrases", 1)))
+
+    @property
+    def matcher(self) -> Matcher:
+        """Of a model that compares texts word by word. Its `scores(pairs)` gives an array, faster than `predict`."""
+        self.require("matching")
+        if compiled := self.compiled.judge(self.backbone, self.task):
+            return Matcher(self.tokenizer, compiled, self.unreadable, in_parallel)
+        return Matcher(self.tokenizer, partial(cast(Any, self.task).judge, self.backbone), self.unreadable)
 
     def require(self, ability: Ability) -> None:
         if ability not in self.abilities:
@@ -236,6 +250,7 @@ class Model(nn.Module, Abstaining):
 
         A model that learned from pairs takes pairs of texts. It adds `second_tokens`; `score` if it grades them; and
         if it attends between them, an `alignment` with a row over the first's tokens for each of the second's.
+        A matcher gives `score` with no label, and each text's `differences` from the other, as spans of characters.
 
         `explain` adds an `explanation`: each sentence's label, the `reasons` that decided the whole, and the `turns` of
         a negation or a "but", as spans of characters. Such results draw themselves in Jupyter.
@@ -243,7 +258,7 @@ class Model(nn.Module, Abstaining):
         check_threshold(threshold)
         items: list[Any]
         if "pairs" in self.abilities:
-            both = list(_unpaired(texts))
+            both = list(unpaired(texts))
             items = list(zip(both[::2], both[1::2], strict=True))
             results = self.predict_pair_tokens(tokenized(self.tokenizer, both, per_item=2))
         elif self.columns:
@@ -261,6 +276,8 @@ class Model(nn.Module, Abstaining):
     def predict_pair_tokens(self, texts: Sequence[Sequence[str]], abstain: bool = True) -> list[Prediction]:
         """Each pair is two neighbours among `texts`."""
         self.require("pairs")
+        if self.task.matches:
+            return self.matcher.predict(texts, abstain)
         firsts, seconds, results = texts[::2], texts[1::2], []
         for run in cut_pairs([len(first) + len(second) for first, second in zip(firsts, seconds, strict=True)]):
             results += self.task.predict(self.backbone, self._sentences([*firsts[run], *seconds[run]]))
@@ -355,6 +372,7 @@ class Model(nn.Module, Abstaining):
         other = deepcopy(self)
         other.config = replace(self.config, tokenizer=self.config.tokenizer | {NORMALIZER: version})
         other.tokenizer = TOKENIZERS.build(other.config.tokenizer)
+        other.tokenizer.keeps_text = self.tokenizer.keeps_text
         other.backbone.words.follow_normalizer(version)
         return other
 
@@ -369,15 +387,3 @@ class Model(nn.Module, Abstaining):
 
     def _batches(self, texts: Sequence[Sequence[str]]) -> Iterator[tuple[slice, Sentences]]:
         return ((run, self._sentences(texts[run])) for run in cut_by_tokens([len(tokens) for tokens in texts]))
-
-
-def _unpaired(pairs: Iterable[Any]) -> Iterator[str]:
-    for index, pair in enumerate(as_column(pairs)):
-        if (
-            isinstance(pair, str)
-            or not isinstance(pair, Collection)
-            or isinstance(pair, Mapping | Set)
-            or len(pair) != 2
-        ):
-            raise UserError(f"This model takes pairs, and the item at index {index} is none; write [(first, second)].")
-        yield from pair

@@ -9,6 +9,7 @@ from typing import Any
 from semcomp.inference.decisions import unread
 from semcomp.io.terminal import plain
 from semcomp_jobs.explanation_display import clipped, fits, summarised
+from semcomp_jobs.match_display import matched
 
 
 def scores(metrics: Mapping[str, float]) -> str:
@@ -114,6 +115,9 @@ def prediction(result: Mapping[str, Any]) -> Iterator[str]:
     """The sentence's label and, from a tree model, the tree with a label at every phrase."""
     if "error" in result:
         yield f"Row {result['row']:,} has no label: {result['error']}"
+        return
+    if "differences" in result and "second_text" in result:
+        yield from matched(result)
         return
     if reason := unread(result):
         yield clipped(f"(declined)  {' '.join(result['text'].split())}")

@@ -150,9 +150,8 @@ def test_the_loss_has_each_term_and_reaches_every_weight(tiny):
     model, rows = tiny
 
     def judged(first, second, head="same"):
-        with torch.no_grad():
-            logits, _, differences = model.task.compared(model.backbone, Sentences.of([first, second]), head)
-        return logits.item(), differences.numpy()
+        logits, _, differences = model.matcher.judge(Sentences.of([first, second]), np.array([[0], [1]]), head, True)
+        return logits.item(), expit(differences)
 
     def divergence(target, chance):
         return np.sum(rel_entr(target, chance) + rel_entr(1 - target, 1 - chance))
@@ -182,5 +181,5 @@ def test_the_loss_has_each_term_and_reaches_every_weight(tiny):
 
 def test_a_score_outside_the_scale_is_refused(tiny):
     model, rows = tiny
-    with pytest.raises(UserError, match="score 7, outside 0 to 5; set task.low and task.high"):
+    with pytest.raises(UserError, match=r"score 7, outside 0 to 5; set task\.low and task\.high"):
         model.task.read(rows.set_column(rows.schema.names.index("score"), "score", pa.array([7.0])))

@@ -6,13 +6,14 @@ from typing import Literal
 from semcomp.errors import UserError
 
 Ability = Literal[
-    "vectors", "labels", "pairs", "phrases", "states", "text", "parses", "gradient", "counting", "fitting"
+    "vectors", "labels", "pairs", "matching", "phrases", "states", "text", "parses", "gradient", "counting", "fitting"
 ]
 
 _REFUSALS: dict[Ability, str] = {
     "vectors": "gives no vector for a single sentence; use predict, or a model that does, such as starter-embed-2",
     "labels": "gives no labels to single texts; use its vectors or, if it learned from pairs, give it [[a, b]]",
     "pairs": "takes no pairs; give it single texts, or train a recipe such as snli/lstm",
+    "matching": "does not compare texts word by word; use starter-match",
     "phrases": "builds no tree, so it has nothing to say about phrases; use an encoder such as tree-lstm",
     "states": "has no state at each word; use an encoder such as bilstm or bytenet",
     "text": "has no decoder to write with; train a recipe such as books/language-model or books/vae",

@@ -1,16 +1,21 @@
 """What a model's vectors, or its verdicts on pairs, say of each text's relevance to a query."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from semcomp.errors import UserError
 from semcomp.inference.decisions import Prediction
 from semcomp.inference.embedder import Embedder, unit_length
+from semcomp.inference.matching.matcher import sigmoid
 
 RELEVANT = ("relevant", "entailment", "entails", "paraphrase", "duplicate", "match", "yes", "true", "positive")
 """The labels that mean a match, in any letter case. So does 1 beside 0 alone."""
+
+
+UNREAD = -10_000.0
+"""The logit of a text that a matcher cannot read, or whose query it cannot."""
 
 
 class Relevance(NamedTuple):
@@ -53,7 +58,10 @@ def in_pairs(model: Embedder, query: list[str], texts: Sequence[list[str]]) -> l
 
 
 def verdicts(model: Any, texts: Sequence[list[str]]) -> list[Prediction]:
-    """On each two neighbours, even those that the model cannot read."""
+    """On each two neighbours, as `in_pairs` orders them. A ranking has a place for every text, readable or not."""
+    if "matching" in model.abilities:
+        logits = np.nan_to_num(model.matcher.logits(texts, "relevance").astype(np.float64), nan=UNREAD)
+        return [{"logit": logit, "score": score} for logit, score in zip(logits, sigmoid(logits), strict=True)]
     return model.predict_pair_tokens(texts, **({"abstain": False} if hasattr(model, "task") else {}))
 
 
@@ -62,6 +70,8 @@ def pair_scores(model: Embedder, texts: Sequence[list[str]], of_queries: bool) -
 
     Under entailment, two texts mean the same as far as each entails the other: the mean of the two log-odds.
     """
+    if "matching" in model.abilities:
+        return cast(Any, model).matcher.logits(texts, "relevance" if of_queries else "same", abstain=False)
     if not _entails(model):
         return relevance(model, verdicts(model, texts)).raw
     backward = relevance(model, verdicts(model, texts[::-1])).raw[::-1]

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,21 @@ from semcomp.structure.trees import Indices
 
 Rows = tuple[int, int]
 """Some columns of a matrix: the address of the first row's, and the stride."""
+
+
+class States(NamedTuple):
+    """Each sentence's v; each token's h, and what it attends to; where each word's f lies, each token's [r; p] and s.
+
+    `held` keeps the matrices alive that those addresses point into.
+    """
+
+    vectors: Floats
+    hidden: Floats
+    attended: Floats
+    fillers: Rows
+    roles: Rows
+    scales: Rows
+    held: tuple[Floats, ...]
 
 
 def _columns(matrix: Floats, first: int) -> Rows:
@@ -197,6 +212,9 @@ class CompiledRoleBinding:
         return biases.astype(np.float32), shares.astype(np.float32)
 
     def __call__(self, words: Words, tokens: Indices, offsets: Indices) -> Floats:
+        return self.states(words, tokens, offsets).vectors
+
+    def states(self, words: Words, tokens: Indices, offsets: Indices) -> States:
         size, bound, keys = self.config.size, self.config.bound, self.config.keys
         biases, shares = self._tables
         lengths = offsets[1:] - offsets[:-1]
@@ -214,6 +232,7 @@ class CompiledRoleBinding:
         fillers, targets = _columns(projected, size), _columns(projected, size + bound)
         _attend(heads, keys, targets, tokens, offsets, biases, attended, floats(keys + 1, longest + LANES))
         vectors = floats(len(lengths), self.size)
-        _content(words.vectors, _columns(heads, 2 * keys + 2 * bound), self.scaled, tokens, offsets, shares, vectors)
-        _bindings(fillers, _columns(heads, 2 * keys), attended, tokens, offsets, self.config.weight, vectors)
-        return vectors
+        roles, scales = _columns(heads, 2 * keys), _columns(heads, 2 * keys + 2 * bound)
+        _content(words.vectors, scales, self.scaled, tokens, offsets, shares, vectors)
+        _bindings(fillers, roles, attended, tokens, offsets, self.config.weight, vectors)
+        return States(vectors, states, attended, fillers, roles, scales, (projected, heads))

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, cast
 
 import torch
 
 from semcomp.engine.cpu.threads import in_parallel
+from semcomp.inference.matching.judge import CompiledJudge
 from semcomp.models.backbone import Backbone
 
 if TYPE_CHECKING:
@@ -18,22 +20,40 @@ def compiles(backbone: Backbone) -> bool:
     return all("compiled" in vars(type(part)) for part in (backbone.words, backbone.encoder))
 
 
+def _versions(weights: Iterable[torch.Tensor]) -> list[object]:
+    return [(weight.data_ptr(), 0 if weight.is_inference() else weight._version) for weight in weights]
+
+
 class CompiledPath:
     """Compiles at first use, and again once the weights have changed. A copy of it does so for itself."""
 
     def __init__(self, enabled: bool = False) -> None:
         self.enabled = enabled
         self._compiled: CompiledBackbone | None = None
+        self._judge: CompiledJudge | None = None
 
     def __reduce__(self) -> tuple[type, tuple[bool]]:
         return CompiledPath, (self.enabled,)
 
     def _versions(self, backbone: Backbone) -> list[object]:
         """A token embedding that takes other pieces gets a new table."""
-        weights = [*backbone.words.parameters(), *self._weights]
-        return [(weight.data_ptr(), 0 if weight.is_inference() else weight._version) for weight in weights]
+        return _versions([*backbone.words.parameters(), *self._weights])
 
     def __call__(self, backbone: Backbone) -> CompiledBackbone | None:
+        """For an encoder that gives vectors."""
+        return self._current(backbone) if backbone.encoder.gives_vectors else None
+
+    def judge(self, backbone: Backbone, task: Any) -> CompiledJudge | None:
+        """For a task that `matches`."""
+        if not (compiled := self._current(backbone)):
+            return None
+        versions = _versions(task.parameters())
+        if not self._judge or self._judge.words is not compiled.words or self._judge_from != versions:
+            self._judge = CompiledJudge(compiled.words, cast(Any, compiled.encoder), task.compiled())
+            self._judge_from: list[object] = versions
+        return self._judge
+
+    def _current(self, backbone: Backbone) -> CompiledBackbone | None:
         """None in training, and unless the weights are float32 on a CPU."""
         if not self.enabled or backbone.training:
             self._compiled = None

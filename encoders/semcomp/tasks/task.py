@@ -37,6 +37,7 @@ class Task(ModelComponent, ABC):
     columns:        the shard columns that it reads
     gives_labels:   `predict` labels single texts
     takes_pairs:    `predict` judges pairs
+    matches:        it has `judge` in place of `predict`, and `compiled`; see `inference/matching/`
     takes_features: it goes with an encoder that `gives_features`
     parses:         it goes with an encoder that does
     takes_documents: a text's vector is all that it needs of the encoder, so its recipes read long texts whole
@@ -51,6 +52,7 @@ class Task(ModelComponent, ABC):
     columns: ClassVar[tuple[str, ...]] = ("tokens",)
     gives_labels: ClassVar[bool] = False
     takes_pairs: ClassVar[bool] = False
+    matches: ClassVar[bool] = False
     takes_features: ClassVar[bool] = False
     parses: ClassVar[bool] = False
     takes_documents: ClassVar[bool] = False
@@ -65,6 +67,7 @@ class Task(ModelComponent, ABC):
                 f"The task {cls.__name__} cannot learn; subclass GradientTask, CountingTask or FittingTask."
             )
         able: dict[Ability, bool] = {"labels": cls.gives_labels, "pairs": cls.takes_pairs, "parses": cls.parses}
+        able["matching"] = cls.matches
         return {ability for ability in able if able[ability]} | {cls.learns_by}
 
     @classmethod

@@ -40,6 +40,19 @@ def _end_of(token: str, pattern: str, text: str, start: int) -> int | None:
     return found.end() if (found := re.compile(pattern).match(text, start)) else None
 
 
+def verbatim(text: str, tokens: Iterable[str]) -> list[Span] | None:
+    """Each token's place, if the text in lower case has those and nothing else but spaces. Quicker than `located`."""
+    if len(lower := text.lower()) != len(text):
+        return None
+    spans, stop = [], 0
+    for token in tokens:
+        start = stop + lower.startswith(" ", stop)
+        if not lower.startswith(token, start):
+            return None
+        spans.append((start, stop := start + len(token)))
+    return None if lower[stop:].strip() else spans
+
+
 def located(text: str, tokens: Iterable[str], written_as: Callable[[str], str]) -> Iterator[Span]:
     """Each token's place, from left to right. One that is nowhere further on gets an empty span."""
     pieces = list(map(_folded_character, text))

@@ -4,7 +4,7 @@ import re
 import unicodedata
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Set
 from itertools import chain, count, islice
 from typing import Any, ClassVar
 
@@ -36,6 +36,14 @@ _SETTLED = 32
 _NOT_BLANK = re.compile(r"[^\s\u00ad\u200b-\u200f\u2060\ufeff]")
 
 
+class Typed(list[str]):
+    """Tokens, with the `text` that they are of and whether it was `cut`."""
+
+    def __init__(self, tokens: Iterable[str], text: str, cut: bool) -> None:
+        super().__init__(tokens)
+        self.text, self.cut = text, cut
+
+
 class TokenizerConfig(Config):
     max_tokens: int = Field(ONE_PASS, ge=1, le=DOCUMENT_TOKENS, description="A longer text is cut to this many tokens.")
 
@@ -46,11 +54,13 @@ class Tokenizer(Component, ABC):
     normalizer_version: of the normaliser that comes before `split`, or 0 for none. The registry sets it
     skipped_stages:     those of the normaliser whose work `split` does in its own way
     reads_documents:    its limit is more than an encoder reads in one pass
+    keeps_text:         its tokens are `Typed`. A model whose results have spans of the text sets it
     """
 
     Config = TokenizerConfig
     normalizer_version: int = 0
     reads_documents: bool = False
+    keeps_text: bool = False
     skipped_stages: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self, config: TokenizerConfig) -> None:
@@ -63,6 +73,10 @@ class Tokenizer(Component, ABC):
 
     def __call__(self, text: str) -> tuple[list[str], bool]:
         """The tokens within the length limit, and whether there were more."""
+        tokens, cut = self._limited(text)
+        return Typed(tokens, text, cut) if self.keeps_text else tokens, cut
+
+    def _limited(self, text: str) -> tuple[list[str], bool]:
         if len(text) <= FIRST_WINDOW:
             tokens = self.split(self.normalized_text(text), self.max_tokens + 1)
             return tokens[: self.max_tokens], len(tokens) > self.max_tokens
@@ -148,10 +162,23 @@ def as_texts(texts: Iterable[str]) -> Iterable[Any]:
     return as_column(texts)
 
 
+def unpaired(pairs: Iterable[Any]) -> Iterator[str]:
+    """The texts of a caller's pairs, two by two."""
+    for index, pair in enumerate(as_column(pairs)):
+        if (
+            isinstance(pair, str)
+            or not isinstance(pair, Collection)
+            or isinstance(pair, Mapping | Set)
+            or len(pair) != 2
+        ):
+            raise UserError(f"This model takes pairs, and the item at index {index} is none; write [(first, second)].")
+        yield from pair
+
+
 def tokenized(tokenizer: Any, texts: Iterable[str], per_item: int = 1, places: Iterable[int] = ()) -> list[Any]:
     """A caller's texts, of which each of its items had `per_item`. If they are only some of those, `places` says which.
 
-    A blank one is refused, and those over the limit are cut, with one warning.
+    A blank one is refused, and those over the limit are cut, with one warning; `Typed` tokens say so themselves.
     """
     results, shortened = [], []
     for place, text in zip(places or count(), as_texts(texts), strict=False):
@@ -162,7 +189,7 @@ def tokenized(tokenizer: Any, texts: Iterable[str], per_item: int = 1, places: I
         if not tokens:
             raise UserError(f"The text at index {index} is blank; remove it.")
         results.append(tokens)
-        if cut:
+        if cut and not isinstance(tokens, Typed):
             shortened.append(index)
     if shortened:
         warnings.warn(

@@ -12,7 +12,7 @@ from semcomp.explanations.explain import explained
 from semcomp.inference.abilities import Ability, needed
 from semcomp.inference.decisions import decided
 from semcomp.inference.embedder import Embedder
-from semcomp.inference.reranking import in_pairs, relevance, reranks_in_pairs
+from semcomp.inference.reranking import in_pairs, relevance, reranks_in_pairs, verdicts
 from semcomp.model import Model
 from semcomp_serving.batching.tokenizing import as_read, tokenized, tokens_of
 from semcomp_serving.batching.work import RERANK, Answer, Done, Operation, Work
@@ -132,10 +132,9 @@ def _require(model: Embedder, ability: Ability) -> None:
 def _values(model: Embedder, operation: Step, texts: Texts) -> Any:
     if operation == "labels":
         return cast(Model, model).predict_tokens(texts)
-    if operation == RERANK and isinstance(model, Model):
-        # A ranking has a place for every text.
-        return model.predict_pair_tokens(texts, abstain=False)
-    if operation in ("pairs", RERANK):
+    if operation == RERANK:
+        return verdicts(model, texts)
+    if operation == "pairs":
         return cast(Model, model).predict_pair_tokens(texts)
     if operation == "phrases":
         return cast(Model, model).phrases_of_tokens(texts)

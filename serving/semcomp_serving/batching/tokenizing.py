@@ -8,6 +8,7 @@ from semcomp.inference.embedder import Embedder, for_side, reads_alike
 from semcomp.inference.rows import named_in, no_row
 from semcomp.model import Model
 from semcomp.text.passages import passages
+from semcomp.text.tokens import Typed
 from semcomp_serving.batching.work import RERANK, Operation, Work
 from semcomp_serving.config import Limits
 from semcomp_serving.errors import TOO_LONG, ApiError
@@ -33,7 +34,8 @@ def tokenized(model: Embedder, work: Work, operation: Operation, limits: Limits)
             if cut and work.covers and work.stage == "tokenize" and not is_shared:
                 rows.append(None)
                 continue
-            if cut and not work.truncate:
+            abstains = work.operation == "pairs" and isinstance(tokens, Typed)
+            if cut and not work.truncate and not abstains:
                 raise _too_long(model, work.name(index), paired=bool(first) and hasattr(model, "overflows"))
             rows.append(tokens)
             # A query counts once or, if the model reads it beside each text, with those.

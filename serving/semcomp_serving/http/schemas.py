@@ -266,6 +266,8 @@ class Prediction(BaseModel):
     score: float | None = Field(None, description="A number; if a model grades pairs, its labels are the grades.")
     logit: float | None = Field(None, description="From a cross-encoder, whose score is the sigmoid of this.")
     alignment: list[list[float]] | None = Field(None, description="Each second token's attention over the first ones.")
+    differences: list[Characters] | None = Field(None, description="From a matcher: what differs in the first text.")
+    second_differences: list[Characters] | None = Field(None, description="Likewise, in the second.")
     phrases: list[LabelledSpan] | None = Field(None, description="From a tree model.")
     known: list[KnownSpan] | None = Field(None, description="From a model that knows some phrases whole: those.")
     tree: str | None = Field(None, description="From a tree model, in brackets.")

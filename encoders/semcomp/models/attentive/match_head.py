@@ -8,7 +8,8 @@ from torch import Tensor, nn
 from torch.nn.functional import pad
 
 from semcomp.engine.transfer import to_device
-from semcomp.models.attentive.word_match import MAPS, Compared
+from semcomp.inference.constants import MAPS
+from semcomp.models.attentive.word_match import Compared
 from semcomp.models.pooling import pool
 
 _FIRST_WEIGHTS = (2.0, 0.0, 3.0, 0.0, 1.5, 0.0, 3.0, 3.0)

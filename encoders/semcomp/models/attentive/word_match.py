@@ -1,7 +1,7 @@
 """Two texts, aligned and compared word by word over the states of `RoleBinding`."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -11,6 +11,7 @@ from torch.nn.functional import pad
 
 from semcomp.engine.transfer import select_rows, to_device
 from semcomp.errors import UserError
+from semcomp.inference.constants import MAPS, SHARPNESS, SHIFTS
 from semcomp.models.encoder import Encoded, Encoder
 from semcomp.models.pooling import pool
 from semcomp.models.recurrent.role_binding import RoleBinding, RoleBindingConfig, of_like_length
@@ -19,12 +20,8 @@ from semcomp.structure.trees import Indices, ranges
 from semcomp.text.word_classes import FLAGS, word_classes
 
 _MASKED = -1e4
-SHIFTS = (-1, 1, -2, 2)
-MAPS = 5 + len(SHIFTS)
 _FIRST_MIXTURE = [[14, 3, 2, 0.5, 0.5, 2, 2, 1, 1], [0, 0, 0, 0, 1, 5, 5, 2, 2]]
 """The first alignment starts by finding a word's like, and the second whatever stands in its place."""
-SHARPNESS = 10
-"""Multiplies the learned weights of the maps, so that they move as fast as the others do."""
 CUES = 2 * MAPS + 7 + 2 * FLAGS
 """The features of a word beside those that are made of z."""
 
@@ -111,6 +108,11 @@ class WordMatch(Encoder):
             if (theirs := getattr(other.config, key)) != (ours := getattr(self.config, key)):
                 raise UserError(f"The model to start from has encoder.{key}={theirs}, not {ours}; set that.")
         return self.reader.adopt(other)
+
+    def compiled(self) -> Any:
+        from semcomp.inference.matching.word_match import CompiledWordMatch
+
+        return CompiledWordMatch(self.arrays(), self.config, self.reader.size - self.config.bound)
 
     def forward(self, words: Tensor, sentences: Sentences) -> Encoded:
         compared = self.compare(words, sentences, np.arange(len(sentences)).reshape(2, -1))

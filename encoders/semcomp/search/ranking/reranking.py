@@ -11,7 +11,7 @@ import numpy as np
 
 from semcomp.errors import UserError
 from semcomp.inference.embedder import Embedder, for_side
-from semcomp.inference.reranking import Relevance, in_pairs, relevance, reranks_in_pairs, verdicts
+from semcomp.inference.reranking import UNREAD, Relevance, in_pairs, relevance, reranks_in_pairs, verdicts
 from semcomp.io.hub import PREFIX
 from semcomp.io.paths import Location, as_path
 from semcomp.serialization.reference import ModelReference, find_model
@@ -40,10 +40,16 @@ def rerank_text(hit: Hit) -> str:
 
 
 def reordered(hits: Sequence[Hit], judged: Relevance) -> list[Hit]:
-    """Each keeps its `score`, and gains the reranker's as `rerank`. Both decide the order."""
-    both = _z_scores(judged.raw) + FIRST_WEIGHT * _z_scores(np.array([hit["score"] for hit in hits]))
-    order = np.argsort(-both, kind="stable").tolist()
-    return [cast("Hit", hits[place] | {"rerank": float(judged.scaled[place])}) for place in order]
+    """Each keeps its `score`, and gains the reranker's as `rerank`. Both decide the order.
+
+    A hit that the reranker could not read gains nothing, and keeps its place.
+    """
+    result = list(hits)
+    if len(read := np.flatnonzero(judged.raw > UNREAD)):
+        both = _z_scores(judged.raw[read]) + FIRST_WEIGHT * _z_scores(np.array([hit["score"] for hit in hits])[read])
+        for place, taken in zip(read, read[np.argsort(-both, kind="stable")], strict=True):
+            result[place] = cast("Hit", hits[taken] | {"rerank": float(judged.scaled[taken])})
+    return result
 
 
 class Reranker:

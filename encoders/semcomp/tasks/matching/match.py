@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from random import Random
-from typing import Any, ClassVar, Literal, NamedTuple, cast
+from typing import Any, ClassVar, NamedTuple, cast
 
 import numpy as np
 import pyarrow as pa
@@ -17,6 +17,7 @@ from semcomp.component import DerivedColumn, Resources
 from semcomp.config import Config
 from semcomp.engine.transfer import select_rows, to_device
 from semcomp.errors import UserError, require_extra
+from semcomp.inference.matching.judge import Head, Judgements
 from semcomp.lexical.wordnet import find_wordnet
 from semcomp.metrics.scores import share, spearman
 from semcomp.models.attentive.match_head import Judged, MatchHead
@@ -32,9 +33,8 @@ from semcomp.tasks.matching.groups import Group, Pairs
 from semcomp.tasks.matching.lexicon import read_lexicon
 from semcomp.tasks.matching.relevance_pairs import RelevanceGroups
 from semcomp.tasks.matching.targets import content_words
-from semcomp.tasks.task import Loss, Metrics, Outcomes, Prediction, Task
+from semcomp.tasks.task import Loss, Metrics, Outcomes, Task
 
-Head = Literal["same", "relevance"]
 HEADS: tuple[Head, Head] = ("same", "relevance")
 _COLUMNS: dict[Head, str] = {"same": "contrasts", "relevance": "answers"}
 _OFTENER = {"search": 2}
@@ -80,7 +80,7 @@ class Match(GradientTask):
 
     Config = MatchConfig
     columns = ("tokens", f"{SECOND}tokens", "score")
-    takes_pairs = True
+    takes_pairs = matches = True
     optional_resources = training_resources = ("teacher",)
     teacher_gives = "pairs"
     directions: ClassVar = {"loss": "min"}
@@ -227,26 +227,26 @@ class Match(GradientTask):
             metrics |= share(f"{name}_accuracy", outcomes[f"{name}_right"], outcomes[name])
         return metrics | {"count": len(known)}
 
-    def compared(self, backbone: Backbone, sentences: Sentences, head: Head) -> tuple[Tensor, Tensor, Tensor]:
-        """Of all the first texts and then all the second: the pairs' logits; the alignment's, [pairs, second, first];
-        and from the head `same`, each token's probability of differing."""
-        judged, compared = self._judge(backbone, sentences, np.arange(len(sentences)).reshape(2, -1), head)
-        return judged.logits, compared.alignment(), judged.differences.sigmoid()
+    @torch.inference_mode()
+    def judge(
+        self, backbone: Backbone, sentences: Sentences, pairs: np.ndarray, head: Head, detailed: bool
+    ) -> Judgements:
+        """With its backbone given, a `Judge`."""
+        (logits, differences), compared = self._judge(backbone, sentences, pairs, head)
+        lengths, alignments = sentences.lengths[pairs], dict[int, Tensor]()
+        for group, scores in compared.scores if detailed else ():
+            for pair, padded in zip(group.tolist(), scores, strict=True):
+                alignments[pair] = padded[: lengths[0, pair], : lengths[1, pair]].T.softmax(dim=1).flatten()
+        flat = torch.cat([logits[:0], *(alignments[pair] for pair in sorted(alignments))])
+        return Judgements(*(part.float().cpu().numpy() for part in (logits, flat, differences)))
 
-    def relevance(self, backbone: Backbone, sentences: Sentences) -> Tensor:
-        """The logits of all the queries and then all their passages."""
-        return self._judge(backbone, sentences, np.arange(len(sentences)).reshape(2, -1), "relevance")[0].logits
+    def compiled(self) -> dict[Head, Any]:
+        from semcomp.inference.matching.head import CompiledMatchHead
 
-    def predict(self, backbone: Backbone, sentences: Sentences) -> list[Prediction]:
-        logits, alignments, differences = self.compared(backbone, sentences, "same")
-        by_text, results = differences.split(sentences.lengths.tolist()), []
-        for index, score in enumerate(logits.sigmoid().tolist()):
-            result: Prediction = {"score": score}
-            for side, text in (("", index), (SECOND, len(logits) + index)):
-                result |= {f"{side}tokens": sentences[text], f"{side}differences": by_text[text].tolist()}
-            scores = alignments[index, : len(result[f"{SECOND}tokens"]), : len(result["tokens"])]
-            results.append(result | {"alignment": scores.softmax(dim=1).tolist()})
-        return results
+        return {
+            head: CompiledMatchHead({name: weight.numpy().copy() for name, weight in part.state_dict().items()})
+            for head, part in zip(HEADS, (self.same, self.answers), strict=True)
+        }
 
 
 def _divergences(logits: Tensor, targets: np.ndarray) -> Tensor:

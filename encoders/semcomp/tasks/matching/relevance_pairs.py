@@ -28,6 +28,7 @@ from semcomp.syntax.negation import Negator
 from semcomp.syntax.paraphrases import paraphrased
 from semcomp.syntax.questions import question
 from semcomp.syntax.tree import Node, tree_of
+from semcomp.tasks.matching.groups import GROUPS
 from semcomp.tasks.matching.negated_questions import Asker, Opposed
 from semcomp.text.basic import BASIC
 from semcomp.text.english import FUNCTION_WORDS, Tokens
@@ -42,9 +43,6 @@ _CONTEXT, _PASSAGE = 20, (30, 110)
 """In tokens: the most on each side of an opposed sentence; the least and the most that a passage is cut to."""
 _MINED, _CANDIDATES = 2, 5
 _CONTRADICTED = ("claims", "edits")
-_TEXTS = pa.list_(pa.string())
-_FIELDS = {"kind": pa.string(), "queries": _TEXTS, "passages": _TEXTS, "targets": pa.list_(pa.float32())}
-_TYPE = pa.list_(pa.struct(_FIELDS | {"changed": _TEXTS}))
 
 Group = dict[str, Any]
 
@@ -178,4 +176,4 @@ class RelevanceGroups(DerivedColumn):
             self._label([group for _, group in searches])
             for place, group in searches:
                 made[place] = [group]
-        return pa.array(made, _TYPE)
+        return pa.array(made, GROUPS)

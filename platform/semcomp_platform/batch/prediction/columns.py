@@ -14,6 +14,7 @@ from semcomp.tasks.task import Prediction
 
 LABEL, CONFIDENCE, LABELS, CONFIDENCES = "predicted_label", "confidence", "predicted_labels", "confidences"
 SCORE, TREE, ERROR = "predicted_score", "predicted_tree", "prediction_error"
+DIFFERENCES = ("differences", "second_differences")
 
 
 def _ranked(rank: int) -> tuple[str, str]:
@@ -43,6 +44,7 @@ class PredictionColumns:
                 types[CONFIDENCE] = pa.float32()
         if isinstance(example.get("score"), Real):
             types[SCORE] = pa.float64()
+            types |= {name: pa.list_(pa.string()) for name in DIFFERENCES if "second_differences" in example}
         if not types:
             raise UserError("This model's results have no label or score to put in a column; give --out FILE.jsonl.")
         if top and not probabilities:
@@ -57,6 +59,8 @@ class PredictionColumns:
             return {ERROR: reason}
         probabilities, label, labels = result.get("probabilities") or {}, result.get("label"), result.get("labels")
         cells = {SCORE: result.get("score"), TREE: result.get("tree"), ERROR: result.get("error")}
+        if DIFFERENCES[0] in self.schema.names:
+            cells |= {name: [span["text"] for span in result[name]] for name in DIFFERENCES if name in result}
         if label is not None:
             cells |= {LABEL: str(label), CONFIDENCE: probabilities.get(label)}
         elif labels is not None:

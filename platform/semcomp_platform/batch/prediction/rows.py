@@ -13,7 +13,7 @@ from semcomp.errors import UserError
 from semcomp.inference.abilities import needed
 from semcomp.inference.decisions import check_threshold, decided, unread
 from semcomp.model import Model
-from semcomp.sentences import SECOND
+from semcomp.sentences import SECOND, cut_by_tokens
 from semcomp.serialization.loading import load_model
 from semcomp.serialization.reference import ModelReference
 from semcomp.tasks.task import Prediction
@@ -28,6 +28,8 @@ _PLAIN = "<e1>a</e1> <e2>b</e2>"
 """Any model can take this, even one that needs marks."""
 _AT_ONCE = 1024
 """A tree model's results are large, so few are held."""
+_CELLS = 100_000
+"""So is a long pair's alignment. It counts as one more row for each so many in the product of its texts' lengths."""
 
 Row = tuple[str | None, ...]
 Tokens = list[list[str]]
@@ -124,8 +126,8 @@ def _results(model: Model, rows: Sequence[Row], threshold: float | None, counts:
     if threshold is not None:
         results = {row: decided(result, threshold) for row, result in results.items()}
     counts.update("blank" if error == BLANK else "bad" for error in errors.values())
-    counts.update(rows=len(rows), cut=sum(_cut(model, split[row]) for row in results))
     unreadable = {row for row, result in results.items() if unread(result)}
+    counts.update(rows=len(rows), cut=sum(_cut(model, split[row]) for row in results.keys() - unreadable))
     declined = unreadable | {row for row, result in results.items() if result.get("label", "") is None}
     counts.update(declined=len(declined), unreadable=len(unreadable))
     return [{"error": errors[row]} if row in errors else results[row] for row in texts]
@@ -138,8 +140,10 @@ def predict_rows(
 
     Of the declined rows, those that the model cannot read are also counted as `unreadable`.
     """
-    for start in range(0, len(rows), _AT_ONCE):
-        yield from _results(model, rows[start : start + _AT_ONCE], threshold, counts)
+    paired = "pairs" in model.abilities
+    sizes = [1 + (len(row[0] or "") * len(row[1] or "") // _CELLS if paired else 0) for row in rows]
+    for run in cut_by_tokens(sizes, _AT_ONCE):
+        yield from _results(model, rows[run], threshold, counts)
 
 
 def warn_of(counts: Counter[str], max_tokens: int) -> None:
