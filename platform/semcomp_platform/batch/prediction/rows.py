@@ -14,7 +14,6 @@ from semcomp.inference.abilities import needed
 from semcomp.inference.decisions import check_threshold, decided, unread
 from semcomp.model import Model
 from semcomp.sentences import SECOND, cut_by_tokens
-from semcomp.serialization.loading import load_model
 from semcomp.serialization.reference import ModelReference
 from semcomp.tasks.task import Prediction
 from semcomp.text.columns import Columns, listed
@@ -39,7 +38,7 @@ log = logging.getLogger(__name__)
 
 def open_predictor(found: ModelReference, device: str = "cpu") -> Model:
     """A cross-encoder predicts as a model of pairs does."""
-    return cast(Model, found.open(device)) if found.is_baseline else load_model(found.where).to(device)
+    return cast(Model, found.open(device))
 
 
 def _columns(model: Model) -> Columns | None:
