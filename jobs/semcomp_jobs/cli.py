@@ -8,7 +8,7 @@ from typer import Argument, Option
 import semcomp_platform as platform
 from semcomp import __version__
 from semcomp_jobs import display
-from semcomp_jobs.commands import data, evaluate, export, index, interpret, job, predict, search, serve, text
+from semcomp_jobs.commands import data, dedupe, evaluate, export, index, interpret, job, predict, search, serve, text
 from semcomp_jobs.commands.options import (
     Actors,
     Address,
@@ -174,6 +174,7 @@ def embed(
 app.command()(index.index)
 app.command()(search.search)
 app.command()(predict.predict)
+app.command()(dedupe.dedupe)
 app.command()(text.generate)
 app.command()(text.interpolate)
 app.command()(text.neighbours)

@@ -1,4 +1,4 @@
-"""Train, sweep, evaluate, predict, embed, index, search and report from Python, as the commands of those names do.
+"""Train, sweep, evaluate, predict, embed, dedupe, index, search and report from Python, as those commands do.
 
 `datasets` is `semcomp data`. To train:
 
@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from semcomp_platform.api.evaluation import Scores, datasets, evaluate, report
     from semcomp_platform.api.retrieval import index, search
-    from semcomp_platform.api.tables import embed, predict
+    from semcomp_platform.api.tables import dedupe, embed, predict
     from semcomp_platform.api.training import Run, run, sweep
     from semcomp_platform.estimators.classifier import TextClassifier
     from semcomp_platform.estimators.embedder import TextEmbedder
@@ -32,6 +32,7 @@ __all__ = [
     "TextClassifier",
     "TextEmbedder",
     "datasets",
+    "dedupe",
     "embed",
     "evaluate",
     "index",
@@ -45,7 +46,7 @@ __all__ = [
 _NAMES = {
     "api.evaluation": ["Scores", "datasets", "evaluate", "report"],
     "api.retrieval": ["index", "search"],
-    "api.tables": ["embed", "predict"],
+    "api.tables": ["dedupe", "embed", "predict"],
     "api.training": ["Run", "run", "sweep"],
     "estimators.classifier": ["TextClassifier"],
     "estimators.embedder": ["TextEmbedder"],

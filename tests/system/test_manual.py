@@ -17,7 +17,7 @@ from support.words import write_vectors
 
 ROOT = Path(__file__).parents[2]
 BLOCKS = re.compile(r"^```(sh|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)
-PAGES = ("getting-started", "search", "search-models", "embeddings")
+PAGES = ("getting-started", "search", "search-models", "embeddings", "dedupe")
 TINY = {
     "run": ["--set=train.max_steps=3", "--set=encoder.size=8"],
     "sweep": ["--set=train.max_steps=3", "--trials=1"],

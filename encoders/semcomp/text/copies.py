@@ -7,7 +7,7 @@ joins two texts nor parts them. Only neighbours in a sorted order are compared, 
 import hashlib
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -117,18 +117,24 @@ class Sketches(NamedTuple):
 
     def links(self) -> "Links":
         """Each text to the first with its key, and those to their near copies."""
-        found, distinct = [Links.between_equal(self.keys)], self.sizes >= _FEWEST_SHINGLES
-        distinct[found[0].first] = False
+        return Links.joined(self.links_by_band())
+
+    def links_by_band(self) -> Iterator["Links"]:
+        """`links`, a few at a time. Several bands may give the same link."""
+        yield (equal := Links.between_equal(self.keys))
+        distinct = self.sizes >= _FEWEST_SHINGLES
+        distinct[equal.first] = False
         rows = np.flatnonzero(distinct)
         for start in range(0, _MINIMA - 7, _BAND):
             # The minima after a band order the texts that share it, so that the likest are neighbours.
             windows = self.minima[rows, start : start + 8].view(">u8")[:, 0].astype(np.uint64)
             bands = windows[order := np.argsort(windows)] >> np.uint64(64 - 8 * _BAND)
             shared = np.flatnonzero(bands[1:] == bands[:-1])
+            found = []
             for places in np.array_split(shared, len(shared) // 100_000 + 1):
                 first, second = rows[order[places]], rows[order[places + 1]]
                 found.append(Links(first, second, self.similarity(first, second)).at_least(NEAR))
-        return Links.joined(found)
+            yield Links.joined(found)
 
 
 class Links(NamedTuple):

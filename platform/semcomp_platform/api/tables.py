@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from numbers import Integral
+from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
 
 from semcomp.errors import UserError
@@ -105,3 +105,57 @@ def predict(
         if output is not None:
             return job.write(output)
         return in_kind_of(source, job.table(scratch / "parts"), job.added.schema.names)
+
+
+def dedupe(
+    source: Source,
+    out: Location | None = None,
+    *,
+    column: str | None = None,
+    against: Source = None,
+    against_column: str | None = None,
+    threshold: float | None = None,
+    model: Location | Model | None = None,
+    encoding: str | None = None,
+    workers: int | None = None,
+    address: str | None = None,
+    ray: bool = False,
+    progress: bool = True,
+) -> Any:
+    """The rows of a file, a frame or a list of texts, each with `duplicate_of`: the row, from 1, kept in its place.
+
+    That is null for a row that is kept. A pandas or polars frame gives a new one, and any other source an Arrow table.
+    With an `out`, it gives the counts of `rows` and `duplicates`; a job that was stopped goes on from its work.
+
+    out:       a new `.csv`, `.tsv` or `.parquet` file, or with no suffix a folder of Parquet parts
+    against:   another table. Only the rows that it has are marked, and `duplicate_of` is a row of that table
+    threshold: the score that the matcher must give each passage of a copy; 1 marks exact copies alone
+    model:     a matcher in place of `starter-match`
+    """
+    from semcomp_platform.batch.deduplication.job import DUPLICATE_OF, MATCHER, THRESHOLD, DedupeJob, Table
+
+    pool = checked_pool(workers, 0)
+    if threshold is not None and not (isinstance(threshold, Real) and 0 < threshold <= 1):
+        raise UserError(f"threshold cannot be {threshold!r}; give a number over 0, and at most 1.")
+    if not all(isinstance(name, str | None) for name in (column, against_column)):
+        raise UserError("dedupe reads one column of a table; give its name, after joining any others to it.")
+    if against is None and against_column:
+        raise UserError("--against-column names a column of the table --against; give that too.")
+    source, against_column = collected(source), against_column or column
+    with (
+        showing_progress(progress),
+        scratch_folder() as scratch,
+        located(source, column or "text", splits=False, folder=scratch) as path,
+        located(against, against_column or "text", splits=False) as other,
+        saved(MATCHER if model is None else model) as folder,
+        Cluster(address, ray) as cluster,
+    ):
+        if path is None:
+            raise UserError("There is no source; give a file, a frame or a list of texts.")
+        tables = Table(path, column), None if other is None else Table(other, against_column)
+        job = DedupeJob(cluster, pool, *tables, folder, float(threshold or THRESHOLD), encoding or "utf-8")
+        if out is not None:
+            return job.write(out)
+        marked = in_kind_of(source, job.table(scratch / "work"), [DUPLICATE_OF])
+    # pandas would hold whole numbers with nulls among them as floats.
+    return marked.astype({DUPLICATE_OF: "Int64"}) if hasattr(marked, "astype") else marked

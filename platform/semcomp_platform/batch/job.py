@@ -53,6 +53,7 @@ def make_parts(
     finished: FinishedParts,
     bad: BadRows,
     title: str,
+    most_rows: int | None = None,
 ) -> list[Record]:
     """The records of all the parts, in order. The caller must be the only writer of the parts' folder."""
     remove_folder(hidden := finished.output.with_name(f".{finished.output.name}.rows"))
@@ -60,6 +61,8 @@ def make_parts(
     (scratch := hidden / uuid.uuid4().hex[:8]).mkdir(parents=True)
     try:
         plan = source.plan(reader, work, finished, bad, scratch)
+        if most_rows and plan.rows > most_rows:
+            raise UserError(f"{reader.path} has {plan.rows:,} rows, over the limit of {most_rows:,}; split it.")
         records = {index: finished.records[index] for index in finished.files}
         log.info(f"{title} {plan.rows:,} rows; of their {plan.parts:,} parts, {len(records):,} are done already.")
         for made in map_shards(cluster, plan.work, plan.tasks, title, pool, rows=plan.rows):

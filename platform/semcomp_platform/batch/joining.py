@@ -1,12 +1,13 @@
 """Joining the parts of a table into one file, a part at a time."""
 
 from collections.abc import Iterator, Sequence
-from pathlib import Path
+from pathlib import Path, PurePath
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from semcomp.errors import UserError
 from semcomp.io.atomic import atomic_write, remove_drafts
 from semcomp.io.parts import part_name, read_part, read_schema
 from semcomp.io.paths import AnyPath
@@ -15,6 +16,14 @@ from semcomp_platform.data.spreadsheets import write_delimited
 SEPARATORS = {".csv": ",", ".tsv": "\t"}
 SUFFIXES = (*SEPARATORS, ".parquet")
 BETWEEN_LABELS = "|"
+
+
+def is_one_file(out: AnyPath, flag: str) -> bool:
+    """As opposed to a folder of parts. A suffix that cannot be written is refused."""
+    if (suffix := PurePath(out.name).suffix.lower()) and suffix not in SUFFIXES and not out.is_dir():
+        remedy = f"end {flag} in {', '.join(SUFFIXES)}, or in no suffix for a folder"
+        raise UserError(f"The table cannot be written as {suffix}; {remedy}.")
+    return suffix in SUFFIXES
 
 
 def read_parts(folder: AnyPath, count: int) -> Iterator[pa.Table]:

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import PurePath
 from typing import Any
 
 import pyarrow as pa
@@ -22,7 +21,7 @@ from semcomp.serialization.reference import ModelReference, find_model
 from semcomp_platform.batch.bad_rows import NoBadRows
 from semcomp_platform.batch.inputs.reading import Reader
 from semcomp_platform.batch.job import checked_input, header_of, make_parts
-from semcomp_platform.batch.joining import SUFFIXES, read_parts, write_joined
+from semcomp_platform.batch.joining import is_one_file, read_parts, write_joined
 from semcomp_platform.batch.parts import INPUT, ForeignFile, MakePart, finished_parts, write_part
 from semcomp_platform.batch.prediction.columns import PredictionColumns
 from semcomp_platform.batch.prediction.rows import (
@@ -112,12 +111,8 @@ class PredictionJob:
 
     def write(self, output: Location) -> dict[str, Any]:
         """Into a new file, or a folder of Parquet parts. A file's parts lie hidden beside it until all are there."""
-        out = parts = as_path(output)
-        if (suffix := PurePath(out.name).suffix.lower()) in SUFFIXES:
-            parts = out.with_name(f".{out.name}.parts")
-        elif suffix and not out.is_dir():
-            remedy = f"end --out in {', '.join(SUFFIXES)}, or in no suffix for a folder"
-            raise UserError(f"A table of predictions cannot be written as {suffix}; {remedy}.")
+        out = as_path(output)
+        parts = out.with_name(f".{out.name}.parts") if is_one_file(out, "--out") else out
         require_output(out.parent, "--out")
         with claimed(out), needing_room(out):
             if out.is_file() or (parts != out and out.exists()):
