@@ -54,6 +54,15 @@ def require_extra(extra: str, *modules: str, what: object = "This") -> None:
             )
 
 
+def has_torch() -> bool:
+    return find_spec("torch") is not None
+
+
+def require_torch(what: object) -> None:
+    if not has_torch():
+        raise UserError(f"{what} needs PyTorch, which is not installed; install the full package, semcomp.")
+
+
 def check_version(found: object, supported: int, where: object) -> None:
     """Refuse a stored format that this release cannot read."""
     if not isinstance(found, int):

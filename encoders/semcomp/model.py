@@ -2,97 +2,131 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from copy import deepcopy
 from dataclasses import replace
 from functools import partial
-from typing import Any, Self, cast
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
-import pyarrow as pa
-import torch
 from numpy.typing import NDArray
-from torch import nn
 
-from semcomp.component import ModelComponent
 from semcomp.config import checked
-from semcomp.decoding.search import Decoding
-from semcomp.embeddings.embedding import TokenEmbedding
-from semcomp.engine.cpu.threads import in_parallel
-from semcomp.errors import UserError
-from semcomp.explanations.explain import explained
-from semcomp.explanations.notebook import Explanations
+from semcomp.errors import UserError, needing_memory, require_torch
 from semcomp.inference.abilities import Ability, needed, refusal
 from semcomp.inference.abstention import Abstaining
 from semcomp.inference.coverage import Coverage
-from semcomp.inference.decisions import check_threshold, decided
+from semcomp.inference.decisions import Prediction, check_threshold, decided
 from semcomp.inference.embedder import unit_length
 from semcomp.inference.matching.matcher import Matcher
+from semcomp.inference.precision import Precision
 from semcomp.inference.rows import as_items, as_plain_texts, named_in, tokenized_rows
+from semcomp.inference.stored.delegation import ModuleMethods
+from semcomp.inference.stored.model import StoredModel
 from semcomp.io.paths import AnyPath, Location, as_path
-from semcomp.models.backbone import Backbone
-from semcomp.models.compiled_path import CompiledPath, compiles
-from semcomp.models.encoder import HasFiles
-from semcomp.parsers.parser import Parser
-from semcomp.registry import ENCODERS, NORMALIZER, TASKS, TOKENIZERS
-from semcomp.sentences import Sentences, cut_by_count, cut_by_tokens, cut_pairs, row_batches
+from semcomp.registry import NORMALIZER, TOKENIZERS
+from semcomp.sentences import Sentences, cut_by_count, cut_by_tokens, cut_pairs
 from semcomp.serialization.config import ModelConfig
-from semcomp.serialization.saving import save_model, save_seen
 from semcomp.structure.trees import Indices
-from semcomp.tasks.generation.generation_task import GenerationTask
-from semcomp.tasks.gradient import GradientTask
-from semcomp.tasks.task import Loss, Outcomes, Prediction, Task, joined
 from semcomp.text.basic import BasicTokenizer
 from semcomp.text.columns import Columns
-from semcomp.text.overlap import Hashes
 from semcomp.text.tokens import ONE_PASS, Tokenizer, as_texts, tokenized, unpaired
 
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from semcomp.component import ModelComponent
+    from semcomp.embeddings.embedding import TokenEmbedding
+    from semcomp.inference.compiled import CompiledBackbone
+    from semcomp.models.backbone import Backbone
+    from semcomp.models.encoder import HasFiles
+    from semcomp.parsers.parser import Parser
+    from semcomp.tasks.generation.generation_task import GenerationTask
+    from semcomp.tasks.network import Network
+    from semcomp.tasks.task import Loss, Outcomes, Task
+    from semcomp.text.overlap import Hashes
+
 Comparable = str | Iterable[str] | NDArray[np.floating]
+_BUILDING = threading.RLock()
 
 
-def _require_fit(config: ModelConfig, words: TokenEmbedding) -> None:
-    encoder, task = config.encoder["name"], config.task["name"]
-    TASKS.find(task).abilities()  # Refuses a task of no kind.
-    if (sparse := ENCODERS.find(encoder).gives_features) != TASKS.find(task).takes_features:
-        remedy = "choose a task such as naive-bayes, svm or lexical" if sparse else "choose an encoder such as ngrams"
-        raise UserError(f"The task {task} cannot use what the encoder {encoder} gives; {remedy}.")
-    if (parses := ENCODERS.find(encoder).parses) != TASKS.find(task).parses:
-        remedy = "to use its trees, train it and give its folder as the parser" if parses else "choose one such as cvg"
-        raise UserError(f"The task {task} cannot use the encoder {encoder}; {remedy}.")
-    if ENCODERS.find(encoder).reads_pairs and not TASKS.find(task).takes_pairs:
-        raise UserError(f"The encoder {encoder} reads pairs, and the task {task} has none; choose another encoder.")
-    if (spelling := sparse or ENCODERS.find(encoder).reads_spelling) == bool(words.size):
-        needs, remedy = ("has no use for", "none") if spelling else ("needs", "table")
-        raise UserError(f"The encoder {encoder} {needs} word vectors; set words={remedy}.")
-
-
-class Model(nn.Module, Abstaining):
+class Model(ModuleMethods, Abstaining):
     """Raw text in, vectors and labels out. `about` records the data, recipe and scores that it came with, and
     `seen` has the hashes of its training sentences. Those of a `private` model stay with its run. By its
     `coverage`, it abstains on a text that it cannot read; with None, it labels every text. `columns` names those
-    of its table, if it reads several."""
+    of its table, if it reads several.
+
+    One that was loaded may run from its stored arrays. It then builds its PyTorch `network` when that is first needed.
+    """
 
     def __init__(self, config: ModelConfig, words: TokenEmbedding, parser: Parser | None) -> None:
-        super().__init__()
-        self.config = config
-        self.tokenizer: Tokenizer = TOKENIZERS.build(config.tokenizer)
-        _require_fit(config, words)
-        words.follow_normalizer(self.tokenizer.normalizer_version)
-        self.backbone = Backbone(words, ENCODERS.build(config.encoder, words.size), parser)
-        self.backbone.encoder.reads_documents = self.tokenizer.reads_documents
-        self.task: Task = TASKS.build(config.task, self.size, config.labels)
-        self.task.attach(self.backbone)
-        self.tokenizer.keeps_text = self.task.matches
+        from semcomp.tasks.network import Network
+
+        tokenizer = TOKENIZERS.build(config.tokenizer)
+        self._start(config, tokenizer, Network(config, tokenizer, words, parser))
+
+    @classmethod
+    def of_parts(
+        cls, config: ModelConfig, tokenizer: Tokenizer, parts: Network | StoredModel, precision: Precision = "float32"
+    ) -> Self:
+        """Under "auto", a head's `predict` takes the compiled path, and `encode` does so if that is exact."""
+        (self := cls.__new__(cls))._start(config, tokenizer, parts)
+        self._precision, self._exact = precision, isinstance(parts, StoredModel) and parts.exact
+        return self
+
+    def _start(self, config: ModelConfig, tokenizer: Tokenizer, parts: Network | StoredModel) -> None:
+        self.config, self.tokenizer, self._parts = config, tokenizer, parts
+        self.tokenizer.keeps_text = parts.matches
         self.about: dict[str, Any] = {}
         self.seen: Hashes | None = None
         self.coverage: Coverage | None = None
         self.columns: Columns | None = None
-        self.compiled = CompiledPath()
-        self.eval()
+        self._precision: Precision = "float32"
+        self._exact = False
+
+    def __repr__(self) -> str:
+        parts = (f"{name}={getattr(self.config, name)['name']}" for name in ("words", "encoder", "task"))
+        return f"Model({', '.join(parts)}, size={self.size})"
+
+    @property
+    def is_built(self) -> bool:
+        """Whether it has its `network` yet."""
+        return not isinstance(self._parts, StoredModel)
+
+    @property
+    def network(self) -> Network:
+        """Its `nn.Module`, which holds the `backbone` and the `task`."""
+        if not self.is_built:
+            require_torch(f"Anything but the compiled path of this {self.config.encoder['name']} model")
+            from semcomp.tasks.network import Network
+
+            with _BUILDING, needing_memory("the model's network"):
+                if isinstance(stored := self._parts, StoredModel):
+                    with stored.held.on_disk() as folder:
+                        self._parts = Network.read(folder, stored.config, self.tokenizer)
+        return cast("Network", self._parts)
+
+    @property
+    def backbone(self) -> Backbone:
+        return self.network.backbone
+
+    @backbone.setter
+    def backbone(self, backbone: Backbone) -> None:
+        self.network.backbone, self._exact = backbone, False
+
+    @property
+    def task(self) -> Task:
+        return self.network.task
+
+    @task.setter
+    def task(self, task: Task) -> None:
+        self.network.task = task
 
     @property
     def parser(self) -> Parser | None:
-        return self.backbone.parser
+        return self.backbone.parser if self.is_built else None
 
     @parser.setter
     def parser(self, parser: Parser | None) -> None:
@@ -104,33 +138,56 @@ class Model(nn.Module, Abstaining):
 
         It can be set.
         """
-        return "int16" if self.compiled.enabled else "float32"
+        return "int16" if self._precision == "int16" else "float32"
 
     @precision.setter
     def precision(self, name: str) -> None:
         if name not in ("int16", "float32"):
             raise UserError(f"The precision is {name!r}; choose int16 or float32.")
-        if name == "int16" and not compiles(self.backbone):
+        if name == "int16" and self.is_built and not self.network.compiles:
             raise UserError(
                 "int16 is for wordpiece words under an encoder that has a compiled form, such as gated-conv or "
                 "role-binding; use float32 for this model."
             )
-        self.compiled = CompiledPath(name == "int16")
+        self._precision = cast(Precision, name)
+
+    @property
+    def compiled(self) -> CompiledBackbone | None:
+        """What `encode` runs, if it takes the compiled path now."""
+        chosen = self._precision == "int16" or (self._precision == "auto" and self._exact)
+        return self._parts.compiled() if chosen else None
+
+    @property
+    def training(self) -> bool:
+        return self.is_built and self.network.training
 
     def train(self, mode: bool = True) -> Self:
-        if mode:
-            # A fused optimiser changes weights in a way that the compiled path would not notice.
-            self.compiled = CompiledPath(self.compiled.enabled)
-        return super().train(mode)
+        if mode and self._precision == "auto":
+            self._precision = "float32"
+        if mode or self.is_built:
+            self.network.train(mode)
+        return self
+
+    def eval(self) -> Self:
+        return self.train(False)
+
+    def to(self, *arguments: Any, **options: Any) -> Self:
+        """As `nn.Module.to`. Staying on the CPU builds no network."""
+        if self.is_built or [*map(str, arguments), *map(str, options.values())] != ["cpu"]:
+            self.network.to(*arguments, **options)
+        return self
+
+    def cpu(self) -> Self:
+        return self.to("cpu")
 
     @property
     def components(self) -> list[ModelComponent]:
-        return [self.backbone.words, self.backbone.encoder, self.task]
+        return self.network.components
 
     @property
     def size(self) -> int:
         """The width of a sentence's vector."""
-        return self.backbone.encoder.size
+        return self._parts.size
 
     @property
     def labels(self) -> list[str]:
@@ -144,8 +201,12 @@ class Model(nn.Module, Abstaining):
 
     @property
     def abilities(self) -> set[Ability]:
-        declared = self.backbone.encoder.abilities() | self.task.abilities()
-        return declared if any(weight.requires_grad for weight in self.parameters()) else declared - {"gradient"}
+        return set(self._parts.abilities)
+
+    @property
+    def reads_columns(self) -> bool:
+        """Whether it reads a row's `columns` apart. Any other gets the texts joined."""
+        return self._parts.reads_columns
 
     @property
     def private(self) -> bool:
@@ -156,19 +217,23 @@ class Model(nn.Module, Abstaining):
     def supervised_on_phrases(self) -> bool:
         """Whether its corpus labelled phrases, and it learned from them."""
         scored = any("phrase_accuracy" in metrics for metrics in self.about.get("metrics", {}).values())
-        return self.task.parses or (scored and bool(self.config.task.get("phrases", 1)))
+        return "parses" in self.abilities or (scored and bool(self.config.task.get("phrases", 1)))
 
     @property
     def matcher(self) -> Matcher:
         """Of a model that compares texts word by word. Its `scores(pairs)` gives an array, faster than `predict`."""
         self.require("matching")
-        if compiled := self.compiled.judge(self.backbone, self.task):
-            return Matcher(self.tokenizer, compiled, self.unreadable, in_parallel)
+        if compiled := self._precision == "int16" and self._parts.judge():
+            return Matcher(self.tokenizer, compiled, self.unreadable, self._parts.in_parallel)
         return Matcher(self.tokenizer, partial(cast(Any, self.task).judge, self.backbone), self.unreadable)
 
     def require(self, ability: Ability) -> None:
         if ability not in self.abilities:
             raise refusal(self.config.encoder["name"], ability)
+
+    def validate(self, tokens: Sequence[str]) -> str | None:
+        """Why a text can have no label, as the rest of a sentence about it."""
+        return self._parts.validate(tokens)
 
     def encode(
         self, texts: Iterable[str], normalize: bool = False, batch_size: int | None = None
@@ -178,7 +243,7 @@ class Model(nn.Module, Abstaining):
         A blank text is refused; one over the length limit is cut, with a warning.
         """
         texts = list(as_texts(texts))
-        parts = [self._encode_untokenized(texts[run]) for run in cut_by_count(len(texts), batch_size)]
+        parts = [self.encode_untokenized(texts[run]) for run in cut_by_count(len(texts), batch_size)]
         vectors, counts = parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
         if (others := np.flatnonzero(counts == 0).tolist()) or not texts:
             rest = tokenized(self.tokenizer, [texts[index] for index in others], places=others)
@@ -186,8 +251,9 @@ class Model(nn.Module, Abstaining):
                 vectors[others[run]] = self.encode_tokens(rest[run])
         return unit_length(vectors) if normalize else vectors
 
-    def _encode_untokenized(self, texts: Sequence[str]) -> tuple[NDArray[np.float32], Indices]:
-        if self.backbone.reads_text(self.tokenizer):
+    def encode_untokenized(self, texts: Sequence[str]) -> tuple[NDArray[np.float32], Indices]:
+        """`encode_plain` at the model's own limit, for a tree model too."""
+        if self.is_built and self.backbone.reads_text(self.tokenizer):
             return self.backbone.encode_plain(texts, self.tokenizer)
         return self.encode_plain(texts, self.tokenizer.max_tokens)
 
@@ -196,7 +262,7 @@ class Model(nn.Module, Abstaining):
 
         The count is 0, and the row unfilled, for any other text: so for any that is blank or over `max_tokens`.
         """
-        if type(self.tokenizer) is BasicTokenizer and (compiled := self.compiled(self.backbone)):
+        if type(self.tokenizer) is BasicTokenizer and (compiled := self.compiled):
             most = ONE_PASS if self.tokenizer.reads_documents else self.tokenizer.max_tokens
             return compiled.encode_plain(texts, min(max_tokens, most))
         return np.empty((len(texts), self.size), np.float32), np.zeros(len(texts), np.int64)
@@ -213,7 +279,7 @@ class Model(nn.Module, Abstaining):
     def _directions(self, given: Comparable) -> NDArray[np.float32]:
         if isinstance(given, str):
             return self.encode([given], normalize=True)[0]
-        if not (isinstance(given, np.ndarray) and given.dtype.kind == "f"):
+        if not (isinstance(given, np.ndarray) and given.dtype.kind in "fi"):
             return self.encode(cast(Iterable[str], given), normalize=True)
         if given.ndim not in (1, 2) or given.shape[-1] != self.size:
             raise UserError(
@@ -223,12 +289,14 @@ class Model(nn.Module, Abstaining):
 
     def encode_tokens(self, texts: Sequence[Sequence[str]]) -> NDArray[np.float32]:
         """`encode` for texts that `tokenizer` has already split."""
-        compiled = None if self.backbone.needs_windows(map(len, texts)) else self.compiled(self.backbone)
-        if compiled and all(map(len, texts)):
+        return self._encode_tokens(self.compiled, texts)
+
+    def _encode_tokens(self, compiled: CompiledBackbone | None, texts: Sequence[Sequence[str]]) -> NDArray[np.float32]:
+        windowed = self.tokenizer.reads_documents and max(map(len, texts), default=0) > ONE_PASS
+        if compiled and not windowed and all(map(len, texts)):
             return compiled.encode_tokens(texts)
-        self.require("vectors")
         vectors = np.empty((len(texts), self.size), np.float32)
-        with torch.inference_mode():
+        with self._inferring("vectors"):
             for run, sentences in self._batches(texts):
                 vectors[run] = self.backbone(sentences).vectors.float().cpu().numpy()
         return vectors
@@ -263,103 +331,104 @@ class Model(nn.Module, Abstaining):
             results = self.predict_pair_tokens(tokenized(self.tokenizer, both, per_item=2))
         elif self.columns:
             items = as_items(texts, self.columns)
-            rows = tokenized_rows(self.columns, self.tokenizer, items, joined=not self.task.reads_columns)
+            rows = tokenized_rows(self.columns, self.tokenizer, items, joined=not self.reads_columns)
             results = self.predict_tokens(rows)
         else:
             items = as_plain_texts(as_items(texts, column := named_in(self.about)), column)
             results = self.predict_tokens(tokenized(self.tokenizer, items))
         if threshold is not None:
             results = [decided(result, threshold) for result in results]
-        return Explanations(map(partial(explained, self), items, results)) if explain else results
+        if not explain:
+            return results
+        from semcomp.explanations.explain import explained
+        from semcomp.explanations.notebook import Explanations
 
-    @torch.inference_mode()
+        return Explanations(map(partial(explained, self), items, results))
+
     def predict_pair_tokens(self, texts: Sequence[Sequence[str]], abstain: bool = True) -> list[Prediction]:
         """Each pair is two neighbours among `texts`."""
         self.require("pairs")
-        if self.task.matches:
+        if self._parts.matches:
             return self.matcher.predict(texts, abstain)
         firsts, seconds, results = texts[::2], texts[1::2], []
-        for run in cut_pairs([len(first) + len(second) for first, second in zip(firsts, seconds, strict=True)]):
-            results += self.task.predict(self.backbone, self._sentences([*firsts[run], *seconds[run]]))
+        with self._inferring("pairs"):
+            for run in cut_pairs([len(first) + len(second) for first, second in zip(firsts, seconds, strict=True)]):
+                results += self.task.predict(self.backbone, self._sentences([*firsts[run], *seconds[run]]))
         return self._abstaining(results, texts, 2) if abstain else results
 
-    @torch.inference_mode()
     def predict_tokens(self, texts: Sequence[Sequence[str]], abstain: bool = True) -> list[Prediction]:
         """Unless it may `abstain`, it answers on texts that it cannot read too."""
-        self.require(needed("labels", self.abilities))
-        for index, problem in enumerate(map(self.task.validate, texts)):
+        self.require(ability := needed("labels", self.abilities))
+        for index, problem in enumerate(map(self.validate, texts)):
             if problem:
                 raise UserError(f"The {'row' if self.columns else 'text'} at index {index} {problem}.")
-        results = [result for _, batch in self._batches(texts) for result in self.task.predict(self.backbone, batch)]
+        if self._precision != "float32" and all(map(len, texts)) and (head := self._parts.head()):
+            results = head.predict(texts, partial(self._encode_tokens, self._parts.compiled()))
+        else:
+            with self._inferring(ability):
+                results = [one for _, batch in self._batches(texts) for one in self.task.predict(self.backbone, batch)]
         return self._abstaining(results, texts, 1) if abstain else results
 
     def phrases(self, texts: Iterable[str]) -> list[dict[str, Any]]:
         """From a tree model, each text's `tokens`, its `phrases`, and their `vectors`, of which the last is its own."""
         return self.phrases_of_tokens(tokenized(self.tokenizer, texts))
 
-    @torch.inference_mode()
     def phrases_of_tokens(self, texts: Sequence[Sequence[str]]) -> list[dict[str, Any]]:
-        self.require("phrases")
         results = []
-        for _, batch in self._batches(texts):
-            encoded = self.backbone(batch)
-            batch = replace(batch, forest=encoded.forest or batch.forest)
-            nodes = np.split(encoded.nodes.float().cpu().numpy().copy(), batch.trees.offsets[1:-1])
-            results += [
-                {"tokens": batch[i], "phrases": batch.spans(i), "vectors": rows} for i, rows in enumerate(nodes)
-            ]
+        with self._inferring("phrases"):
+            for _, batch in self._batches(texts):
+                encoded = self.backbone(batch)
+                batch = replace(batch, forest=encoded.forest or batch.forest)
+                nodes = np.split(encoded.nodes.float().cpu().numpy().copy(), batch.trees.offsets[1:-1])
+                results += [
+                    {"tokens": batch[i], "phrases": batch.spans(i), "vectors": rows} for i, rows in enumerate(nodes)
+                ]
         return results
 
-    @torch.inference_mode()
     def states(self, texts: Iterable[str]) -> list[dict[str, Any]]:
         """From a model with a state at each word, each text's `tokens`, and their `vectors` as a matrix."""
-        self.require("states")
         results = []
-        for _, batch in self._batches(tokenized(self.tokenizer, texts)):
-            states = np.split(self.backbone(batch).tokens.float().cpu().numpy(), batch.offsets[1:-1])
-            results += [{"tokens": batch[i], "vectors": rows} for i, rows in enumerate(states)]
+        with self._inferring("states"):
+            for _, batch in self._batches(tokenized(self.tokenizer, texts)):
+                states = np.split(self.backbone(batch).tokens.float().cpu().numpy(), batch.offsets[1:-1])
+                results += [{"tokens": batch[i], "vectors": rows} for i, rows in enumerate(states)]
         return results
 
-    @torch.inference_mode()
     def generate(self, texts: Iterable[str] | None = None, **settings: Any) -> list[Prediction]:
         """From a model with a decoder: for each text, or for none, results with a `text` and its `log_probability`.
 
         `settings` are those of `Decoding`, such as `how="beam"`. A result's `source` is the index of its text.
         """
-        self.require("text")
-        given = None if texts is None else [self._sentences([one]) for one in tokenized(self.tokenizer, texts)]
-        return cast(GenerationTask, self.task).generate(self.backbone, given, checked(Decoding, settings))
+        with self._inferring("text"):
+            given = None if texts is None else [self._sentences([one]) for one in tokenized(self.tokenizer, texts)]
+            return cast("GenerationTask", self.task).generate(self.backbone, given, _decoding(settings))
 
-    @torch.inference_mode()
     def interpolate(self, first: str, second: str, steps: int = 5, **settings: Any) -> list[Prediction]:
         """What is decoded at `steps` even points on the line between two texts' codes, each with its `share`."""
-        self.require("text")
-        self.require("vectors")
-        ends = self._sentences(tokenized(self.tokenizer, [first, second]))
-        return cast(GenerationTask, self.task).interpolate(self.backbone, ends, steps, checked(Decoding, settings))
+        with self._inferring("text"):
+            self.require("vectors")
+            ends = self._sentences(tokenized(self.tokenizer, [first, second]))
+            return cast("GenerationTask", self.task).interpolate(self.backbone, ends, steps, _decoding(settings))
 
-    @torch.inference_mode()
     def outcomes(self, rows: pa.Table) -> Outcomes:
         """Score shard rows; `task.metrics` sums the result up."""
-        return joined([self.task.outcomes(self.backbone, self.task.read(batch)) for batch in row_batches(rows)])
+        return self.network.outcomes(rows)
 
     def loss(self, batch: Any) -> Loss:
         """The task's loss on a batch that it has read, with each auxiliary loss that the task has not added itself."""
-        with self.backbone.auxiliary_losses() as auxiliaries:
-            total, items = cast(GradientTask, self.task).loss(self.backbone, batch)
-        of_task = total.detach()
-        for auxiliary in auxiliaries:
-            if not auxiliary.added:
-                even = (of_task / max(auxiliary.sentences, 1)).expand(auxiliary.sentences)
-                total = total + auxiliary(even if auxiliary.task_losses is None else auxiliary.task_losses)
-        return Loss(total, items)
+        return self.network.loss(batch)
 
     def save(self, folder: Location) -> None:
         """Write a model folder that `semcomp.load` opens, in place of any model that was there."""
+        require_torch("Saving a model")
+        from semcomp.serialization.saving import save_model
+
         save_model(self, as_path(folder))
 
     def save_in_run(self, run: AnyPath) -> None:
         """Write `run/model`, and beside it the `seen` of a private model, which would confirm a guessed sentence."""
+        from semcomp.serialization.saving import save_seen
+
         save_seen(self, run)
         self.save(run / "model")
 
@@ -373,12 +442,12 @@ class Model(nn.Module, Abstaining):
         other.config = replace(self.config, tokenizer=self.config.tokenizer | {NORMALIZER: version})
         other.tokenizer = TOKENIZERS.build(other.config.tokenizer)
         other.tokenizer.keeps_text = self.tokenizer.keeps_text
-        other.backbone.words.follow_normalizer(version)
+        other._parts = other._parts.reading_by(other.tokenizer)
         return other
 
     def parts_with_files(self) -> list[HasFiles]:
         """Beside the token embedding and the parser, those that may `save` and `restore` files of their own."""
-        return [*self.backbone.encoder.parts_with_files(), self.task]
+        return self.network.parts_with_files()
 
     def _sentences(self, texts: Sequence[Sequence[str]]) -> Sentences:
         parser = self.parser if self.backbone.encoder.needs_trees else None
@@ -387,3 +456,17 @@ class Model(nn.Module, Abstaining):
 
     def _batches(self, texts: Sequence[Sequence[str]]) -> Iterator[tuple[slice, Sentences]]:
         return ((run, self._sentences(texts[run])) for run in cut_by_tokens([len(tokens) for tokens in texts]))
+
+    def _inferring(self, ability: Ability) -> AbstractContextManager[object]:
+        """For work that the network does."""
+        self.require(ability)
+        return self.network.inference_mode()
+
+    def _knows(self, words: Sequence[str]) -> list[bool]:
+        return list(map(any, zip(*(part.knows(words) for part in self._parts.components), strict=True)))
+
+
+def _decoding(settings: dict[str, Any]) -> Any:
+    from semcomp.decoding.search import Decoding
+
+    return checked(Decoding, settings)

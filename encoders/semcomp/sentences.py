@@ -5,16 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from semcomp.errors import UserError
 from semcomp.structure.trees import Forest, Indices, offsets_of, ranges
 from semcomp.text.columns import Cells
 from semcomp.text.marks import Marked
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 SECOND = "second_"
 """The prefix of the shard columns for a pair's second sentence."""
@@ -76,6 +77,8 @@ class Sentences:
             entities = flattened(rows["entities"])[0].to_numpy().astype(np.int64).reshape(-1, 2, 2)
         states = None
         if STATES in rows.schema.names and len(tokens):
+            import pyarrow.compute as pc
+
             matrices = pc.list_element(rows[STATES], 0).to_pylist()
             states = np.frombuffer(b"".join(matrices), np.float16).reshape(len(tokens), -1)
         return cls(words, coded.indices.to_numpy().astype(np.int64), offsets, forest, entities=entities, states=states)
@@ -127,6 +130,9 @@ def flattened(column: pa.ChunkedArray) -> tuple[pa.Array, Indices]:
 
 def sentence_rows(rows: pa.Table, *columns: str) -> pa.Table:
     """Some columns, such as `tokens`, with a row for each sentence: all the first ones, and then any second ones."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
     prefixes = [name.removesuffix("tokens") for name in rows.schema.names if name.endswith("tokens")]
     names = [name for name in columns if name in rows.schema.names]
     sides = []
@@ -168,6 +174,8 @@ def cut_pairs(lengths: Sequence[int] | Indices) -> Iterator[slice]:
 
 def row_lengths(rows: pa.Table) -> Indices:
     """The tokens in all of each shard row's sentences."""
+    import pyarrow.compute as pc
+
     columns = [rows[name] for name in rows.schema.names if name.endswith("tokens")]
     return np.sum([pc.list_value_length(column).fill_null(0).to_numpy() for column in columns], axis=0, dtype=np.int64)
 

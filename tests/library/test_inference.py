@@ -44,7 +44,7 @@ def test_a_layer_is_its_matrix_product_even_with_the_largest_sums(rows, size, ou
 
 def test_the_scanner_cuts_a_text_as_the_tokenizer_does_or_leaves_it():
     model, texts = semcomp.load("starter-embed-2"), [*odd_texts(20_000), "Plain words, as don't is.", "a " * 600]
-    scanner = model.compiled(model.backbone).words.scanner
+    scanner = model.compiled.words.scanner
     plain, cut = scanner(texts, np.array(list(map(len, texts))), model.tokenizer.max_tokens)
     assert 0.2 < len(plain) / len(texts) < 0.8 and plain[-1] == len(texts) - 2
     for place, index in enumerate(plain):

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 import semcomp
-from semcomp.embeddings.hashed_vectors import hashed_vectors
+from semcomp.inference.pieces.hashed_vectors import hashed_vectors
 from semcomp.integrations.exporting import without_hashed
 from support.untrained import untrained
 

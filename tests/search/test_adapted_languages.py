@@ -8,7 +8,7 @@ import pytest
 import semcomp
 import semcomp_platform
 from semcomp.embeddings.idf_pieces import LANGUAGES
-from semcomp.embeddings.stems import stemmer
+from semcomp.inference.pieces.stems import stemmer
 
 THINGS = ["крокодила", "пианино", "телескопа", "виноградника", "самолёта", "библиотеки"]
 RUSSIAN = [f"Вчера вечером мы долго стояли около {thing}. Потом все вместе пошли домой пить чай." for thing in THINGS]

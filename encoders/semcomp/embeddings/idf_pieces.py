@@ -1,7 +1,7 @@
 """Word pieces for searching one corpus: its own words kept whole, and each weighted by how rare it is there."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self, cast
@@ -17,21 +17,19 @@ from torch.nn.functional import normalize, pad
 
 from semcomp.component import Context
 from semcomp.embeddings.embedding import TokenEmbedding
-from semcomp.embeddings.stems import MOSTLY, is_english, stemmer
 from semcomp.embeddings.table import commonest_first
-from semcomp.embeddings.wordpiece import UNKNOWN, WordPieces, WordPiecesConfig
-from semcomp.features.languages import SAMPLE, Shares, languages_of
-from semcomp.io.files import read_json, write_json
+from semcomp.embeddings.wordpiece import WordPieces, WordPiecesConfig
+from semcomp.features.languages import SAMPLE, languages_of
+from semcomp.inference.pieces.stems import LANGUAGES, MOSTLY, STEM, StemVocabulary, has_ascii, is_english
+from semcomp.inference.pieces.vocabulary import UNKNOWN
+from semcomp.io.files import write_json
 from semcomp.io.shards import Split
 from semcomp.sentences import Sentences
 from semcomp.serialization.card import DATA, Description
-from semcomp.structure.trees import Indices
 from semcomp.text.basic import INSIDE
-from semcomp.text.rare_words import ENOUGH_ROWS, RareWords, hashed_row
+from semcomp.text.rare_words import ENOUGH_ROWS, RareWords
 
-LANGUAGES = "languages.json"
 _LONGEST_WORD = 40
-_STEM = "stem "
 _QUESTION_MARKS = "¿؟՞፧"
 _LETTER_OR_MARK = regex.compile(r"[\p{P}\p{Arabic}\p{Cyrillic}\p{Devanagari}\p{Greek}\p{Hangul}\p{Hebrew}]")
 
@@ -76,11 +74,7 @@ class Frequencies:
             counts.update(dict(zip(ids, numbers.tolist(), strict=True)))
 
 
-def _has_ascii(word: str) -> bool:
-    return any(map(str.isascii, word.removeprefix(INSIDE)))
-
-
-class IdfPieces(WordPieces):
+class IdfPieces(StemVocabulary, WordPieces):
     """`WordPieces` whose first vectors make the mean of a text's words a random projection of TF-IDF, plus meaning.
 
         x_w = idf(w) (m_w − m̄ + a |m_w| r_stem(w)) / √(1 + a²)
@@ -99,7 +93,6 @@ class IdfPieces(WordPieces):
     frequencies: Frequencies
     seed: int
     salt: str
-    languages: Shares | None = None
 
     @classmethod
     def from_context(cls, config: IdfPiecesConfig, context: Context) -> Self:
@@ -148,23 +141,6 @@ class IdfPieces(WordPieces):
                 self._start(pieces, meanings, base)
         self.of_corpus = frozenset(new).intersection(self.rows)
 
-    def _stem(self, word: str) -> str | None:
-        return stemmer(*self.languages.items())(word) if self.languages else None
-
-    def _pieces(self, word: str) -> list[int]:
-        stem = self._stem(word)
-        entries = (word, _STEM + stem) if stem else ()
-        row = next(filter(None, (hashed_row(entry, self.rows, self.salts) for entry in entries)), 0)
-        return [row] if row or (stem and self.hashes_unknown and not _has_ascii(word)) else super()._pieces(word)
-
-    def _unknown(
-        self, words: Sequence[str], pieces: Indices, starts: Indices, rms: float | None = None
-    ) -> tuple[Indices, np.ndarray] | None:
-        """The forms of a stem that the corpus lacks share one vector."""
-        if self.languages and not pieces.all():
-            words = [self._stem(word.lower()) or word for word in words]
-        return super()._unknown(words, pieces, starts, rms)
-
     def _start_with_stems(self, pieces: list[str], meanings: Tensor, base: WordPieces) -> None:
         counts, new = self.frequencies, pieces[len(base.rows) :]
         stems = {word: self._stem(word) for word in commonest_first(counts.words)}
@@ -173,11 +149,11 @@ class IdfPieces(WordPieces):
             counts.stems[stem or word] += counts.words[word]
         # A query's question mark, or the first letter of a word that is spelt out, is no rare term.
         counts.stems.update(dict.fromkeys(filter(_LETTER_OR_MARK.fullmatch, base.readable), counts.texts))
-        if sum(map(_has_ascii, base.readable)) > MOSTLY * len(base.readable):
+        if sum(map(has_ascii, base.readable)) > MOSTLY * len(base.readable):
             # Such a model only spells out the words of other scripts.
-            meanings[len(base.rows) :] *= torch.tensor(list(map(_has_ascii, new)))[:, None]
+            meanings[len(base.rows) :] *= torch.tensor(list(map(has_ascii, new)))[:, None]
         self._start(pieces, meanings, base)
-        commonest = {_STEM + stem: word for word, stem in reversed(stems.items()) if stem and word in self.rows}
+        commonest = {STEM + stem: word for word, stem in reversed(stems.items()) if stem and word in self.rows}
         added = {hashed: commonest[entry] for hashed, entry in RareWords(list, self.salt).hashed(commonest).items()}
         marks = {mark: "?" for mark in _QUESTION_MARKS if "?" in self.rows and mark not in self.rows}
         rare = {word for word in new if stems[word] and counts.words[word] < ENOUGH_ROWS}
@@ -191,8 +167,11 @@ class IdfPieces(WordPieces):
     @classmethod
     def load(cls, config: WordPiecesConfig, folder: Path) -> Self:
         words = super().load(config, folder)
-        words.languages = read_json(folder / LANGUAGES) if (folder / LANGUAGES).is_file() else None
+        words.restore_languages(folder)
         return words
+
+    def compiled(self) -> Any:
+        return super().compiled()
 
     def _start(self, pieces: list[str], meanings: Tensor, cutter: WordPieces) -> None:
         """A word-internal piece takes its document frequency from the words that `cutter` finds it in."""

@@ -14,10 +14,10 @@ from torch import Tensor, nn
 
 from semcomp.config import Config
 from semcomp.embeddings.embedding import TokenEmbedding
-from semcomp.embeddings.hashed_vectors import FIRST_VERSION, hashed_vectors
 from semcomp.embeddings.pretrained import Vectors, projected, read_vectors
 from semcomp.engine.transfer import to_device
 from semcomp.errors import UserError
+from semcomp.inference.pieces.hashed_vectors import FIRST_VERSION, hashed_vectors
 from semcomp.io.files import read_json, write_json
 from semcomp.structure.trees import Indices
 from semcomp.text.rare_words import RareWords, hashed_row, is_hashed, salts_of

@@ -1,39 +1,27 @@
 """Words as sums of their pieces."""
 
-import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property, partial
-from itertools import chain
 from pathlib import Path
-from string import punctuation
 from typing import TYPE_CHECKING, Any, Self
 
-import numpy as np
 import torch
 from pydantic import Field
-from tokenizers import Regex, models, normalizers
 from torch import Tensor, nn
 from torch.nn.functional import embedding_bag
 
 from semcomp.config import Config
 from semcomp.embeddings.embedding import TokenEmbedding
-from semcomp.embeddings.hashed_vectors import FIRST_VERSION, hashed_vectors
 from semcomp.embeddings.table import commonest_first, folded
 from semcomp.engine.transfer import to_device
+from semcomp.inference.pieces.vocabulary import FILE, SAMPLED_ROWS, UNKNOWN, PieceVocabulary
 from semcomp.io.files import read_json, write_json
 from semcomp.serialization.card import Description
 from semcomp.serialization.config import is_shipped
-from semcomp.structure.trees import Indices, offsets_of
 from semcomp.text.basic import INSIDE
-from semcomp.text.rare_words import RareWords, hashed_row, is_hashed, salts_of
-from semcomp.text.surrogates import without_surrogates
+from semcomp.text.rare_words import RareWords
 
 if TYPE_CHECKING:
     from semcomp.inference.words import CompiledPieces
-
-UNKNOWN = "[UNK]"
-FILE = "pieces.json"
-_SAMPLED_ROWS = 128
 
 
 class WordPiecesConfig(Config):
@@ -48,42 +36,7 @@ def _quantized(rows: Tensor) -> tuple[Tensor, Tensor]:
     return (rows / steps).round(), steps
 
 
-def _marks_in(word: str) -> int:
-    return sum(unicodedata.category(character)[0] == "M" for character in word)
-
-
-class Fallback:
-    """Cuts a word that the pieces cannot, without the characters that are in no piece. Others it cuts as they do.
-
-    listed:  the known characters, for a class in a pattern
-    dropper: takes those characters out of a whole text, but for words that have no other
-    pieces:  the model's, and then each character at the start of a word and inside one, where it lacks that
-    rows:    the row of each of those. An added one has that of the character in its other place, or else row 0
-    """
-
-    def __init__(self, known: Mapping[str, int]) -> None:
-        self.alphabet = frozenset("".join(known) + punctuation)
-        alphabet = sorted(self.alphabet)
-        self.listed = listed = "".join(rf"\x{{{ord(character):x}}}" for character in alphabet)
-        unknown, letter = rf"[^{listed}\s\p{{P}}]", rf"[[{listed}]&&[^\s\p{{P}}$+<=>^`|~]]"
-        # A Replace can be pickled only inside a Sequence.
-        self.dropper, self._of_word = (
-            normalizers.Sequence([normalizers.Replace(Regex(pattern), "")])
-            for pattern in (rf"(?<={letter}){unknown}++|(?<!{unknown}){unknown}++(?={letter})", f"{unknown}++")
-        )
-        rows = dict(known)
-        for character in alphabet:
-            row = known.get(character, known.get(INSIDE + character, 0))
-            rows |= {piece: row for piece in (character, INSIDE + character) if piece not in known}
-        self.pieces, self.rows = list(rows), list(rows.values())
-        self.splitter = models.WordPiece({piece: place for place, piece in enumerate(rows)}, unk_token=UNKNOWN)
-
-    def cut(self, word: str) -> list[int]:
-        pieces = self.splitter.tokenize(self._of_word.normalize_str(without_surrogates(word)))
-        return [self.rows[piece.id] for piece in pieces] or [0]
-
-
-class WordPieces(TokenEmbedding):
+class WordPieces(PieceVocabulary, TokenEmbedding):
     """A lower-case word is cut into the longest known pieces from its left (Wu et al. 2016), whose rows are added.
 
     A word that has a character in no piece, or over 100 characters, gains a vector from its hash. If its pieces are
@@ -98,7 +51,6 @@ class WordPieces(TokenEmbedding):
     Config = WordPiecesConfig
     takes_vectors = False
     hashes_words = True
-    falls_back = False
     kept_whole: frozenset[str] = frozenset()
 
     def __init__(self, config: WordPiecesConfig, pieces: Sequence[str]) -> None:
@@ -108,11 +60,9 @@ class WordPieces(TokenEmbedding):
 
     def take(self, pieces: Sequence[str], rows: Tensor, of_corpus: Iterable[str] = ()) -> None:
         """`pieces` start with `UNKNOWN`. `of_corpus` are the words that are among them because the corpus has them."""
-        self.rows, self.salts = {piece: row for row, piece in enumerate(pieces)}, salts_of(pieces)
-        self.readable = {piece: row for piece, row in self.rows.items() if not is_hashed(piece)}
-        self.splitter, self.of_corpus = models.WordPiece(self.readable, unk_token=UNKNOWN), frozenset(of_corpus)
+        self.set_pieces(pieces)
+        self.of_corpus = frozenset(of_corpus)
         self.table = nn.Embedding.from_pretrained(rows, freeze=self.config.frozen, sparse=True)
-        vars(self).pop("fallback", None)
 
     def _keep(self, pieces: Mapping[str, str]) -> None:
         """From each new piece to the old one whose row it takes."""
@@ -127,13 +77,6 @@ class WordPieces(TokenEmbedding):
         before = len(self.rows)
         self._keep({piece: piece for piece in self.readable})
         return before - len(self.rows)
-
-    def follow_normalizer(self, version: int) -> None:
-        self.falls_back, self.hashes_unknown = version > 0, version >= FIRST_VERSION
-
-    @cached_property
-    def fallback(self) -> Fallback:
-        return Fallback(self.readable)
 
     @torch.no_grad()
     def keep_whole(self, words: Iterable[str]) -> None:
@@ -173,68 +116,17 @@ class WordPieces(TokenEmbedding):
         self.take(list(other.rows), other.table.weight.detach().clone())
         self.keep_whole(self.kept_whole)
 
-    def cut(self, words: Sequence[str]) -> tuple[Indices, Indices]:
-        """The rows of all the words' pieces, and where each word's start among them.
-
-        If it `hashes_unknown`, row 0 stands for the vector from the word's hash.
-        """
-        whole = self.rows.get
-        found = [(row,) if (row := whole(word)) else self._pieces(word) for word in map(str.lower, words)]
-        return np.fromiter(chain.from_iterable(found), np.int64), offsets_of(list(map(len, found)))
-
-    def _pieces(self, word: str) -> list[int]:
-        if row := hashed_row(word, self.rows, self.salts):
-            return [row]
-        rows = [piece.id for piece in self.splitter.tokenize(word.encode(errors="replace").decode())]
-        if self.falls_back and rows == [0]:
-            rows = self.fallback.cut(word)
-        return self._with_hash(word, rows) if self.hashes_unknown and not (word.isascii() and all(rows)) else rows
-
-    def _with_hash(self, word: str, rows: list[int]) -> list[int]:
-        known = sum(character in self.fallback.alphabet for character in word)
-        spelt_out = len(rows) == known and not any(map(str.isascii, word))
-        if known == len(word) and all(rows):
-            return [0] if spelt_out and _marks_in(word) > 1 else rows
-        return [0] if spelt_out else [*filter(None, rows), 0]
-
     def _typical_rms(self) -> float:
-        """The median of evenly spaced rows, as they are stored."""
-        rows = self.table.weight.detach()[:: max(1, len(self.rows) // _SAMPLED_ROWS)]
+        rows = self.table.weight.detach()[:: max(1, len(self.rows) // SAMPLED_ROWS)]
         return torch.mul(*_quantized(rows)).square().mean(dim=1).median().sqrt().item()
 
-    def _unknown(
-        self, words: Sequence[str], pieces: Indices, starts: Indices, rms: float | None = None
-    ) -> tuple[Indices, np.ndarray] | None:
-        """Of what `cut` gave: the places that stand for a vector from a hash, if any do, and those vectors.
-
-        That of a whole word is as long as a typical row. An emoji's, or one that joins pieces, is half as long.
-        """
-        if not self.hashes_unknown or pieces.all():
-            return None
-        owners = starts.searchsorted(places := np.flatnonzero(pieces == 0), "right") - 1
-        unknown = [words[owner].lower() for owner in owners.tolist()]
-        vectors = hashed_vectors(unknown, self.size, self._typical_rms() if rms is None else rms)
-        whole = (starts[owners] == places) & [any(map(str.isalnum, word)) for word in unknown]
-        vectors[~whole] /= 2
-        return places, vectors
-
     def compiled(self) -> "CompiledPieces":
-        from semcomp.inference.words import CompiledPieces
-
-        # The scanner cannot hash. With no pieces, it leaves every text to `cut`.
-        table, rows = self.table.weight.detach().contiguous().numpy(), {} if self.salts else self.rows
-        return CompiledPieces(table, rows, self.cut, partial(self._unknown, rms=self._typical_rms()))
+        return self.compiled_over(self.table.weight.detach().contiguous().numpy())
 
     def pretrained_words(self, about: Mapping[str, Any]) -> list[str]:
         """Any other model that it starts from may have taken its pieces from this same corpus."""
         shipped = is_shipped(about.get("start_from"))
         return [piece for piece in self.readable if piece.isalpha()] if shipped else []
-
-    def ranks(self, words: Sequence[str]) -> Indices:
-        rows = self.rows
-        return np.array(
-            [rows.get(word) or hashed_row(word, rows, self.salts) for word in map(str.lower, words)], np.int64
-        )
 
     def forward(self, words: Sequence[str]) -> Tensor:
         cut = self.cut(words)

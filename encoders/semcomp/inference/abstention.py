@@ -1,17 +1,21 @@
 """How a model uses its `Coverage`: to say which texts it cannot read, and to give those no answer."""
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from typing import Any
-
-import pyarrow as pa
+from typing import TYPE_CHECKING, Any
 
 from semcomp.inference.abilities import Ability
 from semcomp.inference.calibration import calibrated, sampled_rows
 from semcomp.inference.coverage import Coverage
 from semcomp.inference.decisions import Prediction, abstained
-from semcomp.io.shards import Split
 from semcomp.sentences import SECOND
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from semcomp.io.shards import Split
 
 
 class Abstaining(ABC):
@@ -46,8 +50,8 @@ class Abstaining(ABC):
             pretrained = [word for part in self.components for word in part.pretrained_words(self.about)]
             self.coverage = calibrated(sampled_rows(train), sampled_rows(dev), self._knows, pretrained)
 
-    def _knows(self, words: Sequence[str]) -> list[bool]:
-        return list(map(any, zip(*(part.knows(words) for part in self.components), strict=True)))
+    @abstractmethod
+    def _knows(self, words: Sequence[str]) -> list[bool]: ...
 
     def _abstaining(self, results: Sequence[Prediction], texts: Sequence[Sequence[str]], each: int) -> list[Prediction]:
         """`each` result is of so many neighbours among `texts`, and has no answer unless all can be read."""

@@ -1,17 +1,22 @@
 """Setting a model's `Coverage` so that it loses few texts of its own kind."""
 
+from __future__ import annotations
+
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import chain
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from semcomp.features.ngrams import hashed
 from semcomp.inference.coverage import EMOJI, Coverage, Evidence, Knows, Word, script_of, spellings_of
-from semcomp.io.shards import Split, read_shard
 from semcomp.text.rare_words import ENOUGH_ROWS
+
+if TYPE_CHECKING:
+    from semcomp.io.shards import Split
 
 ROWS_PER_LOSS = 450
 """Each of the two tests may lose one of this many rows, so together they lose under one in 200."""
@@ -28,6 +33,8 @@ Row = Sequence[Sequence[str]]
 
 def sampled_rows(split: Split) -> list[Row]:
     """All of a small split's, or else evenly spaced ones."""
+    from semcomp.io.shards import read_shard
+
     files, rows = split.files[:: math.ceil(len(split.files) / _MOST_SHARDS) or 1], list[Row]()
     for table in map(read_shard, files):
         table = table.select([name for name in ("tokens", "second_tokens") if name in table.schema.names])

@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from semcomp.native.lanes import LANES, get, put
 from semcomp.native.rows import Floats, floats, kernel, row, total, zeros
@@ -38,7 +40,32 @@ def _add_pieces(table: Floats, pieces: Indices, starts: Indices, vectors: Floats
             put(row(normed, word), 0, (column, size), get(vector, 0, (column, size)) * inverse)
 
 
-def _sums(table: Floats, pieces: Indices, starts: Indices) -> Words:
+@kernel
+def _dequantize(numbers: NDArray[np.int8], steps: Floats, pieces: Indices, out: Floats) -> None:
+    for place in range(len(pieces)):
+        source, step, target = numbers[pieces[place]], steps[pieces[place]], out[place]
+        for column in range(len(target)):
+            target[column] = np.float32(source[column]) * step
+
+
+@dataclass(frozen=True)
+class Int8Table:
+    """Rows as a model folder holds them, each with its scale. Indexing it gives them in float32."""
+
+    numbers: NDArray[np.int8]
+    steps: Floats
+
+    def __getitem__(self, pieces: Indices) -> Floats:
+        _dequantize(self.numbers, self.steps, pieces, rows := floats(len(pieces), self.numbers.shape[1]))
+        return rows
+
+
+Table = Floats | Int8Table
+
+
+def _sums(table: Table, pieces: Indices, starts: Indices) -> Words:
+    if isinstance(table, Int8Table):
+        table, pieces = table[pieces], np.arange(len(pieces))
     shape = len(starts) - 1, table.shape[1]
     words = Words(floats(*shape), floats(*shape), floats(shape[0]))
     _add_pieces(table, pieces, starts, *words)
@@ -53,7 +80,7 @@ class CompiledPieces:
 
     def __init__(
         self,
-        table: Floats,
+        table: Table,
         rows: Mapping[str, int],
         cut: Callable[[Sequence[str]], tuple[Indices, Indices]],
         unknown: Callable[[Sequence[str], Indices, Indices], tuple[Indices, Floats] | None],

@@ -7,9 +7,10 @@ import numpy as np
 from safetensors.numpy import save
 from tokenizers import Regex, Tokenizer, models, normalizers
 
-from semcomp.embeddings.wordpiece import UNKNOWN, WordPieces
+from semcomp.embeddings.wordpiece import WordPieces
 from semcomp.errors import UserError
 from semcomp.inference.embedder import unit_length
+from semcomp.inference.pieces.vocabulary import UNKNOWN
 from semcomp.integrations import exporting, tokenizer_files
 from semcomp.integrations.tokenizer_files import PIECE_KINDS, PieceTable
 from semcomp.io.files import write_json

@@ -31,6 +31,7 @@ class SemcompModule(InputModule):
         super().__init__()
         self.model = model if isinstance(model, Model) else open_model(model)
         self.model.require("vectors")
+        self.network = self.model.network
         # A model need have no weights, and this follows it to its device all the same.
         self.register_buffer("anchor", torch.empty(0), persistent=False)
 

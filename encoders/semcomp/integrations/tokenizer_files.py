@@ -6,8 +6,9 @@ from tokenizers import Regex, Tokenizer, models, normalizers, pre_tokenizers
 
 from semcomp.embeddings.idf_pieces import IdfPieces
 from semcomp.embeddings.table import WordTable
-from semcomp.embeddings.wordpiece import UNKNOWN, WordPieces
+from semcomp.embeddings.wordpiece import WordPieces
 from semcomp.errors import UserError
+from semcomp.inference.pieces.vocabulary import UNKNOWN
 from semcomp.model import Model
 from semcomp.text import runs, tokens
 from semcomp.text.basic import SPACING, SPLITTER, folding

@@ -14,8 +14,6 @@ from itertools import chain, islice
 from pathlib import PurePath
 from typing import IO, Any, cast
 
-import pyarrow as pa
-
 from semcomp.errors import UserError
 from semcomp.io.atomic import atomic_write
 from semcomp.io.encodings import is_utf8, likely_encoding, marked_encoding
@@ -53,6 +51,8 @@ def _open(path: Readable, raw: bool = False) -> Iterator[IO[bytes]]:
             elif compression == "gzip":
                 yield cast(IO[bytes], gzip.GzipFile(fileobj=stream))
             else:
+                import pyarrow as pa
+
                 # Arrow's stream notices a file that is cut short, which zstandard's does not.
                 yield io.BufferedReader(pa.CompressedInputStream(stream, compression))
     except (OSError, EOFError, zlib.error, zipfile.BadZipFile) as error:

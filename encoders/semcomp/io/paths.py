@@ -18,13 +18,13 @@ from functools import cache
 from io import SEEK_CUR, SEEK_END, SEEK_SET, BufferedReader, BytesIO, RawIOBase
 from os import PathLike, fspath
 from pathlib import Path, PurePosixPath
-from typing import Any, TypeVar
-
-import pyarrow as pa
-from pyarrow import fs
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from semcomp.errors import Unavailable, UserError
 from semcomp.io.scratch import scratch_folder
+
+if TYPE_CHECKING:
+    from pyarrow import fs
 
 PATIENCE = 60
 """For how many seconds a store that fails is tried again."""
@@ -48,6 +48,9 @@ log = logging.getLogger(__name__)
 
 @cache
 def _filesystem(root: str) -> tuple[fs.FileSystem, str]:
+    import pyarrow as pa
+    from pyarrow import fs
+
     try:
         return fs.FileSystem.from_uri(root)
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
@@ -123,15 +126,21 @@ class RemotePath:
         return self.call(lambda filesystem, path: filesystem.get_file_info(path))
 
     def exists(self) -> bool:
+        from pyarrow import fs
+
         return self.info().type != fs.FileType.NotFound
 
     def is_file(self) -> bool:
         return self.info().is_file
 
     def is_dir(self) -> bool:
+        from pyarrow import fs
+
         return self.info().type == fs.FileType.Directory
 
     def listing(self, recursive: bool = True) -> dict[RemotePath, fs.FileInfo]:
+        from pyarrow import fs
+
         def entries(filesystem: fs.FileSystem, path: str) -> dict[RemotePath, fs.FileInfo]:
             found = filesystem.get_file_info(fs.FileSelector(path, allow_not_found=True, recursive=recursive))
             if any(".." in info.path.split("/") for info in found):
@@ -240,6 +249,8 @@ def as_path(value: Location) -> AnyPath:
         return Path(value).expanduser().resolve()
     root, key, options = parts.groups("")
     if root.lower() in ("file://", "file://localhost"):
+        from pyarrow import fs
+
         return Path(fs.FileSystem.from_uri(value)[1]).resolve()
     if re.search("//.*:.*@", root):
         raise UserError("A URI holds a secret key, which runs would record; set it as AWS_SECRET_ACCESS_KEY instead.")

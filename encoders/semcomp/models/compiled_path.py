@@ -27,13 +27,12 @@ def _versions(weights: Iterable[torch.Tensor]) -> list[object]:
 class CompiledPath:
     """Compiles at first use, and again once the weights have changed. A copy of it does so for itself."""
 
-    def __init__(self, enabled: bool = False) -> None:
-        self.enabled = enabled
+    def __init__(self) -> None:
         self._compiled: CompiledBackbone | None = None
         self._judge: CompiledJudge | None = None
 
-    def __reduce__(self) -> tuple[type, tuple[bool]]:
-        return CompiledPath, (self.enabled,)
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return CompiledPath, ()
 
     def _versions(self, backbone: Backbone) -> list[object]:
         """A token embedding that takes other pieces gets a new table."""
@@ -53,9 +52,13 @@ class CompiledPath:
             self._judge_from: list[object] = versions
         return self._judge
 
+    def head(self, backbone: Backbone, task: Any) -> Any:
+        """For a task that `gives_labels`, and itself declares `compiled`."""
+        return task.compiled() if "compiled" in vars(type(task)) and self._current(backbone) else None
+
     def _current(self, backbone: Backbone) -> CompiledBackbone | None:
         """None in training, and unless the weights are float32 on a CPU."""
-        if not self.enabled or backbone.training:
+        if backbone.training:
             self._compiled = None
         elif self._compiled is None or self._compiled_from != self._versions(backbone):
             from semcomp.inference.compiled import CompiledBackbone

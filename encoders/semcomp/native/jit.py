@@ -6,13 +6,36 @@ from typing import Any
 
 import numba
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 from semcomp.serialization.version import __version__
 
 
+class _LoadingCache(FunctionCache):
+    """numba's own sets up the whole compiler before it looks, SciPy's BLAS included, which takes 0.5 s and 60 MB.
+
+    Machine code needs only the runtime, unless it hashes strings. On a miss, the compiler sets itself up.
+    """
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
+
+
+def _njit(cache: bool, **options: Any) -> Callable[[Callable], Any]:
+    def compiled(function: Callable) -> Any:
+        dispatcher = numba.njit(**options)(function)
+        if cache:
+            dispatcher._cache = _LoadingCache(function)
+        return dispatcher
+
+    return compiled
+
+
 def jit(**options: Any) -> Callable[[Callable], Any]:
-    """`numba.njit`, cached."""
-    return lambda function: _cached(numba.njit, function, options)
+    """`numba.njit`, cached. It is for numbers and arrays, and not for strings."""
+    return lambda function: _cached(_njit, function, options)
 
 
 def cfunc(signature: Any, function: Callable) -> Any:

@@ -4,37 +4,19 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import torch
-from safetensors.torch import load_file
-
 from semcomp.config import ComponentSpec
-from semcomp.errors import needing_memory
+from semcomp.errors import has_torch, needing_memory, require_torch
 from semcomp.inference import coverage
 from semcomp.inference.calibration import of_letters
 from semcomp.inference.precision import Precision, default_precision
+from semcomp.inference.stored.model import StoredModel, has_stored_form
 from semcomp.io.paths import AnyPath, Location
 from semcomp.model import Model
-from semcomp.models.compiled_path import compiles
 from semcomp.parsers.parser import Parser
-from semcomp.registry import PARSERS, TASKS, TRAINED, WORDS
-from semcomp.serialization.config import (
-    SHARES,
-    ModelConfig,
-    read_config,
-    read_train_hashes,
-    shipped_digest,
-    shipped_folder,
-)
-from semcomp.serialization.folder import WEIGHTS, WORDS_PREFIX, read_folder
+from semcomp.registry import PARSERS, TASKS, TOKENIZERS, TRAINED
+from semcomp.serialization.config import ModelConfig, read_config, read_train_hashes, shipped_digest
+from semcomp.serialization.folder import read_folder
 from semcomp.text import columns, overlap
-
-
-def _parser(folder: Path, config: dict[str, Any]) -> Parser | None:
-    if config["model"]["parser"] is None:
-        return None
-    parser: Parser = PARSERS.build(config["model"]["parser"])
-    parser.restore(folder / "parser")
-    return parser
 
 
 def load_parser(path: Location) -> tuple[ComponentSpec, Parser] | None:
@@ -43,56 +25,60 @@ def load_parser(path: Location) -> tuple[ComponentSpec, Parser] | None:
 
 
 def _parser_and_settings(folder: Path, config: dict[str, Any]) -> tuple[ComponentSpec, Parser] | None:
+    from semcomp.tasks.network import read_parser
+
     if TASKS.find(config["model"]["task"]["name"]).parses:
         (itself := PARSERS.build(TRAINED)).restore(folder)
         return PARSERS.complete(TRAINED), itself
-    return (config["model"]["parser"], parser) if (parser := _parser(folder, config)) else None
+    return (config["model"]["parser"], parser) if (parser := read_parser(folder, config)) else None
 
 
 def open_model(path: Location, device: str = "cpu", precision: Precision | None = None) -> Model:
-    """For inference. `auto` is int16 for the shipped models; one that has no int16 path stays in float32."""
-    folder, precision = read_config(path)[0], precision or default_precision()
-    with needing_memory(f"the model in {folder}"):
-        model = load_model(folder).to(device)
-    if compiles(model.backbone) and (precision == "int16" or (precision == "auto" and shipped_digest(folder))):
-        model.precision = "int16"
-    return model
+    """For inference, and without PyTorch if the compiled path serves. A model that has none stays in float32.
+
+    `auto` is int16 for the shipped models, and where PyTorch is not installed.
+    """
+    stored, precision = read_config(path)[0], precision or default_precision()
+    if precision == "auto" and shipped_digest(stored):
+        precision = "int16"
+    with needing_memory(f"the model in {stored}"):
+        return read_folder(stored, partial(_model, stored, precision)).to(device)
 
 
 def load_model(path: Location) -> Model:
+    """In PyTorch and in float32, as for training."""
     stored = read_config(path)[0]
-    return read_folder(stored, partial(_model, stored))
+    return read_folder(stored, partial(_model, stored, "float32"))
 
 
-def _word_weights(folder: Path, config: dict[str, Any]) -> dict[str, torch.Tensor]:
-    return {name: weight for name, weight in load_file(folder / WEIGHTS).items() if name.startswith(WORDS_PREFIX)}
-
-
-def _model(stored: AnyPath, folder: Path, config: dict[str, Any]) -> Model:
+def _model(stored: AnyPath, precision: Precision, folder: Path, config: dict[str, Any]) -> Model:
     """`folder` may be a copy of `stored`, without what lies beside that."""
-    with torch.random.fork_rng(devices=[]):
-        kind, settings = WORDS.resolve(config["model"]["words"])
-        of_words = shipped_folder(config[SHARES]) if SHARES in config else folder
-        shared = read_folder(of_words, _word_weights) if SHARES in config else {}
-        model = Model(ModelConfig(**config["model"]), kind.load(settings, of_words), _parser(folder, config))
-        for part in model.parts_with_files():
-            part.restore(folder)
-        weights = load_file(folder / WEIGHTS) | shared
-        packed = {
-            name.removeprefix(WORDS_PREFIX): weights.pop(name) for name in [*weights] if name.startswith(WORDS_PREFIX)
-        }
-        weights |= {WORDS_PREFIX + name: weight for name, weight in model.backbone.words.unpacked(packed).items()}
-        model.load_state_dict(weights)
-        model.about = config["about"]
-        model.columns = columns.Columns.load(folder) if columns.FILE in config["files"] else None
-        model.seen = read_train_hashes(folder if overlap.FILE in config["files"] else stored, config)
-        model.coverage = coverage.Coverage.load(folder) if coverage.FILE in config["files"] else _by_letters(model)
+    settings = ModelConfig(**config["model"])
+    tokenizer = TOKENIZERS.build(settings.tokenizer)
+    parts: Any = None
+    if precision != "float32" and has_stored_form(folder, config):
+        parts = StoredModel(folder, config, tokenizer)
+        if precision == "auto" and not (parts.exact or has_torch()):
+            precision = "int16"
+        if precision == "auto" and not (parts.exact or parts.head()):
+            parts = None
+    if parts is None:
+        require_torch(f"The model in {stored}" + (", in float32," if precision == "float32" else ""))
+        from semcomp.tasks.network import Network
+
+        parts = Network.read(folder, config, tokenizer)
+        precision = "int16" if precision == "int16" and parts.compiles else "float32"
+    model = Model.of_parts(settings, tokenizer, parts, precision)
+    model.about = config["about"]
+    model.columns = columns.Columns.load(folder) if columns.FILE in config["files"] else None
+    model.seen = read_train_hashes(folder if overlap.FILE in config["files"] else stored, config)
+    model.coverage = coverage.Coverage.load(folder) if coverage.FILE in config["files"] else _by_letters(model, parts)
     return model
 
 
-def _by_letters(model: Model) -> coverage.Coverage | None:
+def _by_letters(model: Model, parts: Any) -> coverage.Coverage | None:
     """For a model that was stored without its coverage. An encoder that reads spelling may be multilingual."""
-    if not {"labels", "pairs"} & model.abilities or model.backbone.encoder.reads_spelling:
+    if not {"labels", "pairs"} & model.abilities or (model.is_built and model.backbone.encoder.reads_spelling):
         return None
     rows = model.about.get("data", {}).get("rows", {}).get("train", 0)
-    return of_letters("".join(part.trained_letters() for part in model.components), rows)
+    return of_letters("".join(part.trained_letters() for part in parts.components), rows)

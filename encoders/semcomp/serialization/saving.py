@@ -26,12 +26,13 @@ class Saved(Protocol):
 
     config: ModelConfig
     tokenizer: Tokenizer
-    backbone: Backbone
     about: dict[str, Any]
     seen: overlap.Hashes | None
     coverage: Coverage | None
     columns: Columns | None
 
+    @property
+    def backbone(self) -> Backbone: ...
     @property
     def private(self) -> bool: ...
     @property

@@ -1,15 +1,18 @@
 """A row of several columns: its texts, which are read back to back, and the categories and numbers beside them."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, Self
-
-import pyarrow as pa
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from semcomp.errors import UserError
 from semcomp.io.files import read_json, write_json
 from semcomp.text.tokens import Tokenizer
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 FILE = "columns.json"
 TEXT_LENGTHS, FEATURE_CELLS = "text_lengths", "feature_cells"
@@ -79,6 +82,8 @@ class Columns(NamedTuple):
     @property
     def fields(self) -> list[pa.Field]:
         """What they add to the shards."""
+        import pyarrow as pa
+
         parts = (TEXT_LENGTHS, self.texts, pa.int32()), (FEATURE_CELLS, self.features, pa.string())
         return [pa.field(field, pa.struct(dict.fromkeys(names, kind))) for field, names, kind in parts if names]
 

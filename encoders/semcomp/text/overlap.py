@@ -1,13 +1,18 @@
 """Hashes of the sentences that a model was trained on, for measuring the overlap of a test set with them."""
 
+from __future__ import annotations
+
 import hashlib
 from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pyarrow as pa
 
 from semcomp.text.copies import Hashes as Hashes
 from semcomp.text.copies import copy_key, key_hashes
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 FILE = "seen.npy"
 

@@ -1,16 +1,21 @@
 """The words that few of a user's rows have. Names and numbers are among them, so a model never spells one out."""
 
+from __future__ import annotations
+
 import hashlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pyarrow as pa
 
 from semcomp.sentences import Sentences
 from semcomp.text.overlap import hashes_of
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 ENOUGH_ROWS = 5
 """A word is rare unless so many rows have it."""
@@ -82,7 +87,7 @@ def _texts(rows: pa.Table) -> Iterator[tuple[Sentences, np.ndarray]]:
     """Each column of sentences, and a hash of each that its copies share."""
     for name in rows.schema.names:
         if name.endswith("tokens"):
-            texts = Sentences.from_rows(pa.table({"tokens": rows[name]}))
+            texts = Sentences.from_rows(rows.select([name]).rename_columns(["tokens"]))
             written = name.removesuffix("tokens") + "text"
             given = rows[written].to_pylist() if written in rows.schema.names else [None] * len(rows)
             yield texts, hashes_of(text or " ".join(texts[row]) for row, text in enumerate(given))

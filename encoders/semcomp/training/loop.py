@@ -49,7 +49,7 @@ class Trainer:
         self.step = Stepper(model, config, self.total_steps)
         self.leader = self.step.group.rank == 0
         self.checkpoints = Checkpoints(folder / "checkpoints")
-        self.state = self.checkpoints.restore(model, self.step.optimizer)
+        self.state = self.checkpoints.restore(model.network, self.step.optimizer)
         # The curve has the metric itself, whichever way the task said that it points when the checkpoint was written.
         for point in self.state.curve:
             if "dev" in point and point["step"] == self.state.best_step:
@@ -78,7 +78,7 @@ class Trainer:
         finally:
             self.model.eval()
         if self.dev:
-            self.checkpoints.restore_best(self.model, state)
+            self.checkpoints.restore_best(self.model.network, state)
 
     def _finished(self) -> bool:
         return self.state.step >= self.total_steps or self.state.stale_scores >= (self.config.patience or math.inf)
@@ -139,12 +139,12 @@ class Trainer:
             if state.best_score is None or value > state.best_score:
                 state.best_step, state.best_score, state.stale_scores = state.step, value, 0
                 if self.leader:
-                    self.checkpoints.save_best(self.model, state)
+                    self.checkpoints.save_best(self.model.network, state)
         self._record({"dev": metrics})
         self.model.train()
 
     def _save(self) -> None:
         self._require_finite(all(bool(weight.sum().isfinite()) for weight in self.model.parameters()))
         if self.leader:
-            self.checkpoints.save(self.model, self.step.optimizer, self.state)
+            self.checkpoints.save(self.model.network, self.step.optimizer, self.state)
         self.step.group.gather(None)

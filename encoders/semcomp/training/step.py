@@ -60,7 +60,7 @@ class Stepper:
         model.require("gradient")
         self.model, self.seed = model, config.seed
         self.group = ProcessGroup()
-        self.optimizer = Optimizer(model, config, total_steps)
+        self.optimizer = Optimizer(model.network, config, total_steps)
         self.exchange = GradientExchange(self.group, self.optimizer.dense, self.optimizer.tables)
         self.device = next(model.parameters()).device
         self.mixed = config.precision == "bfloat16" and has_bfloat16(self.device)

@@ -41,7 +41,7 @@ def unpacked(model: Packed) -> Embedder:
             (file := Path(scratch, "model", name)).parent.mkdir(parents=True, exist_ok=True)
             file.write_bytes(content)
         opened: Any = find_model(with_prefix(str(scratch / "model"), model["prefix"])).open()
-    if "precision" in model:
+    if "precision" in model and model["precision"] != opened.precision:
         opened.precision = model["precision"]
     return opened
 

@@ -12,8 +12,9 @@ from torch import Tensor, nn
 from torch.nn.functional import embedding
 
 from semcomp.embeddings.table import WordTable
-from semcomp.embeddings.wordpiece import UNKNOWN, WordPieces
+from semcomp.embeddings.wordpiece import WordPieces
 from semcomp.errors import UserError
+from semcomp.inference.pieces.vocabulary import UNKNOWN
 from semcomp.integrations.tokenizer_files import FILE, PIECE_KINDS, of_pieces, of_table
 from semcomp.io.files import read_json, write_json
 from semcomp.model import Model

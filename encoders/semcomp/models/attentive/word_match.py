@@ -12,6 +12,7 @@ from torch.nn.functional import pad
 from semcomp.engine.transfer import select_rows, to_device
 from semcomp.errors import UserError
 from semcomp.inference.constants import MAPS, SHARPNESS, SHIFTS
+from semcomp.inference.matching.judge import CUES
 from semcomp.models.encoder import Encoded, Encoder
 from semcomp.models.pooling import pool
 from semcomp.models.recurrent.role_binding import RoleBinding, RoleBindingConfig, of_like_length
@@ -22,8 +23,6 @@ from semcomp.text.word_classes import FLAGS, word_classes
 _MASKED = -1e4
 _FIRST_MIXTURE = [[14, 3, 2, 0.5, 0.5, 2, 2, 1, 1], [0, 0, 0, 0, 1, 5, 5, 2, 2]]
 """The first alignment starts by finding a word's like, and the second whatever stands in its place."""
-CUES = 2 * MAPS + 7 + 2 * FLAGS
-"""The features of a word beside those that are made of z."""
 
 
 class WordMatchConfig(RoleBindingConfig):

@@ -1,12 +1,14 @@
 """A bag of words with saturating term frequency."""
 
-import numpy as np
+from typing import Any
+
 from pydantic import Field
 from torch import Tensor
 from torch.nn.functional import embedding_bag
 
 from semcomp.config import Config
 from semcomp.engine.transfer import to_device
+from semcomp.inference.saturating import CompiledSaturatingBag, weighted_bags
 from semcomp.models.encoder import Encoded, Encoder
 from semcomp.sentences import Sentences
 
@@ -32,13 +34,10 @@ class SaturatingBag(Encoder):
         super().__init__()
         self.size, self.config = width, config
 
+    def compiled(self) -> Any:
+        return CompiledSaturatingBag(self.config)
+
     def forward(self, words: Tensor, sentences: Sentences) -> Encoded:
-        cells, config = sentences.owners * len(words) + sentences.tokens, self.config
-        cells, firsts, counts = np.unique(cells, return_index=True, return_counts=True)
-        owners, ids = np.divmod(cells, len(words))
-        gains = 1 + config.lead * np.exp((sentences.offsets[owners] - firsts) / config.lead_tokens)
-        weights = gains * counts / (counts + config.k1)
-        weights /= np.bincount(owners, weights)[owners]
-        starts = to_device(owners.searchsorted(np.arange(len(sentences))), words)
-        shares = to_device(weights.astype(np.float32), words).to(words.dtype)
-        return Encoded(embedding_bag(to_device(ids, words), words, starts, mode="sum", per_sample_weights=shares))
+        bags = weighted_bags(self.config, len(words), sentences.tokens, sentences.offsets)
+        ids, offsets, shares = (to_device(array, words) for array in bags)
+        return Encoded(embedding_bag(ids, words, offsets[:-1], mode="sum", per_sample_weights=shares.to(words.dtype)))

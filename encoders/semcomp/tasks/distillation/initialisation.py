@@ -6,7 +6,8 @@ import numpy as np
 import torch
 
 from semcomp.component import Context
-from semcomp.embeddings.wordpiece import UNKNOWN, WordPieces
+from semcomp.embeddings.wordpiece import WordPieces
+from semcomp.inference.pieces.vocabulary import UNKNOWN
 from semcomp.tasks.distillation.teacher import piece_embeddings, teacher_matrix
 
 PCA_SHARDS, PCA_ROWS = 100, 500

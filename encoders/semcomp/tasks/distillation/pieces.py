@@ -14,8 +14,9 @@ from scipy.sparse import csr_array
 from semcomp.component import Context
 from semcomp.config import Config
 from semcomp.embeddings.table import commonest_first
-from semcomp.embeddings.wordpiece import UNKNOWN, WordPieces, WordPiecesConfig
+from semcomp.embeddings.wordpiece import WordPieces, WordPiecesConfig
 from semcomp.errors import UserError
+from semcomp.inference.pieces.vocabulary import UNKNOWN
 from semcomp.linear.layers import Floats
 from semcomp.registry import WORDS
 from semcomp.sentences import Sentences

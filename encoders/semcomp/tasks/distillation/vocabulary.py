@@ -8,7 +8,8 @@ from functools import cache
 from typing import Any
 
 from semcomp.embeddings.table import commonest_first
-from semcomp.embeddings.wordpiece import UNKNOWN, WordPieces
+from semcomp.embeddings.wordpiece import WordPieces
+from semcomp.inference.pieces.vocabulary import UNKNOWN
 from semcomp.text.basic import INSIDE
 from semcomp.text.segmentation import has_unspaced
 from semcomp.text.tokens import Tokenizer

@@ -27,7 +27,7 @@ class _Compiled(Backbone):
 
     def __init__(self, backbone: Backbone) -> None:
         super().__init__(backbone.words, backbone.encoder, backbone.parser)
-        self.kernels = CompiledPath(True)(backbone)
+        self.kernels = CompiledPath()(backbone)
 
     def _in_one_pass(self, sentences: Sentences) -> Encoded:
         if self.kernels is None:

@@ -1,0 +1,1 @@
+"""Cutting words into pieces, which `WordPieces` and its stored form share."""

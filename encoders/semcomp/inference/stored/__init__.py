@@ -1,0 +1,1 @@
+"""A model that runs from the arrays in its folder, with no PyTorch."""
