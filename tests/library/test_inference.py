@@ -14,7 +14,7 @@ import torch
 
 import semcomp
 from semcomp import UserError
-from semcomp.inference.quantized import QuantizedLinear
+from semcomp.inference.quantized import QuantizedLinear, finely_quantized
 from semcomp.serialization.config import read_config
 from semcomp.serialization.reference import find_model
 from support.odd_texts import odd_texts
@@ -39,7 +39,11 @@ def test_a_layer_is_its_matrix_product_even_with_the_largest_sums(rows, size, ou
     inputs, weight, bias = (chance.normal(size=shape).astype("f") for shape in ((rows, size), (outputs, size), outputs))
     inputs[-1], inputs[0], weight[0], weight[1:2] = 0, 3, -2, 0
     found = QuantizedLinear(weight, bias)(inputs)[:, :outputs]
-    np.testing.assert_allclose(found, inputs.astype(float) @ weight.T + bias, atol=4e-3 * size**0.5)
+    np.testing.assert_allclose(found, exact := inputs.astype(float) @ weight.T + bias, atol=4e-3 * size**0.5)
+    with finely_quantized():
+        finer = QuantizedLinear(weight, bias)(inputs)[:, :outputs]
+    np.testing.assert_allclose(finer, exact, rtol=3e-4, atol=1e-3 * size**0.5)
+    assert size < 64 or np.median(abs(finer - exact)) < np.median(abs(found - exact)) / 2
 
 
 def test_the_scanner_cuts_a_text_as_the_tokenizer_does_or_leaves_it():

@@ -7,7 +7,7 @@ from tokenizers.normalizers import Sequence
 
 from semcomp.explanations.explain import _sentence_spans
 from semcomp.explanations.occlusion import candidates
-from semcomp.features.text_features import without_marks
+from semcomp.features.ngrams import without_marks
 from semcomp.registry import NORMALIZER, TOKENIZERS
 from semcomp.sentences import Sentences
 from semcomp.text.basic import SPACING

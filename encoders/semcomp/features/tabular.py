@@ -8,7 +8,6 @@ from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
 from semcomp.features.cells import category_in, date_in, has_day_first, number_in
 from semcomp.features.ngrams import Keys, hashed, look_up
@@ -54,10 +53,23 @@ def _knots(values: NDArray[np.float64]) -> NDArray[np.float64]:
 
 
 class Encoded(NamedTuple):
-    """`levels` is [rows, len(BINS)]: each row's category or its bins, for interactions; -1 if that is unknown."""
+    """entries: the rows, columns and values of a matrix of that `shape`, which has a row for each distinct cell
+    places:  [rows] each row's cell among those
+    levels:  [rows, len(BINS)] each row's category or its bins, for interactions; -1 if that is unknown
+    """
 
-    matrix: csr_array
+    entries: tuple[Keys, Keys, NDArray[np.float32]]
+    shape: tuple[int, int]
+    places: Keys
     levels: Keys
+
+    @property
+    def matrix(self) -> Any:
+        """[rows, width] for training, which alone needs SciPy."""
+        from scipy.sparse import csr_array
+
+        rows, columns, values = self.entries
+        return csr_array((values, (rows, columns)), self.shape)[self.places]
 
 
 class Feature(NamedTuple):
@@ -101,10 +113,10 @@ class Feature(NamedTuple):
     def __call__(self, cells: Sequence[str | None]) -> Encoded:
         places: dict[str | None, int] = {}
         rows = np.array([places.setdefault(cell, len(places)) for cell in cells], np.intp)
-        matrix, levels = self._encoded(list(places))
-        return Encoded(matrix[rows], levels[rows])
+        entries, levels = self._encoded(list(places))
+        return Encoded(entries, (len(places), self.width), rows, levels[rows])
 
-    def _encoded(self, cells: Sequence[str | None]) -> Encoded:
+    def _encoded(self, cells: Sequence[str | None]) -> tuple[tuple[Keys, Keys, NDArray[np.float32]], Keys]:
         read = [_quantity(cell or "", self.kind) for cell in cells]
         quantities = np.array([value for value, _ in read])
         names = [category_in(c or "") if math.isnan(v) else _code(v) for c, (v, _) in zip(cells, read, strict=True)]
@@ -133,7 +145,7 @@ class Feature(NamedTuple):
             (unknown.repeat(len(usual)), np.tile(usual, len(unknown)), np.tile(self.mean[usual], len(unknown)))
         )
         rows, columns, values = map(np.concatenate, zip(*entries, strict=True))
-        return Encoded(csr_array((values, (rows, columns)), (len(cells), self.width), np.float32), levels)
+        return (rows, columns, values.astype(np.float32)), levels
 
 
 def _code(number: float) -> str:

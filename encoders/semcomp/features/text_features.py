@@ -10,19 +10,7 @@ from scipy.sparse import csr_array, hstack, vstack
 from semcomp.features.ngrams import Keys, touching
 from semcomp.features.tfidf import KINDS, TfIdf, character_ngrams
 from semcomp.sentences import Sentences
-from semcomp.structure.trees import offsets_of, ranges
-from semcomp.text.basic import BasicTokenizer
 from semcomp.text.rare_words import is_digit_group
-from semcomp.text.tokens import TokenizerConfig
-
-
-def without_marks(sentences: Sentences, version: int = 0) -> Sentences:
-    """Tokens that were split at white space alone, as `basic` splits them under that version of the normaliser."""
-    basic = BasicTokenizer(TokenizerConfig())
-    basic.normalizer_version = version
-    parts = Sentences.of([basic.split(word, basic.max_tokens) or [word] for word in sentences.words])
-    tokens = parts.tokens[ranges(parts.offsets[sentences.tokens], parts.offsets[sentences.tokens + 1])]
-    return Sentences(parts.words, tokens, offsets_of(parts.lengths[sentences.tokens])[sentences.offsets])
 
 
 def of_numbers(sentences: Sentences) -> Keys:

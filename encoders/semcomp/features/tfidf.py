@@ -1,18 +1,15 @@
 """TF-IDF of word and character n-grams. Stored weights are found by their hashes, so those must never change."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from semcomp.features.ngrams import Keys, chained, look_up, runs
+from semcomp.features.ngrams import LONGEST_CHARACTERS, Keys, chained, look_up, runs, spelt
 from semcomp.sentences import Sentences
 from semcomp.text.rare_words import ENOUGH_ROWS
-
-LONGEST_WORD = 40
-"""Only this many characters of a longer word give n-grams."""
 
 
 class Counts(NamedTuple):
@@ -22,7 +19,7 @@ class Counts(NamedTuple):
     matrix: csr_array
 
 
-def _counted(keys: Keys, owners: np.ndarray, count: int) -> Counts:
+def counted(keys: Keys, owners: np.ndarray, count: int) -> Counts:
     distinct, columns = np.unique(keys, return_inverse=True)
     places = owners.astype(np.int32), columns.astype(np.int32)
     return Counts(distinct, csr_array((np.ones(len(keys), np.float32), places), (count, len(distinct))))
@@ -31,21 +28,30 @@ def _counted(keys: Keys, owners: np.ndarray, count: int) -> Counts:
 def word_ngrams(sentences: Sentences) -> Counts:
     """Unigrams and bigrams."""
     keys, starts = np.concatenate(list(runs(sentences, 2)), axis=1)
-    return _counted(keys, sentences.owners[starts], len(sentences))
+    return counted(keys, sentences.owners[starts], len(sentences))
+
+
+def ngrams_of_parts(parts: Sequence[tuple[Sentences, int]]) -> Counts:
+    """The word n-grams of a part of each text, so many times over; and so on. The last part holds the others."""
+    counts = [word_ngrams(part) for part, _ in parts]
+    keys, total = counts[-1].keys, csr_array(counts[-1].matrix.shape, dtype=np.float32)
+    for (found, matrix), (_, times) in zip(counts, parts, strict=True):
+        columns = keys.searchsorted(found).astype(np.int32)[matrix.indices]
+        total += csr_array((times * matrix.data, columns, matrix.indptr), total.shape)
+    return Counts(keys, total)
 
 
 def character_ngrams(sentences: Sentences) -> Counts:
     """Of two to five characters within a token, which has a space at each end."""
-    words = [f" {word.lower()[:LONGEST_WORD]} " for word in sentences.words]
-    codes = np.frombuffer("".join(words).encode("utf-32-le", "replace"), "<u4").astype(np.int64)
-    owners, grams, found = np.repeat(np.arange(len(words)), list(map(len, words))), codes, []
-    for before in range(1, 5):
+    codes, lengths = spelt(sentences.words)
+    owners, grams, found = np.repeat(np.arange(len(lengths)), lengths), codes, []
+    for before in range(1, LONGEST_CHARACTERS):
         grams, starts = chained(grams[:-1], codes[before:]), np.flatnonzero(owners[:-before] == owners[before:])
         found.append((grams[starts], owners[starts]))
     grams, owners = np.concatenate(found, axis=1)
-    keys, of_words = _counted(grams, owners, len(words))
+    keys, of_words = counted(grams, owners, len(lengths))
     places = sentences.tokens.astype(np.int32), sentences.offsets.astype(np.int32)
-    tokens = csr_array((np.ones(len(sentences.tokens), np.float32), *places), (len(sentences), len(words)))
+    tokens = csr_array((np.ones(len(sentences.tokens), np.float32), *places), (len(sentences), len(lengths)))
     return Counts(keys, tokens @ of_words)
 
 
@@ -82,6 +88,7 @@ class TfIdf(NamedTuple):
         idf = np.full(len(columns), self.unknown, np.float32)
         idf[columns >= 0] = self.idf[columns[columns >= 0]]
         values, columns = (1 + np.log(matrix.data)) * idf[matrix.indices], columns[matrix.indices]
-        values /= np.repeat(np.sqrt(np.add.reduceat(values**2, matrix.indptr[:-1])), np.diff(matrix.indptr))
+        squares = np.append(values**2, np.float32(0))  # The last text may be blank, and so start at the end.
+        values /= np.repeat(np.sqrt(np.add.reduceat(squares, matrix.indptr[:-1])), np.diff(matrix.indptr))
         starts = np.concatenate(([0], np.cumsum(known := columns >= 0)))[matrix.indptr].astype(np.int32)
         return csr_array((values[known], columns[known], starts), (matrix.shape[0], len(self.keys)))

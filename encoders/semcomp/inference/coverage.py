@@ -196,7 +196,21 @@ class Coverage:
 
     def reasons(self, texts: Sequence[Sequence[str]], knows: Knows) -> list[str | None]:
         """For each text, why the model cannot read it; None if it can."""
-        return [self._reason(words, knows) for words in self.words(texts, knows)]
+        spellings, found = spellings_of(texts), list[str | None]([None] * len(texts))
+        facts = zip(spellings.items(), knows([spelling.word for spelling in spellings.values()]), strict=True)
+        unknown = {token for (token, _), known in facts if not known}
+        strange = {token for token, spelling in spellings.items() if spelling.script not in self.scripts}
+        # Most texts have no token that could count against them, or too few.
+        doubtful = [
+            index
+            for index, tokens in enumerate(texts)
+            if not strange.isdisjoint(tokens)
+            or (not unknown.isdisjoint(tokens) and sum(map(unknown.__contains__, tokens)) > _ALWAYS_ALLOWED)
+        ]
+        if doubtful:
+            for index, words in zip(doubtful, self.words([texts[index] for index in doubtful], knows), strict=True):
+                found[index] = self._reason(words, knows)
+        return found
 
     def _reason(self, words: Sequence[Word], knows: Knows) -> str | None:
         if (script := self.strange_script(words)) == EMOJI:

@@ -16,6 +16,10 @@ def check_threshold(threshold: object) -> None:
         raise UserError(f"The threshold cannot be {threshold!r}; give a probability from 0 to 1.")
 
 
+def no_probabilities() -> UserError:
+    return UserError("This model gives no probabilities, so a threshold means nothing to it; leave that out.")
+
+
 def abstained(prediction: Prediction, reason: str) -> Prediction:
     """With no answer for the text or its phrases. The probabilities stay, as they do under a threshold."""
     blanks: Prediction = {"label": None, "labels": [], "score": None, "tree": None}
@@ -33,7 +37,7 @@ def unread(prediction: Mapping[str, Any]) -> str | None:
 def decided(prediction: Prediction, threshold: float) -> Prediction:
     """Its `labels` are those whose probability reaches the threshold; its `label` is None unless the likeliest does."""
     if not (probabilities := prediction.get("probabilities")):
-        raise UserError("This model gives no probabilities, so a threshold means nothing to it; leave that out.")
+        raise no_probabilities()
     if unread(prediction):
         return prediction
     ranked = sorted(probabilities, key=probabilities.get, reverse=True)

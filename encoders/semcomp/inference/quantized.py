@@ -2,11 +2,14 @@
 
 So a row's result does not depend on the rows beside it. The integers are as large as they can be with no sum
 overflowing an int32, or about 12 bits. With 8, the shipped embedders have texts at a cosine of 0.997 with float32.
+Under `finely_quantized` a row is scaled by its length, not its largest number, which gains about two bits.
 A cell of 32 bits holds two neighbours along the summed axis; without AVX2, it holds one number as a float32.
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, Self
 
 import numpy as np
@@ -17,32 +20,48 @@ from numba.extending import intrinsic
 
 from semcomp.native import lanes
 from semcomp.native.lanes import FEATURES, FLOATS, INTEGERS, LANES, across_lanes, larger, moved
-from semcomp.native.rows import Floats, floats, kernel, row
+from semcomp.native.rows import Floats, floats, kernel, norm, row
 
 _VNNI, _PAIRS = ("avx512vnni", "avx512bw") if LANES == 16 else ("avxvnni", "avx2")
 PER_CELL = 2 if _PAIRS in FEATURES else 1
 HEIGHT, _VECTORS = 6, 4 if LANES == 16 else 2
 _PANEL = _VECTORS * LANES
-_STEP, _BIAS, _HEADER = range(3)
+_STEP, _BIAS, _IS_FINE, _HEADER = range(4)
 """The rows of a panel before its weights."""
+_MOST, _LONGEST = 2**15 - 1, 45_000
+"""By Cauchy–Schwarz, the product of two rows of that length fits an int32, with room for their rounding."""
+_FINE = ContextVar("fine", default=False)
 
 _TINY = 1e-30
 _SHORT, _WHOLE = ir.IntType(16), ir.IntType(64)
 
 
+@contextmanager
+def finely_quantized() -> Iterator[None]:
+    """For the layers that are built inside the block. A classifier's head magnifies the error of its encoder."""
+    token = _FINE.set(True)
+    try:
+        yield
+    finally:
+        _FINE.reset(token)
+
+
 @intrinsic
-def _quantize(typing: Any, source: Any, size: Any, limit: Any, target: Any) -> Any:
-    """Write a row's scale, and then its cells. `target` needs room for 1 + size + LANES numbers."""
+def _quantize(typing: Any, source: Any, size: Any, limit: Any, least: Any, target: Any) -> Any:
+    """Write a row's scale, and then its cells. `target` needs room for 1 + size + LANES numbers.
+
+    The row's largest magnitude becomes `limit`; or `least` does, if that is larger.
+    """
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        source, size, limit, target = values
+        source, size, limit, least, target = values
         limit = lanes.splat(builder, builder.sitofp(limit, FLOATS.element))
         columns = _WHOLE(0), size, _WHOLE(LANES)
 
         def numbers(column: Any) -> Any:
             return lanes.load(builder, moved(builder, source, column, 4), builder.sub(size, column))
 
-        largest = cgutils.alloca_once_value(builder, FLOATS([_TINY] * LANES))
+        largest = cgutils.alloca_once_value(builder, lanes.splat(builder, least))
         with cgutils.for_range_slice(builder, *columns) as (column, _):
             sizes = lanes.llvm_call(builder, f"llvm.fabs.v{LANES}f32", FLOATS, numbers(column))
             builder.store(larger(builder, sizes, builder.load(largest)), largest)
@@ -60,7 +79,7 @@ def _quantize(typing: Any, source: Any, size: Any, limit: Any, target: Any) -> A
             place = moved(builder, builder.add(target, _WHOLE(4)), column, 4 // PER_CELL)
             builder.store(cells, builder.inttoptr(place, cells.type.as_pointer()), align=1)
 
-    return types.void(*[types.int64] * 4), emit
+    return types.void(types.int64, types.int64, types.int64, types.float32, types.int64), emit
 
 
 def _multiply_add(builder: Any, inputs: Any, weights: Any, total: Any) -> Any:
@@ -123,16 +142,19 @@ def _tile(typing: Any, rows: Any, arguments: Any) -> Any:
 
 @kernel
 def _largest(size: int) -> int:
-    return min(int(math.sqrt((2**31 - 1) / size)), 2**15 - 1)
+    return min(int(math.sqrt((2**31 - 1) / size)), _MOST)
 
 
 @kernel
 def multiply(inputs: Floats, size: int, panels: Floats, out: Floats, room: Floats) -> None:
     """`room` is as `QuantizedLinear.room` gives it."""
+    fine = panels[0, _IS_FINE, 0] > 0
     for first in range(0, len(inputs), HEIGHT):
         height = min(HEIGHT, len(inputs) - first)
         for line in range(height):
-            _quantize(row(inputs, first + line), size, _largest(size), row(room, line))
+            source = row(inputs, first + line)
+            least = max(norm(source, size) * (_MOST / _LONGEST), _TINY) if fine else _TINY
+            _quantize(source, size, _MOST if fine else _largest(size), np.float32(least), row(room, line))
         for panel in range(len(panels)):
             target = row(out, first) + 4 * _PANEL * panel
             _tile(height, (row(room, 0), room.strides[0], row(panels, panel), panels.shape[1], target, out.strides[0]))
@@ -148,6 +170,9 @@ class QuantizedLinear:
         weights[:outputs, : self.size] = weight
         header = np.zeros((self.width, _HEADER), np.float32)
         header[:, _STEP] = np.abs(weights).max(axis=1).clip(_TINY) / _largest(self.size)
+        if _FINE.get():
+            steps = np.maximum(np.abs(weights).max(axis=1) / _MOST, np.linalg.norm(weights, axis=1) / _LONGEST)
+            header[:, _STEP], header[:, _IS_FINE] = steps.clip(_TINY), 1
         header[:outputs, _BIAS] = bias
         numbers = np.rint(weights / header[:, _STEP, None]).astype(np.int16 if PER_CELL == 2 else np.float32)
         laid_out = np.hstack([header, numbers.view(np.float32)]).reshape(-1, _PANEL, _HEADER + cells).swapaxes(1, 2)

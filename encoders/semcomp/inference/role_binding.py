@@ -49,7 +49,7 @@ def _read(
 ) -> None:
     """One direction's block of states = [u; ahead; back]. `inputs` has each word's part of both directions' gates.
 
-    `order` has the longest sentences first, and `HEIGHT` of them take each step together.
+    `order` has the longest sentences first, and `HEIGHT` of them take each step together, in one `multiply`.
     """
     size = states.shape[1] // 3
     cells, lasts, gates, quantized = room

@@ -3,6 +3,7 @@
 A product takes lists of addresses, so rows need not be gathered.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -96,3 +97,12 @@ def total(typing: Any, vector: Any) -> Any:
         return builder.extract_element(across_lanes(builder, values[0], builder.fadd), INTEGERS.element(0))
 
     return types.float32(VECTOR), emit
+
+
+@kernel
+def norm(source: Row, count: int) -> float:
+    squares = zeros()
+    for column in range(0, count, LANES):
+        values = get(source, 0, (column, count))
+        squares = squares + values * values
+    return math.sqrt(total(squares))

@@ -1,5 +1,7 @@
 """The mean of word vectors."""
 
+from collections.abc import Callable
+
 from pydantic import Field
 from torch import Tensor
 
@@ -25,6 +27,11 @@ class Average(Encoder):
         super().__init__()
         self.size = width
         self.dropout = Dropout(config.dropout)
+
+    def compiled(self) -> Callable:
+        from semcomp.inference.average import compiled_average
+
+        return compiled_average
 
     def forward(self, words: Tensor, sentences: Sentences) -> Encoded:
         tokens = select_rows(self.dropout(words), sentences.tokens)

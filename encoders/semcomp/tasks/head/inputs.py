@@ -9,7 +9,6 @@ import torch
 from pydantic import Field
 from torch.nn.functional import normalize
 
-from semcomp.features.text_features import without_marks
 from semcomp.linear.layers import Floats
 from semcomp.models.backbone import Backbone
 from semcomp.sentences import Sentences, cut_by_tokens, row_batches, row_lengths
@@ -33,11 +32,6 @@ class LinearHeadConfig(DistillsPieces):
 class Embedded(NamedTuple):
     rows: pa.Table
     vectors: Floats
-
-
-def for_ngrams(sentences: Sentences, reading: int | None) -> Sentences:
-    """Words with their marks still on, and unspaced runs, are split as `basic` does under the normaliser `reading`."""
-    return sentences if reading is None else without_marks(sentences, reading)
 
 
 @torch.no_grad()

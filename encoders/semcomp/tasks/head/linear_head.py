@@ -4,7 +4,7 @@ import logging
 import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import pyarrow as pa
@@ -12,9 +12,10 @@ from safetensors.numpy import load_file, save
 
 from semcomp.component import Context, DerivedColumn, Resources
 from semcomp.errors import UserError
-from semcomp.features.ngrams import chained, hashed, look_up
+from semcomp.features.ngrams import first_letters, for_ngrams, known_words
 from semcomp.features.text_features import NGramFeatures
 from semcomp.features.tfidf import KINDS, TfIdf
+from semcomp.inference.constants import HEAD_SETTINGS, HEAD_WEIGHTS
 from semcomp.inference.decisions import decided
 from semcomp.io.files import read_json, write_json
 from semcomp.io.shards import Split
@@ -30,13 +31,15 @@ from semcomp.tasks.distillation.pieces import check_distillation, distill_pieces
 from semcomp.tasks.distillation.teacher import TeacherEmbeddings
 from semcomp.tasks.fitting import Fitted, FittingTask
 from semcomp.tasks.head.columns import ColumnInputs, row_sentences
-from semcomp.tasks.head.inputs import Embedded, LinearHeadConfig, can_learn, for_ngrams, unit_vectors, vectors_of
+from semcomp.tasks.head.inputs import Embedded, LinearHeadConfig, can_learn, unit_vectors, vectors_of
 from semcomp.tasks.head.names import NameRows
 from semcomp.tasks.task import Metrics, Outcomes, Prediction
 from semcomp.text.columns import Columns, RowTokens, listed
 from semcomp.text.runs import RunTokenizer
 
-SETTINGS, WEIGHTS = "head.json", "head.safetensors"
+if TYPE_CHECKING:
+    from semcomp.inference.classifier.head import CompiledHead
+
 UNLABELLED_ROWS, UNLABELLED_TOKENS = 20_000, 2_000_000
 """The most that a model from names alone is adapted to."""
 _BATCH_TOKENS = 200_000
@@ -74,6 +77,7 @@ class LinearHead(FittingTask, ActiveLearner):
         self.ngrams = NGramFeatures({})
         self.column_inputs: ColumnInputs | None = None
         self.name_rows = NameRows()
+        self._compiled: tuple[JointLayer, CompiledHead] | None = None
 
     def _aim(self, target: Target) -> None:
         self.target, self.head = target, JointLayer({}, np.zeros(target.outputs, np.float32))
@@ -203,19 +207,19 @@ class LinearHead(FittingTask, ActiveLearner):
         return self.column_inputs.fault(tokens.cells) if self.column_inputs and isinstance(tokens, RowTokens) else None
 
     def knows(self, words: Sequence[str]) -> list[bool]:
-        """A token that its n-grams split is known if most of its parts are."""
-        keys = self.ngrams.kinds["words"].keys if self.ngrams.kinds else np.zeros(0, np.int64)
-        parts = for_ngrams(Sentences.of([[word] for word in words]), self.ngram_reading)
-        known = look_up(keys, hashed(map(str.lower, parts.words))) >= 0
-        return list(map(bool, 2 * np.bincount(parts.owners, known[parts.tokens], len(words)) > parts.lengths))
+        known = self.ngrams.kinds.get("words")
+        return known_words(known.keys, words, self.ngram_reading) if known else [False] * len(words)
 
     def trained_letters(self) -> str:
-        """Those that begin a word, and so follow a space in a character bigram."""
-        if "characters" not in self.ngrams.kinds:
-            return ""
-        codes = np.arange(0x20000, dtype=np.int64)
-        rows = look_up(self.ngrams.kinds["characters"].keys, chained(np.full_like(codes, ord(" ")), codes))
-        return "".join(map(chr, codes[rows >= 0].tolist()))
+        return first_letters(self.ngrams.kinds["characters"].keys) if "characters" in self.ngrams.kinds else ""
+
+    def compiled(self) -> "CompiledHead | None":
+        """None for a subclass, which may be of other equations."""
+        if type(self) is LinearHead and not (self._compiled and self._compiled[0] is self.head):
+            from semcomp.inference.classifier.head import CompiledHead
+
+            self._compiled = self.head, CompiledHead(*self._stored(), self.names, self.config.threshold)
+        return self._compiled[1] if self._compiled else None
 
     def outcomes(self, backbone: Backbone, batch: pa.Table) -> Outcomes:
         targets = self.target.read(batch)
@@ -243,20 +247,26 @@ class LinearHead(FittingTask, ActiveLearner):
             data += f" Its word pieces were distilled from {literal(about['teacher'])}, whose terms may bind it too."
         return {SUMMARY: f"A linear head reads {reads}.", DATA: data}
 
-    def save(self, folder: Path) -> None:
+    def _stored(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        """Its settings as JSON, and its arrays."""
         unknown = {kind: tf_idf.unknown for kind, tf_idf in self.ngrams.kinds.items()}
         settings = self.target.stored() | {"unknown_idf": unknown, "ngram_reading": self.ngram_reading}
         arrays: dict[str, Any] = {}
         if self.column_inputs:
             settings["columns"], arrays = self.column_inputs.stored()
-        write_json(folder / SETTINGS, settings | ({"names": self.name_rows} if any(self.name_rows) else {}))
-        arrays |= {"bias": self.head.bias} | {name: _as_stored(name, one) for name, one in self.head.weights.items()}
+        arrays |= {"bias": self.head.bias, **self.head.weights}
         for kind, tf_idf in self.ngrams.kinds.items():
             arrays |= {f"{kind}.keys": tf_idf.keys, f"{kind}.idf": tf_idf.idf}
-        (folder / WEIGHTS).write_bytes(save({name: np.ascontiguousarray(arrays[name]) for name in arrays}))
+        return settings, arrays
+
+    def save(self, folder: Path) -> None:
+        settings, arrays = self._stored()
+        write_json(folder / HEAD_SETTINGS, settings | ({"names": self.name_rows} if any(self.name_rows) else {}))
+        arrays |= {name: _as_stored(name, weight) for name, weight in self.head.weights.items()}
+        (folder / HEAD_WEIGHTS).write_bytes(save({name: np.ascontiguousarray(arrays[name]) for name in arrays}))
 
     def restore(self, folder: Path) -> None:
-        stored, arrays = read_json(folder / SETTINGS), load_file(folder / WEIGHTS)
+        stored, arrays = read_json(folder / HEAD_SETTINGS), load_file(folder / HEAD_WEIGHTS)
         self._aim(stored_target(stored, self.names))
         self.ngram_reading = stored.get("ngram_reading", self.ngram_reading)
         self.name_rows, names = NameRows(*stored.get("names", ())), ["ngrams", "vectors"]

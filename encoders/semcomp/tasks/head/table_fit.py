@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from semcomp.errors import UserError
+from semcomp.features.ngrams import for_ngrams
 from semcomp.features.text_features import NGramFeatures
 from semcomp.linear.ensemble import LinearEnsemble
 from semcomp.linear.folds import Fold, HeldOut, folds_of, held_rows
@@ -23,7 +24,7 @@ from semcomp.tasks.classification.targets import Target
 from semcomp.tasks.distillation.teacher import teacher_matrix
 from semcomp.tasks.fitting import Baseline, FineTune, Fitted
 from semcomp.tasks.head.columns import ColumnInputs, row_sentences
-from semcomp.tasks.head.inputs import Embedded, LinearHeadConfig, can_learn, for_ngrams
+from semcomp.tasks.head.inputs import Embedded, LinearHeadConfig, can_learn
 from semcomp.tasks.head.review import suspects
 from semcomp.tasks.head.selection import Chosen, Selection
 from semcomp.tasks.task import Outcomes

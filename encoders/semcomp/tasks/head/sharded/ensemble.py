@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_array, vstack
 
+from semcomp.features.ngrams import for_ngrams
 from semcomp.features.text_features import NGramFeatures
 from semcomp.io.shards import Split
 from semcomp.linear.ensemble import summed
@@ -19,7 +20,6 @@ from semcomp.tasks.classification.targets import Target
 from semcomp.tasks.distillation.teacher import teacher_matrix
 from semcomp.tasks.fitting import Baseline
 from semcomp.tasks.head.columns import ColumnInputs
-from semcomp.tasks.head.inputs import for_ngrams
 from semcomp.tasks.head.linear_head import LinearHead
 from semcomp.tasks.head.sharded.buckets import HELD
 from semcomp.tasks.head.sharded.descent import DenseStart, Members, SparseStart
