@@ -79,6 +79,7 @@ def test_a_copy_has_the_same_literals(pair):
         "Where was it sent|When was it sent",
         "The server is down|The server was down",
         "Kowalski hired Oyelaran|Kowalski was hired by Oyelaran",
+        "The drug is safe|The drug is safe for adults",
         "We bank with Chase|We bank with Ally",
         "It is big. It is not red.|It is not big. It is red.",
         "It broke. I want a refund.|It has broken.",

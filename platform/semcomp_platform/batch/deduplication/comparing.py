@@ -16,6 +16,7 @@ from semcomp_platform.batch.deduplication.wording import FUNCTION_WORDS, Lexicon
 
 WHOLE_WORDS, CONTEXT_WORDS, MOST_WORDS = 48, 12, 120
 """The matcher reads a sentence whole up to the first; else each change with its context, up to the last."""
+_GRAMMAR = FUNCTION_WORDS - {"in", "on", "at", "for", "with", "from"}
 
 
 class Change(NamedTuple):
@@ -57,6 +58,12 @@ def _content(passage: Passage) -> set[str]:
 def _readable(text: str, lexicon: Lexicon) -> bool:
     """An English text may hold a line of code, or a sentence in another language."""
     return bool((wording := lexicon.wording(text)) and wording.readable)
+
+
+def has_other_words(first: str, second: str, lexicon: Lexicon) -> bool:
+    """Whether they differ in more than their words' order and inflection, and the grammar that goes with those."""
+    ours, theirs = ({word for chunk in text.split() for word in lexicon[chunk].words} for text in (first, second))
+    return not ours ^ theirs <= _GRAMMAR
 
 
 def differing_passages(first: list[Passage], second: list[Passage], lexicon: Lexicon) -> list[tuple[str, str]] | None:

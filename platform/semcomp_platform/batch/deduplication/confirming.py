@@ -19,7 +19,7 @@ from semcomp.io.shards import read_shard, write_arrow
 from semcomp.model import Model
 from semcomp.serialization.reference import ModelReference
 from semcomp_platform.batch.deduplication.candidates import Pairs
-from semcomp_platform.batch.deduplication.comparing import differing_passages
+from semcomp_platform.batch.deduplication.comparing import differing_passages, has_other_words
 from semcomp_platform.batch.deduplication.passages import sentences
 from semcomp_platform.batch.deduplication.sketching import read_array, write_array
 from semcomp_platform.batch.deduplication.wording import Lexicon
@@ -52,6 +52,11 @@ class Judge:
     def lexicon(self) -> Lexicon:
         return Lexicon()
 
+    def _matched(self, passages: Sequence[tuple[str, str]]) -> Scores:
+        """Squared where a word is replaced: the matcher mistakes a sibling for a synonym more often than a role."""
+        scores = np.nan_to_num(self.model.matcher.scores(passages))
+        return np.where([has_other_words(*pair, self.lexicon) for pair in passages], scores**2, scores)
+
     def scores(self, texts: Sequence[str], pairs: Pairs) -> Scores:
         split = [sentences(text, self.lexicon) for text in texts]
         scores, passages, owners, places = np.ones(len(pairs), np.float32), dict[tuple[str, str], int](), [], []
@@ -62,7 +67,7 @@ class Judge:
                 owners += [owner] * len(differing)
                 places += [passages.setdefault(pair, len(passages)) for pair in differing]
         if passages:
-            np.minimum.at(scores, owners, np.nan_to_num(self.model.matcher.scores(list(passages)))[places])
+            np.minimum.at(scores, owners, self._matched(list(passages))[places])
         return scores
 
     def __call__(self, files: tuple[AnyPath, AnyPath]) -> None:

@@ -33,7 +33,7 @@ from semcomp_platform.runtime.mapping import Pool, map_shards
 from semcomp_platform.runtime.storage_checks import require_output
 
 DUPLICATE_OF = "duplicate_of"
-MATCHER, THRESHOLD = "starter-match", 0.85
+MATCHER, THRESHOLD = "starter-match", 0.8
 MOST_ROWS = 10_000_000
 """Of each table. The driver holds a sketch of every row."""
 WORK_VERSION = 1
@@ -151,8 +151,9 @@ class DedupeJob:
         # A part's metadata holds no text of another part's rows.
         record = {"fingerprint": identity, "parts": len(parts), "summary": summary | {"least_sure": []}}
         missing = [part for index, part in enumerate(parts) if index not in records]
+        # On one machine the driver has written them before workers would have started.
         pool = self.pool if self.pool.workers else None
-        map_shards(self.cluster, partial(_write_marked, out, record), missing, "Writing", pool, rows=summary["rows"])
+        map_shards(self.cluster, partial(_write_marked, out, record), missing, "Writing", pool, rows=0)
         return summary
 
     def _write_file(self, out: AnyPath, work: AnyPath) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from semcomp_platform.batch.deduplication.wording import FUNCTION_WORDS, NEGATIO
 
 _SYMMETRIC = frozenset({"and", "or"})
 _QUESTION_WORDS = frozenset((word,) for word in ("who", "what", "when", "where", "how"))
+_FILLERS = frozenset({"can", "get", "please", "re", "fwd"})
 _PAST = frozenset({"was", "were"})
 _ARTICLES = frozenset({"a", "an", "the"})
 
@@ -59,6 +60,12 @@ def _negation_moved(first: list[str], second: list[str]) -> bool:
     return bool((ours - theirs) & set(second) and (theirs - ours) & set(first))
 
 
+def _word_added(first: list[str], second: list[str]) -> bool:
+    """Whether one says all that the other does, and more."""
+    ours, theirs = (set(words) - FUNCTION_WORDS - _FILLERS for words in (first, second))
+    return ours < theirs or theirs < ours
+
+
 def _false_passive(first: list[str], second: list[str]) -> bool:
     """Whether one alone has an agent after "by", though no word has moved, as in "X hired Y" and "X was hired by Y"."""
     ours, theirs = ([word for word in words if word not in FUNCTION_WORDS] for words in (first, second))
@@ -83,5 +90,5 @@ def differ(first: Passage, second: Passage) -> bool:
     ours, theirs = first.words, second.words
     if (first.names.difference(theirs) | second.names.difference(ours)) - FUNCTION_WORDS:
         return True
-    rules = _exchanged, _false_passive, _symbols_moved, _negation_moved
+    rules = _word_added, _exchanged, _false_passive, _symbols_moved, _negation_moved
     return any(rule(ours, theirs) for rule in rules) or _other_mood_or_tense(first, second)
