@@ -12,6 +12,7 @@ import torch
 import semcomp
 from semcomp import UserError
 from semcomp.inference.coverage import Coverage
+from semcomp.inference.matching.excerpts import excerpts
 from semcomp.inference.reranking import UNREAD, Relevance
 from semcomp.search.ranking.reranking import Reranker, reordered
 from semcomp.sentences import Sentences
@@ -123,6 +124,20 @@ def test_it_abstains_on_what_it_cannot_read_whole(fast):
         fast.encode(["a"])
     with pytest.raises(UserError, match="use starter-match"):
         untrained().matcher.scores([PAIR])
+
+
+def test_long_texts_score_no_higher_than_the_parts_around_their_differences(fast):
+    words = [f"w{number}" for number in range(200)]
+    edited = [*words[:50], "not", *words[50:-1], "end"]
+    parts = [[*words[40:60], *words[-11:]], [*edited[40:61], *edited[-11:]]]
+    assert excerpts(words, edited) == parts and not excerpts(words, words) and not excerpts(words, words[::-1])
+    whole, short = (
+        fast.matcher.judge(Sentences.of(texts), np.array([[0], [1]]), "same", False).logits[0]
+        for texts in ([words, edited], parts)
+    )
+    pairs = [PAIR, (" ".join(words), " ".join(edited))]
+    assert short < whole
+    assert fast.predict(pairs)[1]["score"] == fast.matcher.scores(pairs)[1] == pytest.approx(1 / (1 + np.exp(-short)))
 
 
 def test_a_hit_that_it_cannot_read_keeps_its_place(fast):

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from semcomp.errors import UserError
 from semcomp.inference.decisions import Prediction, abstained
+from semcomp.inference.matching.excerpts import SHORTEST, excerpts
 from semcomp.inference.matching.judge import Head, Judge, Judgements
 from semcomp.sentences import SECOND, Sentences, cut_by_tokens
 from semcomp.structure.trees import Indices, offsets_of
@@ -84,7 +85,7 @@ class Matcher:
         (distinct, pairs), logits = _distinct(texts), np.full(len(texts) // 2, np.nan, np.float32)
         reasons = self._reasons(texts, distinct, pairs, head) if abstain else [None] * len(logits)
         for batch, judged in self._judged(distinct, pairs, reasons, head, detailed=False):
-            logits[batch] = judged.logits
+            logits[batch] = self._lowered(judged.logits, distinct, pairs[:, batch]) if head == "same" else judged.logits
         return logits
 
     @_not_collecting()
@@ -101,7 +102,8 @@ class Matcher:
         for batch, judged in self._judged(distinct, pairs, reasons, "same", detailed=True):
             (firsts, seconds), differs = lengths[:, batch], (judged.differences > 0).tolist()
             cells, starts = offsets_of(firsts * seconds).tolist(), offsets_of([*firsts, *seconds]).tolist()
-            for place, (index, score) in enumerate(zip(batch.tolist(), sigmoid(judged.logits).tolist(), strict=True)):
+            scores = sigmoid(self._lowered(judged.logits, distinct, pairs[:, batch])).tolist()
+            for place, (index, score) in enumerate(zip(batch.tolist(), scores, strict=True)):
                 alignment = judged.alignments[cells[place] : cells[place + 1]].reshape(seconds[place], -1)
                 (result := results[index]).update(score=score, alignment=alignment.tolist())
                 for side, prefix in enumerate(("", SECOND)):
@@ -109,6 +111,21 @@ class Matcher:
                     if any(marks := differs[starts[text] : starts[text + 1]]):
                         result[f"{prefix}differences"] = self._spans(texts[2 * index + side], marks)
         return [abstained(one, reason) if reason else one for one, reason in zip(results, reasons, strict=True)]
+
+    def _lowered(self, logits: NDArray[np.float32], distinct: Texts, pairs: Indices) -> NDArray[np.float32]:
+        """Two long texts score no higher than their excerpts."""
+        found = {
+            place: shortened
+            for place, (first, second) in enumerate(pairs.T.tolist())
+            if len(distinct[first]) > SHORTEST < len(distinct[second])
+            and (shortened := excerpts(distinct[first], distinct[second]))
+        }
+        if not found:
+            return logits
+        texts, places, lowered = [text for both in found.values() for text in both], list(found), logits.copy()
+        judged = self.judge(Sentences.of(texts), np.arange(len(texts)).reshape(-1, 2).T.copy(), "same", False)
+        lowered[places] = np.minimum(logits[places], judged.logits)
+        return lowered
 
     def _reasons(self, texts: Texts, distinct: Texts, pairs: Indices, head: Head) -> list[str | None]:
         """Why each pair gets no score. Two texts that were cut may differ in what was left out."""
