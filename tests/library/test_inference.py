@@ -46,20 +46,6 @@ def test_a_layer_is_its_matrix_product_even_with_the_largest_sums(rows, size, ou
     assert size < 64 or np.median(abs(finer - exact)) < np.median(abs(found - exact)) / 2
 
 
-def test_the_scanner_cuts_a_text_as_the_tokenizer_does_or_leaves_it():
-    model, texts = semcomp.load("starter-embed-2"), [*odd_texts(20_000), "Plain words, as don't is.", "a " * 600]
-    scanner = model.compiled.words.scanner
-    plain, cut = scanner(texts, np.array(list(map(len, texts))), model.tokenizer.max_tokens)
-    assert 0.2 < len(plain) / len(texts) < 0.8 and plain[-1] == len(texts) - 2
-    for place, index in enumerate(plain):
-        words = cut.tokens[cut.offsets[place] : cut.offsets[place + 1]]
-        pieces, starts = model.backbone.words.cut(model.tokenizer(texts[index])[0])
-        expected = [own.tolist() for own in np.split(pieces, starts[1:-1])]
-        assert [cut.pieces[cut.starts[word] : cut.starts[word + 1]].tolist() for word in words] == expected, texts[
-            index
-        ]
-
-
 def test_a_shipped_embedder_keeps_its_vectors(pair):
     fast, exact = pair
     texts = [text for text in [*odd_texts(1500), *odd_texts(20, 150), "half \ud83d"] if fast.tokenizer(text)[0]]

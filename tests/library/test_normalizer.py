@@ -190,8 +190,8 @@ def test_a_long_text_has_the_tokens_that_reading_all_of_it_gives(part, gap):
 @pytest.mark.parametrize("unit", ["漢", "é", "a ", "!", "😀 ", "a\u0301\u0323", "<", "_a"])
 def test_only_the_start_of_a_vast_text_is_read(unit, monkeypatch):
     """The library's memory is hidden from tracemalloc, so what reaches it is measured too."""
-    text, sizes, words = unit * 1_000_000, [], basic._words
-    monkeypatch.setattr(basic, "_words", lambda text, version: sizes.append(len(text)) or words(text, version))
+    text, sizes, words = unit * 1_000_000, [], basic.basic_words
+    monkeypatch.setattr(basic, "basic_words", lambda text, version: sizes.append(len(text)) or words(text, version))
     tracemalloc.start()
     try:
         tokens, cut = EVERY["basic"](text)

@@ -9,6 +9,7 @@ from semcomp.inference.words import CompiledPieces, Words
 from semcomp.native.rows import Floats, floats
 from semcomp.sentences import Sentences, cut_by_tokens
 from semcomp.structure.trees import Indices
+from semcomp.text.scanner.splitting import scan
 from semcomp.text.tokens import FIRST_WINDOW
 
 _TOKENS, _CHARACTERS = 1024, 5000
@@ -29,17 +30,17 @@ class CompiledBackbone:
     def encode_plain(self, texts: Sequence[object], max_tokens: int) -> tuple[Floats, Indices]:
         """A row for each text as the tokenizer `basic` would split it, and its count of tokens.
 
-        The count is 0, and the row unfilled, for a text that is not plain or is to be refused or cut.
+        The count is 0, and the row unfilled, for a text that `scan` leaves.
         """
         vectors, counts = floats(len(texts), self.size), np.zeros(len(texts), np.int64)
         short = [text if isinstance(text, str) and len(text) <= FIRST_WINDOW else "" for text in texts]
         lengths = list(map(len, short))
 
         def work(run: slice) -> None:
-            plain, cut = self.words.scanner(short[run], np.array(lengths[run], np.int64), max_tokens)
-            if len(plain):
-                vectors[run][plain] = self.encoder(self.words(cut), cut.tokens, cut.offsets)
-                counts[run][plain] = cut.offsets[1:] - cut.offsets[:-1]
+            found = scan(short[run], max_tokens, self.words.version)
+            if len(found.read):
+                vectors[run][found.read] = self.encoder(self.words(found), found.tokens, found.offsets)
+                counts[run][found.read] = found.offsets[1:] - found.offsets[:-1]
 
         self._in_batches(work, lengths, _CHARACTERS)
         return vectors, counts

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from semcomp.native.lanes import LANES, get, put
 from semcomp.native.rows import Floats, floats, kernel, row, total, zeros
 from semcomp.structure.trees import Indices
-from semcomp.text.wordpiece_scanner import Cut, Scanner
+from semcomp.text.scanner.cutting import Cutter
+from semcomp.text.scanner.splitting import Scanned
 
 
 class Words(NamedTuple):
@@ -23,29 +24,37 @@ class Words(NamedTuple):
 
 
 @kernel
-def _add_pieces(table: Floats, pieces: Indices, starts: Indices, vectors: Floats, normed: Floats, rms: Floats) -> None:
-    size = table.shape[1]
+def _add_pieces(table: NDArray, steps: Floats, hashed: Floats, pieces: Indices, starts: Indices, out: Floats) -> None:
+    """A row of `table` is scaled by its step. A piece −1 − i is row i of `hashed`."""
+    for word in range(len(out)):
+        vector = out[word]
+        for column in range(len(vector)):
+            vector[column] = 0
+        for place in range(starts[word], starts[word + 1]):
+            piece = pieces[place]
+            if piece < 0:
+                added = hashed[-1 - piece]
+                for column in range(len(vector)):
+                    vector[column] += added[column]
+            else:
+                source = table[piece]
+                step = steps[piece]
+                for column in range(len(vector)):
+                    vector[column] += np.float32(source[column]) * step
+
+
+@kernel
+def _normalize(vectors: Floats, normed: Floats, rms: Floats) -> None:
+    size = vectors.shape[1]
     for word in range(len(vectors)):
         vector, squares = row(vectors, word), zeros()
         for column in range(0, size, LANES):
-            at = column, size
-            sums = zeros()
-            for piece in range(starts[word], starts[word + 1]):
-                sums = sums + get(row(table, pieces[piece]), 0, at)
-            put(vector, 0, at, sums)
+            sums = get(vector, 0, (column, size))
             squares = squares + sums * sums
         rms[word] = math.sqrt(total(squares) / size + 1e-6)
         inverse = 1 / rms[word]
         for column in range(0, size, LANES):
             put(row(normed, word), 0, (column, size), get(vector, 0, (column, size)) * inverse)
-
-
-@kernel
-def _dequantize(numbers: NDArray[np.int8], steps: Floats, pieces: Indices, out: Floats) -> None:
-    for place in range(len(pieces)):
-        source, step, target = numbers[pieces[place]], steps[pieces[place]], out[place]
-        for column in range(len(target)):
-            target[column] = np.float32(source[column]) * step
 
 
 @dataclass(frozen=True)
@@ -56,26 +65,18 @@ class Int8Table:
     steps: Floats
 
     def __getitem__(self, pieces: Indices) -> Floats:
-        _dequantize(self.numbers, self.steps, pieces, rows := floats(len(pieces), self.numbers.shape[1]))
-        return rows
+        return self.numbers[pieces] * self.steps[pieces, None]
 
 
 Table = Floats | Int8Table
 
 
-def _sums(table: Table, pieces: Indices, starts: Indices) -> Words:
-    if isinstance(table, Int8Table):
-        table, pieces = table[pieces], np.arange(len(pieces))
-    shape = len(starts) - 1, table.shape[1]
-    words = Words(floats(*shape), floats(*shape), floats(shape[0]))
-    _add_pieces(table, pieces, starts, *words)
-    return words
-
-
 class CompiledPieces:
-    """Words as sums of rows of `table`, which it shares with its caller. `cut` is `WordPieces.cut`.
+    """Words as sums of rows of `table`, which it shares with its caller. `cut` is `PieceVocabulary.cut`.
 
-    `unknown` takes words and their cut. It gives None, or some of the pieces' places and the vectors that stand there.
+    rows:    of the pieces, if a kernel can cut words as `cut` does; else empty
+    unknown: takes words and their cut. It gives None, or some of the pieces' places and the vectors that stand there
+    version: of the normaliser
     """
 
     def __init__(
@@ -84,17 +85,29 @@ class CompiledPieces:
         rows: Mapping[str, int],
         cut: Callable[[Sequence[str]], tuple[Indices, Indices]],
         unknown: Callable[[Sequence[str], Indices, Indices], tuple[Indices, Floats] | None],
+        version: int,
     ) -> None:
-        self.table, self.cut, self.unknown, self.scanner = table, cut, unknown, Scanner(rows)
+        self.cut, self.unknown, self.version = cut, unknown, version
+        self.table, self.steps = (
+            (table.numbers, table.steps) if isinstance(table, Int8Table) else (table, np.ones(len(table), np.float32))
+        )
+        self.cutter = Cutter(rows, version) if rows else None
 
-    def __call__(self, cut: Cut) -> Words:
-        """Of what the scanner gave, which has no unknown word."""
-        return _sums(self.table, cut.pieces, cut.starts)
+    def __call__(self, scanned: Scanned) -> Words:
+        if not (cut := self.cutter and self.cutter(scanned.words)):
+            return self.of_words(scanned.spellings())
+        return self._sums([] if cut[0].all() else scanned.spellings(), *cut)
 
     def of_words(self, words: Sequence[str]) -> Words:
-        pieces, starts = self.cut(words)
-        if not (unknown := self.unknown(words, pieces, starts)):
-            return _sums(self.table, pieces, starts)
-        (places, vectors), rows = unknown, self.table[pieces]
-        rows[places] = vectors
-        return _sums(rows, np.arange(len(rows)), starts)
+        return self._sums(words, *self.cut(words))
+
+    def _sums(self, words: Sequence[str], pieces: Indices, starts: Indices) -> Words:
+        """`words` are read only where a piece is 0."""
+        count, size = len(starts) - 1, self.table.shape[1]
+        sums, hashed = Words(floats(count, size), floats(count, size), floats(count)), floats(0, size)
+        if words and (unknown := self.unknown(words, pieces, starts)):
+            places, hashed = unknown
+            pieces[places] = -1 - np.arange(len(places))
+        _add_pieces(self.table, self.steps, hashed, pieces, starts, sums.vectors)
+        _normalize(*sums)
+        return sums

@@ -23,9 +23,9 @@ _BEFORE_A_RUN = rf"(?<!\S)(?>(?:(?!{UNSPACED})\S)+)\K(?={UNSPACED})"
 SPACING = [Replace(Regex(pattern), " ") for pattern in (rf"{SYLLABLE}\K", _BEFORE_A_RUN)]
 """The steps of a `tokenizer.json` that part text as `with_spaces` does."""
 _BERTS = BertNormalizer(lowercase=True)
-_ANY_SCRIPT = Sequence(
-    [BertNormalizer(strip_accents=False, lowercase=False), *SPACING, NFD(), Replace(Regex(ACCENT), ""), Lowercase()]
-)
+CLEANING = BertNormalizer(strip_accents=False, lowercase=False)
+"""Drops control characters, and puts spaces around most Han characters."""
+_ANY_SCRIPT = Sequence([CLEANING, *SPACING, NFD(), Replace(Regex(ACCENT), ""), Lowercase()])
 
 
 def folding(version: int) -> Normalizer:
@@ -33,7 +33,7 @@ def folding(version: int) -> Normalizer:
     return _ANY_SCRIPT if version >= 2 else _BERTS
 
 
-def _words(text: str, version: int) -> list[str]:
+def basic_words(text: str, version: int) -> list[str]:
     if text.isascii() and text.isprintable():
         # The same tokens as the library's, several times as fast.
         return _PLAIN.findall(text.lower())
@@ -46,7 +46,9 @@ class BasicTokenizer(Tokenizer):
     def split(self, text: str, limit: int) -> list[str]:
         """Of the words in the start of a text, only the last few can depend on what follows."""
         size = 8 * (limit + _UNSETTLED)
-        while len(words := _words(text[:size], self.normalizer_version)) <= limit + _UNSETTLED and size < len(text):
+        while len(words := basic_words(text[:size], self.normalizer_version)) <= limit + _UNSETTLED and size < len(
+            text
+        ):
             size *= 4
         return words[:limit]
 

@@ -73,6 +73,10 @@ def syllables(text: str) -> list[str]:
     return _SYLLABLE.findall(text)
 
 
+def syllable_spans(text: str) -> list[tuple[int, int]]:
+    return [found.span() for found in _SYLLABLE.finditer(text)]
+
+
 def with_spaces(text: str) -> str:
     """With a space on each side of each of its `syllables`."""
     return _SYLLABLE.sub(r" \g<0> ", text) if has_unspaced(text) else text

@@ -15,4 +15,7 @@ _MEAN, _DEVIATION = 127.5, 73.9
 def hashed_vectors(words: Sequence[str], size: int, rms: float) -> NDArray[np.float32]:
     """[words, size], uniform around 0, from each word's SHAKE-256. Two words' vectors are nearly orthogonal."""
     digests = b"".join(hashlib.shake_256(word.encode(errors="surrogatepass")).digest(size) for word in words)
-    return (np.frombuffer(digests, np.uint8).reshape(-1, size).astype(np.float32) - _MEAN) * (rms / _DEVIATION)
+    vectors = np.frombuffer(digests, np.uint8).reshape(-1, size).astype(np.float32)
+    vectors -= _MEAN
+    vectors *= rms / _DEVIATION
+    return vectors

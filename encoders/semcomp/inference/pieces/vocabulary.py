@@ -69,6 +69,7 @@ class PieceVocabulary(ABC):
     salts: Sequence[str]
     falls_back = False
     hashes_unknown = False
+    normalizer_version = 0
 
     def set_pieces(self, pieces: Sequence[str]) -> None:
         self.rows, self.salts = {piece: row for row, piece in enumerate(pieces)}, salts_of(pieces)
@@ -85,6 +86,7 @@ class PieceVocabulary(ABC):
 
     def follow_normalizer(self, version: int) -> None:
         self.falls_back, self.hashes_unknown = version > 0, version >= FIRST_VERSION
+        self.normalizer_version = version
 
     @cached_property
     def fallback(self) -> Fallback:
@@ -148,6 +150,5 @@ class PieceVocabulary(ABC):
     def compiled_over(self, table: "Table") -> "CompiledPieces":
         from semcomp.inference.words import CompiledPieces
 
-        # With no pieces, the scanner leaves every text to `cut`.
-        rows = self.rows if self._cuts_by_spelling else {}
-        return CompiledPieces(table, rows, self.cut, partial(self._unknown, rms=self._typical_rms()))
+        rows, unknown = self.rows if self._cuts_by_spelling else {}, partial(self._unknown, rms=self._typical_rms())
+        return CompiledPieces(table, rows, self.cut, unknown, self.normalizer_version)
