@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from difflib import get_close_matches
 from importlib.util import find_spec
 
+FULL_INSTALL = "install the full package, with `pip install .` in semcomp's repository"
+_FOR_AN_INDEX = ("lancedb", "pyarrow", "rapidfuzz", "simplemma")
 _NO_MEMORY = re.compile(
     "(?i)(can't|cannot|unable to) allocate|(not enough|out of) memory|bad_alloc|failed to map segment"
 )
@@ -60,7 +62,26 @@ def has_torch() -> bool:
 
 def require_torch(what: object) -> None:
     if not has_torch():
-        raise UserError(f"{what} needs PyTorch, which is not installed; install the full package, semcomp.")
+        raise UserError(f"{what} needs PyTorch, which is not installed; {FULL_INSTALL}.")
+
+
+def _is_light() -> bool:
+    from importlib.metadata import distributions
+
+    return any(found.version.endswith("+light") for found in distributions(name="semcomp"))
+
+
+@contextmanager
+def naming_the_install() -> Iterator[None]:
+    """In the light install, a module that cannot be found is the user's to install."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        if not _is_light():
+            raise
+        module = (error.name or "").partition(".")[0] or "a package"
+        other = ", or to search an index the light one's extra, [index]" if module in _FOR_AN_INDEX else ""
+        raise UserError(f"This needs {module}, which the light install lacks; {FULL_INSTALL}{other}.") from None
 
 
 def check_version(found: object, supported: int, where: object) -> None:

@@ -13,7 +13,7 @@ from typing import Any, NoReturn
 
 import typer
 
-from semcomp.errors import UserError, is_out_of_memory
+from semcomp.errors import UserError, is_out_of_memory, naming_the_install
 from semcomp.io.terminal import Messages, plain
 from semcomp_jobs.stopping import interrupted_by_signals
 
@@ -36,7 +36,8 @@ def working(as_json: bool, resume: str | None = None) -> Iterator[None]:
             warnings.filterwarnings("ignore", module=r"ray\.")
             warnings.showwarning = lambda message, *_, **__: logging.getLogger("semcomp").warning(message)
             clear_leftovers()
-            yield
+            with naming_the_install():
+                yield
     except (Exception, KeyboardInterrupt) as error:
         # Compiled code may wrap an interruption in an error of its own.
         if received or isinstance(error, KeyboardInterrupt):

@@ -15,6 +15,8 @@ Importing this package loads nothing heavy, and Ray is imported only for work th
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from semcomp.errors import naming_the_install
+
 if TYPE_CHECKING:
     from semcomp_platform.api.evaluation import Scores, datasets, evaluate, report
     from semcomp_platform.api.retrieval import index, search
@@ -59,7 +61,8 @@ _MODULES = {name: module for module, names in _NAMES.items() for name in names}
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+    with naming_the_install():
+        return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
 
 
 def __dir__() -> list[str]:

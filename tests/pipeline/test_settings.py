@@ -7,7 +7,8 @@ from semcomp.config import Config
 from semcomp.registry import ENCODERS
 from semcomp.serialization.unpackaged import CLASSES
 from semcomp_platform import load_recipe, report, run
-from semcomp_platform.recipes.loader import describe, parse_setting, portable_recipe, recipe_to_run
+from semcomp_platform.recipes.loader import describe, portable_recipe, recipe_to_run
+from semcomp_platform.recipes.settings import parse_setting
 from semcomp_platform.scoring import bootstrap
 from semcomp_platform.sweeps.space import Space
 from semcomp_platform.train.run_folder import write_recipe

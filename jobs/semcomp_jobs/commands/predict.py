@@ -28,7 +28,7 @@ def _opened(name: str) -> Any:
 
 
 def _items(model: Any, texts: list[str]) -> list[Any]:
-    if (columns := getattr(model, "columns", None)) and model.task.reads_columns:
+    if (columns := getattr(model, "columns", None)) and model.reads_columns:
         from semcomp.text.columns import listed
 
         raise UserError(f"This model reads the columns {listed(columns.names)}; give a table of them as --source.")

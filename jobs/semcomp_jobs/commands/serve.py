@@ -7,11 +7,12 @@ import sys
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from semcomp.errors import UserError, unknown
+from semcomp.errors import FULL_INSTALL, UserError, unknown
 from semcomp.io.terminal import plain
 from semcomp_jobs.commands.options import Address, Json, Settings
 from semcomp_jobs.console import show, working
@@ -43,6 +44,8 @@ def serve(
 
             if standalone and address:
                 raise UserError("A standalone server uses no cluster; leave out --address or --standalone.")
+            if not standalone and not find_spec("ray"):
+                raise UserError(f"The light install has no Ray; add --standalone, or {FULL_INSTALL}.")
             values = server_settings(models, settings or [])
             if not key_digest() and not is_loopback(host):
                 log.warning(f"Whoever can reach {host} can use these models, for ${KEY} is not set.")
@@ -148,15 +151,13 @@ def _small_file(path: str) -> "AnyPath | None":
 def server_settings(models: Sequence[str], settings: Sequence[str]) -> dict[str, Any]:
     """`--set KEY=VALUE` is for every model, `NAME.KEY` for one, and `limits.KEY` and its own keys for the server."""
     from semcomp.config import checked
+    from semcomp_platform.recipes.settings import parse_setting
     from semcomp_serving.config import DeploymentConfig, Limits, ServerConfig
 
     named = [_named(model) for model in models]
     shared, by_model = dict[str, Any](), {model["name"]: dict[str, Any]() for model in named}
     values: dict[str, Any] = {"limits": {}}
     for setting in settings:
-        # Only when there is one, for this brings in the corpora's libraries.
-        from semcomp_platform.recipes.loader import parse_setting
-
         key, equals, text = setting.partition("=")
         owner, _, name = key.rpartition(".")
         owners = {"": shared, **by_model, "limits": values["limits"]}

@@ -1,26 +1,22 @@
-"""`index` and `search`."""
+"""`index`, and `search`, which imports nothing that only `index` needs."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from semcomp.errors import UserError
+from semcomp.errors import UserError, naming_the_install
 from semcomp.io.paths import AnyPath, Location
-from semcomp_platform.api.arguments import checked_pool, saved
-from semcomp_platform.data.frames import Source, is_frame, located
-from semcomp_platform.recipes.loader import (
-    Settings,
-    recipe_to_run,
-)
-from semcomp_platform.runtime.cluster import Cluster, ThisProcess
-from semcomp_platform.runtime.progress import showing_progress
 
 if TYPE_CHECKING:
     from semcomp.model import Model
+    from semcomp_platform.data.frames import Source
+    from semcomp_platform.recipes.loader import Settings
 
 
 def _run_here(recipe: str, source: AnyPath, out: AnyPath, settings: Settings) -> None:
+    from semcomp_platform.recipes.loader import recipe_to_run
+    from semcomp_platform.runtime.cluster import ThisProcess
     from semcomp_platform.train.run import run
 
     with ThisProcess() as cluster:
@@ -56,7 +52,12 @@ def index(
     relearn:  adapt a model now, and embed everything with it
     replace:  follow a source that is empty, or is another one and lacks most of the index's documents
     """
-    from semcomp_platform.batch.indexing.job import Request, index
+    with naming_the_install():
+        from semcomp_platform.api.arguments import checked_pool, saved
+        from semcomp_platform.batch.indexing.job import Request, index
+        from semcomp_platform.data.frames import is_frame, located
+        from semcomp_platform.runtime.cluster import Cluster
+        from semcomp_platform.runtime.progress import showing_progress
 
     pool = checked_pool(workers, gpus_per_worker)
     named = {"column": column, "title": title, "id": id, "language": language, "encoding": encoding}

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import yaml
 
 from semcomp.errors import UserError, check_version, unknown
 from semcomp.io.files import read_lines
@@ -23,12 +22,10 @@ from semcomp_platform.corpora.hiding import SETS
 from semcomp_platform.recipes.effects import defines_model, idle_settings, search_entries, with_applicable_search
 from semcomp_platform.recipes.inheritance import FINE_TUNING, as_part, with_base_parts
 from semcomp_platform.recipes.schema import FORMAT_VERSION, PARTS, Recipe, is_model_path
+from semcomp_platform.recipes.settings import MAX_CHARACTERS, MAX_DEPTH, nested, parse_setting, parse_yaml
 
 RecipeLike = str | os.PathLike[str] | Mapping[str, Any] | Recipe
 Settings = Mapping[str, Any] | Sequence[str]
-
-MAX_CHARACTERS = 1 << 16
-MAX_DEPTH = 16
 
 _FOLDER = Path(__file__).parent
 _DEFAULTS = {part: Recipe.model_fields[part].default for part in ("tokenizer", "words", "task")}
@@ -38,8 +35,6 @@ _PATHS["morphology"] = ("auto",)
 _STORED = {"format_version", "title", "reparse", "parser", "train.seed", "train.clip", "train.metric"}
 """A recipe that has all these keys is one that a run wrote, with every default."""
 _LOST = "before its part is named, for a part under another name starts from its defaults; set it afterwards"
-_HASH = "\ufdd0"
-"""A noncharacter, which stands for `#` while YAML reads a setting."""
 
 log = logging.getLogger(__name__)
 
@@ -206,7 +201,7 @@ def import_named(name: object, folders: Sequence[Path] = ()) -> None:
 def changes_of(settings: Settings | None, encoding: str | None = None) -> list[dict[str, Any]]:
     """Each setting as a nested mapping. `encoding` is the corpus's."""
     if isinstance(settings, Mapping):
-        changes = [_nested(str(key), _plain(value)) for key, value in settings.items()]
+        changes = [nested(str(key), _plain(value)) for key, value in settings.items()]
     else:
         changes = [parse_setting(one) for one in ([settings] if isinstance(settings, str) else settings or ())]
     return [*changes, {"corpus": {"encoding": encoding}}] if encoding else changes
@@ -225,12 +220,6 @@ def _plain(value: Any) -> Any:
     return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
-def _nested(key: str, value: Any) -> dict[str, Any]:
-    for name in reversed(key.strip().split(".")):
-        value = {name: value}
-    return value
-
-
 def _with_preset(layers: _Layers, name: object) -> _Layers:
     presets = layers.values.get("presets") or {}
     if not isinstance(presets, dict) or not all(isinstance(change, dict) for change in presets.values()):
@@ -242,27 +231,6 @@ def _with_preset(layers: _Layers, name: object) -> _Layers:
     # At the paper's sizes it is still the same system, with the same published figures.
     title = layers.values.get("title", "") + ("" if name == "paper" else f" {name}")
     return layers.under({"title": title} | presets[str(name)], f"presets.{name}" in layers.chosen, layers.next_rank)
-
-
-def parse_setting(setting: str) -> dict[str, Any]:
-    """`a.b=1` as `{"a": {"b": 1}}`."""
-    key, equals, text = setting.partition("=")
-    if not equals or not all(key.strip().split(".")):
-        raise UserError(f"--set {setting} is not KEY=VALUE; write it as in --set train.epochs=3.")
-    return _nested(key, _value(text, f"--set {setting}"))
-
-
-def _value(text: str, where: str) -> Any:
-    """A list, a mapping or a quoted text is YAML, with no comments. Anything else is one scalar, as it was typed."""
-    if not (value := text.strip()):
-        return text or None
-    if value.startswith(("[", "{", "'", '"')):
-        return _parse(value.replace("#", _HASH), where, _SettingLoader)
-    tag = _Loader("").resolve(yaml.ScalarNode, value, (True, False))
-    if tag.endswith(("null", "bool", "int", "float")):
-        return _parse(value, where)
-    # The last space of `MODEL#prefix=query: ` counts.
-    return text.lstrip() if "#prefix=" in text else value
 
 
 def merged(base: Any, change: Any) -> Any:
@@ -278,42 +246,6 @@ def merged(base: Any, change: Any) -> Any:
     return {**base, **{key: merged(base.get(key), change[key]) for key in change}}
 
 
-class _Loader(yaml.SafeLoader):
-    """Refuses a key given twice, and aliases, with which a small file can stand for a vast one."""
-
-    def compose_node(self, parent: Any, index: Any) -> Any:
-        if self.check_event(yaml.AliasEvent):
-            raise yaml.MarkedYAMLError(problem="aliases are not allowed", problem_mark=self.get_mark())
-        return super().compose_node(parent, index)
-
-    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
-        seen = set()
-        for key, _ in node.value:
-            if key.tag.endswith((":int", ":float", ":bool")):
-                # A label such as 007 or no keeps its spelling.
-                key.tag = "tag:yaml.org,2002:str"
-            if key.tag != "tag:yaml.org,2002:str" or key.value in seen:
-                raise yaml.MarkedYAMLError(problem="a key is repeated or is not a name", problem_mark=key.start_mark)
-            seen.add(key.value)
-        return super().construct_mapping(node, deep)
-
-
-class _SettingLoader(_Loader):
-    def construct_scalar(self, node: Any) -> Any:
-        return super().construct_scalar(node).replace(_HASH, "#")
-
-
-def _parse(text: str, where: object, loader: type[_Loader] = _Loader) -> Any:
-    if len(text) > MAX_CHARACTERS:
-        raise UserError(f"{where} is over {MAX_CHARACTERS:,} characters long; give a recipe, not data.")
-    try:
-        return yaml.load(text, loader)
-    except (yaml.YAMLError, RecursionError, ValueError) as error:
-        line = f", line {mark.line + 1}," if (mark := getattr(error, "problem_mark", None)) else ""
-        cause = getattr(error, "problem", None) or str(error).splitlines()[0]
-        raise UserError(f"{where}{line} is not valid YAML ({cause}); mend it.") from None
-
-
 def _read(name: str, beside: AnyPath, children: list[AnyPath]) -> _Layers:
     path = _FOLDER / f"{name}.yaml" if name in recipe_names() else _located(name, beside)
     if not path.is_file() and not path.name.lower().endswith((".yaml", ".yml")):
@@ -324,7 +256,7 @@ def _read(name: str, beside: AnyPath, children: list[AnyPath]) -> _Layers:
     for line in read_lines(path, remedy="save it as UTF-8"):
         if len(text := text + line) > MAX_CHARACTERS:
             break
-    values = _parse(text, path)
+    values = parse_yaml(text, path)
     if not isinstance(values, dict):
         raise UserError(f"{path} is not a recipe; start it with a line such as 'extends: sst/tree-lstm'.")
     check_version(values.get("format_version", FORMAT_VERSION), FORMAT_VERSION, path)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, get_args
 from semcomp.errors import UserError, needing_memory
 from semcomp.inference import monitoring
 from semcomp.inference.abilities import Ability, needed
+from semcomp.native.threads import set_threads
 from semcomp.text.marks import MarkedTokenizer
 from semcomp_serving.batching.work import Done, Operation, Work
 from semcomp_serving.config import DeploymentConfig, Limits
@@ -49,11 +50,7 @@ class Replica:
         self.loaded = self._load()
 
     def _take_cpus(self) -> None:
-        import torch
-
-        # PyTorch gives a new thread the count that any other last set, when it is first asked.
-        torch.get_num_threads()
-        torch.set_num_threads(max(1, int(self.config.cpus)))
+        set_threads(max(1, int(self.config.cpus)))
 
     def _revision(self) -> str:
         from semcomp.serialization.reference import find_model
@@ -166,7 +163,8 @@ def _operations(loaded: Loaded) -> list[Operation]:
 def _for_documents(model: Any) -> "Embedder | None":
     if not getattr(model.tokenizer, "reads_documents", False):
         return None
-    return deepcopy(model, {id(shared): shared for shared in (model.task, *model.parameters())})
+    shared = [model.task, *model.parameters()] if model.is_built else []
+    return deepcopy(model, {id(one): one for one in shared})
 
 
 def _is_built_in(model: "Embedder") -> bool:

@@ -59,7 +59,7 @@ def as_read(model: Model, item: Any) -> Any:
 def tokens_of(model: Model, item: Any) -> tuple[list[str], bool]:
     if isinstance(item, dict) and model.columns:
         return model.columns.tokenized(model.tokenizer, model.columns.cells(item))
-    if model.columns and model.task.reads_columns:
+    if model.columns and model.reads_columns:
         raise UserError(f"{no_row(model.columns)}, in an object")
     return model.tokenizer(as_read(model, item))
 
@@ -95,7 +95,7 @@ def _tokenizer(model: Embedder, first: list[str]) -> Callable[[str], tuple[Any, 
 def _require_readable(model: Embedder, work: Work, operation: Operation, index: int, tokens: list[str]) -> None:
     if not tokens and not (work.allows_blanks and work.texts[index]):
         raise ApiError(400, "blank_text", f"{work.name(index)} is blank; remove it.", work.name(index))
-    if operation == "labels" and (fault := cast(Model, model).task.validate(tokens)):
+    if operation == "labels" and (fault := cast(Model, model).validate(tokens)):
         raise ApiError(400, "invalid_input", f"{work.name(index)} {fault}.", work.name(index))
 
 

@@ -6,13 +6,15 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
-
-import tiktoken
+from typing import TYPE_CHECKING, Any
 
 from semcomp.io.hashes import sha256
 from semcomp_serving.errors import ApiError
+
+if TYPE_CHECKING:
+    import tiktoken
 
 ENCODING = "cl100k_base"
 """Of all OpenAI's embedding models."""
@@ -34,8 +36,12 @@ def _decoded(inputs: list[list[Any]]) -> list[str]:
 
 
 @cache
-def _encoding() -> tiktoken.Encoding:
+def _encoding() -> "tiktoken.Encoding":
     """From tiktoken's cache, where a client on this machine has put it. A server downloads nothing for a request."""
+    if not find_spec("tiktoken"):
+        raise ApiError(400, "token_ids", f"input holds token ids, and the server lacks tiktoken; {_REMEDY}.", "input")
+    import tiktoken
+
     usual = os.environ.get("DATA_GYM_CACHE_DIR", os.path.join(tempfile.gettempdir(), "data-gym-cache"))
     if folder := os.environ.get("TIKTOKEN_CACHE_DIR", usual):
         with suppress(OSError):
@@ -45,7 +51,7 @@ def _encoding() -> tiktoken.Encoding:
     raise ApiError(400, "token_ids", f"{cause}; {_REMEDY}, or name a cache that has it as TIKTOKEN_CACHE_DIR.", "input")
 
 
-def _text(encoding: tiktoken.Encoding, ids: list[Any], name: str) -> str:
+def _text(encoding: "tiktoken.Encoding", ids: list[Any], name: str) -> str:
     """Another tokenizer's ids decode to nonsense, which does not encode to them again."""
     with suppress(KeyError, OverflowError, TypeError):
         again = encoding.encode_ordinary(text := encoding.decode(ids))
