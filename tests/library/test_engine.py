@@ -5,6 +5,7 @@ import platform
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
 from importlib.util import find_spec
 
 import numpy as np
@@ -233,6 +234,38 @@ def test_a_warm_start_compiles_nothing():
     check(engine.run, ODD["wide levels"])
     log = python("-c", SOME_CHECKS, NUMBA_DEBUG_CACHE="1")
     assert "data loaded" in log and "data saved" not in log
+
+
+EDITED_KERNEL = """
+import ctypes
+import numpy as np
+from semcomp.engine.cpu.gates import row_kernel
+from semcomp.engine.kernel import get, put
+
+def written(gates, state, at):
+    put(state, 0, at, FACTOR * get(gates, 0, at))
+
+def made(factor):
+    def closure(gates, state, at):
+        put(state, 0, at, factor * get(gates, 0, at))
+    return closure
+
+def run(kernel):
+    gates, state = np.ones(21, np.float32), np.zeros(22, np.float32)
+    call = ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * 3)(row_kernel(kernel).address)
+    call(gates.ctypes.data, state.ctypes.data, 21)
+    return state.tolist()
+"""
+
+
+def test_a_kernel_is_compiled_again_once_its_file_or_its_closure_has_changed(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    for factor in (2, 30):
+        (tmp_path / "edited.py").write_text(EDITED_KERNEL.replace("FACTOR", str(factor)))
+        monkeypatch.delitem(sys.modules, "edited", raising=False)
+        edited = import_module("edited")
+        assert edited.run(edited.written) == [factor] * 21 + [0]
+    assert [edited.run(edited.made(factor))[0] for factor in (3, 4)] == [3, 4]
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="needs an x86 processor")

@@ -4,6 +4,7 @@ The weights' gradients have a node of their own, which runs last. The words' gra
 step earlier, and travel to the other workers meanwhile.
 """
 
+from contextlib import nullcontext
 from typing import Any
 
 import torch
@@ -24,7 +25,8 @@ def run_fused(
         raise ValueError(f"The words must be rows of {tensors[1].shape[1]} numbers, not {tuple(words.shape)}.")
     if kind is CpuBatch and not (torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors)):
         return CpuBatch(cell, leaf_words, forest, tensors, bfloat16, learning=False).forward()
-    with torch.autocast(words.device.type, enabled=False):
+    device = words.device.type
+    with torch.autocast(device, enabled=False) if torch.is_autocast_enabled(device) else nullcontext():
         handed: list[Any] = []
         link = _Weights.apply(handed, *tensors[1:])
         if link.grad_fn:

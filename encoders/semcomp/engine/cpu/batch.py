@@ -1,17 +1,15 @@
 """A whole batch on the CPU. Each thread takes whole trees, so threads wait for each other only between stages."""
 
-import inspect
 from collections.abc import Callable, Hashable, Sequence
-from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
-from numba import types
 from torch import Tensor
 
 from semcomp.engine.cell import FusedCell
 from semcomp.engine.cpu import passes
+from semcomp.engine.cpu.gates import row_kernel
 from semcomp.engine.cpu.panels import Matrix, lay_out, lay_out_transposed, panel_count, panel_depth
 from semcomp.engine.cpu.passes import GRADIENT_DEPTH, Parents, Product
 from semcomp.engine.cpu.processor import bfloat16_products, onednn
@@ -20,7 +18,6 @@ from semcomp.engine.cpu.terms import Terms, count_uses, plan_terms
 from semcomp.engine.cpu.threads import in_parallel
 from semcomp.engine.cpu.tiles import PANEL
 from semcomp.engine.cpu.workspace import Workspace
-from semcomp.native.jit import cfunc
 from semcomp.native.rows import Addresses, addresses
 from semcomp.structure.schedule import Schedule
 from semcomp.structure.trees import Forest, Indices
@@ -31,12 +28,8 @@ _WORK_PER_THREAD = 4_000_000
 _LINE = 16
 """The floats in a cache line."""
 _NONE = np.empty(0, np.int64)
-
-
-@cache
-def _compiled(kernel: Callable) -> Any:
-    rows = len(inspect.signature(kernel).parameters) - 1
-    return cfunc(types.void(*[types.int64] * rows, types.UniTuple(types.int64, 2)), kernel)
+_LEAVES, _PARENTS = slice(1), slice(1, None)
+"""Of the factors. Each is laid out just before the stage that reads it, and is then still in the cache."""
 
 
 def _lines(count: int) -> int:
@@ -142,7 +135,7 @@ class CpuBatch:
         self, matrices: list[Matrix], d_words: Addresses, *kernels: Callable | None
     ) -> tuple[Product, Parents, Product]:
         """The leaves' product, the parents', and the parents' second, which has no kernel if there is none."""
-        leaf, compose, close = (_compiled(kernel).address if kernel else 0 for kernel in kernels)
+        leaf, compose, close = (row_kernel(kernel).address if kernel else 0 for kernel in kernels)
         biases, sides = [bias.data_ptr() for bias in self.biases], (matrices[1], matrices[2])
         return (
             Product(*self.leaf_rows, d_words, matrices[0], biases[0], leaf, self.size),
@@ -156,15 +149,16 @@ class CpuBatch:
         leaves, parents, second = self._layers(matrices, _NONE, kernels.leaf, kernels.compose, kernels.close)
         vectors = np.empty((len(schedule.slots), self.size), np.float32)
 
-        def lay_out_weights(part: int) -> None:
+        def lay_out_weights(part: int, which: slice = _LEAVES) -> None:
             room = self.space.address(("room", part))
-            for factor, matrix in zip(self.factors, matrices, strict=True):
+            for factor, matrix in zip(self.factors[which], matrices[which], strict=True):
                 weight, panels = self.weights[factor.product], self._share(panel_count(factor.gates), part)
                 columns = weight.data_ptr() + 4 * factor.column, 4 * weight.shape[1]
                 lay_out_transposed(*columns, matrix, *panels, self.paired, room)
 
         def words_up(part: int) -> None:
             passes.leaves_up(leaves, states, *self._share(len(self.words), part), self.using[part])
+            lay_out_weights(part, _PARENTS)
 
         def trees_up(part: int) -> None:
             levels, nodes = schedule.part(part)
@@ -186,8 +180,8 @@ class CpuBatch:
         leaves, parents, second = self._layers(matrices, addresses(d_words, len(d_words), 0), *gradients)
         seeds, weight_rows = d_vectors.contiguous().numpy(), self._factor_rows(self.weights)
 
-        def lay_out_weights(part: int) -> None:
-            for rows, matrix in zip(weight_rows, matrices, strict=True):
+        def lay_out_weights(part: int, which: slice = _PARENTS) -> None:
+            for rows, matrix in zip(weight_rows[which], matrices[which], strict=True):
                 lay_out(rows, matrix, *self._share(panel_count(matrix.columns), part), self.paired)
 
         def trees_down(part: int) -> None:
@@ -195,6 +189,8 @@ class CpuBatch:
             passes.seed_gradients(seeds[nodes], d_nodes[nodes])
             plan = schedule.children, levels, part, schedule.families
             passes.trees_down(parents, second, states, *plan, d_nodes, self.using[part])
+            if for_words:
+                lay_out_weights(part, _LEAVES)
 
         def words_down(part: int) -> None:
             rows, d_leaves = self._share(len(self.words), part), space["d leaves"]

@@ -56,6 +56,17 @@ def transpose(typing: Any, source: Any, step: Any, rows: Any, columns: Any, targ
     return types.void(*[types.int64] * 6), emit
 
 
+@intrinsic
+def prefetch(typing: Any, place: Any) -> Any:
+    """Ask for a cache line. An address that does not exist does no harm."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        line = builder.inttoptr(values[0], FLOATS.as_pointer())
+        lanes.llvm_call(builder, "llvm.prefetch.p0", ir.VoidType(), line, *map(ir.IntType(32), (0, 2, 1)))
+
+    return types.void(types.int64), emit
+
+
 def _rounded(builder: Any, value: Any) -> Any:
     """Its bits, of which the upper half are the nearest bfloat16."""
     return builder.add(builder.bitcast(value, INTEGERS), INTEGERS([0x8000] * LANES))
@@ -124,5 +135,10 @@ def lay_out_transposed(first: Row, step: int, matrix: Matrix, start: int, stop: 
                 pair_along(source + index * step, matrix.depth, room + 4 * index * depth)
             source, source_step = room, 4 * depth
         out = matrix.panels + 4 * (column // PANEL * depth * PANEL + column % PANEL)
+        # The processor cannot foresee these strides, so each square asks for as much of the next columns and panel.
+        coming, later = first + (column + LANES) * step, out + 4 * depth * PANEL
         for k in range(0, depth, LANES):
+            for index in range(LANES):
+                prefetch(coming + index * step + 4 * k)
+                prefetch(later + 4 * PANEL * (k + index))
             transpose(source + 4 * k, source_step, count, depth - k, out + 4 * PANEL * k, 4 * PANEL)

@@ -6,7 +6,7 @@ from semcomp.engine.cpu.panels import Matrix, lay_out
 from semcomp.engine.cpu.products import BLOCK_ROWS, Multiplier, add_transposed_product, multiply
 from semcomp.engine.cpu.terms import Terms
 from semcomp.engine.cpu.tiles import PANEL
-from semcomp.native.lanes import LANES, Row, call
+from semcomp.native.lanes import Row, call
 from semcomp.native.rows import Addresses, Floats, add_row, address, clear_row, copy_row, kernel
 from semcomp.structure.trees import Indices
 
@@ -47,8 +47,7 @@ def leaves_up(layer: Product, states: Floats, start: int, stop: int, using: Mult
         last = min(stop, first + BLOCK_ROWS)
         multiply(layer.sources[first:last], layer.matrix, layer.bias, layer.targets[first:last], using)
         for row in range(first, last):
-            for column in range(0, layer.size, LANES):
-                call(layer.kernel, (layer.targets[row], address(states[row]), (column, layer.size)))
+            call(layer.kernel, ((layer.targets[row], address(states[row])), layer.size))
 
 
 @kernel
@@ -93,15 +92,12 @@ def trees_up(
             _gates(parents, first, last, using)
             for row in range(first, last):
                 left, right = address(states[children[row, 0]]), address(states[children[row, 1]])
-                rows = (parents.gates[row], left, right, address(states[words + row]))
-                for column in range(0, size, LANES):
-                    call(parents.kernel, (*rows, (column, size)))
+                call(parents.kernel, ((parents.gates[row], left, right, address(states[words + row])), size))
             if second.kernel:
                 multiply(second.sources[first:last], second.matrix, second.bias, second.targets[first:last], using)
                 for row in range(first, last):
                     closing = (parents.gates[row], second.targets[row], address(states[words + row]))
-                    for column in range(0, size, LANES):
-                        call(second.kernel, (*closing, (column, size)))
+                    call(second.kernel, (closing, size))
 
 
 @kernel
@@ -144,20 +140,19 @@ def trees_down(
             if second.kernel:
                 for row in range(first, last):
                     closing = (parents.gates[row], second.targets[row], address(states[words + row]))
-                    for column in range(0, size, LANES):
-                        call(second.kernel, (*closing, address(d_nodes[families[row, 0]]), (column, size)))
+                    call(second.kernel, ((*closing, address(d_nodes[families[row, 0]])), size))
                 multiply(second.targets[first:last], second.matrix, 0, second.d_sources[first:last], using)
             for row in range(first, last):
                 left, right = address(states[children[row, 0]]), address(states[children[row, 1]])
                 rows = (parents.gates[row], left, right, address(states[words + row]))
                 node, left_node, right_node = families[row, 0], families[row, 1], families[row, 2]
                 d_rows = (address(d_nodes[node]), address(d_nodes[left_node]), address(d_nodes[right_node]))
-                for column in range(0, size, LANES):
-                    call(parents.kernel, (*rows, *d_rows, (column, size)))
+                call(parents.kernel, ((*rows, *d_rows), size))
                 for terms in parents.terms:
                     if terms.shared[row]:
                         add_row(parents.gates[row], terms.shared[row], width)
-            for side in range(2):
+            # The side that went last goes first, while its weights are still in the cache.
+            for side in (level % 2, 1 - level % 2):
                 terms = parents.terms[side]
                 start, stop = _unshared_terms(terms, first, last)
                 multiply(terms.targets[start:stop], parents.matrices[side], 0, terms.d_sources[start:stop], using)
@@ -188,9 +183,7 @@ def leaves_down(
     for first in range(start, stop, BLOCK_ROWS):
         last = min(stop, first + BLOCK_ROWS)
         for row in range(first, last):
-            rows = (layer.targets[row], address(states[row]), address(d_leaves[row]))
-            for column in range(0, layer.size, LANES):
-                call(layer.kernel, (*rows, (column, layer.size)))
+            call(layer.kernel, ((layer.targets[row], address(states[row]), address(d_leaves[row])), layer.size))
         if len(layer.d_sources):
             multiply(layer.targets[first:last], layer.matrix, zeros, layer.d_sources[first:last], using)
 
