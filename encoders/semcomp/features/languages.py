@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
-import pycld2
 import regex
 
 from semcomp.errors import UserError
@@ -46,6 +45,8 @@ def _plain(code: str) -> str:
 
 def _detected(text: str) -> dict[str, float]:
     """CLD2 leaves out a language that it is unsure of, and gives its text as unknown."""
+    import pycld2
+
     *_, found = pycld2.detect(text if text.isprintable() else _UNREADABLE.sub(" ", text), isPlainText=True)
     percents = {_plain(code): percent for _, code, percent, _ in found if percent and _plain(code) not in _UNKNOWN}
     return {code: percent / sum(percents.values()) for code, percent in percents.items()}
@@ -65,6 +66,8 @@ def languages_of(texts: Iterable[str | None]) -> dict[str, float]:
 
 def named_languages(names: str | Sequence[str]) -> dict[str, float]:
     """From codes or English names, such as `de`, `pt-BR` or `german,french`."""
+    import pycld2
+
     known = {name.lower(): _plain(code) for name, code in pycld2.LANGUAGES if _plain(code) not in _UNKNOWN}
     codes = []
     for name in ",".join(map(str, names if isinstance(names, list | tuple) else [names])).lower().split(","):
