@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from copy import deepcopy
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
@@ -28,7 +28,7 @@ from semcomp.inference.stored.model import StoredModel
 from semcomp.io.paths import AnyPath, Location, as_path
 from semcomp.registry import NORMALIZER, TOKENIZERS
 from semcomp.sentences import Sentences, cut_by_count, cut_by_tokens, cut_pairs
-from semcomp.serialization.config import ModelConfig
+from semcomp.serialization.config import ModelConfig, read_config, read_train_hashes, shipped_folder
 from semcomp.structure.trees import Indices
 from semcomp.text.basic import BasicTokenizer
 from semcomp.text.columns import Columns
@@ -80,7 +80,7 @@ class Model(ModuleMethods, Abstaining):
         self.config, self.tokenizer, self._parts = config, tokenizer, parts
         self.tokenizer.keeps_text = parts.matches
         self.about: dict[str, Any] = {}
-        self.seen: Hashes | None = None
+        self.shipped: str | None = None
         self.coverage: Coverage | None = None
         self.columns: Columns | None = None
         self._precision: Precision = "float32"
@@ -89,6 +89,11 @@ class Model(ModuleMethods, Abstaining):
     def __repr__(self) -> str:
         parts = (f"{name}={getattr(self.config, name)['name']}" for name in ("words", "encoder", "task"))
         return f"Model({', '.join(parts)}, size={self.size})"
+
+    @cached_property
+    def seen(self) -> Hashes | None:
+        """It can be set. Those of the `shipped` model that it was loaded as are read when they are asked for."""
+        return read_train_hashes(*read_config(shipped_folder(self.shipped))) if self.shipped else None
 
     @property
     def is_built(self) -> bool:

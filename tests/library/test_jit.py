@@ -1,7 +1,10 @@
-"""numba's cache across an upgrade."""
+"""numba's cache across an upgrade, and in a process that compiles nothing."""
 
 import importlib
+import subprocess
 import sys
+
+import pytest
 
 from semcomp.native import jit
 
@@ -25,3 +28,25 @@ def test_a_release_does_not_read_the_cache_of_another(tmp_path, monkeypatch):
         module = importlib.import_module("upgraded_kernel")
         assert module.doubled(getattr(module, name)(4)) == 8
     assert len(list(tmp_path.rglob("*.nbi"))) == 2
+
+
+KERNELS = """
+import sys
+import numpy as np
+from semcomp.native.jit import jit
+from semcomp.native.rows import kernel
+@kernel
+def first(numbers):
+    return numbers[0]
+@jit()
+def allocating(count):
+    return np.empty(count)
+print(first(np.arange(3, 5)), len(allocating(2)), "numba.np.linalg" in sys.modules)
+"""
+
+
+@pytest.mark.slow
+def test_cached_code_runs_without_the_compiler(tmp_path):
+    (script := tmp_path / "cached_kernels.py").write_text(KERNELS)
+    said = [subprocess.check_output([sys.executable, script], text=True).strip() for _ in range(2)]
+    assert said == ["3 2 True", "3 2 False"]

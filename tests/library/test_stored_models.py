@@ -18,6 +18,7 @@ from semcomp.inference.stored import parts
 from semcomp.native import threads
 from semcomp.registry import ENCODERS, TASKS
 from semcomp.serialization.loading import load_model
+from support.indexes import build
 from support.untrained import untrained
 
 TEXTS = ["good", "The film is not good, not good at all.", "the goodfilm is dull ☃ naïve слово " * 9]
@@ -34,7 +35,9 @@ def built(model):
     return model
 
 
-@pytest.mark.parametrize("encoder", sorted(parts.ENCODERS))
+@pytest.mark.parametrize(
+    "encoder", [pytest.param(name, marks=[pytest.mark.slow] if name == "word-match" else []) for name in parts.ENCODERS]
+)
 @pytest.mark.parametrize("frozen", [False, True])
 def test_a_stored_encoder_is_its_network(tmp_path, encoder, frozen):
     task = "match" if ENCODERS.find(encoder).reads_pairs else "contrastive"
@@ -120,6 +123,9 @@ def answer():
 answer()
 heavy = {"torch", "ray", "pyarrow", "polars", "sklearn", "huggingface_hub"}
 assert not heavy & sys.modules.keys(), heavy & sys.modules.keys()
+from semcomp.search import Index
+assert Index(sys.argv[3]).search("dull film", top=1, rerank="starter-match")[0]["columns"]["id"] == 2
+assert not {"torch", "ray", "sklearn"} & sys.modules.keys()
 sys.modules["torch"] = None
 answer()
 print(semcomp.load(sys.argv[2]).precision)
@@ -135,6 +141,8 @@ for need in (model.parameters, lambda: model.save("copy"), lambda: semcomp.load(
 @pytest.mark.slow
 def test_without_pytorch_the_compiled_path_answers_and_all_else_names_the_install(tmp_path):
     folders = saved(tmp_path / "adapted"), saved(tmp_path / "student", "gated-conv", "wordpiece")
+    rows = [{"id": 1, "text": "A good cast."}, {"id": 2, "text": "The film is dull."}]
+    folders += (build(tmp_path / "index", rows, folders[0]),)
     said = subprocess.check_output([sys.executable, "-c", LIGHT, *folders], text=True, cwd=tmp_path).splitlines()
     assert said[0] == "int16" and len(said) == 4
     assert all("needs PyTorch, which is not installed; install" in line for line in said[1:])

@@ -32,6 +32,8 @@ def _relevant_label(labels: Sequence[str]) -> str | None:
 
 def _grades(model: Embedder) -> bool:
     """A cross-encoder has no task."""
+    if "matching" in model.abilities:
+        return True
     task = getattr(model, "task", None)
     return not model.labels if task is None else "score" in task.columns
 

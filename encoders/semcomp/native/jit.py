@@ -12,15 +12,19 @@ from semcomp.serialization.version import __version__
 
 
 class _LoadingCache(FunctionCache):
-    """numba's own sets up the whole compiler before it looks, SciPy's BLAS included, which takes 0.5 s and 60 MB.
+    """numba's own sets up the whole compiler before it looks, SciPy's BLAS included, which takes 0.5 s and 50 MB.
 
-    Machine code needs only the runtime, unless it hashes strings. On a miss, the compiler sets itself up.
+    Machine code for arrays needs only the runtime, if it calls that. On a miss, the compiler sets itself up.
     """
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        rtsys.initialize(target_context)
         with self._guard_against_spurious_io_errors():
-            return self._load_overload(sig, target_context)
+            if (stored := self._cache_file.load(self._index_key(sig, target_context.codegen()))) is None:
+                return None
+            _name, _kind, (machine_code, _bitcode) = stored[0]
+            if b"NRT_" in machine_code:
+                rtsys.initialize(target_context)
+            return self._impl.rebuild(target_context, stored)
 
 
 def _njit(cache: bool, **options: Any) -> Callable[[Callable], Any]:

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, overload
 
 from semcomp.errors import UserError
 from semcomp.io.paths import Location, as_path
-from semcomp.search.exact import ExactIndex
 from semcomp.search.hits import Hit
 from semcomp.search.living import LivingIndex
 from semcomp.search.ranking.reranking import RERANKED, reranker
@@ -19,6 +18,7 @@ from semcomp.text.tokens import as_column
 
 if TYPE_CHECKING:
     from semcomp.model import Model
+    from semcomp.search.exact import ExactIndex
 
 MAX_TOP, MAX_VECTORS = 10_000, 1_000_000
 
@@ -53,6 +53,8 @@ class Index:
             self.opened = LivingIndex(folder, follow)
         else:
             refuse_unfinished(folder)
+            from semcomp.search.exact import ExactIndex
+
             self.opened = ExactIndex(folder, model, column, language=language, most=MAX_VECTORS if limited else None)
 
     def __getattr__(self, name: str) -> Any:
@@ -104,7 +106,7 @@ class Index:
             raise UserError(f"top cannot be {top!r}; give a whole number from 1 to {MAX_TOP:,}.")
         queries = [query] if isinstance(query, str) else list(as_column(query))
         second = None if rerank is None else reranker(rerank)
-        if isinstance(self.opened, ExactIndex) and not where:
+        if not isinstance(self.opened, LivingIndex) and not where:
             found = self.opened.search(queries, max(top, RERANKED) if second else top, bool(bm25))
             if second:
                 for hit in chain.from_iterable(found):

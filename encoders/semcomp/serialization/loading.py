@@ -71,7 +71,10 @@ def _model(stored: AnyPath, precision: Precision, folder: Path, config: dict[str
     model = Model.of_parts(settings, tokenizer, parts, precision)
     model.about = config["about"]
     model.columns = columns.Columns.load(folder) if columns.FILE in config["files"] else None
-    model.seen = read_train_hashes(folder if overlap.FILE in config["files"] else stored, config)
+    if shipped_digest(stored):
+        model.shipped = stored.name
+    else:
+        model.seen = read_train_hashes(folder if overlap.FILE in config["files"] else stored, config)
     model.coverage = coverage.Coverage.load(folder) if coverage.FILE in config["files"] else _by_letters(model, parts)
     return model
 

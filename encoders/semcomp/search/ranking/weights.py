@@ -57,7 +57,7 @@ TRANSFORMER_NOT_ENGLISH = NOT_ENGLISH._replace(relevance=ADAPTED_NOT_ENGLISH.rel
 def weights_for(model: Embedder, languages: Shares) -> Weights:
     if is_adapted(model):
         return ADAPTED if is_english(languages) else ADAPTED_NOT_ENGLISH
-    if hasattr(model, "task"):
+    if hasattr(type(model), "task"):
         return UNADAPTED if is_english(languages) else NOT_ENGLISH
     return TRANSFORMER if is_english(languages) else TRANSFORMER_NOT_ENGLISH
 
