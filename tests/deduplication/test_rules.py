@@ -119,6 +119,6 @@ def test_a_long_text_is_compared_by_the_sentences_that_differ():
 
 def test_a_long_sentence_is_compared_around_its_changes():
     words = " ".join(STORY).replace(".", "").lower().split()
-    ((first, second),) = passages(" ".join(words), " ".join([*words[:900], "quickly", *words[901:]]))
-    assert len(first.split()) == 25 and second.split()[12] == "quickly"
+    ((first, second),) = passages(" ".join(words), " ".join([*words[:892], "dog", *words[893:]]))
+    assert len(first.split()) == 25 and second.split()[12] == "dog"
     assert passages(" ".join(words), " ".join([*words[:900], *["very"] * MOST_WORDS, *words[900:]])) is None
