@@ -157,6 +157,7 @@ def embed(
     title: Annotated[str | None, Option(help="A column to read before each text. By default the model's.")] = None,
     passages: Annotated[bool, Option("--passages", help="Cover long texts whole, with a row a passage.")] = False,
     language: Annotated[str | None, Option(help="For keyword search, as de or de,fr. By default it is found.")] = None,
+    dtype: Annotated[str, Option(help="Of the stored vectors: float32, float16 or int8.")] = "float32",
     workers: Actors = None,
     gpus_per_worker: GpuShare = 0,
     encoding: Encoding = None,

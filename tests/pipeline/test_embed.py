@@ -13,7 +13,7 @@ import semcomp
 from semcomp.io.files import MAX_LINE
 from semcomp.io.shards import write_arrow
 from semcomp.serialization.reference import find_model
-from semcomp_platform.batch.parts import EmbedPart
+from semcomp_platform.batch.vectors import EmbedPart
 from semcomp_platform.data.tables import delimited
 
 TEXTS = ["The film is not good.", "NA", "007", 'Slow, but "fun"\nin the end', "=1+1", "very " * 600]
@@ -116,8 +116,8 @@ def test_more_workers_than_the_cluster_has_are_refused(cli, ray_cluster, trained
 
 def test_a_text_that_the_model_fails_on_costs_only_its_own_vector(trained, tmp_path, monkeypatch):
     work = EmbedPart(find_model(trained), "cpu", "text", "")
-    parse = work.model.parser.parse
-    monkeypatch.setattr(work.model.parser, "parse", lambda texts: 1 / 0 if ["poison"] in texts else parse(texts))
+    codes = work.model.parser._codes
+    monkeypatch.setattr(work.model.parser, "_codes", lambda words: 1 / 0 if "poison" in words else codes(words))
     write_arrow(pa.table({"text": ["good", "poison", "bad", "not bad"]}), tmp_path / "rows")
     record = work((tmp_path / "rows", tmp_path / "part.parquet"))
     assert record["counts"]["bad"] == 1 and list(record["unembedded"].values()) == [[1]]

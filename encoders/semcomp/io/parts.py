@@ -8,12 +8,16 @@ from typing import Any, TypeVar
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+from numpy.typing import NDArray
 
 from semcomp.io.formats import Format
 from semcomp.io.paths import AnyPath, RemotePath
 
 PART_NAME = re.compile(r"part-(\d+)-of-(\d+)\.parquet")
 EMBEDDING, PASSAGE, PASSAGE_INDEX = "embedding", "passage", "passage_index"
+
+DTYPES = ("float32", "float16", "int8")
+"""Of stored vectors. A part tells its own by its schema."""
 
 T = TypeVar("T")
 
@@ -42,6 +46,22 @@ FORMAT = Format(_from_version_1)
 def added_columns(passages: bool) -> tuple[str, ...]:
     """Those that a part has beyond the input's."""
     return (EMBEDDING, PASSAGE, PASSAGE_INDEX) if passages else (EMBEDDING,)
+
+
+def stored_as(vectors: NDArray[np.float32], dtype: str) -> NDArray:
+    """int8 keeps the direction alone: each vector is scaled so that its largest component is 127 or -127.
+
+    float16 makes a component that is beyond its range infinite.
+    """
+    with np.errstate(over="ignore", invalid="ignore"):
+        if dtype != "int8":
+            return vectors.astype(dtype, copy=False)
+        scaled = vectors * (127 / np.abs(vectors).max(axis=-1, keepdims=True).clip(1e-30))
+        return np.rint(scaled, out=scaled).astype(np.int8)
+
+
+def dtype_of(schema: pa.Schema) -> str:
+    return next(dtype for dtype in DTYPES if pa.type_for_alias(dtype) == schema.field(EMBEDDING).type.value_type)
 
 
 def part_name(index: int, count: int) -> str:

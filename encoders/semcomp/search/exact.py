@@ -14,7 +14,7 @@ from semcomp.errors import UserError
 from semcomp.features.bm25 import BM25
 from semcomp.features.languages import named_languages
 from semcomp.inference.embedder import Embedder, as_recorded, for_side, reads_alike, unit_length
-from semcomp.io.parts import rows_at
+from semcomp.io.parts import rows_at, stored_as
 from semcomp.io.paths import Location, RemotePath, as_path
 from semcomp.io.prefixes import split_prefix, with_prefix
 from semcomp.search.fusion import Scores, fused
@@ -46,13 +46,14 @@ def best(scores: NDArray[np.float32], top: int) -> Indices:
     return places[np.argsort(-scores[places], kind="stable")[:top]]
 
 
-def reproduces_embedding(model: Embedder, text: str, direction: NDArray[np.float32]) -> bool:
+def reproduces_embedding(model: Embedder, text: str, direction: NDArray[np.float32], dtype: str) -> bool:
     """Whether the model gives the text that vector. A shipped one may have made it before it had a normaliser."""
 
     def near(model: Embedder) -> bool:
         if model.size != len(direction) or not (tokens := model.tokenizer(text)[0]):
             return False
-        return bool(np.linalg.norm(unit_length(model.encode_tokens([tokens]))[0] - direction) <= 0.05)
+        stored = stored_as(model.encode_tokens([tokens])[0], dtype)
+        return bool(np.linalg.norm(unit_length(stored) - direction) <= 0.05)
 
     return near(model) or (hasattr(model, "without_normalizer") and near(model.without_normalizer()))
 
@@ -106,7 +107,8 @@ class ExactIndex:
 
     def _require_same_model(self, model: Embedder) -> None:
         model.require("vectors")
-        if (sample := self.store.sample()) and not reproduces_embedding(for_side(model, self.store.side), *sample):
+        sample = self.store.sample()
+        if sample and not reproduces_embedding(for_side(model, self.store.side), *sample, self.store.dtype):
             raise UserError(
                 f"{self.store.folder} was not made by this model from {self.store.column!r}; give the ones that made "
                 "it with --model and --column, or embed again."

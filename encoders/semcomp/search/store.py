@@ -21,6 +21,7 @@ from semcomp.io.parts import (
     PASSAGE,
     PASSAGE_INDEX,
     added_columns,
+    dtype_of,
     first_passages,
     part_name,
     read_part,
@@ -57,7 +58,8 @@ class Store:
         self.passages, self.size = bool(self.record["passages"]), int(self.record["size"])
         self.side: Side | None = self.record["side"]
         with self._reading(0) as file:
-            self.names = [name for name in read_schema(file).names if name not in added_columns(self.passages)]
+            self.dtype = dtype_of(schema := read_schema(file))
+            self.names = [name for name in schema.names if name not in added_columns(self.passages)]
         self.column = self._named(column or self.record["column"] or "text")
         self.title = self.record["title"] and self._named(self.record["title"])
         self.offsets = offsets_of([record["counts"]["rows"] for record in records])

@@ -30,6 +30,7 @@ def embed(
     title: str | None = None,
     passages: bool = False,
     language: str | Sequence[str] | None = None,
+    dtype: str = "float32",
     encoding: str | None = None,
     workers: int | None = None,
     gpus_per_worker: float = 0,
@@ -44,6 +45,7 @@ def embed(
     title:    a column that is read before each text
     passages: cover long texts whole, with a row for each passage. A column named `title` is then used by default
     language: the texts', for keyword search, as `de` or `de,fr`. By default it is found from them
+    dtype:    of the stored vectors: `float32`, `float16`, or `int8`, which keeps their directions alone
     """
     from semcomp_platform.batch.embed import embed
 
@@ -57,7 +59,7 @@ def embed(
         if path is None:
             raise UserError("There is no source; give a file, a frame or a list of texts.")
         options: dict[str, Any] = {"column": column, "title": title, "passages": passages, "language": language}
-        return embed(cluster, folder, path, output, encoding=encoding or "utf-8", pool=pool, **options)
+        return embed(cluster, folder, path, output, encoding=encoding or "utf-8", dtype=dtype, pool=pool, **options)
 
 
 def predict(

@@ -11,15 +11,16 @@ from semcomp.inference.embedder import Side
 from semcomp.io.atomic import needing_room
 from semcomp.io.files import fingerprint
 from semcomp.io.locks import claimed
-from semcomp.io.parts import added_columns
+from semcomp.io.parts import DTYPES, added_columns
 from semcomp.io.paths import Location, as_path
 from semcomp.serialization.reference import find_model
 from semcomp_platform.batch.bad_rows import BadRows, listing_of
 from semcomp_platform.batch.inputs.reading import text_reader
 from semcomp_platform.batch.job import checked_input, header_of, make_parts
 from semcomp_platform.batch.model_columns import Header, chosen, corpus_settings, named, names_beside
-from semcomp_platform.batch.parts import EmbedPart, finished_parts
+from semcomp_platform.batch.parts import finished_parts
 from semcomp_platform.batch.resuming import FinishedParts
+from semcomp_platform.batch.vectors import EmbedPart
 from semcomp_platform.data.tables import find_column
 from semcomp_platform.runtime.cluster import Cluster
 from semcomp_platform.runtime.mapping import Pool
@@ -52,6 +53,11 @@ def _same(name: str, other: str) -> bool:
     return name.strip().casefold() == other.strip().casefold()
 
 
+def _identity(model: str, inputs: Sequence[Any], dtype: str) -> str:
+    """The fingerprint of a job's parts. That of float32 is what it was before there were other types."""
+    return fingerprint([model, *inputs] if dtype == "float32" else [model, *inputs, {"dtype": dtype}])
+
+
 def embed(
     cluster: Cluster,
     model: Location,
@@ -63,12 +69,15 @@ def embed(
     passages: bool = False,
     language: str | Sequence[str] | None = None,
     encoding: str = "utf-8",
+    dtype: str = "float32",
     pool: Pool,
 ) -> dict[str, Any]:
     """Write the rows of `source`, in order, with an `embedding` column. Parts that `output` already has are kept.
 
     With `passages` there is a row for each. A `title` of "" is none.
     """
+    if dtype not in DTYPES:
+        raise UserError(f"Vectors cannot be stored as {dtype!r}; give --dtype float32, float16 or int8.")
     languages = None if language is None else named_languages(language)
     found, out = find_model(model), as_path(output)
     given, listing = checked_input(cluster, pool, found, source, out, ("INPUT", "OUTPUT")), listing_of(out)
@@ -80,17 +89,21 @@ def embed(
         inputs.append({"title": title or None, "passages": passages})
     if languages:
         inputs.append({"languages": list(languages)})
-    identity = fingerprint([found.digest(), *inputs])
-    unpinned = {fingerprint([former, *inputs]) for former in found.unpinned_digests()}
+    digest, unpinned_digests = found.digest(), found.unpinned_digests()
+    dtypes = {_identity(model, inputs, kind): kind for model in (digest, *unpinned_digests) for kind in DTYPES}
+    identity, unpinned = _identity(digest, inputs, dtype), {_identity(one, inputs, dtype) for one in unpinned_digests}
 
     with claimed(out), needing_room(out), tempfile.TemporaryFile("w+") as held:
-        kept, bad = finished_parts(out, {identity, *unpinned}), BadRows(source, held)
+        kept, bad = finished_parts(out, dtypes), BadRows(source, held)
+        if others := {dtypes[record["fingerprint"]] for record in kept.values()} - {dtype}:
+            other = min(others)
+            raise UserError(f"{out} holds {other} vectors; give --dtype {other}, or a new or empty folder as OUTPUT.")
         if any(record["fingerprint"] in unpinned for record in kept.values()):
             log.warning(found.unpinned_warning(f"Some parts in {out}", "embed into a new folder"))
         side: Side | None = next((record["side"] for record in kept.values()), "document")
         begun = next(iter(kept.values()), None)
         work = EmbedPart(
-            found, pool.device, column or "text", identity, title or None, passages, side, languages, begun
+            found, pool.device, column or "text", identity, title or None, passages, side, languages, begun, dtype
         )
         finished = FinishedParts(out, kept, added_columns(passages), passages)
         records = make_parts(cluster, pool, work, given, reader, finished, bad, "Embedding")

@@ -8,7 +8,7 @@ from semcomp.io.parts import Record
 from semcomp.io.paths import AnyPath, Location, as_path, remove_folder
 from semcomp.serialization.reference import ModelReference
 from semcomp_platform.batch.bad_rows import BadRows
-from semcomp_platform.batch.inputs.local import Input, LocalInput
+from semcomp_platform.batch.inputs.local import Input, LocalInput, Plan
 from semcomp_platform.batch.inputs.reading import Reader, writes_into
 from semcomp_platform.batch.inputs.stored import StoredInput
 from semcomp_platform.batch.model_columns import Header
@@ -17,8 +17,11 @@ from semcomp_platform.batch.resuming import FinishedParts
 from semcomp_platform.data.sources.directory import existing_tables
 from semcomp_platform.data.stored import stored_tables
 from semcomp_platform.runtime.cluster import Cluster
-from semcomp_platform.runtime.mapping import Pool, map_shards
+from semcomp_platform.runtime.mapping import Pool, map_in_threads, map_shards
 from semcomp_platform.runtime.storage_checks import require_readable, require_writable
+
+ROW_BYTES = 256
+"""A longer row counts as several, in telling whether the work is worth starting Ray for."""
 
 log = logging.getLogger(__name__)
 
@@ -44,6 +47,20 @@ def header_of(given: Input, encoding: str) -> Header:
     return lambda wanted: given.column_names(Reader(given.layout.source, wanted, (), encoding))
 
 
+def _mapped(cluster: Cluster, pool: Pool, work: MakePart, plan: Plan, title: str) -> list[dict[int, Record]]:
+    """Small work needs no threads, and whoever names the workers or a GPU gets Ray's."""
+    if (
+        plan.staged_bytes is not None
+        and pool == Pool()
+        and len(plan.tasks) > 1
+        and not cluster.in_process(plan.rows)
+        and cluster.in_threads(max(plan.rows, plan.staged_bytes // ROW_BYTES))
+        and work.prepare_for_threads()
+    ):
+        return map_in_threads(plan.work, plan.tasks, title)
+    return map_shards(cluster, plan.work, plan.tasks, title, pool, rows=plan.rows)
+
+
 def make_parts(
     cluster: Cluster,
     pool: Pool,
@@ -65,7 +82,7 @@ def make_parts(
             raise UserError(f"{reader.path} has {plan.rows:,} rows, over the limit of {most_rows:,}; split it.")
         records = {index: finished.records[index] for index in finished.files}
         log.info(f"{title} {plan.rows:,} rows; of their {plan.parts:,} parts, {len(records):,} are done already.")
-        for made in map_shards(cluster, plan.work, plan.tasks, title, pool, rows=plan.rows):
+        for made in _mapped(cluster, pool, work, plan, title):
             records |= made
     finally:
         remove_folder(scratch)

@@ -50,6 +50,9 @@ _LOW_OVERHEAD = {
 }
 SMALL_ROWS = 50_000
 """Up to so many rows, one process is done about as soon as Ray would have started its workers."""
+THREADED_ROW_CORES = 4_000_000
+"""The most rows, times the cores, for threads of one process. Ray Data takes some 25 CPU seconds to start, which more
+rows repay; and the more cores there are, the more the threads wait for the GIL."""
 _SCRATCH = "SEMCOMP_RAY_SCRATCH"
 _HEAD = "node:__internal_head__"
 _OBJECT_STORE_BYTES = 256 << 20
@@ -62,6 +65,10 @@ T = TypeVar("T")
 def in_job() -> bool:
     """Whether this process is the driver of a job that was submitted to a cluster."""
     return "RAY_JOB_CONFIG_JSON_ENV_VAR" in os.environ
+
+
+def local_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @contextmanager
@@ -102,6 +109,10 @@ class Cluster:
     def in_process(self, rows: int, workers: int = 1) -> bool:
         """Whether work on so many rows is done by the calling process, without Ray."""
         return self.private and not self.always and workers == 1 and rows <= SMALL_ROWS
+
+    def in_threads(self, rows: int) -> bool:
+        """Whether threads of the calling process, if the work can use them, are done with so many rows before Ray."""
+        return self.private and not self.always and rows * local_cores() <= THREADED_ROW_CORES
 
     def __enter__(self) -> Cluster:
         clear_leftovers()

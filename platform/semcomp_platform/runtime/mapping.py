@@ -1,15 +1,17 @@
-"""Work on a cluster, one file of rows at a time, through Ray Data."""
+"""Work on one file of rows at a time: through Ray Data, or in the calling process where that is sooner done."""
 
 import logging
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 import pyarrow as pa
 
 from semcomp.errors import UserError
-from semcomp_platform.runtime.cluster import Cluster
+from semcomp.native.threads import set_threads, thread_count
+from semcomp_platform.runtime.cluster import Cluster, local_cores
 from semcomp_platform.runtime.progress import progress_bar
 from semcomp_platform.runtime.shipping import pack, unpack
 
@@ -58,6 +60,29 @@ class _Worker:
         return pa.table({"index": batch["index"], "result": results})
 
 
+def _collected(results: Iterable[R], title: str, count: int) -> list[R]:
+    done = []
+    with progress_bar(title, count) as advance_to:
+        for result in results:
+            done.append(result)
+            advance_to(len(done))
+    return done
+
+
+def map_in_threads(work: Callable[[T], R], parts: Sequence[T], title: str) -> list[R]:
+    """`map_shards` in the calling process, with a part on each core, for `work` that mostly releases the GIL.
+
+    After an error or an interrupt, the parts that were begun are finished, and no others.
+    """
+    threads, before = ThreadPoolExecutor(local_cores()), thread_count()
+    set_threads(1)
+    try:
+        return _collected(threads.map(work, parts), title, len(parts))
+    finally:
+        set_threads(before)
+        threads.shutdown(cancel_futures=True)
+
+
 def map_shards(
     cluster: Cluster, work: Callable[[T], R], parts: Sequence[T], title: str, pool: Pool | None = None, *, rows: int
 ) -> list[R]:
@@ -70,12 +95,7 @@ def map_shards(
     """
     workers, gpus = pool or Pool()
     if not parts or (not gpus and cluster.in_process(rows if len(parts) > 1 else 0, workers or 1)):
-        done = []
-        with progress_bar(title, len(parts)) as advance_to:
-            for part in parts:
-                done.append(work(part))
-                advance_to(len(done))
-        return done
+        return _collected(map(work, parts), title, len(parts))
     cluster.start()
     from ray.exceptions import NodeDiedError, ObjectLostError, OutOfMemoryError, RayActorError, WorkerCrashedError
 

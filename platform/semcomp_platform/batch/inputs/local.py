@@ -16,12 +16,17 @@ from semcomp_platform.data.tables.layout import TableSet, find_tables
 
 
 class Plan(NamedTuple):
-    """The input's size, and the `work` that makes a task's parts and gives their records by index."""
+    """The input's size, and the `work` that makes a task's parts and gives their records by index.
+
+    `staged_bytes` is the size of the tasks' rows, if each task has them in a file of its own, and so threads may share
+    the `work`.
+    """
 
     rows: int
     parts: int
     work: Callable[[Any], dict[int, Record]]
     tasks: Sequence[Any]
+    staged_bytes: int | None = None
 
 
 class Input(Protocol):
@@ -54,13 +59,13 @@ class LocalInput:
         return next(reader.chunks(lambda bad: None)).column_names
 
     def plan(self, reader: Reader, work: MakePart, finished: FinishedParts, bad: BadRows, scratch: AnyPath) -> Plan:
-        staged, rows, count = dict[int, AnyPath](), 0, 0
+        staged, rows, count, size = dict[int, AnyPath](), 0, 0, 0
         try:
             for index, chunk in enumerate(reader.chunks(bad.unreadable)):
                 rows, count = rows + len(chunk), index + 1
                 if not finished.keep(index, chunk := in_types(chunk, finished.schema)):
                     staged[index] = scratch / f"{index}.arrow"
-                    write_arrow(chunk, staged[index])
+                    size += write_arrow(chunk, staged[index])
             finished.require_count(count)
         except Outdated as cause:
             finished.discard(cause)
@@ -68,7 +73,7 @@ class LocalInput:
             return self.plan(reader, work, finished, bad, scratch)
         bad.require_few(rows)
         tasks = [(index, file, finished.output / part_name(index, count)) for index, file in staged.items()]
-        return Plan(rows, count, partial(_make_staged, work), tasks)
+        return Plan(rows, count, partial(_make_staged, work), tasks, size)
 
     def require_unchanged(self) -> None:
         """The workers read what was staged, so a later change does no harm."""

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import polars as pl
 import pyarrow as pa
 
 from semcomp.errors import UserError
@@ -84,13 +85,18 @@ def _texts(layout: TableSet, encoding: str, on_bad: OnBadRow) -> Iterator[str | 
             before += 1
 
 
+def _table(texts: list[str | None]) -> pa.Table:
+    """By way of polars, for `pa.array` would import pandas."""
+    return pl.DataFrame({"text": texts}, {"text": pl.String}).to_arrow()
+
+
 def _lines(layout: TableSet, encoding: str, on_bad: OnBadRow) -> Iterator[pa.Table]:
     texts: list[str | None] = []
     size = 0
     for text in _texts(layout, encoding, on_bad):
         if len(texts) == CHUNK_ROWS or size > CHUNK_CHARACTERS:
-            yield pa.table({"text": pa.array(texts, pa.large_string())})
+            yield _table(texts)
             texts, size = [], 0
         texts.append(text)
         size += len(text or "") + 1
-    yield pa.table({"text": pa.array(texts, pa.large_string())})
+    yield _table(texts)

@@ -83,7 +83,7 @@ def _error(model: Model, texts: Tokens) -> str | None:
     if not isinstance(model, Model):
         return None
     return next(
-        (f"the {'row' if model.columns else 'text'} {fault}" for fault in map(model.task.validate, texts) if fault),
+        (f"the {'row' if model.columns else 'text'} {fault}" for fault in map(model.validate, texts) if fault),
         None,
     )
 
