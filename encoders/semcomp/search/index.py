@@ -13,7 +13,8 @@ from semcomp.search.hits import Hit
 from semcomp.search.living import LivingIndex
 from semcomp.search.ranking.reranking import RERANKED, reranker
 from semcomp.search.stored.filters import Where
-from semcomp.search.stored.manifest import Manifest, is_index, refuse_unfinished
+from semcomp.search.stored.folder import is_index, refuse_unfinished
+from semcomp.search.stored.manifest import Manifest
 from semcomp.text.tokens import as_column
 
 if TYPE_CHECKING:

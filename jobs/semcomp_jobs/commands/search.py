@@ -115,7 +115,7 @@ def search(
     """Find the passages of an index, or the rows of an embedded table, that best answer a query."""
     with working(as_json), seldom_collecting():
         from semcomp.search import Index
-        from semcomp.search.stored.manifest import is_index
+        from semcomp.search.stored.folder import is_index
 
         conditions, index = _conditions(where or ()), Index(vectors, model, column, language=language)
         hits = index.search(query, top, bm25, where=conditions, rerank=rerank)

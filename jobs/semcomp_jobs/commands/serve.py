@@ -141,7 +141,7 @@ def _on_ray(
 def _small_file(path: str) -> "AnyPath | None":
     """One that is there whenever the folder is."""
     from semcomp.io.paths import as_path
-    from semcomp.search.stored.manifest import MANIFEST
+    from semcomp.search.stored.folder import MANIFEST
     from semcomp.serialization.reference import find_model
     from semcomp_serving.batching.index_replica import holds_index
 
@@ -179,7 +179,7 @@ def _named(model: str) -> dict[str, str]:
     from semcomp.io.hub import repository
     from semcomp.io.paths import as_path, is_uri
     from semcomp.io.prefixes import split_prefix, with_prefix
-    from semcomp.search.stored.manifest import refuse_unfinished
+    from semcomp.search.stored.folder import refuse_unfinished
     from semcomp.serialization.reference import find_model
     from semcomp_serving.batching.index_replica import holds_index
 

@@ -31,7 +31,7 @@ log = logging.getLogger(__name__)
 
 
 def holds_index(path: str) -> bool:
-    from semcomp.search.stored.manifest import is_index
+    from semcomp.search.stored.folder import is_index
 
     return split_prefix(path)[1] is None and is_index(as_path(path))
 

@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl
 
 from semcomp.errors import Unavailable, UserError
 from semcomp.io.paths import AnyPath, RemotePath
-from semcomp.search.stored.manifest import TABLES
+from semcomp.search.stored.folder import TABLES
 
 # It is read when LanceDB is imported, whose warnings are about settings that no user of ours has chosen.
 os.environ.setdefault("LANCEDB_LOG", "error")

@@ -29,18 +29,9 @@ from semcomp.io.prefixes import split_prefix
 from semcomp.search.ranking.statistics import measure
 from semcomp.search.stored.database import connect, worded
 from semcomp.search.stored.filters import with_keys
+from semcomp.search.stored.folder import MANIFEST, MODELS, STATISTICS, TABLES
 from semcomp.search.stored.layout import VECTOR, Layout, conformed
-from semcomp.search.stored.manifest import (
-    CLUSTER,
-    MANIFEST,
-    MODELS,
-    STATISTICS,
-    TABLES,
-    Backlog,
-    Manifest,
-    published,
-    read_manifest,
-)
+from semcomp.search.stored.manifest import CLUSTER, Backlog, Manifest, published, read_manifest
 from semcomp.serialization.reference import ModelReference
 
 EXACT = 20_000

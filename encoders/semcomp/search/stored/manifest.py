@@ -13,11 +13,9 @@ from semcomp.errors import UserError
 from semcomp.io.formats import Format
 from semcomp.io.paths import AnyPath
 from semcomp.io.prefixes import with_prefix
+from semcomp.search.stored.folder import MANIFEST, MODELS, is_index
 from semcomp.search.stored.layout import Layout
 
-MANIFEST, TABLES, MODELS, STATISTICS = "index.json", "tables", "models", "statistics"
-WORK = ".indexing"
-"""The folder of what `semcomp index` has yet to publish."""
 INDEX_FORMAT = Format()
 
 CLUSTER = 8192
@@ -72,16 +70,6 @@ class Manifest:
         schema = base64.b64encode(self.layout.schema.serialize()).decode()
         parts = {"layout": vars(self.layout) | {"schema": schema}, "backlog": vars(self.backlog)}
         INDEX_FORMAT.write(folder / MANIFEST, vars(self) | parts)
-
-
-def is_index(folder: AnyPath) -> bool:
-    return (folder / MANIFEST).is_file()
-
-
-def refuse_unfinished(folder: AnyPath) -> None:
-    """For a folder with no manifest."""
-    if (folder / TABLES).is_dir() or (folder / WORK).is_dir():
-        raise UserError(f"The index in {folder} is not finished; wait, or give its semcomp index command again.")
 
 
 def read_manifest(folder: AnyPath) -> Manifest | None:

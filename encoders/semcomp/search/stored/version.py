@@ -17,8 +17,9 @@ from semcomp.io.paths import AnyPath
 from semcomp.readers import Chunk, Document
 from semcomp.search.stored.database import connect, worded
 from semcomp.search.stored.filters import with_keys
+from semcomp.search.stored.folder import STATISTICS
 from semcomp.search.stored.layout import PLACE, VECTOR, as_token, stored_name
-from semcomp.search.stored.manifest import CLUSTER, STATISTICS, Manifest
+from semcomp.search.stored.manifest import CLUSTER, Manifest
 from semcomp.search.stored.rows import Record
 
 if TYPE_CHECKING:

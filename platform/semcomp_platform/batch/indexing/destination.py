@@ -6,7 +6,7 @@ from typing import Any
 from semcomp.errors import UserError
 from semcomp.io import lease
 from semcomp.io.paths import AnyPath
-from semcomp.search.stored.manifest import TABLES, WORK, is_index
+from semcomp.search.stored.folder import TABLES, WORK, is_index
 from semcomp_platform.batch.indexing.changes import Changes, Digests
 
 FRAME = "a frame"

@@ -18,8 +18,9 @@ from semcomp.io.paths import AnyPath, Location, as_path, remove_folder
 from semcomp.io.shards import read_shard, write_arrow
 from semcomp.search.stored.database import require_supported
 from semcomp.search.stored.draft import Draft
+from semcomp.search.stored.folder import WORK
 from semcomp.search.stored.layout import Layout
-from semcomp.search.stored.manifest import WORK, Manifest, read_manifest
+from semcomp.search.stored.manifest import Manifest, read_manifest
 from semcomp.search.stored.rows import RowMaker
 from semcomp.search.stored.version import Version
 from semcomp.serialization.reference import ModelReference, find_model
