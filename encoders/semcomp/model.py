@@ -17,6 +17,7 @@ from semcomp.config import checked
 from semcomp.errors import UserError, needing_memory, require_torch
 from semcomp.inference.abilities import Ability, needed, refusal
 from semcomp.inference.abstention import Abstaining
+from semcomp.inference.classifier.answers import Answers
 from semcomp.inference.coverage import Coverage
 from semcomp.inference.decisions import Prediction, check_threshold, decided
 from semcomp.inference.embedder import unit_length
@@ -25,6 +26,7 @@ from semcomp.inference.precision import Precision
 from semcomp.inference.rows import as_items, as_plain_texts, named_in, tokenized_rows
 from semcomp.inference.stored.delegation import ModuleMethods
 from semcomp.inference.stored.model import StoredModel
+from semcomp.inference.windows import by_windows
 from semcomp.io.paths import AnyPath, Location, as_path
 from semcomp.registry import NORMALIZER, TOKENIZERS
 from semcomp.sentences import Sentences, cut_by_count, cut_by_tokens, cut_pairs
@@ -32,6 +34,7 @@ from semcomp.serialization.config import ModelConfig, read_config, read_train_ha
 from semcomp.structure.trees import Indices
 from semcomp.text.basic import BasicTokenizer
 from semcomp.text.columns import Columns
+from semcomp.text.scanner.batches import scanned_tokens
 from semcomp.text.tokens import ONE_PASS, Tokenizer, as_texts, tokenized, unpaired
 
 if TYPE_CHECKING:
@@ -297,8 +300,9 @@ class Model(ModuleMethods, Abstaining):
         return self._encode_tokens(self.compiled, texts)
 
     def _encode_tokens(self, compiled: CompiledBackbone | None, texts: Sequence[Sequence[str]]) -> NDArray[np.float32]:
-        windowed = self.tokenizer.reads_documents and max(map(len, texts), default=0) > ONE_PASS
-        if compiled and not windowed and all(map(len, texts)):
+        if compiled and all(map(len, texts)):
+            if self.tokenizer.reads_documents and max(map(len, texts), default=0) > ONE_PASS:
+                return by_windows(compiled.encode_tokens, texts)
             return compiled.encode_tokens(texts)
         vectors = np.empty((len(texts), self.size), np.float32)
         with self._inferring("vectors"):
@@ -340,7 +344,12 @@ class Model(ModuleMethods, Abstaining):
             results = self.predict_tokens(rows)
         else:
             items = as_plain_texts(as_items(texts, column := named_in(self.about)), column)
-            results = self.predict_tokens(tokenized(self.tokenizer, items))
+            tokens: list[Any] = scanned_tokens(self.tokenizer, items) if self._compiled_head() else [None] * len(items)
+            others = [index for index, found in enumerate(tokens) if found is None]
+            rest = tokenized(self.tokenizer, [items[index] for index in others], places=others)
+            for index, found in zip(others, rest, strict=True):
+                tokens[index] = found
+            results = self.predict_tokens(tokens)
         if threshold is not None:
             results = [decided(result, threshold) for result in results]
         if not explain:
@@ -363,16 +372,31 @@ class Model(ModuleMethods, Abstaining):
 
     def predict_tokens(self, texts: Sequence[Sequence[str]], abstain: bool = True) -> list[Prediction]:
         """Unless it may `abstain`, it answers on texts that it cannot read too."""
-        self.require(ability := needed("labels", self.abilities))
-        for index, problem in enumerate(map(self.validate, texts)):
+        if answers := self.answers(texts, abstain=abstain):
+            return answers.predictions(texts)
+        with self._inferring(needed("labels", self.abilities)):
+            self._require_valid(texts)
+            results = [one for _, batch in self._batches(texts) for one in self.task.predict(self.backbone, batch)]
+        return self._abstaining(results, texts, 1) if abstain else results
+
+    def answers(
+        self, texts: Sequence[Sequence[str]], threshold: float | None = None, abstain: bool = True
+    ) -> Answers | None:
+        """`predict_tokens` as arrays, with no dict for each text. None unless it has a head on the compiled path."""
+        if not (all(map(len, texts)) and (head := self._compiled_head())):
+            return None
+        check_threshold(threshold)
+        self._require_valid(texts)
+        answers: Answers = head.answers(texts, partial(self._encode_tokens, self._parts.compiled()), threshold)
+        return answers.abstaining(self.unreadable(texts)) if abstain else answers
+
+    def _compiled_head(self) -> Any:
+        return None if self._precision == "float32" else self._parts.head()
+
+    def _require_valid(self, texts: Sequence[Sequence[str]]) -> None:
+        for index, problem in enumerate(map(self._parts.validate, texts)):
             if problem:
                 raise UserError(f"The {'row' if self.columns else 'text'} at index {index} {problem}.")
-        if self._precision != "float32" and all(map(len, texts)) and (head := self._parts.head()):
-            results = head.predict(texts, partial(self._encode_tokens, self._parts.compiled()))
-        else:
-            with self._inferring(ability):
-                results = [one for _, batch in self._batches(texts) for one in self.task.predict(self.backbone, batch)]
-        return self._abstaining(results, texts, 1) if abstain else results
 
     def phrases(self, texts: Iterable[str]) -> list[dict[str, Any]]:
         """From a tree model, each text's `tokens`, its `phrases`, and their `vectors`, of which the last is its own."""

@@ -1,6 +1,10 @@
 """The compiled head, against the one of PyTorch and SciPy. Its weights are random, so every feature counts."""
 
+import json
 import random
+import subprocess
+import sys
+from copy import copy
 from dataclasses import replace
 
 import numpy as np
@@ -8,8 +12,10 @@ import pyarrow as pa
 import pytest
 import torch
 
+import semcomp
+from release.stored import ARCHIVE_0_2, unpack
+from semcomp.inference.coverage import Coverage
 from semcomp.inference.rows import tokenized_rows
-from semcomp.inference.windows import by_windows
 from semcomp.linear.layers import JointLayer
 from semcomp.sentences import Sentences
 from semcomp.tasks.classification.targets import Number, OneLabel, SeveralLabels
@@ -50,6 +56,7 @@ def classifier(kind, items, columns=None, tokenizer="basic", threshold=None):
     target, task = TARGETS[kind], {"name": "linear-head", "threshold": threshold}
     tokenizer = {"name": tokenizer, "max_tokens": DOCUMENT_TOKENS}
     model = untrained("average", {"name": "wordpiece", "size": 20}, tokenizer, task=task)
+    (words := model.backbone.words).load_state_dict(words.unpacked(words.packed()))  # As if it had been stored.
     model.config, model.columns, head = replace(model.config, labels=list(target.names)), columns, model.task
     head.names, head.ngram_reading = list(target.names), 2 if tokenizer["name"] == "runs" else None
     head._aim(type(target)(target.names, **target.stored()["settings"]))
@@ -73,7 +80,9 @@ def assert_alike(found, expected, within=1e-4):
 
 def assert_compiles(model, items):
     texts = tokens_of(model, items)
-    assert_alike(model.task.compiled().predict(texts, model.encode_tokens), model.predict_tokens(texts))
+    (compiled := copy(model)).precision = "int16"
+    assert compiled.answers(texts) and not model.answers(texts)
+    assert_alike(compiled.predict_tokens(texts), model.predict_tokens(texts))
 
 
 @pytest.mark.parametrize(
@@ -101,4 +110,44 @@ def test_a_document_has_pytorchs_vector_and_edges():
     assert_compiles(model, texts)
     with torch.no_grad():
         expected = model.backbone(Sentences.of(tokens := tokens_of(model, texts))).vectors
-    np.testing.assert_allclose(by_windows(model.encode_tokens, tokens), expected, atol=1e-5)
+    model.precision = "int16"
+    np.testing.assert_allclose(model.encode_tokens(tokens), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize(("kind", "threshold"), [("class", 0.05), ("labels", 0.4), ("number", None)])
+def test_the_arrays_say_what_the_dicts_do_and_abstain_alike(kind, threshold):
+    texts = ["the film was good", "Где моя карта", "a dull and bad plot", "not good"] * 3
+    model = classifier(kind, texts)
+    model.coverage = Coverage(frozenset(["Latin"]))
+    expected, model.precision = model.predict(texts, threshold), "int16"
+    assert_alike(found := model.predict(texts, threshold), expected)
+    assert json.loads(json.dumps(found, allow_nan=False)) == found and model.predict([]) == []
+    answers = model.answers(tokens := tokens_of(model, texts), threshold)
+    assert answers.predictions(tokens) == found == [model.predict([text], threshold)[0] for text in texts]
+    assert "Cyrillic" in answers.reasons[1] and not answers.chosen[1].any()
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_scanned_batch_has_the_tokenizers_tokens_and_refusals(version):
+    model = classifier("number", ["a good film"]).with_normalizer(version)
+    model.precision = "int16"
+    texts = [text for text in [*odd_texts(1500), "long " * 1000] if model.tokenizer(text)[0]]
+    assert [one["tokens"] for one in model.predict(texts)] == tokens_of(model, texts)
+    for fault, message in ((" ", "index 9 is blank"), (3, "index 9 is int")):
+        with pytest.raises(semcomp.UserError, match=message):
+            model.predict([*texts[:9], fault])
+
+
+def test_stored_classifiers_answer_without_pytorch_or_scipy(tmp_path):
+    old, texts = unpack(tmp_path, ARCHIVE_0_2) / "models", ["a dog", "The café wasn't good!", "bad " * 40]
+    cases = {str(old / name): texts for name in TARGETS} | {str(tmp_path / "rows"): rows_of(3, 1)}
+    classifier("labels", rows_of(24, 0), COLUMNS).save(tmp_path / "rows")
+    script = """
+import json, sys
+sys.modules.update(dict.fromkeys(["torch", "scipy", "sklearn", "pyarrow"]))
+import semcomp
+json.dump([semcomp.load(folder).predict(items) for folder, items in json.load(sys.stdin).items()], sys.stdout)
+"""
+    found = json.loads(subprocess.check_output([sys.executable, "-c", script], input=json.dumps(cases), text=True))
+    for results, (folder, items) in zip(found, cases.items(), strict=True):
+        assert_alike(results, semcomp.load(folder, precision="float32").predict(items), 1e-3)

@@ -130,7 +130,7 @@ def test_a_classifier_over_the_shipped_embedder_runs_without_semcomp_or_torch(tm
 
 
 @pytest.mark.slow
-def test_several_labels_and_a_number_are_exported_and_ngrams_are_warned_of(tmp_path):
+def test_several_labels_and_a_number_are_exported_and_ngrams_are_refused(tmp_path):
     from onnxruntime import InferenceSession
 
     untrained().save(base := tmp_path / "base")
@@ -142,8 +142,9 @@ def test_several_labels_and_a_number_are_exported_and_ngrams_are_warned_of(tmp_p
         expected = [own[output] if model is number else list(own[output].values()) for own in model.predict(TEXTS)]
         np.testing.assert_allclose(found, expected, rtol=1e-5)
     several.task.ngrams = NGramFeatures({"words": TfIdf(np.zeros(1, np.uint64), np.ones(1), 1.0)})
-    with pytest.warns(UserWarning, match="reads n-grams; to export one, train with --preset vectors"):
-        manifest = export(several, tmp_path / "headless")
+    with pytest.raises(UserError, match=r"n-grams.*light install.*--preset vectors.*--encoder-only"):
+        export(several, tmp_path / "headless")
+    manifest = export(several, tmp_path / "headless", encoder_only=True)
     assert manifest["head"] is None and "head.onnx" not in manifest["files"]
 
 

@@ -136,7 +136,9 @@ def test_a_classifier_needs_no_teacher_hides_rare_words_and_exports(tmp_path, ca
     assert UNSEEN in pieces and "иванов" not in pieces
     assert "distilled from" in (folder / "README.md").read_text()
 
-    model2vec.export(model, tmp_path / "static")
+    with pytest.raises(UserError, match="would lack the classifier"):
+        model2vec.export(model, tmp_path / "static")
+    model2vec.export(model, tmp_path / "static", encoder_only=True)
     (inputs := inputs_of(model)).save(tmp_path)
     ids, _ = inputs.reader(tmp_path)(["ФУТБОЛ今天足球"])
     assert [inputs.entries[one] for one in ids[0]] == [UNSEEN, "今天", "##足球"]

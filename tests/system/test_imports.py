@@ -20,7 +20,7 @@ def test_what_predicts_imports_nothing_that_trains(tmp_path):
     folder = unpack(tmp_path, ARCHIVE_0_2) / "models/class"
     script = f"""
 import sys, semcomp
-semcomp.load({str(folder)!r}).predict(["a dog"], explain=True)
+semcomp.load({str(folder)!r}, precision="float32").predict(["a dog"], explain=True)
 semcomp.load("starter").predict(["a dog"])
 semcomp.load("starter-embed-2", precision="float32").encode(["a dog"])
 print(*sys.modules)

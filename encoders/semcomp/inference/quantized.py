@@ -37,9 +37,9 @@ _SHORT, _WHOLE = ir.IntType(16), ir.IntType(64)
 
 
 @contextmanager
-def finely_quantized() -> Iterator[None]:
+def finely_quantized(wanted: bool = True) -> Iterator[None]:
     """For the layers that are built inside the block. A classifier's head magnifies the error of its encoder."""
-    token = _FINE.set(True)
+    token = _FINE.set(wanted)
     try:
         yield
     finally:

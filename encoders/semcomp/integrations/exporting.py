@@ -28,6 +28,8 @@ MANIFEST = "manifest.json"
 TOLERANCE = 1e-4
 """The largest error allowed, relative to the largest magnitude in the model's own results."""
 
+LIGHT_INSTALL = "run it without PyTorch from the light install"
+
 log = logging.getLogger(__name__)
 
 
@@ -41,6 +43,10 @@ def new_folder(out: Location) -> Iterator[Path]:
 def require_new(out: Location) -> None:
     if (target := as_path(out)).exists() and (target.is_file() or any(target.iterdir())):
         raise UserError(f"{out} exists; export into a new folder.")
+
+
+def partial_export(why: str, remedy: str = "use the model itself") -> UserError:
+    return UserError(f"The export would lack the classifier, {why}; {remedy}, or pass --encoder-only for its vectors.")
 
 
 def without_hashed(model: Model) -> tuple[Model, dict[str, Any]]:
@@ -96,10 +102,13 @@ def trial_texts(entries: Sequence[str], longest: int) -> list[str]:
     ]
 
 
-def exact_vectors(model: Model, texts: Sequence[str]) -> NDArray[np.float32]:
-    """In float32, whatever the model's precision."""
+def in_float32(model: Model) -> Model:
     (exact := copy(model)).precision = "float32"
-    return vectors_or_zeros(exact, texts)
+    return exact
+
+
+def exact_vectors(model: Model, texts: Sequence[str]) -> NDArray[np.float32]:
+    return vectors_or_zeros(in_float32(model), texts)
 
 
 def checked_difference(found: ArrayLike, expected: NDArray, what: str) -> float:

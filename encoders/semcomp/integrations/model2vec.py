@@ -16,6 +16,7 @@ from semcomp.integrations.tokenizer_files import PIECE_KINDS, PieceTable
 from semcomp.io.files import write_json
 from semcomp.io.paths import Location
 from semcomp.model import Model
+from semcomp.tasks.head.linear_head import LinearHead
 from semcomp.text.basic import LONGEST_WORD
 
 _STAND_IN = "\ufffd"
@@ -61,7 +62,7 @@ def _difference(model: Model, pieces: PieceTable, table: np.ndarray, folder: Pat
     )
 
 
-def export(model: Model, out: Location) -> dict[str, Any]:
+def export(model: Model, out: Location, encoder_only: bool = False) -> dict[str, Any]:
     """Write a new folder, and give its manifest.
 
     model2vec divides by the number of pieces, and the model by that of words, so the folder asks for length 1.
@@ -69,6 +70,8 @@ def export(model: Model, out: Location) -> dict[str, Any]:
     exporting.require_new(out)
     model, rare = exporting.without_hashed(model)
     words = _words(model)
+    if isinstance(model.task, LinearHead) and not encoder_only:
+        raise exporting.partial_export("for which model2vec has no place", exporting.LIGHT_INSTALL)
     pieces = _keeping_unknown(tokenizer_files.of_pieces(model, words), words)
     table = words.unpacked(words.packed())["table.weight"][pieces.rows].cpu().numpy()
     with exporting.new_folder(out) as draft:

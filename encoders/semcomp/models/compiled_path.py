@@ -20,6 +20,10 @@ def compiles(backbone: Backbone) -> bool:
     return all("compiled" in vars(type(part)) for part in (backbone.words, backbone.encoder))
 
 
+def _has_head(task: Any) -> bool:
+    return task is not None and task.gives_labels and "compiled" in vars(type(task))
+
+
 def _versions(weights: Iterable[torch.Tensor]) -> list[object]:
     return [(weight.data_ptr(), 0 if weight.is_inference() else weight._version) for weight in weights]
 
@@ -38,13 +42,13 @@ class CompiledPath:
         """A token embedding that takes other pieces gets a new table."""
         return _versions([*backbone.words.parameters(), *self._weights])
 
-    def __call__(self, backbone: Backbone) -> CompiledBackbone | None:
+    def __call__(self, backbone: Backbone, task: Any = None) -> CompiledBackbone | None:
         """For an encoder that gives vectors."""
-        return self._current(backbone) if backbone.encoder.gives_vectors else None
+        return self._current(backbone, task) if backbone.encoder.gives_vectors else None
 
     def judge(self, backbone: Backbone, task: Any) -> CompiledJudge | None:
         """For a task that `matches`."""
-        if not (compiled := self._current(backbone)):
+        if not (compiled := self._current(backbone, task)):
             return None
         versions = _versions(task.parameters())
         if not self._judge or self._judge.words is not compiled.words or self._judge_from != versions:
@@ -53,19 +57,20 @@ class CompiledPath:
         return self._judge
 
     def head(self, backbone: Backbone, task: Any) -> Any:
-        """For a task that `gives_labels`, and itself declares `compiled`."""
-        return task.compiled() if "compiled" in vars(type(task)) and self._current(backbone) else None
+        return task.compiled() if _has_head(task) and compiles(backbone) and self._current(backbone, task) else None
 
-    def _current(self, backbone: Backbone) -> CompiledBackbone | None:
+    def _current(self, backbone: Backbone, task: Any) -> CompiledBackbone | None:
         """None in training, and unless the weights are float32 on a CPU."""
         if backbone.training:
             self._compiled = None
         elif self._compiled is None or self._compiled_from != self._versions(backbone):
             from semcomp.inference.compiled import CompiledBackbone
+            from semcomp.inference.quantized import finely_quantized
 
             self._compiled, self._weights = None, list(backbone.parameters())
             self._compiled_from: list[object] = self._versions(backbone)
             if all(weight.is_cpu and weight.dtype == torch.float32 for weight in self._weights):
-                words, encoder = backbone.words.compiled(), backbone.encoder.compiled()
+                with finely_quantized(_has_head(task)):
+                    words, encoder = backbone.words.compiled(), backbone.encoder.compiled()
                 self._compiled = CompiledBackbone(words, encoder, backbone.encoder.size, in_parallel)
         return self._compiled

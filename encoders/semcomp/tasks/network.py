@@ -125,7 +125,7 @@ class Network(nn.Module):
         return compiles(self.backbone)
 
     def compiled(self) -> Any:
-        return self._path(self.backbone)
+        return self._path(self.backbone, self.task)
 
     def judge(self) -> CompiledJudge | None:
         return self._path.judge(self.backbone, self.task)

@@ -24,7 +24,6 @@ from semcomp.inference.classifier.rows import (
     stored_features,
 )
 from semcomp.inference.constants import HEAD_SETTINGS, HEAD_WEIGHTS
-from semcomp.inference.decisions import Prediction
 from semcomp.io.files import read_json
 from semcomp.native.rows import Floats
 from semcomp.sentences import Sentences, cut_by_tokens
@@ -68,9 +67,8 @@ class CompiledHead:
         self.tables[name] = NGramTable(keys, idf, float(unknown), name.startswith(documents.KEYWORDS), weight)
 
     @classmethod
-    def load(cls, folder: Path, labels: Sequence[str], threshold: float | None, reads_spelling: bool = False) -> Self:
-        """Whether the encoder `reads_spelling` decides how an early head, which does not say, reads its n-grams."""
-        settings = {"ngram_reading": 0 if reads_spelling else None} | read_json(folder / HEAD_SETTINGS)
+    def load(cls, folder: Path, labels: Sequence[str], threshold: float | None) -> Self:
+        settings = {"ngram_reading": None} | read_json(folder / HEAD_SETTINGS)
         return cls(settings, load_file(folder / HEAD_WEIGHTS), labels, threshold)
 
     def answers(self, texts: Texts, encode: Encode, threshold: float | None = None) -> Answers:
@@ -80,9 +78,6 @@ class CompiledHead:
         for run in cut_by_tokens(list(map(len, texts)), _BATCH_TOKENS) if len(texts) != 1 else [slice(1)]:
             self._add_scores(texts[run], encode, scores[run])
         return self.outputs.answers(scores, threshold)
-
-    def predict(self, texts: Texts, encode: Encode) -> list[Prediction]:
-        return self.answers(texts, encode).predictions(texts)
 
     def _add_scores(self, texts: Texts, encode: Encode, scores: Floats) -> None:
         sentences = Sentences.of(texts)

@@ -9,6 +9,7 @@ from typing import Any, Self
 from semcomp.inference.abilities import Ability
 from semcomp.inference.compiled import CompiledBackbone
 from semcomp.inference.matching.judge import CompiledJudge
+from semcomp.inference.quantized import finely_quantized
 from semcomp.inference.stored.files import HeldFolder, read_arrays, types_of
 from semcomp.inference.stored.parts import ENCODERS, TASKS, WORDS
 from semcomp.native.threads import in_threads
@@ -55,8 +56,9 @@ class StoredModel:
         words = read_folder(shipped_folder(config[SHARES]), read_words) if SHARES in config else read_words(folder, {})
         words.follow_normalizer(tokenizer.normalizer_version)
         weights = read_arrays(folder, _ENCODER_PREFIX)
-        encoder = ENCODERS[model.encoder["name"]](weights, SimpleNamespace(**model.encoder), words.size)
         task = TASKS[model.task["name"]](folder, model)
+        with finely_quantized(bool(task.head)):
+            encoder = ENCODERS[model.encoder["name"]](weights, SimpleNamespace(**model.encoder), words.size)
 
         self.size, self.exact, self._head = encoder.size, encoder.exact, task.head
         self.abilities: set[Ability] = {*encoder.abilities, *task.abilities}

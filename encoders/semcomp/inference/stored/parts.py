@@ -32,6 +32,12 @@ class StoredTask(NamedTuple):
     match_heads: Any = None
 
 
+def _average(arrays: Arrays, settings: Any, width: int) -> StoredEncoder:
+    from semcomp.inference.average import compiled_average
+
+    return StoredEncoder(compiled_average, width, frozenset(["vectors", "states"]), exact=True)
+
+
 def _gated_conv(arrays: Arrays, settings: Any, width: int) -> StoredEncoder:
     from semcomp.inference.gated import CompiledGatedConv
 
@@ -63,6 +69,13 @@ def _embedding(folder: Path, config: ModelConfig) -> StoredTask:
     return StoredTask(frozenset(["gradient"]))
 
 
+def _linear_head(folder: Path, config: ModelConfig) -> StoredTask:
+    from semcomp.inference.classifier.head import CompiledHead
+
+    head = CompiledHead.load(folder, config.labels, config.task.get("threshold"))
+    return StoredTask(frozenset(["labels", "fitting"]), head=head)
+
+
 def _match(folder: Path, config: ModelConfig) -> StoredTask:
     from semcomp.inference.matching.head import CompiledMatchHead
 
@@ -73,6 +86,7 @@ def _match(folder: Path, config: ModelConfig) -> StoredTask:
 
 WORDS: dict[str, Callable[[Path, Arrays], StoredPieces]] = {"wordpiece": StoredPieces, "idf-wordpiece": StoredIdfPieces}
 ENCODERS: dict[str, Callable[[Arrays, Any, int], StoredEncoder]] = {
+    "average": _average,
     "gated-conv": _gated_conv,
     "role-binding": _role_binding,
     "saturating-bag": _saturating_bag,
@@ -82,5 +96,6 @@ TASKS: dict[str, Callable[[Path, ModelConfig], StoredTask]] = {
     "contrastive": _embedding,
     "distill": _embedding,
     "distill-syntax": _embedding,
+    "linear-head": _linear_head,
     "match": _match,
 }

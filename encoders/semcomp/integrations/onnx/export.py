@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from semcomp.errors import UserError, require_extra
+from semcomp.errors import require_extra
 from semcomp.integrations import exporting
 from semcomp.integrations.onnx.graph import Graph
 from semcomp.integrations.onnx.heads import ExportedHead, head_of
@@ -69,24 +69,25 @@ def _difference(model: Model, inputs: Inputs, head: ExportedHead | None, folder:
     if not head:
         return difference
     tokens = {row: words for row, text in enumerate(texts) if (words := model.tokenizer(text)[0])}
-    expected = head.in_predictions(model.predict_tokens(list(tokens.values()), abstain=False))
+    expected = head.in_predictions(exporting.in_float32(model).predict_tokens(list(tokens.values()), abstain=False))
     session = InferenceSession(folder / HEAD, providers=["CPUExecutionProvider"])
     [results] = session.run(None, {OUTPUT: vectors[list(tokens)]})
     return max(difference, exporting.checked_difference(results, expected, "predictions"))
 
 
-def export(model: Model, out: Location) -> dict[str, Any]:
-    """Write a new folder for a model that is on the CPU, and give its manifest. It warns if it leaves a head out."""
-    if model.columns and model.task.reads_columns:
-        raise UserError(
-            f"This model reads the columns {listed(model.columns.names)} apart, which an export cannot; serve it, or "
-            "join the texts into one column and train on that with --preset vectors."
-        )
+def export(model: Model, out: Location, encoder_only: bool = False) -> dict[str, Any]:
+    """Write a new folder for a model that is on the CPU, and give its manifest.
+
+    Unless it is to be the encoder only, a classifier is exported whole or refused.
+    """
+    if model.columns and model.task.reads_columns and not encoder_only:
+        why = f"which reads the columns {listed(model.columns.names)} apart"
+        raise exporting.partial_export(why, f"{exporting.LIGHT_INSTALL}, train on one column with --preset vectors")
     require_extra("onnx", "onnx", "onnxscript", "onnxruntime")
     exporting.require_new(out)
     model, rare = exporting.without_hashed(model)
     model, length = exporting.in_one_pass(model)
-    graph, head = Graph(model), head_of(model)
+    graph, head = Graph(model), None if encoder_only else head_of(model)
     if isinstance(head, str):
         warnings.warn(head, stacklevel=2)
         head = None

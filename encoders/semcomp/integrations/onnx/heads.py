@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import linear, normalize
 
+from semcomp.integrations.exporting import LIGHT_INSTALL, partial_export
 from semcomp.model import Model
 from semcomp.tasks.classification.classify import Classify
 from semcomp.tasks.classification.targets import Number, SeveralLabels, Target
@@ -45,15 +46,20 @@ def _exported(weight: Any, bias: Any, unit: bool, target: Target, threshold: flo
 
 
 def head_of(model: Model) -> ExportedHead | str | None:
-    """The head; or a sentence on why it is left out; or None for a model that only gives vectors."""
+    """The head; or a sentence on why that of a model of pairs is left out; or None if it only gives vectors.
+
+    A classifier that cannot be exported is refused.
+    """
     task = model.task
     if type(task) is Classify:
         return _exported(task.output.weight, task.output.bias, False, task.target, None)
     if type(task) is LinearHead:
-        if task.ngrams.kinds:
-            return "The head is left out, for it reads n-grams; to export one, train with --preset vectors."
+        if task.ngrams.kinds or task.column_inputs:
+            raise partial_export("which finds n-grams by their hashes", f"{LIGHT_INSTALL}, train with --preset vectors")
         weight = task.head.weights.get("vectors", np.zeros((model.size, len(task.head.bias))))
         return _exported(weight.T.copy(), task.head.bias, True, task.target, task.config.threshold)
-    if task.gives_labels or "pairs" in model.abilities:
+    if task.gives_labels:
+        raise partial_export(f"for that of {model.config.task['name']} is no layer over a text's vector")
+    if "pairs" in model.abilities:
         return f"The head is left out, for that of {model.config.task['name']} is no layer over one text's vector."
     return None

@@ -213,13 +213,12 @@ class LinearHead(FittingTask, ActiveLearner):
     def trained_letters(self) -> str:
         return first_letters(self.ngrams.kinds["characters"].keys) if "characters" in self.ngrams.kinds else ""
 
-    def compiled(self) -> "CompiledHead | None":
-        """None for a subclass, which may be of other equations."""
-        if type(self) is LinearHead and not (self._compiled and self._compiled[0] is self.head):
+    def compiled(self) -> "CompiledHead":
+        if not (self._compiled and self._compiled[0] is self.head):
             from semcomp.inference.classifier.head import CompiledHead
 
             self._compiled = self.head, CompiledHead(*self._stored(), self.names, self.config.threshold)
-        return self._compiled[1] if self._compiled else None
+        return self._compiled[1]
 
     def outcomes(self, backbone: Backbone, batch: pa.Table) -> Outcomes:
         targets = self.target.read(batch)
