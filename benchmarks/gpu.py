@@ -1,6 +1,7 @@
 """The CUDA tests and benchmarks, in under ten minutes on a host with no network. docs/speed.md says what it needs.
 
 python benchmarks/gpu.py pack                   where semcomp is installed, with a network
+python benchmarks/gpu.py rehearse               there too: on the CPU, at tiny sizes, with only a host's packages
 python benchmarks/gpu.py run --out FOLDER       on the GPU host, in a copy of the repository with that kit
 """
 
@@ -8,43 +9,44 @@ import argparse
 import json
 import os
 import platform
-import shutil
 import subprocess
 import sys
 import tempfile
 import time
 from collections import Counter
-from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
-ROOT = Path(__file__).resolve().parents[1]
-SOURCES = [str(ROOT / name) for name in ("encoders", "platform", "serving", "jobs", "tests")]
-CARRIED = ["annotated-types", "bm25s", "platformdirs", "pycld2", "pydantic", "pydantic-core", "pystemmer"]
-CARRIED += ["tensorboardX", "typing-extensions", "typing-inspection"]
-"""What the tests need and an image for deep learning tends to lack."""
+import gpu_kit
+from gpu_kit import ROOT
 
-ENDS = {"kernels": 0.3, "trees": 0.5, "recipes": 0.9, "contract": 1.0}
-"""Each stage must end by this share of the time, and may use what those before it left."""
 TIMED_OUT = (124, 137, -9)
 
 
-def pack(kit: Path, python: str) -> None:
-    from trees import sst_training_trees
+class Stage(NamedTuple):
+    """It must `end` by this share of the time, and may use what those before it left. The host may lack its `needs`."""
 
-    for made in ("cases", "site"):
-        shutil.rmtree(kit / made, ignore_errors=True)
-    with tempfile.TemporaryDirectory() as cache:
-        own = os.environ | {"PYTHONPATH": os.pathsep.join(SOURCES), "SEMCOMP_CACHE": cache}
-        subprocess.run([sys.executable, "-m", "support.packed_cases", kit / "cases"], env=own, check=True)
-    (kit / "trees.txt").write_bytes(sst_training_trees().read_bytes())
-    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-compile", "--only-binary=:all:"]
-    pip += [f"--python-version={python}", *(f"--platform=manylinux_2_{libc}_x86_64" for libc in (17, 28))]
-    pip += ["--platform=manylinux2014_x86_64", f"--target={kit / 'site'}"]
-    subprocess.run([*pip, *(f"{name}=={version(name)}" for name in CARRIED)], check=True)
-    print(f"{kit} has {sum(file.stat().st_size for file in kit.rglob('*') if file.is_file()) / 2**20:.1f} MiB.")
+    end: float
+    command: list[str]
+    needs: tuple[str, ...] = ()
+
+
+def stages_for(kit: Path, device: str) -> dict[str, Stage]:
+    alone = ["-m", "pytest", "--confcutdir=tests/gpu"]
+    given, tiny = [f"--trees={kit / 'trees.txt.gz'}", f"--device={device}"], device == "cpu"
+    trees = ["benchmarks/trees.py", *given, "--json", *["--count=32", "--rounds=1", "--seconds=0"] * tiny, "--only"]
+    workloads = ["benchmarks/gpu_workloads.py", *given, *["--count=128", "--layers=1", "--seconds=0"] * tiny]
+    contract = ["-m", "pytest", "tests/pipeline/test_embed.py", "tests/test_contract.py", "-k", "cuda or gpu"]
+    return {
+        "kernels": Stage(0.25, [*alone, "tests/gpu/test_kernels.py"]),
+        "trees": Stage(0.4, [*trees, "semcomp_bfloat16", "levels"]),
+        "dgl": Stage(0.5, [*trees, "dgl"], ("dgl",)),
+        "workloads": Stage(0.65, workloads),
+        "recipes": Stage(1, [*alone, "tests/gpu/test_recipes.py"]),
+        "contract": Stage(1, contract, ("ray", "polars")),
+    }
 
 
 def read_tests(report: Path) -> dict[str, Any]:
@@ -62,17 +64,6 @@ def read_tests(report: Path) -> dict[str, Any]:
     return {"counts": counts, "failed": failed, "largest": largest}
 
 
-def commands(kit: Path, device: str) -> dict[str, list[str]]:
-    alone = ["-m", "pytest", "--confcutdir=tests/gpu"]
-    trees = ["benchmarks/trees.py", f"--trees={kit / 'trees.txt'}", f"--device={device}", "--json"]
-    return {
-        "kernels": [*alone, "tests/gpu/test_kernels.py"],
-        "trees": [*trees, "--only", "semcomp_bfloat16", "levels"],
-        "recipes": [*alone, "tests/gpu/test_recipes.py"],
-        "contract": ["-m", "pytest", "tests/pipeline/test_embed.py", "tests/test_contract.py", "-k", "cuda or gpu"],
-    }
-
-
 def run_stage(command: list[str], seconds: float, log: Path) -> dict[str, Any]:
     """pytest is interrupted and not killed when time is up, so that it reports the tests that it has run."""
     began = time.monotonic()
@@ -88,44 +79,56 @@ def run_stage(command: list[str], seconds: float, log: Path) -> dict[str, Any]:
     return {"status": status, "seconds": round(time.monotonic() - began), **found}
 
 
-def run(kit: Path, out: Path, device: str, seconds: float) -> bool:
+def run(kit: Path, out: Path, device: str, seconds: float, only: list[str] | None) -> bool:
     """Whether every stage that this host can run has passed. `results.json` is written again after each."""
     began = time.monotonic()
     import torch
 
-    if not (kit / "site").is_dir():
-        raise SystemExit(f"{kit} has no kit; make one with `python benchmarks/gpu.py pack`, and copy it here.")
     if device == "cuda" and not torch.cuda.is_available():
-        raise SystemExit("PyTorch finds no CUDA device; to rehearse on the CPU, give --device cpu.")
-    os.environ["PYTHONPATH"] = os.pathsep.join([*SOURCES, str(kit / "site")])
-    os.environ |= {"SEMCOMP_TEST_DEVICE": device, "SEMCOMP_TEST_CASES": str(kit / "cases"), "HF_HUB_OFFLINE": "1"}
+        raise SystemExit("PyTorch finds no CUDA device; to try the script on the CPU, give `rehearse`.")
     gpus = [torch.cuda.get_device_name(index) for index in range(torch.cuda.device_count())]
     results: dict[str, Any] = {"device": device, "gpus": gpus, "python": platform.python_version()}
-    results |= {"torch": torch.__version__, "cudnn": torch.backends.cudnn.version(), "stages": (stages := {})}
+    results |= {"torch": torch.__version__, "cudnn": torch.backends.cudnn.version(), "stages": (found := {})}
+    stages = {name: stage for name, stage in stages_for(kit, device).items() if not only or name in only}
     out.mkdir(parents=True, exist_ok=True)
-    for name, command in commands(kit, device).items():
-        if name == "contract" and not (device == "cuda" and find_spec("ray") and find_spec("polars")):
-            stages[name] = {"status": "not run", "reason": "It needs a GPU and a whole install of semcomp."}
-        else:
-            stages[name] = run_stage(command, began + ENDS[name] * seconds - time.monotonic(), out / f"{name}.log")
-        (out / "results.json").write_text(json.dumps(results, indent=2) + "\n")
-        print(f"{name}: {json.dumps(stages[name])}", flush=True)
-    return all(stage["status"] in ("passed", "not run") for stage in stages.values())
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ |= gpu_kit.unpack(kit, Path(scratch)) | {"SEMCOMP_TEST_DEVICE": device, "HF_HUB_OFFLINE": "1"}
+        for name, (end, command, needs) in stages.items():
+            if lacking := [package for package in needs if not find_spec(package)]:
+                found[name] = {"status": "not run", "reason": f"This host has no {' or '.join(lacking)}."}
+            else:
+                left = began + (1 if only else end) * seconds - time.monotonic()
+                found[name] = run_stage(command, left, out / f"{name}.log")
+            (out / "results.json").write_text(json.dumps(results, indent=2) + "\n")
+            print(f"{name}: {json.dumps(found[name])}", flush=True)
+    return all(stage["status"] in ("passed", "not run") for stage in found.values())
+
+
+def rehearse(kit: Path, out: Path, seconds: float, only: list[str] | None) -> bool:
+    with tempfile.TemporaryDirectory() as scratch:
+        command = [gpu_kit.bare_python(kit, Path(scratch)), __file__, "run", "--device=cpu", f"--seconds={seconds}"]
+        command += [f"--kit={kit}", f"--out={out}", *(["--only", *only] if only else [])]
+        return not subprocess.run(command, env=os.environ | {"PYTHONPATH": ""}).returncode
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("action", choices=["pack", "run"])
+    parser.add_argument("action", choices=["pack", "rehearse", "run"])
     parser.add_argument("--kit", type=Path, default=ROOT / "runs/gpu-kit")
     parser.add_argument("--python", default="3.12", help="for pack: the GPU host's version")
-    parser.add_argument("--out", type=Path, default=ROOT / "runs/gpu", help="for run: the results and the logs")
-    parser.add_argument("--device", choices=["cuda", "cpu"], default="cuda")
-    parser.add_argument("--seconds", type=float, default=570, help="for run: the limit on all stages together")
+    parser.add_argument("--out", type=Path, default=ROOT / "runs/gpu", help="the results and the logs")
+    parser.add_argument("--device", choices=["cuda", "cpu"], default="cuda", help="on a CPU, sizes are tiny")
+    parser.add_argument("--seconds", type=float, default=570, help="the limit on all stages together")
+    parser.add_argument("--only", nargs="+", choices=stages_for(ROOT, "cpu"), help="these stages, and no others")
     options = parser.parse_args()
+    kit = options.kit.resolve()
     if options.action == "pack":
-        pack(options.kit.resolve(), options.python)
-    elif not run(options.kit.resolve(), options.out, options.device, options.seconds):
-        sys.exit(1)
+        gpu_kit.pack(kit, options.python)
+        return
+    gpu_kit.require(kit)
+    if options.action == "rehearse":
+        sys.exit(not rehearse(kit, options.out, options.seconds, options.only))
+    sys.exit(not run(kit, options.out, options.device, options.seconds, options.only))
 
 
 if __name__ == "__main__":

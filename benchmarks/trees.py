@@ -15,6 +15,7 @@ import sys
 import time
 from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -84,7 +85,7 @@ def start_workers(names: list[str], work: Work, threads: int) -> dict[str, Proce
     os.environ |= {"OMP_NUM_THREADS": str(threads), "OPENBLAS_NUM_THREADS": str(threads), "DGLBACKEND": "pytorch"}
     workers = {}
     for name in names:
-        if name in PEERS and not (PEERS_FOLDER / name).exists():
+        if name in PEERS and not find_spec(name) and not (PEERS_FOLDER / name).exists():
             pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target", PEERS_FOLDER / name]
             subprocess.run([*pip, PEERS[name]], check=True, stdout=sys.stderr)
         worker = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), os.dup2, (2, 1))

@@ -25,7 +25,9 @@ class DGL(Contender):
 
     def forward(self, batch: list[Any]) -> Tensor:
         graph = dgl.batch([tree.graph for tree in batch])
-        leaves, *levels = dgl.topological_nodes_generator(graph)
+        # DGL finds the order on the host.
+        leaves, *levels = map(self.tensor, dgl.topological_nodes_generator(graph))
+        graph = graph.to(self.device)
         words = self.table(self.tensor(np.concatenate([tree.words for tree in batch])))
         states = words.new_zeros(graph.num_nodes(), 2 * SIZE)
         graph.ndata["state"] = states.index_copy(0, torch.sort(leaves).values, self.cell.leaf(words))

@@ -1,6 +1,5 @@
 """Every recipe's tiny model on a GPU, against itself on the CPU. `$SEMCOMP_TEST_CASES` has them ready made."""
 
-import os
 from pathlib import Path
 
 import numpy as np
@@ -10,15 +9,14 @@ import torch
 import semcomp
 from semcomp.engine import has_bfloat16
 from semcomp.training.step import Stepper
-from semcomp_platform.recipes.loader import recipe_names
-from support.packed_cases import read_case, write_case
+from support.packed_cases import PACKED, case_names, read_case, write_case
 from support.team_work import take_steps
 
 
-@pytest.fixture(scope="module", params=recipe_names())
+@pytest.fixture(scope="module", params=case_names())
 def case(request, device, tmp_path_factory):
-    if packed := os.environ.get("SEMCOMP_TEST_CASES"):
-        folder = Path(packed, request.param)
+    if PACKED:
+        folder = Path(PACKED, request.param)
     else:
         write_case(request.param, folder := tmp_path_factory.mktemp("case"))
     try:
