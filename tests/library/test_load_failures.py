@@ -8,8 +8,8 @@ import torch
 
 import semcomp
 from semcomp.io.shards import read_shard
-from semcomp.serialization import loading
 from semcomp.serialization.reference import find_model
+from semcomp.tasks import network
 from semcomp_platform.reports import trees
 from support.touchy import save_touchy
 
@@ -23,7 +23,7 @@ def saved(folder, encoder="average"):
 
 @pytest.mark.parametrize("allocate", [lambda *_: torch.empty(1 << 60, dtype=torch.int8), lambda *_: bytes(1 << 60)])
 def test_want_of_memory(cli, tmp_path, monkeypatch, allocate):
-    monkeypatch.setattr(loading, "load_file", allocate)
+    monkeypatch.setattr(network, "load_file", allocate)
     assert "out of memory while loading the model" in cli.refusal("predict", saved(tmp_path), "good")
     monkeypatch.setattr("pyarrow.memory_map", allocate)
     with pytest.raises(semcomp.UserError, match="out of memory"):
@@ -31,7 +31,7 @@ def test_want_of_memory(cli, tmp_path, monkeypatch, allocate):
 
 
 def test_want_of_permission(tmp_path, monkeypatch):
-    monkeypatch.setattr(loading, "load_file", Mock(side_effect=PermissionError(13, "Permission denied")))
+    monkeypatch.setattr(network, "load_file", Mock(side_effect=PermissionError(13, "Permission denied")))
     with pytest.raises(semcomp.UserError, match=r"cannot be read .*Permission denied"):
         semcomp.load(saved(tmp_path))
 
