@@ -172,5 +172,5 @@ def _is_built_in(model: "Embedder") -> bool:
 
     if not isinstance(model, Model):
         return False
-    parts = [*model.components, model.tokenizer, *filter(None, [model.parser])]
+    parts = [*(model.components if model.is_built else []), model.tokenizer, *filter(None, [model.parser])]
     return all(type(part).__module__.startswith("semcomp.") for part in parts)
