@@ -9,15 +9,14 @@ from typing import Any
 import pyarrow as pa
 
 from semcomp.errors import UserError
-from semcomp.inference.decisions import unread
-from semcomp.tasks.task import Prediction
+from semcomp.inference.decisions import Prediction, unread
 
 LABEL, CONFIDENCE, LABELS, CONFIDENCES = "predicted_label", "confidence", "predicted_labels", "confidences"
 SCORE, TREE, ERROR = "predicted_score", "predicted_tree", "prediction_error"
 DIFFERENCES = ("differences", "second_differences")
 
 
-def _ranked(rank: int) -> tuple[str, str]:
+def ranked(rank: int) -> tuple[str, str]:
     return f"top_{rank}_label", f"top_{rank}_probability"
 
 
@@ -51,7 +50,7 @@ class PredictionColumns:
             raise UserError("This model gives no probabilities, so it has no likeliest labels; leave --top out.")
         top = min(top or 0, len(probabilities))
         for rank in range(1, top + 1):
-            types |= zip(_ranked(rank), (pa.string(), pa.float32()), strict=True)
+            types |= zip(ranked(rank), (pa.string(), pa.float32()), strict=True)
         return cls(pa.schema(types | {ERROR: pa.string()}), top)
 
     def _cells(self, result: Prediction) -> dict[str, Any]:
@@ -68,9 +67,8 @@ class PredictionColumns:
         else:
             cells[CONFIDENCE] = max(probabilities.values(), default=None)
         for rank, name in enumerate(nlargest(self.top, probabilities, key=probabilities.__getitem__), 1):
-            cells |= zip(_ranked(rank), (str(name), probabilities[name]), strict=True)
+            cells |= zip(ranked(rank), (str(name), probabilities[name]), strict=True)
         return cells
 
-    def appended(self, rows: pa.Table, results: Iterable[Prediction]) -> pa.Table:
-        added = pa.Table.from_pylist(list(map(self._cells, results)), self.schema)
-        return pa.table([*rows.columns, *added.columns], schema=pa.schema([*rows.schema, *self.schema]))
+    def table(self, results: Iterable[Prediction]) -> pa.Table:
+        return pa.Table.from_pylist(list(map(self._cells, results)), self.schema)

@@ -23,6 +23,7 @@ from semcomp_platform.batch.inputs.reading import Reader
 from semcomp_platform.batch.job import checked_input, header_of, make_parts
 from semcomp_platform.batch.joining import is_one_file, read_parts, write_joined
 from semcomp_platform.batch.parts import INPUT, ForeignFile, MakePart, finished_parts, write_part
+from semcomp_platform.batch.prediction.answers import answered, has_compiled_head
 from semcomp_platform.batch.prediction.columns import PredictionColumns
 from semcomp_platform.batch.prediction.rows import (
     example,
@@ -51,15 +52,24 @@ class PredictPart(MakePart):
     added: PredictionColumns
     threshold: float | None
     identity: str
+    compiled: bool = False
+    """Whether the model has a compiled head."""
 
     @cached_property
     def model(self) -> Model:
         return open_predictor(self.found, self.device)
 
+    def prepare_for_threads(self) -> bool:
+        if self.compiled:
+            example(self.model)
+        return self.compiled
+
     def write(self, rows: pa.Table, scratch: AnyPath, target: AnyPath) -> Record:
-        counts = Counter[str]()
-        results = predict_rows(self.model, texts_in(rows, self.columns, INPUT), self.threshold, counts)
-        table = self.added.appended(rows, results)
+        counts, texts = Counter[str](), texts_in(rows, self.columns, INPUT)
+        cells = answered(self.model, texts, self.threshold, self.added, counts) if self.compiled else None
+        if cells is None:
+            cells = self.added.table(predict_rows(self.model, texts, self.threshold, counts))
+        table = pa.table([*rows.columns, *cells.columns], schema=pa.schema([*rows.schema, *cells.schema]))
         record: Record = {"fingerprint": self.identity, "counts": counts}
         record |= {"max_tokens": self.model.tokenizer.max_tokens, "model": self.found.lasting_name}
         write_part(table, record, scratch, target, table.column_names)
@@ -105,7 +115,8 @@ class PredictionJob:
             remove_folder(parts)
             records = {}
         reader = Reader(given.layout.source, dict.fromkeys(self.columns, "--column"), names, self.encoding)
-        work = PredictPart(self.found, self.pool.device, self.columns, self.added, threshold, identity)
+        compiled = not self.pool.gpus and has_compiled_head(self.opened)
+        work = PredictPart(self.found, self.pool.device, self.columns, self.added, threshold, identity, compiled)
         finished, bad = FinishedParts(parts, records, names), NoBadRows(self.source)
         return make_parts(self.cluster, self.pool, work, given, reader, finished, bad, "Labelling")
 

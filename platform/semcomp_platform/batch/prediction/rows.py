@@ -11,11 +11,10 @@ import pyarrow as pa
 
 from semcomp.errors import UserError
 from semcomp.inference.abilities import needed
-from semcomp.inference.decisions import check_threshold, decided, unread
+from semcomp.inference.decisions import Prediction, check_threshold, decided, unread
 from semcomp.model import Model
 from semcomp.sentences import SECOND, cut_by_tokens
 from semcomp.serialization.reference import ModelReference
-from semcomp.tasks.task import Prediction
 from semcomp.text.columns import Columns, listed
 from semcomp_platform.batch.failures import failing_rows
 from semcomp_platform.batch.model_columns import Header, chosen, file_header, named, settings_in
@@ -77,7 +76,7 @@ def example(model: Model) -> Prediction:
     return _predicted(model, [model.tokenizer(_PLAIN)[0]] * 2, abstain=False)[0]
 
 
-def _error(model: Model, texts: Tokens) -> str | None:
+def row_error(model: Model, texts: Tokens) -> str | None:
     if not all(texts):
         return BLANK
     if not isinstance(model, Model):
@@ -98,7 +97,7 @@ def _cells(row: Row) -> list[str]:
     return [cell or "" for cell in row]
 
 
-def _split(model: Model, row: Row) -> Sequence[tuple[list[str], bool]]:
+def split_row(model: Model, row: Row) -> Sequence[tuple[list[str], bool]]:
     """Several columns make one list of tokens, and a pair two."""
     if columns := _columns(model):
         return [columns.tokenized(model.tokenizer, _cells(row))]
@@ -112,9 +111,9 @@ def _shown(model: Model, row: Row) -> dict[str, Any]:
 
 
 def _results(model: Model, rows: Sequence[Row], threshold: float | None, counts: Counter[str]) -> list[Prediction]:
-    split = [_split(model, row) for row in rows]
+    split = [split_row(model, row) for row in rows]
     texts = {row: [tokens for tokens, _ in of_row] for row, of_row in enumerate(split)}
-    errors = {row: error for row, of_row in texts.items() if (error := _error(model, of_row))}
+    errors = {row: error for row, of_row in texts.items() if (error := row_error(model, of_row))}
     results: dict[int, Prediction] = {}
 
     def run(some: dict[int, Tokens]) -> None:
