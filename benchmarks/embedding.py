@@ -6,7 +6,7 @@ Prints a line of JSON for each command. Its peer is a process for each core, wit
 calls `encode` or `predict` on its share of the texts, and writes nothing. docs/cluster.md gives the figures.
 
 `--ray` also times each command on Ray Data, and `--before` as the source in that folder runs it.
-`--costs` times one core in a process that is warm, reading and writing included, for a billion texts' core-hours.
+`--costs` takes the CPU time of a sample, reading and writing included, and scales it to a billion texts.
 """
 
 import argparse
@@ -91,9 +91,9 @@ def cost(job: Callable[..., Any], model: str, texts: list[str], rows: int, folde
     """A job of a few rows takes as long to start, so the difference is the rows' own. Storage includes the texts."""
 
     def run(count: int) -> tuple[float, int]:
-        source, began = write_texts(folder / "texts.tsv", texts, count), time.perf_counter()
+        source, began = write_texts(folder / "texts.tsv", texts, count), time.process_time()
         job(model, source, out := folder / "out", progress=False)
-        measured = time.perf_counter() - began, sum(sizes(out).values())
+        measured = time.process_time() - began, sum(sizes(out).values())
         shutil.rmtree(out)
         return measured
 
