@@ -2,6 +2,7 @@
 
 import threading
 from collections import Counter
+from statistics import fmean
 
 import pytest
 
@@ -31,12 +32,15 @@ def assert_same_columns(model, rows, threshold=None, top=None):
 
 @pytest.mark.parametrize(
     ("kind", "threshold", "top"),
-    [("class", 0.04, 3), ("labels", None, 2), ("labels", 0.6, None), ("number", None, None)],
+    [("class", "middling", 3), ("labels", None, 2), ("labels", 0.6, None), ("number", None, None)],
 )
 def test_each_kind_of_target(kind, threshold, top):
     model = classifier(kind, TEXTS[:30])
     model.tokenizer.max_tokens = 80
     model.unreadable = lambda texts: ["It is odd." if tokens == ["unreadable"] else None for tokens in texts]
+    if threshold == "middling":
+        tokens = [tokens for text in TEXTS[:60] if (tokens := model.tokenizer(text)[0])]
+        threshold = fmean(sorted(max(one["probabilities"].values()) for one in model.predict_tokens(tokens))[20:22])
     counts = assert_same_columns(model, [(text,) for text in TEXTS], threshold, top)
     assert counts["blank"] >= 2 and counts["cut"] and counts["unreadable"] == 1
     assert 1 < counts["declined"] < 60 if kind == "class" else counts["declined"] == 1
