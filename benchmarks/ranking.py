@@ -7,7 +7,7 @@ typos:     nDCG@10 when each query's longest word has a letter left out, doubled
 relevance: how often the first hit has 0.5 or more, for the set's own queries, for other fields' and for nonsense; and
            the area under the ROC curve, beside the cosine's. `--documents N` first builds an index of so many with the
            same model, among which is an answer to each query.
-rerank:    nDCG@10 without and with `--model`, and its seconds a query.
+rerank:    nDCG@10 without and with `--model`, the 95% confidence interval of the change, and seconds a query.
 """
 
 import argparse
@@ -30,6 +30,7 @@ from semcomp.search import Index
 from semcomp_platform.corpora.tables.beir import Beir, Query
 from semcomp_platform.evaluations.rankings import Rankings
 from semcomp_platform.evaluations.retrieval import trec_scores
+from semcomp_platform.scoring.bootstrap import interval, replicate
 
 OTHER_FIELDS = ["scifact", "cosqa", "acord"]
 PASSAGES = 30
@@ -108,11 +109,20 @@ def relevance(index: Index, name: str, options: argparse.Namespace) -> dict[str,
 def rerank(index: Index, name: str, options: argparse.Namespace) -> dict[str, Any]:
     queries = queries_of(name, options.split, options.queries)
     texts = [query.text for query in queries]
-    plain, model = ndcg(queries, searched(index, texts)), options.model or "cross-encoder/ms-marco-MiniLM-L6-v2"
+    plain, model = searched(index, texts), options.model or "cross-encoder/ms-marco-MiniLM-L6-v2"
     index.search(texts[0], 1, rerank=model)
     began = time.process_time()
-    reranked = ndcg(queries, searched(index, texts, rerank=model))
-    return {"search": plain, "reranked": reranked, "cpu_seconds": round((time.process_time() - began) / len(texts), 2)}
+    reranked = searched(index, texts, rerank=model)
+    seconds, grades = (time.process_time() - began) / len(texts), [query.grades for query in queries]
+    changes = 100 * (trec_scores(grades, reranked)["ndcg_at_10"] - trec_scores(grades, plain)["ndcg_at_10"])
+    resampled = replicate(lambda items: {"change": items["changes"].mean()}, {"changes": changes})["change"]
+    return {
+        "queries": len(queries),
+        "search": ndcg(queries, plain),
+        "reranked": ndcg(queries, reranked),
+        "change": [round(end, 1) for end in interval(resampled)],
+        "cpu_seconds": round(seconds, 3),
+    }
 
 
 def main() -> None:

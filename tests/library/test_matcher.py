@@ -13,7 +13,7 @@ import semcomp
 from semcomp import UserError
 from semcomp.inference.coverage import Coverage
 from semcomp.inference.matching.excerpts import excerpts
-from semcomp.inference.reranking import UNREAD, Relevance
+from semcomp.inference.reranking import UNREAD, Relevance, relevance
 from semcomp.search.ranking.reranking import Reranker, reordered
 from semcomp.sentences import Sentences
 from semcomp_platform import evaluate
@@ -152,6 +152,17 @@ def test_a_hit_that_it_cannot_read_keeps_its_place(fast):
     assert Reranker(fast)(FOREIGN, hits) == hits
     reranked = {hit["passage"]: hit.get("rerank") for hit in Reranker(fast)("bad film", hits)}
     assert reranked["dull"] == pytest.approx(fast.matcher.scores([("bad film", "dull")], "relevance")[0])
+
+
+def test_a_matcher_moves_a_hit_only_where_it_is_sure(fast):
+    hits = [{"score": score} for score in (3.0, 2.9, 1.0)]
+
+    def order(*logits):
+        judged = relevance(fast, [{"logit": logit, "score": 0.5} for logit in logits])
+        return [hit["score"] for hit in reordered(hits, judged)]
+
+    assert order(0, 0.05, 0.05) == [3.0, 2.9, 1.0]
+    assert order(0, 2, 0) == [2.9, 3.0, 1.0]
 
 
 def test_the_command_shows_the_differences_and_a_table_gets_them(folder, tmp_path):

@@ -23,6 +23,7 @@ class Relevance(NamedTuple):
 
     raw: Any
     scaled: Any
+    of_matcher: bool = False
 
 
 def _relevant_label(labels: Sequence[str]) -> str | None:
@@ -87,7 +88,8 @@ def relevance(model: Embedder, values: Any) -> Relevance:
         cosines = (directions[1:] * directions[0]).sum(axis=1).clip(-1, 1)
         return Relevance(cosines, (1 + cosines) / 2)
     if "logit" in values[0]:
-        return Relevance(*(np.array([verdict[key] for verdict in values]) for key in ("logit", "score")))
+        logits, scores = (np.array([verdict[key] for verdict in values]) for key in ("logit", "score"))
+        return Relevance(logits, scores, "matching" in model.abilities)
     if _grades(model):
         grades, ends = np.array([verdict["score"] for verdict in values]), list(map(float, values[0]["probabilities"]))
         return Relevance(grades, ((grades - min(ends)) / (max(ends) - min(ends))).clip(0, 1))

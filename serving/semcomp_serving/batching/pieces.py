@@ -63,7 +63,8 @@ def _pooled(values: Any, passages: list[list[Any]]) -> Any:
     counts = np.array([len(found) for found in passages])
     starts = counts.cumsum() - counts
     if isinstance(values, Relevance):
-        return Relevance(*(np.maximum.reduceat(scores, starts) for scores in values))
+        raw, scaled = (np.maximum.reduceat(scores, starts) for scores in (values.raw, values.scaled))
+        return values._replace(raw=raw, scaled=scaled)
     lengths = np.array([max(1, len(tokens)) for found in passages for tokens in found], np.float32)
     shares = lengths / np.add.reduceat(lengths, starts).repeat(counts)
     return np.add.reduceat(values * shares[:, None], starts)
@@ -94,5 +95,6 @@ def _stage(work: Work, room: Room) -> Generator[Work, Answer, list[Answer]]:
 
 def _joined(parts: list[Any]) -> Any:
     if isinstance(parts[0], Relevance):
-        return Relevance(*map(np.concatenate, zip(*parts, strict=True)))
+        raw, scaled, _ = zip(*parts, strict=True)
+        return parts[0]._replace(raw=np.concatenate(raw), scaled=np.concatenate(scaled))
     return np.concatenate(parts) if isinstance(parts[0], np.ndarray) else list(chain.from_iterable(parts))

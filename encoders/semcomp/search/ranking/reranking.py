@@ -24,6 +24,9 @@ RERANKED = 30
 """So many of the first hits are read again, or `top` if that is more."""
 FIRST_WEIGHT = 1.0
 """Of the first ranking's z-score among those hits, beside 1 for the reranker's."""
+MATCHER_WEIGHT = 0.5
+"""Of a matcher's logit, in place of its z-score. It is a weaker ranker than the first, and should move a hit far only
+where it is sure."""
 CROSS_ENCODERS = "cross-encoder/"
 """The publisher whose models on the hub need no `hf:`."""
 
@@ -46,7 +49,8 @@ def reordered(hits: Sequence[Hit], judged: Relevance) -> list[Hit]:
     """
     result = list(hits)
     if len(read := np.flatnonzero(judged.raw > UNREAD)):
-        both = _z_scores(judged.raw[read]) + FIRST_WEIGHT * _z_scores(np.array([hit["score"] for hit in hits])[read])
+        second = MATCHER_WEIGHT * judged.raw[read] if judged.of_matcher else _z_scores(judged.raw[read])
+        both = second + FIRST_WEIGHT * _z_scores(np.array([hit["score"] for hit in hits])[read])
         for place, taken in zip(read, read[np.argsort(-both, kind="stable")], strict=True):
             result[place] = cast("Hit", hits[taken] | {"rerank": float(judged.scaled[taken])})
     return result
