@@ -11,7 +11,7 @@ def test_the_workers_mark_a_table_on_the_store(laptop):
     for index, texts in enumerate([TEXTS[:3], TEXTS[3:]]):
         pq.write_table(pa.table({"text": texts}), laptop.disk / f"copies/{index}.parquet")
     laptop.upload("copies")
-    result = laptop.submit("dedupe", "s3://semcomp/copies", "s3://semcomp/deduped/marked", "--workers=1").result()
+    result = laptop.submit("dedupe", "s3://semcomp/copies", "s3://semcomp/deduped/marked").result()
     marks, left = laptop.python("""
         import pyarrow.parquet as pq
         with local_copy(out := as_path("s3://semcomp/deduped/marked")) as copy: table = pq.read_table(copy)

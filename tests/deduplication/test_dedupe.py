@@ -6,6 +6,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from semcomp import UserError
+from semcomp.io.paths import RemotePath, as_path, sizes
 from semcomp_platform import dedupe
 from semcomp_platform.batch.deduplication import confirming, job, marking, sketching
 from support.copies import MARKS, TEXTS
@@ -113,3 +114,32 @@ def test_a_stopped_job_does_no_finished_step_again(tmp_path, monkeypatch):
     assert pq.read_table(tmp_path / "out")["duplicate_of"].to_pylist() == MARKS
     with pytest.raises(UserError, match="do not come from this input and these options"):
         dedupe(source, tmp_path / "out", threshold=0.5)
+
+
+@pytest.mark.slow
+def test_templates_and_large_groups_cost_few_pairs_and_hide_no_copy(tmp_path):
+    jobs = ["teacher", "farmer", "doctor", "pilot", "lawyer", "singer", "driver", "soldier", "judge", "nurse"]
+    things = ["car", "book", "horse", "piano", "lamp", "boat", "clock", "camera", "table", "shirt"]
+    texts = [f"The warehouse shipped order {number}." for number in range(3000)]
+    texts += [f"The {a} sold the {thing} to the {b}." for a in jobs for b in jobs[:4] for thing in things]
+    copies = {"Order 17 was shipped by the warehouse.": 18, "The book was sold to the farmer by the teacher.": 3012}
+    texts += [*copies, *["THE WAREHOUSE SHIPPED ORDER 5"] * 3000]
+    result = dedupe(texts, tmp_path / "out.parquet")
+    found = pq.read_table(tmp_path / "out.parquet")["duplicate_of"].to_pylist()
+    assert found == [*[None] * 3400, *copies.values(), *[6] * 3000] and result["pairs"] < 400 * 8
+
+
+@pytest.mark.slow
+def test_tables_on_a_store(monkeypatch):
+    def write(path, source):
+        """Unlike an object store, the mock needs folders."""
+        path.parent.call(lambda filesystem, name: filesystem.create_dir(name))
+        plain_write(path, source)
+
+    folder, plain_write = as_path("mock:///dedupe"), RemotePath._write
+    monkeypatch.setattr(RemotePath, "_write", write)
+    for name, texts in {"ours": TEXTS[1:4], "theirs": TEXTS[:1]}.items():
+        (folder / f"{name}.csv").write_bytes("\n".join(["text", *texts]).encode())
+    dedupe(folder / "ours.csv", folder / "out.csv", against=folder / "theirs.csv")
+    assert pl.read_csv((folder / "out.csv").read_bytes())["duplicate_of"].to_list() == [1, None, None]
+    assert sorted(file.name for file in sizes(folder)) == ["ours.csv", "out.csv", "theirs.csv"]
