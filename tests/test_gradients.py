@@ -83,7 +83,7 @@ REFUSALS = [
 ]
 """Tasks, encoders, and what their refusal says, stated apart from the code's flags. The first line that fits holds."""
 
-COVERING_TASKS = ["classify", "classify-pairs", "max-margin", "count-rules", "reconstruct", "relations"]
+COVERING_TASKS = ["classify", "classify-pairs", "max-margin", "count-rules", "reconstruct", "relations", "match"]
 COVERING_ENCODERS = ["average", "none", "ngrams", "tree-lstm", "gru", "cnn", "characters", "spinn", "rl-spinn"]
 COVERING_ENCODERS += ["merged-rntn", "recursive-autoencoder", "esim", "him"]
 """The covering set: these tasks with every encoder, and these encoders, one of each kind, with every task."""

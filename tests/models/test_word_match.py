@@ -1,5 +1,6 @@
 """The encoder word-match and its heads against their equations, and the task that teaches them."""
 
+from copy import deepcopy
 from math import nan
 
 import numpy as np
@@ -137,10 +138,11 @@ SEARCH = {"kind": "search", "queries": ["good film"], "passages": ["the film is 
 
 @pytest.fixture(scope="module")
 def tiny(cluster, tmp_path_factory):
-    settings = ["task.answers=1", "task.scored=3", "task.ranking=0.7", "task.differences=0.2"]
+    settings = ["task.contrasts=1", "task.answers=1", "task.taught=3", "task.ranking=0.7", "task.differences=0.2"]
     _, model, shards = tiny_model(cluster, "match/pairs", tmp_path_factory.mktemp("match"), *settings)
     rows = next(shards.split("train").tables())[:1]
-    rows = rows.set_column(rows.schema.names.index("score"), "score", pa.array([4.0]))
+    rows = rows.set_column(rows.schema.names.index("score"), "score", pa.array([None], pa.float64()))
+    rows = rows.append_column("teacher_score", pa.array([0.8]))
     for name, group in (("contrasts", CONTRAST), ("answers", SEARCH)):
         rows = rows.append_column(name, pa.array([[group]], GROUPS))
     return model, rows
@@ -156,10 +158,8 @@ def test_the_loss_has_each_term_and_reaches_every_weight(tiny):
     def divergence(target, chance):
         return np.sum(rel_entr(target, chance) + rel_entr(1 - target, 1 - chance))
 
-    expected, logits = (
-        3 * divergence(0.8, expit(judged(rows["tokens"][0].as_py(), rows["second_tokens"][0].as_py())[0])),
-        [],
-    )
+    taught, _ = judged(rows["tokens"][0].as_py(), rows["second_tokens"][0].as_py())
+    expected, logits = 3 * divergence(0.8, expit(taught)), []
     for query, passage, target in ((0, 0, 0.9), (0, 1, 0.3), (1, 1, 0.8)):
         first, second = CONTRAST["queries"][query].split(), CONTRAST["passages"][passage].split()
         found, differences = judged(first, second)
@@ -177,6 +177,20 @@ def test_the_loss_has_each_term_and_reaches_every_weight(tiny):
     metrics = model.task.metrics(model.eval().outcomes(rows))
     assert metrics["contrasts_accuracy"] == (logits[0] > logits[1])
     assert metrics["answers_accuracy"] == (relevances[0] > relevances[1])
+
+
+def test_shrinkage_teaches_the_direct_path_alone_and_asks_more_of_the_rest(tiny):
+    model, rows = deepcopy(tiny[0]), tiny[1].drop_columns(["contrasts", "answers"])
+    model.task.config = model.task.config.model_copy(update={"shrinkage": 0.25})
+    sentences = Sentences.of([rows["tokens"][0].as_py(), rows["second_tokens"][0].as_py()])
+    compared = model.backbone.encoder.compare(*model.backbone.embedded(sentences), np.array([[0], [1]]))
+    logit, direct = (one.item() for one in model.task.same(compared)[:2])
+    chances = expit([direct, direct + (logit - direct) / 0.75])
+
+    model.zero_grad()
+    (total := model.loss(model.task.read(rows)).total).backward()
+    assert total.item() == pytest.approx(3 * np.sum(rel_entr(0.8, chances) + rel_entr(0.2, 1 - chances)), rel=1e-3)
+    assert model.task.same.direct.bias.grad.item() == pytest.approx(3 * (chances[0] - 0.8), abs=1e-4)
 
 
 def test_a_score_outside_the_scale_is_refused(tiny):

@@ -25,7 +25,7 @@ _DIGESTS = {
     "starter": "991932391daaab00cae5",
     "starter-embed": "dd1752503ac68dd53e3b",
     "starter-embed-2": "10504885eeeb39b4bdf2",
-    "starter-match": "unset",
+    "starter-match": "aed53e51abdb757e740f",
 }
 """Of their first files. Stored embeddings, results and teachers' columns know a model by its digest, and a
 shipped model keeps its weights, so these outlast any edit of its other files."""

@@ -12,7 +12,7 @@ from semcomp.syntax.tree import NOUNS, SUBJECTS, Node
 _ROLES = (*SUBJECTS, "obj", "iobj", "obl", "obl:agent", "nmod", "root")
 _NAME = ("compound", "flat")
 _PHRASE = (*_NAME, "det", "amod", "nummod", "nmod:poss")
-_MUTUAL = ("marry", "meet", "resemble", "equal", "border", "match", "join")
+MUTUAL = ("marry", "meet", "resemble", "equal", "border", "match", "join")
 
 
 def _parts(noun: Node, relations: tuple[str, ...]) -> Node:
@@ -37,7 +37,7 @@ def is_mutual(first: Node, second: Node, heads: dict[Node, Node]) -> bool:
         one.child("cop") and not one.case and heads.get(other) is one
         for one, other in ((first, second), (second, first))
     )
-    return equated or bool({first.case, second.case} & SYMMETRIC) or bool(verb and verb.lemma in _MUTUAL)
+    return equated or bool({first.case, second.case} & SYMMETRIC) or bool(verb and verb.lemma in MUTUAL)
 
 
 def roles(root: Node, chance: Random) -> bool:

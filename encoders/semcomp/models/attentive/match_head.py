@@ -12,15 +12,16 @@ from semcomp.inference.constants import MAPS
 from semcomp.models.attentive.word_match import Compared
 from semcomp.models.pooling import pool
 
-_FIRST_WEIGHTS = (2.0, 0.0, 3.0, 0.0, 1.5, 0.0, 3.0, 3.0)
+_FIRST_WEIGHTS = (0.5, 0.0, 3.0, 0.5, 0.0, -0.5, 2.5, 2.0)
 """Of the direct path, so that an untrained head already grades pairs by their words' cosines."""
-_FIRST_BIAS = -6.5
+_FIRST_BIAS = -3.7
 
 
 class Judged(NamedTuple):
-    """The logit of each pair, and of each token's differing from the other text."""
+    """The logit of each pair, the direct path's part of that, and the logit of each token's differing."""
 
     logits: Tensor
+    direct: Tensor
     differences: Tensor
 
 
@@ -61,5 +62,6 @@ class MatchHead(nn.Module):
                 first, second = texts.chunk(2)
                 texts = torch.cat([(first - second).abs(), (first + second) / 2], dim=1)
             inputs = torch.cat([texts, compared.overall], dim=1)
-            logits = self.out(self.hidden(inputs).relu()) + self.direct(inputs[:, -8:])
-            return Judged(logits[:, 0], self.difference(words)[:, 0] if self.difference else words.new_zeros(0))
+            direct = self.direct(inputs[:, -8:])[:, 0]
+            differences = self.difference(words)[:, 0] if self.difference else words.new_zeros(0)
+            return Judged(direct + self.out(self.hidden(inputs).relu())[:, 0], direct, differences)

@@ -139,8 +139,8 @@ class WordMatch(Encoder):
         features, scores, real = [], [], [to_device(mask, words) for mask in masks]
         with torch.autocast(words.device.type, enabled=False):
             for index, group in enumerate(groups):
-                both = slice(2 * index, 2 * index + 2)
-                *of_sides, logits = self.align(*padded[both], *real[both])
+                first, second = 2 * index, 2 * index + 1
+                *of_sides, logits = self.align(padded[first], padded[second], real[first], real[second])
                 features += [one.flatten(0, 1) for one in of_sides]
                 scores.append((group, logits))
 

@@ -1,7 +1,7 @@
 """Edits of every kind that change a sentence's meaning. Each says whether it found a place to."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from itertools import combinations
 from random import Random
 
@@ -91,22 +91,23 @@ def omission(root: Node, chance: Random) -> bool:
 
 
 class Changer:
-    """`trees` supply the names and other words that are put in."""
+    """`trees` supply the names and other words that are put in, and `common` has their commoner lemmas."""
 
-    def __init__(self, lexicon: Lexicon, trees: Sequence[Node]) -> None:
-        self.lexicon, self.negator = lexicon, Negator(lexicon.prefixed)
+    def __init__(self, lexicon: Lexicon, trees: Sequence[Node], common: Container[tuple[str, str]]) -> None:
+        self.lexicon, self.negator, self.common = lexicon, Negator(lexicon.prefixed), common
         self.names = [word.form for tree in trees for word in tree.words() if word.pos == "PROPN"]
         self.edits: dict[str, tuple[Edit, float]] = {
-            "roles": (changes.roles, 5),
-            "swap": (swap, 6),
+            "roles": (changes.roles, 4),
+            "swap": (swap, 4),
             "attachment": (changes.attachment, 2),
-            "substitute": (changes.Substitutes(trees), 2.5),
+            "substitute": (changes.Substitutes(trees), 3),
+            "sister": (self.sister, 3.5),
             "name": (self.name, 1),
             "number": (number, 2),
-            "exclusive": (exclusive, 1.5),
+            "exclusive": (exclusive, 2.5),
             "antonym": (self.antonym, 2),
             "negation": (self.negation, 2),
-            "omission": (omission, 1.5),
+            "omission": (omission, 1.2),
         }
         """Each kind, and how often it is tried."""
 
@@ -121,6 +122,15 @@ class Changer:
         if words := [word for word in root.words() if word.pos == "PROPN"]:
             chance.choice(words).form = chance.choice(self.names)
         return bool(words)
+
+    def sister(self, root: Node, chance: Random) -> bool:
+        """A noun gives way to another kind of the same thing, whose vector is as near as a synonym's."""
+        nouns = [word for word in root.words() if word.pos == "NOUN"]
+        for word in chance.sample(nouns, len(nouns)):
+            if others := [one for one in self.lexicon.sisters.get(word.lemma, ()) if (one, "NOUN") in self.common]:
+                replace_word(word, chance.choice(others))
+                return True
+        return False
 
     def antonym(self, root: Node, chance: Random) -> bool:
         antonyms = self.lexicon.antonyms

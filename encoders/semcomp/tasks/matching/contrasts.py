@@ -14,13 +14,14 @@ import pyarrow as pa
 from semcomp.component import DerivedColumn
 from semcomp.io.files import digest
 from semcomp.syntax import words
-from semcomp.syntax.inflection import FINITE, inflect
+from semcomp.syntax.changes import MUTUAL
+from semcomp.syntax.inflection import FINITE, agree, inflect
 from semcomp.syntax.links import linked
-from semcomp.syntax.paraphrases import paraphrased
+from semcomp.syntax.paraphrases import active, paraphrased, passive
 from semcomp.syntax.questions import question
 from semcomp.syntax.tree import SUBJECTS, Node, tree_of
 from semcomp.tasks.matching import targets
-from semcomp.tasks.matching.changes import OPTIONAL, Changer
+from semcomp.tasks.matching.changes import OPTIONAL, Changer, omission
 from semcomp.tasks.matching.groups import GROUPS, Group
 from semcomp.tasks.matching.lexicon import read_lexicon
 from semcomp.tasks.matching.rewording import Reworder, retyped
@@ -28,8 +29,11 @@ from semcomp.text.english import Tokens
 
 RULES_VERSION = 1
 """Raise it when the same parses would give other contrasts."""
-_COMMON = 2
-"""A synonym must occur so often in its shard."""
+_FURTHER = (0, 0, 0, 0, 0, 0, 0, 1, 1, 2)
+"""How many more changes follow the first, so that the score falls with each."""
+_NAMED = ("NOUN", "PROPN")
+_COMMON = 3
+"""A word that WordNet suggests must occur so often in its shard."""
 
 
 @dataclass
@@ -46,9 +50,9 @@ class MatchContrasts(DerivedColumn):
     def compute(self, rows: pa.Table) -> pa.Array:
         trees = [tree_of(words.read(parse)) for parse in rows["dependencies"].to_pylist()]
         parsed, lexicon = list(filter(None, trees)), read_lexicon(self.wordnet)
-        counts = Counter(word.lemma for tree in parsed for word in tree.words())
-        reworder = Reworder(lexicon, {lemma for lemma in counts if counts[lemma] >= _COMMON})
-        writer, made = Writer(Changer(lexicon, parsed), reworder, parsed), []
+        counts = Counter((word.lemma, word.pos) for tree in parsed for word in tree.words())
+        common = {word for word in counts if counts[word] >= _COMMON}
+        writer, made = Writer(Changer(lexicon, parsed, common), Reworder(lexicon, common), parsed), []
         for index, tree in enumerate(trees):
             chance = Random(f"{index} {tree}")
             made.append([group for _ in range(self.count) if tree and (group := writer(tree, chance))])
@@ -82,6 +86,22 @@ def _recast(tree: Node, chance: Random) -> tuple[Node, str]:
     return (tree, "") if is_command else (paraphrased(tree, chance) if way > 0.9 else tree, ".")
 
 
+def _reversed_clause(tree: Node, chance: Random) -> tuple[Node, Node] | None:
+    """A short clause of the sentence, and the same with its agent and patient exchanged."""
+    for verb in tree.copy().words():
+        nouns = [verb.child(*SUBJECTS), verb.child("obj", "obl:agent")]
+        if verb.pos == "VERB" and verb.lemma not in MUTUAL and all(one and one.pos in _NAMED for one in nouns):
+            verb.remove(*verb.children("mark", "cc", "conj", "advcl"))
+            _shorten(verb, chance)
+            verb.relation, other = "root", verb.copy()
+            subject, second = other.children(*SUBJECTS)[0], other.children("obj", "obl:agent")[0]
+            other.replace(subject, second.copy().with_case("", subject.relation))
+            other.replace(second, subject.with_case(second.case, second.relation))
+            agree(other)
+            return verb, other
+    return None
+
+
 def _changed_words(first: Tokens, second: Tokens) -> list[str]:
     """Words that changed places all count, though a diff would keep one of them."""
     if sorted(first) == sorted(second) and len(moved := [a for a, b in zip(first, second, strict=True) if a != b]) < 5:
@@ -103,16 +123,20 @@ class Writer:
     neighbours: Sequence[Node]
 
     def __call__(self, tree: Node, chance: Random) -> Group | None:
-        tree, end = _recast(tree, chance)
-        if not (kind := self.change(other := tree.copy(), chance)):
+        tree, other, end, kind = self._opposed(tree, chance)
+        if not kind:
             return None
-        kinds = [kind, self.change(other, chance) or kind] if chance.random() < 0.15 else [kind]
+        kinds = [kind, *filter(None, (self.change(other, chance) for _ in range(chance.choice(_FURTHER))))]
         queries = [linked(one, end)[0] for one in (tree, other)]
         if queries[0] == queries[1] or min(map(len, queries)) < 3:
             return None
+        for one in (tree, other) if kind == "voice" else ():
+            if chance.random() < 0.6 and not active(one, chance):
+                passive(one, chance)
         passages, losses = map(list, zip(*(self._reworded(one, end, chance) for one in (tree, other)), strict=True))
         changed = _changed_words(*queries)
-        low = min(targets.edited_score(*queries, targets.BY_KIND.get(one, targets.CHANGED)) for one in kinds)
+        ranges = (targets.BY_KIND.get(one, targets.CHANGED) for one in kinds)
+        low = min(targets.edited_score(queries[0], queries[1], ends) for ends in ranges)
         same = [targets.PARAPHRASE - loss for loss in losses]
         for side in (0, 1):
             if queries[side] == passages[side]:
@@ -123,6 +147,19 @@ class Writer:
         texts = {"queries": list(map(" ".join, queries)), "passages": list(map(" ".join, passages))}
         wanted = [same[0], low - losses[1], low - losses[0], same[1]]
         return {"kind": kind, **texts, "targets": wanted, "changed": changed}
+
+    def _opposed(self, tree: Node, chance: Random) -> tuple[Node, Node, str, str | None]:
+        """Two trees that differ in meaning, their last mark, and the kind of their difference if one was found."""
+        way = chance.random()
+        if way < 0.3 and (clauses := _reversed_clause(tree, chance)):
+            return *clauses, ".", "voice"
+        if way > 0.85 and len(tree.words()) > 14:
+            # Two reports of one event, each with details that the other lacks.
+            first, second = tree.copy(), tree.copy()
+            found = [omission(one, chance) for one in (first, second) for _ in range(chance.randint(1, 3))]
+            return first, second, ".", "overlap" if any(found) else None
+        tree, end = _recast(tree, chance)
+        return tree, (other := tree.copy()), end, self.change(other, chance)
 
     def _reworded(self, tree: Node, end: str, chance: Random) -> tuple[Tokens, float]:
         """Also how much its synonyms take off a score. A quarter are only retyped."""

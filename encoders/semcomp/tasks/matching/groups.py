@@ -15,7 +15,8 @@ from semcomp.structure.trees import Indices
 
 Group = Mapping[str, Any]
 """`queries` and `passages` are tokens joined by spaces, and `targets` has a row over the passages for each query, with
-NaN for a pair to skip. `changed` has the words in which the pairs with a low target differ, if that is known."""
+NaN for a pair to skip. `changed` has the words in which the pairs with a low target differ, if that is known.
+One that is `taught` has a teacher's score."""
 
 _TEXTS = pa.list_(pa.string())
 _FIELDS = {"kind": pa.string(), "queries": _TEXTS, "passages": _TEXTS, "targets": pa.list_(pa.float32())}

@@ -37,8 +37,6 @@ from semcomp.tasks.task import Loss, Metrics, Outcomes, Task
 
 HEADS: tuple[Head, Head] = ("same", "relevance")
 _COLUMNS: dict[Head, str] = {"same": "contrasts", "relevance": "answers"}
-_OFTENER = {"search": 2}
-"""These groups are few, and keep the relevance head from caring for negation alone."""
 _UNRELATED = 0.5
 """In a pair with a lower score, the content words that only one text has are taken to differ."""
 
@@ -50,12 +48,13 @@ class MatchConfig(Config):
     high: float = Field(1, description="Its score for a full match.")
     parser: str | None = Field(None, description="stanza or spacy:NAME, for contrasts. With null there are none.")
     wordnet: str = Field("auto", description="The folder of its database files.")
-    variants: int = Field(2, ge=1, le=100, description="The contrasts that are made from each first text.")
-    contrasts: float = Field(1.0, ge=0, le=1, description="The share of a step's rows that add a contrast.")
-    answers: float = Field(0.5, ge=0, le=1, description="The share that add queries and passages.")
+    variants: int = Field(1, ge=1, le=100, description="The contrasts that are made from each first text.")
+    contrasts: float = Field(0.5, ge=0, le=1, description="The share of a step's rows that add a contrast.")
+    answers: float = Field(0.2, ge=0, le=1, description="The share that add queries and passages.")
     answers_teacher: str | None = Field(None, description="A cross-encoder that scores some of those.")
-    scored: float = Field(4.0, gt=0, description="The weight of a row's own pair, beside 1 for any other.")
-    ranking: float = Field(0.6, ge=0, description="The weight of ranking the pairs of one text against each other.")
+    taught: float = Field(8.0, gt=0, description="The weight of a pair that the teacher scored, beside 1.")
+    shrinkage: float = Field(0.0, ge=0, lt=1, description="Of the score's logit, towards the direct path's.")
+    ranking: float = Field(0.3, ge=0, description="The weight of ranking the pairs of one text against each other.")
     differences: float = Field(0.05, ge=0, description="The weight of each word's loss for whether it differs.")
 
 
@@ -76,6 +75,9 @@ class Match(GradientTask):
         loss = Σ_pairs KL(t ‖ σ(o)) + α Σ_{t > t' of one text} (t − t') softplus(o' − o) + β Σ_i cross-entropy(d_i)
 
     A row gives its own pair, whose target is its score or else the teacher's, and may give a group for each head.
+
+    With `shrinkage` λ, the direct path of the head `same` learns by itself from the teacher's pairs, and the loss is of
+    o = direct + (logit − direct) / (1 − λ). A score then falls steadily as texts share less, however they are worded.
     """
 
     Config = MatchConfig
@@ -152,10 +154,12 @@ class Match(GradientTask):
     def read(self, rows: pa.Table) -> MatchBatch:
         firsts, seconds = (pc.binary_join(rows[f"{side}tokens"], " ").to_pylist() for side in ("", SECOND))
         scored: list[Group] = []
-        for first, second, target in zip(firsts, seconds, self._targets(rows), strict=True):
+        taught = rows["score"].is_null().to_pylist()
+        for first, second, target, by_teacher in zip(firsts, seconds, self._targets(rows), taught, strict=True):
             changed = content_words(list({*first.split()} ^ {*second.split()})) if target < _UNRELATED else None
-            scored.append({"queries": [first], "passages": [second], "targets": [target], "changed": changed})
-        made = {
+            pair = {"queries": [first], "passages": [second], "targets": [target]}
+            scored.append(pair | {"changed": changed, "taught": by_teacher})
+        made: dict[Head, list[list[Group]]] = {
             head: rows[name].to_pylist() if name in rows.schema.names else [[]] * len(rows)
             for head, name in _COLUMNS.items()
         }
@@ -170,8 +174,7 @@ class Match(GradientTask):
                 found.append((scored, row, True))
             if self.training and made:
                 chance = Random(f"{self.step} {head} {scored['queries']}")
-                drawn = chance.choice(made)
-                made = [drawn] if chance.random() < share * _OFTENER.get(drawn["kind"], 1) else []
+                made = [chance.choice(made)] if chance.random() < share else []
             found += [(group, row, False) for group in made]
         rows, is_scored = np.array([one[1] for one in found], np.int64), np.array([one[2] for one in found], bool)
         return [group for group, _, _ in found], rows, is_scored
@@ -185,11 +188,15 @@ class Match(GradientTask):
     def loss(self, backbone: Backbone, batch: MatchBatch) -> Loss:
         total = self.same.direct.bias.new_zeros(())
         for head in HEADS:
-            groups, _, is_scored = self._groups(batch, head)
+            groups, _, _ = self._groups(batch, head)
             if not len((pairs := Pairs.of(groups)).targets):
                 continue
-            (logits, differences), _ = self._judge(backbone, pairs.sentences, pairs.pairs, head)
-            weights = np.where(is_scored[pairs.groups], self.config.scored, 1).astype(np.float32)
+            (logits, direct, differences), _ = self._judge(backbone, pairs.sentences, pairs.pairs, head)
+            taught = np.array([group.get("taught", False) for group in groups])[pairs.groups]
+            weights = np.where(taught, self.config.taught, 1).astype(np.float32)
+            if head == "same" and self.config.shrinkage:
+                total = total + (_divergences(direct, pairs.targets) * to_device(weights * taught, logits)).sum()
+                logits = direct.detach() + (logits - direct) / (1 - self.config.shrinkage)
             total = total + (_divergences(logits, pairs.targets) * to_device(weights, logits)).sum()
             higher, lower = (select_rows(logits, side) for side in pairs.ranked)
             gaps = to_device(np.subtract(*pairs.targets[pairs.ranked]), logits)
@@ -232,7 +239,7 @@ class Match(GradientTask):
         self, backbone: Backbone, sentences: Sentences, pairs: np.ndarray, head: Head, detailed: bool
     ) -> Judgements:
         """With its backbone given, a `Judge`."""
-        (logits, differences), compared = self._judge(backbone, sentences, pairs, head)
+        (logits, _, differences), compared = self._judge(backbone, sentences, pairs, head)
         lengths, alignments = sentences.lengths[pairs], dict[int, Tensor]()
         for group, scores in compared.scores if detailed else ():
             for pair, padded in zip(group.tolist(), scores, strict=True):

@@ -130,25 +130,32 @@ _ANY_SENTENCE: list[tuple[paraphrases.Edit, float]] = [
 
 @dataclass
 class Reworder:
-    """Its synonyms are among the `common` lemmas."""
+    """The words that it puts in are among the `common` lemmas, each with its part of speech."""
 
     lexicon: Lexicon
-    common: Container[str]
+    common: Container[tuple[str, str]]
 
     def __call__(self, tree: Node, is_statement: bool, chance: Random) -> tuple[Node, int]:
         """A copy after some edits, and how many of its words are synonyms."""
         restructured = is_statement and chance.random() < 0.65
         copy = paraphrases.paraphrased(tree, chance) if restructured else tree.copy()
+        if restructured and chance.random() < 0.25:
+            copy = paraphrases.paraphrased(copy, chance)
         for edit, share in _ANY_SENTENCE:
             if chance.random() < share * (0.5 if restructured else 1.3):
                 edit(copy, chance)
-        return copy, self._with_synonyms(copy, chance.choice([0, 0, 0, 1, 1, 2, 3]), chance)
+        most = chance.choice([0, 0, 1, 1, 2, 3, 4] if restructured else [0, 0, 0, 0, 1, 2])
+        return copy, self._with_synonyms(copy, most, chance)
 
     def _with_synonyms(self, root: Node, most: int, chance: Random) -> int:
         words, count = [w for w in root.words() if w.pos in PARTS and w.lemma not in FUNCTION_WORDS], 0
         for word in chance.sample(words, len(words)):
-            others = [one for one in self.lexicon.synonyms.get((word.lemma, PARTS[word.pos]), ()) if one in self.common]
-            if others and count < most:
+            if count == most:
+                break
+            others = self.lexicon.synonyms.get((word.lemma, PARTS[word.pos]), [])
+            if most > 1 and word.pos == "NOUN" and chance.random() < 0.15:
+                others = self.lexicon.broader.get(word.lemma, [])
+            if others := [one for one in others if (one, word.pos) in self.common]:
                 replace_word(word, chance.choice(others))
                 count += 1
         return count

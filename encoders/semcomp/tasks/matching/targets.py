@@ -6,12 +6,12 @@ from difflib import SequenceMatcher
 from semcomp.text.english import FUNCTION_WORDS
 
 IDENTICAL, PARAPHRASE = 1.0, 0.97
-SYNONYM = 0.03
+SYNONYM = 0.025
 """What each synonym takes off."""
-CHANGED = 0.2, 0.6
+CHANGED = 0.12, 0.62
 """The score of a sentence whose meaning has changed, if it kept none of its content words in place, and if all."""
-BY_KIND = dict.fromkeys(("roles", "swap", "negation", "antonym"), (0.15, 0.48))
-BY_KIND |= {"substitute": (0.15, 0.68), "omission": (0.45, 0.8)}
+BY_KIND = dict.fromkeys(("roles", "voice", "swap", "negation", "antonym"), (0.12, 0.5))
+BY_KIND |= {"omission": (0.3, 0.82), "overlap": (0.3, 0.82), "number": (0.2, 0.66)}
 """Likewise, for the kinds of change that matter more or less than the others."""
 
 

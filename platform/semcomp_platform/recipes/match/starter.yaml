@@ -6,19 +6,19 @@ teacher: hf:cross-encoder/stsb-distilroberta-base
 tokenizer: basic
 words: {name: wordpiece, size: 384}
 encoder: {name: word-match, weight: 0.34}
-task: {name: match, parser: stanza, answers_teacher: cross-encoder/ms-marco-MiniLM-L6-v2}
+task: {name: match, parser: stanza, shrinkage: 0.2, answers_teacher: cross-encoder/ms-marco-MiniLM-L6-v2}
 train:
-  batch_size: 64
-  epochs: 3
+  batch_size: 96
+  epochs: 2
   freeze: [words]
-  learning_rate: 0.004
+  learning_rate: 0.006
   encoder_learning_rate: 0.001
   schedule: linear
   warmup_steps: 30
-  checkpoint_every: 500
+  checkpoint_every: 200
   patience: null
-  metric: contrasts_accuracy
+  metric: spearman
   precision: bfloat16
 search:
-  task: {scored: {low: 2, high: 10, log: true}, ranking: {low: 0.2, high: 2, log: true}}
+  task: {taught: {low: 3, high: 20, log: true}, ranking: {low: 0.2, high: 2, log: true}}
   train: {encoder_learning_rate: {low: 0.0003, high: 0.003, log: true}}
