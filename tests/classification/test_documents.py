@@ -83,8 +83,8 @@ def test_a_short_text_keeps_its_vector_beside_a_document_whose_ending_shows_in_i
     assert (vectors[1] - vectors[2]) @ (base[1] - base[2]) > 0.2 * np.square(base[1] - base[2]).sum()
 
 
-def test_the_encoder_reads_a_document_once_and_in_short_passes(model):
-    passes = []
+def test_the_encoder_reads_a_document_once_and_in_short_passes(documents_run):
+    model, passes = semcomp.load(documents_run, precision="float32"), []
     with model.backbone.encoder.register_forward_hook(lambda _, inputs, __: passes.extend(inputs[1].lengths)):
         [result] = model.predict([filler(random.Random(0), 6000)])
     assert max(passes) <= ONE_PASS and 0 < sum(passes) - len(result["tokens"]) <= 6 * EDGE
