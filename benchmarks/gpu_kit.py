@@ -21,8 +21,8 @@ ROOT = Path(__file__).resolve().parents[1]
 SOURCES = [str(ROOT / name) for name in ("encoders", "tests", "platform", "serving", "jobs")]
 PYTHON = sysconfig.get_python_version()
 
-ON_THE_HOST = ["filelock", "numba", "protobuf", "psutil", "pyarrow", "pytest", "pyyaml", "regex", "safetensors"]
-ON_THE_HOST += ["scikit-learn", "sentence-transformers", "torch", "triton"]
+ON_THE_HOST = ["filelock", "numba", "protobuf", "psutil", "pyarrow", "pytest", "python-dateutil", "pyyaml"]
+ON_THE_HOST += ["regex", "safetensors", "scikit-learn", "sentence-transformers", "torch", "triton"]
 """What an image for deep learning has, with all that these require."""
 CARRIED = ["annotated-types", "bm25s", "platformdirs", "pydantic", "pydantic-core", "pystemmer"]
 CARRIED += ["tensorboardX", "typing-extensions", "typing-inspection"]
