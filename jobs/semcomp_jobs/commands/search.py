@@ -5,11 +5,12 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from semcomp.errors import UserError
+from semcomp.errors import FULL_INSTALL, UserError
 from semcomp.io.terminal import plain
 from semcomp_jobs.commands.options import Json
 from semcomp_jobs.console import seldom_collecting, show, working
@@ -114,9 +115,12 @@ def search(
 ) -> None:
     """Find the passages of an index, or the rows of an embedded table, that best answer a query."""
     with working(as_json), seldom_collecting():
+        from semcomp.io.paths import as_path
         from semcomp.search import Index
         from semcomp.search.stored.folder import is_index
 
+        if not find_spec("polars") and not is_index(as_path(vectors)):
+            raise UserError(f"{vectors} holds no index; give one, or to search embeddings {FULL_INSTALL}.")
         conditions, index = _conditions(where or ()), Index(vectors, model, column, language=language)
         hits = index.search(query, top, bm25, where=conditions, rerank=rerank)
     result = {"results": _as_json(hits)}
