@@ -88,6 +88,8 @@ class CompiledPieces:
         version: int,
     ) -> None:
         self.cut, self.unknown, self.version = cut, unknown, version
+        self.table: NDArray
+        self.steps: Floats
         self.table, self.steps = (
             (table.numbers, table.steps) if isinstance(table, Int8Table) else (table, np.ones(len(table), np.float32))
         )

@@ -27,12 +27,13 @@ class Saved(Protocol):
     config: ModelConfig
     tokenizer: Tokenizer
     about: dict[str, Any]
-    seen: overlap.Hashes | None
     coverage: Coverage | None
     columns: Columns | None
 
     @property
     def backbone(self) -> Backbone: ...
+    @property
+    def seen(self) -> overlap.Hashes | None: ...
     @property
     def private(self) -> bool: ...
     @property
