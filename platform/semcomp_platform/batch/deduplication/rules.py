@@ -1,5 +1,6 @@
 """Differences between two passages that need no model, and that no score outweighs."""
 
+import re
 from itertools import pairwise
 
 from semcomp_platform.batch.deduplication.passages import Passage
@@ -8,6 +9,12 @@ from semcomp_platform.batch.deduplication.wording import FUNCTION_WORDS, NEGATIO
 _SYMMETRIC = frozenset({"and", "or"})
 _QUESTION_WORDS = frozenset((word,) for word in ("who", "what", "when", "where", "how"))
 _FILLERS = frozenset({"can", "get", "please", "re", "fwd"})
+_PERSON = re.compile(
+    r"(?!(?:aft|ov|und|oth|anoth|furth|togeth|howev|rath|wheth)er)\w{2,}(?:er|or|ant|ee|ist|ian)|\w*(?:man|lord)"
+    r"|student|client|patient|parent|agent|nurse|judge|pilot|guest|host|plaintiff|husband|wife|son|uncle|aunt|boy|girl"
+)
+"""Most nouns for a person's role, and by their endings some other words."""
+_PREFIX = re.compile(r"inter|intra|hyper|hypo|under|over|down|up|out|post|pre|dis|un|i[nmlr]|ex|de|en")
 _PAST = frozenset({"was", "were"})
 _ARTICLES = frozenset({"a", "an", "the"})
 
@@ -66,6 +73,18 @@ def _word_added(first: list[str], second: list[str]) -> bool:
     return ours < theirs or theirs < ours
 
 
+def _counterpart(first: list[str], second: list[str]) -> bool:
+    """Whether a person gives way to another, as tenant to landlord, or a prefix does, as in import and export.
+
+    Such words keep the same company, so their vectors are as near as those of synonyms.
+    """
+    ours, theirs = set(first).difference(second), set(second).difference(first)
+    if not (ours and theirs):
+        return False
+    stems = [{word[len(found[0]) :] for word in words if (found := _PREFIX.match(word))} for words in (ours, theirs)]
+    return any(map(_PERSON.fullmatch, ours | theirs)) or bool(stems[0] & (stems[1] | theirs) or stems[1] & ours)
+
+
 def _false_passive(first: list[str], second: list[str]) -> bool:
     """Whether one alone has an agent after "by", though no word has moved, as in "X hired Y" and "X was hired by Y"."""
     ours, theirs = ([word for word in words if word not in FUNCTION_WORDS] for words in (first, second))
@@ -90,5 +109,5 @@ def differ(first: Passage, second: Passage) -> bool:
     ours, theirs = first.words, second.words
     if (first.names.difference(theirs) | second.names.difference(ours)) - FUNCTION_WORDS:
         return True
-    rules = _word_added, _exchanged, _false_passive, _symbols_moved, _negation_moved
+    rules = _word_added, _counterpart, _exchanged, _false_passive, _symbols_moved, _negation_moved
     return any(rule(ours, theirs) for rule in rules) or _other_mood_or_tense(first, second)
