@@ -1,6 +1,6 @@
 """`encode` on text in any script, beside plain text, an earlier checkout and model2vec, on one thread. Prints JSON.
 
-python benchmarks/scripts.py [--model NAME] [--before CHECKOUT] [--texts 2000] [--rounds 5]
+python benchmarks/scripts.py [--model NAME] [--before CHECKOUT] [--texts 1000] [--rounds 3]
 
 - `plain` is STS-B's training sentences in ASCII, less those with a mark that the normaliser looks at.
 - The next sets are the same, with one word of each sentence replaced: by itself with an accent or in curly quotes, by
@@ -103,8 +103,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="starter-embed-2")
     parser.add_argument("--before", type=Path, help="A checkout of an earlier commit.")
-    parser.add_argument("--texts", type=int, default=2000)
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--texts", type=int, default=1000)
+    parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--only-seconds", action="store_true", help=argparse.SUPPRESS)
     given = parser.parse_args()
     sets, model = text_sets(given.texts), semcomp.load(given.model)
