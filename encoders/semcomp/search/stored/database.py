@@ -2,10 +2,15 @@
 
 import os
 import re
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
+from importlib import import_module
 from typing import Any
 from urllib.parse import parse_qsl
+
+import pydantic
 
 from semcomp.errors import Unavailable, UserError
 from semcomp.io.paths import AnyPath, RemotePath
@@ -13,6 +18,7 @@ from semcomp.search.stored.folder import TABLES
 
 # It is read when LanceDB is imported, whose warnings are about settings that no user of ours has chosen.
 os.environ.setdefault("LANCEDB_LOG", "error")
+_IMPORTING = threading.Lock()
 
 
 def require_supported(folder: AnyPath) -> None:
@@ -30,11 +36,25 @@ def storage_options(folder: RemotePath) -> dict[str, str]:
     return options
 
 
+@cache
+def _lancedb() -> Any:
+    """Its client for remote catalogues, which no index uses, would take half the import to build pydantic's validators.
+
+    They are built at their first use instead. pydantic has no public switch for another package's.
+    """
+    defaults = getattr(getattr(getattr(pydantic, "_internal", None), "_config", None), "config_defaults", {})
+    with _IMPORTING:
+        usual, defaults["defer_build"] = defaults.get("defer_build", False), True
+        try:
+            return import_module("lancedb")
+        finally:
+            defaults["defer_build"] = usual
+
+
 def connect(folder: AnyPath) -> Any:
     """The index's tables. A connection caches what it has read of their indexes."""
-    import lancedb
-
     require_supported(folder)
+    lancedb = _lancedb()
     if isinstance(tables := folder / TABLES, RemotePath):
         return lancedb.connect(tables.root + tables.key, storage_options=storage_options(tables))
     return lancedb.connect(tables)
