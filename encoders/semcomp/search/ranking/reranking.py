@@ -24,7 +24,7 @@ RERANKED = 30
 """So many of the first hits are read again, or `top` if that is more."""
 FIRST_WEIGHT = 1.0
 """Of the first ranking's z-score among those hits, beside 1 for the reranker's."""
-MATCHER_WEIGHT = 0.5
+MATCHER_WEIGHT = 0.15
 """Of a matcher's logit, in place of its z-score. It is a weaker ranker than the first, and should move a hit far only
 where it is sure."""
 CROSS_ENCODERS = "cross-encoder/"
