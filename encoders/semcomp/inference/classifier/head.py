@@ -80,9 +80,11 @@ class CompiledHead:
         return self.outputs.answers(scores, threshold)
 
     def _add_scores(self, texts: Texts, encode: Encode, scores: Floats) -> None:
-        sentences = Sentences.of(texts)
         if "vectors" in self.weights:
             add_directions(encode(texts), self.weights["vectors"], scores)
+        if not (self.tables or self.names):
+            return
+        sentences = Sentences.of(texts)
         if "ngrams" in self.weights:
             split = for_ngrams(sentences, self.reading)
             self.tables["words"].add_scores(Bags.of_words(split), scores)

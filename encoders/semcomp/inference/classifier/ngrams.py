@@ -129,6 +129,7 @@ def _add_scores(
     weight: Floats,
     scores: Floats,
 ) -> None:
+    """For each text: count its keys, weigh the distinct ones, and add up the rows of those that are known."""
     numbers, places = _numbered(keys, known)
     counts, met = np.zeros(len(places), np.int32), np.empty(len(places) + 1, np.int64)
     rows, values = np.empty(len(places), np.int64), np.empty(len(places), np.float32)

@@ -10,8 +10,8 @@ from semcomp.structure.trees import Indices, offsets_of
 @kernel
 def add_rows(weight: Floats, rows: Indices, values: Floats, scale: float, out: int) -> None:
     """out += scale Σ_i values_i weight[rows_i]"""
-    size = weight.shape[1]
-    for column in range(0, size, 4 * LANES):
+    size, column = weight.shape[1], 0
+    while size - column > LANES:
         a, b, c, d = zeros(), zeros(), zeros(), zeros()
         for index in range(len(rows)):
             source, value = row(weight, rows[index]), values[index]
@@ -19,9 +19,15 @@ def add_rows(weight: Floats, rows: Indices, values: Floats, scale: float, out: i
             b = b + get(source, 0, (column + LANES, size)) * value
             c = c + get(source, 0, (column + 2 * LANES, size)) * value
             d = d + get(source, 0, (column + 3 * LANES, size)) * value
-        for block, sums in enumerate((a, b, c, d)):
-            if column + block * LANES < size:
-                add(out, 0, (column + block * LANES, size), sums * scale)
+        for sums in (a, b, c, d):
+            if column < size:
+                add(out, 0, (column, size), sums * scale)
+            column += LANES
+    if column < size:
+        rest = zeros()
+        for index in range(len(rows)):
+            rest = rest + get(row(weight, rows[index]), 0, (column, size)) * values[index]
+        add(out, 0, (column, size), rest * scale)
 
 
 @kernel
