@@ -48,4 +48,4 @@ def by_windows(encode: Callable[[Texts], NDArray[np.float32]], texts: Texts) -> 
     beginnings, endings = unit_length(2 * sentence + nearest + whole)
     directions = unit_length(unit_length(means[long]) + BEGINNING * beginnings + ENDING * endings)
     means[long] = np.linalg.norm(means[long], axis=1, keepdims=True) * directions
-    return means
+    return means.astype(np.float32, copy=False)

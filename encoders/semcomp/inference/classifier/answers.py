@@ -54,7 +54,7 @@ class Answers(NamedTuple):
         return found
 
     def _label(self) -> list[Any]:
-        places, given = self.chosen.argmax(axis=1).tolist(), self.chosen.any(axis=1).tolist()
+        places, given = self.chosen.argmax(axis=1).tolist(), self.chosen.max(axis=1).tolist()
         return [self.names[place] if has else None for place, has in zip(places, given, strict=True)]
 
     def _labels(self) -> list[Any]:

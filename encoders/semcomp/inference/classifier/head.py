@@ -35,7 +35,7 @@ Encode = Callable[[Texts], Floats]
 
 _BATCH_TOKENS = 50_000
 """What depends on a word alone is computed once for so many."""
-_NO_COLUMNS = {"columns": [[]], "names": [], "features": [], "unknown_idf": {}}
+_NO_COLUMNS: dict[str, Any] = {"columns": [[]], "names": [], "features": [], "unknown_idf": {}}
 
 
 class CompiledHead:

@@ -115,7 +115,7 @@ def _cues(alike: Floats, matches: Floats, back: Floats, m: int, rms: Floats, roo
             place, similar = place + share * np.float32(j), similar + share * cosine * cosine
         places[i], evidence[i] = place, rms[i] * similar
         cues = out[i, 2 * MAPS :]
-        cues[0], cues[1], cues[4] = mutual, min(drawn, 2), abs((place + 0.5) / m - (i + 0.5) / n)
+        cues[0], cues[1], cues[4] = mutual, np.minimum(drawn, 2), abs((place + 0.5) / m - (i + 0.5) / n)
         cues[5], cues[6] = rms[i] / weight, math.log(rms[i]) / 4
     for i in range(n):
         before, after, whole = _ZERO, _ZERO, np.float32(1e-6)
