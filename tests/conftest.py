@@ -62,7 +62,7 @@ def pytest_collection_modifyitems(items):
 
 def group_of(item):
     """One process runs a group: the tests that share Ray, those that share the servers, or the rest of a file."""
-    if {"ray_cluster", "two_workers"} & set(item.fixturenames):
+    if {"ray_cluster", "two_workers"} & set(item.fixturenames) or item.get_closest_marker("shares_ray"):
         return "ray"
     if item.path.parent.name == "serving" and item.path.name not in ("test_families.py", "test_page.py"):
         return "servers"

@@ -1,81 +1,111 @@
-"""The commands and Python examples of the README and of the pages for newcomers, run in their order on tiny data."""
+"""The commands and Python examples of the README and of each guide, run in their order on tiny data."""
 
 import re
 import shlex
+import subprocess
 from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 
-from support.distillation import teaching_settings, write_sentences
-from support.pairs import write_inference
-from support.samples import write_table
-from support.search import write_beir, write_documents, write_handbook, write_query_pairs
+from support.distillation import teaching_settings
+from support.newcomer import write_corpora, write_files
 from support.servers import Server
-from support.sets import write_sets
-from support.words import write_vectors
 
 ROOT = Path(__file__).parents[2]
 BLOCKS = re.compile(r"^```(sh|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)
-PAGES = ("getting-started", "search", "search-models", "embeddings", "dedupe")
-TINY = {
-    "run": ["--set=train.max_steps=3", "--set=encoder.size=8"],
-    "sweep": ["--set=train.max_steps=3", "--trials=1"],
-    "serve": ["--set=cpus=0.25", "--set=max_replicas=1"],
-}
+GUIDES = sorted(ROOT.glob("docs/guides/*.md"))
+ADDRESS = "http://127.0.0.1:8000"
+ELSEWHERE = {"make demo": ".ci/run"}
+"""A part of each block that needs more than these tests have, and the file that runs it."""
+ON_RAY = re.compile(r"^semcomp (sweep|.* --(ray|workers))\b", re.MULTILINE)
 
 
-@pytest.fixture
-def newcomer(tmp_path, monkeypatch):
-    """A folder with the files that the pages speak of, and small corpora in place of those that would be downloaded."""
-    write_table(tmp_path / "reviews.csv")
-    write_documents(tmp_path / "documents.csv")
-    write_handbook(tmp_path / "handbook")
-    write_query_pairs(tmp_path / "pairs.csv")
-    write_beir(tmp_path / "judged")
-    write_sentences(tmp_path / "texts.txt")
-    write_sets(tmp_path / "data")
-    write_beir(tmp_path / "data/scifact")
-    write_beir(tmp_path / "data/nfcorpus")
-    write_inference(tmp_path / "data/snli")
-    (tmp_path / "data/vectors").mkdir()
-    write_vectors(tmp_path / "data/vectors/glove.840B.txt")
-    monkeypatch.setenv("SEMCOMP_DATA", str(tmp_path / "data"))
-    monkeypatch.chdir(tmp_path)
-    return tmp_path
+def tiny(name, arguments, folder):
+    """The arguments that make a command quick."""
+    if name == "serve":
+        return [] if "--standalone" in arguments else ["--set=cpus=0.25", "--set=max_replicas=1"]
+    if name == "sweep":
+        return ["--set=train.max_steps=3", "--trials=1"]
+    if name != "run" or arguments[0] == "table/classify":
+        return []
+    if arguments[0].startswith(("search/", "match/")):
+        return ["--set=train.max_steps=3"]
+    taught = teaching_settings(folder) if arguments[0].startswith("distill/") else []
+    return [f"--set={setting}" for setting in ["train.max_steps=3", "encoder.size=8", *taught]]
+
+
+class Reader:
+    """Follows a page in one folder, with one Python namespace. Its latest server stands at `ADDRESS`."""
+
+    def __init__(self, cli, folder, servers):
+        self.cli, self.folder, self.servers, self.address, self.names = cli, folder, servers, ADDRESS, {}
+
+    def python(self, block):
+        exec(self.addressed(block), self.names)
+
+    def sh(self, block):
+        for line in self.addressed(block).replace("\\\n", " ").splitlines():
+            if words := shlex.split(line, comments=True):
+                {"semcomp": self.semcomp, "curl": self.curl}[words[0]](*words[1:])
+
+    def addressed(self, block):
+        assert ADDRESS not in block or self.address != ADDRESS, "The page has started no server."
+        return block.replace(ADDRESS, self.address)
+
+    def semcomp(self, name, *arguments):
+        arguments = [*arguments, *tiny(name, arguments, self.folder)]
+        if name == "serve":
+            self.address = self.servers.enter_context(Server(self.folder, *arguments)).url
+        else:
+            result = self.cli(name, *arguments)
+            assert result.exit_code == 0 and result.stdout, result.output
+
+    def curl(self, *arguments):
+        assert any(one.startswith(self.address) for one in arguments)
+        done = subprocess.run(["curl", "--fail-with-body", "--noproxy", "*", *arguments], capture_output=True)
+        assert done.returncode == 0 and done.stdout, done
+
+
+def pages():
+    """Those that need Ray go to the process that has it."""
+    for page in [ROOT / "README.md", *GUIDES]:
+        on_ray = ON_RAY.search(page.read_text())
+        yield pytest.param(page, id=page.stem, marks=[pytest.mark.shares_ray] if on_ray else [])
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("page", ["README.md", *(f"docs/{name}.md" for name in PAGES)])
-def test_every_example_runs(cli, ray_cluster, newcomer, page):
-    text, address, ran = (ROOT / page).read_text(), "", 0
+@pytest.mark.parametrize("page", pages())
+def test_every_example_runs(cli, page, request, tmp_path, monkeypatch):
+    if request.node.get_closest_marker("shares_ray"):
+        request.getfixturevalue("ray_cluster")
+    write_files(tmp_path)
+    write_corpora(tmp_path / "data")
+    monkeypatch.setenv("SEMCOMP_DATA", str(tmp_path / "data"))
+    monkeypatch.chdir(tmp_path)
+    blocks = BLOCKS.findall(page.read_text())
+    assert blocks
     with ExitStack() as servers:
-        for language, block in BLOCKS.findall(text):
-            if language == "python":
-                exec(block.replace("http://127.0.0.1:8000", address), {})
-                continue
-            for _, name, *rest in (shlex.split(line, True) for line in re.findall("^semcomp .*", block, re.MULTILINE)):
-                rest += TINY.get(name, [])
-                if name == "run" and rest[0].startswith("search/"):
-                    rest = [one for one in rest if "encoder.size" not in one]
-                if "table/classify" in rest:
-                    rest = [one for one in rest if one not in TINY["run"]]
-                if "distill/fast" in rest:
-                    rest += [f"--set={setting}" for setting in teaching_settings(newcomer)]
-                if name == "serve":
-                    address = servers.enter_context(Server(newcomer, *rest)).url
-                else:
-                    result = cli(name, *rest)
-                    assert result.exit_code == 0 and result.stdout, result.output
-                ran += 1
-    assert ran == sum(block.count("semcomp ") for language, block in BLOCKS.findall(text) if language == "sh") > 2
+        reader = Reader(cli, tmp_path, servers)
+        for language, block in blocks:
+            if not any(part in block for part in ELSEWHERE):
+                getattr(reader, language)(block)
+
+
+def test_the_guides_are_short():
+    assert GUIDES and sum(len(page.read_text().split()) for page in GUIDES) <= 10_000
 
 
 def test_links_lead_to_pages_and_headings():
-    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
+    broken = []
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]:
         for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", re.sub("`[^`]*`", "", page.read_text())):
             target = page.parent / file if file else page
-            assert target.exists(), f"{page.name} links to {file}"
-            if anchor:
-                headings = re.findall("^#+ (.*)", target.read_text(), re.MULTILINE)
-                assert anchor in {re.sub(r"[^\w -]", "", one).lower().replace(" ", "-") for one in headings}, page.name
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.relative_to(ROOT)} links to {file}#{anchor}")
+    assert broken == []
+
+
+def anchors(page):
+    headings = re.findall("^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", one).lower().replace(" ", "-") for one in headings}
