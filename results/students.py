@@ -1,4 +1,4 @@
-"""Distils a student of each family for equally many steps, and plots quality against speed in docs/students.png.
+"""Distils a student of each family for equally many steps, and plots quality against speed for docs/research/.
 
 python results/students.py [FAMILY...]    trains those that runs/results lacks
 python results/students.py --time         times them all beside the teacher, which needs an idle machine, and plots
@@ -53,7 +53,7 @@ def plot(points: dict[str, dict[str, float]]) -> None:
         axes.spines[["top", "right"]].set_visible(False)
     figure = panels[0].figure
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=len(points), frameon=False)
-    figure.savefig(HERE.parent / "docs" / "students.png", dpi=110, metadata={"Software": None})
+    figure.savefig(HERE.parent / "docs/research/students.png", dpi=110, metadata={"Software": None})
 
 
 def main() -> None:

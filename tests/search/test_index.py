@@ -22,7 +22,7 @@ from semcomp_platform import embed, search
 from semcomp_platform.batch.inputs import reading
 from support.search import documents
 
-MANUAL = (Path(__file__).parents[2] / "docs/embeddings.md").read_text()
+MANUAL = (Path(__file__).parents[2] / "docs/reference/embeddings.md").read_text()
 BOOK = "The work takes an hour. " * 400 + "Only here is a walrus fed on clams. " * 40 + "Keep the receipt. " * 400
 ROWS = [{key: row[key] for key in ("id", "title", "text")} for row in documents()]
 ROWS[7:7] = [{"id": "book", "title": "A long book", "text": BOOK}, {"id": "blank", "title": None, "text": " "}]
