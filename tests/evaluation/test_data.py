@@ -112,7 +112,8 @@ def test_the_list_tells_what_is_at_hand_and_downloads_nothing(mirror, sets, tmp_
 
 @pytest.mark.slow
 def test_the_documented_commands_give_the_scores_of_the_sets_at_hand(mirror, tmp_path, monkeypatch):
-    section = re.search(r"^## Public data sets\n(.*?)^## ", (DOCS / "data.md").read_text(), re.DOTALL | re.MULTILINE)
+    page = (DOCS / "reference/datasets.md").read_text()
+    section = re.search(r"^## Public data sets\n(.*?)^## ", page, re.DOTALL | re.MULTILINE)
     commands = [shlex.split(line, True) for line in re.findall("^semcomp (.*)", section[1], re.MULTILINE)]
     results = []
     for number, command in enumerate(commands):
