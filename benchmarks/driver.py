@@ -1,4 +1,4 @@
-"""What the driver spends on an input on S3, and on ten times as much. docs/cluster.md gives the figures.
+"""What the driver spends on an input on S3, and on ten times as much. See docs/research/speed.md.
 
 PYTHONPATH=tests python benchmarks/driver.py [--rows N] [--json]
 

@@ -3,7 +3,7 @@
 python benchmarks/embedding.py [--model starter-embed-2] [--classifier RUN] [--ray] [--before SOURCE] [--costs]
 
 Prints a line of JSON for each command. Its peer is a process for each core, with one thread, that loads the model and
-calls `encode` or `predict` on its share of the texts, and writes nothing. docs/cluster.md gives the figures.
+calls `encode` or `predict` on its share of the texts, and writes nothing. See docs/research/speed.md.
 
 `--ray` also times each command on Ray Data, and `--before` as the source in that folder runs it.
 `--costs` takes the CPU time of a sample, reading and writing included, and scales it to a billion texts.

@@ -1,4 +1,4 @@
-"""`semcomp serve`, on Ray and standalone, beside its peers. docs/serving.md gives the figures.
+"""`semcomp serve`, on Ray and standalone, beside its peers. docs/research/speed.md gives the figures.
 
 python benchmarks/serving.py [MODEL] [--servers NAME...] [--flood | --soak MINUTES] [--json]
 

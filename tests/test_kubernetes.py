@@ -17,6 +17,7 @@ from semcomp_platform import load_recipe
 from semcomp_serving.app import ENVIRONMENT, proxy_seconds
 from semcomp_serving.config import Limits
 from semcomp_serving.metrics import Metrics, Scrape
+from support.guides import examples
 from support.manifests import K8S, SERVICE, SERVICE_HEAD, SERVICE_VARIABLES
 from support.needs import eventually, free_port, needs, running
 from support.samples import SHARED_DATA
@@ -50,8 +51,8 @@ def cluster_of(resource):
 
 
 @pytest.fixture(scope="module")
-def accepts(tmp_path_factory):
-    """Asks an API server with KubeRay's definitions about some resources, and gives its complaints."""
+def kubectl(tmp_path_factory):
+    """Runs kubectl against an API server with KubeRay's definitions."""
     if not (definitions := sorted((SHARED_DATA / "kuberay-crds").glob("*.gz"))):
         pytest.skip("needs KubeRay's CRDs in $SEMCOMP_DATA/kuberay-crds")
     folder, store, port = tmp_path_factory.mktemp("api"), f"http://127.0.0.1:{free_port()}", free_port()
@@ -71,12 +72,6 @@ def accepts(tmp_path_factory):
         own += [f"--kubeconfig={folder}/config", f"--cache-dir={folder}/cache"]
         return subprocess.run(["kubectl", *own, *arguments], input=given, capture_output=True, text=True)
 
-    def complaints(resources):
-        strictly = ["apply", "--server-side", "--dry-run=server", "--validate=strict", "--filename=-"]
-        result = kubectl(*strictly, given=yaml.safe_dump_all(resources))
-        assert result.stderr or result.stdout.count("(server dry run)") == len(resources)
-        return result.stderr
-
     with running(folder / "etcd.log", "etcd", *etcd), running(folder / "api.log", "kube-apiserver", *api):
         eventually(lambda: kubectl("get", "--raw=/readyz").returncode == 0)
         for file in definitions:
@@ -84,7 +79,33 @@ def accepts(tmp_path_factory):
         # `wait` can fail at once on a definition that is too new to have a status.
         eventually(lambda: kubectl("wait", "--for=condition=Established", "crd", "--all").returncode == 0)
         kubectl("apply", "--server-side", f"--kustomize={K8S}/base").check_returncode()
-        yield complaints
+        yield kubectl
+
+
+@pytest.fixture
+def accepts(kubectl):
+    """Asks the API server about some resources, and gives its complaints."""
+
+    def complaints(resources):
+        strictly = ["apply", "--server-side", "--dry-run=server", "--validate=strict", "--filename=-"]
+        result = kubectl(*strictly, given=yaml.safe_dump_all(resources))
+        assert result.stderr or result.stdout.count("(server dry run)") == len(resources)
+        return result.stderr
+
+    return complaints
+
+
+@needs_api
+@pytest.mark.slow
+def test_an_api_server_accepts_the_guides_commands(kubectl, monkeypatch):
+    monkeypatch.chdir(K8S.parent)
+    lines = "".join(examples("kubernetes", "sh")).replace("\\\n", " ").splitlines()
+    assert lines
+    for program, *arguments in map(shlex.split, lines):
+        result = kubectl(*arguments, "--dry-run=server")
+        assert program == "kubectl" and result.returncode == 0, result.stderr
+    (container,) = map(yaml.safe_load, examples("kubernetes", "yaml"))
+    assert parameters(container["command"])["standalone"]
 
 
 @needs_api

@@ -25,7 +25,7 @@ ENVIRONMENT = {
     "RAY_SERVE_USE_GRPC_BY_DEFAULT": "1",
     "RAY_SERVE_REPLICA_GRPC_MAX_MESSAGE_LENGTH": "268435456",
 }
-"""For Serve's controller, proxies and replicas. docs/serving.md says which of Serve's options are left off."""
+"""For Serve's controller, proxies and replicas. docs/reference/serving.md says why direct ingress is left off."""
 
 LOGGING = {"log_level": "WARNING", "enable_access_log": False}
 

@@ -1,11 +1,13 @@
 """One test cluster serves these tests, which use it as a person would: from a laptop, by the command line."""
 
 import json
+import shlex
 import subprocess
 
 import pytest
 
 from cluster.machines import Machines, missing
+from support.guides import examples
 from support.samples import write_trees
 
 RECIPE = """
@@ -103,8 +105,10 @@ def laptop(machines):
 
 @pytest.fixture(scope="session")
 def unbroken(laptop):
-    """The result of a run on both nodes in which nothing fails."""
-    return laptop.submit("run", "my recipe.yaml", "--workers=2", "--out", "s3://semcomp/unbroken").result()
+    """The result of a run on both nodes in which nothing fails. It is the guide's, with our recipe and bucket."""
+    (command,) = [block.partition(" -- ")[2] for block in examples("cluster", "sh") if "semcomp submit" in block]
+    ours = {"recipe.yaml": "my recipe.yaml", "s3://my-bucket/runs/first": "s3://semcomp/unbroken"}
+    return laptop.submit(*(ours.get(word, word) for word in shlex.split(command))).result()
 
 
 @pytest.fixture

@@ -148,7 +148,8 @@ def test_mistakes_end_in_one_sentence(cli, trained, sets, tmp_path):
 
 
 def test_the_docs_example_joins_its_suite_as_a_plug_in(cli, tmp_path, monkeypatch):
-    page = (Path(__file__).parents[2] / "docs/evaluation.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs/reference/components.md").read_text(encoding="utf-8")
+    page = page.partition("## A new evaluation")[2]
     (tmp_path / "opposites.py").write_text(page.partition("```python\n")[2].partition("```")[0])
     (info := tmp_path / "opposites-1.dist-info").mkdir()
     (info / "METADATA").write_text("Name: opposites\nVersion: 1\n")

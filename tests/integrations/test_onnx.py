@@ -119,7 +119,8 @@ def test_word_pieces_need_only_tokenizers_and_onnxruntime(cli, tmp_path, encoder
 def test_a_classifier_over_the_shipped_embedder_runs_without_semcomp_or_torch(tmp_path):
     model = with_linear_head("starter-embed-2", OneLabel, ["a", "b", "c"])
     assert export(model, tmp_path)["head"]["labels"] == model.labels
-    manual = (Path(__file__).parents[2] / "docs/integrations.md").read_text()
+    docs = Path(__file__).parents[2] / "docs"
+    manual = (docs / "guides/integrations.md").read_text() + (docs / "reference/exports.md").read_text()
     examples = [block for block in re.findall(r"```python\n(.*?)```", manual, re.DOTALL) if "InferenceSession" in block]
     program = f"import sys\nsys.modules.update(torch=None, semcomp=None)\n{''.join(examples)}"
     program = program.replace("exported/", "") + "print(json.dumps([labels, probabilities.tolist()]))"

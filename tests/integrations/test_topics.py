@@ -11,7 +11,7 @@ import pytest
 
 import semcomp
 
-MANUAL = Path(__file__).parents[2] / "docs/integrations.md"
+MANUAL = Path(__file__).parents[2] / "docs/guides/integrations.md"
 SUBJECTS = {
     "cooking": ["soup", "bread", "pasta", "salad", "stew", "cake"],
     "music": ["violin", "piano", "guitar", "cello", "trumpet", "flute"],

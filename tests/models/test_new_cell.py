@@ -1,4 +1,4 @@
-"""The cell of docs/extending.md, added from outside the package."""
+"""The cell of docs/guides/extend.md, added from outside the package."""
 
 import sys
 from pathlib import Path
@@ -16,15 +16,14 @@ from support.samples import tiny_model
 
 @pytest.mark.slow
 def test_the_docs_cell_is_batched_trained_saved_and_used(cluster, tmp_path, monkeypatch, request):
-    page = (Path(__file__).parents[2] / "docs/extending.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs/guides/extend.md").read_text(encoding="utf-8")
     code, entry = (page.partition(f"```{kind}\n")[2].partition("```")[0] for kind in ("python", "toml"))
-    (tmp_path / "mine.py").write_text(code)
+    (tmp_path / "my_encoder.py").write_text(code)
     (info := tmp_path / "mine-1.dist-info").mkdir()
     (info / "METADATA").write_text("Name: mine\nVersion: 1\n")
     (info / "entry_points.txt").write_text(entry.replace("project.entry-points.", "").replace('"', ""))
     monkeypatch.syspath_prepend(tmp_path)
-    # Other tests have a module of this name.
-    request.addfinalizer(lambda: sys.modules.pop("mine", None))
+    request.addfinalizer(lambda: sys.modules.pop("my_encoder", None))
     assert len(code.splitlines()) < 36
 
     check(engine.run, ODD["wide levels"], kind=lambda w, size: ENCODERS.build({"name": "gated", "size": size}, w).cell)

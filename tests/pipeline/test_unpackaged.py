@@ -18,7 +18,8 @@ from semcomp_platform import evaluate, load_recipe, report, run, sweep
 from support.samples import write_table
 
 ROOT = Path(__file__).parents[2]
-EXAMPLE = re.search(r"## A new task\n.*?```python\n(.*?)```", (ROOT / "docs/extending.md").read_text(), re.DOTALL)[1]
+MANUAL = (ROOT / "docs/reference/components.md").read_text()
+EXAMPLE = re.search(r"## A new task\n.*?```python\n(.*?)```", MANUAL, re.DOTALL)[1]
 MORE = """
 
 import os

@@ -5,6 +5,7 @@ from itertools import product
 import pandas as pd
 
 from support.distillation import write_sentences
+from support.guides import examples
 from support.pairs import write_inference, write_pairs
 from support.samples import write_table
 from support.search import write_beir, write_documents, write_handbook, write_query_pairs
@@ -48,6 +49,9 @@ def write_files(folder):
     write_tickets(folder)
     write_pairs(folder / "graded.csv")
     write_table(folder / "reviews.csv")
+    write_table(folder / "new-reviews.csv", 200)
+    (folder / "my-recipe.yaml").write_text(examples("train", "yaml")[0])
+    (folder / "my_encoder.py").write_text(examples("extend", "python")[0])
     write_documents(folder / "documents.csv")
     write_handbook(folder / "handbook")
     write_query_pairs(folder / "pairs.csv")

@@ -16,7 +16,13 @@ ROOT = Path(__file__).parents[2]
 BLOCKS = re.compile(r"^```(sh|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 GUIDES = sorted(ROOT.glob("docs/guides/*.md"))
 ADDRESS = "http://127.0.0.1:8000"
-ELSEWHERE = {"make demo": ".ci/run"}
+ELSEWHERE = {
+    "make demo": ".ci/run",
+    "kubectl ": "tests/test_kubernetes.py",
+    "semcomp submit ": "tests/cluster/conftest.py",
+    "import BERTopic": "tests/integrations/test_topics.py",
+    "import SemHash": "tests/integrations/test_topics.py",
+}
 """A part of each block that needs more than these tests have, and the file that runs it."""
 ON_RAY = re.compile(r"^semcomp (sweep|.* --(ray|workers))\b", re.MULTILINE)
 
