@@ -8,7 +8,7 @@ BIN := $(VENV)/bin
 # The processes fill the cores, so each has one thread.
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --ignore tests/cluster -n logical --maxprocesses 4 --dist loadgroup
 
-.PHONY: install demo test test-slow test-cluster test-matrix lint
+.PHONY: install demo test test-slow test-cluster test-matrix lint reference
 
 install: $(VENV)/.installed
 
@@ -48,6 +48,10 @@ test-matrix: install
 # Needs Linux, root, iproute2 and SeaweedFS.
 test-cluster: install
 	$(BIN)/pytest tests/cluster
+
+# The generated pages of docs/reference. A quick test fails while they are out of date.
+reference: install
+	$(BIN)/python docs/reference/generate.py
 
 lint: install
 	$(BIN)/ruff check .

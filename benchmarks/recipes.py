@@ -21,7 +21,7 @@ from threadpoolctl import threadpool_limits
 
 from semcomp.training.step import Stepper
 from semcomp_platform import load_recipe
-from semcomp_platform.recipes.loader import recipe_names
+from semcomp_platform.recipes.names import recipe_names
 from semcomp_platform.runtime.cluster import Cluster
 from semcomp_platform.train.plan import Planner
 

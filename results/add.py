@@ -27,7 +27,7 @@ from records import HERE, RUNS, file_of, write
 from semcomp.serialization.config import read_config
 from semcomp.serialization.loading import load_model
 from semcomp_platform import Recipe, evaluate, load_recipe, run
-from semcomp_platform.recipes.loader import recipe_names
+from semcomp_platform.recipes.names import recipe_names
 from semcomp_platform.registry import CORPORA, EVALUATIONS
 from semcomp_platform.reports.figures import figures_of
 from semcomp_platform.reports.gather import Group, gather

@@ -21,7 +21,8 @@ from records import HERE, file_of
 from semcomp.model import Model
 from semcomp.training.step import Stepper
 from semcomp_platform import load_recipe
-from semcomp_platform.recipes.loader import read_recipe, recipe_names
+from semcomp_platform.recipes.loader import read_recipe
+from semcomp_platform.recipes.names import recipe_names
 from semcomp_platform.runtime.cluster import Cluster
 from semcomp_platform.train.plan import Planner
 

@@ -14,7 +14,7 @@ from semcomp.training.config import TrainConfig
 from semcomp.training.loop import gathered_outcomes
 from semcomp.training.step import Stepper
 from semcomp_platform import load_recipe
-from semcomp_platform.recipes.loader import recipe_names
+from semcomp_platform.recipes.names import recipe_names
 from semcomp_platform.runtime.cluster import Cluster
 from semcomp_platform.train.workers import on_workers
 from support.samples import UNTAUGHT, learn_from_tallies, tiny_model

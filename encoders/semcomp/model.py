@@ -194,21 +194,23 @@ class Model(ModuleMethods, Abstaining):
 
     @property
     def size(self) -> int:
-        """The width of a sentence's vector."""
+        """The dimensions of a sentence's vector."""
         return self._parts.size
 
     @property
     def labels(self) -> list[str]:
+        """Those that `predict` chooses among."""
         return self.config.labels
 
     @property
     def parameter_count(self) -> int:
-        """The numbers that it has learned, without the word vectors and the parser."""
+        """How many parameters it has, without the word vectors and the parser."""
         weights = (weight for part in (self.backbone.encoder, self.task) for weight in part.state_dict().values())
         return sum(weight.numel() for weight in weights if weight.is_floating_point())
 
     @property
     def abilities(self) -> set[Ability]:
+        """What it can give, such as "vectors" or "phrases". Asked for anything else, it raises `UserError`."""
         return set(self._parts.abilities)
 
     @property
@@ -313,7 +315,7 @@ class Model(ModuleMethods, Abstaining):
     def predict(self, texts: Iterable[Any], threshold: float | None = None, explain: bool = False) -> list[Prediction]:
         """For each text its `label`, `probabilities` and `tokens`; from a tree model, also `phrases` and `tree`.
 
-        Under a `threshold`, a model whose likeliest label falls short of it declines: `label` is None. One that
+        Under a `threshold`, a model whose likeliest label falls short of it abstains: `label` is None. One that
         learned several labels a row gives `labels` instead, and one that learned a number gives `score` alone.
 
         On a text that it cannot read, such as one in another language, a model gives no label or score, but a `reason`.

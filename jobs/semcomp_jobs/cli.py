@@ -28,7 +28,7 @@ from semcomp_jobs.commands.options import (
 )
 from semcomp_jobs.console import api_keywords, show, working
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 
 def _version(asked: bool) -> None:
@@ -38,7 +38,9 @@ def _version(asked: bool) -> None:
 
 
 @app.callback()
-def _semcomp(version: Annotated[bool, Option("--version", callback=_version, help="Print it.")] = False) -> None:
+def _semcomp(
+    version: Annotated[bool, Option("--version", callback=_version, help="Print the version.")] = False,
+) -> None:
     """Train, compare and serve sentence encoders that compose meaning from parts."""
 
 
@@ -48,7 +50,8 @@ def list_(as_json: Json = False) -> None:
     with working(as_json):
         from semcomp.registry import ENCODERS, PARSERS, TASKS
         from semcomp_platform.evaluations import SUITES
-        from semcomp_platform.recipes.loader import describe, recipe_names
+        from semcomp_platform.recipes.loader import describe
+        from semcomp_platform.recipes.names import recipe_names
         from semcomp_platform.registry import CORPORA, EVALUATIONS
 
         kinds = {"encoders": ENCODERS, "parsers": PARSERS, "tasks": TASKS, "corpora": CORPORA}
@@ -70,7 +73,7 @@ def run(
     source: Source = None,
     vectors: Vectors = None,
     preset: Preset = None,
-    workers: Annotated[int, Option(min=1, help="They share each batch, and the cluster's CPUs.")] = 1,
+    workers: Annotated[int, Option(min=1, help="Training processes, which share each batch.")] = 1,
     gpus_per_worker: Gpus = 0,
     settings: Settings = None,
     encoding: Encoding = None,
@@ -92,9 +95,9 @@ def sweep(
     recipe: RecipeName,
     out: Annotated[str, Option(help="A new folder for the trials, and the winner's model, recipe and metrics.")],
     trials: Annotated[int, Option(min=1, max=1000, help="How many points of the search space to try.")] = 12,
-    seeds: Annotated[int, Option(min=1, max=20, help="A trial that is not stopped early is a mean of these.")] = 1,
+    seeds: Annotated[int, Option(min=1, max=20, help="Seeds to average for a trial that is not stopped early.")] = 1,
     parallel: Annotated[int | None, Option(min=1, help="Trials at a time. By default as many as fit.")] = None,
-    workers: Annotated[int, Option(min=1, help="Of each trial.")] = 1,
+    workers: Annotated[int, Option(min=1, help="Training processes for each trial.")] = 1,
     gpus_per_worker: Gpus = 0,
     source: Source = None,
     vectors: Vectors = None,
@@ -157,7 +160,7 @@ def embed(
     title: Annotated[str | None, Option(help="A column to read before each text. By default the model's.")] = None,
     passages: Annotated[bool, Option("--passages", help="Cover long texts whole, with a row a passage.")] = False,
     language: Annotated[str | None, Option(help="For keyword search, as de or de,fr. By default it is found.")] = None,
-    dtype: Annotated[str, Option(help="Of the stored vectors: float32, float16 or int8.")] = "float32",
+    dtype: Annotated[str, Option(help="The stored vectors' type: float32, float16 or int8.")] = "float32",
     workers: Actors = None,
     gpus_per_worker: GpuShare = 0,
     encoding: Encoding = None,

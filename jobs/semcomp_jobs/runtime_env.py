@@ -14,7 +14,8 @@ import yaml
 
 from semcomp.errors import UserError
 from semcomp.io.paths import is_uri, sizes
-from semcomp_platform.recipes.loader import portable_recipe, recipe_names
+from semcomp_platform.recipes.loader import portable_recipe
+from semcomp_platform.recipes.names import recipe_names
 
 MAX_BYTES = 50 << 20
 

@@ -18,7 +18,7 @@ JOB = "SEMCOMP_JOB"
 class Limits(Config):
     """Whatever OpenAI's embeddings take fits: 2,048 texts of up to 8,192 of its tokens, and 300,000 in all."""
 
-    body_bytes: int = Field(8 << 20, ge=1)
+    body_bytes: int = Field(8 << 20, ge=1, description="In a request's body.")
     texts: int = Field(2048, ge=1, description="In a request, and the hits of a search.")
     characters: int = Field(1 << 17, ge=1, description="In a text.")
     document_characters: int = Field(1 << 22, ge=1, description="In a text for a model that reads documents whole.")
@@ -38,19 +38,22 @@ class Limits(Config):
 
 
 class DeploymentConfig(Config):
-    name: str = Field(min_length=1, max_length=200)
+    name: str = Field(min_length=1, max_length=200, description="What requests call it.")
     path: str = Field(description="Of a model or an index.")
     cpus: float = Field(1, gt=0, description="Of each replica.")
     gpus: float = Field(0, ge=0, le=1, description="A replica's share of a GPU.")
-    min_replicas: int = Field(1, ge=1)
-    max_replicas: int = Field(1, ge=1)
+    min_replicas: int = Field(1, ge=1, description="The fewest replicas.")
+    max_replicas: int = Field(1, ge=1, description="The most replicas. semcomp serve allows as many as fit.")
     upscale_seconds: float = Field(5, ge=0, description="How long batches queue before a replica is added.")
     downscale_seconds: float = Field(120, ge=0, description="How long a replica is spare before it is removed.")
-    batch_tokens: int = Field(8192, ge=1)
+    batch_tokens: int = Field(8192, ge=1, description="The most in a batch.")
     batch_seconds: float = Field(0.01, ge=0, le=1, description="The longest that a busy server lets a batch fill.")
-    queue_requests: int = Field(1024, ge=1)
-    queue_tokens: int = Field(2_000_000, ge=1)
-    precision: Precision = Field(default_factory=default_precision, description="As `semcomp.load` takes it.")
+    queue_requests: int = Field(1024, ge=1, description="The most that wait in a lane; more get 429.")
+    queue_tokens: int = Field(2_000_000, ge=1, description="The most that wait in a lane; more get 429.")
+    precision: Precision = Field(
+        default_factory=default_precision,
+        description="As `semcomp.load` takes it. By default $SEMCOMP_PRECISION, or auto.",
+    )
     auto_truncate: bool = Field(False, description="Cut a long text, unless its request sets `truncate` to false.")
     watch_seconds: float = Field(5, gt=0, description="Between looks for a new model at `path`.")
 

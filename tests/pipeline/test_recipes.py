@@ -2,7 +2,7 @@ import pytest
 
 from semcomp import UserError
 from semcomp_platform import load_recipe
-from semcomp_platform.recipes.loader import recipe_names
+from semcomp_platform.recipes.names import recipe_names
 
 
 def test_a_file_extends_a_recipe_and_its_paths_start_beside_it(tmp_path):

@@ -5,7 +5,7 @@ import pytest
 
 import semcomp
 from semcomp_platform import load_recipe
-from semcomp_platform.recipes.loader import recipe_names
+from semcomp_platform.recipes.names import recipe_names
 from semcomp_platform.sweeps.ledger import Trial
 from semcomp_platform.sweeps.space import Space
 from semcomp_platform.sweeps.table import table

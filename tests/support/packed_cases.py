@@ -15,7 +15,7 @@ PACKED = os.environ.get("SEMCOMP_TEST_CASES")
 def case_names():
     if PACKED:
         return sorted(str(file.parent.relative_to(PACKED)) for file in Path(PACKED).glob("*/*/train.json"))
-    from semcomp_platform.recipes.loader import recipe_names
+    from semcomp_platform.recipes.names import recipe_names
 
     return recipe_names()
 

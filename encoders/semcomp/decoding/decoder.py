@@ -20,8 +20,8 @@ from semcomp.structure.trees import Indices
 
 
 class DecoderConfig(Config):
-    size: int = Field(256, ge=4)
-    cell: Literal["gru", "lstm"] = "gru"
+    size: int = Field(256, ge=4, description="The dimensions of the decoder's state.")
+    cell: Literal["gru", "lstm"] = Field("gru", description="The recurrent cell.")
     vocabulary: int = Field(10_000, ge=1, description="How many of the commonest words it can write.")
     longest: int = Field(100, ge=2, description="Of a longer sentence, only so many tokens are learned and scored.")
     dropout: float = Field(0.0, ge=0, lt=1, description="On the softmax's input.")

@@ -56,10 +56,10 @@ def chosen_words(
 
 class WordTableConfig(Config):
     size: int | None = Field(None, ge=1, description="By default the pretrained vectors' width, or 300 without any.")
-    lowercase: bool = True
+    lowercase: bool = Field(True, description="Look words up in lower case.")
     min_count: int = Field(1, ge=1, description="A rarer word gets a row only if it has a pretrained vector.")
     extra: int = Field(50_000, ge=0, description="How many pretrained words to keep that training never sees.")
-    frozen: bool = False
+    frozen: bool = Field(False, description="Keep the vectors as they start.")
     project: bool = Field(False, description="Narrow pretrained vectors to `size`, along their principal components.")
     half: bool = Field(False, description="Store the vectors as float16, and round them so outside training.")
 

@@ -25,9 +25,9 @@ if TYPE_CHECKING:
 
 
 class WordPiecesConfig(Config):
-    size: int = Field(256, ge=1)
+    size: int = Field(256, ge=1, description="The dimensions of a piece's vector.")
     pieces: int = Field(32_000, ge=1, description="The most that it takes from a teacher, or else from the corpus.")
-    frozen: bool = False
+    frozen: bool = Field(False, description="Keep the vectors as they start.")
 
 
 def _quantized(rows: Tensor) -> tuple[Tensor, Tensor]:

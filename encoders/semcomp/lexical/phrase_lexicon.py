@@ -32,8 +32,8 @@ log = logging.getLogger(__name__)
 class PhraseLexiconConfig(Config):
     auto: bool = Field(True, description="Know the n-grams of the recipe's lexicon.")
     manu: bool = Field(False, description="Know the labelled training phrases of the recipe's treebank.")
-    shortest: int = Field(2, ge=1, le=LONGEST)
-    longest: int = Field(LONGEST, ge=1, le=LONGEST)
+    shortest: int = Field(2, ge=1, le=LONGEST, description="The fewest words of a phrase that is looked up.")
+    longest: int = Field(LONGEST, ge=1, le=LONGEST, description="The most words of such a phrase.")
     forget: float = Field(0.0, ge=0, le=1, description="In training, the chance that a manu phrase counts as unknown.")
 
 

@@ -30,7 +30,7 @@ _REMEMBERED_WORDS, _REMEMBERED_LENGTH = 200_000, 40
 
 
 class SpanParserConfig(Config):
-    epochs: int = Field(6, ge=1)
+    epochs: int = Field(6, ge=1, description="Passes over the training trees.")
     bits: int = Field(15, ge=4, le=22, description="The weights take 40 × 2^bits bytes on disk.")
     max_trees: int = Field(50_000, ge=1, description="It learns from a sample of this many at most.")
 

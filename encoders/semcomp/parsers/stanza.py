@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 
 
 class StanzaConfig(Config):
-    language: str = "en"
+    language: str = Field("en", description="stanza's code for it.")
     options: dict[str, Any] = Field({}, description="Further arguments of stanza.Pipeline, such as model paths.")
 
 

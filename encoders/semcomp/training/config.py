@@ -11,14 +11,14 @@ from semcomp.config import Config
 class TrainConfig(Config):
     batch_size: int = Field(32, ge=1, description="Rows in a step, over all workers together.")
     group_by_length: bool = Field(False, description="Batch rows of like length together, so that less is padding.")
-    epochs: int = Field(10, ge=1)
-    max_steps: int | None = Field(None, ge=1)
-    optimizer: Literal["adagrad", "adam", "sgd"] = "adam"
-    learning_rate: float = Field(1e-3, gt=0)
+    epochs: int = Field(10, ge=1, description="The most passes over the training rows.")
+    max_steps: int | None = Field(None, ge=1, description="Stop after so many steps, even within an epoch.")
+    optimizer: Literal["adagrad", "adam", "sgd"] = Field("adam", description="For the dense weights.")
+    learning_rate: float = Field(1e-3, gt=0, description="For the dense weights.")
     encoder_learning_rate: float | None = Field(None, gt=0, description="For its dense weights, if not learning_rate.")
     word_learning_rate: float = Field(0.1, ge=0, description="For tables with sparse gradients, by row-wise AdaGrad.")
     word_epsilon: float = Field(1e-8, gt=0, description="Added to a row's sum of squares; it slows rows with less.")
-    weight_decay: float = Field(0.0, ge=0)
+    weight_decay: float = Field(0.0, ge=0, description="On the dense weights.")
     clip: float | None = Field(None, gt=0, description="The largest norm of the dense gradient.")
     schedule: Literal["constant", "linear", "cosine"] = Field("constant", description="How both rates fall to 0.")
     schedule_words: bool = Field(True, description="Whether word_learning_rate follows the warm-up and the schedule.")
@@ -31,7 +31,7 @@ class TrainConfig(Config):
     checkpoint_every: int | None = Field(2000, ge=1, description="Steps between checkpoints, beside those at dev.")
     patience: int | None = Field(3, ge=1, description="Stop after this many dev scores without a better one.")
     metric: str | None = Field(None, description="The dev metric that picks the weights; by default the task's first.")
-    seed: int = Field(0, ge=0, lt=2**32)
+    seed: int = Field(0, ge=0, lt=2**32, description="Of the first weights, the batches and every other random draw.")
 
     def rate_factor(self, step: int, total_steps: int | None) -> float:
         """What multiplies the learning rates at `step`, counted from 0."""

@@ -7,6 +7,7 @@ from typer import Argument, Context, Option
 import semcomp_platform as platform
 from semcomp_jobs import display
 from semcomp_jobs.commands.options import Actors, Address, Encoding, GpuShare, Json, ModelPath, Ray, Settings, Source
+from semcomp_jobs.completion import shipped_models
 from semcomp_jobs.console import api_keywords, show, working
 
 
@@ -19,7 +20,10 @@ def evaluate(
     source: Source = None,
     split: Annotated[str | None, Option(help="train, dev, test or all. By default test; all of a new table.")] = None,
     raw_text: Annotated[bool, Option("--raw-text", help="Use the model's parser, not the corpus's trees.")] = False,
-    against: Annotated[str | None, Option(metavar="MODEL", help="Score this too, and test each difference.")] = None,
+    against: Annotated[
+        str | None,
+        Option(metavar="MODEL", help="Score this too, and test each difference.", autocompletion=shipped_models),
+    ] = None,
     out: Annotated[str | None, Option(help="A folder to keep the results in. By default the model's run.")] = None,
     errors: Annotated[
         bool, Option("--errors", help="Print each label's precision and recall, confusions and the worst rows.")

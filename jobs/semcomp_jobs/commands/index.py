@@ -8,6 +8,7 @@ from typer import Argument, Context, Option
 import semcomp_platform as platform
 from semcomp.io.terminal import plain
 from semcomp_jobs.commands.options import Actors, Address, Encoding, GpuShare, Json, Ray
+from semcomp_jobs.completion import shipped_models
 from semcomp_jobs.console import api_keywords, seldom_collecting, show, working
 
 
@@ -30,7 +31,12 @@ def index(
     context: Context,
     source: Annotated[str, Argument(help="A folder of documents or a table, as a path, URI, glob or hf:NAME.")],
     out: Annotated[str, Argument(metavar="INDEX", help="A new folder, or an index to bring up to date.")],
-    model: Annotated[str | None, Option(help="To embed with. By default one is adapted to the documents.")] = None,
+    model: Annotated[
+        str | None,
+        Option(
+            help="The model to embed with. By default one is adapted to the documents.", autocompletion=shipped_models
+        ),
+    ] = None,
     column: Annotated[str | None, Option(help="A table's column of texts. By default text.")] = None,
     title: Annotated[str | None, Option(help="Its column of titles. By default any title; '' is none.")] = None,
     id: Annotated[str | None, Option(help="Its column of ids. By default any id; with '', rows go by text.")] = None,

@@ -19,7 +19,7 @@ from semcomp_jobs.console import show, working
 app = typer.Typer(help="See and stop submitted jobs.", no_args_is_help=True, rich_markup_mode=None)
 
 Dashboard = Annotated[str, Option(envvar="RAY_API_SERVER_ADDRESS", help="The cluster's dashboard: http://HOST:8265.")]
-JobId = Annotated[str, Argument(metavar="ID")]
+JobId = Annotated[str, Argument(metavar="ID", help="As submit printed it.")]
 
 
 def _recipe_argument(context: Any, command: list[str]) -> str | None:
@@ -60,7 +60,7 @@ def _leave_as(job: dict[str, Any], as_json: bool) -> None:
 
 def submit(
     context: typer.Context,
-    command: Annotated[list[str], Argument(metavar="-- COMMAND...", help="Such as: run sst/tree-lstm --out s3://…")],
+    command: Annotated[list[str], Argument(metavar="-- COMMAND...", help="Such as `run sst/tree-lstm --out s3://…`.")],
     address: Dashboard,
     plugins: Annotated[list[Path] | None, Option("--plugin", help="A project, wheel or .py file to send.")] = None,
     variables: Annotated[list[str] | None, Option("--env", metavar="NAME[=VALUE]", help="A variable to set.")] = None,
@@ -88,7 +88,9 @@ def submit(
 
 @app.command()
 def status(
-    address: Dashboard, job: Annotated[str | None, Argument(metavar="[ID]")] = None, as_json: Json = False
+    address: Dashboard,
+    job: Annotated[str | None, Argument(metavar="[ID]", help="By default every job.")] = None,
+    as_json: Json = False,
 ) -> None:
     """Show how a job stands, or all of them."""
     with working(as_json):

@@ -13,6 +13,7 @@ from typer import Argument, Option
 from semcomp.errors import FULL_INSTALL, UserError
 from semcomp.io.terminal import plain
 from semcomp_jobs.commands.options import Json
+from semcomp_jobs.completion import shipped_models
 from semcomp_jobs.console import seldom_collecting, show, working
 
 if TYPE_CHECKING:
@@ -99,17 +100,19 @@ def _conditions(given: Sequence[str]) -> dict[str, dict[str, Any]]:
 
 def search(
     vectors: Annotated[str, Argument(metavar="INDEX", help="What semcomp index built, or semcomp embed wrote.")],
-    query: str,
+    query: Annotated[str, Argument(help="What to search for, in quotes.")],
     top: Annotated[int, Option(min=1, max=10_000, help="How many hits to give.")] = 10,
     where: Annotated[
         list[str] | None, Option(metavar="COLUMN=VALUE", help="Or !=, <, <=, >, >=, ^= (starts with); may be repeated.")
     ] = None,
-    rerank: Annotated[str | None, Option(metavar="MODEL", help="A model of pairs or a cross-encoder.")] = None,
+    rerank: Annotated[
+        str | None, Option(metavar="MODEL", help="A model of pairs or a cross-encoder.", autocompletion=shipped_models)
+    ] = None,
     bm25: Annotated[
         bool | None, Option("--bm25/--no-bm25", help="Fuse with keyword search. By default only in an index.")
     ] = None,
     model: Annotated[str | None, Option(help="For embeddings. By default the one that made them.")] = None,
-    column: Annotated[str | None, Option(help="That was embedded, if the embeddings do not say.")] = None,
+    column: Annotated[str | None, Option(help="The embedded column, if the embeddings do not say.")] = None,
     language: Annotated[str | None, Option(help="For embeddings, as de or de,fr. By default theirs.")] = None,
     as_json: Json = False,
 ) -> None:

@@ -15,6 +15,7 @@ from typer import Argument, Option
 from semcomp.errors import FULL_INSTALL, UserError, unknown
 from semcomp.io.terminal import plain
 from semcomp_jobs.commands.options import Address, Json, Settings
+from semcomp_jobs.completion import shipped_models
 from semcomp_jobs.console import show, working
 
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ log = logging.getLogger(__name__)
 
 
 def serve(
-    models: Annotated[list[str], Argument(metavar="MODEL...", help=_MODELS)],
+    models: Annotated[list[str], Argument(metavar="MODEL...", help=_MODELS, autocompletion=shipped_models)],
     host: Annotated[str, Option(help="0.0.0.0 lets other machines in; set $SEMCOMP_API_KEY first.")] = "127.0.0.1",
     port: Annotated[int, Option(min=0, max=65535, help="0 takes any that is free.")] = 8000,
     settings: Settings = None,

@@ -12,9 +12,9 @@ from semcomp_jobs.console import show, working
 
 How = Annotated[Literal["greedy", "sample", "beam"], Option(help="The likeliest word, a drawn one, or beam search.")]
 Beam = Annotated[int, Option(min=1, max=1000, help="The beam's width.")]
-Temperature = Annotated[float, Option(help="Of sampling; under 1 is more careful.")]
+Temperature = Annotated[float, Option(help="For sampling; under 1 favours the likelier words.")]
 Longest = Annotated[int, Option(min=1, max=512, help="The most words to write in a sentence.")]
-Seed = Annotated[int, Option(min=0)]
+Seed = Annotated[int, Option(min=0, help="The seed for sampling.")]
 
 
 def _lines(results: list[dict[str, Any]]) -> Iterator[str]:
@@ -47,8 +47,8 @@ def generate(
 
 def interpolate(
     model: ModelPath,
-    first: str,
-    second: str,
+    first: Annotated[str, Argument(help="The sentence to start from.")],
+    second: Annotated[str, Argument(help="The sentence to end at.")],
     steps: Annotated[int, Option(min=2, max=1000, help="Points on the line, with both ends.")] = 5,
     how: How = "greedy",
     beam: Beam = 5,
@@ -67,9 +67,9 @@ def interpolate(
 def neighbours(
     model: ModelPath,
     embeddings: Annotated[str, Argument(help="What semcomp embed wrote with this model.")],
-    texts: Annotated[list[str], Argument(metavar="TEXT...")],
+    texts: Annotated[list[str], Argument(metavar="TEXT...", help="Each in its own quotes.")],
     top: Annotated[int, Option(min=1, max=1000, help="How many for each text.")] = 10,
-    column: Annotated[str | None, Option(help="That was embedded, if the folder does not say.")] = None,
+    column: Annotated[str | None, Option(help="The embedded column, if the folder does not say.")] = None,
     as_json: Json = False,
 ) -> None:
     """Find the texts of an embedded corpus that are nearest by cosine."""

@@ -60,7 +60,7 @@ def directed(u: np.ndarray, v: np.ndarray) -> np.ndarray:
 
 
 class ProbeConfig(Config):
-    folds: int = Field(10, ge=2, le=20)
+    folds: int = Field(10, ge=2, le=20, description="Of cross-validation.")
 
 
 class Probe(Evaluation):

@@ -21,13 +21,13 @@ from semcomp.serialization.unpackaged import CLASSES, import_from, is_class_name
 from semcomp_platform.corpora.hiding import SETS
 from semcomp_platform.recipes.effects import defines_model, idle_settings, search_entries, with_applicable_search
 from semcomp_platform.recipes.inheritance import FINE_TUNING, as_part, with_base_parts
+from semcomp_platform.recipes.names import FOLDER, recipe_names
 from semcomp_platform.recipes.schema import FORMAT_VERSION, PARTS, Recipe, is_model_path
 from semcomp_platform.recipes.settings import MAX_CHARACTERS, MAX_DEPTH, nested, parse_setting, parse_yaml
 
 RecipeLike = str | os.PathLike[str] | Mapping[str, Any] | Recipe
 Settings = Mapping[str, Any] | Sequence[str]
 
-_FOLDER = Path(__file__).parent
 _DEFAULTS = {part: Recipe.model_fields[part].default for part in ("tokenizer", "words", "task")}
 _PATHS = {"source": (), "vectors": ("auto", "glove", "none"), "lexicon": ("nrc",), "treebank": ("auto",)}
 _PATHS["morphology"] = ("auto",)
@@ -87,16 +87,12 @@ def _keys(values: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
             yield f"{key}.name"
 
 
-def recipe_names() -> list[str]:
-    return sorted(file.relative_to(_FOLDER).with_suffix("").as_posix() for file in _FOLDER.glob("*/*.yaml"))
-
-
 def describe(name: str) -> str:
     return read_recipe(name).get("description", "")
 
 
 def is_built_in(description: str) -> bool:
-    return any(description in file.read_text(encoding="utf-8") for file in _FOLDER.glob("*/*.yaml"))
+    return any(description in file.read_text(encoding="utf-8") for file in FOLDER.glob("*/*.yaml"))
 
 
 def read_recipe(name: str) -> dict[str, Any]:
@@ -247,7 +243,7 @@ def merged(base: Any, change: Any) -> Any:
 
 
 def _read(name: str, beside: AnyPath, children: list[AnyPath]) -> _Layers:
-    path = _FOLDER / f"{name}.yaml" if name in recipe_names() else _located(name, beside)
+    path = FOLDER / f"{name}.yaml" if name in recipe_names() else _located(name, beside)
     if not path.is_file() and not path.name.lower().endswith((".yaml", ".yml")):
         raise unknown("recipe", name, recipe_names())
     if path in children or len(children) > MAX_DEPTH:

@@ -25,16 +25,16 @@ PARTS = {"corpus": CORPORA, "tokenizer": TOKENIZERS, "words": WORDS, "encoder": 
 class Recipe(Config):
     """Build one with `Recipe.of`, which checks each part against its own settings and writes out their defaults."""
 
-    format_version: int = FORMAT_VERSION
+    format_version: int = Field(FORMAT_VERSION, description="Of the recipe's format.")
     title: str = Field("", description="What reports call it. By default its name, or its file's.")
-    description: str = ""
-    corpus: Any
-    source: str | None = None
+    description: str = Field("", description="A sentence for lists and the model card.")
+    corpus: Any = Field(description="How the data is read.")
+    source: str | None = Field(None, description="The data: a path, URI, glob or hf:NAME, as --source takes it.")
     vectors: str = Field("auto", description="A file, glove, none, or auto for the one under $SEMCOMP_DATA/vectors.")
-    tokenizer: Any = "treebank"
-    words: Any = "table"
-    encoder: Any
-    task: Any = "classify"
+    tokenizer: Any = Field("treebank", description="How a text is split into tokens.")
+    words: Any = Field("table", description="The token embedding, which gives each token a vector.")
+    encoder: Any = Field(description="How the tokens' vectors are composed.")
+    task: Any = Field("classify", description="What is learned, and how it is scored.")
     parser: Any = Field("auto", description="A parser, auto, or the path of a model folder whose parser to borrow.")
     reparse: bool = Field(False, description="Train on the parser's trees even if the corpus has its own.")
     start_from: str | None = Field(None, description="A model or a transformer, whose parts and weights to take.")

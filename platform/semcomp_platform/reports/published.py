@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from semcomp_platform.recipes.effects import defines_model, search_entries
-from semcomp_platform.recipes.loader import load_recipe, read_recipe, recipe_names
+from semcomp_platform.recipes.loader import load_recipe, read_recipe
+from semcomp_platform.recipes.names import recipe_names
 from semcomp_platform.reports.gather import ReportedRun
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from semcomp.io.hub import on_hub
 from semcomp.registry import ENCODERS, TASKS, WORDS
-from semcomp_platform.recipes.loader import recipe_names
+from semcomp_platform.recipes.names import recipe_names
 from semcomp_platform.recipes.resources import MODELS
 from semcomp_platform.reports.gather import Group, ReportedRun
 

@@ -134,6 +134,7 @@ def _add_models(api: FastAPI, handler: Handler) -> None:
 
     @api.get("/v1/models/{name:path}", response_model=schemas.ServedModel, responses=_ERRORS, openapi_extra=_KEYED)
     async def model(request: Request, name: Annotated[str, first]) -> Response:
+        """One served model or index, by its name."""
         handler.admit(request.scope)
         return _as_json(entry(name, await handler.queues[handler.served(name)].facts()))
 

@@ -15,7 +15,9 @@ Truncate = Annotated[
         examples=[None],
     ),
 ]
-Dimensions = Annotated[int | None, Field(ge=1, description="Keep each vector's first numbers alone.", examples=[None])]
+Dimensions = Annotated[
+    int | None, Field(ge=1, description="Keep each vector's first dimensions alone.", examples=[None])
+]
 Normalize = Annotated[bool | None, Field(description="Scale each vector to length 1, after cutting it to dimensions.")]
 EncodingFormat = Annotated[Literal["float", "base64"] | None, Field(description="base64 is little-endian float32.")]
 Texts = Annotated[str | list[str], Field(description="A text, or a list of them.", examples=[["Not bad at all."]])]
@@ -256,7 +258,7 @@ class Prediction(BaseModel):
     """It has `label`, `labels` or, from a model that learned a number, `score` alone."""
 
     index: int
-    label: str | None = Field(None, description="Null if the model declines. From a parser, the top categories.")
+    label: str | None = Field(None, description="Null if the model abstains. From a parser, the top categories.")
     labels: list[str] | None = Field(None, description="From a model of several labels a text: the likeliest first.")
     probabilities: dict[str, float] | None = Field(None, description="Beside labels, each is independent of the rest.")
     reason: str | None = Field(None, description="If the model cannot read the text, why it gives no label or score.")
@@ -269,7 +271,7 @@ class Prediction(BaseModel):
     differences: list[Characters] | None = Field(None, description="From a matcher: what differs in the first text.")
     second_differences: list[Characters] | None = Field(None, description="Likewise, in the second.")
     phrases: list[LabelledSpan] | None = Field(None, description="From a tree model.")
-    known: list[KnownSpan] | None = Field(None, description="From a model that knows some phrases whole: those.")
+    known: list[KnownSpan] | None = Field(None, description="From a model with a phrase lexicon: its matches.")
     tree: str | None = Field(None, description="From a tree model, in brackets.")
     entities: list[Span] | None = Field(None, description="From a relation model: e1 and e2.")
     constituent: Span | None = Field(None, description="From a relation model: the smallest that holds both.")

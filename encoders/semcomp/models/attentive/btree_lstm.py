@@ -17,8 +17,8 @@ from semcomp.structure.trees import Forest
 
 
 class BTreeConfig(PairConfig):
-    operators: int = Field(4, ge=1, le=64)
-    operator_size: int = Field(100, ge=1)
+    operators: int = Field(4, ge=1, le=64, description="How many comparisons the gate picks among.")
+    operator_size: int = Field(100, ge=1, description="The width of each one's hidden layer.")
 
 
 class BTreeLSTM(PairEncoder):

@@ -16,7 +16,7 @@ from semcomp.structure.trees import Indices
 
 
 class PairConfig(Config):
-    size: int = Field(300, ge=1)
+    size: int = Field(300, ge=1, description="The dimensions of a hidden state.")
     dropout: float = Field(0.0, ge=0, lt=1, description="On the word vectors, and between the stages.")
 
 
@@ -24,7 +24,7 @@ class MatchingConfig(PairConfig):
     """Additions to the paper's model, which help it learn to align and compare from few pairs. All are optional."""
 
     enhanced: bool = Field(False, description="Compare a word with what it attends to by difference and product too.")
-    pooling: Literal["last", "mean", "max"] = "last"
+    pooling: Literal["last", "mean", "max"] = Field("last", description="How the states become one vector.")
 
 
 class WordByWordConfig(MatchingConfig):

@@ -18,10 +18,10 @@ Reader = Literal["bilstm", "feedforward"]
 
 
 class ESIMConfig(PairConfig):
-    encoding: Reader = "bilstm"
-    composition: Reader = "bilstm"
+    encoding: Reader = Field("bilstm", description="The layer before attention.")
+    composition: Reader = Field("bilstm", description="The layer after attention.")
     enhanced: bool = Field(True, description="Whether local inference has the differences and products.")
-    pooling: Literal["mean-max", "sum"] = "mean-max"
+    pooling: Literal["mean-max", "sum"] = Field("mean-max", description="How the states become one vector.")
     sides: Literal["both", "premise", "hypothesis"] = Field("both", description="Whose attention is kept.")
 
 

@@ -16,7 +16,7 @@ from semcomp.structure.trees import ranges
 
 
 class AutoencoderConfig(Config):
-    size: int = Field(300, ge=1)
+    size: int = Field(300, ge=1, description="The dimensions of the code.")
     slots: int = Field(4, ge=1, description="How many stretches a sentence is cut into.")
 
 

@@ -29,7 +29,9 @@ _WEIGHTS = {
 
 
 class MitchellLapataConfig(Config):
-    composition: Literal["no-composition", "add", "weighted-add", "kintsch", "multiply", "combined"] = "combined"
+    composition: Literal["no-composition", "add", "weighted-add", "kintsch", "multiply", "combined"] = Field(
+        "combined", description="Which of the paper's models."
+    )
     neighbours: int = Field(20, ge=1, description="Kintsch's: how many of the second word's are candidates.")
 
 

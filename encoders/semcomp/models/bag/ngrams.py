@@ -14,7 +14,7 @@ from semcomp.sentences import Sentences
 
 class NGramsConfig(Config):
     order: int = Field(1, ge=1, le=5, description="The longest run of words that is a feature.")
-    lowercase: bool = True
+    lowercase: bool = Field(True, description="Read words in lower case.")
     binary: bool = Field(False, description="Count a feature once in a text, however often it comes.")
 
 

@@ -16,13 +16,13 @@ from semcomp.sentences import Sentences
 
 
 class ByteNetConfig(Config):
-    size: int = Field(128, ge=2, multiple_of=2)
+    size: int = Field(128, ge=2, multiple_of=2, description="The channels between blocks.")
     dilations: list[Annotated[int, Field(ge=1)]] = Field(
         [1, 2, 4, 8, 16], min_length=1, description="A block for each."
     )
     repeats: int = Field(1, ge=1, description="Of the whole series of blocks.")
-    window: int = Field(3, ge=1, le=64)
-    pooling: How = "max"
+    window: int = Field(3, ge=1, le=64, description="The width of a convolution.")
+    pooling: How = Field("max", description="How the states become one vector.")
     dropout: float = Field(0.0, ge=0, lt=1, description="On the word vectors.")
 
 

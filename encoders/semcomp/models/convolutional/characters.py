@@ -26,7 +26,7 @@ _COLUMNS = np.array([ALPHABET.find(chr(point)) for point in range(256)])
 class CharacterNetworkConfig(Config):
     length: int = Field(258, ge=123, le=8192, description="Only so many characters of a text are read.")
     features: int = Field(96, ge=1, description="Of each convolution.")
-    size: int = Field(256, ge=1)
+    size: int = Field(256, ge=1, description="The width of the full layers.")
     pooling: Literal["flat", "max", "layers"] = Field(
         "flat", description="The last frames side by side; their maximum; or that of each convolution's frames."
     )

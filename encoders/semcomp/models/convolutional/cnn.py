@@ -18,7 +18,9 @@ from semcomp.sentences import Sentences
 
 class CNNConfig(Config):
     size: int = Field(100, ge=1, description="Filters for each width of window.")
-    windows: list[Annotated[int, Field(ge=1, le=64)]] = Field([3, 4, 5], min_length=1)
+    windows: list[Annotated[int, Field(ge=1, le=64)]] = Field(
+        [3, 4, 5], min_length=1, description="Their widths, in words."
+    )
     dropout: float = Field(0.0, ge=0, lt=1, description="On the word vectors.")
 
 

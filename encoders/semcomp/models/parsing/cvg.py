@@ -27,7 +27,7 @@ DRAWN = 12
 
 
 class CVGConfig(PCFGConfig):
-    size: int = Field(25, ge=1, le=128)
+    size: int = Field(25, ge=1, le=128, description="The dimensions of a node's vector.")
     tied: bool = Field(False, description="One matrix and one scoring vector for every pair of categories.")
     min_count: int = Field(2, ge=1, description="Rarer pairs of categories share a matrix.")
     folds: int = Field(10, ge=2, le=100, description="A training sentence is parsed by the grammar of the other folds.")

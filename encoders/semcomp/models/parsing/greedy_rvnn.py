@@ -54,7 +54,9 @@ def _neighbours(gold: Forest, firsts: Indices) -> tuple[Indices, Indices]:
 
 class GreedyConfig(RvNNConfig):
     context: int = Field(0, ge=0, le=8, description="Words on each side of a phrase that its vector also reads.")
-    loss: Literal["tree", "joins"] = "tree"
+    loss: Literal["tree", "joins"] = Field(
+        "tree", description="Whether whole trees are scored in training, or each join."
+    )
 
 
 class ContextCell(RvNNCell):

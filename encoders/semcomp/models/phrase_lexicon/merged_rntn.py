@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 import torch
+from pydantic import Field
 from torch import Tensor, nn
 
 from semcomp import engine
@@ -20,7 +21,7 @@ How = Literal["bilinear", "gated", "tensor"]
 
 
 class MergedConfig(PhraseLexiconConfig, RNTNConfig):
-    merge: How = "bilinear"
+    merge: How = Field("bilinear", description="How the composed vector and the lexicon's are merged.")
 
 
 class Merge(nn.Module):

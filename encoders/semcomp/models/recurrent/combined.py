@@ -15,7 +15,7 @@ from semcomp.sentences import Sentences
 
 class CombinedConfig(ChainConfig):
     size: int = Field(150, ge=2, multiple_of=2, description="Of each of the two vectors.")
-    cell: Literal["gru", "lstm"] = "gru"
+    cell: Literal["gru", "lstm"] = Field("gru", description="The recurrent cell.")
 
 
 class Combined(Encoder):

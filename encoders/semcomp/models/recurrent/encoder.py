@@ -18,7 +18,7 @@ from semcomp.sentences import Sentences
 
 class ChainConfig(Config):
     size: int = Field(150, ge=1, description="Of each direction.")
-    pooling: Literal["last", How] = "max"
+    pooling: Literal["last", How] = Field("max", description="How the states become one vector.")
     dropout: float = Field(0.0, ge=0, lt=1, description="On the word vectors.")
 
 

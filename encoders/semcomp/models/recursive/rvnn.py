@@ -11,7 +11,7 @@ from semcomp.models.recursive.encoder import RecursiveEncoder
 
 
 class RvNNConfig(Config):
-    size: int = Field(30, ge=1)
+    size: int = Field(30, ge=1, description="The dimensions of a node's vector.")
     dropout: float = Field(0.0, ge=0, lt=1, description="On the word vectors.")
 
 

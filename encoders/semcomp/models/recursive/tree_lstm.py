@@ -8,7 +8,7 @@ from semcomp.models.recursive.encoder import RecursiveEncoder
 
 
 class TreeLSTMConfig(Config):
-    size: int = Field(150, ge=1)
+    size: int = Field(150, ge=1, description="The dimensions of a node's vector.")
     dropout: float = Field(0.0, ge=0, lt=1, description="On the word vectors.")
 
 

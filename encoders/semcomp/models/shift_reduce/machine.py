@@ -24,7 +24,7 @@ Policy = Callable[[Indices, Tensor | None], Flags]
 
 
 class MachineConfig(Config):
-    size: int = Field(150, ge=1)
+    size: int = Field(150, ge=1, description="The dimensions of a node's vector.")
     tracker: int = Field(40, ge=0, description="The size of the tracker's state.")
     dropout: float = Field(0.0, ge=0, lt=1, description="On the word vectors.")
 

@@ -12,7 +12,7 @@ from semcomp.models.subword.composer import Composer, ComposerConfig
 
 
 class CharBiLSTMConfig(ComposerConfig):
-    character_size: int = Field(32, ge=1)
+    character_size: int = Field(32, ge=1, description="The dimensions of a character's vector.")
     hidden: int = Field(128, ge=1, description="Of each direction.")
 
 

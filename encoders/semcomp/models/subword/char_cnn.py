@@ -17,11 +17,11 @@ from semcomp.structure.trees import offsets_of
 
 
 class CharCNNConfig(ComposerConfig):
-    character_size: int = Field(15, ge=1)
+    character_size: int = Field(15, ge=1, description="The dimensions of a character's vector.")
     filters: list[Annotated[int, Field(ge=1)]] = Field(
         [25, 50, 75, 100, 125, 150], min_length=1, max_length=16, description="How many of width 1, 2 and so on."
     )
-    highways: int = Field(1, ge=0, le=16)
+    highways: int = Field(1, ge=0, le=16, description="The number of highway layers.")
 
 
 class CharCNN(Composer):

@@ -30,7 +30,7 @@ AT_ONCE = 1024
 class ComposerConfig(Config):
     size: int | None = Field(None, ge=1, description="By default the pretrained vectors' width, or 300 without any.")
     table: bool = Field(True, description="Add a row of a word table to each known word's composed vector.")
-    lowercase: bool = True
+    lowercase: bool = Field(True, description="Read words in lower case.")
     min_count: int = Field(1, ge=1, description="A rarer word is known only if it has a pretrained vector.")
     extra: int = Field(50_000, ge=0, description="How many pretrained words to know that training never sees.")
     longest: int = Field(50, ge=2, le=1000, description="Of a longer word, so many characters at its ends are read.")

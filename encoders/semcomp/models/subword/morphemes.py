@@ -29,7 +29,7 @@ REMEMBERED = 200_000
 class MorphemesConfig(ComposerConfig):
     table: bool = False
     imitation: int = Field(0, ge=0)
-    composition: Literal["rvnn", "sum"] = "rvnn"
+    composition: Literal["rvnn", "sum"] = Field("rvnn", description="How a word's morphemes are combined.")
     long_stems: bool = Field(True, description="A known word may be the stem of another, as unkind is of unkindness.")
     kin: int | None = Field(4, ge=1, description="An unknown stem borrows from one with so many first letters.")
 

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Literal
 
+from pydantic import Field
+
 from semcomp.decoding.decoder import Attention, Decoder, DecoderConfig
 from semcomp.errors import UserError
 from semcomp.models.backbone import Backbone
@@ -11,8 +13,10 @@ from semcomp.tasks.generation.generation_task import GenerationTask
 
 
 class Seq2SeqConfig(DecoderConfig):
-    attention: Literal["none", "early", "late"] = "none"
-    score: Literal["dot", "mlp"] = "dot"
+    attention: Literal["none", "early", "late"] = Field(
+        "none", description="Whether the decoder attends before its recurrent step, or after."
+    )
+    score: Literal["dot", "mlp"] = Field("dot", description="The attention's scoring function.")
 
 
 class Seq2Seq(GenerationTask):

@@ -25,7 +25,7 @@ COLLAPSED = 1.0
 
 
 class VAEConfig(DecoderConfig):
-    latent: int = Field(32, ge=1)
+    latent: int = Field(32, ge=1, description="The dimensions of the latent code.")
     annealing: int = Field(0, ge=0, description="The steps over which the KL's weight rises from 0 to 1.")
     free_bits: float = Field(0.0, ge=0, description="The nats of a sentence's KL that cost nothing.")
 

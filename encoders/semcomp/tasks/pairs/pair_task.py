@@ -26,9 +26,13 @@ PairFeature = Literal["first", "second", "distance", "product"]
 
 
 class ComparisonConfig(Config):
-    parts: list[PairFeature] = Field(["first", "second", "distance", "product"], min_length=1)
+    parts: list[PairFeature] = Field(
+        ["first", "second", "distance", "product"],
+        min_length=1,
+        description="The features of the two vectors that are classified.",
+    )
     hidden: list[Annotated[int, Field(ge=1)]] = Field([300], description="The width of each hidden layer.")
-    activation: Literal["relu", "tanh", "sigmoid"] = "relu"
+    activation: Literal["relu", "tanh", "sigmoid"] = Field("relu", description="Of the hidden layers.")
     dropout: float = Field(0.0, ge=0, lt=1, description="On each layer's input.")
 
 

@@ -23,8 +23,8 @@ class RelatednessConfig(ComparisonConfig):
     parts: list[PairFeature] = Field(["distance", "product"], min_length=1)
     hidden: list[Annotated[int, Field(ge=1)]] = Field([50])
     activation: Literal["relu", "tanh", "sigmoid"] = "sigmoid"
-    low: float = 1
-    high: float = 5
+    low: float = Field(1, description="The corpus's lowest score.")
+    high: float = Field(5, description="The corpus's highest score.")
     grades: int = Field(5, ge=2, le=101, description="Evenly spaced, from `low` to `high`.")
 
     @model_validator(mode="after")

@@ -23,7 +23,7 @@ NEGATIVES = ("negative", "mined")
 
 class SpansConfig(Config):
     shortest: int = Field(6, ge=1, description="Tokens of a span that stands for a query.")
-    longest: int = Field(24, ge=1)
+    longest: int = Field(24, ge=1, description="The most tokens of such a span.")
     titles: float = Field(0.25, ge=0, le=1, description="The chance that a title is taken in place of a span.")
     scattered: float = Field(0.0, ge=0, le=1, description="The chance that a span's tokens come from all over.")
     keep: float = Field(0.1, ge=0, le=1, description="The chance that it stays in its document too.")

@@ -57,8 +57,8 @@ def _sentence(chance: random.Random) -> str:
 
 
 class SyntheticConfig(Config):
-    sentences: int = Field(3000, ge=10, le=1_000_000)
-    seed: int = 0
+    sentences: int = Field(3000, ge=10, le=1_000_000, description="How many to make.")
+    seed: int = Field(0, description="Of their random choice.")
 
 
 class Synthetic(SentimentTrees):

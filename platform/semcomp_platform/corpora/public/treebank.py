@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import ClassVar
 
 import pyarrow as pa
+from pydantic import Field
 
 from semcomp.config import Config
 from semcomp.errors import UserError
@@ -32,7 +33,7 @@ log = logging.getLogger(__name__)
 
 
 class TreebankConfig(Config):
-    encoding: str = "utf-8"
+    encoding: str = Field("utf-8", description="The files' text encoding.")
 
 
 @contextmanager

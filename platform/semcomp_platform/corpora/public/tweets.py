@@ -34,10 +34,12 @@ _EMOTICONS = Markers({}, True)
 
 
 class TweetsConfig(Config):
-    label_by: Literal["auto", "given", "emoticons", "hashtags"] = "auto"
+    label_by: Literal["auto", "given", "emoticons", "hashtags"] = Field(
+        "auto", description="Where a tweet's label comes from."
+    )
     seeds: str | None = Field(None, description="A file of hashtags and their polarities, in place of the built-in.")
-    text: str = Field("text", min_length=1)
-    label: str = Field("label", min_length=1)
+    text: str = Field("text", min_length=1, description="The column of texts.")
+    label: str = Field("label", min_length=1, description="The column of labels.")
     encoding: str | None = Field(None, description="By default UTF-8, and Latin-1 for Sentiment140's CSV.")
 
 

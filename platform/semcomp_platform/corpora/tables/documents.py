@@ -71,9 +71,9 @@ class Passages(Corpus):
 class DocumentsConfig(Config):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
-    text: str = Field("text", min_length=1)
+    text: str = Field("text", min_length=1, description="The column of texts.")
     title: str | None = Field("title", description="A column of titles, used if the table has it.")
-    encoding: str = "utf-8"
+    encoding: str = Field("utf-8", description="The files' text encoding.")
 
 
 class Documents(Passages):
@@ -162,8 +162,8 @@ def _held_out(record: Record) -> tuple[str, str] | None:
 
 
 class QueryPairsConfig(FileConfig):
-    query: str = Field("query", min_length=1)
-    document: str = Field("document", min_length=1)
+    query: str = Field("query", min_length=1, description="The column of queries.")
+    document: str = Field("document", min_length=1, description="The column of their documents.")
     title: str | None = Field("title", description="A column of the documents' titles, used if the table has it.")
     negative: str | None = Field("negative", description="A column of hard negatives, used if the table has it.")
 

@@ -17,12 +17,12 @@ from semcomp_platform.corpora.tables.table import FileConfig, LabelledFileConfig
 
 
 class TwoTextsConfig(FileConfig):
-    first: str = Field("sentence1", min_length=1)
-    second: str = Field("sentence2", min_length=1)
+    first: str = Field("sentence1", min_length=1, description="The column of first texts.")
+    second: str = Field("sentence2", min_length=1, description="The column of second texts.")
 
 
 class PairsConfig(TwoTextsConfig, LabelledFileConfig):
-    label: str = Field("label", min_length=1)
+    label: str = Field("label", min_length=1, description="The column of labels.")
 
 
 class Pairs(Table):
@@ -49,7 +49,7 @@ class Pairs(Table):
 
 
 class GradedPairsConfig(TwoTextsConfig, LabelledFileConfig):
-    score: str = Field("score", min_length=1)
+    score: str = Field("score", min_length=1, description="The column of scores.")
 
 
 class GradedPairs(Pairs):

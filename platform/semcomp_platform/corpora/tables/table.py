@@ -37,7 +37,7 @@ class FileConfig(Config):
     split: str | None = Field("split", description="A column of train, dev and test, used if the table has it.")
     group: str | None = Field(None, min_length=1, description="Rows that share this column's value stay in one split.")
     time: str | None = Field(None, min_length=1, description="A column of times. The latest rows become dev and test.")
-    encoding: str = "utf-8"
+    encoding: str = Field("utf-8", description="The files' text encoding.")
 
 
 class LabelledFileConfig(FileConfig):
@@ -53,8 +53,8 @@ class LabelledFileConfig(FileConfig):
 
 
 class TableConfig(LabelledFileConfig):
-    text: str = Field("text", min_length=1)
-    label: str = Field("label", min_length=1)
+    text: str = Field("text", min_length=1, description="The column of texts.")
+    label: str = Field("label", min_length=1, description="The column of labels.")
 
 
 class ColumnsConfig(LabelledFileConfig):
@@ -79,7 +79,7 @@ class ColumnsConfig(LabelledFileConfig):
 
 
 class LabelledColumnsConfig(ColumnsConfig):
-    label: str = Field("label", min_length=1)
+    label: str = Field("label", min_length=1, description="The column of labels.")
 
 
 def split_named(value: str | None, column: str | None, file: Path) -> str | None:

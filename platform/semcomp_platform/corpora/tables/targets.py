@@ -42,7 +42,9 @@ class TargetsConfig(ColumnsConfig):
         {}, max_length=MAX_LABELS, description="Labels that need have no rows: their names, or a description of each."
     )
     id: str | None = Field("id", min_length=1, description="A column that the lists of rows to look at carry.")
-    target: Literal["auto", "class", "labels", "number"] = "auto"
+    target: Literal["auto", "class", "labels", "number"] = Field(
+        "auto", description="What a row has: one class, several labels or a number. By default it is inferred."
+    )
     separator: str | None = Field(None, min_length=1, description="Between a cell's labels. By default | ; or a comma.")
     unlabelled: bool = Field(True, description="Keep the training rows that have no target, for a teacher.")
     blank: Literal["auto", "none", "unlabelled"] = Field(

@@ -1,0 +1,1 @@
+"""A module for each generated page, whose `blocks` gives its headings, paragraphs and tables."""
