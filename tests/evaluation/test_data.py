@@ -1,5 +1,7 @@
 """`semcomp data`, and the downloads of `run` and `evaluate`: from an empty cache, against servers on loopback."""
 
+import csv
+import gzip
 import re
 import shlex
 import shutil
@@ -53,7 +55,7 @@ def publisher(_sets_at_hand, tmp_path, monkeypatch):
                     (root / entry.path(file)).parent.mkdir(parents=True, exist_ok=True)
                     shutil.copy(folder / file, root / entry.path(file))
                 elif entry.archive.endswith(".zip"):
-                    with zipfile.ZipFile(root / entry.archive, "w") as zipped:
+                    with zipfile.ZipFile(root / entry.archive, "a") as zipped:
                         zipped.write(folder / file, f"inside/{file}")
                 else:
                     with tarfile.open(root / entry.archive, "w:gz") as archive:
@@ -131,16 +133,52 @@ def test_the_documented_commands_give_the_scores_of_the_sets_at_hand(mirror, tmp
     assert not mirror.asked
 
 
-@pytest.mark.parametrize("name", ["sugarcrepe-pp", "semantoneg", "trec", "simlex999", "paws"])
+@pytest.mark.parametrize("name", ["sugarcrepe-pp", "semantoneg", "trec", "simlex999", "paws", "nevir", "sick"])
 def test_a_set_comes_from_its_publisher_once(name, publisher, sets, tmp_path):
     folder = shutil.copytree(sets / catalog()[name].folder, tmp_path / "copy")
     if name == "paws":
         (folder / "dev.tsv").write_text("id\n1\ta\tb\t1\n2\tc\td\t0\n")
+    if name == "nevir":
+        (folder / "test.jsonl").write_bytes(gzip.decompress((folder / "test.jsonl.gz").read_bytes()))
     publisher.publish(name, folder)
     assert rows_in(name) == rows_in(name, folder)
     facts = cli.json("data", name, "--out", "data")["datasets"][name]
     assert facts["at_hand"] == "cache" and rows_in(name, tmp_path / "data") == rows_in(name, folder)
     assert len(publisher.asked) == len(catalog()[name].files)
+
+
+@pytest.mark.parametrize("name", ["scifact", "nfcorpus"])
+def test_a_search_set_comes_from_its_zip_once(name, publisher, tmp_path):
+    folder = write_beir(tmp_path / "copy")
+    if name == "nfcorpus":
+        shutil.copy(folder / "qrels/train.tsv", folder / "qrels/dev.tsv")
+    assert f"unpack {catalog()[name].source}" in cli.refusal("data", name, "--fetch")
+    publisher.publish(name, folder)
+    publisher.asked.clear()
+    for split in ("dev", "test"):
+        assert EVALUATIONS.build(name, None, split).read().equals(EVALUATIONS.build(name, folder, split).read())
+    assert cli.json("data", name, "--out", "data")["datasets"][name]["at_hand"] == "cache"
+    assert rows_in(name, tmp_path / "data" / name) == rows_in(name, folder) and publisher.asked == [f"/{name}.zip"]
+
+
+def test_the_copy_of_stsb_gives_the_publishers_rows(publisher, tmp_path):
+    rows = [('A man, "singing".', "He sings.", 4.5), ("A dog runs.", '"No," she said.', 0.25)]
+    (tmp_path / "sts-test.csv").write_text("".join(f"main\tx\t2012\t1\t{score}\t{a}\t{b}\n" for a, b, score in rows))
+    for name in catalog()["stsb"].files:
+        with (tmp_path / name).open("w", newline="") as file:
+            csv.writer(file).writerows(rows)
+    publisher.publish("stsb", tmp_path)
+    assert rows_in("stsb") == rows_in("stsb", tmp_path / "sts-test.csv") == rows
+    cli.json("data", "stsb", "--out", "data")
+    assert rows_in("stsb", tmp_path / "data/stsb") == rows
+
+
+def test_sick_is_downloaded_as_a_corpus_too(publisher, sets):
+    publisher.publish("sick", sets / "sick")
+    corpus = CORPORA.build("sick")
+    assert list(corpus.records(corpus.locate(None))) == list(corpus.records(sets / "sick")) != []
+    (corpus.locate(None) / "SICK_trial.txt").unlink()
+    assert (corpus.locate(None) / "SICK_trial.txt").is_file() and len(publisher.asked) == 3
 
 
 def test_a_segmenter_gets_its_words(publisher, tmp_path):
@@ -150,8 +188,8 @@ def test_a_segmenter_gets_its_words(publisher, tmp_path):
 
 
 def test_what_cannot_be_had_says_where_to_go_and_where_to_put_it(publisher, sets, tmp_path):
-    for command in (["data", "nevir", "--fetch"], ["evaluate", "starter", "--on=nevir"]):
-        assert re.search(r"put test.jsonl of https://\S+/NevIR into \$SEMCOMP_DATA/stress/nevir", cli.refusal(*command))
+    for command in (["data", "rare-words", "--fetch"], ["evaluate", "starter", "--on=rare-words"]):
+        assert re.search(r"unpack https://\S+/rw.zip into \$SEMCOMP_DATA/word-similarity/rw", cli.refusal(*command))
     assert re.search(r"https://\S+tgz into \$SEMCOMP_DATA/ag-news, .*--source", cli.refusal("prepare", "ag-news"))
     assert not publisher.asked
     dead = cli.refusal("evaluate", "starter", "--on=paws")

@@ -10,6 +10,7 @@ import pytest
 from semcomp import UserError
 from semcomp.features.bm25 import BM25
 from semcomp_platform import embed, evaluate, index, report, search
+from semcomp_platform.data.sources.catalog import catalog
 from semcomp_platform.evaluations import members
 from semcomp_platform.evaluations.retrieval import trec_scores
 from semcomp_platform.registry import EVALUATIONS
@@ -131,6 +132,7 @@ def test_too_many_documents_are_refused_before_any_is_embedded(cli, beir, monkey
 def test_the_suite_finds_the_sets_that_are_at_hand(cli, tmp_path, monkeypatch):
     write_beir(tmp_path / "scifact")
     monkeypatch.setenv("SEMCOMP_DATA", str(tmp_path))
+    monkeypatch.setitem(catalog(), "nfcorpus", catalog()["nfcorpus"].model_copy(update={"files": {}}))
     done = cli.json("evaluate", "starter-embed", "--on=search", "--split=dev")
     assert done["evaluations"]["scifact.dev"]["count"] == 40 and "$SEMCOMP_DATA/nfcorpus" in done["skipped"]["nfcorpus"]
     assert "20 of the set's 300" in cli.json("evaluate", "starter-embed", "--on=scifact")["subset"]

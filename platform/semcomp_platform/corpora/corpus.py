@@ -104,7 +104,7 @@ class Corpus(Component, ABC):
         if self.download:
             return fetched(self.download, entry)
         if entry:
-            raise entry.missing()
+            return entry.fetch_folder()
         raise UserError("This corpus has no file of its own; give yours with --source.")
 
     def files(self, source: Path) -> list[Path]:

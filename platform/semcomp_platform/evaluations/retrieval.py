@@ -17,9 +17,10 @@ from semcomp.metrics.error_analysis import LISTED, LONGEST_TEXT
 from semcomp.text.passages import titled
 from semcomp_platform.corpora.tables.beir import Beir, Document, Query, with_dev
 from semcomp_platform.corpora.tables.documents import PairTable, QueryPairs, QueryPairsConfig, text_key
+from semcomp_platform.data.sources.catalog import listed_at
 from semcomp_platform.data.sources.directory import existing_tables
 from semcomp_platform.data.tables.faults import log
-from semcomp_platform.evaluations.evaluation import Evaluation, Items, Metrics
+from semcomp_platform.evaluations.evaluation import Evaluation, Items, Metrics, unfit_on_failure
 from semcomp_platform.registry import Unfit
 
 DEPTH = 100
@@ -57,7 +58,10 @@ class Search(Evaluation):
     """By default it is found from the documents."""
 
     def beir(self) -> Beir:
-        if not (source := self.located()) or not (found := Beir.at(source)):
+        if not self.located() and (entry := listed_at(self.folder)):
+            with unfit_on_failure():
+                self.source = entry.fetch_folder()
+        if not self.source or not (found := Beir.at(self.source)):
             raise self.lacking(f"The corpus and queries of {self.origin} are")
         return found
 

@@ -1,8 +1,9 @@
 """Cosine similarity against human ratings."""
 
+import csv
 import math
 from collections.abc import Sequence
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import polars as pl
 
@@ -14,6 +15,11 @@ def rating(field: str) -> float:
     if not math.isfinite(value := float(field)):
         raise ValueError
     return value
+
+
+def _quoted_pair(line: str) -> dict[str, Any]:
+    first, second, score = next(csv.reader([line]))
+    return {"text": first.strip(), "text2": second.strip(), "score": rating(score)}
 
 
 class Cosine(Evaluation):
@@ -31,10 +37,15 @@ class Cosine(Evaluation):
 
 
 class STSB(Cosine):
+    """It is the publisher's tab-separated `sts-test.csv`, or the CSV `stsb-en-test.csv` that is downloaded."""
+
     folder, origin, whole, has_dev = "stsb", "the STS Benchmark (Cer et al. 2017)", 1379, True
 
     def read(self) -> pl.DataFrame:
-        return self.lines(f"sts-{self.split}.csv", pair(5, 6, score=(4, rating)))
+        original, copy = f"sts-{self.split}.csv", f"stsb-en-{self.split}.csv"
+        if not self.find(original) and (self.source is None or self.find(copy)):
+            return self.lines(copy, _quoted_pair)
+        return self.lines(original, pair(5, 6, score=(4, rating)))
 
 
 class WordSim(Cosine):

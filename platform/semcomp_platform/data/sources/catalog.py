@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import shutil
 from functools import cache
 from pathlib import Path
 
@@ -11,7 +12,11 @@ from pydantic import Field
 
 from semcomp.config import Config
 from semcomp.errors import UserError
+from semcomp.io.atomic import atomic_write
+from semcomp.io.cache import cache_folder
+from semcomp.io.files import fingerprint
 from semcomp.io.hashes import remembered_sha256
+from semcomp.io.locks import lock_on
 from semcomp_platform.data.sources.directory import data_folder
 from semcomp_platform.data.sources.downloads import Download, unpacked
 from semcomp_platform.data.sources.mirror import Mirror
@@ -68,6 +73,19 @@ class DataSet(Config):
         if not self.files:
             raise self.missing(otherwise)
         return {name: unpacked(fetched(download, self, otherwise), name) for name, download in self.downloads.items()}
+
+    def fetch_folder(self) -> Path:
+        """The same in one folder of the cache, for a reader that takes a folder."""
+        if not self.files:
+            raise self.missing()
+        with lock_on(folder := cache_folder() / "downloads" / fingerprint(self.files) / Path(self.folder).name):
+            if not all((folder / name).is_file() for name in self.files):
+                files = self.fetch()
+                with atomic_write(folder) as draft:
+                    for name, file in files.items():
+                        (draft / name).parent.mkdir(parents=True, exist_ok=True)
+                        shutil.copyfile(file, draft / name)
+        return folder
 
 
 @cache

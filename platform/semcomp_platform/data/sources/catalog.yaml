@@ -6,6 +6,12 @@ stsb:
   size: 5,749 / 1,500 / 1,379 pairs
   terms: scores CC BY-SA 4.0; the texts under their sources' terms, some of which must be agreed to
   source: http://ixa2.si.ehu.es/stswiki/images/4/48/Stsbenchmark.tar.gz
+  # A third party's copy, as CSV of the two sentences and the score.
+  address: https://raw.githubusercontent.com/PhilipMay/stsb-multi-mt/30de0dec4ee199b7f42351d3f1a0b19592955385/data
+  files:
+    stsb-en-train.csv: e1e84fec60bbb598735552f54a35f4949904a484750fd2cb11e2720e49f63da6
+    stsb-en-dev.csv: d29586e96558c4eb52cf5ea5d14e9c24d3bf0e44f111b017caba43a5adc33226
+    stsb-en-test.csv: 11523b625219e94e9ca05d2816b5f02cac1614c5894fe657376fa0806378d053
 sick:
   title: SICK (Marelli et al. 2014)
   folder: sick
@@ -13,6 +19,12 @@ sick:
   terms: CC BY-NC-SA 3.0
   source: https://alt.qcri.org/semeval2014/task1/
   how: put SICK_train.txt, SICK_trial.txt and SICK_test_annotated.txt of SemEval-2014's task 1, {source},
+  # A third party's copy.
+  address: https://raw.githubusercontent.com/brmson/dataset-sts/e1d3375f5b3bc24f21aa4e46f96eb379e9fc1081/data/sts/sick2014
+  files:
+    SICK_train.txt: 266cf8047149bd1d68138dd30439f3122bff30069740ac6705bb6197d9f1b48e
+    SICK_trial.txt: 5a88cfb62f8c6bd2a3cce0f2421ba2cb8c2be5ab4a800f6f01e2c64aafb7db56
+    SICK_test_annotated.txt: 2b8aa806658d6fc23c6824c83776c2d4fee7556000817b5ec0f982861413b7d0
 wordsim353:
   title: WordSim-353 (Finkelstein et al. 2002)
   folder: word-similarity/wordsim353
@@ -61,6 +73,9 @@ nevir:
   terms: MIT
   source: https://huggingface.co/datasets/orionweller/NevIR
   how: put test.jsonl of {source}
+  address: https://huggingface.co/datasets/orionweller/NevIR/resolve/6263585072ce3b435ed09658613553fbf4e74184
+  files:
+    test.jsonl: 5eb79ec32e82ff17ef6c2f47b75baca182013053ed74672d426bbc338af05d67
 sugarcrepe-pp:
   title: SugarCrepe++ (Dumpala et al. 2024)
   folder: stress/sugarcrepe-pp
@@ -105,12 +120,27 @@ scifact:
   size: 5,183 abstracts and 300 test queries
   terms: claims CC BY, abstracts ODC-By
   source: https://public.ukp.informatik.tu-darmstadt.de/thakur/BEIR/datasets/scifact.zip
+  address: &beir https://public.ukp.informatik.tu-darmstadt.de/thakur/BEIR/datasets
+  archive: scifact.zip
+  files:
+    corpus.jsonl: &scifact 536e14446a0ba56ed1398ab1055f39fe852686ecad24a6306c80c490fa8e0165
+    queries.jsonl: *scifact
+    qrels/train.tsv: *scifact
+    qrels/test.tsv: *scifact
 nfcorpus:
   title: NFCorpus (Boteva et al. 2016)
   folder: nfcorpus
   size: 3,633 documents and 323 test queries
   terms: academic use
   source: https://public.ukp.informatik.tu-darmstadt.de/thakur/BEIR/datasets/nfcorpus.zip
+  address: *beir
+  archive: nfcorpus.zip
+  files:
+    corpus.jsonl: &nfcorpus efe5be03f8c5b86a5870102d0599d227c8c6e2484328e68c6522560385671b0b
+    queries.jsonl: *nfcorpus
+    qrels/train.tsv: *nfcorpus
+    qrels/dev.tsv: *nfcorpus
+    qrels/test.tsv: *nfcorpus
 
 stsb-multi:
   title: the translated STS Benchmark (May 2021)

@@ -5,7 +5,7 @@ import tarfile
 import zipfile
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from semcomp.io.atomic import atomic_write
 from semcomp.io.cache import cache_folder
@@ -45,10 +45,10 @@ class Download:
 
 
 def unpacked(file: Path, name: str) -> Path:
-    """If a download is an archive and `name` is not, its member of that name, which is written beside it."""
+    """If a download is an archive and `name` is not, its member whose path ends so, which is written beside it."""
     if file.name == name or not file.name.endswith((".zip", ".tar.gz")):
         return file
-    with atomic_write(target := file.with_name(name)) as draft:
+    with atomic_write(target := file.parent / name) as draft:
         if file.suffix == ".zip":
             with zipfile.ZipFile(file) as zipped:
                 draft.write_bytes(zipped.read(_member(zipped.namelist(), name)))
@@ -59,4 +59,4 @@ def unpacked(file: Path, name: str) -> Path:
 
 
 def _member(members: list[str], name: str) -> str:
-    return min((member for member in members if PurePosixPath(member).name == name), key=len)
+    return min((member for member in members if f"/{member}".endswith(f"/{name}")), key=len)
