@@ -202,11 +202,11 @@ def test_a_text_is_the_same_alone_and_in_a_batch(case, name, device):
 @every_device
 def test_save_then_load_gives_the_same_outputs(case, name, device, tmp_path):
     start, config, shards = case(name)
-    model, rows = semcomp.load(start, device), next(shards.split("train").tables())
+    model, rows = semcomp.load(start, device, precision="float32"), next(shards.split("train").tables())
     if "gradient" in model.abilities:
         Stepper(model.train(), config)(rows, 0)
     model.eval().save(tmp_path / "model")
-    loaded = semcomp.load(tmp_path / "model", device)
+    loaded = semcomp.load(tmp_path / "model", device, precision="float32")
     assert loaded.task.metrics(loaded.outcomes(rows)) == pytest.approx(model.task.metrics(model.outcomes(rows)))
     if "vectors" in model.abilities:
         np.testing.assert_allclose(loaded.encode(TEXTS), model.encode(TEXTS), rtol=0, atol=1e-6 * (device == "cuda"))

@@ -25,11 +25,15 @@ def test_short_requests_pass_a_document_which_is_read_to_its_end(documents_run):
         client = httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url="http://localhost")
         began, loop = asyncio.Event(), asyncio.get_running_loop()
 
-        def hold(*_):
+        reader = replica.loaded.for_documents
+        predict = reader.predict_tokens
+
+        def hold(*arguments, **options):
             loop.call_soon_threadsafe(began.set)
             assert held.wait(60)
+            return predict(*arguments, **options)
 
-        replica.loaded.for_documents.backbone.register_forward_pre_hook(hold)
+        reader.predict_tokens = hold
         long = asyncio.create_task(client.post("/v1/predict", json={"input": text}))
         await asyncio.wait_for(began.wait(), 60)
         short = await client.post("/v1/predict", json={"input": ["We grant the request gladly."] * 100})
