@@ -171,6 +171,9 @@ def test_the_copy_of_stsb_gives_the_publishers_rows(publisher, tmp_path):
     assert rows_in("stsb") == rows_in("stsb", tmp_path / "sts-test.csv") == rows
     cli.json("data", "stsb", "--out", "data")
     assert rows_in("stsb", tmp_path / "data/stsb") == rows
+    (tmp_path / "data/stsb/stsb-en-test.csv").write_text('a,b,1\n"never closed,b,1\n')
+    with pytest.raises(UserError, match="line 2"):
+        rows_in("stsb", tmp_path / "data/stsb")
 
 
 def test_sick_is_downloaded_as_a_corpus_too(publisher, sets):

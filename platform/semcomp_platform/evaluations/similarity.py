@@ -18,7 +18,10 @@ def rating(field: str) -> float:
 
 
 def _quoted_pair(line: str) -> dict[str, Any]:
-    first, second, score = next(csv.reader([line]))
+    try:
+        first, second, score = next(csv.reader([line], strict=True))
+    except csv.Error as error:
+        raise ValueError from error
     return {"text": first.strip(), "text2": second.strip(), "score": rating(score)}
 
 
