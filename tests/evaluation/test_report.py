@@ -99,6 +99,11 @@ def test_the_page(cli, runs, everything, tmp_path):
     with visited((tmp_path / "r.html").as_uri(), "report") as page:
         expect(page.locator("#conclusion")).to_contain_text("a is best")
         expect(page.locator("#summary .mark").first).to_have_attribute("title", re.compile("worse than a,"))
+        page.set_viewport_size({"width": 360, "height": 700})
+        assert page.evaluate("document.documentElement.scrollHeight") < 5000
+        for part in page.locator(".part > summary").all():
+            part.click()
+        expect(page.locator("#figures")).to_contain_text(re.compile(r"Texts seen in training.*\d of \d", re.DOTALL))
         table = page.locator("#summary table").first
         for order in (["a reference", ODD], [ODD, "a reference"]):
             table.get_by_role("button", name="root accuracy").press("Enter")
@@ -110,7 +115,6 @@ def test_the_page(cli, runs, everything, tmp_path):
         assert sum(int(cell) for cell in page.locator(".matrix").first.locator("td[style]").all_inner_texts()) == 300
         expect(page.locator(".disagreement .tree")).to_have_count(6)
         expect(page.locator("b", has_text="odd")).to_have_count(0)
-        page.set_viewport_size({"width": 360, "height": 700})
         assert page.evaluate("document.documentElement.scrollWidth") == 360
 
 

@@ -2,6 +2,8 @@
 
 import json
 import random
+import re
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -88,6 +90,21 @@ def test_runs_of_two_corpora_on_one_file_are_compared(overlapping, tmp_path):
     assert "No two" not in text and "10 of the 18 rows" in text and "‡ |" not in text
     scores = evaluate(overlapping["classify"], against=overlapping["average"], progress=False)
     assert scores["against"]["accuracy"]["value"] == overlapping["average"].metrics["test"]["accuracy"]
+
+
+def test_a_report_calls_a_users_data_by_its_name_and_shows_no_hash(overlapping, tmp_path):
+    run = overlapping["classify"]
+    source = Path(json.loads((run.folder / "run.json").read_text())["recipe"]["source"]).name
+    evaluate(run, source=write(tmp_path / "new.parquet", rows(20, 3)), out=tmp_path / "new", progress=False)
+    figures = report([*overlapping.values(), tmp_path / "new"], tmp_path / "r.html")["figures"]
+    assert "targets" in {one["evaluation"] for one in figures}
+    for text in (
+        (tmp_path / "r.md").read_text(),
+        re.sub("(?s)<script>.*|<[^>]*>", "", (tmp_path / "r.html").read_text()),
+    ):
+        text = text.replace("\\", "")
+        assert f"On {source}, by" in text and "new.parquet" in text and "starter-embed" in text
+        assert not re.search(r"\bnull\b|\bNone\b|\b[0-9a-f]{8,}\b|[Oo]n (targets|table)\b|targets:", text)
 
 
 def test_another_file_is_scored_without_the_training_rows_and_compared_in_any_order(overlapping, tmp_path):

@@ -155,8 +155,8 @@ def _matrices(groups: Sequence[Group]) -> Iterator[Chart]:
                 axes.imshow(matrix, cmap="RdBu_r", vmin=-0.7, vmax=0.7, interpolation="none")
                 axes.axvline(size - 0.5, color="#555555", linewidth=0.6)
                 axes.set_title(f"{pair}  {matrix.trace() / size:.2f} | {matrix.trace(size) / size:.2f}", fontsize=8)
-            panels.flat[0].figure.supxlabel("the left child's numbers, then the right child's", fontsize=9)
-            panels.flat[0].figure.supylabel("the parent's numbers", fontsize=9)
+            panels.flat[0].figure.supxlabel("the left child's dimensions, then the right child's", fontsize=9)
+            panels.flat[0].figure.supylabel("the parent's dimensions", fontsize=9)
             caption = (
                 "For the commonest pairs of children. Red is positive. The left half acts on the left child, and the "
                 "numbers are the means of the two diagonals, which start at 0.5: the larger marks the soft head."

@@ -13,13 +13,12 @@ from semcomp import __version__
 from semcomp.errors import UserError
 from semcomp.io.atomic import atomic_write
 from semcomp.io.paths import AnyPath, Location, as_path
-from semcomp_platform.evaluations.evaluation import MOST_IN_MATRIX
 from semcomp_platform.reports import markdown, tables
 from semcomp_platform.reports.conclusion import conclusion
 from semcomp_platform.reports.figures import figures_of, with_published
 from semcomp_platform.reports.gather import Group, gather
 from semcomp_platform.reports.published import is_as_published
-from semcomp_platform.reports.subjects import differing_settings, labels
+from semcomp_platform.reports.subjects import differing_settings, labels, with_set_names
 
 _STARTS = {".md": markdown.START, ".csv": "model,suite,evaluation,"}
 """How a report's own files begin."""
@@ -41,7 +40,8 @@ def report(folders: Sequence[Location], out: Location) -> dict[str, Any]:
     cited = set(figures.drop_nulls("published")["model"])
     faithful = [group.name for group in groups if group.name in cited and is_as_published(group.runs[0])]
     figures = figures.with_columns(pl.when(pl.col("model").is_in(faithful)).then(pl.col("published", "source")))
-    contents = _contents(groups, figures)
+    groups, shown = with_set_names(groups, figures)
+    contents = _contents(groups, shown)
     texts = {".md": markdown.document(**contents), ".csv": tables.csv(figures)}
     files = {target: texts[kind] if kind in texts else _page(groups, contents)}
     if kind not in texts:
@@ -106,8 +106,6 @@ def _page(groups: list[Group], contents: dict[str, Any]) -> str:
         target=markdown.target,
         baselines=baselines,
         confusions=confusions,
-        user_tasks={result.name for result in results if result.suite in _USER_SUITES},
-        most_in_matrix=MOST_IN_MATRIX,
         charts=charts(groups, contents["figures"].with_columns(model="label")),
         disagreements=list(disagreements(groups)),
         **contents,

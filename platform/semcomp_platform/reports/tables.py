@@ -89,6 +89,23 @@ def verdict(figure: Figure) -> str:
     return {True: "▲", False: "▼", None: "◆"}[figure["better"]]
 
 
+def legend(figures: pl.DataFrame) -> str:
+    """Of the summaries, for only the marks that they have."""
+    headlines = figures.filter("headline").to_dicts()
+    found = "".join(marks(one) + verdict(one) for one in headlines)
+    sentences = {
+        "Fractions are shown times 100.": any(scale(one["metric"]) == 100 for one in headlines),
+        "± is the standard deviation over seeds.": any(one["spread"] is not None for one in headlines),
+        "A figure in brackets is the published one.": any(one["published"] is not None for one in headlines),
+        "† is on, or trained on, a subset of the data.": "†" in found,
+        "‡ means that over 1% of the set's texts were in the model's training data.": "‡" in found,
+        f"▲ is better and ▼ worse than the reference, at p < {SIGNIFICANT} in a paired test that is not corrected for "
+        "multiple comparisons.": "▲" in found or "▼" in found,
+        "◆ differs from the reference, in a figure that has no better end.": "◆" in found,
+    }
+    return " ".join(sentence for sentence, applies in sentences.items() if applies)
+
+
 def mismatched(figures: pl.DataFrame) -> list[str]:
     """Evaluations whose name stands for different data in different rows."""
     kinds = figures.group_by("evaluation", maintain_order=True).agg(pl.col("data").drop_nulls().n_unique())
