@@ -68,6 +68,7 @@ REFUSALS = [
     ("*", "transformer", "The encoder transformer comes from the model that start_from names"),
     ("match", "word-match", None),
     ("match", "*", "The task match reads the features of the encoder word-match"),
+    ("ensemble", "word-match", "dimensions cannot be cut as [1, 1]"),  # Its features are odd in number.
     (ON_PAIRS, PAIR_READERS, None),
     ("*", PAIR_READERS, "The encoder {encoder} reads pairs, and the task {task} has none"),
     ("relations relation-features", ON_A_PARSE, None),
