@@ -1,8 +1,18 @@
-"""The CUDA tests and benchmarks, in under ten minutes on a host with no network. docs/speed.md says what it needs.
+"""The CUDA tests and benchmarks, in under ten minutes on a host with no network.
 
 python benchmarks/gpu.py pack                   where semcomp is installed, with a network
 python benchmarks/gpu.py rehearse               there too: on the CPU, at tiny sizes, with only a host's packages
 python benchmarks/gpu.py run --out FOLDER       on the GPU host, in a copy of the repository with that kit
+
+`pack` puts tiny models, SST's trees and small wheels into runs/gpu-kit, and fails unless that and the repository fit in
+64 MiB with 3 to spare. The host needs PyTorch with Triton, numba, pyarrow, scikit-learn, sentence-transformers, pytest
+and the small packages of `ON_THE_HOST` in gpu_kit.py. `run` writes results.json and the logs. The stages, for `--only`:
+
+kernels       the engine against the node-by-node reference
+trees, dgl    trees.py beside level batching; and beside DGL, if the host has it
+workloads     `encode`, a teacher's pass (with random weights) and the classifier's fine-tuning, each beside the CPU
+recipes       each recipe's tiny model scores and learns as on the CPU; two that only count need polars
+contract      the tests that need Ray, if the host has it
 """
 
 import argparse

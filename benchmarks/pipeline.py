@@ -1,4 +1,4 @@
-"""How much of the engine's speed is left in `semcomp run` and in `encode`. docs/speed.md gives the method.
+"""How much of the engine's speed is left in `semcomp run` and in `encode`. docs/research/speed.md gives the method.
 
 python benchmarks/pipeline.py [--json]
 """

@@ -1,6 +1,9 @@
-"""Trees a second for one Tree-LSTM, 300 to 150, in semcomp and its peers. docs/speed.md gives the method.
+"""Trees a second for one Tree-LSTM, 300 to 150, in semcomp and its peers. docs/research/speed.md gives the method.
 
 python benchmarks/trees.py [--threads 2] [--device cuda] [--json]
+
+Each contender has a process of its own and the same weights. Its loss, gradient and sentence vectors are checked
+against semcomp's before anything is timed. DGL and DyNet are installed into .venv-peers.
 """
 
 import argparse

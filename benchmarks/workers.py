@@ -1,4 +1,4 @@
-"""Two one-core workers beside one, training sst/tree-lstm at 128 trees each. docs/speed.md gives the figures.
+"""Two one-core workers beside one, training sst/tree-lstm at 128 trees each. docs/research/speed.md gives the figures.
 
 python benchmarks/workers.py [--rounds 3] [--json]
 """

@@ -1,4 +1,4 @@
-"""Trains `snli/esim` on a quarter and a half of the training premises at hand, and plots it in docs/esim-by-data.png.
+"""Trains `snli/esim` on a quarter and a half of the training premises, and plots docs/research/esim-by-data.png.
 
 python results/esim_by_data.py [SHARE...]
 
@@ -59,7 +59,7 @@ def plot(points: list[dict[str, float]]) -> None:
     axes.minorticks_off()
     axes.spines[["top", "right"]].set_visible(False)
     axes.legend(loc="lower right")
-    axes.figure.savefig(HERE.parent / "docs" / "esim-by-data.png", dpi=110, metadata={"Software": None})
+    axes.figure.savefig(HERE.parent / "docs/research" / "esim-by-data.png", dpi=110, metadata={"Software": None})
 
 
 def main() -> None:

@@ -23,7 +23,7 @@ from semcomp_platform.reports.tables import shown
 Z = 1.96
 TAGGED = "relations/mv-rnn-features"
 """It needs a parser that tags, and takes the PCFG."""
-HEADER = "| Claim | Published | Here | Difference, and its 95% interval | Verdict | Key |\n|---|--:|--:|--:|---|---|\n"
+HEADER = "| Claim | Published | Here | Difference (95% interval) | Verdict | Key |\n|---|--:|--:|--:|---|---|\n"
 
 
 class Side(NamedTuple):

@@ -20,7 +20,7 @@ from semcomp.logic.terms import App, Bind, walk, written
 from semcomp.logic.types import TypeChecker
 from semcomp_jobs.cli import app
 
-MANUAL = (Path(__file__).parents[2] / "docs/logic.md").read_text(encoding="utf-8")
+MANUAL = (Path(__file__).parents[2] / "docs/research/logic.md").read_text(encoding="utf-8")
 GRAMMAR = """format_version: 1
 S : t
 NP : e

@@ -49,10 +49,22 @@ def _with_neighbours(sentences: Iterable[tuple[str, str]]) -> Iterator[tuple[str
 
 
 class Books(Corpus):
-    """A text file, or a folder of them at any depth. Files or folders named dev and test are those splits.
+    """A text file, or a folder of them at any depth, named .txt, .text, .md or with no suffix, and perhaps gzipped.
+    Other files are left out with a warning. Project Gutenberg's header, credit, footer and underscores are removed.
 
-    Otherwise one whole book in fifty is dev and two are test, from those of middling length. Of fewer than four
-    files, the last two twentieths of the sentences are.
+    A file's layout is detected from its first 500 lines:
+
+        wrapped       lines are joined up to an empty one, and then split into sentences
+        paragraphs    each line is split into sentences
+        sentences     each line is a sentence, and an empty line ends a book, as in BookCorpus
+
+    A sentence ends at a stop before a capital or a letter of a script with no case, but not after an English title or
+    an initial. Other scripts' stops always end one. Each row holds its neighbours, which never cross a book's end. A
+    line with no word is dropped.
+
+    Files or folders named dev and test are those splits. Otherwise one whole book in fifty is dev and two are test,
+    from those of middling length. Of fewer than four files, the last two twentieths of the sentences are, up to 10,000
+    each.
     """
 
     Config = BooksConfig

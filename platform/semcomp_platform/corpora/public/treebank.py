@@ -62,7 +62,11 @@ def _wsj_split(number: int, sample: bool) -> str:
 
 
 class Treebank(Corpus):
-    """A file of trees, or a folder or tar archive of them at any depth.
+    """A file of bracketed trees, or a folder or tar archive of files that end in .mrg, .ptb, .tree, .trees, .penn or
+    .parse. The default is `$SEMCOMP_DATA/treebank/ptb-sample.tar.gz`.
+
+    Each word needs its tag, and a tree has at most 2,048 words. Traces, function tags and an outer ROOT or TOP are
+    removed, and three or more children are joined from the right.
 
     Files or folders named train, dev and test are those splits. The Wall Street Journal's sections 2 to 21 are
     train, 22 is dev and 23 is test; of its free sample, the files from 0160 are dev and those from 0180 test. In any

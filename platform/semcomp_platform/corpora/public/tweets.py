@@ -55,9 +55,26 @@ def _identity(text: str) -> int:
 
 
 class Tweets(Corpus):
-    """A file or a folder. A file whose name says dev or test is that split, and all its tweets are scored.
+    """A file of tweets or a folder of them, perhaps gzipped. The default is `$SEMCOMP_DATA/tweets/sentiment140*`, and
+    nothing is downloaded. A file may be:
 
-    Without such a file, a tenth of the training tweets become dev; without either, another tenth become test.
+        the API's JSON lines, 1.1 or 2    named .jsonl, .json or .ndjson, with a `label` key if there is one
+        Sentiment140's CSV                six fields, in Latin-1
+        SemEval's                         an id, a polarity and the text, between tabs; objective is neutral
+        TweetEval's                       X_text.txt beside X_labels.txt, and any mapping.txt
+        a tweet on each line              any other .txt
+        a table                           any other file
+
+    A tweet with no label takes one from its file's name, as in `positive.txt`, or else from its emoticons and seed
+    hashtags, which are then removed. One with both polarities, or neither, is dropped. There are 25 built-in seeds,
+    such as `#good`; a file of your own has a word and its polarity on each line.
+
+    A tweet counts once, whatever its case, spacing, mentions, links and leading RT. A file whose name says dev or test
+    is that split: all its tweets are scored, and training loses any that it holds. Without such a file, a tenth of the
+    training tweets become dev; without either, another tenth become test, up to about 20,000 each.
+
+    With positive and negative labels, the first score is `semeval_f1`, the mean F1 of those two. Each of several test
+    files also gets its own.
     """
 
     Config = TweetsConfig
