@@ -17,7 +17,7 @@ from semcomp.config import checked
 from semcomp.errors import UserError, needing_memory, require_torch
 from semcomp.inference.abilities import Ability, needed, refusal
 from semcomp.inference.abstention import Abstaining
-from semcomp.inference.classifier.answers import Answers
+from semcomp.inference.answers import Answers
 from semcomp.inference.coverage import Coverage
 from semcomp.inference.decisions import Prediction, check_threshold, decided
 from semcomp.inference.embedder import unit_length

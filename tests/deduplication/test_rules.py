@@ -4,9 +4,9 @@ import pytest
 
 from semcomp_platform.batch.deduplication.comparing import MOST_WORDS, differing_passages
 from semcomp_platform.batch.deduplication.passages import sentences
-from semcomp_platform.batch.deduplication.wording import Lexicon
+from semcomp_platform.batch.deduplication.wording import Glossary
 
-LEXICON = Lexicon()
+LEXICON = Glossary()
 STORY = [f"The {animal} walked slowly along the river and looked for food." for animal in ("fox", "bear", "wolf")] * 50
 
 

@@ -10,7 +10,7 @@ from safetensors.numpy import load_file
 
 from semcomp.features import documents
 from semcomp.features.ngrams import first_letters, for_ngrams, known_words
-from semcomp.inference.classifier.answers import Answers, Outputs
+from semcomp.inference.answers import Answers, Outputs
 from semcomp.inference.classifier.ngrams import Bags, NGramTable
 from semcomp.inference.classifier.products import add_directions, sparse_product
 from semcomp.inference.classifier.rows import (

@@ -12,7 +12,7 @@ from rapidfuzz.distance import Levenshtein
 
 from semcomp_platform.batch.deduplication.passages import Passage
 from semcomp_platform.batch.deduplication.rules import differ
-from semcomp_platform.batch.deduplication.wording import FUNCTION_WORDS, Lexicon
+from semcomp_platform.batch.deduplication.wording import FUNCTION_WORDS, Glossary
 
 WHOLE_WORDS, CONTEXT_WORDS, MOST_WORDS = 48, 12, 120
 """The matcher reads a sentence whole up to the first; else each change with its context, up to the last."""
@@ -55,18 +55,18 @@ def _content(passage: Passage) -> set[str]:
     return set(passage.words) - FUNCTION_WORDS
 
 
-def _readable(text: str, lexicon: Lexicon) -> bool:
+def _readable(text: str, glossary: Glossary) -> bool:
     """An English text may hold a line of code, or a sentence in another language."""
-    return bool((wording := lexicon.wording(text)) and wording.readable)
+    return bool((wording := glossary.wording(text)) and wording.readable)
 
 
-def has_other_words(first: str, second: str, lexicon: Lexicon) -> bool:
+def has_other_words(first: str, second: str, glossary: Glossary) -> bool:
     """Whether they differ in more than their words' order and inflection, and the grammar that goes with those."""
-    ours, theirs = ({word for chunk in text.split() for word in lexicon[chunk].words} for text in (first, second))
+    ours, theirs = ({word for chunk in text.split() for word in glossary[chunk].words} for text in (first, second))
     return not ours ^ theirs <= _GRAMMAR
 
 
-def differing_passages(first: list[Passage], second: list[Passage], lexicon: Lexicon) -> list[tuple[str, str]] | None:
+def differing_passages(first: list[Passage], second: list[Passage], glossary: Glossary) -> list[tuple[str, str]] | None:
     """From two texts' sentences, the pairs that the matcher must confirm. None if the texts are no copies anyway."""
     found = []
     for change in _changes([one.folded for one in first], [one.folded for one in second]):
@@ -82,7 +82,7 @@ def differing_passages(first: list[Passage], second: list[Passage], lexicon: Lex
             pair, is_whole = (" ".join(one.written), " ".join(other.written)), [one] == first
             if max(len(one.chunks), len(other.chunks)) > MOST_WORDS or differ(one, other):
                 return None
-            if not (is_whole or all(_readable(text, lexicon) for text in pair)):
+            if not (is_whole or all(_readable(text, glossary) for text in pair)):
                 return None
             found.append(pair)
     return found

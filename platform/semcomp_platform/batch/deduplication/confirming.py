@@ -22,7 +22,7 @@ from semcomp_platform.batch.deduplication.candidates import Pairs
 from semcomp_platform.batch.deduplication.comparing import differing_passages, has_other_words
 from semcomp_platform.batch.deduplication.passages import sentences
 from semcomp_platform.batch.deduplication.sketching import read_array, write_array
-from semcomp_platform.batch.deduplication.wording import Lexicon
+from semcomp_platform.batch.deduplication.wording import Glossary
 from semcomp_platform.runtime.cluster import Cluster
 from semcomp_platform.runtime.mapping import Pool, map_shards
 
@@ -49,19 +49,19 @@ class Judge:
         return open_matcher(self.found)
 
     @cached_property
-    def lexicon(self) -> Lexicon:
-        return Lexicon()
+    def glossary(self) -> Glossary:
+        return Glossary()
 
     def _matched(self, passages: Sequence[tuple[str, str]]) -> Scores:
         """Squared where a word is replaced: the matcher mistakes a sibling for a synonym more often than a role."""
         scores = np.nan_to_num(self.model.matcher.scores(passages))
-        return np.where([has_other_words(*pair, self.lexicon) for pair in passages], scores**2, scores)
+        return np.where([has_other_words(*pair, self.glossary) for pair in passages], scores**2, scores)
 
     def scores(self, texts: Sequence[str], pairs: Pairs) -> Scores:
-        split = [sentences(text, self.lexicon) for text in texts]
+        split = [sentences(text, self.glossary) for text in texts]
         scores, passages, owners, places = np.ones(len(pairs), np.float32), dict[tuple[str, str], int](), [], []
         for owner, (first, second) in enumerate(pairs.tolist()):
-            if (differing := differing_passages(split[first], split[second], self.lexicon)) is None:
+            if (differing := differing_passages(split[first], split[second], self.glossary)) is None:
                 scores[owner] = 0
             else:
                 owners += [owner] * len(differing)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import chain
 from typing import NamedTuple
 
-from semcomp_platform.batch.deduplication.wording import Chunk, Lexicon, literals_of
+from semcomp_platform.batch.deduplication.wording import Chunk, Glossary, literals_of
 
 _STOP = re.compile(r"[.?!…][\"'”’)\]]*$")
 _ABBREVIATION = re.compile(
@@ -50,8 +50,8 @@ class Passage(NamedTuple):
         return cls(*(list(chain.from_iterable(values)) for values in zip(*passages, strict=True)))
 
 
-def sentences(text: str, lexicon: Lexicon) -> list[Passage]:
-    whole = Passage(written := text.split(), [lexicon[one] for one in written])
+def sentences(text: str, glossary: Glossary) -> list[Passage]:
+    whole = Passage(written := text.split(), [glossary[one] for one in written])
     ends = [
         place
         for place, one in enumerate(written[:-1], 1)

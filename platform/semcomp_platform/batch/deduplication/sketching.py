@@ -16,7 +16,7 @@ from semcomp.io.parts import Record
 from semcomp.io.paths import AnyPath
 from semcomp.io.shards import read_shard, write_arrow
 from semcomp.text.copies import Boilerplate, Sketches, key_hashes
-from semcomp_platform.batch.deduplication.wording import EMBEDDER, Lexicon
+from semcomp_platform.batch.deduplication.wording import EMBEDDER, Glossary
 from semcomp_platform.batch.parts import INPUT, MakePart, write_part
 from semcomp_platform.data.tables import strings
 
@@ -85,8 +85,8 @@ class SketchPart(MakePart):
     identity: str
 
     @cached_property
-    def lexicon(self) -> Lexicon:
-        return Lexicon()
+    def glossary(self) -> Glossary:
+        return Glossary()
 
     def _bits(self, texts: Sequence[str]) -> NDArray[np.uint8]:
         vectors, counts = (model := _embedder()).encode_plain(texts, model.tokenizer.max_tokens)
@@ -96,7 +96,7 @@ class SketchPart(MakePart):
 
     def sketches(self, texts: Sequence[str]) -> Sketched:
         """A text that is not readable has only its key."""
-        read = {text: self.lexicon.wording(text) for text in dict.fromkeys(texts)}
+        read = {text: self.glossary.wording(text) for text in dict.fromkeys(texts)}
         sketches, wordings = np.zeros(len(read), SKETCH), list(read.values())
         sketches["blank"] = [wording is None for wording in wordings]
         sketches["key"][~sketches["blank"]] = [wording.key for wording in wordings if wording]

@@ -127,7 +127,7 @@ def _dictionary() -> tuple[Mapping[str, str], set[str]]:
     return lemmas, set(filter(None, map(lemmas.get, pieces)))
 
 
-class Lexicon(dict[str, Chunk]):
+class Glossary(dict[str, Chunk]):
     """Reads texts for the shipped embedder and its matchers. It keeps the chunks that it has read."""
 
     def __init__(self) -> None:

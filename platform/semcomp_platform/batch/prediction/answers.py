@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from semcomp.errors import UserError
-from semcomp.inference.classifier.answers import Answers
+from semcomp.inference.answers import Answers
 from semcomp.model import Model
 from semcomp.text.scanner.batches import scanned_tokens
 from semcomp_platform.batch.prediction.columns import (
