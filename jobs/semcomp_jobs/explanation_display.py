@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from semcomp.explanations.verdicts import in_words
+from semcomp.explanations.verdicts import NO_ONE_PHRASE, decisive, in_words
 from semcomp.io.terminal import plain
 
 LINES, WIDTH = 50, 120
@@ -36,14 +36,17 @@ def _explanation(found: Mapping[str, Any], room: int) -> list[str]:
     columns = [f"{effect(one)}  {_flat(one['column'])}" for one in found.get("columns", ())]
     reasons = [
         f"{effect(one)}  {_flat(one['text'])}" + (f"  (in {_flat(one['column'])})" if "column" in one else "")
-        for one in found["reasons"]
+        for one in decisive(found)
     ]
     turns = [
         f'"{_flat(one["cue"]["text"])}", {one["before"]} to {one["after"]}: {_flat(one["text"])}'
         for one in found["turns"]
     ]
-    heading = f"Decided by, in points of {' or '.join(found['about'])}:" if found["about"] else "Decided by:"
-    lines = [*_some(heading, reasons, len(reasons)), *_some("Turned by:", turns, _MOST_TURNS), *found["notes"]]
+    unit = f"percentage points that {' or '.join(found['about'])} loses" if found["about"] else "what the score loses"
+    decided = _some(f"Decided by, in {unit} without each:", reasons, len(reasons))
+    if found["reasons"] and not reasons:
+        decided = [NO_ONE_PHRASE]
+    lines = [*decided, *_some("Turned by:", turns, _MOST_TURNS), *found["notes"]]
     lines = [*_some("By column:", columns, _MOST_COLUMNS), *lines]
     verdicts = [in_words(one)[:40] for one in found["sentences"]]
     if len(verdicts) > 1:

@@ -98,6 +98,22 @@ def test_only_a_negation_or_a_but_that_changes_the_label_is_a_turn(starter, text
     assert [(one["kind"], one["cue"]["text"], one["text"]) for one in explanation(starter, text)["turns"]] == turns
 
 
+@pytest.mark.parametrize("name", ["starter", "treeless"])
+def test_a_reason_is_made_of_whole_words(name, request):
+    for text in ("I didn't like it.", "It wasn’t worth 12.50, the film's a mess", "It cannot be good", "It's 3.50"):
+        reasons = explanation(request.getfixturevalue(name), text)["reasons"]
+        assert all(set(one["text"].replace(",", "").split()) <= {*re.split(r",? |\.$", text)} for one in reasons)
+    assert not explanation(request.getfixturevalue(name), "didn't")["reasons"]
+
+
+def test_where_the_answer_is_as_sure_without_each_phrase_none_is_said_to_decide(cli, starter):
+    text = "A dull, awful film. It is a boring mess. The acting is terrible. It is stupid, ugly and bad. A waste."
+    results = starter.predict([text], explain=True)
+    assert 0 < results[0]["explanation"]["reasons"][0]["effect"] < 0.01
+    for shown in (results._repr_html_(), cli("predict", "starter", text, "--explain").stdout):
+        assert "No one phrase" in shown and "Decided by" not in shown
+
+
 def test_a_long_text_keeps_to_the_budget_and_its_one_telling_phrase_is_found(treeless, monkeypatch):
     """The phrase agrees with whichever label the filler alone gets, so that it is a reason for the whole text's."""
     read, predict, before, after = [], treeless.predict_tokens, "The film " * 150, " on the way" * 50

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from semcomp.explanations.limits import document_trials
-from semcomp.explanations.occlusion import Judge, Occlusion, candidates, importance, occlude, without
+from semcomp.explanations.occlusion import Judge, Occlusion, WholeWords, candidates, importance, occlude, without
 from semcomp.explanations.verdicts import Support
 from semcomp.text.spans import Span
 
@@ -33,7 +33,9 @@ def likely_lines(
     return sorted(lines[index] for index in np.argsort(-promise, kind="stable")[: document_trials(len(tokens))])
 
 
-def occlude_lines(judge: Judge, tokens: Sequence[str], lines: list[Span], whole: float, support: Support) -> Occlusion:
+def occlude_lines(
+    judge: Judge, tokens: Sequence[str], lines: list[Span], widened: WholeWords, whole: float, support: Support
+) -> Occlusion:
     """A line that counts gives way to its weightiest phrase, if that alone has half of its effect."""
 
     def narrowed(line: Span, effect: float) -> tuple[Span, float]:
@@ -42,10 +44,10 @@ def occlude_lines(judge: Judge, tokens: Sequence[str], lines: list[Span], whole:
             return line, effect
         alone, *rest = map(support.of, judge([words, *(without(words, *phrase) for phrase in phrases)]))
         weights = np.array([importance(alone, left, support) for left in rest]) / np.diff(phrases)[:, 0] ** 0.25
-        start, stop = (line[0] + place for place in phrases[int(np.argmax(weights))])
+        start, stop = widened(*(line[0] + place for place in phrases[int(np.argmax(weights))]))
         left = support.of(judge([without(tokens, start, stop)])[0])
         enough = 2 * importance(whole, left, support) >= importance(whole, whole - effect, support)
         return ((start, stop), whole - left) if enough else (line, effect)
 
-    found = occlude(judge, tokens, lines, set(), whole, support)
+    found = occlude(judge, tokens, [widened(*line) for line in lines], set(), whole, support)
     return found._replace(reasons=[narrowed(*reason) for reason in found.reasons])

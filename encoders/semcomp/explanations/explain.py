@@ -9,7 +9,7 @@ import regex
 
 from semcomp.explanations.documents import likely_lines, occlude_lines
 from semcomp.explanations.notebook import Explained
-from semcomp.explanations.occlusion import Judge, candidates, occlude
+from semcomp.explanations.occlusion import Judge, WholeWords, candidates, occlude
 from semcomp.explanations.rows import ExplainedRow
 from semcomp.explanations.turns import turns
 from semcomp.explanations.verdicts import support_for, verdict_of
@@ -106,15 +106,17 @@ def _explanation(model: Predictor, judge: Judge, read: _Read, prediction: Predic
         said = judge([tokens[a:b] for a, b in spans]) if len(spans) > 1 else [prediction]
         found["sentences"] = [typed(span) | verdict_of(verdict) for span, verdict in zip(spans, said, strict=True)]
     if support := support_for(prediction):
+        widened, whole = WholeWords(text, places), support.of(prediction)
         if divisible and model.tokenizer.reads_documents and len(tokens) > ONE_PASS:
             spans = likely_lines(judge, tokens, dict(zip(spans, said, strict=True)), support)
-            reasons, found["token_effects"] = occlude_lines(judge, tokens, spans, support.of(prediction), support)
+            reasons, found["token_effects"] = occlude_lines(judge, tokens, spans, widened, whole, support)
         else:
             # Leaving out a word such as "the" may move the answer only by changing the parse.
             trusted = prediction.get("phrases", ()) if found["phrases_supervised"] else ()
-            agreeing = {(one["start"], one["stop"]) for one in trusted if one["label"] in support.labels}
-            tried = [(a, b) for a, b in candidates(tokens, prediction) if not any(a < edge < b for edge, _ in bounds)]
-            reasons, found["token_effects"] = occlude(judge, tokens, tried, agreeing, support.of(prediction), support)
+            agreeing = {widened(one["start"], one["stop"]) for one in trusted if one["label"] in support.labels}
+            phrases = candidates(tokens, prediction, widened)
+            tried = [(a, b) for a, b in phrases if not any(a < edge < b for edge, _ in bounds)]
+            reasons, found["token_effects"] = occlude(judge, tokens, tried, agreeing, whole, support)
         found["reasons"] = [typed(span) | {"effect": effect} for span, effect in reasons]
         found["about"] = support.labels
         found["turns"] = [

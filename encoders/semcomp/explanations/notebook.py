@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from html import escape
 from typing import Any
 
-from semcomp.explanations.verdicts import in_words
+from semcomp.explanations.verdicts import NO_ONE_PHRASE, decisive, in_words
 
 MOST_DRAWN = 50
 _FOR, _AGAINST = "0 114 178", "213 94 0"
@@ -21,7 +21,7 @@ def _coloured(explanation: Mapping[str, Any]) -> Iterator[str]:
     for (start, stop), effect in zip(explanation["token_spans"], effects, strict=False):
         start = max(start, done)
         style = f"background:rgb({_FOR if effect > 0 else _AGAINST}/{0.45 * abs(effect) / strongest:.2f})"
-        if any(one["start"] <= start < one["stop"] for one in explanation["reasons"]):
+        if any(one["start"] <= start < one["stop"] for one in decisive(explanation)):
             style += ";font-weight:bold"
         yield f'{_literal(text[done:start])}<span style="{style}">{_literal(text[start:stop])}</span>'
         done = max(done, stop)
@@ -31,8 +31,10 @@ def _coloured(explanation: Mapping[str, Any]) -> Iterator[str]:
 def _points(explanation: Mapping[str, Any]) -> Iterator[str]:
     if columns := explanation.get("columns"):
         yield "Columns: " + ", ".join(f"{one['column']} {one['effect']:+.2g}" for one in columns[:5])
-    if reasons := explanation["reasons"]:
+    if reasons := decisive(explanation):
         yield "Decided by " + ", ".join(f"“{one['text']}”" for one in reasons)
+    elif explanation["reasons"]:
+        yield NO_ONE_PHRASE
     for one in explanation["turns"]:
         yield f"“{one['cue']['text']}” turns {one['before']} to {one['after']} in “{one['text']}”"
     if len(explanation["sentences"]) > 1:

@@ -1,7 +1,7 @@
 """The spans whose absence moves a model's answer most (Zeiler and Fergus 2014; Li, Monroe and Jurafsky 2016)."""
 
 from collections.abc import Callable, Mapping, Sequence, Set
-from itertools import pairwise
+from itertools import pairwise, starmap
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ import regex
 from semcomp.explanations.limits import BUDGET, FEWEST_TRIALS
 from semcomp.explanations.verdicts import Support
 from semcomp.text.marks import Marked
+from semcomp.text.segmentation import word_spans
 from semcomp.text.spans import Span
 
 REASONS = 3
@@ -28,6 +29,24 @@ class Occlusion(NamedTuple):
     effects: list[float]
 
 
+class WholeWords:
+    """Widens a span of tokens to the words that they are parts of, as from `t like` to `didn't like`.
+
+    `places` has each token's characters in the text.
+    """
+
+    def __init__(self, text: str, places: Sequence[Span]) -> None:
+        inside = {at for a, b in word_spans(text[: places[-1][1] if places else 0]) for at in range(a + 1, b)}
+        self.continuing = {index for index, (start, _) in enumerate(places) if index and start in inside}
+
+    def __call__(self, start: int, stop: int) -> Span:
+        while start in self.continuing:
+            start -= 1
+        while stop in self.continuing:
+            stop += 1
+        return start, stop
+
+
 def without(tokens: Sequence[str], start: int, stop: int) -> list[str]:
     rest = [*tokens[:start], *tokens[stop:]]
     if isinstance(tokens, Marked):
@@ -43,16 +62,15 @@ def _removable(tokens: Sequence[str], start: int, stop: int) -> bool:
     )
 
 
-def candidates(tokens: Sequence[str], prediction: Mapping[str, Any]) -> list[Span]:
-    """A tree's short phrases, or else short runs of words. Each starts and ends in a word or a symbol."""
+def candidates(tokens: Sequence[str], prediction: Mapping[str, Any], widened: WholeWords | None = None) -> list[Span]:
+    """A tree's short phrases, or else short runs of tokens. Each starts and ends in a word or a symbol."""
     if "phrases" in prediction:
         spans = [(one["start"], one["stop"]) for one in prediction["phrases"]]
     else:
         spans = [(a, a + n) for n in range(1, LONGEST_RUN + 1) for a in range(len(tokens) - n + 1)]
     worded = [not _PUNCTUATION.fullmatch(token) for token in tokens]
-    return [
-        (a, b) for a, b in spans if b - a <= LONGEST_PHRASE and worded[a] and worded[b - 1] and _removable(tokens, a, b)
-    ]
+    spans = [(a, b) for a, b in spans if b - a <= LONGEST_PHRASE and worded[a] and worded[b - 1]]
+    return [span for span in dict.fromkeys(starmap(widened, spans) if widened else spans) if _removable(tokens, *span)]
 
 
 def importance(whole: float, left: float, support: Support) -> float:

@@ -6,6 +6,9 @@ from typing import Any, NamedTuple
 from semcomp.inference.decisions import unread
 
 POLARITY = {"very negative": -1, "negative": -1, "neutral": 0, "positive": 1, "very positive": 1}
+LEAST_FALL = 0.01
+"""A phrase decided an answer only if the probability falls by so much without it."""
+NO_ONE_PHRASE = "No one phrase decided it."
 
 
 def verdict_of(prediction: Mapping[str, Any]) -> dict[str, Any]:
@@ -41,6 +44,11 @@ def support_for(prediction: Mapping[str, Any]) -> Support | None:
     if prediction.get("probabilities") and not (scored and "second_tokens" in prediction):
         return Support(allies(prediction))
     return Support([]) if scored else None
+
+
+def decisive(explanation: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """The reasons to show. Where a text makes its point several times, the answer is as sure without any one."""
+    return [one for one in explanation["reasons"] if not explanation["about"] or one["effect"] >= LEAST_FALL]
 
 
 def in_words(verdict: Mapping[str, Any]) -> str:

@@ -47,6 +47,8 @@ SENTENCE_END = regex.compile(rf"""[.?!]["'{CLOSERS}]*\s+|(?:{STOP})+[{CLOSERS}]*
 """With any closing quotes, and the space after it."""
 
 _WORD = regex.compile(rf"{UNSPACED}[{UNSPACED}\p{{M}}]*|(?!\p{{M}})[[\p{{L}}\p{{N}}\p{{M}}]--{UNSPACED}]+", regex.V1)
+_LETTERS = rf"[[\p{{L}}\p{{N}}\p{{M}}]--{UNSPACED}]+"
+_WHOLE_WORD = regex.compile(rf"(?!\p{{M}}){_LETTERS}(?:(?:['’ʼ´]|(?<=\d)[.,:](?=\d)){_LETTERS})*", regex.V1)
 _UNSPACED, _ACCENTS, _SYLLABLE = (regex.compile(one, regex.V1) for one in (UNSPACED, f"{ACCENT}+", SYLLABLE))
 _FROM_THAI_ON = re.compile(r"[\u0e00-\u1bff\u2e80-\U0003ffff]")
 """Far quicker to look for than `UNSPACED`, which it includes."""
@@ -57,6 +59,11 @@ _AFTER_STOP = regex.compile(rf"(?:{STOP})+[{CLOSERS}]*\K", regex.V1)
 def words(text: str) -> list[str]:
     """Runs of letters, digits and their marks, as they are written. A run in unspaced scripts is one, by itself."""
     return _WORD.findall(text)
+
+
+def word_spans(text: str) -> list[tuple[int, int]]:
+    """The words of its spaced scripts, as a reader sees them: `didn't` is one, and so is `3.50`."""
+    return [found.span() for found in _WHOLE_WORD.finditer(text)]
 
 
 def has_unspaced(text: str) -> bool:
