@@ -52,13 +52,6 @@ def standalone_server(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def page_server(tmp_path_factory):
-    """The page is the same on Ray, and a browser is costly."""
-    with Server(folder_with_touchy(tmp_path_factory), "starter", "starter-embed", "touchy", "--standalone") as started:
-        yield started
-
-
-@pytest.fixture(scope="session")
 def ray_server(tmp_path_factory):
     settings = sets(*TOUCHY, PROXY, *scaling("touchy"))
     with Server(folder_with_touchy(tmp_path_factory), "starter", "touchy", *settings) as started:

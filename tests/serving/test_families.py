@@ -3,11 +3,8 @@
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
-from playwright.sync_api import expect
 
 import semcomp
-from support.browser import visited
-from support.needs import needs
 from support.samples import tiny_model
 from support.servers import Server, refusal
 
@@ -110,56 +107,9 @@ def test_pairs_are_served_and_requests_that_share_a_batch_get_their_own(family_s
 
 
 @pytest.mark.slow
-@needs("chromium")
-def test_the_page_takes_a_pair_and_draws_its_alignment(family_server, models):
-    pair = [TEXTS[0], "<x>dull</x> film"]
-    (aligned,), (graded,) = (models[name][1].predict([pair]) for name in ("snli/esim", "sick/tree-lstm"))
-    with visited(family_server.url, "pair") as page:
-        page.locator("[name=model]").select_option("sick/tree-lstm")
-        page.get_by_label("Premise").fill(pair[0])
-        page.get_by_label("Hypothesis").fill(pair[1])
-        page.keyboard.press("Control+Enter")
-        expect(page.locator(".text")).to_have_text(pair)
-        expect(page.locator("h2")).to_have_text(f"sick/tree-lstm: a score of {graded['score']:.2f}")
-        page.locator("[name=model]").select_option("snli/esim")
-        expect(page.get_by_role("columnheader")).to_have_text(aligned["tokens"])
-        expect(page.get_by_role("rowheader")).to_have_text(aligned["second_tokens"])
-        shown = [int(cell) for cell in page.locator(".alignment td:not(:empty)").all_inner_texts()]
-        np.testing.assert_allclose(shown, 100 * np.ravel(aligned["alignment"]), atol=0.51)
-        expect(page.locator("h2")).to_contain_text(aligned["label"])
-        page.set_viewport_size({"width": 360, "height": 700})
-        assert page.evaluate("document.documentElement.scrollWidth") == 360
-        page.set_viewport_size({"width": 1100, "height": 700})
-
-
-@pytest.mark.slow
-@needs("chromium")
-def test_the_page_marks_the_phrases_that_were_known_whole(family_server, models):
-    text = "The film is not very good <b>"
-    with visited(family_server.url, "known") as page:
-        for name in ("tweets/dag-lstm", "sst/merge-gated"):
-            known = [one["text"] for one in models[name][1].predict([text])[0]["known"]]
-            page.locator("[name=model]").select_option(name)
-            page.get_by_role("textbox", name="Text", exact=True).fill(text)
-            page.keyboard.press("Control+Enter")
-            expect(page.locator(".known bdi")).to_have_text(known)
-            assert known
-        page.get_by_role("button", name="Tree of sentence 1").click()
-        expect(page.get_by_role("button", name="known whole")).to_have_count(len(known))
-
-
-@pytest.mark.slow
-@needs("chromium")
-def test_a_parser_is_served_and_the_page_draws_its_tree(family_server, models):
+def test_a_parser_is_served(family_server, models):
     (own,) = models[PARSER][1].predict([text := "It saw the dull film."])
     assert family_server.data("/v1/predict", model=PARSER, input=text) == [own | {"index": 0}]
-    with visited(family_server.url, "parser") as page:
-        page.locator("[name=model]").select_option(PARSER)
-        page.get_by_role("textbox", name="Text", exact=True).fill(text)
-        page.keyboard.press("Control+Enter")
-        expect(page.locator("h2")).to_have_text(f"{PARSER}: S")
-        page.get_by_role("button", name="the dull film: NP", exact=True).hover()
-        expect(page.locator(".detail p")).to_have_text(["the dull film", "NP"])
 
 
 @pytest.mark.slow

@@ -17,6 +17,7 @@ from jsonschema import validate
 
 from semcomp.errors import Unavailable, UserError
 from semcomp.search import Index
+from semcomp.search.highlights import highlighted
 from semcomp.search.stored.draft import Draft
 from semcomp_serving.batching.index_replica import SEARCHES_PER_REPLICA, open_replica
 from semcomp_serving.config import ServerConfig
@@ -118,6 +119,30 @@ def test_it_gives_the_librarys_hits(built):
         assert hits(server.search(where={"id": "absent"}, rerank="model")) == []
         vectors = [hits(server.post("/v1/embeddings", model=name, input="good")) for name in ("model", "docs")]
         assert vectors[0] == vectors[1]
+
+
+def test_it_highlights_the_matching_words_if_asked(built):
+    with served(docs=built / "index") as server:
+        (hit,) = hits(server.search("Repairing violins", where={"id": "violin"}, highlight=True, rerank="docs"))
+    assert hit["highlights"] == [{"text": "repair", "start": 3, "stop": 9}, {"text": "violin", "start": 12, "stop": 18}]
+
+
+@pytest.mark.parametrize(
+    ("language", "query", "passage", "marked"),
+    [
+        ("en", "How do I reset my router?", "👍🏽 How I do it: resetting my Router’s.", ["resetting", "Router’s"]),
+        ("en", "how", "How it works", ["How"]),
+        ("en", "cafe kettel", "The café's kettles", ["café's", "kettles"]),
+        ("de", "Häuser", "Das Haus ist alt", ["Haus"]),
+        ("uk", "університет", "Біля університету є парк", ["університету"]),
+        ("zh", "路由器 WiFi", "请重启路由器的WiFi和道路", ["路由器", "WiFi"]),
+        ("ko", "서울", "나는 서울에서 산다", ["서울"]),
+    ],
+)
+def test_highlights_are_the_words_that_keyword_search_matches(language, query, passage, marked):
+    corrected = {"kettel": "kettle"} if "kettel" in query else {}
+    (hit,) = highlighted(query, [{"passage": passage, "corrected": corrected}], {language: 1.0})
+    assert [passage[one["start"] : one["stop"]] for one in hit["highlights"]] == marked
 
 
 def test_it_names_what_it_refuses(built):

@@ -89,6 +89,7 @@ class IndexReplica(Replica):
 
     def _hits(self, query: str, search: Search) -> Answer:
         """Its `revision` is the version that gave them."""
+        from semcomp.search.highlights import highlighted
         from semcomp.search.stored.filters import as_filter
 
         manifest = (index := self.index).manifest
@@ -100,7 +101,8 @@ class IndexReplica(Replica):
             hits = index.search(query, search.top, search.bm25, where=search.where)
             if manifest is (manifest := index.manifest):
                 break
-        return Answer(hits, 0, str(manifest.version))
+        shown = highlighted(query, hits, manifest.languages) if search.highlight else hits
+        return Answer(shown, 0, str(manifest.version))
 
     def _search(self, query: str, search: Search) -> Done:
         began = time.perf_counter()
@@ -139,4 +141,8 @@ class IndexReplica(Replica):
         manifest = self.index.manifest
         counts = {name: getattr(manifest, name) for name in ("version", "documents", "passages")}
         columns = {field.name: str(field.type) for field in manifest.layout.schema}
-        return facts | {"abilities": sorted([*facts["abilities"], "search"]), "index": counts | {"columns": columns}}
+        return facts | {
+            "abilities": sorted([*facts["abilities"], "search"]),
+            "purpose": "Searches its documents, by meaning and by keyword.",
+            "index": counts | {"columns": columns},
+        }

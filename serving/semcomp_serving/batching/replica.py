@@ -5,21 +5,24 @@ import logging
 from concurrent.futures import Future, ThreadPoolExecutor
 from copy import deepcopy
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, get_args
 
 from semcomp.errors import UserError, needing_memory
 from semcomp.inference import monitoring
 from semcomp.inference.abilities import Ability, needed
+from semcomp.inference.decisions import Prediction
 from semcomp.native.threads import set_threads
 from semcomp.text.marks import MarkedTokenizer
 from semcomp_serving.batching.work import Done, Operation, Work
 from semcomp_serving.config import DeploymentConfig, Limits
 from semcomp_serving.errors import internal_error
+from semcomp_serving.introduction import Introduction, introduced
 
 if TYPE_CHECKING:
     from semcomp.inference.embedder import Embedder
 
-_SERVED = {*get_args(Operation), "parses"}
+_SERVED = {*get_args(Operation), "parses", "matching"}
 
 log = logging.getLogger(__name__)
 
@@ -30,6 +33,7 @@ class Loaded(NamedTuple):
     abilities: set[Ability]
     built_in: bool
     """Whether it is semcomp's own code on the CPU, which waits for nothing."""
+    introduction: Introduction = Introduction()
     for_documents: "Embedder | None" = None
     """Of a model that reads documents, a copy for their thread. Tokenizers and caches are not safe to share."""
 
@@ -78,7 +82,13 @@ class Replica:
             raise UserError(f"The model in {self.config.path} does not answer; train or copy it again.") from error
         if loaded.built_in:
             self._warm_up(loaded)
-        return loaded._replace(for_documents=_for_documents(model))
+        introduction = introduced(model, partial(self._predictions, loaded))
+        return loaded._replace(introduction=introduction, for_documents=_for_documents(model))
+
+    def _predictions(self, loaded: Loaded, items: list[Any]) -> list[Prediction]:
+        """None at all, if it refuses them."""
+        (outcome,) = self._run(loaded, [Work("labels", items, truncate=True)], Limits()).outcomes
+        return [] if isinstance(outcome, Exception) else outcome.values
 
     def _warm_up(self, loaded: Loaded) -> None:
         """Compile the kernels of every operation, so that no request waits for that."""
@@ -152,6 +162,7 @@ class Replica:
             "labels": model.labels,
             "columns": columns._asdict() if (columns := getattr(model, "columns", None)) else None,
             "abilities": sorted(abilities & _SERVED),
+            **loaded.introduction._asdict(),
             monitoring.KEY: getattr(model, "about", {}).get(monitoring.KEY),
         }
 

@@ -30,11 +30,12 @@ def cut_to(item: Any, characters: int) -> Any:
 
 
 class Search(NamedTuple):
-    """As `Index.search` takes them."""
+    """As `Index.search` takes them. With `highlight`, each hit gains its `highlights`."""
 
     top: int
     where: dict[str, Any] | None = None
     bm25: bool = True
+    highlight: bool = False
 
 
 class Work(NamedTuple):

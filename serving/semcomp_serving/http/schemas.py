@@ -245,7 +245,7 @@ class Explanation(BaseModel):
     cut: bool = Field(description="Whether the model read the text's start alone.")
     about: list[str] = Field(description="The likeliest label and, among grades of sentiment, the other of its sign.")
     sentences: list[Sentence]
-    reasons: list[Reason] = Field(description="Up to three, the weightiest first.")
+    reasons: list[Reason] = Field(description="Up to three phrases of whole words, the weightiest first.")
     turns: list[Turn]
     columns: list[ColumnEffect] | None = Field(None, description="Of a row: each column, the weightiest first.")
     token_spans: list[list[int]] = Field(description="The start and stop of each of `tokens` among the characters.")
@@ -332,6 +332,8 @@ class ServedModel(BaseModel):
     max_tokens: int | None = None
     labels: list[str] | None = None
     abilities: list[str] | None = None
+    purpose: str | None = Field(None, description="What it is for, in a sentence.")
+    examples: list[str] | None = Field(None, description="Texts made from its labels' names, never from its data.")
     needs_marks: bool | None = Field(None, description="Whether a text must have two entities marked in it.")
     columns: dict[Literal["texts", "features"], list[str]] | None = Field(None, description="If it reads several.")
     index: ServedIndex | None = Field(None, description="If it is an index. The other fields are then of its model.")

@@ -9,7 +9,7 @@ from semcomp_serving.batching.work import RERANK, SEARCH, Search, Work
 from semcomp_serving.errors import ApiError
 from semcomp_serving.http.answers import Ask
 from semcomp_serving.http.json_text import Chunks, array, dumps
-from semcomp_serving.http.schemas import Asking
+from semcomp_serving.http.schemas import Asking, Characters
 
 _OTHER_NAMES = {
     **dict.fromkeys(("k", "limit", "top_k", "top_n"), "top"),
@@ -29,6 +29,7 @@ class SearchRequest(Asking):
     min_relevance: float | None = Field(None, ge=0, le=1, description="Leave out hits below it.", examples=[None])
     rerank: str | None = Field(None, description="A served model of pairs, or cross-encoder.", examples=[None])
     bm25: bool | None = Field(True, description="False searches by vectors alone.")
+    highlight: bool | None = Field(False, description="Give each hit its `highlights`.")
     index: str | None = Field(None, description="By default the first that is served.", examples=[None])
     model: str | None = Field(None, description="Another name for `index`.", examples=[None])
     truncate: bool | None = Field(None, description="True cuts a query that is over the limit.", examples=[None])
@@ -59,6 +60,7 @@ class Hit(BaseModel):
     bm25: float | None = None
     rerank: float | None = Field(None, description="The reranker's own score, from 0 to 1.")
     corrected: dict[str, str] | None = Field(None, description="Each typo in the query, and the word it was read as.")
+    highlights: list[Characters] | None = Field(None, description="The words of `passage` that match the query's.")
 
 
 class Hits(BaseModel):
@@ -73,7 +75,8 @@ async def search(asked: SearchRequest, ask: Ask) -> Chunks:
     from semcomp.search.ranking.reranking import RERANKED, reordered, rerank_text
 
     top = asked.top or SearchRequest.model_fields["top"].default
-    wanted = Search(max(top, RERANKED) if asked.rerank else top, asked.where, asked.bm25 is not False)
+    count = max(top, RERANKED) if asked.rerank else top
+    wanted = Search(count, asked.where, asked.bm25 is not False, bool(asked.highlight))
     answer = await ask(Work(SEARCH, [asked.query], asked.truncate, "top", "query", search=wanted))
     if (hits := answer.values) and asked.rerank:
         work = Work(RERANK, [asked.query, *map(rerank_text, hits)], True, "hits", "query", side="document")

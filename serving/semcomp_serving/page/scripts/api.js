@@ -18,6 +18,7 @@ export async function call(path, body) {
   const sent = body ? { ...request, method: "POST", body: JSON.stringify(body) } : request;
   const response = await fetch(path, sent).catch(() => Promise.reject(new Failure("unreachable")));
   const answer = await response.json().catch(() => null);
-  if (response.ok && answer?.data) return answer.data;
+  const result = answer?.data ?? answer?.results;
+  if (response.ok && result) return result;
   throw new Failure(answer?.error?.code ?? "no_result", { ...answer?.error, status: response.status });
 }

@@ -10,9 +10,10 @@ function limit({ message }) {
 // `fields` leads from the API's names, such as input[0], to the form's. The remedy is "retry", "truncate" or none.
 export function problem(failure, { fields = {} }) {
   const field = fields[failure.param] ?? Object.values(fields)[0] ?? "The text";
+  const offered = byId("examples").querySelector(".example");
   switch (failure.code) {
     case "blank_text":
-      return { message: `${field} has no words. Type some, or choose an example.` };
+      return { message: `${field} has no words. Type some${offered ? ", or choose an example" : ""}.` };
     case "context_length_exceeded":
       return {
         message: `${field} is longer than ${limit(failure)}. Shorten it, or read its start.`,

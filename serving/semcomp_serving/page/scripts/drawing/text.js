@@ -1,10 +1,13 @@
-// The text as it was typed, with its words coloured in place, and what decided its answer.
+// The text as it was typed, with its words coloured in place.
 
-import { element, hint, quoted, slicer } from "./dom.js";
+import { element, hint, slicer } from "../dom.js";
+import { decisive } from "./findings.js";
 import { SENTIMENT, chip, colour, isSentiment, labelsOf } from "./verdicts.js";
 
 const [FOR, AGAINST] = [SENTIMENT["very positive"], SENTIMENT["very negative"]];
 const FAINTEST = 0.15;
+// A text of more characters scrolls in a box, so that what is said of it stays near.
+const LONG = 1200;
 
 // A colour for each token, or none; and a key to the colours.
 function shades(prediction, explanation) {
@@ -34,21 +37,42 @@ function shades(prediction, explanation) {
 // Of a very long text, the server explains and returns the start alone.
 export const withRest = (explanation, text) => ({ ...explanation, text });
 
+// For a heading: how much of these texts was read, unless all was.
+export function extent(...explanations) {
+  if (!explanations.some(({ cut }) => cut)) return "";
+  if (explanations[0].columns) return "Read only the start of the row's longest texts";
+  const sum = (counts) => counts.reduce((a, b) => a + b).toLocaleString("en");
+  const whole = explanations.map(({ text }) => Array.from(text).length);
+  const read = explanations.map(({ cut, token_spans: spans }, side) => (cut ? spans.at(-1)[1] : whole[side]));
+  return `Read only the first ${sum(read)} of ${sum(whole)} characters`;
+}
+
+export function textBox(text, ...children) {
+  const long = text.length > LONG ? { className: "text long", tabIndex: 0 } : { className: "text" };
+  return element("p", { ...long, dir: "auto" }, ...children);
+}
+
 // `afterSentence(sentence, index)` may give something to stand at that sentence's end.
 export function colouredText(prediction, explanation, afterSentence = () => null) {
-  const { text, token_spans: spans, reasons, turns, sentences, cut } = explanation;
+  const { text, token_spans: spans, turns, sentences, cut } = explanation;
   const [slice, { colours, key }] = [slicer(text), shades(prediction, explanation)];
-  const paragraph = element("p", { className: "text", dir: "auto" });
-  let [done, sentence] = [0, 0];
+  const [paragraph, reasons] = [textBox(text), decisive(explanation)];
+  let [done, sentence, column] = [0, 0, undefined];
   spans.forEach(([first, last], token) => {
     const [start, stop] = [Math.max(first, done), Math.max(last, done)];
     const within = (span) => span.start <= start && start < span.stop;
     const across = (span) => span.start < done && start < span.stop;
-    const gap = element("span", {}, slice(done, start));
+    // Each of a row's texts starts a line, under its column's name.
+    const opens = sentences[sentence]?.column !== column && sentences[sentence]?.column;
+    const gap = element("span", opens ? { className: "column" } : {}, opens ? "" : slice(done, start));
+    if (opens) gap.dataset.name = column = opens;
     const word = element("span", colours[token] ? { className: "shaded", variables: { colour: colours[token] } } : {});
     gap.classList.toggle("reason", reasons.some(across));
     word.classList.toggle("reason", reasons.some(within));
-    word.classList.toggle("cue", turns.some(({ cue }) => within(cue)));
+    word.classList.toggle(
+      "cue",
+      turns.some(({ cue }) => within(cue)),
+    );
     word.append(slice(start, stop));
     paragraph.append(gap, word);
     done = stop;
@@ -56,19 +80,4 @@ export function colouredText(prediction, explanation, afterSentence = () => null
   });
   paragraph.append(element("span", { className: cut ? "unread" : "" }, slice(done)));
   return [paragraph, key.length > 0 && hint(...key)];
-}
-
-export function findings({ reasons, turns, about, notes }) {
-  const effect = (value) =>
-    about.length ? `${Math.round(100 * value)} points` : `${value > 0 ? "+" : ""}${Number(value.toPrecision(3))}`;
-  const reason = (one) => element("li", {}, quoted(one.text), element("small", {}, ` ${effect(one.effect)}`));
-  const turn = ({ cue, before, after, text }) =>
-    element("li", {}, quoted(cue.text), ` turns ${before} to ${after}`, element("small", {}, " in ", quoted(text)));
-  const list = (className, heading, items) =>
-    items.length > 0 && element("div", { className }, element("h3", {}, heading), element("ul", {}, ...items));
-  return [
-    list("reasons", element("span", { className: "reason" }, "Decided by"), reasons.map(reason)),
-    list("turns", element("span", { className: "cue" }, "Turned by"), turns.map(turn)),
-    ...notes.map((note) => hint(note)),
-  ];
 }
