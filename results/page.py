@@ -37,12 +37,11 @@ def _written(columns: list[str], rows: dict[str, list[str]]) -> str:
 
 
 def _scores(table: Table, figures: pl.DataFrame) -> str:
-    """A recipe for two classes shares the row of the one for five."""
     rows: dict[str, dict[tuple[str, str], Any]] = {}
     for figure in figures.iter_rows(named=True):
         key = (figure["evaluation"], figure["metric"])
         if key in table.columns.values() and re.match(table.models, figure["model"]):
-            rows.setdefault(figure["model"].replace("sst-binary/", "sst/"), {})[key] = figure
+            rows.setdefault(figure["model"], {})[key] = figure
     cells = {name: [tables.cell(row.get(key)) for key in table.columns.values()] for name, row in rows.items()}
     return _written(list(table.columns), cells)
 

@@ -128,7 +128,7 @@ def scripts(monkeypatch):
 def test_the_docs_tables_are_those_of_the_result_files(scripts):
     pages = scripts("page").pages()
     assert {file.name: file.read_text(encoding="utf-8") for file in pages} == {file.name: pages[file] for file in pages}
-    assert sum(text.count("| sst/rntn | ") for text in pages.values()) == 5
+    assert sum(text.count("| sst/rntn | ") for text in pages.values()) == 4
 
 
 def test_a_rerun_scores_each_seed_on_the_sets_that_its_result_has(scripts, tmp_path):
