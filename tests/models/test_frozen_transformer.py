@@ -85,6 +85,6 @@ def test_refusals(done, tmp_path, monkeypatch):
         run("table/average", tmp_path / "run", source="absent.csv", settings=["encoder=transformer"])
     with pytest.raises(UserError, match="sentence-transformers exports"):
         Graph(done.model)
-    monkeypatch.setattr("semcomp.errors.find_spec", lambda name: None)
+    monkeypatch.setattr("semcomp.errors.find_spec", lambda name: None if "transformers" in name else name)
     with pytest.raises(UserError, match=r"extra, \[transformers\]"):
         semcomp.load(done.folder)

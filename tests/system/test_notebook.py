@@ -25,7 +25,7 @@ assert not [child for child in psutil.Process().children(recursive=True) if chil
 
 def test_it_imports_only_what_the_manual_names():
     code = "\n".join(cell.source for cell in nbformat.read(NOTEBOOK, 4).cells if cell.cell_type == "code")
-    manual = "".join(page.read_text() for page in NOTEBOOK.parent.glob("*.md"))
+    manual = "".join(page.read_text() for page in NOTEBOOK.parent.rglob("*.md"))
     modules = re.findall(r"^(?:from|import) (semcomp\S*)", code, re.MULTILINE)
     assert len(modules) > 3 and all(f"from {module} import" in manual for module in modules)
 

@@ -61,7 +61,8 @@ def stored_as(vectors: NDArray[np.float32], dtype: str) -> NDArray:
 
 
 def dtype_of(schema: pa.Schema) -> str:
-    return next(dtype for dtype in DTYPES if pa.type_for_alias(dtype) == schema.field(EMBEDDING).type.value_type)
+    stored = schema.field(EMBEDDING).type.value_type
+    return next((dtype for dtype in DTYPES if pa.type_for_alias(dtype) == stored), "float32")
 
 
 def part_name(index: int, count: int) -> str:

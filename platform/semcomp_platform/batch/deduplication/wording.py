@@ -59,7 +59,7 @@ _LITERAL = re.compile(r"[:;]['-]?[()\[\]]+|[()]+:|\([$€£]?\d[\d.,]*\)|!=+|\[\
 _SMILE = re.compile(r"[:;]'?[()]+$")
 _THOUSANDS = re.compile(r"\D?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?")
 _WORD = r"\p{L}[\p{L}\p{M}]*+(?:'\p{L}{1,2})?"
-_WORDS = regex.compile(rf"{_WORD}(?:(?:--?|\.{{2,}}|[,;]){_WORD})*+")
+_WORDS = regex.compile(rf"{_WORD}(?>(?:(?:--?|\.{{2,}}|[,;]){_WORD})*)")
 _WORD_OR_MARK = regex.compile(rf"{_WORD}|\P{{L}}+")
 _CASED_UNIT = re.compile(r"[KMGT]b")
 _OPERATOR = re.compile(r"[={}|\\]|^[<>*+]+$|^--?[A-Za-z]|\w[(\[]|::|->")
