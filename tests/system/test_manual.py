@@ -81,7 +81,7 @@ def pages():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("page", pages())
+@pytest.mark.parametrize("page", list(pages()))
 def test_every_example_runs(cli, page, request, tmp_path, monkeypatch):
     if request.node.get_closest_marker("shares_ray"):
         request.getfixturevalue("ray_cluster")
