@@ -25,7 +25,7 @@ import pandas as pd
 from classifier_contenders import tf_idf
 from labelled_sets import DATA, banking77, imdb
 from semcomp_platform import run
-from semcomp_platform.corpora.tables.splitting import bucket
+from semcomp_platform.corpora.tables.splits.splitting import bucket
 
 HELD = 150
 SETTINGS: dict[str, dict[str, Any]] = {"whole": {}, "first-512": {"tokenizer.max_tokens": 512}}

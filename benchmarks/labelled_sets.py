@@ -10,7 +10,7 @@ from pathlib import Path
 import pandas as pd
 
 from semcomp.io.files import read_lines
-from semcomp_platform.corpora.tables.splitting import bucket
+from semcomp_platform.corpora.tables.splits.splitting import bucket
 from semcomp_platform.registry import CORPORA
 
 Splits = dict[str, pd.DataFrame]

@@ -28,7 +28,7 @@ import psutil
 import semcomp
 from semcomp.io.files import read_lines
 from semcomp_platform import run
-from semcomp_platform.corpora.tables.splitting import bucket
+from semcomp_platform.corpora.tables.splits.splitting import bucket
 
 TWEETS_A_ROW = 12
 

@@ -19,7 +19,7 @@ import torch
 import semcomp
 from labelled_sets import DATA
 from semcomp.serialization.reference import find_model
-from semcomp.text.copies import copy_key
+from semcomp.text.hashing.copies import copy_key
 from semcomp_platform import evaluate, load_recipe, run
 
 TEACHER = load_recipe("distill/fast", preset="multilingual").teacher

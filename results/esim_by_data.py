@@ -18,7 +18,7 @@ from semcomp.io.files import read_lines
 from semcomp_platform import load_recipe
 from semcomp_platform.corpora.prepare import prepare
 from semcomp_platform.corpora.public.nli import SNLI
-from semcomp_platform.corpora.tables.splitting import bucket
+from semcomp_platform.corpora.tables.splits.splitting import bucket
 from semcomp_platform.registry import CORPORA
 from semcomp_platform.runtime.cluster import Cluster
 

@@ -12,7 +12,7 @@ from itertools import product
 import numpy as np
 
 import semcomp
-from semcomp.text.english import spelt_out
+from semcomp.text.edits.english import spelt_out
 from semcomp_platform.evaluations.evaluation import Vectors, texts_in
 from semcomp_platform.registry import EVALUATIONS
 

@@ -16,9 +16,10 @@ from numpy.typing import NDArray
 from semcomp.config import checked
 from semcomp.errors import UserError, needing_memory, require_torch
 from semcomp.inference.abilities import Ability, needed, refusal
-from semcomp.inference.abstention import Abstaining
+from semcomp.inference.abstention.abstaining import Abstaining
+from semcomp.inference.abstention.coverage import Coverage
 from semcomp.inference.answers import Answers
-from semcomp.inference.coverage import Coverage
+from semcomp.inference.compiled.windows import by_windows
 from semcomp.inference.decisions import Prediction, check_threshold, decided
 from semcomp.inference.embedder import unit_length
 from semcomp.inference.matching.matcher import Matcher
@@ -26,15 +27,14 @@ from semcomp.inference.precision import Precision
 from semcomp.inference.rows import as_items, as_plain_texts, named_in, tokenized_rows
 from semcomp.inference.stored.delegation import ModuleMethods
 from semcomp.inference.stored.model import StoredModel
-from semcomp.inference.windows import by_windows
 from semcomp.io.paths import AnyPath, Location, as_path
 from semcomp.registry import NORMALIZER, TOKENIZERS
 from semcomp.sentences import Sentences, cut_by_count, cut_by_tokens, cut_pairs
 from semcomp.serialization.config import ModelConfig, read_config, read_train_hashes, shipped_folder
 from semcomp.structure.trees import Indices
-from semcomp.text.basic import BasicTokenizer
 from semcomp.text.columns import Columns
 from semcomp.text.scanner.batches import scanned_tokens
+from semcomp.text.tokenizers.basic import BasicTokenizer
 from semcomp.text.tokens import ONE_PASS, Tokenizer, as_texts, tokenized, unpaired
 
 if TYPE_CHECKING:
@@ -42,14 +42,14 @@ if TYPE_CHECKING:
 
     from semcomp.component import ModelComponent
     from semcomp.embeddings.embedding import TokenEmbedding
-    from semcomp.inference.compiled import CompiledBackbone
+    from semcomp.inference.compiled.backbone import CompiledBackbone
     from semcomp.models.backbone import Backbone
     from semcomp.models.encoder import HasFiles
     from semcomp.parsers.parser import Parser
     from semcomp.tasks.generation.generation_task import GenerationTask
     from semcomp.tasks.network import Network
     from semcomp.tasks.task import Loss, Outcomes, Task
-    from semcomp.text.overlap import Hashes
+    from semcomp.text.hashing.overlap import Hashes
 
 Comparable = str | Iterable[str] | NDArray[np.floating]
 _BUILDING = threading.RLock()

@@ -95,11 +95,11 @@ TOKENIZERS = TokenizerRegistry(
     "semcomp.tokenizers",
     {
         "treebank": "semcomp.text.tokens:TreebankTokenizer",
-        "tweet": "semcomp.text.tweets:TweetTokenizer",
-        "basic": "semcomp.text.basic:BasicTokenizer",
-        "runs": "semcomp.text.runs:RunTokenizer",
+        "tweet": "semcomp.text.tokenizers.tweets:TweetTokenizer",
+        "basic": "semcomp.text.tokenizers.basic:BasicTokenizer",
+        "runs": "semcomp.text.tokenizers.runs:RunTokenizer",
         "marked": "semcomp.text.marks:MarkedTokenizer",
-        "whitespace": "semcomp.text.whitespace:WhitespaceTokenizer",
+        "whitespace": "semcomp.text.tokenizers.whitespace:WhitespaceTokenizer",
     },
     "semcomp.text.tokens:Tokenizer",
 )

@@ -7,7 +7,6 @@ from typer import Argument, Option
 
 import semcomp_platform as platform
 from semcomp import __version__
-from semcomp_jobs import display
 from semcomp_jobs.commands import data, dedupe, evaluate, export, index, interpret, job, predict, search, serve, text
 from semcomp_jobs.commands.options import (
     Actors,
@@ -27,6 +26,7 @@ from semcomp_jobs.commands.options import (
     Vectors,
 )
 from semcomp_jobs.console import api_keywords, show, working
+from semcomp_jobs.display import results as display
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 

@@ -14,7 +14,7 @@ import torch
 
 import semcomp
 from release.stored import ARCHIVE_0_2, unpack
-from semcomp.inference.coverage import Coverage
+from semcomp.inference.abstention.coverage import Coverage
 from semcomp.inference.rows import tokenized_rows
 from semcomp.linear.layers import JointLayer
 from semcomp.sentences import Sentences

@@ -20,7 +20,7 @@ from semcomp.linear.stacking import stacked
 from semcomp.metrics.error_analysis import error_analysis
 from semcomp.sentences import Sentences
 from semcomp.tasks.classification.targets import Number, OneLabel, SeveralLabels
-from semcomp.text.overlap import hashes_of
+from semcomp.text.hashing.overlap import hashes_of
 
 TEXTS = ["the film is good", "the film is not good not at all", "naïve 電影 plot", "good good good", "plot"]
 

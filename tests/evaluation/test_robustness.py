@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import semcomp
-from semcomp.text.noise import case, elongation, has_letter, typo
+from semcomp.text.edits.noise import case, elongation, has_letter, typo
 from semcomp_platform.evaluations.robustness import DRAWS, noisy
 from support.pairs import BAD, GOOD
 from support.sets import sentences

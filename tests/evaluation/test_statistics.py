@@ -14,7 +14,7 @@ from semcomp import UserError
 from semcomp.linear.logistic import Regressions
 from semcomp.metrics import scores
 from semcomp.structure.brackets import read_tree
-from semcomp.text.overlap import hashes_of, overlap
+from semcomp.text.hashing.overlap import hashes_of, overlap
 from semcomp_platform.evaluations import probes
 from semcomp_platform.evaluations.denial import denied
 from semcomp_platform.evaluations.evaluation import Vectors

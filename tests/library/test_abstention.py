@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import semcomp
-from semcomp.inference.calibration import calibrated, of_letters
+from semcomp.inference.abstention.calibration import calibrated, of_letters
 from semcomp.inference.decisions import abstained, decided
 from semcomp_platform import evaluate, predict, run
 from semcomp_serving.batching.batch import run_batch

@@ -14,7 +14,7 @@ import torch
 
 import semcomp
 from semcomp import UserError
-from semcomp.inference.quantized import QuantizedLinear, finely_quantized
+from semcomp.inference.compiled.quantized import QuantizedLinear, finely_quantized
 from semcomp.serialization.config import read_config
 from semcomp.serialization.reference import find_model
 from support.odd_texts import odd_texts

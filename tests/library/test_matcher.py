@@ -11,7 +11,7 @@ import torch
 
 import semcomp
 from semcomp import UserError
-from semcomp.inference.coverage import Coverage
+from semcomp.inference.abstention.coverage import Coverage
 from semcomp.inference.matching.excerpts import excerpts
 from semcomp.inference.reranking import UNREAD, Relevance, relevance
 from semcomp.search.ranking.reranking import Reranker, reordered

@@ -15,8 +15,8 @@ from semcomp.config import Config
 from semcomp.integrations.onnx.inputs import inputs_of
 from semcomp.registry import TOKENIZERS
 from semcomp.serialization.unpackaged import name_of
-from semcomp.text import basic
-from semcomp.text.normalizer import normalizer
+from semcomp.text.normalization.normalizer import normalizer
+from semcomp.text.tokenizers import basic
 from semcomp.text.tokens import MAX_CHARACTERS, Tokenizer
 from support.untrained import untrained
 

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
-ONIGURUMA = ROOT / "encoders/semcomp/text/rules.py"
+ONIGURUMA = ROOT / "encoders/semcomp/text/normalization/rules.py"
 
 
 def test_no_group_is_repeated_possessively():

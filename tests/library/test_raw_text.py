@@ -10,8 +10,8 @@ import semcomp
 from semcomp.parsers import spans
 from semcomp.registry import NORMALIZER, TOKENIZERS
 from semcomp.sentences import Sentences
-from semcomp.text.rules import BARE, NEGATED
-from semcomp.text.treebank_scanner import scanned
+from semcomp.text.normalization.rules import BARE, NEGATED
+from semcomp.text.scanner.treebank import scanned
 
 WORDS = """
     the film a A x I n t T N s S re ll ve d m em til 90s 7 3 10 not can cannot Cannot its Its it too do ca wo Mr mrs etc

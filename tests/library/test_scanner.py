@@ -8,10 +8,10 @@ import pytest
 
 import semcomp
 from semcomp.embeddings.wordpiece import WordPieces, WordPiecesConfig
-from semcomp.text.basic import BasicTokenizer
-from semcomp.text.rules import CHARACTERS
+from semcomp.text.normalization.rules import CHARACTERS
 from semcomp.text.scanner.cutting import Cutter
 from semcomp.text.scanner.splitting import scan
+from semcomp.text.tokenizers.basic import BasicTokenizer
 from semcomp.text.tokens import TokenizerConfig
 from support.odd_texts import PARTS, odd_texts
 

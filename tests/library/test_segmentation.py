@@ -10,10 +10,10 @@ from semcomp.explanations.occlusion import candidates
 from semcomp.features.ngrams import without_marks
 from semcomp.registry import NORMALIZER, TOKENIZERS
 from semcomp.sentences import Sentences
-from semcomp.text.basic import SPACING
-from semcomp.text.copies import copy_key
+from semcomp.text.hashing.copies import copy_key
 from semcomp.text.passages import split_evenly
 from semcomp.text.segmentation import folded, with_spaces, words
+from semcomp.text.tokenizers.basic import SPACING
 from semcomp_platform import load_recipe
 from semcomp_platform.corpora.prose import layout_of, split_sentences
 from semcomp_platform.corpora.tables.documents import _held_out

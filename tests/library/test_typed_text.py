@@ -13,7 +13,7 @@ import pytest
 
 import semcomp
 from semcomp.serialization.config import read_config
-from semcomp.text.surrogates import json_without_surrogates
+from semcomp.text.normalization.surrogates import json_without_surrogates
 from semcomp_platform.corpora.public.sst import SST
 from support.samples import SHARED_DATA, needs_sst
 

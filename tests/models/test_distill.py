@@ -21,7 +21,7 @@ from semcomp.registry import ENCODERS, TASKS, TOKENIZERS, WORDS
 from semcomp.sentences import Sentences
 from semcomp.serialization.config import ModelConfig
 from semcomp.tasks.distillation.contrasts import Editor
-from semcomp.text import english
+from semcomp.text.edits import english
 from support.distillation import ANTONYMS, write_antonyms
 
 PIECES = ["[UNK]", "the", "film", "is", "not", "good", "bad", "un", "##wise", "##s", "a", "##a", ".", "'", "t", "isn"]

@@ -11,7 +11,7 @@ import semcomp
 from semcomp.io.paths import sizes
 from semcomp.registry import TASKS
 from semcomp.serialization.config import read_config
-from semcomp.text.overlap import overlap
+from semcomp.text.hashing.overlap import overlap
 from semcomp.training.config import TrainConfig
 from semcomp_platform import load_recipe, run
 from semcomp_platform.registry import CORPORA

@@ -18,7 +18,7 @@ from semcomp.integrations import model2vec
 from semcomp.integrations.exporting import without_hashed
 from semcomp.integrations.onnx.inputs import inputs_of
 from semcomp.sentences import Sentences
-from semcomp.text.overlap import overlap
+from semcomp.text.hashing.overlap import overlap
 from semcomp.text.rare_words import RareWords
 from semcomp_platform import run
 from support.search import documents, write_rows

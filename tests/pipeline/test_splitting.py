@@ -9,11 +9,11 @@ import polars as pl
 import pytest
 
 from semcomp.errors import UserError
-from semcomp.text.copies import Sketches, boilerplate, copy_families, copy_key
+from semcomp.text.hashing.copies import Sketches, boilerplate, copy_families, copy_key
 from semcomp_platform import run
 from semcomp_platform.corpora.prepare import prepare
-from semcomp_platform.corpora.tables import census
-from semcomp_platform.corpora.tables.splitting import bucket
+from semcomp_platform.corpora.tables.splits import census
+from semcomp_platform.corpora.tables.splits.splitting import bucket
 from semcomp_platform.registry import CORPORA
 
 FOOTER = " This message and whatever is attached to it are confidential, and meant for its addressee alone." * 2

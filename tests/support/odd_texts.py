@@ -3,7 +3,7 @@
 from random import Random
 from string import punctuation
 
-from semcomp.text.rules import BARE, NEGATED
+from semcomp.text.normalization.rules import BARE, NEGATED
 
 WORDS = "the Film is NOT good a dog bit man unputdownable 3.5 x86 t T nt n n't 't 's don't DON'T Don't can won ca wo"
 RARER = "&amp; <b> café ☃ ’ Mr. A. a. u.s. cannot '90s 1,000 “ — … 👍🏽 🇬🇧 e\u0301 क़ि 中文 ½ « \x00 \x7f"

@@ -10,7 +10,7 @@ from semcomp.syntax import words
 from semcomp.syntax.negation import Negator
 from semcomp.tasks.matching.negated_questions import Asker
 from semcomp.tasks.matching.relevance_pairs import TEMPERATURE, RelevanceGroups
-from semcomp.text.basic import BASIC
+from semcomp.text.tokenizers.basic import BASIC
 from support.parses import parse, tree
 from support.transformer import save_cross_encoder
 

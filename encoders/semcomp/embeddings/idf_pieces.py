@@ -26,8 +26,8 @@ from semcomp.io.files import write_json
 from semcomp.io.shards import Split
 from semcomp.sentences import Sentences
 from semcomp.serialization.card import DATA, Description
-from semcomp.text.basic import INSIDE
 from semcomp.text.rare_words import ENOUGH_ROWS, RareWords
+from semcomp.text.tokenizers.basic import INSIDE
 
 _LONGEST_WORD = 40
 _QUESTION_MARKS = "¿؟՞፧"

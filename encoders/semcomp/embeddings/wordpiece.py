@@ -17,11 +17,11 @@ from semcomp.inference.pieces.vocabulary import FILE, SAMPLED_ROWS, UNKNOWN, Pie
 from semcomp.io.files import read_json, write_json
 from semcomp.serialization.card import Description
 from semcomp.serialization.config import is_shipped
-from semcomp.text.basic import INSIDE
 from semcomp.text.rare_words import RareWords
+from semcomp.text.tokenizers.basic import INSIDE
 
 if TYPE_CHECKING:
-    from semcomp.inference.words import CompiledPieces
+    from semcomp.inference.compiled.words import CompiledPieces
 
 
 class WordPiecesConfig(Config):

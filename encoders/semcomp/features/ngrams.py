@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from semcomp.sentences import Sentences
 from semcomp.structure.trees import Indices, offsets_of, ranges
-from semcomp.text.basic import BasicTokenizer
+from semcomp.text.tokenizers.basic import BasicTokenizer
 from semcomp.text.tokens import TokenizerConfig
 
 Keys = NDArray[np.int64]

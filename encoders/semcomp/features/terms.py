@@ -11,7 +11,7 @@ from bm25s import stopwords
 from Stemmer import Stemmer
 
 from semcomp.features.languages import Shares, by_script
-from semcomp.text.normalizer import normalizer
+from semcomp.text.normalization.normalizer import normalizer
 from semcomp.text.segmentation import folded, graphemes, has_unspaced, words
 
 Weighted = list[tuple[str, float]]

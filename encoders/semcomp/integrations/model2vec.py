@@ -17,7 +17,7 @@ from semcomp.io.files import write_json
 from semcomp.io.paths import Location
 from semcomp.model import Model
 from semcomp.tasks.head.linear_head import LinearHead
-from semcomp.text.basic import LONGEST_WORD
+from semcomp.text.tokenizers.basic import LONGEST_WORD
 
 _STAND_IN = "\ufffd"
 """BERT's normaliser removes this character, so no text brings it."""

@@ -10,10 +10,11 @@ from semcomp.embeddings.wordpiece import WordPieces
 from semcomp.errors import UserError
 from semcomp.inference.pieces.vocabulary import UNKNOWN
 from semcomp.model import Model
-from semcomp.text import runs, tokens
-from semcomp.text.basic import SPACING, SPLITTER, folding
-from semcomp.text.graphemes import keeping_graphemes
-from semcomp.text.normalizer import normalizer
+from semcomp.text import tokens
+from semcomp.text.normalization.normalizer import normalizer
+from semcomp.text.tokenizers import runs
+from semcomp.text.tokenizers.basic import SPACING, SPLITTER, folding
+from semcomp.text.tokenizers.graphemes import keeping_graphemes
 
 FILE = "tokenizer.json"
 PIECE_KINDS = (WordPieces, IdfPieces)

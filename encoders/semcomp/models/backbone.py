@@ -17,8 +17,8 @@ from semcomp.parsers.parser import Parser
 from semcomp.parsers.spans import SpanParser
 from semcomp.sentences import Sentences
 from semcomp.structure.trees import Indices
+from semcomp.text.scanner.treebank import scanned, scans
 from semcomp.text.tokens import ONE_PASS, Tokenizer
-from semcomp.text.treebank_scanner import scanned, scans
 
 _TEXTS_AT_ONCE = 2048
 

@@ -12,7 +12,7 @@ from semcomp.inference.matching.judge import CompiledJudge
 from semcomp.models.backbone import Backbone
 
 if TYPE_CHECKING:
-    from semcomp.inference.compiled import CompiledBackbone
+    from semcomp.inference.compiled.backbone import CompiledBackbone
 
 
 def compiles(backbone: Backbone) -> bool:
@@ -64,8 +64,8 @@ class CompiledPath:
         if backbone.training:
             self._compiled = None
         elif self._compiled is None or self._compiled_from != self._versions(backbone):
-            from semcomp.inference.compiled import CompiledBackbone
-            from semcomp.inference.quantized import finely_quantized
+            from semcomp.inference.compiled.backbone import CompiledBackbone
+            from semcomp.inference.compiled.quantized import finely_quantized
 
             self._compiled, self._weights = None, list(backbone.parameters())
             self._compiled_from: list[object] = self._versions(backbone)

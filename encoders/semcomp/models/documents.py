@@ -7,7 +7,7 @@ import torch
 from torch.nn.functional import normalize
 
 from semcomp.engine.transfer import to_device
-from semcomp.inference.windows import BEGINNING, ENDING, Windows
+from semcomp.inference.compiled.windows import BEGINNING, ENDING, Windows
 from semcomp.models.encoder import Encoded
 from semcomp.sentences import Sentences, cut_by_tokens
 from semcomp.text.edges import stretches

@@ -152,8 +152,8 @@ class Encoder(ModelComponent, ABC):
     def compiled(self) -> Callable[[Any, Indices, Indices], NDArray[np.float32]]:
         """Its form for `encode` without PyTorch, made from a copy of its weights. A subclass must declare it again.
 
-        That takes `semcomp.inference.words.Words`, and `tokens` and `offsets` as `Sentences` has them. It gives
-        [sentences, size], and is called from several threads at once.
+        That takes `semcomp.inference.compiled.words.Words`, and `tokens` and `offsets` as `Sentences` has them. It
+        gives [sentences, size], and is called from several threads at once.
         """
         raise TypeError(f"{type(self).__name__} has no compiled form.")
 

@@ -7,8 +7,8 @@ from functools import cached_property
 import regex
 
 from semcomp.features.languages import SAMPLE_CHARACTERS, languages_of
+from semcomp.text.normalization.surrogates import without_surrogates
 from semcomp.text.passages import title_and_body
-from semcomp.text.surrogates import without_surrogates
 
 _BASE64 = "[A-Za-z0-9+/]"
 _DATA_URI = re.compile(

@@ -13,7 +13,7 @@ from semcomp.io.paths import AnyPath, Location, as_path, whole_version
 from semcomp.serialization.migrations import MODEL_FORMAT
 
 if TYPE_CHECKING:
-    from semcomp.text.overlap import Hashes
+    from semcomp.text.hashing.overlap import Hashes
 
 SHIPPED = ("starter", "starter-embed", "starter-embed-2", "starter-match")
 """The models that come with the package, each in a folder of its name."""
@@ -90,7 +90,7 @@ def read_train_hashes(folder: AnyPath, config: dict[str, Any]) -> "Hashes | None
     """The hashes of the model's training sentences. A private model has them only while it lies in its run."""
     import numpy as np
 
-    from semcomp.text.overlap import FILE, checksum, union
+    from semcomp.text.hashing.overlap import FILE, checksum, union
 
     inside, recorded = FILE in config["files"], config["about"].get("seen")
     file = (whole_version(folder)[0] if inside else folder.parent) / FILE

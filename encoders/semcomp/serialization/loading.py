@@ -6,8 +6,8 @@ from typing import Any
 
 from semcomp.config import ComponentSpec
 from semcomp.errors import has_torch, needing_memory, require_torch
-from semcomp.inference import coverage
-from semcomp.inference.calibration import of_letters
+from semcomp.inference.abstention import coverage
+from semcomp.inference.abstention.calibration import of_letters
 from semcomp.inference.precision import Precision, default_precision
 from semcomp.inference.stored.model import StoredModel, has_stored_form
 from semcomp.io.paths import AnyPath, Location
@@ -16,7 +16,8 @@ from semcomp.parsers.parser import Parser
 from semcomp.registry import PARSERS, TASKS, TOKENIZERS, TRAINED
 from semcomp.serialization.config import ModelConfig, read_config, read_train_hashes, shipped_digest
 from semcomp.serialization.folder import read_folder
-from semcomp.text import columns, overlap
+from semcomp.text import columns
+from semcomp.text.hashing import overlap
 
 
 def load_parser(path: Location) -> tuple[ComponentSpec, Parser] | None:

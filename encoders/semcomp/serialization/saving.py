@@ -7,7 +7,7 @@ import numpy as np
 from safetensors.torch import save
 
 from semcomp.component import ModelComponent
-from semcomp.inference.coverage import Coverage
+from semcomp.inference.abstention.coverage import Coverage
 from semcomp.io.atomic import atomic_write
 from semcomp.io.paths import AnyPath
 from semcomp.models.backbone import Backbone
@@ -15,8 +15,8 @@ from semcomp.models.encoder import HasFiles
 from semcomp.serialization.card import DATA, SUMMARY, literal, model_card
 from semcomp.serialization.config import ModelConfig
 from semcomp.serialization.folder import WEIGHTS, WORDS_PREFIX, writing_folder
-from semcomp.text import overlap
 from semcomp.text.columns import Columns
+from semcomp.text.hashing import overlap
 from semcomp.text.rare_words import NOTICE
 from semcomp.text.tokens import Tokenizer
 

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from semcomp.syntax.inflection import RELATIVE
 from semcomp.syntax.tree import SUBJECTS, Node
-from semcomp.text.basic import BASIC
+from semcomp.text.tokenizers.basic import BASIC
 
 NO_LINK = -1
 _UNLINKED = ("punct", "det", "aux", "aux:pass", "cop", "cc", "mark", "expl")

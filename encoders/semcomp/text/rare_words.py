@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from semcomp.sentences import Sentences
-from semcomp.text.overlap import hashes_of
+from semcomp.text.hashing.overlap import hashes_of
 
 if TYPE_CHECKING:
     import pyarrow as pa

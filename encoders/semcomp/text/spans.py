@@ -10,7 +10,7 @@ from tokenizers import PreTokenizedString, Regex
 from tokenizers.normalizers import Normalizer
 from tokenizers.pre_tokenizers import Split
 
-from semcomp.text.surrogates import without_surrogates
+from semcomp.text.normalization.surrogates import without_surrogates
 
 Span = tuple[int, int]
 

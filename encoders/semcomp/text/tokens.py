@@ -12,12 +12,12 @@ from pydantic import Field
 
 from semcomp.config import Component, Config
 from semcomp.errors import UserError
-from semcomp.text.graphemes import keeping_graphemes
-from semcomp.text.normalizer import normalizer
+from semcomp.text.normalization.normalizer import normalizer
+from semcomp.text.normalization.rules import LONGEST_TAG
 from semcomp.text.passages import split_evenly
-from semcomp.text.rules import LONGEST_TAG
 from semcomp.text.segmentation import with_spaces
 from semcomp.text.spans import Span, as_typed, located
+from semcomp.text.tokenizers.graphemes import keeping_graphemes
 
 MAX_CHARACTERS = 1 << 16
 """The most of a text that the normaliser reads, from its first character that is not blank."""

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from semcomp.structure.trees import Indices
-from semcomp.text.english import NEGATIONS
+from semcomp.text.edits.english import NEGATIONS
 
 _UNITS = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"

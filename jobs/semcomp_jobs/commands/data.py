@@ -6,9 +6,9 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import semcomp_platform as platform
-from semcomp_jobs import display
 from semcomp_jobs.commands.options import Json
 from semcomp_jobs.console import show, working
+from semcomp_jobs.display import results as display
 
 
 def data(

@@ -5,10 +5,10 @@ from typing import Annotated
 from typer import Argument, Context, Option
 
 import semcomp_platform as platform
-from semcomp_jobs import display
 from semcomp_jobs.commands.options import Actors, Address, Encoding, GpuShare, Json, ModelPath, Ray, Settings, Source
 from semcomp_jobs.completion import shipped_models
 from semcomp_jobs.console import api_keywords, show, working
+from semcomp_jobs.display import results as display
 
 
 def evaluate(

@@ -10,10 +10,10 @@ from typer import Argument, Option
 
 import semcomp_platform as platform
 from semcomp import UserError
-from semcomp_jobs import display
 from semcomp_jobs.commands.options import Actors, Address, Encoding, GpuShare, Json, ModelPath, Ray
 from semcomp_jobs.console import show, working
-from semcomp_jobs.explanation_display import fits
+from semcomp_jobs.display import results as display
+from semcomp_jobs.display.explanations import fits
 
 MOST_PRINTED = 10_000
 _RESUME = "give the same command again to go on from the parts that are finished"

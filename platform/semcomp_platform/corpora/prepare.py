@@ -19,9 +19,9 @@ from semcomp.text.marks import Marked
 from semcomp.text.tokens import Tokenizer
 from semcomp_platform.corpora.corpus import Corpus, Dropped, Record
 from semcomp_platform.corpora.staging import Staged, stage
-from semcomp_platform.corpora.tables.census import Splitter
 from semcomp_platform.corpora.tables.labels import counted, is_number
-from semcomp_platform.corpora.tables.splitting import TABLE_VERSION
+from semcomp_platform.corpora.tables.splits.census import Splitter
+from semcomp_platform.corpora.tables.splits.splitting import TABLE_VERSION
 from semcomp_platform.corpora.tables.stored_table import stored_table
 from semcomp_platform.data.shards import describe, reuse_or_build, write_shard
 from semcomp_platform.data.tables.faults import dedupe_logs

@@ -21,7 +21,7 @@ from semcomp.io.files import digest, fingerprint
 from semcomp.io.hashes import stand_in_for
 from semcomp.io.paths import Location, RemotePath, sizes
 from semcomp.io.scratch import scratch_folder
-from semcomp.text.surrogates import without_surrogates
+from semcomp.text.normalization.surrogates import without_surrogates
 from semcomp_platform.data.sources.directory import existing
 from semcomp_platform.data.splits import split_called
 

@@ -12,7 +12,7 @@ from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import column_or_1d
 
 from semcomp.errors import UserError
-from semcomp.text.surrogates import without_surrogates
+from semcomp.text.normalization.surrogates import without_surrogates
 from semcomp_platform.corpora.tables.labels import plain_label, usual_spellings
 
 _ONE_A_ROW = ("binary", "multiclass")

@@ -10,7 +10,7 @@ import polars as pl
 import pyarrow as pa
 
 from semcomp.errors import UserError
-from semcomp.text.noise import NOISES, has_letter
+from semcomp.text.edits.noise import NOISES, has_letter
 from semcomp_platform.corpora.public.sst import SST, BinarySST
 from semcomp_platform.corpora.tables.labels import are_indices
 from semcomp_platform.corpora.tables.table import Table, TableConfig

@@ -11,10 +11,10 @@ import polars as pl
 
 from semcomp.errors import UserError
 from semcomp.io.paths import Location
-from semcomp.text.copies import Hashes, copy_families, copy_key, key_hashes
-from semcomp_platform.corpora.tables.census import group_of
+from semcomp.text.hashing.copies import Hashes, copy_families, copy_key, key_hashes
 from semcomp_platform.corpora.tables.labels import Cells, counted
 from semcomp_platform.corpora.tables.pairs import GradedPairs, GradedPairsConfig, Pairs, PairsConfig
+from semcomp_platform.corpora.tables.splits.census import group_of
 from semcomp_platform.corpora.tables.table import Table, TableConfig
 from semcomp_platform.data.sources.directory import existing_tables
 from semcomp_platform.data.tables.faults import log

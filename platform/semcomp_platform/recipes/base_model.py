@@ -19,7 +19,7 @@ from semcomp.serialization.config import is_shipped
 from semcomp.serialization.loading import load_model
 from semcomp.serialization.reference import ModelReference, find_model
 from semcomp.tasks.task import Task
-from semcomp.text.overlap import Hashes
+from semcomp.text.hashing.overlap import Hashes
 from semcomp.text.tokens import MOST_IN_ONE_PASS
 
 

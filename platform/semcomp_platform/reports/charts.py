@@ -12,7 +12,7 @@ import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from semcomp.text.noise import NOISES
+from semcomp.text.edits.noise import NOISES
 from semcomp_platform.evaluations.robustness import DRAWS, RATES
 from semcomp_platform.evaluations.sentiment import LENGTHS
 from semcomp_platform.reports.gather import Group

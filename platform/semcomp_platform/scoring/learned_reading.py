@@ -13,8 +13,8 @@ from semcomp.io.scratch import scratch_folder
 from semcomp.serialization.config import read_config
 from semcomp.serialization.reference import find_model
 from semcomp_platform.batch.model_columns import file_header, named, names_beside
-from semcomp_platform.corpora.tables.census import Splitter
-from semcomp_platform.corpora.tables.splitting import TABLE_VERSION
+from semcomp_platform.corpora.tables.splits.census import Splitter
+from semcomp_platform.corpora.tables.splits.splitting import TABLE_VERSION
 from semcomp_platform.corpora.tables.table import FileConfig, Table, TableConfig
 from semcomp_platform.data.sources.directory import existing_tables
 from semcomp_platform.data.tables import find_column

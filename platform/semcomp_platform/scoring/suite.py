@@ -16,7 +16,7 @@ from semcomp.io.files import fingerprint
 from semcomp.io.paths import AnyPath
 from semcomp.serialization.config import read_config, read_train_hashes
 from semcomp.serialization.reference import ModelReference
-from semcomp.text.overlap import overlap
+from semcomp.text.hashing.overlap import overlap
 from semcomp_platform.evaluations.evaluation import Evaluation, Vectors, texts_in
 from semcomp_platform.evaluations.retrieval import Search
 from semcomp_platform.runtime.cluster import Cluster

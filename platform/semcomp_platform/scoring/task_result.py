@@ -13,8 +13,8 @@ from semcomp.metrics.error_analysis import error_analysis
 from semcomp.model import Model
 from semcomp.serialization.reference import ModelReference
 from semcomp.tasks.task import Metrics, Outcomes
-from semcomp.text.copies import key_hashes
-from semcomp.text.overlap import overlap, texts_of
+from semcomp.text.hashing.copies import key_hashes
+from semcomp.text.hashing.overlap import overlap, texts_of
 from semcomp_platform.evaluations.evaluation import confusion
 from semcomp_platform.registry import EVALUATIONS
 from semcomp_platform.scoring.bootstrap import replicate

@@ -14,8 +14,8 @@ from semcomp.registry import TASKS
 from semcomp.serialization.config import read_config, read_train_hashes
 from semcomp.serialization.reference import find_model
 from semcomp.text.columns import FEATURE_CELLS
-from semcomp.text.copies import NEARER, SAMPLE, Hashes, Sketches, boilerplate, families, key_hashes
-from semcomp.text.overlap import hashes_of, texts_of, union
+from semcomp.text.hashing.copies import NEARER, SAMPLE, Hashes, Sketches, boilerplate, families, key_hashes
+from semcomp.text.hashing.overlap import hashes_of, texts_of, union
 from semcomp_platform.corpora.corpus import Corpus
 from semcomp_platform.evaluations.user_tables import row_hashes
 

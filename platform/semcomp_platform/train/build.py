@@ -26,7 +26,7 @@ from semcomp.serialization.config import ModelConfig
 from semcomp.serialization.loading import load_parser
 from semcomp.structure.trees import offsets_of
 from semcomp.text.columns import Columns
-from semcomp.text.overlap import Hashes, hashes_of, texts_of
+from semcomp.text.hashing.overlap import Hashes, hashes_of, texts_of
 from semcomp.text.rare_words import RareWords
 from semcomp.training.step import weights_of
 from semcomp_platform.data.derived import ColumnStage, declared_columns

@@ -7,7 +7,7 @@ from semcomp.errors import UserError
 from semcomp.model import Model
 from semcomp.serialization.config import read_config
 from semcomp.serialization.reference import find_model
-from semcomp.text.overlap import union
+from semcomp.text.hashing.overlap import union
 from semcomp_platform.recipes.base_model import find_base_model
 from semcomp_platform.registry import CORPORA
 

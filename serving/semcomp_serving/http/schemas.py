@@ -4,7 +4,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
-from semcomp.text.surrogates import json_without_surrogates
+from semcomp.text.normalization.surrogates import json_without_surrogates
 from semcomp_serving.errors import ApiError
 from semcomp_serving.http.options import refuse_unsupported
 

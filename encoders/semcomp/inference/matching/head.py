@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from semcomp.inference.compiled.quantized import QuantizedLinear
 from semcomp.inference.constants import MAPS
 from semcomp.inference.matching.word_match import Compared
-from semcomp.inference.quantized import QuantizedLinear
 from semcomp.native.lanes import LANES, get, maximum, put
 from semcomp.native.rows import Floats, floats, kernel, row, total, zeros
 from semcomp.structure.trees import Indices

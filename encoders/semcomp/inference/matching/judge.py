@@ -13,9 +13,9 @@ from semcomp.structure.trees import Indices
 from semcomp.text.word_classes import FLAGS
 
 if TYPE_CHECKING:
+    from semcomp.inference.compiled.words import CompiledPieces
     from semcomp.inference.matching.head import CompiledMatchHead
     from semcomp.inference.matching.word_match import CompiledWordMatch
-    from semcomp.inference.words import CompiledPieces
 
 CUES = 2 * MAPS + 7 + 2 * FLAGS
 """In `WordMatch`, the features of a word beside those that are made of z."""

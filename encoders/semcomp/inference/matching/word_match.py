@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from semcomp.inference.compiled.quantized import QuantizedLinear
+from semcomp.inference.compiled.role_binding import CompiledRoleBinding, Rows
+from semcomp.inference.compiled.words import Words
 from semcomp.inference.constants import MAPS, SHARPNESS
 from semcomp.inference.matching.alignment import MARGIN, PLANES, align
-from semcomp.inference.quantized import QuantizedLinear
-from semcomp.inference.role_binding import CompiledRoleBinding, Rows
-from semcomp.inference.words import Words
 from semcomp.native.lanes import LANES, get, put, tanh
 from semcomp.native.rows import Floats, copy_row, floats, kernel, row, total, zeros
 from semcomp.sentences import Sentences

@@ -12,9 +12,9 @@ import numpy as np
 from semcomp.inference.pieces.vocabulary import PieceVocabulary
 from semcomp.io.files import read_json
 from semcomp.structure.trees import Indices
-from semcomp.text.basic import INSIDE
 from semcomp.text.rare_words import hashed_row
 from semcomp.text.segmentation import has_unspaced, words
+from semcomp.text.tokenizers.basic import INSIDE
 
 if TYPE_CHECKING:
     from semcomp.features.languages import Shares

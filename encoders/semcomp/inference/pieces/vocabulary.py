@@ -13,12 +13,12 @@ from tokenizers import Regex, models, normalizers
 
 from semcomp.inference.pieces.hashed_vectors import FIRST_VERSION, hashed_vectors
 from semcomp.structure.trees import Indices, offsets_of
-from semcomp.text.basic import INSIDE
+from semcomp.text.normalization.surrogates import without_surrogates
 from semcomp.text.rare_words import hashed_row, is_hashed, salts_of
-from semcomp.text.surrogates import without_surrogates
+from semcomp.text.tokenizers.basic import INSIDE
 
 if TYPE_CHECKING:
-    from semcomp.inference.words import CompiledPieces, Table
+    from semcomp.inference.compiled.words import CompiledPieces, Table
 
 UNKNOWN = "[UNK]"
 FILE = "pieces.json"
@@ -148,7 +148,7 @@ class PieceVocabulary(ABC):
         return not self.salts
 
     def compiled_over(self, table: "Table") -> "CompiledPieces":
-        from semcomp.inference.words import CompiledPieces
+        from semcomp.inference.compiled.words import CompiledPieces
 
         rows, unknown = self.rows if self._cuts_by_spelling else {}, partial(self._unknown, rms=self._typical_rms())
         return CompiledPieces(table, rows, self.cut, unknown, self.normalizer_version)

@@ -12,7 +12,7 @@ from semcomp.io.scratch import scratch_folder
 from semcomp.serialization.checksums import KEY
 from semcomp.serialization.config import shipped_digest, shipped_folder
 from semcomp.serialization.folder import WEIGHTS
-from semcomp.text import overlap
+from semcomp.text.hashing import overlap
 
 
 @dataclass(frozen=True, repr=False)

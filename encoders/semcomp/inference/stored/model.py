@@ -7,9 +7,9 @@ from types import SimpleNamespace
 from typing import Any, Self
 
 from semcomp.inference.abilities import Ability
-from semcomp.inference.compiled import CompiledBackbone
+from semcomp.inference.compiled.backbone import CompiledBackbone
+from semcomp.inference.compiled.quantized import finely_quantized
 from semcomp.inference.matching.judge import CompiledJudge
-from semcomp.inference.quantized import finely_quantized
 from semcomp.inference.stored.files import HeldFolder, read_arrays, types_of
 from semcomp.inference.stored.parts import ENCODERS, TASKS, WORDS
 from semcomp.native.threads import in_threads

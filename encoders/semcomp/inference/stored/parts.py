@@ -33,26 +33,26 @@ class StoredTask(NamedTuple):
 
 
 def _average(arrays: Arrays, settings: Any, width: int) -> StoredEncoder:
-    from semcomp.inference.average import compiled_average
+    from semcomp.inference.compiled.average import compiled_average
 
     return StoredEncoder(compiled_average, width, frozenset(["vectors", "states"]), exact=True)
 
 
 def _gated_conv(arrays: Arrays, settings: Any, width: int) -> StoredEncoder:
-    from semcomp.inference.gated import CompiledGatedConv
+    from semcomp.inference.compiled.gated import CompiledGatedConv
 
     return StoredEncoder(CompiledGatedConv(arrays, settings.dilations), width)
 
 
 def _role_binding(arrays: Arrays, settings: Any, width: int) -> StoredEncoder:
-    from semcomp.inference.role_binding import CompiledRoleBinding
+    from semcomp.inference.compiled.role_binding import CompiledRoleBinding
 
     size = width + settings.bound
     return StoredEncoder(CompiledRoleBinding(arrays, settings, size, min(settings.scaled, width)), size)
 
 
 def _saturating_bag(arrays: Arrays, settings: Any, width: int) -> StoredEncoder:
-    from semcomp.inference.saturating import CompiledSaturatingBag
+    from semcomp.inference.compiled.saturating import CompiledSaturatingBag
 
     return StoredEncoder(CompiledSaturatingBag(settings), width, exact=True)
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from semcomp.inference.compiled.words import Int8Table
 from semcomp.inference.pieces.stems import StemVocabulary
 from semcomp.inference.pieces.vocabulary import FILE, SAMPLED_ROWS, PieceVocabulary
-from semcomp.inference.words import Int8Table
 from semcomp.io.files import read_json
 
 

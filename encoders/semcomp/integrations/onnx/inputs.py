@@ -19,8 +19,8 @@ from semcomp.integrations.tokenizer_files import FILE, PIECE_KINDS, of_pieces, o
 from semcomp.io.files import read_json, write_json
 from semcomp.model import Model
 from semcomp.structure.trees import Indices
-from semcomp.text.basic import INSIDE
-from semcomp.text.normalizer import normalizer
+from semcomp.text.normalization.normalizer import normalizer
+from semcomp.text.tokenizers.basic import INSIDE
 
 Reader = Callable[[Sequence[str]], tuple[Indices, Indices]]
 VOCABULARY, NORMALIZER = "vocabulary.json", "normalizer.json"

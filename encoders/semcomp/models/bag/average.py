@@ -29,7 +29,7 @@ class Average(Encoder):
         self.dropout = Dropout(config.dropout)
 
     def compiled(self) -> Callable:
-        from semcomp.inference.average import compiled_average
+        from semcomp.inference.compiled.average import compiled_average
 
         return compiled_average
 

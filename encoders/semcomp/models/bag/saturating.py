@@ -8,7 +8,7 @@ from torch.nn.functional import embedding_bag
 
 from semcomp.config import Config
 from semcomp.engine.transfer import to_device
-from semcomp.inference.saturating import CompiledSaturatingBag, weighted_bags
+from semcomp.inference.compiled.saturating import CompiledSaturatingBag, weighted_bags
 from semcomp.models.encoder import Encoded, Encoder
 from semcomp.sentences import Sentences
 

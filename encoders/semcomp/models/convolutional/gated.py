@@ -46,7 +46,7 @@ class GatedConv(Encoder):
             nn.init.constant_(layer.bias, bias)
 
     def compiled(self) -> Any:
-        from semcomp.inference.gated import CompiledGatedConv
+        from semcomp.inference.compiled.gated import CompiledGatedConv
 
         return CompiledGatedConv(self.arrays(), self.dilations)
 

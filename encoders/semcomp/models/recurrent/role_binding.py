@@ -91,7 +91,7 @@ class RoleBinding(Encoder):
             self.from_state.bias[-self.scaled :] = 0
 
     def compiled(self) -> Any:
-        from semcomp.inference.role_binding import CompiledRoleBinding
+        from semcomp.inference.compiled.role_binding import CompiledRoleBinding
 
         return CompiledRoleBinding(self.arrays(), self.config, self.size, self.scaled)
 

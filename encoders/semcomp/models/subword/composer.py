@@ -21,7 +21,7 @@ from semcomp.io.files import read_json, write_json
 from semcomp.lexical.segmenter import Analyses
 from semcomp.serialization.card import SUMMARY, Description
 from semcomp.structure.trees import Indices
-from semcomp.text.noise import misspelt
+from semcomp.text.edits.noise import misspelt
 
 FILE = "composer.json"
 AT_ONCE = 1024

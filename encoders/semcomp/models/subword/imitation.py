@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from semcomp.embeddings.pretrained import Vectors
-from semcomp.text.noise import misspelt
+from semcomp.text.edits.noise import misspelt
 from semcomp.training.config import TrainConfig
 from semcomp.training.optim.optimizer import Optimizer
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from semcomp.errors import UserError
 from semcomp.inference.embedder import Side
-from semcomp.text.surrogates import without_surrogates
+from semcomp.text.normalization.surrogates import without_surrogates
 
 
 class PiecedText(list[str]):

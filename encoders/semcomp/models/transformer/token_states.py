@@ -13,7 +13,7 @@ from semcomp.errors import UserError
 from semcomp.inference.embedder import EmbedderSource
 from semcomp.models.transformer.pretrained import make_readable, open_transformer
 from semcomp.sentences import cut_by_tokens
-from semcomp.text.surrogates import without_surrogates
+from semcomp.text.normalization.surrogates import without_surrogates
 from semcomp.text.tokens import spaced
 
 WINDOW = 512

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from semcomp.lexical.thesaurus import Antonyms, Thesaurus
-from semcomp.text import english
-from semcomp.text.english import Tokens
+from semcomp.text.edits import english
+from semcomp.text.edits.english import Tokens
 
 KINDS = ("opposite", "new_opposite", "negation", "antonym", "swap")
 LONGEST, LONGEST_PREDICATE = 40, 16

@@ -34,7 +34,7 @@ from semcomp.tasks.distillation.pieces import DistillsPieces, check_distillation
 from semcomp.tasks.distillation.teacher import TeacherEmbeddings, teacher_matrix
 from semcomp.tasks.gradient import GradientTask
 from semcomp.tasks.task import Loss, Metrics, Outcomes
-from semcomp.text.english import spelt_out
+from semcomp.text.edits.english import spelt_out
 
 FILE = "distill.json"
 _DRAWN = ("negation", "antonym", "swap", "swap", "swap")

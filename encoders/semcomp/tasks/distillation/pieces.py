@@ -23,8 +23,8 @@ from semcomp.sentences import Sentences
 from semcomp.structure.trees import Indices
 from semcomp.tasks.distillation.teacher import teacher_column, teacher_matrix, teacher_vectors
 from semcomp.tasks.distillation.vocabulary import chosen_pieces, teacher_vocabulary
-from semcomp.text.basic import INSIDE
 from semcomp.text.segmentation import has_unspaced
+from semcomp.text.tokenizers.basic import INSIDE
 
 MOST_ROWS = 20_000
 """The regression is on an even sample of any more."""

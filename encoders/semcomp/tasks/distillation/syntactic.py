@@ -20,8 +20,8 @@ from semcomp.syntax.parsers import DependencyParser
 from semcomp.syntax.questions import question
 from semcomp.syntax.tree import SUBJECTS, Node, tree_of
 from semcomp.tasks.distillation.contrasts import Contrast
-from semcomp.text.basic import BASIC
-from semcomp.text.english import Tokens
+from semcomp.text.edits.english import Tokens
+from semcomp.text.tokenizers.basic import BASIC
 
 RULES_VERSION = 1
 """Raise it when the same parses would give other contrasts."""

@@ -15,7 +15,7 @@ from semcomp.engine import has_bfloat16
 from semcomp.errors import UserError
 from semcomp.inference.embedder import Embedder, EmbedderSource, Side, for_side, vectors_or_zeros, whole_vectors
 from semcomp.sentences import flattened
-from semcomp.text.basic import BASIC, INSIDE
+from semcomp.text.tokenizers.basic import BASIC, INSIDE
 
 MOST_PIECES = 100_000
 """Only this many are taken from the start of the teacher's vocabulary."""

@@ -10,8 +10,8 @@ from typing import Any
 from semcomp.embeddings.table import commonest_first
 from semcomp.embeddings.wordpiece import WordPieces
 from semcomp.inference.pieces.vocabulary import UNKNOWN
-from semcomp.text.basic import INSIDE
 from semcomp.text.segmentation import has_unspaced
+from semcomp.text.tokenizers.basic import INSIDE
 from semcomp.text.tokens import Tokenizer
 
 Piece = tuple[str, bool]

@@ -35,7 +35,7 @@ from semcomp.tasks.head.inputs import Embedded, LinearHeadConfig, can_learn, uni
 from semcomp.tasks.head.names import NameRows
 from semcomp.tasks.task import Metrics, Outcomes, Prediction
 from semcomp.text.columns import Columns, RowTokens, listed
-from semcomp.text.runs import RunTokenizer
+from semcomp.text.tokenizers.runs import RunTokenizer
 
 if TYPE_CHECKING:
     from semcomp.inference.classifier.head import CompiledHead

@@ -15,7 +15,7 @@ from semcomp.sentences import row_lengths
 from semcomp.structure.trees import Indices
 from semcomp.tasks.active import ORIGIN
 from semcomp.tasks.classification.targets import Target
-from semcomp.text.copies import copy_key, key_hashes
+from semcomp.text.hashing.copies import copy_key, key_hashes
 
 MOST_SUSPECTS = 1000
 MOST_ROWS, MOST_TOKENS = 10_000, 1_000_000

@@ -28,7 +28,7 @@ from semcomp.tasks.head.inputs import Embedded, LinearHeadConfig, can_learn
 from semcomp.tasks.head.review import suspects
 from semcomp.tasks.head.selection import Chosen, Selection
 from semcomp.tasks.task import Outcomes
-from semcomp.text.copies import copy_families
+from semcomp.text.hashing.copies import copy_families
 
 ENOUGH_DEV = 400
 """With fewer dev rows than this, choices are made by cross-validation over all the rows."""

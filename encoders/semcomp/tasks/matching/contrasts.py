@@ -25,7 +25,7 @@ from semcomp.tasks.matching.changes import OPTIONAL, Changer, omission
 from semcomp.tasks.matching.groups import GROUPS, Group
 from semcomp.tasks.matching.lexicon import read_lexicon
 from semcomp.tasks.matching.rewording import Reworder, retyped
-from semcomp.text.english import Tokens
+from semcomp.text.edits.english import Tokens
 
 RULES_VERSION = 1
 """Raise it when the same parses would give other contrasts."""

@@ -13,7 +13,7 @@ from semcomp.syntax.negation import Negator, affirm
 from semcomp.syntax.paraphrases import paraphrased
 from semcomp.syntax.questions import question
 from semcomp.syntax.tree import Node
-from semcomp.text.english import Tokens
+from semcomp.text.edits.english import Tokens
 
 _WEAK_NEGATIONS = ("rarely", "seldom", "hardly", "scarcely", "barely")
 _QUESTION_WORDS = ("what", "who", "which", "when", "where", "why", "how")

@@ -30,8 +30,8 @@ from semcomp.syntax.questions import question
 from semcomp.syntax.tree import Node, tree_of
 from semcomp.tasks.matching.groups import GROUPS
 from semcomp.tasks.matching.negated_questions import Asker, Opposed
-from semcomp.text.basic import BASIC
-from semcomp.text.english import FUNCTION_WORDS, Tokens
+from semcomp.text.edits.english import FUNCTION_WORDS, Tokens
+from semcomp.text.tokenizers.basic import BASIC
 
 RULES_VERSION = 1
 """Raise it when the same rows would give other groups."""

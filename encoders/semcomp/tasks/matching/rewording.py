@@ -11,8 +11,8 @@ from semcomp.syntax.changes import is_mutual
 from semcomp.syntax.inflection import agree, cast, inflect
 from semcomp.syntax.tree import NOUNS, SUBJECTS, Node
 from semcomp.tasks.matching.lexicon import PARTS, Lexicon
-from semcomp.text.english import FUNCTION_WORDS, Tokens, contracted
-from semcomp.text.noise import typo
+from semcomp.text.edits.english import FUNCTION_WORDS, Tokens, contracted
+from semcomp.text.edits.noise import typo
 from semcomp.text.word_classes import DIGITS, MONTHS
 
 _SPELT = {digits: word for word, digits in DIGITS.items()} | DIGITS | {"%": "percent", "percent": "%"}

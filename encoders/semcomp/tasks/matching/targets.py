@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 
-from semcomp.text.english import FUNCTION_WORDS
+from semcomp.text.edits.english import FUNCTION_WORDS
 
 IDENTICAL, PARAPHRASE = 1.0, 0.97
 SYNONYM = 0.025

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from semcomp.sentences import cut_by_tokens
-from semcomp.text.basic import BasicTokenizer
 from semcomp.text.scanner.splitting import scan
+from semcomp.text.tokenizers.basic import BasicTokenizer
 from semcomp.text.tokens import FIRST_WINDOW, Tokenizer
 
 _FEWEST, _CHARACTERS = 8, 50_000

@@ -10,11 +10,11 @@ import unicodedata
 import numpy as np
 import regex
 
-from semcomp.text.basic import CLEANING, basic_words
-from semcomp.text.normalizer import SUSPECT_MARKS
-from semcomp.text.rules import CHARACTERS, FLAG_LETTERS, JOINER, PICTURES, TONES
+from semcomp.text.normalization.normalizer import SUSPECT_MARKS
+from semcomp.text.normalization.rules import CHARACTERS, FLAG_LETTERS, JOINER, PICTURES, TONES
 from semcomp.text.scanner.strings import Codes, codes_of
 from semcomp.text.segmentation import UNSPACED
+from semcomp.text.tokenizers.basic import CLEANING, basic_words
 
 VERSION = 2
 """Of the normaliser. On ASCII that no stage would change, the earlier ones agree with it."""

@@ -8,9 +8,9 @@ import numpy as np
 
 from semcomp.native.rows import kernel
 from semcomp.structure.trees import Indices
-from semcomp.text.basic import INSIDE, LONGEST_WORD
 from semcomp.text.scanner.characters import COMBINING, FLAGS, TABLE, VERSION, learn
 from semcomp.text.scanner.strings import Codes, Strings, codes_of, empty_slots, slot_of
+from semcomp.text.tokenizers.basic import INSIDE, LONGEST_WORD
 
 _PREFIX, _HASH_SIGN = len(INSIDE), ord(INSIDE[0])
 Vocabulary = tuple[Codes, Codes, Indices, Codes, Codes]

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from semcomp.native.rows import kernel
 from semcomp.structure.trees import Indices
-from semcomp.text.normalizer import CONTRACTED
+from semcomp.text.normalization.normalizer import CONTRACTED
 from semcomp.text.scanner.characters import (
     ALPHANUMERIC,
     BLANK,

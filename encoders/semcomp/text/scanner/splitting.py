@@ -10,8 +10,7 @@ import numpy as np
 
 from semcomp.native.rows import kernel
 from semcomp.structure.trees import Indices
-from semcomp.text.basic import LONGEST_WORD
-from semcomp.text.normalizer import SUSPECT_MARKS, normalizer
+from semcomp.text.normalization.normalizer import SUSPECT_MARKS, normalizer
 from semcomp.text.scanner.characters import (
     ALONE,
     BLANK,
@@ -29,6 +28,7 @@ from semcomp.text.scanner.characters import (
 from semcomp.text.scanner.normalizing import Breaks, normalize
 from semcomp.text.scanner.strings import SPACE, Codes, Strings, empty_slots, slot_of, text_of
 from semcomp.text.segmentation import syllable_spans
+from semcomp.text.tokenizers.basic import LONGEST_WORD
 
 _STAND_IN = SUSPECT_MARKS[0]
 """For a text that the kernel is to hand back."""

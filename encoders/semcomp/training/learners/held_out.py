@@ -18,7 +18,7 @@ from semcomp.models.backbone import Backbone
 from semcomp.serialization.config import read_config
 from semcomp.serialization.loading import load_model
 from semcomp.tasks.gradient import GradientTask
-from semcomp.text.overlap import hashes_of, texts_of, union
+from semcomp.text.hashing.overlap import hashes_of, texts_of, union
 from semcomp.training.checkpoints import Checkpoints
 from semcomp.training.config import TrainConfig
 from semcomp.training.learners.learner import Compute, Curves, Learned, Learner, Tally

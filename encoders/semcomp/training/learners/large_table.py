@@ -44,7 +44,7 @@ from semcomp.tasks.head.sharded.sample import Sample, teacher_head
 from semcomp.tasks.head.sharded.steps import Judge, write_for_tuning, write_layer, write_whole
 from semcomp.tasks.head.table_fit import ENOUGH_DEV
 from semcomp.tasks.task import Outcomes, joined
-from semcomp.text.overlap import union
+from semcomp.text.hashing.overlap import union
 from semcomp.text.tokens import ONE_PASS
 from semcomp.training.batches import Shuffled
 from semcomp.training.checkpoints import Checkpoints

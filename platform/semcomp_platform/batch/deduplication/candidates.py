@@ -11,7 +11,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from semcomp.text.copies import Sketches
+from semcomp.text.hashing.copies import Sketches
 from semcomp_platform.batch.deduplication.sketching import BITS, Sketched
 
 Pairs = NDArray[np.int32]

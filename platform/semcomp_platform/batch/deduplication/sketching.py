@@ -15,7 +15,7 @@ from semcomp.io.atomic import atomic_write
 from semcomp.io.parts import Record
 from semcomp.io.paths import AnyPath
 from semcomp.io.shards import read_shard, write_arrow
-from semcomp.text.copies import Boilerplate, Sketches, key_hashes
+from semcomp.text.hashing.copies import Boilerplate, Sketches, key_hashes
 from semcomp_platform.batch.deduplication.wording import EMBEDDER, Glossary
 from semcomp_platform.batch.parts import INPUT, MakePart, write_part
 from semcomp_platform.data.tables import strings

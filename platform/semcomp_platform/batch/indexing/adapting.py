@@ -20,7 +20,7 @@ from semcomp.io.paths import AnyPath
 from semcomp.io.scratch import scratch_folder
 from semcomp.search.stored.rows import Record
 from semcomp.serialization.reference import ModelReference, find_model
-from semcomp.text.copies import copy_key
+from semcomp.text.hashing.copies import copy_key
 from semcomp.text.passages import titled
 from semcomp_platform.batch.indexing.staging import Part
 from semcomp_platform.runtime.storage_checks import shards_kept_in

@@ -7,7 +7,7 @@ from pathlib import Path
 from semcomp.errors import UserError
 from semcomp.io.files import read_lines, suffix_of
 from semcomp_platform.corpora.corpus import Corpus, Dropped, Record
-from semcomp_platform.corpora.tables.splitting import bucket
+from semcomp_platform.corpora.tables.splits.splitting import bucket
 
 WHOLE = 120_000
 _NAMES = {"train": ("train.csv", "train-sample.tsv"), "test": ("test.csv",)}

@@ -10,7 +10,7 @@ from pydantic import Field
 
 from semcomp.errors import UserError
 from semcomp.io.paths import Location
-from semcomp.text.overlap import hashes_of
+from semcomp.text.hashing.overlap import hashes_of
 from semcomp_platform.corpora.corpus import Corpus, Record
 from semcomp_platform.corpora.prose import split_sentences
 from semcomp_platform.corpora.public.held_out import HeldOutTexts, texts_of
@@ -22,7 +22,7 @@ from semcomp_platform.corpora.public.sentences import (
     SentencesConfig,
     unspaced,
 )
-from semcomp_platform.corpora.tables.splitting import bucket
+from semcomp_platform.corpora.tables.splits.splitting import bucket
 from semcomp_platform.data.sources.directory import data_folder
 from semcomp_platform.data.tables import read_arrow, strings
 from semcomp_platform.registry import CORPORA

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from semcomp.errors import UserError
 from semcomp.io.files import read_lines
-from semcomp.text.tweets import HAPPY, SAD, normalised, token_spans
+from semcomp.text.tokenizers.tweets import HAPPY, SAD, normalised, token_spans
 
 _WORDS = {
     "positive": "amazing awesome beautiful brilliant excellent fantastic good great happy joy perfect wonderful",

@@ -14,7 +14,7 @@ from semcomp.io.files import Readable, suffix_of
 from semcomp.io.paths import Location
 from semcomp_platform.corpora.corpus import LABELLED_PAIRS, Corpus, Dropped, FileSplits, Record
 from semcomp_platform.corpora.tables.pairs import Pairs, PairsConfig
-from semcomp_platform.corpora.tables.splitting import bucket
+from semcomp_platform.corpora.tables.splits.splitting import bucket
 from semcomp_platform.data.sources.catalog import catalog
 from semcomp_platform.data.tables import SUFFIXES
 

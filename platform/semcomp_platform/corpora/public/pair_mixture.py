@@ -15,15 +15,15 @@ from pydantic import Field
 import semcomp
 from semcomp.io.paths import Location
 from semcomp.tasks.matching.targets import IDENTICAL, edited_score, kept_share
-from semcomp.text.basic import BASIC
-from semcomp.text.overlap import hashes_of
+from semcomp.text.hashing.overlap import hashes_of
+from semcomp.text.tokenizers.basic import BASIC
 from semcomp_platform.corpora.corpus import PAIRS, SCORE, Corpus, FileSplits, Record
 from semcomp_platform.corpora.prose import split_sentences
 from semcomp_platform.corpora.public.broad_mixture import EDITS_CREDIT, mixture_folder, read_columns, whole_and_parts
 from semcomp_platform.corpora.public.held_out import HeldOutTexts
 from semcomp_platform.corpora.public.sentences import LONGEST, unspaced
 from semcomp_platform.corpora.tables.pairs import GradedPairs, GradedPairsConfig
-from semcomp_platform.corpora.tables.splitting import checksum
+from semcomp_platform.corpora.tables.splits.splitting import checksum
 from semcomp_platform.registry import CORPORA
 
 CREDIT = (

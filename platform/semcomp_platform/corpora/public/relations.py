@@ -10,7 +10,7 @@ from semcomp.errors import UserError
 from semcomp.io.files import read_lines
 from semcomp.tasks.relations.labels import both_ways
 from semcomp_platform.corpora.corpus import LABELLED_TEXT, Corpus, Record
-from semcomp_platform.corpora.tables.splitting import bucket
+from semcomp_platform.corpora.tables.splits.splitting import bucket
 from semcomp_platform.corpora.tables.table import Table, TableConfig
 
 MARKED_TEXT = LABELLED_TEXT.append(pa.field("entities", pa.list_(pa.int32())))

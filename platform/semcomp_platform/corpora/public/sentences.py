@@ -14,10 +14,10 @@ from semcomp.errors import UserError
 from semcomp.io.files import suffix_of
 from semcomp.io.paths import AnyPath, Location, RemotePath
 from semcomp.lexical.wordnet import PARTS, WordNet, find_wordnet
-from semcomp.text.overlap import hashes_of
+from semcomp.text.hashing.overlap import hashes_of
 from semcomp_platform.corpora.corpus import LABELLED_TEXT, Corpus, Dropped, FileSplits, Record
 from semcomp_platform.corpora.public.held_out import HeldOutTexts, texts_of
-from semcomp_platform.corpora.tables.splitting import bucket
+from semcomp_platform.corpora.tables.splits.splitting import bucket
 from semcomp_platform.corpora.tables.table import FileConfig, Table, inherits
 from semcomp_platform.data.sources.directory import data_folder, existing_tables
 from semcomp_platform.data.tables import SUFFIXES

@@ -20,7 +20,7 @@ from semcomp.structure.brackets import EmptyTree, read_chains, split_trees
 from semcomp.structure.parses import read_parse
 from semcomp.text.tokens import detokenize
 from semcomp_platform.corpora.corpus import LABELLED_TREES, Corpus, Dropped, Publicity, Record
-from semcomp_platform.corpora.tables.splitting import bucket
+from semcomp_platform.corpora.tables.splits.splitting import bucket
 from semcomp_platform.data.sources.catalog import catalog, find_folder
 from semcomp_platform.data.splits import SPLIT_NAMES
 

@@ -15,12 +15,12 @@ from semcomp.config import Config
 from semcomp.errors import UserError
 from semcomp.io.paths import Location
 from semcomp.io.shards import SPLITS
-from semcomp.text.copies import copy_key, key_hashes
+from semcomp.text.hashing.copies import copy_key, key_hashes
 from semcomp_platform.corpora.corpus import LABELLED_TEXT, Corpus, Dropped, Record
 from semcomp_platform.corpora.public.markers import SEEDS, Markers, read_seeds
 from semcomp_platform.corpora.public.tweet_files import Tweet, companions, read_tweets, split_of, tweet_files
 from semcomp_platform.corpora.tables.labels.labelled import MAX_LABELS
-from semcomp_platform.corpora.tables.splitting import TABLE_VERSION
+from semcomp_platform.corpora.tables.splits.splitting import TABLE_VERSION
 from semcomp_platform.data.sources.catalog import catalog, find_folder
 from semcomp_platform.data.sources.directory import existing
 

@@ -9,10 +9,10 @@ from pydantic import Field
 from semcomp.embeddings.pretrained import read_vectors, standardised
 from semcomp.errors import UserError
 from semcomp.io.paths import Location
-from semcomp.text.noise import has_letter
+from semcomp.text.edits.noise import has_letter
 from semcomp_platform.corpora.corpus import LABELLED_TEXT, Corpus, Dropped, Record
 from semcomp_platform.corpora.hiding import HidingConfig, hidden_words
-from semcomp_platform.corpora.tables.splitting import bucket
+from semcomp_platform.corpora.tables.splits.splitting import bucket
 from semcomp_platform.data.sources.directory import find_vectors
 
 

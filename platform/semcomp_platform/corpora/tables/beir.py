@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from semcomp.errors import UserError
 from semcomp.io.files import suffix_of
-from semcomp_platform.corpora.tables.splitting import bucket
+from semcomp_platform.corpora.tables.splits.splitting import bucket
 from semcomp_platform.data.splits import splits_in
 from semcomp_platform.data.tables import SUFFIXES, read_arrow, strings
 from semcomp_platform.data.tables.faults import log

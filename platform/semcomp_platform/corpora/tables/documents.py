@@ -16,13 +16,13 @@ from semcomp.config import Config
 from semcomp.errors import UserError
 from semcomp.io.paths import Location
 from semcomp.readers import Listing, Unreadable
-from semcomp.text.copies import copy_key
+from semcomp.text.hashing.copies import copy_key
 from semcomp.text.passages import split_evenly, title_and_body, titled
 from semcomp.text.segmentation import at_stops, graphemes
 from semcomp_platform.corpora.corpus import LABELLED_TEXT, Corpus, Dropped, FileSplits, Record
 from semcomp_platform.corpora.tables.beir import Beir, with_dev
 from semcomp_platform.corpora.tables.labels.literals import literal
-from semcomp_platform.corpora.tables.splitting import TABLE_VERSION
+from semcomp_platform.corpora.tables.splits.splitting import TABLE_VERSION
 from semcomp_platform.corpora.tables.table import FileConfig, Table
 from semcomp_platform.data.documents import document_files
 from semcomp_platform.data.sources.directory import existing_tables

@@ -7,8 +7,8 @@ from semcomp.io.files import suffix_of
 from semcomp.io.paths import AnyPath, Location
 from semcomp_platform.corpora.corpus import Corpus
 from semcomp_platform.corpora.staging import Staged, stage
-from semcomp_platform.corpora.tables.census import Splitter, take_census
-from semcomp_platform.corpora.tables.placement import Placement, place_rows, placed
+from semcomp_platform.corpora.tables.splits.census import Splitter, take_census
+from semcomp_platform.corpora.tables.splits.placement import Placement, place_rows, placed
 from semcomp_platform.corpora.tables.table import Table, with_splits
 from semcomp_platform.data.stored import StoredFiles, stored_tables
 from semcomp_platform.data.tables.formats import PARQUET

@@ -12,13 +12,13 @@ from semcomp.errors import UserError
 from semcomp.io.paths import AnyPath, Location, RemotePath
 from semcomp.text.columns import Columns
 from semcomp_platform.corpora.corpus import Corpus, Dropped, FileSplits, Record
-from semcomp_platform.corpora.tables.census import in_process, splitter, take_census
 from semcomp_platform.corpora.tables.labels import Cells
 from semcomp_platform.corpora.tables.labels.labelled import LabelledCorpus
 from semcomp_platform.corpora.tables.labels.literals import cell_texts
 from semcomp_platform.corpora.tables.labels.totals import without_totals
-from semcomp_platform.corpora.tables.placement import place_rows, placed
-from semcomp_platform.corpora.tables.splitting import TABLE_VERSION, CellTargets
+from semcomp_platform.corpora.tables.splits.census import in_process, splitter, take_census
+from semcomp_platform.corpora.tables.splits.placement import place_rows, placed
+from semcomp_platform.corpora.tables.splits.splitting import TABLE_VERSION, CellTargets
 from semcomp_platform.data.sources.directory import existing_tables
 from semcomp_platform.data.splits import SPLIT_NAMES, starts_with_split
 from semcomp_platform.data.tables import strings

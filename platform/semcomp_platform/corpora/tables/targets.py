@@ -21,7 +21,7 @@ from semcomp_platform.corpora.tables.labels.labelled import MAX_LABELS, Key, cou
 from semcomp_platform.corpora.tables.labels.literals import as_cell, is_literal, literal
 from semcomp_platform.corpora.tables.labels.totals import without_totals
 from semcomp_platform.corpora.tables.origins import Origins
-from semcomp_platform.corpora.tables.splitting import CellTargets, labels_in
+from semcomp_platform.corpora.tables.splits.splitting import CellTargets, labels_in
 from semcomp_platform.corpora.tables.table import ColumnsConfig, Table, with_splits
 from semcomp_platform.data.splits import UNLABELLED
 from semcomp_platform.data.tables import strings

@@ -15,7 +15,7 @@ from semcomp.errors import UserError
 from semcomp.io.atomic import needing_room
 from semcomp.io.files import MAX_LINE, TOO_LONG, decoded_lines, is_decoded, open_text, suffix_of, undecodable
 from semcomp.io.paths import AnyPath
-from semcomp.text.surrogates import without_surrogates
+from semcomp.text.normalization.surrogates import without_surrogates
 from semcomp_platform.data.tables.columns import CHUNK_ROWS, Nested, find_column, require_columns
 from semcomp_platform.data.tables.faults import BadRow, OnBadRow, line_error, log
 from semcomp_platform.data.tables.json_types import Shape, as_text, exact_number

@@ -16,7 +16,7 @@ from semcomp.io.paths import AnyPath
 from semcomp.io.shards import read_batch, read_shard
 from semcomp.sentences import row_lengths
 from semcomp.tasks.classification.targets import Number, Target
-from semcomp.text.overlap import Hashes, hashes_of, texts_of, union
+from semcomp.text.hashing.overlap import Hashes, hashes_of, texts_of, union
 
 BUCKET_TOKENS, BUCKET_ROWS = 400_000, 20_000
 SHARDS_TOGETHER = 64

@@ -18,7 +18,7 @@ from semcomp.tasks.head.inputs import vectors_of
 from semcomp.tasks.head.sharded.buckets import HELD
 from semcomp.tasks.head.sharded.descent import DenseStart
 from semcomp.tasks.head.sharded.features import Targets, fastest
-from semcomp.text.overlap import hashes_of
+from semcomp.text.hashing.overlap import hashes_of
 
 _ROWS, _TOKENS = 10_000, 400_000
 

@@ -17,15 +17,15 @@ import pyarrow as pa
 from semcomp.io.atomic import atomic_write
 from semcomp.io.paths import AnyPath
 from semcomp.io.shards import write_arrow
-from semcomp.text.copies import SAMPLE, copy_key, key_hashes
+from semcomp.text.hashing.copies import SAMPLE, copy_key, key_hashes
 from semcomp_platform.corpora.corpus import Record
 from semcomp_platform.corpora.tables.labels import MISSING, Cells, plain_label
-from semcomp_platform.corpora.tables.splitting import (
+from semcomp_platform.corpora.tables.splits.splitting import (
     TABLE_VERSION,
     CellTargets,
     checksum,
 )
-from semcomp_platform.corpora.tables.times import UNKNOWN, readings
+from semcomp_platform.corpora.tables.splits.times import UNKNOWN, readings
 from semcomp_platform.runtime.cluster import Cluster
 from semcomp_platform.runtime.mapping import map_shards
 

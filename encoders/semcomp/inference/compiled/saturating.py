@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from semcomp.inference.words import Words
+from semcomp.inference.compiled.words import Words
 from semcomp.native.lanes import LANES, get, put
 from semcomp.native.rows import Floats, floats, kernel, row, zeros
 from semcomp.structure.trees import Indices

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from semcomp.inference.compiled.quantized import HEIGHT, QuantizedLinear, multiply
+from semcomp.inference.compiled.words import Words
 from semcomp.inference.constants import FAR, NEAR, SOFTNESS
-from semcomp.inference.quantized import HEIGHT, QuantizedLinear, multiply
-from semcomp.inference.words import Words
 from semcomp.native.lanes import LANES, get, put, sigmoid, tanh
 from semcomp.native.rows import Floats, address, exp, floats, kernel, row, total, zeros
 from semcomp.structure.trees import Indices

@@ -6,8 +6,8 @@ from tokenizers import Regex
 from tokenizers.normalizers import NFD, BertNormalizer, Lowercase, Normalizer, Replace, Sequence
 from tokenizers.pre_tokenizers import BertPreTokenizer
 
+from semcomp.text.normalization.surrogates import without_surrogates
 from semcomp.text.segmentation import ACCENT, SYLLABLE, UNSPACED
-from semcomp.text.surrogates import without_surrogates
 from semcomp.text.tokens import Tokenizer, TokenizerConfig
 
 SPLITTER = BertPreTokenizer()

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from semcomp.features.ngrams import hashed
-from semcomp.inference.coverage import EMOJI, Coverage, Evidence, Knows, Word, script_of, spellings_of
+from semcomp.inference.abstention.coverage import EMOJI, Coverage, Evidence, Knows, Word, script_of, spellings_of
 from semcomp.text.rare_words import ENOUGH_ROWS
 
 if TYPE_CHECKING:

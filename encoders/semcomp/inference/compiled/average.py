@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from semcomp.inference.words import Words
+from semcomp.inference.compiled.words import Words
 from semcomp.native.rows import Floats, add_row, kernel, row
 from semcomp.structure.trees import Indices
 

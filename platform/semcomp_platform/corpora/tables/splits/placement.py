@@ -12,18 +12,18 @@ from semcomp.errors import UserError
 from semcomp.io.files import read_json
 from semcomp.io.paths import AnyPath
 from semcomp.io.shards import read_shard, write_arrow
-from semcomp.text.copies import SAMPLE, Boilerplate, Families, Sketches, boilerplate
+from semcomp.text.hashing.copies import SAMPLE, Boilerplate, Families, Sketches, boilerplate
 from semcomp_platform.corpora.corpus import Record
-from semcomp_platform.corpora.tables.census import Map, Splittable, Splitter, TableRows, group_of, time_column
 from semcomp_platform.corpora.tables.labels import Cells
-from semcomp_platform.corpora.tables.splitting import (
+from semcomp_platform.corpora.tables.splits.census import Map, Splittable, Splitter, TableRows, group_of, time_column
+from semcomp_platform.corpora.tables.splits.splitting import (
     Candidates,
     CellTargets,
     cut_at_random,
     cut_by_checksum,
     cut_by_time,
 )
-from semcomp_platform.corpora.tables.times import UNKNOWN, one_reading
+from semcomp_platform.corpora.tables.splits.times import UNKNOWN, one_reading
 from semcomp_platform.data.splits import UNLABELLED
 
 _LATEST = 1

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from semcomp.text.copies import Hashes as Hashes
-from semcomp.text.copies import copy_key, key_hashes
+from semcomp.text.hashing.copies import Hashes as Hashes
+from semcomp.text.hashing.copies import copy_key, key_hashes
 
 if TYPE_CHECKING:
     import pyarrow as pa

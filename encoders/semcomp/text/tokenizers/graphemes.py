@@ -4,7 +4,7 @@ import re
 import unicodedata
 from functools import cache
 
-from semcomp.text.rules import FLAG_LETTERS, JOINER, PICTURES, TAGS, TONES
+from semcomp.text.normalization.rules import FLAG_LETTERS, JOINER, PICTURES, TAGS, TONES
 
 
 @cache

@@ -3,9 +3,9 @@
 from tokenizers import Regex
 from tokenizers.normalizers import NFKC, BertNormalizer, Lowercase, Replace, Sequence
 
-from semcomp.text.basic import SPLITTER
+from semcomp.text.normalization.surrogates import without_surrogates
 from semcomp.text.segmentation import ACCENT, UNSPACED
-from semcomp.text.surrogates import without_surrogates
+from semcomp.text.tokenizers.basic import SPLITTER
 from semcomp.text.tokens import Tokenizer
 
 LONGEST_RUN = 64

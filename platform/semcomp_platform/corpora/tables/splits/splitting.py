@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from semcomp.errors import UserError
-from semcomp.text.copies import NEAR, NEARER, Families, Hashes, Links, Rows, Sketches, families
+from semcomp.text.hashing.copies import NEAR, NEARER, Families, Hashes, Links, Rows, Sketches, families
 from semcomp_platform.corpora.corpus import Record
-from semcomp_platform.corpora.tables.times import UNKNOWN
+from semcomp_platform.corpora.tables.splits.times import UNKNOWN
 
 TABLE_VERSION = 1
 """Of the rules by which a table's labels are read and its rows are split. A run and its model keep their own."""

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from semcomp.inference.quantized import QuantizedLinear
-from semcomp.inference.words import Words
+from semcomp.inference.compiled.quantized import QuantizedLinear
+from semcomp.inference.compiled.words import Words
 from semcomp.native.lanes import LANES, add, get, put, sigmoid
 from semcomp.native.rows import Floats, floats, kernel, row, zeros
 from semcomp.structure.trees import Indices

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from semcomp.inference.words import CompiledPieces, Words
+from semcomp.inference.compiled.words import CompiledPieces, Words
 from semcomp.native.rows import Floats, floats
 from semcomp.sentences import Sentences, cut_by_tokens
 from semcomp.structure.trees import Indices

@@ -1,7 +1,7 @@
 """Splitting at white space, for an encoder that has a tokenizer of its own."""
 
+from semcomp.text.normalization.surrogates import without_surrogates
 from semcomp.text.passages import split_evenly
-from semcomp.text.surrogates import without_surrogates
 from semcomp.text.tokens import ONE_PASS, Tokenizer
 
 

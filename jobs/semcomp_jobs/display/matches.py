@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from semcomp.inference.decisions import unread
-from semcomp_jobs.explanation_display import clipped
+from semcomp_jobs.display.explanations import clipped
 
 _SIDES = ("", "second_")
 _SURE = 0.5

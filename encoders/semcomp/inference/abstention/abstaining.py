@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from semcomp.inference.abilities import Ability
-from semcomp.inference.calibration import calibrated, sampled_rows
-from semcomp.inference.coverage import Coverage
+from semcomp.inference.abstention.calibration import calibrated, sampled_rows
+from semcomp.inference.abstention.coverage import Coverage
 from semcomp.inference.decisions import Prediction, abstained
 from semcomp.sentences import SECOND
 

@@ -1,4 +1,4 @@
-"""Results as a person reads them in a terminal."""
+"""The results of runs, evaluations, searches and predictions."""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -8,8 +8,8 @@ from typing import Any
 
 from semcomp.inference.decisions import unread
 from semcomp.io.terminal import plain
-from semcomp_jobs.explanation_display import clipped, fits, summarised
-from semcomp_jobs.match_display import matched
+from semcomp_jobs.display.explanations import clipped, fits, summarised
+from semcomp_jobs.display.matches import matched
 
 
 def scores(metrics: Mapping[str, float]) -> str:

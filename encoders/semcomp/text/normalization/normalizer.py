@@ -10,8 +10,8 @@ from string import ascii_letters, digits
 from tokenizers import Regex
 from tokenizers.normalizers import NFC, Replace, Sequence
 
-from semcomp.text.rules import BARE, CHARACTERS, ENTITIES, STAGES, Step
-from semcomp.text.surrogates import without_surrogates
+from semcomp.text.normalization.rules import BARE, CHARACTERS, ENTITIES, STAGES, Step
+from semcomp.text.normalization.surrogates import without_surrogates
 
 _TABLE = str.maketrans(CHARACTERS)
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")

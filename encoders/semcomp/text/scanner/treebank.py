@@ -14,8 +14,8 @@ from semcomp.native.jit import jit
 from semcomp.native.rows import kernel
 from semcomp.sentences import Sentences, cut_by_tokens
 from semcomp.structure.trees import Indices, offsets_of
-from semcomp.text.normalizer import SUSPECT_MARKS
-from semcomp.text.rules import BARE
+from semcomp.text.normalization.normalizer import SUSPECT_MARKS
+from semcomp.text.normalization.rules import BARE
 from semcomp.text.tokens import FIRST_WINDOW, Tokenizer, TreebankTokenizer
 
 Bytes = NDArray[np.uint8]

@@ -1,0 +1,1 @@
+"""Telling the texts that a model cannot read, so that it gives them no answer."""

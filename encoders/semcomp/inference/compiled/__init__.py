@@ -1,0 +1,1 @@
+"""The compiled forms of words and encoders, which `encode` runs on a CPU."""

@@ -1,0 +1,1 @@
+"""Edits of a text, for contrasts and for noise."""

@@ -1,0 +1,1 @@
+"""The hashes that find a text's copies, and a test set's overlap with training."""

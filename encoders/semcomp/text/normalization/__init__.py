@@ -1,0 +1,1 @@
+"""What is done to a text before a tokenizer splits it."""

@@ -1,0 +1,1 @@
+"""The tokenizers other than the Treebank's, which is in `semcomp.text.tokens`."""

@@ -1,0 +1,1 @@
+"""Which split each row of a user's table goes to."""
