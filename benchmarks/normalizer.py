@@ -35,7 +35,7 @@ def seconds(work: Callable[[], object]) -> float:
 
 
 def cost(model: Model, texts: list[str]) -> dict[str, float]:
-    works = [partial(one.encode, texts) for one in (model, model.without_normalizer())]
+    works = [partial(one.encode, texts) for one in (model, model.with_normalizer(0))]
     rounds = [
         [*map(seconds, works), seconds(lambda: list(map(model.tokenizer.normalized_text, texts)))]
         for _ in range(ROUNDS)

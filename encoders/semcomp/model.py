@@ -463,12 +463,8 @@ class Model(ModuleMethods, Abstaining):
         save_seen(self, run)
         self.save(run / "model")
 
-    def without_normalizer(self) -> Model:
-        """A copy that reads text with no normaliser."""
-        return self.with_normalizer(0)
-
     def with_normalizer(self, version: int) -> Model:
-        """A copy that reads text as that version does, unknown words included."""
+        """A copy that reads text as that version does, unknown words included. Version 0 is no normaliser."""
         other = deepcopy(self)
         other.config = replace(self.config, tokenizer=self.config.tokenizer | {NORMALIZER: version})
         other.tokenizer = TOKENIZERS.build(other.config.tokenizer)

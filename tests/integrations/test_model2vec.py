@@ -40,7 +40,7 @@ def test_the_preset_that_a_refusal_names_makes_a_plain_mean(recipe, tmp_path):
 def test_what_would_give_other_vectors_there_is_refused(tmp_path):
     models = {
         "over table words": untrained(),
-        "no normaliser": untrained("average", PIECES, "basic").without_normalizer(),
+        "no normaliser": untrained("average", PIECES, "basic").with_normalizer(0),
     }
     for reason, model in models.items():
         with pytest.raises(UserError, match=reason):

@@ -81,7 +81,7 @@ def test_a_table_models_graph_gives_its_vectors(name, tmp_path):
 @pytest.mark.parametrize("name", ["treebank", "basic", "whitespace"])
 @pytest.mark.parametrize("normalized", [False, True])
 def test_a_tables_tokenizer_file_splits_as_the_model_does(name, normalized):
-    model = untrained(tokenizer=name) if normalized else untrained(tokenizer=name).without_normalizer()
+    model = untrained(tokenizer=name) if normalized else untrained(tokenizer=name).with_normalizer(0)
     theirs = of_table(model, model.backbone.words)
     for text in odd_texts(600):
         found = [token for token, _ in theirs.pre_tokenizer.pre_tokenize_str(theirs.normalizer.normalize_str(text))]

@@ -84,7 +84,7 @@ def test_a_table_and_the_terminal_have_the_reason(english, cli, tmp_path):
     assert "Cyrillic" in found["prediction_error"][0]
     assert cli.json("predict", english, RUSSIAN, "a dog", "--out", tmp_path / "out.csv")["declined"] == 1
     printed = cli("predict", "starter", GERMAN, "--explain").stdout
-    assert printed.startswith("(declined)") and "another language" in printed and "%" not in printed
+    assert printed.startswith("(abstained)") and "another language" in printed and "%" not in printed
 
 
 def test_the_server_gives_the_reason(starter):

@@ -109,6 +109,22 @@ def test_only_the_marked_words_are_in_the_spans(fast):
     assert [span["text"] for span in spans] == ["Savings", "checking,"]
 
 
+def test_a_word_is_marked_whole(fast):
+    tokens = fast.tokenizer("It isn't 3.50")[0]
+    spans = fast.matcher._spans(tokens, [token in ("t", "3") for token in tokens])
+    assert [span["text"] for span in spans] == ["isn't 3.50"]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "word"),
+    [("It is safe", "It isn't safe", "isn't"), ("He does like it.", "He doesn't like it.", "doesn't")],
+)
+def test_texts_that_differ_have_a_word_marked(first, second, word):
+    differing, same = semcomp.load("starter-match").predict([(first, second), (first, first)])
+    assert [span["text"] for span in differing["differences"] + differing["second_differences"]] == [word]
+    assert same["differences"] == same["second_differences"] == []
+
+
 def test_it_abstains_on_what_it_cannot_read_whole(fast):
     pairs = [(LONG + "yes", LONG + "no"), PAIR, (FOREIGN, FOREIGN)]
     long, plain, foreign = fast.predict(pairs)

@@ -56,7 +56,7 @@ def test_marks_and_markup_do_not_outweigh_the_words(student, ending):
 def test_an_unknown_character_costs_only_itself(student, unknown):
     assert student.similarity(f"Great pizza{unknown}", f"Great service{unknown}") < 0.65
     assert student.similarity(f"Great {unknown}pizza", "Great pizza") > 0.8
-    assert student.without_normalizer().similarity(f"Great pizza{unknown}", f"Great service{unknown}") > 0.999
+    assert student.with_normalizer(0).similarity(f"Great pizza{unknown}", f"Great service{unknown}") > 0.999
 
 
 def test_a_symbol_that_is_known_only_by_itself_keeps_its_word(student):
@@ -76,7 +76,7 @@ def test_ordinary_text_has_the_vectors_that_it_had(starter, student):
         "A 3-D film: 7/10.",
     ]
     for model in (starter, student):
-        assert (model.encode(texts) == model.without_normalizer().encode(texts)).all()
+        assert (model.encode(texts) == model.with_normalizer(0).encode(texts)).all()
 
 
 @pytest.mark.parametrize(("name", "weights"), [("starter", "e4d9746b6fedd8ca"), ("starter-embed", "bd72e86dda888b2a")])

@@ -146,14 +146,14 @@ def test_a_threshold_declines_in_every_form(command, folder, expected, tmp_path)
     table = [*given, "--source", write_csv(tmp_path / "t.csv", TEXTS)]
     for number, arguments in enumerate([[*given, *TEXTS], table]):
         assert [one["label"] for one in command.json(*arguments)["predictions"]] == labels
-        assert command(*arguments).stdout.count("(declined)") == 2
+        assert command(*arguments).stdout.count("(abstained)") == 2
         command.json(*arguments, "--out", out := tmp_path / f"{number}.jsonl")
         assert [json.loads(line)["label"] for line in out.read_text().splitlines()] == labels
         assert command.json(*arguments, "--out", out.with_suffix(".parquet"))["declined"] == 2
         written = pq.read_table(out.with_suffix(".parquet")).to_pydict()
         assert written["predicted_label"] == labels and written["confidence"] == pytest.approx(expected[1])
     root, left, _ = command("predict", "starter", "good film", "--threshold=1").stdout.splitlines()
-    assert root.startswith("(declined)") and "positive" in left
+    assert root.startswith("(abstained)") and "positive" in left
 
 
 def test_several_labels(command, tmp_path):

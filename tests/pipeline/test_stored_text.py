@@ -74,7 +74,7 @@ def test_a_copy_of_a_shipped_model_has_the_digest_of_its_files(tmp_path):
 
 def test_neighbours_are_found_among_vectors_from_before_the_normaliser(cli, tmp_path):
     texts = ["The acting isn’t good🍕", "A dog runs."]
-    vectors = semcomp.load("starter-embed").without_normalizer().encode(texts)
+    vectors = semcomp.load("starter-embed").with_normalizer(0).encode(texts)
     record = {"semcomp": json.dumps({"format_version": 1, "size": vectors.shape[1], "counts": {"rows": 2}})}
     part = pa.table({"text": texts, "embedding": vectors.tolist()}, metadata=record)
     pq.write_table(part, tmp_path / "part-00000-of-00001.parquet")

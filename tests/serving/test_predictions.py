@@ -10,7 +10,7 @@ from semcomp_serving.http.schemas import Prediction, Predictions
 from support.browser import visited
 from support.needs import needs
 from support.servers import refusal
-from support.shapes import Declining, Number, Several, shaped
+from support.shapes import Abstaining, Number, Several, shaped
 
 
 def test_each_request_has_its_own_threshold(server, starter):
@@ -40,7 +40,7 @@ def test_the_page_shows_each_shape(standalone_server):
         (Several, "bad good", "good 88%, bad 75%"),
         (Several, "film", "no labels"),
         (Number, "a b c", "-1.5"),
-        (Declining, "good", "declined"),
+        (Abstaining, "good", "abstained"),
     ]
     answers = {text: {"data": shaped(task).predict([text], explain=True)} for task, text, _ in cases}
     with visited(standalone_server.url, "shapes") as page:
@@ -54,4 +54,4 @@ def test_the_page_shows_each_shape(standalone_server):
         page.get_by_role("textbox", name="Text", exact=True).fill("Это самый плохой фильм")
         page.keyboard.press("Control+Enter")
         expect(page.get_by_text("No label, for the text is largely in the Cyrillic script")).to_be_visible()
-        expect(page.locator("h2, .chances")).to_have_text(["starter: declined"])
+        expect(page.locator("h2, .chances")).to_have_text(["starter: abstained"])

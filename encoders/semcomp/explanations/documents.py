@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from semcomp.explanations.limits import document_trials
-from semcomp.explanations.occlusion import Judge, Occlusion, WholeWords, candidates, importance, occlude, without
+from semcomp.explanations.occlusion import Judge, Occlusion, candidates, importance, occlude, without
 from semcomp.explanations.verdicts import Support
-from semcomp.text.spans import Span
+from semcomp.text.spans import Span, WholeWords
 
 LONGEST_LINE = 40
 """In tokens. A longer sentence is several lines."""

@@ -9,7 +9,7 @@ import regex
 
 from semcomp.explanations.documents import likely_lines, occlude_lines
 from semcomp.explanations.notebook import Explained
-from semcomp.explanations.occlusion import Judge, WholeWords, candidates, occlude
+from semcomp.explanations.occlusion import Judge, candidates, occlude
 from semcomp.explanations.rows import ExplainedRow
 from semcomp.explanations.turns import turns
 from semcomp.explanations.verdicts import support_for, verdict_of
@@ -20,7 +20,7 @@ from semcomp.structure.trees import offsets_of
 from semcomp.text.columns import Columns, Row
 from semcomp.text.marks import Marked
 from semcomp.text.segmentation import CLOSERS, STOP
-from semcomp.text.spans import Span
+from semcomp.text.spans import Span, WholeWords
 from semcomp.text.tokens import ONE_PASS, Tokenizer
 
 UNSUPERVISED = "This model learned from whole texts alone, so its labels for phrases were never supervised."

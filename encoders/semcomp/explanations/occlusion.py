@@ -10,8 +10,7 @@ import regex
 from semcomp.explanations.limits import BUDGET, FEWEST_TRIALS
 from semcomp.explanations.verdicts import Support
 from semcomp.text.marks import Marked
-from semcomp.text.segmentation import word_spans
-from semcomp.text.spans import Span
+from semcomp.text.spans import Span, WholeWords
 
 REASONS = 3
 LONGEST_PHRASE, LONGEST_RUN = 6, 3
@@ -27,24 +26,6 @@ class Occlusion(NamedTuple):
 
     reasons: list[tuple[Span, float]]
     effects: list[float]
-
-
-class WholeWords:
-    """Widens a span of tokens to the words that they are parts of, as from `t like` to `didn't like`.
-
-    `places` has each token's characters in the text.
-    """
-
-    def __init__(self, text: str, places: Sequence[Span]) -> None:
-        inside = {at for a, b in word_spans(text[: places[-1][1] if places else 0]) for at in range(a + 1, b)}
-        self.continuing = {index for index, (start, _) in enumerate(places) if index and start in inside}
-
-    def __call__(self, start: int, stop: int) -> Span:
-        while start in self.continuing:
-            start -= 1
-        while stop in self.continuing:
-            stop += 1
-        return start, stop
 
 
 def without(tokens: Sequence[str], start: int, stop: int) -> list[str]:

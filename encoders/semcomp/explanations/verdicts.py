@@ -54,10 +54,10 @@ def decisive(explanation: Mapping[str, Any]) -> list[dict[str, Any]]:
 def in_words(verdict: Mapping[str, Any]) -> str:
     """As in `positive 81%`."""
     if unread(verdict):
-        return "(declined)"
+        return "(abstained)"
     chances = verdict.get("probabilities")
     if "labels" in verdict and chances:
         return ", ".join(f"{label} {chances[label]:.0%}" for label in verdict["labels"]) or "(no labels)"
     if chances and "label" in verdict:
-        return f"{verdict['label'] or '(declined)'} {max(chances.values()):.0%}"
+        return f"{verdict['label'] or '(abstained)'} {max(chances.values()):.0%}"
     return format(verdict["score"], ".4g") if "score" in verdict else str(verdict.get("label", ""))

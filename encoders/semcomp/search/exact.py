@@ -55,7 +55,7 @@ def reproduces_embedding(model: Embedder, text: str, direction: NDArray[np.float
         stored = stored_as(model.encode_tokens([tokens])[0], dtype)
         return bool(np.linalg.norm(unit_length(stored) - direction) <= 0.05)
 
-    return near(model) or (hasattr(model, "without_normalizer") and near(model.without_normalizer()))
+    return near(model) or (hasattr(model, "with_normalizer") and near(model.with_normalizer(0)))
 
 
 class ExactIndex:

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache, partial
 
 from tokenizers import PreTokenizedString, Regex
@@ -11,6 +11,7 @@ from tokenizers.normalizers import Normalizer
 from tokenizers.pre_tokenizers import Split
 
 from semcomp.text.normalization.surrogates import without_surrogates
+from semcomp.text.segmentation import word_spans
 
 Span = tuple[int, int]
 
@@ -94,3 +95,21 @@ def as_typed(text: str, normalizer: Normalizer, spans: Iterable[Span]) -> Iterat
 
 def _belongs(character: str, previous: str) -> bool:
     return character == previous or unicodedata.category(character)[0] == "M" or "\u1160" <= character <= "\u11ff"
+
+
+class WholeWords:
+    """Widens a span of tokens to the words that they are parts of, as from `t like` to `didn't like`.
+
+    `places` has each token's characters in the text.
+    """
+
+    def __init__(self, text: str, places: Sequence[Span]) -> None:
+        inside = {at for a, b in word_spans(text[: places[-1][1] if places else 0]) for at in range(a + 1, b)}
+        self.continuing = {index for index, (start, _) in enumerate(places) if index and start in inside}
+
+    def __call__(self, start: int, stop: int) -> Span:
+        while start in self.continuing:
+            start -= 1
+        while stop in self.continuing:
+            stop += 1
+        return start, stop

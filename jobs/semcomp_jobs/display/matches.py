@@ -23,7 +23,7 @@ def _aligned(result: Mapping[str, Any]) -> Iterator[str]:
 def matched(result: Mapping[str, Any]) -> Iterator[str]:
     """The score beside the two texts; the words of each that differ; and unlike words that were aligned."""
     reason = unread(result)
-    verdict = "(declined)" if reason else f"{result['score']:.2f}"
+    verdict = "(abstained)" if reason else f"{result['score']:.2f}"
     for side, margin in zip(_SIDES, (verdict, " " * len(verdict)), strict=True):
         yield clipped(f"{margin}  {' '.join(result[f'{side}text'].split())}")
     if reason:

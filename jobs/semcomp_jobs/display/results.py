@@ -88,7 +88,7 @@ def outcome(metrics: Mapping[str, Any]) -> list[str]:
 def _label(result: Mapping[str, Any]) -> tuple[str, float]:
     """With its probability; from a model that abstains, the highest."""
     if result["label"] is None:
-        return "(declined)", max(result["probabilities"].values())
+        return "(abstained)", max(result["probabilities"].values())
     return result["label"], result["probabilities"][result["label"]]
 
 
@@ -120,7 +120,7 @@ def prediction(result: Mapping[str, Any]) -> Iterator[str]:
         yield from matched(result)
         return
     if reason := unread(result):
-        yield clipped(f"(declined)  {' '.join(result['text'].split())}")
+        yield clipped(f"(abstained)  {' '.join(result['text'].split())}")
         yield plain(f"No label, for {reason}.")
         return
     if "tags" in result:

@@ -122,7 +122,7 @@ class OnTable(UserTable, Robustness):
         return [model.tokenizer(text)[0] for text in rows["text"]]
 
     def correct(self, model: Any, rows: pl.DataFrame, texts: Texts) -> np.ndarray:
-        """A row that the model declines under its threshold counts as wrong."""
+        """A row that the model abstains on under its threshold counts as wrong."""
         if model.columns and model.task.reads_columns:
             raise Unfit("This changes one text, and the model reads several columns; use a model of one.")
         results = model.predict_tokens(texts, abstain=False)

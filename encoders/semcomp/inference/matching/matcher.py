@@ -4,7 +4,7 @@ import gc
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import compress, groupby
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,7 @@ from semcomp.inference.matching.excerpts import SHORTEST, excerpts
 from semcomp.inference.matching.judge import Head, Judge, Judgements
 from semcomp.sentences import SECOND, Sentences, cut_by_tokens
 from semcomp.structure.trees import Indices, offsets_of
-from semcomp.text.spans import verbatim
+from semcomp.text.spans import WholeWords, verbatim
 from semcomp.text.tokens import MOST_IN_ONE_PASS, Tokenizer, Typed, unpaired
 
 Texts = Sequence[Sequence[str]]
@@ -54,6 +54,12 @@ def _distinct(texts: Texts) -> tuple[Texts, Indices]:
     seen: dict[tuple[str, ...], int] = {}
     places = [seen.setdefault(tuple(tokens[:MOST_IN_ONE_PASS]), len(seen)) for tokens in texts]
     return list(seen), np.array(places, np.int64).reshape(-1, 2).T
+
+
+def _marked(logits: Sequence[Sequence[float]], score: float) -> list[list[bool]]:
+    """Which tokens of each text of a pair differ. Where the texts do, that is at least the likeliest token."""
+    least = min(0.0, max(map(max, logits))) if score < 0.5 else 0.0
+    return [[logit >= least for logit in side] for side in logits]
 
 
 @dataclass(frozen=True)
@@ -100,15 +106,15 @@ class Matcher:
         ]
         lengths = np.array(list(map(len, distinct)), np.int64)[pairs]
         for batch, judged in self._judged(distinct, pairs, reasons, "same", detailed=True):
-            (firsts, seconds), differs = lengths[:, batch], (judged.differences > 0).tolist()
+            (firsts, seconds), differences = lengths[:, batch], judged.differences.tolist()
             cells, starts = offsets_of(firsts * seconds).tolist(), offsets_of([*firsts, *seconds]).tolist()
             scores = sigmoid(self._lowered(judged.logits, distinct, pairs[:, batch])).tolist()
             for place, (index, score) in enumerate(zip(batch.tolist(), scores, strict=True)):
                 alignment = judged.alignments[cells[place] : cells[place + 1]].reshape(seconds[place], -1)
                 (result := results[index]).update(score=score, alignment=alignment.tolist())
-                for side, prefix in enumerate(("", SECOND)):
-                    text = place + side * len(batch)
-                    if any(marks := differs[starts[text] : starts[text + 1]]):
+                sides = [differences[starts[text] : starts[text + 1]] for text in (place, place + len(batch))]
+                for side, (prefix, marks) in enumerate(zip(("", SECOND), _marked(sides, score), strict=True)):
+                    if any(marks):
                         result[f"{prefix}differences"] = self._spans(texts[2 * index + side], marks)
         return [abstained(one, reason) if reason else one for one, reason in zip(results, reasons, strict=True)]
 
@@ -158,12 +164,14 @@ class Matcher:
             yield from ((batches[index], done.pop(index)) for index in some)
 
     def _spans(self, tokens: Sequence[str], marks: Sequence[bool]) -> list[dict[str, object]]:
-        """Each run of marked tokens, as a span of their text; if that is not known, of the tokens with spaces."""
+        """Each run of marked words, as a span of their text; if that is not known, of the tokens with spaces."""
         text = tokens.text if isinstance(tokens, Typed) else " ".join(tokens)
-        places, spans, first = verbatim(text, tokens) or self.tokenizer.spans(text), [], 0
-        for marked, run in groupby(marks[: len(places)]):
-            count = len(list(run))
-            if marked and (start := places[first][0]) < (stop := places[first + count - 1][1]):
+        places, spans = verbatim(text, tokens) or self.tokenizer.spans(text), []
+        whole, marked = WholeWords(text, places), set[int]()
+        for index in compress(range(len(places)), marks):
+            marked.update(range(*whole(index, index + 1)))
+        for differs, group in groupby(range(len(places)), marked.__contains__):
+            run = list(group)
+            if differs and (start := places[run[0]][0]) < (stop := places[run[-1]][1]):
                 spans.append({"text": text[start:stop], "start": start, "stop": stop})
-            first += count
         return spans

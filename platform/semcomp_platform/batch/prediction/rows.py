@@ -154,7 +154,7 @@ def warn_of(counts: Counter[str], max_tokens: int) -> None:
     if counts["unreadable"]:
         log.warning(f"The model cannot read {counts['unreadable']:,} rows, which have the reason in place of a label.")
     if unsure := counts["declined"] - counts["unreadable"]:
-        log.info(f"The model declined {unsure:,} rows, whose likeliest label is under the threshold.")
+        log.info(f"The model abstained on {unsure:,} rows, whose likeliest label is under the threshold.")
 
 
 def predict_table(

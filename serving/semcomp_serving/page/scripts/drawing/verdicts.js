@@ -15,12 +15,12 @@ export const percent = (share) => `${Math.round(100 * share)}%`;
 export const number = (value) => String(Math.abs(value) < 1000 ? Number(value.toPrecision(4)) : Math.round(value));
 export const isSentiment = (labels) => labels.every((one) => Object.hasOwn(SENTIMENT, one.toLowerCase()));
 
-// A prediction has a label, which is null if the model declines; or several labels; or a score alone.
+// A prediction has a label, which is null if the model abstains; or several labels; or a score alone.
 export function verdict({ label, labels, probabilities, score }) {
   const named = (one) => (probabilities ? `${one} ${percent(probabilities[one])}` : one);
   if (labels) return labels.map(named).join(", ") || "no labels";
-  if (label === undefined) return score == null ? "declined" : number(score);
-  return label === null ? "declined" : named(label);
+  if (label === undefined) return score == null ? "abstained" : number(score);
+  return label === null ? "abstained" : named(label);
 }
 
 // `extent` says how much of the text the answer is of, if that is in question.
@@ -34,7 +34,7 @@ export const isUnread = ({ label, labels, score, reason }) =>
 export function unread(model, prediction) {
   if (!isUnread(prediction)) return null;
   return [
-    heading(model, "declined"),
+    heading(model, "abstained"),
     hint(`No ${"score" in prediction ? "score" : "label"}, for ${prediction.reason}.`),
   ];
 }

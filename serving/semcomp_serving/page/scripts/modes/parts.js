@@ -102,7 +102,7 @@ export async function inParts(model, text, explain) {
   const whole = together(predictions);
   const pooling = whole.labels ? " The text has each label that a part has." : " This is their mean.";
   return [
-    heading(model, verdict(whole), skipped ? `${extent}, less ${counted(skipped, "part")} that it declined` : extent),
+    heading(model, verdict(whole), skipped ? `${extent}, less ${counted(skipped, "part")} that it abstained on` : extent),
     hint(how, pooling, " Open one to see what decided it."),
     element("div", { className: "findings" }, wholeChances(whole)),
     list,
