@@ -3,7 +3,8 @@
 python benchmarks/embedding.py [--model starter-embed-2] [--classifier RUN] [--ray] [--before SOURCE] [--costs]
 
 Prints a line of JSON for each command. Its peer is a process for each core, with one thread, that loads the model and
-calls `encode` or `predict` on its share of the texts, and writes nothing. See docs/research/speed.md.
+calls `encode` or `predict` on its share of the texts, and writes nothing. They take turns, and each figure is the
+median of the rounds.
 
 `--ray` also times each command on Ray Data, and `--before` as the source in that folder runs it.
 `--costs` takes the CPU time of a sample, reading and writing included, and scales it to a billion texts.
@@ -18,8 +19,10 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 import semcomp_platform
@@ -71,19 +74,24 @@ def compared(name: str, model: str, texts: list[str], folder: Path, options: arg
         shutil.rmtree(out)
         return measured
 
-    command(1024)  # So that no run compiles a kernel.
-    seconds, peak = command(rows)
     share, call = write_texts(folder / "share.txt", texts, rows // cores), "encode" if name == "embed" else name
-    bare, _ = timed([["-c", BARE, model, call, share]] * cores, OMP_NUM_THREADS="1")
-    others = {"ray": command(rows, "--ray")[0]} if options.ray else {}
+    ways = {
+        "semcomp": partial(command, rows),
+        "bare": partial(timed, [["-c", BARE, model, call, share]] * cores, OMP_NUM_THREADS="1"),
+    }
+    command(1024)  # So that no run compiles a kernel.
+    if options.ray:
+        ways["ray"] = partial(command, rows, "--ray")
     if options.before:
         path = os.pathsep.join(str(options.before / package) for package in PACKAGES)
         command(1024, PYTHONPATH=path)
-        others["before"] = command(rows, PYTHONPATH=path)[0]
-    found = {"command": name, "model": model, "cores": cores, "rate": round(rows / seconds), "peak_mb": peak}
-    found |= {"bare_rate": round(rows / bare), "share": round(bare / seconds, 2)}
-    for way, taken in others.items():
-        found |= {f"{way}_rate": round(rows / taken), f"{way}_share": round(bare / taken, 2)}
+        ways["before"] = partial(command, rows, PYTHONPATH=path)
+    rounds = [{way: work() for way, work in ways.items()} for _ in range(options.rounds)]
+    found: dict[str, Any] = {"command": name, "model": model, "cores": cores}
+    for way in ways:
+        seconds, peak = map(median, zip(*(one[way] for one in rounds), strict=True))
+        shares = sorted(round(one["bare"][0] / one[way][0], 2) for one in rounds)
+        found[way] = {"rate": round(rows / seconds), "peak_mb": peak, "share": median(shares), "shares": shares}
     return found
 
 
@@ -110,6 +118,7 @@ def main() -> None:
     parser.add_argument("--classifier", help="For predict: a run of table/classify")
     parser.add_argument("--rows", type=int, default=1_000_000, help="The texts are repeated to this many; 0 for none")
     parser.add_argument("--texts", type=Path, help="A text on each line. By default SST's training sentences")
+    parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--ray", action="store_true")
     parser.add_argument("--before", type=Path)
     parser.add_argument("--costs", action="store_true")

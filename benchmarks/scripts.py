@@ -7,8 +7,9 @@ python benchmarks/scripts.py [--model NAME] [--before CHECKOUT] [--texts 1000] [
   a dash or an emoji, or by a word of SIB-200 in another script: 4 letters of Thai, 3 of Japanese or 2 of Chinese.
 - The last are Wikipedia's sentences, and SIB-200's whole texts. Each script's are repeated to make up the number.
 
-A contender remembers no text or word between calls. `of_plain` is its rate as a share of its own on `plain`, by texts
-and by our tokens, and the median of the rounds. model2vec has our word pieces, and random vectors.
+The contenders take turns, after one round to warm up, and remember no text or word between calls. `of_plain` is a
+contender's rate as a share of its own on `plain`, by texts and by our tokens, and the median of the rounds. model2vec
+has our word pieces, and random vectors.
 """
 
 import argparse
@@ -20,7 +21,9 @@ import re
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
 from random import Random
@@ -87,16 +90,28 @@ def static(model: str) -> Callable[[list[str]], object]:
     return StaticModel(np.random.default_rng(0).standard_normal((len(pieces), 256), np.float32), tokenizer).encode
 
 
-def seconds(encode: Callable[[list[str]], object], sets: Sets, rounds: int) -> list[list[float]]:
-    """[rounds, sets] of processor time."""
+def seconds(encode: Callable[[list[str]], object], sets: Sets) -> list[float]:
+    """Of processor time, for each set."""
 
     def timed(texts: list[str]) -> float:
         began = time.process_time()
         encode(texts)
         return time.process_time() - began
 
-    encode([text for texts in sets.values() for text in texts[:20]])
-    return [list(map(timed, sets.values())) for _ in range(rounds)]
+    return list(map(timed, sets.values()))
+
+
+@contextmanager
+def earlier(checkout: Path) -> Iterator[Callable[[], list[float]]]:
+    """`seconds`, by that checkout in a process of its own."""
+    command, env = [sys.executable, *sys.argv, "--contend"], os.environ | {"PYTHONPATH": str(checkout / "encoders")}
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=env, text=True) as process:
+
+        def one_round() -> list[float]:
+            print(file=process.stdin, flush=True)
+            return json.loads(process.stdout.readline())
+
+        yield one_round
 
 
 def main() -> None:
@@ -105,18 +120,20 @@ def main() -> None:
     parser.add_argument("--before", type=Path, help="A checkout of an earlier commit.")
     parser.add_argument("--texts", type=int, default=1000)
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--only-seconds", action="store_true", help=argparse.SUPPRESS)
+    parser.add_argument("--contend", action="store_true", help=argparse.SUPPRESS)
     given = parser.parse_args()
     sets, model = text_sets(given.texts), semcomp.load(given.model)
-    times = {"semcomp": seconds(model.encode, sets, given.rounds)}
-    if given.only_seconds:
-        return print(json.dumps(times["semcomp"]))
-    if given.before:
-        variables = os.environ | {"PYTHONPATH": str(given.before / "encoders")}
-        times["before"] = json.loads(
-            subprocess.check_output([sys.executable, *sys.argv, "--only-seconds"], env=variables)
-        )
-    times["model2vec"] = seconds(static(given.model), sets, given.rounds)
+    if given.contend:
+        for _ in sys.stdin:
+            print(json.dumps(seconds(model.encode, sets)), flush=True)
+        return
+    with ExitStack() as stack:
+        contenders = {"semcomp": partial(seconds, model.encode, sets)}
+        if given.before:
+            contenders["before"] = stack.enter_context(earlier(given.before))
+        contenders["model2vec"] = partial(seconds, static(given.model), sets)
+        rounds = [{name: work() for name, work in contenders.items()} for _ in range(1 + given.rounds)][1:]
+    times = {name: [one[name] for one in rounds] for name in contenders}
     counts = {
         "texts": np.array(list(map(len, sets.values()))),
         "tokens": np.array([sum(len(model.tokenizer(text)[0]) for text in texts) for texts in sets.values()]),
