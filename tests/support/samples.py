@@ -112,6 +112,8 @@ def tiny_recipe(name, folder, *settings):
         shrunk += teaching_settings(folder) + (["task.parser=null"] if "parser" in full.task else [])
     if full.task["name"] == "match":
         shrunk += ["start_from=null", "teacher=none", "train.freeze=[]", "task.parser=null", "task.high=5"]
+        # Under shrinkage, the direct path learns from a teacher's pairs alone.
+        shrunk += ["task.shrinkage=0"]
     if "auto" in full.encoder:
         paths["lexicon"] = write_nrc(folder / "lexicon.txt")
     if "manu" in full.encoder and full.corpus["name"] != "sst":
