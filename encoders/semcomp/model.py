@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager
 from copy import deepcopy
 from dataclasses import replace
 from functools import cached_property, partial
+from itertools import compress
 from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
@@ -490,7 +491,11 @@ class Model(ModuleMethods, Abstaining):
         return self.network.inference_mode()
 
     def _knows(self, words: Sequence[str]) -> list[bool]:
-        return list(map(any, zip(*(part.knows(words) for part in self._parts.components), strict=True)))
+        """Each part is asked of the words that those before it do not know."""
+        unknown = set(words)
+        for part in self._parts.components:
+            unknown.difference_update(compress(asked := list(unknown), part.knows(asked)))
+        return [word not in unknown for word in words]
 
 
 def _decoding(settings: dict[str, Any]) -> Any:

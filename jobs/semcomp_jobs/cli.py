@@ -25,7 +25,7 @@ from semcomp_jobs.commands.options import (
     Source,
     Vectors,
 )
-from semcomp_jobs.console import api_keywords, show, working
+from semcomp_jobs.console import api_keywords, seldom_collecting, show, working
 from semcomp_jobs.display import results as display
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -169,7 +169,7 @@ def embed(
     as_json: Json = False,
 ) -> None:
     """Give every text of a file its vector."""
-    with working(as_json, "give the same command again to go on from the parts that are finished"):
+    with working(as_json, "give the same command again to go on from the parts that are finished"), seldom_collecting():
         result = platform.embed(**api_keywords(context))
     held = f"the vectors of their {result['passages']:,} passages" if passages else "their vectors"
     show(as_json, result, [f"{result['rows']:,} rows and {held} are in {display.plain(output)}"])

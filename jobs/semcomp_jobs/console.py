@@ -61,7 +61,7 @@ def _skip_last_collection() -> None:
 
 @contextmanager
 def seldom_collecting() -> Iterator[None]:
-    """For a command that is mostly imports, over which the garbage collector takes a second, and another at exit."""
+    """The garbage collector takes a second over imports, another at exit, and a tenth of a batch job's time."""
     usual = gc.get_threshold()
     gc.set_threshold(200_000)
     atexit.register(_skip_last_collection)

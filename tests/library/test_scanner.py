@@ -98,6 +98,16 @@ def test_words_are_cut_into_the_same_pieces(model, pieces):
         np.testing.assert_array_equal(ours, expected)
 
 
+@pytest.mark.parametrize(("version", "least"), [(1, 0.05), (2, 0.2)])
+def test_another_tokenizers_words_are_cut_into_the_same_pieces_or_left(model, version, least):
+    words = model.with_normalizer(version).compiled.words
+    given = [*" ".join(mixed_texts(2500, 3)).split(), *mixed_texts(500, 4), "\ud800", "É" * 100, "İ" * 51, "##ing", ""]
+    found = {word: cut for word in given if (cut := words.cutter.of_words(["The", word]))}
+    assert len(found) > least * len(set(given)) and not found.keys() & {"\ud800", "İ" * 51}
+    for word, cut in found.items():
+        np.testing.assert_equal(cut, words.cut(["The", word]), ascii(word))
+
+
 @pytest.mark.parametrize("version", [1, 2])
 def test_the_vectors_are_those_of_the_tokenizers_tokens(model, version):
     model = model.with_normalizer(version)

@@ -11,7 +11,7 @@ from typer import Argument, Option
 import semcomp_platform as platform
 from semcomp import UserError
 from semcomp_jobs.commands.options import Actors, Address, Encoding, GpuShare, Json, ModelPath, Ray
-from semcomp_jobs.console import show, working
+from semcomp_jobs.console import seldom_collecting, show, working
 from semcomp_jobs.display import results as display
 from semcomp_jobs.display.explanations import fits
 
@@ -128,7 +128,7 @@ def predict(
         if as_table and explain:
             raise UserError("A table has no column for an explanation; give --out a .jsonl file, or leave it out.")
     result: dict[str, Any]
-    with working(as_json, _RESUME if as_table else None):
+    with working(as_json, _RESUME if as_table else None), seldom_collecting():
         if as_table:
             rows = source or _items(_opened(model), texts or [])
             options = {"column": column, "threshold": threshold, "encoding": encoding, **of_tables}

@@ -72,9 +72,17 @@ class Spelling(NamedTuple):
         return cls(word, script_of(letters[len(letters) // 2]), width, plain)
 
 
-def spellings_of(texts: Iterable[Sequence[str]]) -> dict[str, Spelling]:
+Spellings = dict[str, Spelling]
+
+
+def spellings_of(texts: Iterable[Sequence[str]]) -> Spellings:
     """Of each distinct token that has a letter or is an emoji."""
     return {token: found for token in set(chain.from_iterable(texts)) if (found := Spelling.of(token)).script}
+
+
+def _unknown(spellings: Spellings, knows: Knows) -> set[str]:
+    known = knows([spelling.word for spelling in spellings.values()])
+    return {token for token, is_known in zip(spellings, known, strict=True) if not is_known}
 
 
 def _one_edit_away(word: str) -> Iterator[str]:
@@ -162,16 +170,20 @@ class Coverage:
     def words(self, texts: Sequence[Sequence[str]], knows: Knows) -> list[list[Word]]:
         """Each text's words and emoji, without the parts of handles, hashtags and paths that a tokenizer split off."""
         spellings = spellings_of(texts)
-        spelt, found = [spelling.word for spelling in spellings.values()], dict[str, Word]()
-        facts = zip(spellings.items(), knows(spelt), hashed(map(str.lower, spelt)).tolist(), strict=True)
-        for (token, spelling), known, key in facts:
+        return self._words(texts, spellings, _unknown(spellings, knows))
+
+    def _words(self, texts: Sequence[Sequence[str]], spellings: Spellings, unknown: set[str]) -> list[list[Word]]:
+        """`spellings` and `unknown` may have other texts' tokens too."""
+        met, found = list(spellings.keys() & chain.from_iterable(texts)), dict[str, Word]()
+        for token, key in zip(met, hashed(spellings[token].word.lower() for token in met).tolist(), strict=True):
+            spelling = spellings[token]
             if key in self.commonest:
                 found[token] = Word(spelling, True, _COMMONEST[min(spelling.width, len(_COMMONEST)) - 1])
             elif key in self.common:
                 found[token] = Word(spelling, True, _KNOWN)
             else:
                 telling = spelling.width > _SHORT + 1 or spelling.script != "Latin"
-                found[token] = Word(spelling, known, _KNOWN if telling else 0.0)
+                found[token] = Word(spelling, token not in unknown, _KNOWN if telling else 0.0)
         return [
             [
                 found[token]
@@ -197,8 +209,7 @@ class Coverage:
     def reasons(self, texts: Sequence[Sequence[str]], knows: Knows) -> list[str | None]:
         """For each text, why the model cannot read it; None if it can."""
         spellings, found = spellings_of(texts), list[str | None]([None] * len(texts))
-        facts = zip(spellings.items(), knows([spelling.word for spelling in spellings.values()]), strict=True)
-        unknown = {token for (token, _), known in facts if not known}
+        unknown = _unknown(spellings, knows)
         strange = {token for token, spelling in spellings.items() if spelling.script not in self.scripts}
         # Most texts have no token that could count against them, or too few.
         doubtful = [
@@ -208,7 +219,8 @@ class Coverage:
             or (not unknown.isdisjoint(tokens) and sum(map(unknown.__contains__, tokens)) > _ALWAYS_ALLOWED)
         ]
         if doubtful:
-            for index, words in zip(doubtful, self.words([texts[index] for index in doubtful], knows), strict=True):
+            doubted = [texts[index] for index in doubtful]
+            for index, words in zip(doubtful, self._words(doubted, spellings, unknown), strict=True):
                 found[index] = self._reason(words, knows)
         return found
 

@@ -14,6 +14,9 @@ from semcomp.structure.trees import Indices
 from semcomp.text.scanner.cutting import Cutter
 from semcomp.text.scanner.splitting import Scanned
 
+_FEWEST = 32
+"""Fewer words than that are cut sooner in Python."""
+
 
 class Words(NamedTuple):
     """x, x / rms(x) and rms(x)."""
@@ -97,11 +100,12 @@ class CompiledPieces:
 
     def __call__(self, scanned: Scanned) -> Words:
         if not (cut := self.cutter and self.cutter(scanned.words)):
-            return self.of_words(scanned.spellings())
+            return self._sums(words := scanned.spellings(), *self.cut(words))
         return self._sums([] if cut[0].all() else scanned.spellings(), *cut)
 
     def of_words(self, words: Sequence[str]) -> Words:
-        return self._sums(words, *self.cut(words))
+        cut = self.cutter.of_words(words) if self.cutter and len(words) >= _FEWEST else None
+        return self._sums(words, *(cut or self.cut(words)))
 
     def _sums(self, words: Sequence[str], pieces: Indices, starts: Indices) -> Words:
         """`words` are read only where a piece is 0."""

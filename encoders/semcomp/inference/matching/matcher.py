@@ -35,8 +35,9 @@ def sigmoid(logits: NDArray) -> NDArray:
 @contextmanager
 def _not_collecting() -> Iterator[None]:
     """The results' many lists form no cycle, and would set off full collections that take a third of the time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
+    # Only the thread that turns it on again may turn it off.
+    if was_enabled := gc.isenabled():
+        gc.disable()
     try:
         yield
     finally:

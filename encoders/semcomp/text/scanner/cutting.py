@@ -1,14 +1,14 @@
 """Distinct words to their pieces, as `WordPieces.cut` gives them."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from string import punctuation
 
 import numpy as np
 
 from semcomp.native.rows import kernel
 from semcomp.structure.trees import Indices
-from semcomp.text.scanner.characters import COMBINING, FLAGS, TABLE, VERSION, learn
+from semcomp.text.scanner.characters import ALONE, BLANK, COMBINING, FLAGS, TABLE, UNSUPPORTED, VERSION, learn
 from semcomp.text.scanner.strings import Codes, Strings, codes_of, empty_slots, slot_of
 from semcomp.text.tokenizers.basic import INSIDE, LONGEST_WORD
 
@@ -95,3 +95,12 @@ class Cutter:
         if _cut(*words, self.vocabulary, TABLE, kept, out) or self.version >= VERSION:
             return out[0, : out[1, len(words.starts) - 1]], out[1, : len(words.starts)]
         return None
+
+    def of_words(self, words: Sequence[str]) -> tuple[Indices, Indices] | None:
+        """Of any tokenizer's. None also if `scan` would leave one of them, or split it at a space or a mark."""
+        strings = Strings.of(list(map(str.lower, words)))
+        lengths = np.diff(strings.starts) - 1
+        if not words or lengths.max() > LONGEST_WORD or learn(strings.codes) & UNSUPPORTED:
+            return None
+        splits = np.add.reduceat(TABLE[strings.codes, FLAGS] & (ALONE | BLANK) != 0, strings.starts[:-1]) - 1
+        return None if splits[lengths > 1].any() else self(strings)
