@@ -98,6 +98,7 @@ def seconds(encode: Callable[[list[str]], object], sets: Sets) -> list[float]:
         encode(texts)
         return time.process_time() - began
 
+    encode(sets["plain"])  # Another contender has emptied the processor's caches.
     return list(map(timed, sets.values()))
 
 
