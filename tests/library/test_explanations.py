@@ -16,7 +16,7 @@ from semcomp_platform import run
 from semcomp_platform.runtime.cluster import Cluster
 from support.reviews import LONG_SENTENCE, REVIEW, TYPED
 from support.samples import tiny_model
-from support.shapes import Declining, Number, Several, shaped
+from support.shapes import Abstaining, Number, Several, shaped
 
 THINGS = ["The film", "Its second half", "The script that they shot", "The lead's performance"]
 OPINIONS = {
@@ -132,7 +132,7 @@ def test_several_labels_a_number_and_a_refusal_are_explained():
     ]
     number = explanation(shaped(Number), "a b")
     assert not number["about"] and [one["effect"] for one in number["reasons"]] == [-0.5, -0.5]
-    assert explanation(shaped(Declining), "good film")["about"]
+    assert explanation(shaped(Abstaining), "good film")["about"]
 
 
 def test_pairs_relations_and_parsers(tmp_path):

@@ -20,7 +20,7 @@ from semcomp_platform.batch.prediction.job import PredictPart
 from semcomp_platform.data.tables import delimited
 from support.command import Command
 from support.samples import tiny_model
-from support.shapes import Declining, Number, Several, shaped
+from support.shapes import Abstaining, Number, Several, shaped
 from support.untrained import untrained
 
 TEXTS = ["The film is good.", 'Dull, "bad"\nand long', "café 映画 great", "awful", "it is funny"]
@@ -184,7 +184,7 @@ def test_a_number_and_a_text_that_the_model_fails_on(command, tmp_path):
 
 
 def test_a_models_own_threshold_holds_until_another_is_given():
-    model, rows = shaped(Declining), {"text": ["good", "bad"], "label": ["good", "bad"]}
+    model, rows = shaped(Abstaining), {"text": ["good", "bad"], "label": ["good", "bad"]}
     assert predict(model, rows)["predicted_label"].null_count == 2
     assert predict(model, rows, threshold=0)["predicted_label"].null_count == 0
     assert evaluate(model, "labelled-robustness", source=rows)["accuracy"] == 0

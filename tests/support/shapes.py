@@ -31,7 +31,7 @@ class Number(Classify):
         return [{"score": -len(sentences[i]) / 2, "tokens": sentences[i]} for i in range(len(sentences))]
 
 
-class Declining(Classify):
+class Abstaining(Classify):
     def predict(self, backbone, sentences):
         return [decided(one, 1) for one in super().predict(backbone, sentences)]
 

@@ -100,7 +100,8 @@ class CompiledPieces:
 
     def __call__(self, scanned: Scanned) -> Words:
         if not (cut := self.cutter and self.cutter(scanned.words)):
-            return self._sums(words := scanned.spellings(), *self.cut(words))
+            words = scanned.spellings()
+            return self._sums(words, *self.cut(words))
         return self._sums([] if cut[0].all() else scanned.spellings(), *cut)
 
     def of_words(self, words: Sequence[str]) -> Words:
